@@ -1,0 +1,1 @@
+"""Landmark Studio: find, check and correct landmarks."""

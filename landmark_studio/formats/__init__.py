@@ -1,0 +1,1 @@
+"""Image and label files. Coordinates are converted here and nowhere else."""

@@ -1,0 +1,17 @@
+"""A change to the labels."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+from landmark_studio.labels.instance import Instances
+
+
+@dataclass(frozen=True)
+class Edit:
+    """One undo step: all the instances that each image it touches has afterwards.
+
+    An instance whose key the image had before is that instance, changed; any other is new.
+    """
+
+    title: str
+    images: Mapping[str, Instances]

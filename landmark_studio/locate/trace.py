@@ -1,0 +1,66 @@
+"""What a run found and how. The window draws this and computes nothing of its own.
+
+All positions are in image coordinates. An `Affine` takes (column, row, 1) of an array, with
+(0, 0) the centre of its first element, to the image.
+"""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from landmark_studio.labels import Points
+
+Affine = NDArray[np.float64]  # (2, 3)
+
+
+@dataclass(frozen=True)
+class ScoreMap:
+    """One landmark's scores over its search region: twice the log likelihood ratio (Eq. 5)."""
+
+    values: NDArray[np.float32]  # (rows, columns)
+    to_image: Affine
+    log_prior: NDArray[np.float32] | None = None  # on the same grid and scale
+
+    @property
+    def corners(self) -> Points:
+        """The outline of the search region."""
+        right, bottom = self.values.shape[1] - 0.5, self.values.shape[0] - 0.5
+        outline = [[-0.5, -0.5, 1], [right, -0.5, 1], [right, bottom, 1], [-0.5, bottom, 1]]
+        return outline @ self.to_image.T
+
+
+@dataclass(frozen=True)
+class BilboStep:
+    """One projection there and back again (Appendix B2)."""
+
+    iteration: int  # r, from 1
+    measured: Points
+    projected: Points
+    residuals: NDArray[np.float64]  # (n,), in units of the box
+    threshold: float
+    replaced: NDArray[np.bool_]  # (n,)
+
+
+@dataclass(frozen=True)
+class Pass:
+    """One round of register, score, solve and correct."""
+
+    to_image: Affine  # of the registered crop
+    size: tuple[int, int]  # of the registered crop: width, height
+    start: Points
+    maps: list[ScoreMap]  # one for each landmark
+    peaks: Points
+    corrected: Points
+    steps: list[BilboStep]
+
+
+@dataclass(frozen=True)
+class Result:
+    """One object in one image."""
+
+    box: Points  # (4, 2): the finder's box, clockwise from its top left, perhaps turned
+    shapes: dict[str, Points]  # by method
+    confidence: NDArray[np.float64] | None = None  # (n,), 0 to 1, of the joint method
+    covariance: NDArray[np.float64] | None = None  # (n, 2, 2), in pixels squared
+    passes: dict[str, list[Pass]] = field(default_factory=dict)  # by method, when traced

@@ -1,0 +1,1 @@
+"""An open data set: journal, undo, saving and background jobs."""

@@ -1,0 +1,1 @@
+"""Files of the program: schemes, the starter model, demo portraits."""
