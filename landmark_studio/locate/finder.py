@@ -34,7 +34,7 @@ def train_finder(dataset: Dataset, progress: Progress = silent) -> FinderFit:
     for index in tracked(range(0, len(dataset), len(dataset) // 48 + 1), "Finding", progress):
         sample = dataset.samples[index]
         pixels = sample.load()
-        grey = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) if pixels.ndim == 3 else pixels
+        grey: NDArray = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) if pixels.ndim == 3 else pixels
         grey = (grey >> 8).astype(np.uint8) if grey.dtype == np.uint16 else grey
         for face in finder.find(grey)[::-1]:
             for j, instance in enumerate(sample.instances):
