@@ -1,0 +1,187 @@
+"""One map for all long jobs: in this process, on all cores, or on a Dask cluster."""
+
+from __future__ import annotations
+
+import multiprocessing
+import time
+from collections import deque
+from collections.abc import Callable, Collection, Iterator
+from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager
+from functools import partial
+from itertools import islice
+from typing import Any, TypeVar
+
+from landmark_studio.errors import StudioError
+from landmark_studio.progress import Progress, silent
+
+Item = TypeVar("Item")
+Output = TypeVar("Output")
+Pool = tuple[Callable[[list], Any], int]
+"""What turns a batch of items into a future of their outputs, and how many run at once."""
+
+WORTH_A_POOL = 3.0  # seconds of work left, below which starting processes costs more than it saves
+WARM_UP = 0.3  # seconds of work from which the rest is estimated
+BATCH = 0.2  # seconds of work in one message
+POLL = 0.1  # seconds between progress calls while waiting
+CLUSTER_BATCH = 8  # items in one message to a cluster, where their cost is not known
+THREAD_VARIABLES = (
+    "OMP_NUM_THREADS",
+    "OPENBLAS_NUM_THREADS",
+    "MKL_NUM_THREADS",
+    "VECLIB_MAXIMUM_THREADS",
+    "OPENCV_FOR_THREADS_NUM",
+)
+
+
+def parallel_map(
+    function: Callable[[Item], Output],
+    items: Collection[Item],
+    stage: str,
+    progress: Progress = silent,
+    *,
+    scheduler: str | None = None,
+    seconds_each: float | None = None,
+) -> Iterator[Output]:
+    """Yield `function(item)` for each item, in order, holding only a few outputs at a time.
+
+    Work starts in this process and moves to all cores once it proves long enough; give
+    `seconds_each` if single items are slow. With the address of a Dask `scheduler` it runs
+    there, and the workers must see the images at the same paths. `function` is pickled once
+    for each worker, so it may carry a model. An exception from it or from `progress` ends
+    the map and stops the workers, as closing the iterator does.
+    """
+    total, done, waiting = len(items), 0, iter(items)
+    progress(stage, 0, total)
+    spent = 0.0
+    while scheduler is None and done < total:
+        if done > 1 and spent > WARM_UP:
+            seconds_each = spent / (done - 1)
+        left = total - done
+        if left > 1 and left * (seconds_each or 0) > WORTH_A_POOL and _cores() > 1:
+            break
+        started = time.perf_counter()
+        output = function(next(waiting))
+        if done:  # the first item pays for imports and caches
+            spent += time.perf_counter() - started
+        done += 1
+        yield output
+        progress(stage, done, total)
+    if done == total:
+        return
+
+    size = max(1, int(BATCH / seconds_each)) if seconds_each else CLUSTER_BATCH
+    batches = iter(lambda: list(islice(waiting, size)), [])
+    with _pool(function, total - done, scheduler) as (submit, workers):
+        futures = deque(map(submit, islice(batches, 2 * workers)))
+        while futures:
+            outputs = _result(futures.popleft(), partial(progress, stage, done, total))
+            futures.extend(map(submit, islice(batches, 1)))
+            for output in outputs:
+                done += 1
+                yield output
+                progress(stage, done, total)
+
+
+def _result(future: Any, report: Callable[[], None]) -> list:
+    while not future.done():
+        report()
+        try:
+            return future.result(timeout=POLL)
+        except TimeoutError:
+            continue
+    return future.result()
+
+
+def _cores() -> int:
+    import joblib
+
+    return joblib.cpu_count()
+
+
+def _pool(function: Callable, count: int, scheduler: str | None) -> AbstractContextManager[Pool]:
+    if scheduler is not None:
+        return _cluster(function, scheduler)
+    # A daemon process may have no children.
+    start = _threads if multiprocessing.current_process().daemon else _processes
+    return start(function, min(_cores(), count))
+
+
+def _apply(function: Callable, batch: list) -> list:
+    return [function(item) for item in batch]
+
+
+_installed: list[Callable] = []  # in a worker process: the function of its map
+
+
+def _install(function: Callable) -> None:
+    _installed[:] = [function]
+
+
+def _apply_installed(batch: list) -> list:
+    return _apply(_installed[0], batch)
+
+
+@contextmanager
+def _processes(function: Callable, workers: int) -> Iterator[Pool]:
+    # Unlike the standard pool, loky's can be killed and does not run the user's script again.
+    from joblib.externals.loky import ProcessPoolExecutor
+
+    executor = ProcessPoolExecutor(
+        workers,
+        timeout=60,  # so that workers do not outlive a parent that was killed
+        initializer=_install,
+        initargs=(function,),
+        env=dict.fromkeys(THREAD_VARIABLES, str(max(1, _cores() // workers))),
+    )
+
+    def submit(batch: list) -> Any:
+        future = executor.submit(_apply_installed, batch)
+        # loky fails if it is killed before it has passed a job on; it has room for two a worker.
+        while not (future.running() or future.done()):
+            time.sleep(0.001)
+        return future
+
+    try:
+        yield submit, workers
+    except BrokenExecutor as error:
+        raise StudioError("A worker process died, perhaps for lack of memory") from error
+    finally:
+        executor.shutdown(kill_workers=True)
+
+
+@contextmanager
+def _threads(function: Callable, workers: int) -> Iterator[Pool]:
+    import cv2
+    from threadpoolctl import threadpool_limits
+
+    executor, before = ThreadPoolExecutor(workers), cv2.getNumThreads()
+    cv2.setNumThreads(1)
+    try:
+        with threadpool_limits(1):
+            yield lambda batch: executor.submit(_apply, function, batch), workers
+    finally:
+        executor.shutdown(wait=False, cancel_futures=True)
+        cv2.setNumThreads(before)
+
+
+@contextmanager
+def _cluster(function: Callable, scheduler: str) -> Iterator[Pool]:
+    try:
+        import cloudpickle
+        from distributed import Client
+    except ImportError as error:
+        raise StudioError("A cluster needs Dask: pip install 'landmark-studio[cluster]'") from error
+    try:
+        client = Client(scheduler, timeout=10, set_as_default=False)
+    except (OSError, ValueError) as error:
+        raise StudioError(f"{scheduler}: no Dask scheduler answers there ({error})") from error
+    with client:
+        # A task rather than scattered data, so that it is made again if its worker is lost.
+        shared = client.submit(cloudpickle.loads, cloudpickle.dumps(function), pure=False)
+
+        def submit(batch: list) -> Any:
+            # Bound in a partial, since Dask would look for tasks among bare arguments.
+            return client.submit(partial(_apply, batch=batch), shared, pure=False)
+
+        yield submit, max(2, sum(client.nthreads().values()))
