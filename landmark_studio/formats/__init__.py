@@ -1,1 +1,24 @@
 """Image and label files. Coordinates are converted here and nowhere else."""
+
+from landmark_studio.formats.export import plan_export
+from landmark_studio.formats.files import replace_file
+from landmark_studio.formats.images import image_size, read_image
+from landmark_studio.formats.opening import open_source, read_dataset
+from landmark_studio.formats.registry import FORMATS, format_names
+from landmark_studio.formats.source import Change, ImagesNotFound, OpenOptions, Plan, Source
+
+__all__ = [
+    "FORMATS",
+    "Change",
+    "ImagesNotFound",
+    "OpenOptions",
+    "Plan",
+    "Source",
+    "format_names",
+    "image_size",
+    "open_source",
+    "plan_export",
+    "read_dataset",
+    "read_image",
+    "replace_file",
+]

@@ -1,11 +1,18 @@
 """What every label format offers to the rest of the program."""
 
+import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
+from landmark_studio.errors import StudioError
 from landmark_studio.labels import Instance, Instances, Pixels, Scheme
+
+
+class ImagesNotFound(StudioError):
+    """An image is not where its label file says. `OpenOptions.images` settles it."""
 
 
 @dataclass(frozen=True)
@@ -18,6 +25,7 @@ class OpenOptions:
     exif: bool | None = None  # whether labels refer to the image as EXIF turns it
     category: str | None = None  # which scheme to show, of a set that holds several
     scheme: Scheme | None = None  # for files that name no points, and for plain folders
+    layout: Mapping[str, Any] | None = None  # of a delimited table: see `table_layout`
 
 
 @dataclass(frozen=True)
@@ -35,6 +43,7 @@ class Plan:
 
     files: dict[Path, bytes | None]
     notes: tuple[str, ...] = ()  # what the user has to do next, such as rebuild a training set
+    copies: dict[Path, Path] = field(default_factory=dict)  # an export's images: to, from
 
 
 class Source(ABC):
@@ -43,12 +52,14 @@ class Source(ABC):
     format: str  # as `--format` takes it
     title: str  # of the format, for people
     path: Path  # the label file, or the folder of label files
-    root: Path  # the folder that image names are relative to, and that holds the journal
+    root: Path  # holds the journal. Images may lie elsewhere: ask `image_path`
     scheme: Scheme
     images: Sequence[str]  # labelled or not, with forward slashes, in display order
     origin: float
     exif: bool
     alternatives: Sequence[tuple[str, Path, OpenOptions]] = ()  # other labels here: title, how
+    category: str | None = None  # the one shown, if the files hold several schemes
+    asked_image: str | None = None  # if the set was opened by one of its images or their labels
 
     @abstractmethod
     def image_path(self, image: str) -> Path: ...
@@ -73,7 +84,8 @@ class Source(ABC):
     def fit(self, change: Change) -> tuple[Change, list[str]]:
         """The part of `change` that the format can hold, and a sentence on each thing it cannot.
 
-        Rounding to the file's precision is no loss, and gets no sentence.
+        Rounding to the file's precision is no loss, and gets no sentence. The instances
+        returned are rounded already: they equal what is read back after a save.
         """
 
     @abstractmethod
@@ -81,6 +93,7 @@ class Source(ABC):
         """New contents for the files that fitted changes touch, differing only where edited.
 
         Read back, an image has its kept instances in their order, then the added ones.
+        Only where a file has a column for each individual may an added one fill an earlier gap.
         """
 
     @abstractmethod
@@ -90,3 +103,21 @@ class Source(ABC):
     def problems(self) -> list[str]:
         """What is wrong with the set as a whole, such as labels without images."""
         return []
+
+    def image_named(self, path: Path) -> str | None:
+        """The name under which the set lists this image file, if it does."""
+        stem, wanted = path.stem.lower(), os.path.realpath(path)
+        alike = (image for image in self.images if stem in image.lower())
+        return next((i for i in alike if os.path.realpath(self.image_path(i)) == wanted), None)
+
+    def require_images(self) -> None:
+        """Raise `ImagesNotFound` if a spread of the images holds none that can be found."""
+        sample = self.images[:: max(1, len(self.images) // 20)]
+        if sample and not any(self.has_image(image) for image in sample):
+            raise ImagesNotFound(
+                f"{self.path}: its images, such as {sample[0]}, were not found; "
+                "name their folder with --images"
+            )
+
+    def has_image(self, image: str) -> bool:
+        return os.path.isfile(self.image_path(image))

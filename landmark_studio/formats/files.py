@@ -1,0 +1,92 @@
+"""Reading and replacing whole files."""
+
+import os
+import secrets
+import shutil
+import stat
+from contextlib import suppress
+from pathlib import Path
+
+from landmark_studio.errors import StudioError
+
+
+def read_file(path: Path, limit: int) -> bytes:
+    try:
+        status = path.stat()
+        if not stat.S_ISREG(status.st_mode):
+            raise StudioError(f"{path}: is not a regular file")
+        if status.st_size > limit:
+            raise StudioError(f"{path}: is larger than the limit of {round(limit / 2**20)} MB")
+        return path.read_bytes()
+    except (OSError, ValueError) as error:
+        raise StudioError(f"{path}: cannot be read: {cause_of(error)}") from error
+
+
+def peek(path: Path, size: int = 2**16) -> str:
+    """The start and the end of a file, to tell its format by. Empty if it cannot be read."""
+    if not os.path.isfile(path):
+        return ""
+    try:
+        with path.open("rb") as file:
+            head = file.read(size)
+            file.seek(max(len(head), file.seek(0, os.SEEK_END) - size))
+            data = head + file.read(size)
+    except OSError:
+        return ""
+    # Without its zeros UTF-16 is recognised too, and so gets a message instead of being ignored.
+    return data.replace(b"\0", b"").decode("utf-8-sig", "ignore")
+
+
+def replace_file(path: Path, data: bytes) -> None:
+    """Give `path` these contents, entirely or not at all. Permissions and symbolic links stay."""
+    target = Path(os.path.realpath(path))
+    # Hidden, and with a suffix of its own, so that no trainer picks up what a crash leaves.
+    temporary = target.with_name(f".{target.name[:40]}.{secrets.token_hex(4)}.tmp")
+    try:
+        target.parent.mkdir(parents=True, exist_ok=True)
+        if target.exists() and not os.access(target, os.W_OK):
+            raise StudioError(f"{path}: cannot be written: the file is read-only")
+        with temporary.open("xb") as file:
+            if target.exists():
+                _copy_permissions(target, temporary)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
+        if not _holds(temporary, data):
+            raise StudioError(f"{path}: cannot be written: the disk returned other bytes")
+        temporary.replace(target)
+        _sync_folder(target.parent)
+    except OSError as error:
+        raise StudioError(f"{path}: cannot be written: {cause_of(error)}") from error
+    finally:
+        with suppress(OSError):
+            temporary.unlink()
+
+
+def cause_of(error: Exception) -> str:
+    """A library's error as part of a one-line message."""
+    return " ".join(str(getattr(error, "strerror", None) or error).split())
+
+
+def _holds(path: Path, data: bytes, chunk: int = 2**20) -> bool:
+    with path.open("rb") as file:
+        starts = range(0, len(data) + 1, chunk)
+        return all(file.read(chunk) == data[start : start + chunk] for start in starts)
+
+
+def _copy_permissions(original: Path, copy: Path) -> None:
+    if hasattr(os, "chown"):
+        status = original.stat()
+        for owner in (-1, status.st_uid):  # the group alone needs fewer rights
+            with suppress(OSError):
+                os.chown(copy, owner, status.st_gid)
+    shutil.copymode(original, copy)
+
+
+def _sync_folder(folder: Path) -> None:
+    with suppress(OSError):  # Windows and some network drives cannot
+        descriptor = os.open(folder, os.O_RDONLY)
+        try:
+            os.fsync(descriptor)
+        finally:
+            os.close(descriptor)

@@ -1,0 +1,155 @@
+"""The files below a folder, as plain strings: a set may have 100,000 images."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections import defaultdict, deque
+from collections.abc import Callable, Sequence
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+from typing import TypeVar
+
+from landmark_studio.errors import StudioError
+from landmark_studio.formats.files import cause_of
+
+T = TypeVar("T")
+
+IMAGE_SUFFIXES = frozenset(
+    ".jpg .jpeg .jpe .jfif .png .bmp .tif .tiff .pgm .ppm .pbm .pnm .webp .jp2".split()  # noqa: SIM905
+)
+_NEVER_FOLDERS = IMAGE_SUFFIXES | {".pts", ".json", ".txt", ".eye", ".tem", ".asf", ".ljson"}
+_CLUTTER = frozenset({"__MACOSX", "__pycache__", "node_modules", "@eaDir"})
+_DIGITS = re.compile(r"([0-9]+)")
+
+
+class Folder:
+    """The files directly in one folder."""
+
+    def __init__(self, path: Path, names: Sequence[str] = ()) -> None:
+        self.path = path
+        self.by_suffix: dict[str, list[str]] = {}
+        self.subfolders: list[str] = []
+        self._stems: dict[str, dict[str, str]] = {}
+        groups = defaultdict(list)
+        for name in names:
+            if name[0] != ".":
+                groups[name[name.rfind(".") :]].append(name)
+        for suffix, group in groups.items():
+            # A few names are cheap to check; thousands with one such suffix are files.
+            if len(group) < 50 or suffix.lower() not in _NEVER_FOLDERS:
+                folders = {name for name in group if os.path.isdir(f"{path}/{name}")}
+                self.subfolders += folders - _CLUTTER
+                group = [name for name in group if name not in folders]
+            if group and suffix[0] == ".":
+                self.by_suffix.setdefault(suffix.lower(), []).extend(group)
+        self.subfolders.sort()
+
+    @classmethod
+    def read(cls, path: Path) -> Folder:
+        """A folder that cannot be listed counts as empty."""
+        try:
+            return cls(path, os.listdir(path))
+        except (OSError, ValueError):
+            return cls(path)
+
+    def stems(self, suffix: str) -> dict[str, str]:
+        """The names with this suffix, by their stem in lower case."""
+        if suffix not in self._stems:
+            names = self.by_suffix.get(suffix, [])
+            stems = ("/".join(names) + "/").lower().split(suffix + "/")
+            self._stems[suffix] = dict(zip(stems, names, strict=False))
+        return self._stems[suffix]
+
+    @cached_property
+    def images(self) -> list[str]:
+        suffixes = sorted(IMAGE_SUFFIXES & self.by_suffix.keys())
+        return list(chain.from_iterable(self.by_suffix[suffix] for suffix in suffixes))
+
+    @cached_property
+    def image_stems(self) -> dict[str, str]:
+        groups = [self.stems(suffix) for suffix in sorted(IMAGE_SUFFIXES & self.by_suffix.keys())]
+        return groups[0] if len(groups) == 1 else dict(chain(*(g.items() for g in groups)))
+
+
+class Listing:
+    """A folder and those below it, nearest first. Hidden entries are left out."""
+
+    def __init__(
+        self,
+        path: Path,
+        descend: Callable[[Path], bool] = lambda path: True,
+        most_folders: int | None = None,
+    ) -> None:
+        self.path = path
+        try:
+            self.folders = [Folder(path, os.listdir(path))]
+        except OSError as error:
+            raise StudioError(f"{path}: cannot be listed: {cause_of(error)}") from error
+        waiting = deque(self.folders)
+        while waiting:
+            parent = waiting.popleft()
+            for child in (parent.path / name for name in parent.subfolders):
+                if len(self.folders) == most_folders:
+                    return
+                if descend(child) and not _leads_back(child):
+                    self.folders.append(Folder.read(child))
+                    waiting.append(self.folders[-1])
+
+    def holding(self, suffix: str) -> list[Folder]:
+        return [folder for folder in self.folders if suffix in folder.by_suffix]
+
+    def images(self) -> list[str]:
+        """Relative to `path`, in display order."""
+        return [
+            prefix + name
+            for folder in sorted(self.folders, key=lambda folder: natural_key(str(folder.path)))
+            for prefix in [prefix_of(folder.path, self.path)]
+            for name in in_natural_order(folder.images)
+        ]
+
+
+def prefix_of(folder: Path, root: Path) -> str:
+    """What precedes the name of a file in `folder`, seen from `root`."""
+    return "" if folder == root else relative_name(folder, root) + "/"
+
+
+def relative_name(path: Path, folder: Path) -> str:
+    """With forward slashes; absolute if `path` is on another drive."""
+    try:
+        return os.path.relpath(path, folder).replace(os.sep, "/")
+    except ValueError:
+        return path.as_posix()
+
+
+def absolute(path: Path | str) -> Path:
+    """Symbolic links are not followed: a linked label file belongs to the set that links it."""
+    return Path(os.path.abspath(path))
+
+
+def natural_key(name: str) -> str:
+    """Sorts frame2 before frame10, in any letter case."""
+    parts = _DIGITS.split(name.lower())
+    parts[1::2] = [digits.zfill(12) for digits in parts[1::2]]
+    return "".join(parts)
+
+
+def in_natural_order(names: list[str]) -> list[str]:
+    if len(names) > 1000 and len(set(map(len, names))) == 1:
+        return sorted(names)  # numbered by a program, so already padded
+    keys = natural_key("\0".join(names)).split("\0")  # one pass is faster than one for each
+    return [names[index] for index in sorted(range(len(names)), key=keys.__getitem__)]
+
+
+def spread(items: Sequence[T], count: int) -> Sequence[T]:
+    """At most `count` items, evenly spaced."""
+    return items[:: max(1, -(-len(items) // count))]
+
+
+def _leads_back(folder: Path) -> bool:
+    """Whether it is a link to a folder that it lies in, which would be walked for ever."""
+    if not folder.is_symlink():
+        return False
+    target = folder.resolve()
+    return any(parent.resolve().is_relative_to(target) for parent in folder.parents)

@@ -1,0 +1,220 @@
+"""A table with one row for each point, as a data set. A plain folder of images gets one."""
+
+from __future__ import annotations
+
+from array import array
+from collections.abc import Mapping
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from landmark_studio.errors import StudioError
+from landmark_studio.formats.images import ImageFile
+from landmark_studio.formats.listing import Listing, natural_key
+from landmark_studio.formats.per_set import Document, FilePerSet
+from landmark_studio.formats.point_table import COLUMNS, Table, find_header
+from landmark_studio.formats.record import Frame, Point, Record, Shape, Style
+from landmark_studio.formats.sheet import Row, Sheet, as_path_text, as_text
+from landmark_studio.formats.source import Change, Plan
+from landmark_studio.formats.table_layout import frame_for
+from landmark_studio.formats.text import Patch, Span, Text, as_in_file
+from landmark_studio.labels import Instance, Scheme, State, builtin_schemes
+
+PLAIN_NAME = "landmarks.csv"
+
+
+class LongTable(FilePerSet):
+    format, title, suffixes = "csv", "point table", (".csv", ".tsv", ".txt")
+    is_table = exif = holds_missing = holds_occluded = holds_empty = holds_names = True
+    _index_of: Mapping[int | str, int] = {}  # by a row's name, or else by its index
+    _spellings: Mapping[int, tuple[int | None, str]] = {}  # the index and name that rows have
+    _numeric_states = False
+
+    @classmethod
+    def recognises(cls, sample: str) -> bool:
+        try:
+            return find_header(Sheet.of_sample(sample)) is not None
+        except StudioError:
+            return False
+
+    def load(self, listing: Listing | None) -> None:
+        if self.path.name == PLAIN_NAME:
+            is_same = listing and listing.path == self.path.parent
+            self.images = (listing if listing and is_same else Listing(self.path.parent)).images()
+        found = set(self.images)
+        super().load(listing)
+        named = self.document.entries.keys()
+        if named and found and not named & found:  # a table about images elsewhere
+            self.images = list(named)
+
+    def read_text(self) -> Text:
+        text = super().read_text() if self.path.exists() else Text(self.path, "")
+        return text if text.string.strip("\ufeff \r\n") else Text(self.path, self.template())
+
+    def template(self) -> str:
+        return ",".join([*COLUMNS, *["exif"] * (not self.exif)]) + "\n"
+
+    def begin(self, images: Mapping[Path, ImageFile]) -> tuple[list[str], Plan]:
+        self.style = Style(6)
+        return super().begin(images)
+
+    def scan(self, text: Text) -> Document:
+        table = Table(Sheet(text))
+        document = Document(text, {}, table)
+        points: dict[tuple[int | None, str], int] = {}  # and where each first stands
+        rows: dict[str, array[int]] = {}  # a table of predictions has millions
+        first = None
+        for row in table.rows():
+            image, _, index, name, *_ = table.point(row)
+            if image not in rows:
+                document.entries_for(image, row.span[0]).append(rows.setdefault(image, array("q")))
+            rows[image].extend(row.span)
+            if (index, name) not in points:
+                points[index, name] = row.span[0]
+                text.within_limit(max(len(points), index or 0), row.span[0])
+            first = first or row
+        self._learn_points(table, points)
+        if self.is_opening:
+            self._learn_dialect(table, first)
+        return document
+
+    def _learn_dialect(self, table: Table, first: Row | None) -> None:
+        values = dict(zip(table.headings, first.values if first else (), strict=False))
+        self.holds_occluded = "state" in table.columns
+        self.is_report = values.get("source") == "model" or "proposed_x" in table.headings
+        if self.options.exif is None and values.get("exif", "").lower() == "ignored":
+            self.exif = False
+        if first:
+            self._numeric_states = first.values[table.columns.get("state", -1)].isdecimal()
+            self.style = replace(self.style, comma=table.sheet.has_decimal_commas(first.values))
+
+    def _learn_points(self, table: Table, points: dict[tuple[int | None, str], int]) -> None:
+        """Rows are matched by name. Their indices only order the scheme."""
+        indexed = [index for index, _ in points if index is not None]
+        base = int(min(indexed, default=0) == 1 and table.headings[:7] != list(COLUMNS))
+        names: dict[int, str] = {}
+        for (index, name), position in points.items():
+            if index is not None and names.setdefault(index - base, name) != name:
+                cause = f"index {index} is both {names[index - base]!r} and {name!r}"
+                raise table.sheet.text.error(position, cause)
+        unindexed = [name for index, name in points if index is None and name not in names.values()]
+        if all(name.isdecimal() for name in unindexed):
+            unindexed.sort(key=natural_key)
+        names |= dict(enumerate(unindexed, max(names, default=-1) + 1))
+        if names and (self.is_opening or not self.scheme) and not self._covers(names):
+            self.use_names(_complete(names))
+        known = {name: index for index, name in enumerate(self.scheme.names)}
+        by_name = all(name in known for name in names.values())
+        index_of: dict[int | str, int] = dict(known.items())
+        for index, name in names.items():
+            if not by_name and (name.isdecimal() or not name) and index < len(self.scheme):
+                index_of[name or index + base] = index
+        for (index, name), position in points.items():
+            if (name or index) not in index_of:
+                raise table.sheet.text.error(position, f"{name or index} is no landmark of the set")
+        self._spellings = {i: (i + base, name) for i, name in enumerate(self.scheme.names)} | {
+            index_of[name or index or 0]: (index, name) for index, name in points
+        }
+        self._index_of = index_of
+
+    def _covers(self, names: Mapping[int, str]) -> bool:
+        return set(names.values()) <= set(self.scheme.names)
+
+    def frame(self, image: str) -> Frame:
+        return frame_for(self.options.layout or {}, self.origin, lambda: self.loader(image).size())
+
+    def parse(self, document: Document, entries: list[Any]) -> list[Record]:
+        table: Table = document.extra
+        size, instances = len(self.scheme), dict[str, dict[int, tuple[Span, Any]]]()
+        for spans in entries:
+            for span in zip(spans[::2], spans[1::2], strict=True):
+                row = table.padded(Row(span, table.sheet.values(span)))
+                _, label, index, name, *point = table.point(row)
+                rows = instances.setdefault(label or "0", {})
+                if (slot := self._index_of[name or index or 0]) in rows:
+                    cause = f"{name or index} comes twice in one instance"
+                    raise document.text.error(span[0], cause)
+                rows[slot] = span, point
+        records = []
+        for label in sorted(instances, key=natural_key):
+            values = np.zeros((size, 3))
+            for slot, (_, point) in instances[label].items():
+                values[slot] = point
+            spans = {slot: span for slot, (span, _) in instances[label].items()}
+            instance = Instance.of(values[:, :2], values[:, 2], key=0)
+            cells = _Cells(table, spans, size)
+            span = min(spans.values())
+            records.append(Record(document.text, span, cells, instance, (label, spans)))
+        return records
+
+    def capacity(self, image: str) -> int | None:
+        return None if "instance" in self.document.extra.columns else 1
+
+    def write_point(self, patch: Patch, record: Record, index: int, point: Point) -> None:
+        table: Table = self.document.extra
+        label, spans = record.extra
+        if index not in spans:
+            image = table.sheet.values(record.span)[table.columns["image"]]
+            patch.append_lines([self._line(image, label, index, point)])
+            return
+        values = {"x": point.x, "y": point.y}
+        if point.state != record.values.states[index]:
+            values["state"] = self._state_word(point.state)
+        cells = {table.columns.get(name, -1): v for name, v in values.items() if v is not None}
+        cells.pop(-1, None)
+        table.sheet.write(patch, spans[index], cells)
+
+    def remove(self, patch: Patch, record: Record) -> None:
+        for span in record.extra[1].values():
+            patch.delete(span)
+
+    def add(self, patch: Patch, change: Change, shapes: list[Shape]) -> None:
+        records = zip(self.records(change.image), change.kept, strict=True)
+        last = max((record.extra[0] for record, new in records if new), key=natural_key, default="")
+        for count, shape in enumerate(shapes, 1):
+            is_number = last.isdecimal() and len(last) < 12
+            label = f"{last}_{count}" if last and not is_number else str(int(last or -1) + count)
+            image = as_path_text(change.image)
+            patch.append_lines(
+                self._line(image, label, *point) for point in enumerate(shape.points)
+            )
+
+    def _line(self, image: str, label: str, slot: int, point: Point) -> str:
+        table: Table = self.document.extra
+        index, name = self._spellings[slot]
+        words = [image, label, "" if index is None else str(index), as_text(as_in_file(name))]
+        words += [point.x, point.y, self._state_word(point.state)]
+        cells = ["ignored" if h == "exif" and not self.exif else "" for h in table.headings]
+        for heading, word in zip(COLUMNS, words, strict=True):
+            if heading in table.columns:
+                cells[table.columns[heading]] = word
+        return table.sheet.line(cells)
+
+    def _state_word(self, state: State) -> str:
+        return str(state.value) if self._numeric_states else state.name.lower()
+
+
+class _Cells:
+    """Where each point's x and y stand, worked out only when a point is edited."""
+
+    def __init__(self, table: Table, rows: Mapping[int, Span], size: int) -> None:
+        self._table, self._rows, self._size = table, rows, size
+
+    def __len__(self) -> int:
+        return self._size
+
+    def __getitem__(self, index: int) -> list[Span]:
+        cells = self._table.sheet.cells(self._rows[index], len(self._table.headings))
+        return [cells[self._table.columns[axis]] for axis in "xy"]
+
+
+def _complete(names: Mapping[int, str]) -> tuple[str, ...]:
+    """All the names of a scheme of which a table, such as an audit, may show only some."""
+    size = max(names) + 1
+    if len(names) < size:
+        for scheme in builtin_schemes().values():
+            if size <= len(scheme) and all(scheme.names[i] == name for i, name in names.items()):
+                return scheme.names
+    return tuple(names.get(i) or number for i, number in enumerate(Scheme.numbered(size).names))

@@ -1,0 +1,171 @@
+"""From a folder, a label file or an image to its data set."""
+
+import os
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import replace
+from math import isfinite
+from pathlib import Path
+
+from landmark_studio.errors import StudioError
+from landmark_studio.formats.files import peek
+from landmark_studio.formats.listing import IMAGE_SUFFIXES, Listing, absolute, relative_name
+from landmark_studio.formats.patched import PatchedSource
+from landmark_studio.formats.registry import built_in_formats, format_named, installed_formats
+from landmark_studio.formats.search import IMAGE_FOLDER, LABEL_FOLDER
+from landmark_studio.formats.source import OpenOptions, Source
+from landmark_studio.labels import Dataset, Sample
+from landmark_studio.progress import Progress, silent, tracked
+
+Kind = type[PatchedSource]
+
+_LARGE_FILE = 2**24  # bytes; not worth parsing only to compare it with another of its format
+
+
+def open_source(path: Path | str, options: OpenOptions = OpenOptions()) -> Source:  # noqa: B008
+    """Open a folder, a label file, or the set that an image belongs to."""
+    path = absolute(path)
+    if options.origin is not None and not (isfinite(options.origin) and abs(options.origin) < 1e6):
+        raise StudioError(f"{path}: {options.origin} is no origin; the usual are 0, 0.5 and 1")
+    if options.images and not os.path.isdir(options.images):
+        raise StudioError(f"{options.images}: there is no such folder of images")
+    if os.path.isdir(path):
+        return _open_folder(Listing(path), options)
+    if path.name == "landmarks.csv" and os.path.isdir(path.parent) and not os.path.exists(path):
+        return _load(format_named("csv"), path, options, None)
+    if not os.path.isfile(path):
+        raise StudioError(f"{path}: there is no such file or folder")
+    if path.suffix.lower() in IMAGE_SUFFIXES:
+        return _open_image(path, options)
+    return _open_file(path, options)
+
+
+def read_dataset(source: Source, progress: Progress = silent) -> Dataset:
+    """Every image with its labels. Raises `StudioError` at the first broken label file."""
+    samples = [
+        Sample(image, source.loader(image), source.read(image), source.image_path(image))
+        for image in tracked(source.images, "Reading labels", progress)
+    ]
+    return Dataset(source.scheme, samples)
+
+
+def _load(kind: Kind, path: Path, options: OpenOptions, listing: Listing | None) -> PatchedSource:
+    source = kind(path, options)
+    try:
+        source.load(listing)
+    except MemoryError:
+        raise StudioError(f"{path}: there is not enough memory to read it") from None
+    return source
+
+
+def _open_file(path: Path, options: OpenOptions) -> Source:
+    if options.format:
+        return _load(format_named(options.format), path, options, None)
+    sample, suffix = peek(path), [path.suffix.lower()]
+    for formats in (built_in_formats, installed_formats):
+        for kind in formats(suffix):
+            if kind.recognises(sample):
+                return _load(kind, path, options, None)
+    cause = "holds no landmarks in a known format" if sample.strip() else "is empty or unreadable"
+    raise StudioError(f"{path}: {cause}; --format says which to expect, and what is amiss")
+
+
+def _open_image(path: Path, options: OpenOptions) -> Source:
+    source = _open_folder(Listing(path.parent, lambda f: bool(LABEL_FOLDER.match(f.name))), options)
+    source.asked_image = source.image_named(path)
+    for _, other_path, how in source.alternatives if source.asked_image is None else ():
+        with suppress(StudioError):
+            other = open_source(other_path, replace(options, format=how.format))
+            other.asked_image = other.image_named(path)
+            if other.asked_image:
+                return other
+    if source.asked_image is None:
+        raise StudioError(f"{path}: is not among the images of {source.path}")
+    return source
+
+
+def _open_folder(listing: Listing, options: OpenOptions) -> Source:
+    found = _find(listing, options)
+    source = _choose(found, listing, options) or _open_from_outside(listing, options)
+    if source is None:
+        if options.format and format_named(options.format) is not format_named("csv"):
+            raise StudioError(f"{listing.path}: holds no {options.format} labels")
+        if not any(folder.images for folder in listing.folders):
+            raise StudioError(f"{listing.path}: holds neither images nor landmark files")
+        source = _load(format_named("csv"), listing.path / "landmarks.csv", options, listing)
+        _offer(source, found, listing)
+    return source
+
+
+def _find(listing: Listing, options: OpenOptions) -> list[tuple[Kind, Path]]:
+    suffixes = {suffix for folder in listing.folders for suffix in folder.by_suffix}
+    suffixes -= IMAGE_SUFFIXES
+
+    def among(kinds: Iterable[Kind]) -> list[tuple[Kind, Path]]:
+        found = [(kind, path) for kind in kinds for path in kind.find(listing)]
+        first = {path: kind for kind, path in reversed(found)}
+        return [(kind, path) for kind, path in found if first[path] is kind or path.is_dir()]
+
+    found = among(built_in_formats(suffixes))
+    if options.format and all(kind is not format_named(options.format) for kind, _ in found):
+        return among([format_named(options.format)]) + found
+    return found or (among(installed_formats(suffixes)) if suffixes else [])
+
+
+def _choose(
+    found: list[tuple[Kind, Path]],
+    listing: Listing,
+    options: OpenOptions,
+    accept: Callable[[PatchedSource], bool] = lambda source: not source.is_report,
+) -> PatchedSource | None:
+    """The source with most points; of equals, a native format before a table."""
+    opened: list[PatchedSource] = []
+    errors: dict[tuple[Kind, Path], StudioError] = {}
+    for kind, path in found:
+        if options.format and kind is not format_named(options.format):
+            continue
+        is_large = path.is_file() and path.stat().st_size > _LARGE_FILE
+        if is_large and any(type(source) is kind for source in opened):
+            continue
+        try:
+            opened += filter(accept, [_load(kind, path, options, listing)])
+        except StudioError as error:
+            errors[kind, path] = error
+    if not opened:
+        if errors:
+            raise next(iter(errors.values()))
+        return None
+    best = max(opened, key=lambda source: (len(source.scheme), not source.is_table))
+    _offer(best, found, listing)
+    best.remarks += [f"Not opened: {e}" for (kind, _), e in errors.items() if not kind.is_table]
+    return best
+
+
+def _offer(source: PatchedSource, found: list[tuple[Kind, Path]], listing: Listing) -> None:
+    for kind, path in found:
+        if not (kind is type(source) and source.path.is_relative_to(path)):
+            name = relative_name(path, listing.path) if path != listing.path else path.name
+            how = OpenOptions(kind.format, images=source.options.images)
+            source.alternatives = [*source.alternatives, (f"{name} ({kind.title})", path, how)]
+
+
+def _open_from_outside(listing: Listing, options: OpenOptions) -> PatchedSource | None:
+    """The set of a folder of images whose labels lie around it, such as in ../annotations."""
+    images = [f.path / name for f in listing.folders[:50] for name in f.images[:1]][:5]
+
+    def is_about_them(source: PatchedSource) -> bool:
+        return source.format != "csv" and any(map(source.image_named, images))
+
+    inner = listing.path
+    for outer in listing.path.parents[:2]:
+        if images and IMAGE_FOLDER.search(inner.name):
+            with suppress(StudioError):
+                around = Listing(
+                    outer,
+                    lambda f, top=outer: f.parent != top or bool(LABEL_FOLDER.search(f.name)),  # type: ignore[misc]
+                    most_folders=100,
+                )
+                if source := _choose(_find(around, options), around, options, is_about_them):
+                    return source
+        inner = outer
+    return None

@@ -1,0 +1,163 @@
+"""Formats with one label file for many images."""
+
+from __future__ import annotations
+
+import os
+from abc import abstractmethod
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from landmark_studio.errors import StudioError
+from landmark_studio.formats.files import peek
+from landmark_studio.formats.images import ImageFile, Size
+from landmark_studio.formats.limits import MAX_SET_FILE_BYTES
+from landmark_studio.formats.listing import Listing, relative_name, spread
+from landmark_studio.formats.patched import PatchedSource, Patches
+from landmark_studio.formats.record import Record, Shape
+from landmark_studio.formats.search import ImageFinder, clean_name
+from landmark_studio.formats.source import Change, Plan
+from landmark_studio.formats.text import Patch, Text, encoded, readable
+
+
+@dataclass
+class Document:
+    """A label file, and where in it each image's instances stand. Never changed once in use."""
+
+    text: Text
+    entries: dict[str, list[Any]]  # by image, whatever the format's `parse` takes
+    extra: Any = None
+
+    def entries_for(self, name: str, position: int) -> list[Any]:
+        """The list to fill for an image, by its name in the file."""
+        name = clean_name(name)
+        if name not in self.entries:
+            if not name or "\0" in name:
+                raise self.text.error(position, "the image has no usable name")
+            if readable(name) != name:
+                raise self.text.error(position, f"{readable(name)} is not UTF-8; save as UTF-8")
+            self.entries[name] = []
+        return self.entries[name]
+
+
+class FilePerSet(PatchedSource):
+    """Implement `scan`, `parse`, `template` and `add`."""
+
+    export_name = "landmarks"  # the file's stem, when an export is given a folder
+    document: Document
+    _stamp: tuple[int, ...] | None = None
+    _exported: Mapping[str, ImageFile] = {}
+
+    @abstractmethod
+    def scan(self, text: Text) -> Document:
+        """Check the file and index it. The first call also settles the scheme."""
+
+    def parse(self, document: Document, entries: list[Any]) -> list[Record]:
+        """One image's records. By default the entries are the records."""
+        return entries
+
+    @abstractmethod
+    def template(self) -> str:
+        """A file for `self.images` without instances."""
+
+    @abstractmethod
+    def add(self, patch: Patch, change: Change, shapes: list[Shape]) -> None: ...
+
+    @classmethod
+    def find(cls, listing: Listing) -> Iterable[Path]:
+        for suffix in cls.suffixes:
+            for folder in listing.holding(suffix):
+                names = folder.by_suffix[suffix]
+                if len(names) > 200:  # most are side files of images
+                    images = folder.image_stems
+                    names = [n for stem, n in folder.stems(suffix).items() if stem not in images]
+                for name in sorted(spread(names, 200)):
+                    if cls.recognises(peek(folder.path / name)):
+                        yield folder.path / name
+
+    @property
+    def is_opening(self) -> bool:
+        return not hasattr(self, "document")
+
+    def load(self, listing: Listing | None) -> None:
+        self.root = self.path.parent
+        self.refresh()
+
+    def read_text(self) -> Text:
+        return Text.read(self.path, MAX_SET_FILE_BYTES)
+
+    def refresh(self) -> None:
+        stamp = _stamp_of(self.path)
+        # Two writes within one tick of the clock share a stamp, unless the file is large.
+        if stamp and stamp == self._stamp and stamp[0] > 2**24:
+            return
+        text = self.read_text()
+        if self.is_opening or text.string != self.document.text.string:
+            self._adopt(self.scan(text))
+        self._stamp = stamp
+
+    def _adopt(self, document: Document) -> None:
+        is_first, self.document = self.is_opening, document
+        # An image stays listed when its last instance goes.
+        if is_first or not document.entries.keys() <= set(self.images):
+            self.images = list(dict.fromkeys([*self.images, *document.entries]))
+            self._finder = ImageFinder(self.path, self.options.images, self.images)
+
+    def image_path(self, image: str) -> Path:
+        return self._finder.path(image)
+
+    def loader(self, image: str) -> ImageFile:
+        return self._exported.get(image) or super().loader(image)
+
+    def has_labels(self, image: str) -> bool:
+        return bool(self.document.entries.get(image))
+
+    def label_files(self, image: str) -> Sequence[Path]:
+        return [self.path]
+
+    def records(self, image: str) -> list[Record]:
+        document = self.document
+        records = self.parse(document, document.entries.get(image, []))
+        for record in records:
+            if (size := len(record.cells)) != len(self.scheme):
+                cause = f"has {size} points where the set has {len(self.scheme)}"
+                raise record.text.error(record.span[0], cause)
+        return records
+
+    def problems(self) -> list[str]:
+        sample = spread(self.images, 1000)
+        lost = [image for image in sample if not self.has_image(image)]
+        if not lost:
+            return super().problems()
+        share = f"{len(lost)} of {len(sample)} images" + " checked" * (sample != self.images)
+        return [*super().problems(), f"{share} were not found, such as {lost[0]}."]
+
+    def add_all(self, patches: Patches, change: Change, shapes: list[Shape]) -> None:
+        self.add(patches.of(self.document.text), change, shapes)
+
+    def begin(self, images: Mapping[Path, ImageFile]) -> tuple[list[str], Plan]:
+        if self.path.suffix.lower() not in self.suffixes:
+            self.path /= self.export_name + self.suffixes[0]
+        self.root = self.path.parent
+        self.images = names = [relative_name(path, self.root) for path in images]
+        self._exported = dict(zip(names, images.values(), strict=True))
+        scheme, text = self.scheme, Text(self.path, self.template())
+        self.document = Document(text, {})  # so that the scan leaves the scheme alone
+        self.document, self.scheme = self.scan(text), scheme
+        self._finder = ImageFinder(self.path, None, names)
+        return names, Plan({self.path: encoded(text.string)})
+
+    def size_if_found(self, image: str) -> Size | None:
+        try:
+            return self.loader(image).size()
+        except StudioError:
+            return None
+
+
+def _stamp_of(path: Path) -> tuple[int, ...] | None:
+    try:
+        status = os.stat(path)
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino

@@ -1,0 +1,117 @@
+"""An instance as a file spells it, and how its numbers relate to the one frame."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple, Protocol
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from landmark_studio.formats.text import Span, Text
+from landmark_studio.labels import Instance, Points, State
+
+
+class Cells(Protocol):
+    def __len__(self) -> int: ...
+
+    def __getitem__(self, index: int, /) -> Sequence[Span]: ...
+
+
+@dataclass
+class Record:
+    """One instance in a label file."""
+
+    text: Text
+    span: Span
+    cells: Cells  # for each point, where x, y and any flags stand; or nothing
+    values: Instance  # in the file's own frame
+    extra: Any = None  # whatever the format needs in order to edit it
+
+    @classmethod
+    def of(
+        cls,
+        text: Text,
+        span: Span,
+        cells: Sequence[Sequence[Span]],
+        states: ArrayLike = State.VISIBLE,
+        extra: Any = None,
+    ) -> Record:
+        text.within_limit(len(cells), span[0])
+        number, nowhere = text.number, (np.nan, np.nan)
+        points = [(number(cell[0]), number(cell[1])) if cell else nowhere for cell in cells]
+        return cls(text, span, cells, Instance.of(points, states, key=0), extra)
+
+    def words(self) -> list[str]:
+        """The coordinates that are present, as they are spelled."""
+        present = np.flatnonzero(self.values.present).tolist()
+        return [self.text[span] for index in present for span in self.cells[index][:2]]
+
+
+class Point(NamedTuple):
+    """A point as it is to be written. A coordinate that is None keeps its bytes."""
+
+    x: Any
+    y: Any
+    state: State
+
+
+@dataclass(frozen=True)
+class Shape:
+    """A new instance as it is to be written."""
+
+    points: list[Point]
+    values: Instance  # in the file's own frame
+
+    def bounds(self, margin: float = 0.0) -> tuple[float, float, float, float]:
+        """Left, top, right and bottom of the points, widened by a share of their extent."""
+        present = self.values.points[self.values.present]
+        if not len(present):
+            return 0.0, 0.0, 0.0, 0.0
+        pad = margin * np.ptp(present, axis=0)
+        (left, top), (right, bottom) = present.min(axis=0) - pad, present.max(axis=0) + pad
+        return float(left), float(top), float(right), float(bottom)
+
+
+@dataclass(frozen=True)
+class Frame:
+    """A position in the one frame is the file's value times `scale`, plus `offset`."""
+
+    offset: tuple[float, float]
+    scale: tuple[float, float] = (1.0, 1.0)
+
+    def from_file(self, values: Points) -> Points:
+        return values * self.scale + self.offset
+
+    def to_file(self, points: Points) -> Points:
+        return (points - self.offset) / self.scale
+
+
+@dataclass(frozen=True)
+class Style:
+    """How coordinates are spelled."""
+
+    decimals: int = 3
+    padded: bool = False  # to all its decimals, with zeros
+    whole: str = ""  # what follows a whole number: nothing, "." or ".0"
+    comma: bool = False
+
+    def like(self, words: Sequence[str]) -> Style:
+        """The style of these numbers, but never so coarse as to lose sub-pixel precision."""
+        if not words or not self.decimals:
+            return self
+        parts = [word.replace(",", ".").partition(".") for word in words]
+        lengths = {len(decimals) for _, _, decimals in parts}
+        comma = self.comma or any("," in word for word in words)
+        if len(lengths) == 1 and self.decimals - 1 <= max(lengths) <= 10 and len(words) > 2:
+            return Style(max(lengths), True, comma=comma)
+        whole = "" if not all(dot for _, dot, _ in parts) else "." if 0 in lengths else ".0"
+        return Style(max(self.decimals, min(max(lengths), 6)), False, whole, comma)
+
+    def spell(self, value: float) -> str:
+        word = f"{value:z.{self.decimals}f}"
+        if self.decimals and not self.padded:
+            word = word.rstrip("0")
+            word = word[:-1] + self.whole if word.endswith(".") else word
+        return word.replace(".", ",") if self.comma else word

@@ -1,0 +1,176 @@
+"""The text of a label file, addressed by position, and patches to it."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from math import nan
+from pathlib import Path
+from typing import Any
+
+from landmark_studio.errors import StudioError
+from landmark_studio.formats.files import read_file
+from landmark_studio.formats.limits import MAX_COLUMNS, MAX_COORDINATE, MAX_POINTS
+
+Span = tuple[int, int]
+
+NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?"})
+
+_LINE = re.compile(r"[^\s\ufeff\x1a](?:[^\r\n]*[^\s\x1a])?")
+_LINE_END = re.compile(r"\r\n|\n|\r")
+_REST_OF_LINE = re.compile(r"[ \t]*(?:\r\n|\n|\r|\Z)")
+_WORD = re.compile(r"[^\s;,]+(?:,[^\s;,]+)*")  # commas within are decimal commas
+_BETWEEN_COMMAS = re.compile(r"[^\s;,]+")
+
+
+@dataclass(frozen=True, eq=False)
+class Text:
+    """Bytes that are not UTF-8 pass through unchanged, and so does a byte order mark."""
+
+    path: Path
+    string: str
+
+    @classmethod
+    def read(cls, path: Path, limit: int) -> Text:
+        data = read_file(path, limit)
+        if b"\0" in data[:256]:
+            raise StudioError(f"{path}: is binary or UTF-16; save it as UTF-8 text")
+        return cls(path, data.decode("utf-8", "surrogateescape"))
+
+    def __getitem__(self, span: Span) -> str:
+        return self.string[span[0] : span[1]]
+
+    @cached_property
+    def newline(self) -> str:
+        found = _LINE_END.search(self.string, 0, 2**20)
+        return found[0] if found else "\n"
+
+    def error(self, position: int, cause: str) -> StudioError:
+        line = self.string.count(self.newline[-1], 0, position) + 1
+        return StudioError(f"{self.path}, line {line}: {cause}")
+
+    def lines(
+        self, comment: str | tuple[str, ...] = (), within: Span | None = None
+    ) -> Iterator[Span]:
+        """The lines that are neither blank nor comments, without the space around them."""
+        for line in _LINE.finditer(self.string, *(within or ())):
+            if not self.string.startswith(comment, line.start()):
+                yield line.span()
+
+    def words(self, line: Span) -> list[Span]:
+        """The fields of a line, parted by space or semicolons, or failing those by commas."""
+        if line[1] - line[0] > 40 * MAX_COLUMNS:
+            raise self.error(line[0], f"the line is too long for the limit of {MAX_POINTS} points")
+        words = [word.span() for word in _WORD.finditer(self.string, *line)]
+        if len(words) > 1:
+            return words
+        return [word.span() for word in _BETWEEN_COMMAS.finditer(self.string, *line)]
+
+    def pair(self, line: Span) -> list[Span]:
+        words = self.words(line)
+        if len(words) != 2:
+            raise self.error(line[0], f"expected x and y, found {quoted(self[line])}")
+        return words
+
+    def number(self, span: Span) -> float:
+        return self.value_of(self.string[span[0] : span[1]], span[0])
+
+    def value_of(self, word: str, position: int) -> float:
+        """The number that `word` spells, or NaN if it says that there is none."""
+        try:
+            value = float(word.replace(",", ".").replace("_", "?").replace("−", "-"))
+        except ValueError:
+            if word.strip().lower() in NO_VALUE:
+                return nan
+            raise self.error(position, f"{quoted(word)} is not a number") from None
+        if abs(value) > MAX_COORDINATE:
+            raise self.error(position, f"{quoted(word)} is beyond the limit of {MAX_COORDINATE:g}")
+        return value
+
+    def count(self, span: Span) -> int:
+        """A stated number of points."""
+        value = self.number(span)
+        if not value.is_integer() or value < 0:
+            raise self.error(span[0], f"{quoted(self[span])} is not a count")
+        return self.within_limit(int(value), span[0])
+
+    def within_limit(self, points: int, position: int) -> int:
+        if points > MAX_POINTS:
+            raise self.error(position, f"more than the limit of {MAX_POINTS} points")
+        return points
+
+    def indent(self, position: int) -> str | None:
+        """The space before `position` on its line, or None if anything else precedes it."""
+        before = self.string[max(0, position - 200) : position]
+        stripped = before.rstrip(" \t")
+        at_start = not stripped.strip("\ufeff") or stripped[-1] in "\r\n"
+        return before[len(stripped) :] if at_start else None
+
+
+class Patch:
+    """Replacements in one text. Positions always refer to the original."""
+
+    def __init__(self, text: Text) -> None:
+        self.text = text
+        self.splices: list[tuple[int, int, str]] = []
+        self.removes_file = False
+        self.pending: dict[Any, Callable[[], None]] = {}  # edits that must be settled together
+        self._appended: list[str] = []
+
+    def replace(self, span: Span, new: str) -> None:
+        """A line feed in `new` becomes the file's own line end."""
+        self.splices.append((*span, _LINE_END.sub(self.text.newline, new)))
+
+    def insert(self, position: int, new: str) -> None:
+        self.replace((position, position), new)
+
+    def delete(self, span: Span) -> None:
+        """Remove the span, with its lines if it has them to itself."""
+        indent, rest = self.text.indent(span[0]), _REST_OF_LINE.match(self.text.string, span[1])
+        alone = indent is not None and rest
+        self.replace((span[0] - len(indent or ""), rest.end()) if alone and rest else span, "")
+
+    def append_lines(self, lines: Iterable[str]) -> None:
+        self._appended += lines
+
+    @cached_property
+    def result(self) -> Text:
+        for settle in self.pending.values():
+            settle()
+        self.splices.sort(key=lambda splice: splice[:2])
+        pieces, done = [], 0
+        for start, end, new in self.splices:
+            if start < done:
+                raise self.text.error(start, "two images share these labels; edit only one")
+            pieces += [self.text.string[done:start], new]
+            done = end
+        string = "".join([*pieces, self.text.string[done:]])
+        if self._appended:
+            newline = self.text.newline
+            lines = newline.join(self._appended)
+            ends_line = string[-1:] in ("", "\ufeff", "\n", "\r")
+            string += lines + newline if ends_line else newline + lines
+        return Text(self.text.path, string)
+
+    def data(self) -> bytes | None:
+        return None if self.removes_file else encoded(self.result.string)
+
+
+def encoded(string: str) -> bytes:
+    return string.encode("utf-8", "surrogateescape")
+
+
+def readable(name: str) -> str:
+    """A name from a file, with any bytes that are not UTF-8 spelled out."""
+    return name if name.isascii() else name.encode("utf-8", "backslashreplace").decode()
+
+
+def as_in_file(name: str) -> str:
+    """The inverse of `readable`."""
+    return re.sub(r"\\u(dc[89a-f][0-9a-f])", lambda match: chr(int(match[1], 16)), name)
+
+
+def quoted(found: str) -> str:
+    return repr(found if len(found) <= 40 else found[:40] + "…")
