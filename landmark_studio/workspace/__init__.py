@@ -1,1 +1,17 @@
 """An open data set: journal, undo, saving and background jobs."""
+
+from landmark_studio.workspace.history import Correction
+from landmark_studio.workspace.merge import Conflict, Conflicts, Side
+from landmark_studio.workspace.restoring import ChangedSinceSave
+from landmark_studio.workspace.saving import SaveReport
+from landmark_studio.workspace.workspace import Workspace
+
+__all__ = [
+    "ChangedSinceSave",
+    "Conflict",
+    "Conflicts",
+    "Correction",
+    "SaveReport",
+    "Side",
+    "Workspace",
+]

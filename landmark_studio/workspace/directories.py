@@ -1,6 +1,7 @@
 """Where the program keeps its own files. `LANDMARK_STUDIO_HOME` moves them all."""
 
 import os
+from hashlib import blake2b
 from pathlib import Path
 
 import platformdirs
@@ -16,6 +17,11 @@ def cache_directory() -> Path:
 def data_directory() -> Path:
     """For choices, logs, the demo, and the journals of read-only data sets."""
     return _directory("data", platformdirs.user_data_path(APP, appauthor=False))
+
+
+def name_for(path: Path) -> str:
+    """A file name that stands for `path` in these directories."""
+    return blake2b(os.fsencode(os.path.normcase(path.resolve())), digest_size=10).hexdigest()
 
 
 def _directory(name: str, default: Path) -> Path:

@@ -1,0 +1,56 @@
+"""Opening a label source with what the user once chose for it, such as its origin."""
+
+import json
+from dataclasses import replace
+from pathlib import Path
+
+from landmark_studio.formats import open_source
+from landmark_studio.formats.files import replace_file
+from landmark_studio.formats.source import OpenOptions, Source
+from landmark_studio.labels import Scheme
+from landmark_studio.workspace.directories import data_directory, name_for
+
+VERSION = 1
+
+
+def open_as_chosen(path: Path, given: OpenOptions) -> tuple[Source, OpenOptions]:
+    """`given` options override the remembered ones. Returns the source and all that applied."""
+    options = _recall(_file(path))
+    if given.format not in (None, options.format):
+        options = OpenOptions()  # those were for other labels in the same place
+    options = _overridden(options, given)
+    source = open_source(path, options)
+    # The same labels may have been opened by another path: their folder, file or an image.
+    kept = replace(_recall(_file(source.path, source.format)), format=None, category=None)
+    if (settled := _overridden(_overridden(options, kept), given)) != options:
+        source = open_source(path, settled)
+    return source, settled
+
+
+def remember(path: Path, source: Source, options: OpenOptions) -> None:
+    record = {**vars(options), "version": VERSION}
+    record["images"] = options.images and str(options.images.absolute())
+    record["scheme"] = None if options.scheme is None else options.scheme.to_json()
+    for file in _file(path), _file(source.path, source.format):
+        if _recall(file) != options:
+            replace_file(file, json.dumps(record).encode())
+
+
+def _recall(file: Path) -> OpenOptions:
+    record = json.loads(file.read_bytes()) if file.exists() else {}
+    if record.pop("version", None) != VERSION:
+        return OpenOptions()
+    images = record["images"] and Path(record["images"])
+    record["images"] = images if images and images.is_dir() else None
+    record["scheme"] = record["scheme"] and Scheme.from_json(record["scheme"])
+    return OpenOptions(**record)
+
+
+def _overridden(options: OpenOptions, by: OpenOptions) -> OpenOptions:
+    return replace(
+        options, **{name: value for name, value in vars(by).items() if value is not None}
+    )
+
+
+def _file(path: Path, format: str = "path") -> Path:
+    return data_directory() / "choices" / f"{name_for(path)}-{format}.json"

@@ -1,0 +1,123 @@
+"""The files of each save, kept in the journal so that the save can be finished or taken back."""
+
+from __future__ import annotations
+
+import sys
+import zlib
+from dataclasses import dataclass
+from hashlib import sha1
+from pathlib import Path
+
+from landmark_studio.errors import StudioError
+from landmark_studio.formats.files import cause_of, read_file, replace_file
+from landmark_studio.workspace.delta import difference, patched
+from landmark_studio.workspace.view import View
+
+WHOLE_LIMIT = 16 << 20  # bytes; a larger original is kept as a delta alone
+
+Content = bytes | None
+"""None is a file that is not there."""
+
+
+@dataclass(frozen=True)
+class FileChange:
+    """What one save does to one file."""
+
+    view: View
+    save: int
+    name: str
+    existed: bool
+    digest: bytes | None  # of the new content
+
+    @classmethod
+    def of_save(cls, view: View, save: int) -> list[FileChange]:
+        query = "SELECT path, existed, digest FROM save_files WHERE save = ? ORDER BY rowid"
+        return [cls(view, save, *row) for row in view.journal.run(query, save)]
+
+    @staticmethod
+    def row(view: View, path: Path, old: Content, new: Content) -> tuple:
+        """The columns of `save_files` after the first. Slow for a large file, so holds no lock.
+
+        A whole copy is kept where the file does not follow from the save before, so that even
+        a file that another program has changed since can be restored.
+        """
+        name, before = view.relative(path), old or b""
+        follows, original = False, None
+        if len(before) <= WHOLE_LIMIT:
+            query = "SELECT digest FROM save_files WHERE path = ? ORDER BY save DESC LIMIT 1"
+            follows = old is not None and view.journal.value(query, name) == _digest(old)
+            original = None if follows else zlib.compress(before, 1)
+        delta = difference(before, new or b"")
+        return name, old is not None, _digest(new), follows, delta, original
+
+    @property
+    def path(self) -> Path:
+        return self.view.source.root / self.name
+
+    def is_new(self, content: Content) -> bool:
+        return _digest(content) == self.digest
+
+    def is_old(self, content: Content) -> bool:
+        if self.digest is None:
+            return content == self.old_from(None)
+        return self.is_new(self.new_from(content))
+
+    def new_from(self, old: Content) -> Content:
+        return None if self.digest is None else patched(old or b"", self._delta())
+
+    def old_from(self, new: Content) -> Content:
+        return patched(new or b"", self._delta(), reverse=True) if self.existed else None
+
+    def old_from_journal(self) -> Content:
+        """The old content without the file's help: a whole copy, and the saves since."""
+        query = """SELECT follows, delta, original FROM save_files
+            WHERE path = ? AND save <= ? ORDER BY save DESC"""
+        deltas = []
+        for follows, delta, original in self.view.journal.run(query, self.name, self.save):
+            deltas.append(delta)
+            if original is not None:
+                content = zlib.decompress(original)
+                for earlier in reversed(deltas[1:]):
+                    content = patched(content, earlier)
+                return content if self.existed else None
+            if not follows:
+                break
+        raise StudioError(
+            f"{self.path}: changed since it was saved, and too large to have been kept whole; "
+            "undo the edits in the window and save instead"
+        )
+
+    def drop(self) -> None:
+        query = "DELETE FROM save_files WHERE save = ? AND path = ?"
+        self.view.journal.run(query, self.save, self.name)
+
+    def _delta(self) -> bytes:
+        query = "SELECT delta FROM save_files WHERE save = ? AND path = ?"
+        return self.view.journal.value(query, self.save, self.name)
+
+
+def read_content(path: Path) -> Content:
+    return None if stamp(path) is None else read_file(path, sys.maxsize)
+
+
+def write_content(path: Path, content: Content) -> None:
+    if content is not None:
+        replace_file(path, content)
+        return
+    try:
+        path.unlink(missing_ok=True)
+    except OSError as error:
+        raise StudioError(f"{path}: cannot be removed: {cause_of(error)}") from error
+
+
+def stamp(path: Path) -> tuple[int, ...] | None:
+    """Changes whenever the file does."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
+
+
+def _digest(content: Content) -> bytes | None:
+    return None if content is None else sha1(content, usedforsecurity=False).digest()
