@@ -34,11 +34,18 @@ def corrections(view: View) -> Iterator[Correction]:
     for step, seconds, title in view.journal.run(steps, view.name):
         time = datetime.fromtimestamp(seconds, UTC)
         for image, old, new in view.journal.run(images, step):
-            for number, was, now in _pairs(view.decode(old), view.decode(new)):
-                for index in np.flatnonzero(changed(was, now)).tolist():
-                    move = position(was, index), position(now, index)
-                    state, author = State(now.states[index]), Author(now.authors[index])
-                    yield Correction(time, title, image, number, index, *move, state, author)
+            yield from corrections_between(image, view.decode(old), view.decode(new), title, time)
+
+
+def corrections_between(
+    image: str, old: Instances, new: Instances, title: str, time: datetime | None = None
+) -> Iterator[Correction]:
+    time = time or datetime.now(UTC)
+    for number, was, now in _pairs(old, new):
+        for index in np.flatnonzero(changed(was, now)).tolist():
+            move = position(was, index), position(now, index)
+            state, author = State(now.states[index]), Author(now.authors[index])
+            yield Correction(time, title, image, number, index, *move, state, author)
 
 
 def _pairs(old: Instances, new: Instances) -> Iterator[tuple[int, Instance, Instance]]:

@@ -33,7 +33,7 @@ CREATE TABLE written (view, image, instances, PRIMARY KEY (view, image));
 CREATE TABLE saves (id INTEGER PRIMARY KEY AUTOINCREMENT, source, view, draft, time, pending);
 CREATE TABLE save_images (save, image, files, old, new, pending, PRIMARY KEY (save, image));
 CREATE TABLE save_files (
-    save, path, existed, digest, follows, delta, original, PRIMARY KEY (save, path)
+    save, path, existed, digest, link, follows, delta, original, PRIMARY KEY (save, path)
 );
 CREATE INDEX save_files_by_path ON save_files (path, save)
 """
@@ -65,7 +65,7 @@ class Journal:
         self.find()
         if self.folder is None and not self.is_copy:
             with self._reporting():
-                folder = self.root / FOLDER if _is_writable(self.root) else self._away()
+                folder = self.root / FOLDER if is_writable(self.root) else self._away()
                 folder.mkdir(parents=True, exist_ok=True)
                 (folder / ".gitignore").write_text("*\n")
                 self._use(folder)
@@ -119,7 +119,7 @@ class Journal:
             _prepare(self._connection, file)
             self.folder = folder
             return
-        if not _is_writable(folder) or (file.exists() and not _is_writable(file)):
+        if not is_writable(folder) or (file.exists() and not is_writable(file)):
             folder = self._away()
             folder.mkdir(parents=True, exist_ok=True)
             file = shutil.copyfile(file, folder / "copy").replace(folder / FILE)
@@ -163,6 +163,6 @@ def _prepare(connection: sqlite3.Connection, file: Path | str) -> None:
                     connection.execute(statement)
 
 
-def _is_writable(path: Path) -> bool:
+def is_writable(path: Path) -> bool:
     # An administrator may write anywhere, but should not where the permissions say no.
     return os.access(path, os.W_OK) and bool(path.stat().st_mode & 0o222)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import sys
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha1
 from pathlib import Path
@@ -11,6 +12,7 @@ from pathlib import Path
 from landmark_studio.errors import StudioError
 from landmark_studio.formats.files import cause_of, read_file, replace_file
 from landmark_studio.workspace.delta import difference, patched
+from landmark_studio.workspace.journal import is_writable
 from landmark_studio.workspace.view import View
 
 WHOLE_LIMIT = 16 << 20  # bytes; a larger original is kept as a delta alone
@@ -28,10 +30,11 @@ class FileChange:
     name: str
     existed: bool
     digest: bytes | None  # of the new content
+    link: str | None  # where a symbolic link that is removed led
 
     @classmethod
     def of_save(cls, view: View, save: int) -> list[FileChange]:
-        query = "SELECT path, existed, digest FROM save_files WHERE save = ? ORDER BY rowid"
+        query = "SELECT path, existed, digest, link FROM save_files WHERE save = ? ORDER BY rowid"
         return [cls(view, save, *row) for row in view.journal.run(query, save)]
 
     @staticmethod
@@ -48,7 +51,8 @@ class FileChange:
             follows = old is not None and view.journal.value(query, name) == _digest(old)
             original = None if follows else zlib.compress(before, 1)
         delta = difference(before, new or b"")
-        return name, old is not None, _digest(new), follows, delta, original
+        link = str(path.readlink()) if new is None and path.is_symlink() else None
+        return name, old is not None, _digest(new), link, follows, delta, original
 
     @property
     def path(self) -> Path:
@@ -87,6 +91,13 @@ class FileChange:
             "undo the edits in the window and save instead"
         )
 
+    def put_back(self, old: Content) -> None:
+        if self.link and read_content(self.path.parent / self.link) == old:
+            with suppress(OSError):  # then a plain file has to do
+                self.path.symlink_to(self.link)
+        if read_content(self.path) != old:
+            write_content(self.path, old)
+
     def drop(self) -> None:
         query = "DELETE FROM save_files WHERE save = ? AND path = ?"
         self.view.journal.run(query, self.save, self.name)
@@ -101,6 +112,9 @@ def read_content(path: Path) -> Content:
 
 
 def write_content(path: Path, content: Content) -> None:
+    for place in path, (path if content is None else path.resolve()).parent:
+        if stamp(place) and not is_writable(place):
+            raise StudioError(f"{path}: cannot be written: {place.name} is read-only")
     if content is not None:
         replace_file(path, content)
         return

@@ -7,7 +7,7 @@ from landmark_studio.labels import Edit
 from landmark_studio.progress import Progress, tracked
 from landmark_studio.workspace.draft import Draft
 from landmark_studio.workspace.merge import merge, recognise
-from landmark_studio.workspace.originals import Content, FileChange, read_content, write_content
+from landmark_studio.workspace.originals import Content, FileChange, read_content
 from landmark_studio.workspace.saving import batches, writing_alone
 from landmark_studio.workspace.view import View
 
@@ -34,8 +34,7 @@ def restore(draft: Draft, progress: Progress, force: bool) -> list[Path]:
         for change, old in tracked(
             list(zip(changes, originals, strict=True)), "Restoring", progress
         ):
-            if read_content(change.path) != old:
-                write_content(change.path, old)
+            change.put_back(old)
         view.source.refresh()
         if journal.value("SELECT view FROM saves WHERE id = ?", number) == view.name:
             _follow(draft, number, progress)

@@ -174,7 +174,7 @@ def _record(draft: Draft, jobs: Sequence[_Job], plan: Plan, progress: Progress) 
                 changing[path] = view.relative(path)
         with journal.transaction():
             for row in rows:
-                journal.run("INSERT INTO save_files VALUES (?, ?, ?, ?, ?, ?, ?)", number, *row)
+                journal.run("INSERT INTO save_files VALUES (?, ?, ?, ?, ?, ?, ?, ?)", number, *row)
     for batch in batches(jobs, "Keeping the labels", progress):
         with journal.transaction():
             for old_labels, new_labels, change in batch:

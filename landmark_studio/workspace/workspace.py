@@ -34,6 +34,7 @@ class Workspace:
         self.path, self.options = path, options
         self._draft, self._view, self._journal = draft, draft.view, draft.journal
         self._marks: dict[str, dict[str, Any]] = {}
+        self._listed = frozenset[str]()
 
     @classmethod
     def open(
@@ -150,6 +151,17 @@ class Workspace:
         """As `apply`, but joins the last undo step."""
         return self._apply(edit, amend=True)
 
+    def unheld(self, edit: Edit) -> list[str]:
+        """A sentence on each thing that the format could not hold after `edit`."""
+        sentences: list[str] = []
+        for image, instances in edit.images.items():
+            try:
+                change = saving.change_of(image, self.saved_instances(image), instances)
+                sentences += self.source.fit(change)[1]
+            except StudioError as error:
+                sentences.append(f"This cannot be saved yet: {error}")
+        return list(dict.fromkeys(sentences))
+
     def propose(self, images: Mapping[str, Instances]) -> None:
         """Journal a model's guesses in place of its earlier ones, without an undo step.
 
@@ -249,20 +261,12 @@ class Workspace:
             }
             if images:
                 self._draft.apply(Edit(edit.title, images), amend=amend)
-            changes = [
-                saving.change_of(image, self._draft.disk(image), instances)
-                for image, instances in images.items()
-                if image in self.unsaved
-            ]
-        try:
-            return list(dict.fromkeys(text for one in changes for text in self.source.fit(one)[1]))
-        except StudioError as error:  # the edit is in the journal all the same
-            return [f"This cannot be saved yet: {error}"]
+        return self.unheld(Edit(edit.title, images))
 
     def _is_change(self, image: str, instances: Instances) -> bool:
         """Also refuses what must never enter the journal."""
         now = self.instances(image)
-        if not now and image not in self.touched and image not in self.images:
+        if not now and image not in self.touched and not self._is_listed(image):
             raise StudioError(f"{self.source.path}: there is no image {image}")
         old = by_key(now)
         if len(by_key(instances)) < len(instances):
@@ -278,6 +282,11 @@ class Workspace:
             a.key != b.key or a != b or (a.authors != b.authors).any()
             for a, b in zip(now, instances, strict=True)
         )
+
+    def _is_listed(self, image: str) -> bool:
+        if image not in self._listed:
+            self._listed = frozenset(self.images)
+        return image in self._listed
 
     def _check_editable(self) -> None:
         if self._journal.is_copy:
