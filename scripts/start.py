@@ -1,0 +1,119 @@
+"""Set up Landmark Studio in this checkout and run it. Needs only Python 3.11 or later.
+
+python3 scripts/start.py              open the demo
+python3 scripts/start.py ARGUMENTS    run `landmark-studio ARGUMENTS`
+python3 scripts/start.py test         run the tests; further arguments go to pytest
+python3 scripts/start.py setup        install everything, with the test tools, and stop
+"""
+
+import ctypes
+import hashlib
+import importlib.util
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+OLDEST_PYTHON = (3, 11)
+ROOT = Path(__file__).resolve().parents[1]
+ENVIRONMENT = ROOT / ".venv"
+PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+
+# What Qt's wheels expect of a Linux system, and the Debian package that has each.
+LIBRARIES = {
+    "libEGL.so.1": "libegl1",
+    "libGL.so.1": "libgl1",
+    "libglib-2.0.so.0": "libglib2.0-0",
+    "libdbus-1.so.3": "libdbus-1-3",
+    "libfontconfig.so.1": "libfontconfig1",
+    "libxkbcommon-x11.so.0": "libxkbcommon-x11-0",
+    "libX11-xcb.so.1": "libx11-xcb1",
+    "libxcb-cursor.so.0": "libxcb-cursor0",
+    "libxcb-icccm.so.4": "libxcb-icccm4",
+    "libxcb-image.so.0": "libxcb-image0",
+    "libxcb-keysyms.so.1": "libxcb-keysyms1",
+    "libxcb-randr.so.0": "libxcb-randr0",
+    "libxcb-render-util.so.0": "libxcb-render-util0",
+    "libxcb-shape.so.0": "libxcb-shape0",
+    "libxcb-xkb.so.1": "libxcb-xkb1",
+}
+
+
+def main(arguments: list) -> int:
+    if sys.version_info < OLDEST_PYTHON:
+        sys.exit(f"Landmark Studio needs Python 3.11 or later; this is {sys.version.split()[0]}.")
+    command, *rest = arguments or ["demo"]
+    for_tests = command in ("test", "setup")
+    if sys.platform == "linux":
+        install_system_packages(missing_packages(for_tests))
+    install_project(".[test]" if for_tests else ".")
+    if command == "setup":
+        return 0
+    if command == "test":
+        return subprocess.call([PYTHON, "-m", "pytest", "-n", "auto", *rest], cwd=ROOT)
+    return subprocess.call([PYTHON, "-m", "landmark_studio", command, *rest])
+
+
+def missing_packages(for_tests: bool) -> list:
+    packages = [package for library, package in LIBRARIES.items() if not can_load(library)]
+    if not any(Path("/usr/share/fonts").rglob("*.[ot]t[fc]")):
+        packages.append("fonts-dejavu-core")
+    if not PYTHON.exists() and importlib.util.find_spec("ensurepip") is None:
+        packages.append(f"python3.{sys.version_info.minor}-venv")
+    if for_tests and not (shutil.which("xvfb-run") and shutil.which("xauth")):
+        packages += ["xvfb", "xauth"]
+    return packages
+
+
+def can_load(library: str) -> bool:
+    try:
+        ctypes.CDLL(library)
+    except OSError:
+        return False
+    return True
+
+
+def install_system_packages(packages: list) -> None:
+    """A failure is told and not fatal, since only the window needs most of them."""
+    if not packages:
+        return
+    names = " ".join(packages)
+    sudo = [] if os.geteuid() == 0 else ["sudo"]
+    if all(map(shutil.which, [*sudo, "apt-get"])):
+        say(f"Installing system packages: {names}")
+        apt = [*sudo, "env", "DEBIAN_FRONTEND=noninteractive", "apt-get", "-qq"]
+        run([*apt, "update"])
+        if run([*apt, "install", "-y", "--no-install-recommends", *packages]):
+            return
+    say(f"Please install these system packages, here by their Debian names: {names}")
+
+
+def install_project(requirement: str) -> None:
+    """Does nothing while pyproject.toml is as it was at the last install."""
+    stamp = ENVIRONMENT / "installed.txt"
+    project = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)).hexdigest()
+    installed = stamp.read_text().split() if stamp.exists() and PYTHON.exists() else []
+    if installed in ([project, requirement], [project, ".[test]"]):
+        return
+    say(f"Installing Landmark Studio and its libraries into {ENVIRONMENT}")
+    pip = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
+    if not (run([sys.executable, "-m", "venv", ENVIRONMENT]) and run([*pip, "-e", requirement])):
+        sys.exit("The installation failed; the cause is above.")
+    stamp.write_text(f"{project} {requirement}\n")
+
+
+def run(command: list) -> bool:
+    # Standard output is kept for the results of the command that the user asked for.
+    return subprocess.call(command, cwd=ROOT, stdout=sys.stderr) == 0
+
+
+def say(text: str) -> None:
+    print(text, file=sys.stderr, flush=True)
+
+
+if __name__ == "__main__":
+    try:
+        sys.exit(main(sys.argv[1:]))
+    except KeyboardInterrupt:
+        sys.exit(130)
