@@ -160,7 +160,7 @@ def main():
     if unknown := set(formats) - set(FORMATS):
         parser.error(f"no such format: {', '.join(unknown)}")
     context = multiprocessing.get_context("spawn" if os.name == "nt" else "forkserver")
-    context.set_forkserver_preload(["cv2", "filelock", "landmark_studio.workspace"])
+    context.set_forkserver_preload(["cv2", "landmark_studio.workspace"])
     with tempfile.TemporaryDirectory() as folder:
         os.environ["LANDMARK_STUDIO_HOME"] = str(Path(folder, "home"))
         for format in formats:

@@ -5,10 +5,10 @@ from __future__ import annotations
 import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING
 
 from landmark_studio.errors import StudioError
 from landmark_studio.labels import Edit, Instances
+from landmark_studio.workspace.locks import Lock
 from landmark_studio.workspace.merge import (
     Conflict,
     Merged,
@@ -20,9 +20,6 @@ from landmark_studio.workspace.merge import (
 )
 from landmark_studio.workspace.view import View
 
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
-
 
 class Draft:
     """For each edited image the journal holds its `state` and the `base` that it started from.
@@ -33,7 +30,7 @@ class Draft:
     def __init__(self, view: View, number: int | None = None) -> None:
         self.view, self.journal, self.number = view, view.journal, number
         self.revision = 0
-        self._lock: BaseFileLock | None = None
+        self._lock: Lock | None = None
         # An edit is made against what was shown, so that must not change under the user.
         self._shown: dict[str, Instances] = {}
         self.touched: set[str] = set()
@@ -61,7 +58,7 @@ class Draft:
 
     def close(self) -> None:
         if self._lock is not None:
-            self._lock.release()
+            self._lock.close()
 
     @contextmanager
     def writing(self) -> Iterator[None]:
@@ -92,8 +89,8 @@ class Draft:
 
     def disk(self, image: str, *, remember: bool = True) -> Instances:
         """The labels on disk as they were first seen, or as last saved."""
-        if image in self._shown:
-            return self._shown[image]
+        if (shown := self._shown.get(image)) is not None:
+            return shown
         instances = self._read(image)
         if remember:
             self._shown[image] = instances

@@ -7,13 +7,11 @@ import threading
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from landmark_studio.errors import StudioError
 from landmark_studio.workspace.directories import data_directory, name_for
-
-if TYPE_CHECKING:
-    from filelock import BaseFileLock
+from landmark_studio.workspace.locks import Lock, try_lock
 
 FOLDER = ".landmark-studio"
 FILE = "journal.sqlite"
@@ -95,18 +93,11 @@ class Journal:
                 self._connection.execute("BEGIN IMMEDIATE")
                 yield
 
-    def lock(self, name: str) -> "BaseFileLock | None":
-        """Take a lock that ends with the process, or return None if another window has it."""
-        from filelock import FileLock, Timeout
-
+    def lock(self, name: str) -> Lock | None:
+        """None if another window has it."""
         assert self.folder is not None
-        lock = FileLock(self.folder / f"{name}.lock", thread_local=False)
         with self._reporting():
-            try:
-                lock.acquire(blocking=False)
-            except Timeout:
-                return None
-        return lock
+            return try_lock(self.folder / f"{name}.lock")
 
     def _away(self) -> Path:
         return data_directory() / "journals" / name_for(self.root)
@@ -139,9 +130,10 @@ class Journal:
 
 
 def _connect(file: Path | str) -> sqlite3.Connection:
-    # The default rollback journal, unlike a write-ahead log, also works on network drives.
     connection = sqlite3.connect(file, timeout=30, isolation_level=None, check_same_thread=False)
     try:
+        # Unlike a write-ahead log this works on network drives, and it syncs less than the default.
+        connection.executescript("PRAGMA journal_mode = PERSIST; PRAGMA journal_size_limit = 65536")
         _prepare(connection, file)
     except BaseException:
         connection.close()

@@ -33,7 +33,7 @@ from landmark_studio.workspace.originals import FileChange, read_content, stamp,
 
 T = TypeVar("T")
 
-BATCH = 50  # images to a transaction, so that an edit never waits long for the journal
+BATCH = 10  # images to a transaction, so that an edit never waits long for the journal
 ROUNDING = 0.501  # pixels; a format that puts a point further away has not held it
 READ_BACK = 1e-3  # pixels between a point as planned and as read back
 
@@ -282,6 +282,7 @@ def batches(items: Sequence[T], stage: str, progress: Progress) -> Iterator[Sequ
     for start in range(0, len(items), BATCH):
         progress(stage, start, len(items))
         yield items[start : start + BATCH]
+        time.sleep(0.0005)  # a thread that waits for the journal gets its turn
 
 
 @contextmanager
@@ -290,7 +291,5 @@ def writing_alone(journal: Journal, progress: Progress) -> Iterator[None]:
     while (lock := journal.lock("save")) is None:
         progress("Waiting for another window's save", 0, 1)
         time.sleep(0.05)
-    try:
+    with closing(lock):
         yield
-    finally:
-        lock.release()

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import nullcontext
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -107,7 +108,8 @@ class Workspace:
 
     def sample(self, image: str, *, empty: bool = False) -> Sample:
         """The image with its confirmed labels, and if `empty` the stored ones without points."""
-        with self._journal.guard:
+        # Reading a whole set must not keep the window waiting, and most images have no edits.
+        with self._journal.guard if image in self.touched else nullcontext():
             instances, base, _ = self._draft.merged(image, remember=False)
         labels = labels_of(instances, base if empty else ())
         return Sample(image, self.source.loader(image), labels, self.source.image_path(image))

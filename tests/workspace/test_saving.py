@@ -198,6 +198,7 @@ def test_restore_goes_back_save_by_save_and_can_be_undone(pts, opened):
     assert {path.suffix for path in (pts / ".landmark-studio").iterdir()} <= {
         "",
         ".sqlite",
+        ".sqlite-journal",
         ".lock",
     }
     while workspace.can_restore:
