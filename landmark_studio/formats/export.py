@@ -2,7 +2,6 @@
 
 import os
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 
 from landmark_studio.errors import StudioError
@@ -40,8 +39,9 @@ def plan_export(
     exif = not any(map(_ignores_a_turn, seen.values())) if kind.format == "csv" else None
     target = kind(out, OpenOptions(origin=origin, exif=exif, scheme=dataset.scheme))
     target.use_count(len(dataset.scheme))
-    views = {path: replace(i, exif=target.exif, stated_size=None) for path, i in seen.items()}
-    names, start = target.begin(seen if kind.format == "csv" else views)
+    views = {path: image.by_rule(target.exif) for path, image in seen.items()}
+    most = max(len(sample.instances) for sample in samples.values())
+    names, start = target.begin(seen if kind.format == "csv" else views, most)
 
     changes, losses = [], dict[str, list[str]]()
     for name, path in tracked(list(zip(names, samples, strict=True)), "Exporting", progress):
@@ -57,6 +57,10 @@ def plan_export(
             losses.setdefault(sentence, []).append(samples[path].image)
     plan = target.plan(changes)
     copies = {to: at for to, at in start.copies.items() if to != at and os.path.isfile(at)}
+    for to, at in start.copies.items():
+        if to != at and (data := seen[at].embedded()):
+            plan.files[to] = data
+            copies.pop(to, None)
     sentences = [
         f"{sentence[:-1]}: {images[0]}" + (f" and {len(images) - 1} more." if images[1:] else ".")
         for sentence, images in losses.items()
@@ -74,15 +78,15 @@ def _image_file(path: Path, sample: Sample) -> ImageFile:
 
 def _ignores_a_turn(image: ImageFile) -> bool:
     with suppress(StudioError):
-        if not image.exif or image.stated_size:
-            return image.turn() != replace(image, exif=True, stated_size=None).turn()
+        if image != image.by_rule(True):
+            return image.turn() != image.by_rule(True).turn()
     return False
 
 
 def _as_seen_by(target: ImageFile, source: ImageFile, instances: Instances) -> Instances:
     """Formats differ on whether labels refer to the image as EXIF turns it."""
     instances = tuple(instance.confirmed() for instance in instances)
-    if target.exif != source.exif or target.stated_size != source.stated_size:
+    if target != source:
         with suppress(StudioError):  # an image that is not there has no turn to undo
             return tuple(
                 Instance.of(source.points_for(target, i.points), i.states) for i in instances

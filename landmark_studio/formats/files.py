@@ -44,8 +44,10 @@ def replace_file(path: Path, data: bytes) -> None:
     temporary = target.with_name(f".{target.name[:40]}.{secrets.token_hex(4)}.tmp")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        if target.exists() and not os.access(target, os.W_OK):
-            raise StudioError(f"{path}: cannot be written: the file is read-only")
+        for part, what in ((target, "file"), (target.parent, "folder")):
+            # A rename would get past a file's permissions, and root past any.
+            if part.exists() and not (_is_writable(part)):
+                raise StudioError(f"{path}: cannot be written: the {what} is read-only")
         with temporary.open("xb") as file:
             if target.exists():
                 _copy_permissions(target, temporary)
@@ -66,6 +68,12 @@ def replace_file(path: Path, data: bytes) -> None:
 def cause_of(error: Exception) -> str:
     """A library's error as part of a one-line message."""
     return " ".join(str(getattr(error, "strerror", None) or error).split())
+
+
+def _is_writable(path: Path) -> bool:
+    if os.name == "nt" and path.is_dir():  # there the read-only mark means something else
+        return True
+    return bool(path.stat().st_mode & 0o222) and os.access(path, os.W_OK)
 
 
 def _holds(path: Path, data: bytes, chunk: int = 2**20) -> bool:

@@ -6,7 +6,7 @@ import io
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -75,6 +75,13 @@ class ImageFile:
         """The encoded image, if a label file holds it."""
         return None
 
+    def stated(self) -> Size | None:
+        return self.stated_size
+
+    def by_rule(self, exif: bool) -> ImageFile:
+        """The same image as labels see it that state no size."""
+        return replace(self, exif=exif, stated_size=None)
+
     def size(self) -> Size:
         with self._opened(self.embedded()) as header:
             width, height = header.size
@@ -97,8 +104,9 @@ class ImageFile:
     def _turn(self, header: Image) -> tuple[bool, bool, bool]:
         turn = _TURNS.get(_orientation(header), _UPRIGHT)
         width, height = header.size
-        if turn[0] and width != height and self.stated_size in {(width, height), (height, width)}:
-            return turn if self.stated_size == (height, width) else _UPRIGHT
+        stated = self.stated() if turn[0] and width != height else None
+        if stated in ((width, height), (height, width)):
+            return turn if stated == (height, width) else _UPRIGHT
         return turn if self.exif else _UPRIGHT
 
     def _existing(self) -> Path:

@@ -5,6 +5,7 @@ from __future__ import annotations
 from array import array
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -15,10 +16,10 @@ from landmark_studio.formats.images import ImageFile
 from landmark_studio.formats.listing import Listing, natural_key
 from landmark_studio.formats.per_set import Document, FilePerSet
 from landmark_studio.formats.point_table import COLUMNS, Table, find_header
-from landmark_studio.formats.record import Frame, Point, Record, Shape, Style
+from landmark_studio.formats.record import Frame, LazyCells, Point, Record, Shape, Style
 from landmark_studio.formats.sheet import Row, Sheet, as_path_text, as_text
 from landmark_studio.formats.source import Change, Plan
-from landmark_studio.formats.table_layout import frame_for
+from landmark_studio.formats.table_layout import checked, frame_for
 from landmark_studio.formats.text import Patch, Span, Text, as_in_file
 from landmark_studio.labels import Instance, Scheme, State, builtin_schemes
 
@@ -56,9 +57,9 @@ class LongTable(FilePerSet):
     def template(self) -> str:
         return ",".join([*COLUMNS, *["exif"] * (not self.exif)]) + "\n"
 
-    def begin(self, images: Mapping[Path, ImageFile]) -> tuple[list[str], Plan]:
+    def begin(self, images: Mapping[Path, ImageFile], most: int) -> tuple[list[str], Plan]:
         self.style = Style(6)
-        return super().begin(images)
+        return super().begin(images, most)
 
     def scan(self, text: Text) -> Document:
         table = Table(Sheet(text))
@@ -123,7 +124,9 @@ class LongTable(FilePerSet):
         return set(names.values()) <= set(self.scheme.names)
 
     def frame(self, image: str) -> Frame:
-        return frame_for(self.options.layout or {}, self.origin, lambda: self.loader(image).size())
+        return frame_for(
+            checked(self.options.layout, self.path), self.origin, lambda: self.loader(image).size()
+        )
 
     def parse(self, document: Document, entries: list[Any]) -> list[Record]:
         table: Table = document.extra
@@ -144,7 +147,7 @@ class LongTable(FilePerSet):
                 values[slot] = point
             spans = {slot: span for slot, (span, _) in instances[label].items()}
             instance = Instance.of(values[:, :2], values[:, 2], key=0)
-            cells = _Cells(table, spans, size)
+            cells = LazyCells(size, partial(_coordinate_cells, table, spans))
             span = min(spans.values())
             records.append(Record(document.text, span, cells, instance, (label, spans)))
         return records
@@ -196,18 +199,9 @@ class LongTable(FilePerSet):
         return str(state.value) if self._numeric_states else state.name.lower()
 
 
-class _Cells:
-    """Where each point's x and y stand, worked out only when a point is edited."""
-
-    def __init__(self, table: Table, rows: Mapping[int, Span], size: int) -> None:
-        self._table, self._rows, self._size = table, rows, size
-
-    def __len__(self) -> int:
-        return self._size
-
-    def __getitem__(self, index: int) -> list[Span]:
-        cells = self._table.sheet.cells(self._rows[index], len(self._table.headings))
-        return [cells[self._table.columns[axis]] for axis in "xy"]
+def _coordinate_cells(table: Table, rows: Mapping[int, Span], index: int) -> list[Span]:
+    cells = table.sheet.cells(rows[index], len(table.headings))
+    return [cells[table.columns[axis]] for axis in "xy"]
 
 
 def _complete(names: Mapping[int, str]) -> tuple[str, ...]:

@@ -143,7 +143,8 @@ def _choose(
 
 def _offer(source: PatchedSource, found: list[tuple[Kind, Path]], listing: Listing) -> None:
     for kind, path in found:
-        if not (kind is type(source) and source.path.is_relative_to(path)):
+        is_itself = source.path.is_relative_to(path) or path == listing.path
+        if not (kind is type(source) and is_itself):
             name = relative_name(path, listing.path) if path != listing.path else path.name
             how = OpenOptions(kind.format, images=source.options.images)
             source.alternatives = [*source.alternatives, (f"{name} ({kind.title})", path, how)]

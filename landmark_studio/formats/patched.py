@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain, repeat
 from pathlib import Path
-from typing import ClassVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from landmark_studio.errors import StudioError
 from landmark_studio.formats.images import ImageFile, Size
 from landmark_studio.formats.limits import MAX_COORDINATE
-from landmark_studio.formats.listing import Listing
+from landmark_studio.formats.listing import Listing, spread
 from landmark_studio.formats.record import Frame, Point, Record, Shape, Style
 from landmark_studio.formats.source import Change, OpenOptions, Plan, Source
 from landmark_studio.formats.text import Patch, Text, readable
@@ -28,7 +28,7 @@ class PatchedSource(Source):
     """A format says where its numbers stand (`records`) and how to `add` and `remove` one
     instance. Subclass `FilePerImage` or `FilePerSet`, which find the files."""
 
-    suffixes: ClassVar[tuple[str, ...]]  # in lower case; new files get the first
+    suffixes: tuple[str, ...]  # in lower case; new files get the first
     is_table = False  # a table gives way to its owner's native format
     is_report = False  # predictions and audits are opened only by name
     origin = 0.0
@@ -41,6 +41,8 @@ class PatchedSource(Source):
     holds_empty = False  # an instance without any point
     holds_names = False
     range_rule = "a point so far outside the image"  # what `out_of_range` refuses
+
+    _exported: Mapping[str, ImageFile] = {}  # an export's images, which may not be in place yet
 
     def __init__(self, path: Path, options: OpenOptions) -> None:
         self.path, self.options = path, options
@@ -68,10 +70,11 @@ class PatchedSource(Source):
         """Open `self.path`, which was found in `listing` or else named by the user."""
 
     @abstractmethod
-    def begin(self, images: Mapping[Path, ImageFile]) -> tuple[list[str], Plan]:
+    def begin(self, images: Mapping[Path, ImageFile], most: int) -> tuple[list[str], Plan]:
         """Become an empty data set of these images, in memory only, for an export to add to.
 
-        Returns the images' names, and the files needed whatever is added.
+        `most` is the most instances that an image will get. Returns the images' names, and
+        the files needed whatever is added.
         """
 
     def use_count(self, count: int) -> None:
@@ -79,23 +82,28 @@ class PatchedSource(Source):
         if len(self.scheme) != count:
             self.scheme = scheme_for_count(count)
 
-    def use_names(self, names: Sequence[str], edges: Iterable[Sequence[int]] = ()) -> None:
+    def use_names(self, names: Sequence[str], keep_numbers: bool = False) -> None:
         """Settle the scheme of files that name their points. Mere numbers count as no names."""
         names = tuple(map(readable, names))
         if names == self.scheme.names:
             return
-        if names == Scheme.numbered(len(names)).names:
+        if names == Scheme.numbered(len(names)).names and not keep_numbers:
             self.use_count(len(names))
         else:
             try:
                 self.scheme = Scheme.named(names)
             except StudioError as error:
                 raise StudioError(f"{self.path}: {error}") from None
-        self.use_edges(edges)
 
-    def use_edges(self, edges: Iterable[Sequence[int]]) -> None:
-        known = range(len(self.scheme))
-        pairs = tuple((int(a), int(b)) for a, b in edges if a in known and b in known and a != b)
+    def use_edges(self, edges: Any, first: int = 0) -> None:
+        """Take from a file's list the pairs of points that make sense, counted from `first`."""
+        known = range(first, first + len(self.scheme))
+        pairs = tuple(
+            (edge[0] - first, edge[1] - first)
+            for edge in (edges if isinstance(edges, list) else ())
+            if isinstance(edge, list | tuple) and len(edge) == 2 and edge[0] != edge[1]
+            if all(type(end) is int and end in known for end in edge)
+        )
         if pairs and not self.scheme.edges:
             self.scheme = replace(self.scheme, edges=pairs)
 
@@ -112,12 +120,29 @@ class PatchedSource(Source):
                     self.offer(f"{self.path.name}: {other}", self.path, other)
         return chosen
 
+    def use_alike(self, schemes: Mapping[str, Sequence[str]]) -> list[str]:
+        """The categories to show: the one asked for, or else all with the first one's points."""
+        chosen = self.use_category(list(schemes))
+        alike = [name for name, points in schemes.items() if points == schemes[chosen]]
+        if self.options.category is not None or len(alike) == 1:
+            return [chosen]
+        self.offer(f"{self.path.name}: {chosen}", self.path, chosen)
+        self.category = None
+        return alike
+
     def offer(self, title: str, path: Path, category: str | None = None) -> None:
         options = OpenOptions(self.format, images=self.options.images, category=category)
         self.alternatives = [*self.alternatives, (title, path, options)]
 
     def problems(self) -> list[str]:
         return list(self.remarks)
+
+    def lost_images(self) -> list[str]:
+        """A sentence on the images that were not found, if there are any."""
+        sample = spread(self.images, 1000)
+        lost = [image for image in sample if not self.has_image(image)]
+        share = f"{len(lost)} of {len(sample)} images" + " checked" * (sample != self.images)
+        return [f"{share} were not found, such as {image}." for image in lost[:1]]
 
     # Reading
 
@@ -129,6 +154,8 @@ class PatchedSource(Source):
         return None
 
     def loader(self, image: str) -> ImageFile:
+        if image in self._exported:
+            return self._exported[image]
         size = self.stated_size(image) if self.options.exif is None else None
         return ImageFile(self.image_path(image), self.exif, size)
 
@@ -148,7 +175,7 @@ class PatchedSource(Source):
         """The most instances that the image can have."""
         return None
 
-    def out_of_range(self, values: Points) -> NDArray[np.bool_]:
+    def out_of_range(self, image: str, values: Points) -> NDArray[np.bool_]:
         """Which points, in the file's frame, the owner would reject or take for missing."""
         return np.abs(values).max(axis=1) > MAX_COORDINATE
 
@@ -168,10 +195,12 @@ class PatchedSource(Source):
             return change, []
         frame, unheld = self.frame(change.image), list[str]()
         kept = tuple(
-            new and self._fit_instance(new, record, frame, unheld)
+            new and self._fit_instance(change.image, new, record, frame, unheld)
             for new, record in zip(change.kept, chain(records, repeat(None)), strict=False)
         )
-        fitted = (self._fit_instance(new, None, frame, unheld) for new in change.added)
+        fitted = (
+            self._fit_instance(change.image, new, None, frame, unheld) for new in change.added
+        )
         added = tuple(filter(None, fitted))
         capacity = self.capacity(change.image)
         if capacity is not None and len(added) > (room := capacity - sum(map(bool, kept))):
@@ -183,7 +212,7 @@ class PatchedSource(Source):
         return Change(change.image, kept, added), sentences
 
     def _fit_instance(
-        self, new: Instance, record: Record | None, frame: Frame, unheld: list[str]
+        self, image: str, new: Instance, record: Record | None, frame: Frame, unheld: list[str]
     ) -> Instance | None:
         if len(new) != len(self.scheme):
             raise StudioError(f"{self.path}: has {len(self.scheme)} points, not {len(new)}")
@@ -197,7 +226,7 @@ class PatchedSource(Source):
         states = self.held_states(old, new, record)
         for state in np.unique(new.states[states != new.states]):
             unheld.append(_STATE_RULES[state])
-        refused = moved.any(axis=1) & self.out_of_range(values)
+        refused = moved.any(axis=1) & self.out_of_range(image, values)
         if refused.any():
             unheld.append(self.range_rule)
             points[refused], states[refused] = old.points[refused], old.states[refused]

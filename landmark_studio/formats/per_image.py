@@ -41,7 +41,6 @@ class FilePerImage(PatchedSource):
     needs_image_file = True
     image_folder, label_folder = "", ""  # within an export
     _asked: Path | None = None
-    _exported: Mapping[str, ImageFile] = {}
 
     @abstractmethod
     def parse(self, text: Text) -> list[Record]: ...
@@ -52,14 +51,19 @@ class FilePerImage(PatchedSource):
 
     @classmethod
     def find(cls, listing: Listing) -> Iterable[Path]:
-        return [listing.path] if any(map(cls._has_label_files, listing.folders)) else []
+        return [listing.path] if cls._suffixes_in(listing.folders) else []
 
     @classmethod
-    def _has_label_files(cls, folder: Folder) -> bool:
-        return any(
-            cls._is_label_file(folder.path / name)
+    def _suffixes_in(cls, folders: Sequence[Folder]) -> tuple[str, ...]:
+        """Those under which the folders hold files of this format."""
+        return tuple(
+            suffix
             for suffix in cls.suffixes
-            for name in spread(folder.by_suffix.get(suffix, []), 40)
+            if any(
+                cls._is_label_file(folder.path / name)
+                for folder in folders
+                for name in spread(folder.by_suffix.get(suffix, []), 40)
+            )
         )
 
     @classmethod
@@ -72,6 +76,7 @@ class FilePerImage(PatchedSource):
         # Around a file that was named, other folders are other data sets.
         listing = listing or Listing(self.path, lambda _: self._asked is None)
         given = Listing(absolute(self.options.images)) if self.options.images else None
+        self.suffixes = self._suffixes_in(listing.folders) or self.suffixes
         pairs = self._pair_up(listing, given)
         self.root = self._image_root = self.path
         if all(pair.labels is pair.images for pair in pairs) and not given:
@@ -93,15 +98,19 @@ class FilePerImage(PatchedSource):
         folders = [
             folder
             for folder in listing.folders
-            if self._has_label_files(folder) or (self._asked and folder.path == self.path)
+            if self._suffixes_in([folder]) or (self._asked and folder.path == self.path)
         ]
-        for labels in sorted(folders, key=lambda folder: not folder.images):
+        for labels in sorted(folders, key=self.rank_of):
             images = image_folder_for(labels, self.suffixes, listing, given) or labels
             if images.path in pairs:  # a second opinion on the same images
                 self.offer(f"{relative_name(labels.path, listing.path)}: {self.title}", labels.path)
             else:
                 pairs[images.path] = Pair(labels, images, self.suffixes)
         return list(pairs.values())
+
+    def rank_of(self, labels: Folder) -> int:
+        """Of several label folders for the same images, the lowest is opened."""
+        return not labels.images
 
     def _adopt(self, pairs: list[Pair]) -> None:
         by_prefix = {prefix_of(pair.images.path, self._image_root): pair for pair in pairs}
@@ -177,6 +186,8 @@ class FilePerImage(PatchedSource):
         return pair, image[cut:].rpartition(".")[0]
 
     def _existing(self, image: str) -> list[Path]:
+        if image[: image.rfind("/") + 1] not in self._pairs:
+            return []
         pair, stem = self._locate(image)
         return [pair.labels.path / name for _, name in pair.files_of(stem.lower())]
 
@@ -184,15 +195,16 @@ class FilePerImage(PatchedSource):
         path = self._image_root / image
         return absolute(path) if ".." in image else path
 
-    def loader(self, image: str) -> ImageFile:
-        return self._exported.get(image) or super().loader(image)
-
     def has_labels(self, image: str) -> bool:
-        pair, stem = self._locate(image)
-        return bool(pair.files_of(stem.lower()))
+        cut = image.rfind("/") + 1
+        pair = self._pairs.get(image[:cut])
+        return bool(pair and pair.files_of(image[cut : image.rfind(".")].lower()))
 
     def label_files(self, image: str) -> Sequence[Path]:
         return self._existing(image) or self._new_files(image, 1)
+
+    def label_folders(self) -> list[Path]:
+        return [pair.labels.path for pair in self._pairs.values()]
 
     def texts(self, image: str) -> list[Text]:
         """A file that has vanished since the folder was listed holds no labels."""
@@ -223,6 +235,13 @@ class FilePerImage(PatchedSource):
         super().remove(patch, record)
         patch.removes_file = not self.holds_several
 
+    def plan(self, changes: Sequence[Change]) -> Plan:
+        owners: dict[Path, str] = {}
+        for image in (change.image for change in changes):
+            if (other := owners.setdefault(self.label_files(image)[0], image)) != image:
+                raise StudioError(f"{self.path}: {image} and {other} share labels; edit only one")
+        return super().plan(changes)
+
     def add_all(self, patches: Patches, change: Change, shapes: list[Shape]) -> None:
         if self.holds_several and (texts := self.texts(change.image)):
             self.add(patches.of(texts[0]), change, shapes)
@@ -246,7 +265,7 @@ class FilePerImage(PatchedSource):
         free = (stem for stem in stems if stem.lower() not in pair.images.image_stems)
         return [pair.labels.path / (next(free) + self.suffixes[0]) for _ in range(wanted)]
 
-    def begin(self, images: Mapping[Path, ImageFile]) -> tuple[list[str], Plan]:
+    def begin(self, images: Mapping[Path, ImageFile], most: int) -> tuple[list[str], Plan]:
         self.root = self._image_root = self.path
         base = common_folder(path.parent for path in images)
         if not self.image_folder and base.is_relative_to(self.path):

@@ -47,7 +47,6 @@ class FilePerSet(PatchedSource):
     export_name = "landmarks"  # the file's stem, when an export is given a folder
     document: Document
     _stamp: tuple[int, ...] | None = None
-    _exported: Mapping[str, ImageFile] = {}
 
     @abstractmethod
     def scan(self, text: Text) -> Document:
@@ -107,9 +106,6 @@ class FilePerSet(PatchedSource):
     def image_path(self, image: str) -> Path:
         return self._finder.path(image)
 
-    def loader(self, image: str) -> ImageFile:
-        return self._exported.get(image) or super().loader(image)
-
     def has_labels(self, image: str) -> bool:
         return bool(self.document.entries.get(image))
 
@@ -126,17 +122,12 @@ class FilePerSet(PatchedSource):
         return records
 
     def problems(self) -> list[str]:
-        sample = spread(self.images, 1000)
-        lost = [image for image in sample if not self.has_image(image)]
-        if not lost:
-            return super().problems()
-        share = f"{len(lost)} of {len(sample)} images" + " checked" * (sample != self.images)
-        return [*super().problems(), f"{share} were not found, such as {lost[0]}."]
+        return super().problems() + self.lost_images()
 
     def add_all(self, patches: Patches, change: Change, shapes: list[Shape]) -> None:
         self.add(patches.of(self.document.text), change, shapes)
 
-    def begin(self, images: Mapping[Path, ImageFile]) -> tuple[list[str], Plan]:
+    def begin(self, images: Mapping[Path, ImageFile], most: int) -> tuple[list[str], Plan]:
         if self.path.suffix.lower() not in self.suffixes:
             self.path /= self.export_name + self.suffixes[0]
         self.root = self.path.parent

@@ -2,21 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple, Protocol
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
-from landmark_studio.formats.text import Span, Text
+from landmark_studio.formats.text import Patch, Span, Text
 from landmark_studio.labels import Instance, Points, State
 
 
-class Cells(Protocol):
-    def __len__(self) -> int: ...
+@dataclass(frozen=True)
+class LazyCells:
+    """Cells that are looked for only when a point is edited."""
 
-    def __getitem__(self, index: int, /) -> Sequence[Span]: ...
+    size: int
+    find: Callable[[int], Sequence[Span]]
+
+    def __len__(self) -> int:
+        return self.size
+
+    def __getitem__(self, index: int) -> Sequence[Span]:
+        return self.find(index)
 
 
 @dataclass
@@ -25,7 +34,7 @@ class Record:
 
     text: Text
     span: Span
-    cells: Cells  # for each point, where x, y and any flags stand; or nothing
+    cells: Sequence[Sequence[Span]] | LazyCells  # where each point has x, y and any flags
     values: Instance  # in the file's own frame
     extra: Any = None  # whatever the format needs in order to edit it
 
@@ -43,10 +52,25 @@ class Record:
         points = [(number(cell[0]), number(cell[1])) if cell else nowhere for cell in cells]
         return cls(text, span, cells, Instance.of(points, states, key=0), extra)
 
+    def with_states(self, states: ArrayLike) -> Record:
+        return replace(self, values=Instance.of(self.values.points, states, key=0))
+
+    def write_flag(self, patch: Patch, index: int, flag: int) -> None:
+        """Set a point's visibility flag, spelled 2 or 2.000000 as it was."""
+        span = self.cells[index][2]
+        whole = re.fullmatch(r"\d([.,]0*)", self.text[span])
+        patch.replace(span, f"{int(flag)}{whole[1] if whole else ''}")
+
     def words(self) -> list[str]:
         """The coordinates that are present, as they are spelled."""
         present = np.flatnonzero(self.values.present).tolist()
         return [self.text[span] for index in present for span in self.cells[index][:2]]
+
+
+def flag_states(flags: ArrayLike) -> NDArray[np.int64]:
+    """COCO's and YOLO's flags: 0 is missing, 1 occluded. A model's confidence counts as visible."""
+    flags = np.asarray(flags)
+    return np.where(flags > 0, np.where(flags == 1, State.OCCLUDED, State.VISIBLE), State.MISSING)
 
 
 class Point(NamedTuple):
@@ -104,7 +128,7 @@ class Style:
         parts = [word.replace(",", ".").partition(".") for word in words]
         lengths = {len(decimals) for _, _, decimals in parts}
         comma = self.comma or any("," in word for word in words)
-        if len(lengths) == 1 and self.decimals - 1 <= max(lengths) <= 10 and len(words) > 2:
+        if len(lengths) == 1 and max(2, self.decimals - 1) <= max(lengths) <= 10 and words[2:]:
             return Style(max(lengths), True, comma=comma)
         whole = "" if not all(dot for _, dot, _ in parts) else "." if 0 in lengths else ".0"
         return Style(max(self.decimals, min(max(lengths), 6)), False, whole, comma)

@@ -16,7 +16,20 @@ _BUILT_IN = {
     "pts": ("pts:Pts", ".pts"),
     "tem": ("tem:Tem", ".tem"),
     "eye": ("eye:Eye", ".eye"),
+    "asf": ("asf:Asf", ".asf"),
+    "labelme": ("labelme:Labelme", ".json"),
+    "ljson": ("ljson:Ljson", ".ljson .json"),
+    "coco": ("coco:Coco", ".json"),
+    "imglab": ("imglab:Imglab", ".xml"),
+    "cvat": ("cvat:Cvat", ".xml"),
+    "tps": ("tps:Tps", ".tps"),
+    "dlc": ("dlc:DeepLabCut", ".csv .h5 .yaml"),
+    "yolo": ("yolo:Yolo", ".txt .yaml .yml"),
     "csv": ("long_table:LongTable", _TABLES),
+    "muct": ("face_tables:Muct", ".csv"),
+    "celeba": ("face_tables:CelebA", ".txt"),
+    "wflw": ("face_tables:Wflw", ".txt"),
+    "wide": ("wide_table:WideTable", _TABLES),
 }
 _ALIASES = {"dlib": "imglab", "deeplabcut": "dlc", "table": "csv", "long": "csv"}
 

@@ -37,7 +37,7 @@ def folders_near(labels: Path) -> Iterator[list[Folder]]:
         for_labels = bool(LABEL_FOLDER.match(inner.name)) and not (own and own[0].images)
         siblings = [outer / name for name in Folder.read(outer).subfolders if name != inner.name]
         named = [sibling for sibling in siblings if IMAGE_FOLDER.search(sibling.name)]
-        if inner == labels or for_labels:
+        if inner == labels or LABEL_FOLDER.search(inner.name):
             yield [folder for sibling in named for folder in _folders_below(sibling)]
         if for_labels:
             others = [sibling for sibling in siblings[:20] if sibling not in named]
@@ -47,8 +47,7 @@ def folders_near(labels: Path) -> Iterator[list[Folder]]:
 
 def likeness(folder: Path, labels: Path) -> int:
     """How many words two paths share, such as `val` in images/val and labels/val."""
-    words = [set(re.findall(r"[^\W_]+", str(path).lower())) for path in (folder, labels)]
-    return len(words[0] & words[1])
+    return len(_words(folder) & _words(labels))
 
 
 def clean_name(name: str) -> str:
@@ -90,8 +89,9 @@ class ImageFinder:
         is_clear = len(ranked) == 1 or (ranked and ranked[0][0] > ranked[1][0])
         return ranked[0][1] if is_clear else None
 
-    def _hint(self, path: Path) -> tuple[int, int]:
-        return likeness(path.parent, self._labels), -len(path.parts)
+    def _hint(self, path: Path) -> tuple[int, ...]:
+        unshared = _words(path.parent) - _words(self._labels)
+        return likeness(path.parent, self._labels), -len(unshared), -len(path.parts)
 
     @cached_property
     def _names_by_stem(self) -> dict[str, list[str]]:
@@ -120,6 +120,10 @@ def _folders_below(path: Path, most: int = _MOST_FOLDERS) -> list[Folder]:
         return Listing(path, most_folders=most).folders
     except StudioError:
         return []
+
+
+def _words(path: Path) -> set[str]:
+    return set(re.findall(r"[^\W_]+", str(path).lower()))
 
 
 def _stem(name: str) -> str:

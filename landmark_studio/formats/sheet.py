@@ -76,6 +76,15 @@ class Sheet:
 
     def write(self, patch: Patch, row: Span, values: dict[int, str]) -> None:
         """Set cells of a row by column, lengthening a row that stops short."""
+
+        def collect() -> dict[int, str]:
+            collected: dict[int, str] = {}
+            patch.last_steps.append(lambda: self._write(patch, row, collected))
+            return collected
+
+        patch.shared(row, collect).update(values)
+
+    def _write(self, patch: Patch, row: Span, values: dict[int, str]) -> None:
         cells, count = self.cells(row), len(self.values(row))
         cells += [(row[1], row[1])] * (count - len(cells))
         for column, value in values.items():

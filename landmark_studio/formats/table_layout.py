@@ -1,14 +1,68 @@
-"""How the columns of a delimited table are to be read."""
+"""How the columns of a delimited table are to be read.
+
+A layout is a dict that JSON can hold. `CHOICES` has the keys that describe the frame and the order
+of numbers; "image", "first" and "points" give the image's column, the first coordinate's column
+and the number of points, where no header says so.
+"""
 
 from collections.abc import Callable, Mapping
+from pathlib import Path
 from typing import Any
 
+from landmark_studio.errors import StudioError
 from landmark_studio.formats.images import Size
 from landmark_studio.formats.record import Frame
 
+CHOICES = {
+    "y_axis": ("down", "up", "centre"),  # "centre" is upwards from the middle of the image
+    "columns": ("xyxy", "xxyy", "yxyx"),
+    "units": ("pixels", "fractions"),
+}
+
+_QUESTIONS = {
+    "y_axis": "which way y counts",
+    "columns": "in which order x and y come",
+    "units": "whether its small numbers are fractions of the image's size",
+}
+
+
+class AmbiguousTable(StudioError):
+    """A table that can be read in several ways. Open `path` again with a layout.
+
+    `header` may be empty, `rows` are the first few, `layout` is the best guess, and `questions`
+    are the keys of it that are in doubt.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        header: list[str],
+        rows: list[list[str]],
+        layout: dict[str, Any],
+        questions: list[str],
+    ) -> None:
+        super().__init__(path, header, rows, layout, questions)
+        self.path, self.header, self.rows = path, header, rows
+        self.layout, self.questions = layout, questions
+
+    def __str__(self) -> str:
+        doubts = " or ".join(_QUESTIONS[key] for key in self.questions)
+        options = [f"--{key.replace('_', '-')} {'|'.join(CHOICES[key])}" for key in self.questions]
+        return f"{self.path}: the table does not say {doubts}; give {' and '.join(options)}"
+
+
+def checked(layout: Mapping[str, Any] | None, path: Path) -> dict[str, Any]:
+    given = {key: value for key, value in (layout or {}).items() if value is not None}
+    for key, value in given.items():
+        if key in CHOICES and value not in CHOICES[key]:
+            raise StudioError(f"{path}: {key} must be one of {', '.join(CHOICES[key])}")
+        if key in ("image", "first", "points") and (type(value) is not int or value < 0):
+            raise StudioError(f"{path}: {key} must be a count from 0")
+    return given
+
 
 def frame_for(layout: Mapping[str, Any], origin: float, size: Callable[[], Size]) -> Frame:
-    """The frame that a layout's `y_axis` and `units` describe. `size` is asked only if needed."""
+    """The frame that a layout describes. `size` is asked only if it is needed."""
     y_axis, in_fractions = layout.get("y_axis", "down"), layout.get("units") == "fractions"
     width, height = size() if in_fractions or y_axis != "down" else (0, 0)
     scale_x, scale_y = (width, height) if in_fractions else (1, 1)

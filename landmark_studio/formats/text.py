@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from functools import cached_property
 from math import nan
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from landmark_studio.errors import StudioError
 from landmark_studio.formats.files import read_file
 from landmark_studio.formats.limits import MAX_COLUMNS, MAX_COORDINATE, MAX_POINTS
 
 Span = tuple[int, int]
+T = TypeVar("T")
 
 NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?"})
 
@@ -101,6 +102,11 @@ class Text:
             raise self.error(position, f"more than the limit of {MAX_POINTS} points")
         return points
 
+    def line_indent(self, position: int) -> str:
+        """The space at the start of the line that `position` is on."""
+        line = _LINE_END.split(self.string[max(0, position - 200) : position])[-1]
+        return line[: len(line) - len(line.lstrip(" \t"))] if len(line) < 200 else ""
+
     def indent(self, position: int) -> str | None:
         """The space before `position` on its line, or None if anything else precedes it."""
         before = self.string[max(0, position - 200) : position]
@@ -114,17 +120,28 @@ class Patch:
 
     def __init__(self, text: Text) -> None:
         self.text = text
-        self.splices: list[tuple[int, int, str]] = []
         self.removes_file = False
-        self.pending: dict[Any, Callable[[], None]] = {}  # edits that must be settled together
+        self.last_steps: list[Callable[[], None]] = []  # edits that depend on all the others
+        self.splices: list[tuple[int, int, str]] = []  # in order, once `result` is known
+        self._replaced: dict[Span, str] = {}
+        self._shared: dict[Any, Any] = {}
         self._appended: list[str] = []
 
     def replace(self, span: Span, new: str) -> None:
-        """A line feed in `new` becomes the file's own line end."""
-        self.splices.append((*span, _LINE_END.sub(self.text.newline, new)))
+        """Overrides an earlier replacement of the same span.
+
+        A line feed in `new` becomes the file's own line end.
+        """
+        self._replaced[span] = _LINE_END.sub(self.text.newline, new)
 
     def insert(self, position: int, new: str) -> None:
-        self.replace((position, position), new)
+        self.replace((position, position), self._replaced.get((position, position), "") + new)
+
+    def shared(self, key: Any, make: Callable[[], T]) -> T:
+        """Something that all the edits of this patch share, such as the next free id."""
+        if key not in self._shared:
+            self._shared[key] = make()
+        return self._shared[key]
 
     def delete(self, span: Span) -> None:
         """Remove the span, with its lines if it has them to itself."""
@@ -137,13 +154,13 @@ class Patch:
 
     @cached_property
     def result(self) -> Text:
-        for settle in self.pending.values():
-            settle()
-        self.splices.sort(key=lambda splice: splice[:2])
+        for step in self.last_steps:
+            step()
+        self.splices = sorted((*span, new) for span, new in self._replaced.items())
         pieces, done = [], 0
         for start, end, new in self.splices:
             if start < done:
-                raise self.text.error(start, "two images share these labels; edit only one")
+                raise self.text.error(start, "two edits overlap")
             pieces += [self.text.string[done:start], new]
             done = end
         string = "".join([*pieces, self.text.string[done:]])

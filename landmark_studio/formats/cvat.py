@@ -1,0 +1,241 @@
+"""CVAT for images: skeletons with a named child for each landmark, or plain lists of points."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Mapping
+from html import escape
+
+import numpy as np
+from numpy.typing import NDArray
+
+from landmark_studio.errors import StudioError
+from landmark_studio.formats.images import Size
+from landmark_studio.formats.per_set import Document, FilePerSet
+from landmark_studio.formats.record import Point, Record, Shape, Style
+from landmark_studio.formats.source import Change
+from landmark_studio.formats.text import Patch, Span, Text, quoted
+from landmark_studio.formats.xml_text import Element, as_declared, parse_xml
+from landmark_studio.labels import Instance, State
+
+_PAIR = re.compile(r"\s*([^\s,;]+)\s*,\s*([^\s,;]+)\s*(?:;|$)")
+
+
+class Cvat(FilePerSet):
+    format, title, suffixes = "cvat", "CVAT", (".xml",)
+    export_name, origin, style, blank = "annotations", 0.5, Style(2, padded=True), "0.00"
+    exif = holds_missing = holds_occluded = holds_empty = holds_names = True
+    _label, _is_skeleton = "object", True
+    _parts: tuple[str, ...] = ()
+
+    @classmethod
+    def recognises(cls, sample: str) -> bool:
+        return bool(re.search(r"<annotations[\s>]", sample))
+
+    def scan(self, text: Text) -> Document:
+        root = parse_xml(text)
+        if root.tag != "annotations":
+            raise root.error("expected <annotations>")
+        for track in root.all("track"):
+            raise track.error('this is "CVAT for video"; export the task as "CVAT for images"')
+        if self.is_opening:
+            self._settle_scheme(root)
+        document = Document(text, {}, {})
+        subsets = {image.get("subset") for image in root.all("image")}
+        for image in root.all("image"):
+            name = as_declared(text, image.get("name"))
+            name = f"{image.get('subset')}/{name}".lstrip("/") if len(subsets) > 1 else name
+            entries = document.entries_for(name, image.opening[0])
+            entries += filter(self._is_shown, image.children)
+            document.extra[id(entries)] = image
+        return document
+
+    def _settle_scheme(self, root: Element) -> None:
+        labels = [
+            label
+            for owner in root.all("meta")
+            for part in owner.children
+            for label in part.all("labels", "label")
+        ]
+        skeletons: dict[str, dict[str, None]] = {}
+        for label in labels:
+            if parent := label.content_of("parent"):
+                skeletons.setdefault(parent, {})[label.content_of("name")] = None
+        used = {shape.get("label"): None for shape in root.all("image", "skeleton")}
+        for shape in root.all("image", "skeleton"):
+            names = skeletons.setdefault(shape.get("label"), {})
+            names.update(dict.fromkeys(point.get("label") for point in shape.all("points")))
+        kinds = {name: (name, len(parts), True) for name, parts in skeletons.items() if parts}
+        for shape in root.all("image", "points"):
+            name, size = shape.get("label"), len(_pairs(shape))
+            title = (
+                name
+                if kinds.get(name, (name, size, False)) == (name, size, False)
+                else f"{name} ({size} points)"
+            )
+            kinds[title], used[title] = (name, size, False), None
+        if not kinds:
+            raise StudioError(f"{self.path}: holds neither points nor skeletons")
+        ranked = sorted(kinds, key=lambda k: (k not in used, not kinds[k][2], -kinds[k][1]))
+        self._label, size, self._is_skeleton = kinds[self.use_category(ranked)]
+        root.text.within_limit(size, 0)
+        self.holds_missing = self.holds_empty = self._is_skeleton
+        if self._is_skeleton:
+            self._parts = tuple(skeletons[self._label])
+            drawings = [
+                label.content_of("svg")
+                for label in labels
+                if label.content_of("name") == self._label
+            ]
+            self.use_names(self._parts)
+            self.use_edges(_edges("".join(drawings), self._parts))
+        else:
+            self.use_count(size)
+
+    def _is_shown(self, shape: Element) -> bool:
+        if shape.tag != ("skeleton" if self._is_skeleton else "points"):
+            return False
+        return shape.get("label") == self._label and (
+            self._is_skeleton or len(_pairs(shape)) == len(self.scheme)
+        )
+
+    def _image(self, image: str) -> Element | None:
+        document = self.document
+        return document.extra.get(id(document.entries.get(image)))
+
+    def stated_size(self, image: str) -> Size | None:
+        element = self._image(image)
+        return element.size() if element else None
+
+    def parse(self, document: Document, entries: list[Element]) -> list[Record]:
+        return [self._record(shape) for shape in entries]
+
+    def _record(self, shape: Element) -> Record:
+        if not self._is_skeleton:
+            return Record.of(shape.text, shape.span, _pairs(shape), _state(shape), (shape, []))
+        children: dict[str, Element | None] = dict.fromkeys(self._parts)
+        for child in shape.all("points"):
+            if children.get(name := child.get("label"), child) or len(_pairs(child)) != 1:
+                raise child.error(
+                    f"{quoted(name)} must be one point of the skeleton, and come once"
+                )
+            children[name] = child
+        found = list(children.values())
+        cells = [_pairs(child)[0] if child else [] for child in found]
+        states = [_state(child) if child else State.MISSING for child in found]
+        return Record.of(shape.text, shape.span, cells, states, (shape, found))
+
+    def held_states(self, old: Instance, new: Instance, record: Record | None) -> NDArray[np.uint8]:
+        states = super().held_states(old, new, record)
+        if self._is_skeleton or len(set(states[states > 0])) < 2:
+            return states
+        return np.where(states > 0, old.states.max() or State.VISIBLE, 0).astype(
+            np.uint8
+        )  # one flag for all
+
+    def write_points(self, patch: Patch, record: Record, points: Mapping[int, Point]) -> None:
+        shape, children = record.extra
+        for index, point in points.items():
+            element = children[index] if self._is_skeleton else shape
+            if element is None:
+                shape.add(patch, self._child(index, point))
+                continue
+            flags = {"outside": not point.state}
+            if point.state:  # a point that is outside keeps its place, as it does in CVAT
+                self.write_point(patch, record, index, point)
+                flags["occluded"] = point.state is State.OCCLUDED
+            for flag, value in flags.items():
+                if value != (element.get(flag) == "1"):
+                    element.set(patch, flag, str(int(value)))
+
+    def capacity(self, image: str) -> int | None:
+        return None if self._image(image) else 0
+
+    def add(self, patch: Patch, change: Change, shapes: list[Shape]) -> None:
+        start, lines = f'label="{escape(self._label)}" source="manual"', []
+        for shape in shapes:
+            if self._is_skeleton:
+                children = [line for item in enumerate(shape.points) for line in self._child(*item)]
+                lines += [
+                    f'<skeleton {start} z_order="0">',
+                    *("  " + c for c in children),
+                    "</skeleton>",
+                ]
+            else:
+                occluded = int(shape.points[0].state is State.OCCLUDED)
+                points = ";".join(f"{x},{y}" for x, y, _ in shape.points)
+                lines += [
+                    f'<points {start} occluded="{occluded}" points="{points}" z_order="0">',
+                    "</points>",
+                ]
+        if image := self._image(change.image):
+            image.add(patch, lines)
+
+    def _child(self, index: int, point: Point) -> list[str]:
+        flags = f'outside="{int(not point.state)}" occluded="{int(point.state is State.OCCLUDED)}"'
+        label = f'label="{escape(self._parts[index])}" source="manual"'
+        return [f'<points {label} {flags} points="{point.x},{point.y}">', "</points>"]
+
+    def template(self) -> str:
+        self._parts = self.scheme.names
+        svg = escape(_drawing(self._parts, self.scheme.edges), quote=False)
+        labels = [f"<name>{self._label}</name><type>skeleton</type><svg>{svg}</svg>"] + [
+            f"<name>{escape(name)}</name><type>points</type><parent>{self._label}</parent>"
+            for name in self._parts
+        ]
+        lines = [
+            '<?xml version="1.0" encoding="utf-8"?>',
+            "<annotations>",
+            "  <version>1.1</version>",
+        ]
+        lines += ["  <meta><task><labels>", *(f"    <label>{label}</label>" for label in labels)]
+        lines += ["  </labels></task></meta>"]
+        for number, name in enumerate(self.images):
+            size = self.size_if_found(name)
+            stated = f' width="{size[0]}" height="{size[1]}"' if size else ""
+            lines += [f'  <image id="{number}" name="{escape(name)}"{stated}>', "  </image>"]
+        return "\n".join([*lines, "</annotations>\n"])
+
+
+def _pairs(shape: Element) -> list[list[Span]]:
+    (position, end), pairs = shape.at("points"), list[list[Span]]()
+    while position < end or not pairs:
+        match = _PAIR.match(shape.text.string, position, end)
+        if match is None:
+            raise shape.error("points must be x,y pairs, parted by semicolons")
+        pairs.append([match.span(1), match.span(2)])
+        position = match.end()
+        shape.text.within_limit(len(pairs), position)
+    return pairs
+
+
+def _state(shape: Element) -> State:
+    if shape.get("outside") == "1":
+        return State.MISSING
+    return State.OCCLUDED if shape.get("occluded") == "1" else State.VISIBLE
+
+
+def _edges(svg: str, parts: tuple[str, ...]) -> list[list[int]]:
+    tags = [dict(re.findall(r'data-([\w-]+)="([^"]*)"', tag)) for tag in svg.split("<")]
+    index_of = {escape(name): index for index, name in enumerate(parts)}
+    nodes = {tag.get("node-id"): index_of.get(tag.get("label-name", ""), -1) for tag in tags}
+    ends = ("node-from", "node-to")
+    return [[nodes.get(tag[end], -1) for end in ends] for tag in tags if tag.keys() >= set(ends)]
+
+
+def _drawing(parts: tuple[str, ...], edges: tuple[tuple[int, int], ...]) -> str:
+    """CVAT wants a picture of a skeleton. This one has its points on a circle."""
+    angles = np.linspace(0, 2 * np.pi, len(parts), endpoint=False)
+    x, y = (50 + 40 * np.array([np.cos(angles), np.sin(angles)])).round(2)
+    lines = [
+        f'<line x1="{x[a]}" y1="{y[a]}" x2="{x[b]}" y2="{y[b]}" data-type="edge" '
+        f'data-node-from="{a + 1}" data-node-to="{b + 1}"></line>'
+        for a, b in edges
+    ]
+    circles = [
+        f'<circle r="0.75" cx="{x[i]}" cy="{y[i]}" data-type="element node" '
+        f'data-element-id="{i + 1}" data-node-id="{i + 1}" '
+        f'data-label-name="{escape(name)}"></circle>'
+        for i, name in enumerate(parts)
+    ]
+    return "".join(lines + circles)

@@ -1,0 +1,121 @@
+"""The wide tables of three face data sets, whose layouts are known."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from landmark_studio.errors import StudioError
+from landmark_studio.formats.listing import Listing
+from landmark_studio.formats.patched import Patches
+from landmark_studio.formats.record import Shape, Style
+from landmark_studio.formats.sheet import Row, Sheet, cell_for
+from landmark_studio.formats.source import Change, Plan
+from landmark_studio.formats.wide_columns import Columns
+from landmark_studio.formats.wide_table import WideTable
+from landmark_studio.labels import Points, Scheme
+
+
+class _KnownTable(WideTable):
+    exif = holds_names = False
+    stale = ""  # what else holds the same labels
+
+    @classmethod
+    def find(cls, listing: Listing) -> Iterable[Path]:
+        return super(WideTable, cls).find(listing)
+
+    def settle_layout(self, columns: Columns, rows: list[Row], values: Points) -> None:
+        """Nothing is in doubt."""
+
+    def finish(self, patches: Patches, changes: Sequence[Change]) -> Plan:
+        return replace(super().finish(patches, changes), notes=(self.stale,) * bool(self.stale))
+
+
+class Muct(_KnownTable):
+    format, title, suffixes = "muct", "MUCT", (".csv",)
+    export_name, sentinel, blank = "muct-opencv", 0.0, "0"
+    stale = "MUCT's other tables and its mirrored faces still hold the old points."
+
+    @classmethod
+    def recognises(cls, sample: str) -> bool:
+        return bool(re.search(r"(?im)^\W?name\W+tag\W+x0+\W+y0+\b", sample[:2000]))
+
+    def use_count(self, count: int) -> None:
+        if len(self.scheme) != count:  # its first 68 points are not iBUG's
+            self.scheme = Scheme.numbered(count)
+
+    def settle_layout(self, columns: Columns, rows: list[Row], values: Points) -> None:
+        # Of its two tables, one counts from the middle of the image, so half its x are negative.
+        if len(values) and (values[:, 0] < 0).mean() > 0.1 and "opencv" not in self.path.name:
+            self.layout = {"y_axis": "centre", **self.layout}
+
+    def image_path(self, image: str) -> Path:
+        return super().image_path(image if Path(image).suffix else image + ".jpg")
+
+    def other_cells(self, shape: Shape) -> dict[int, str]:
+        return {1: "0"}
+
+    def template(self) -> str:
+        return "name,tag" + "".join(f",x{i:02},y{i:02}" for i in range(len(self.scheme))) + "\n"
+
+
+class CelebA(_KnownTable):
+    format, title, suffixes = "celeba", "CelebA", (".txt",)
+    export_name, style = "list_landmarks", Style(0)
+    holds_names, holds_missing, holds_empty = True, False, False
+
+    @classmethod
+    def recognises(cls, sample: str) -> bool:
+        return bool(
+            re.match(r"\s*\d+\s*[\r\n]\s*\"?[^\r\n]{1,200}?_x\"?\s+\S[^\r\n]{0,200}_y\b", sample)
+        )
+
+    def image_path(self, image: str) -> Path:
+        path = super().image_path(image)
+        # The aligned and the original photographs have the same names, but other points.
+        is_other = self.path.stem == "list_landmarks_celeba" and "align" in path.parent.name
+        return self.root / image if is_other and not self.options.images else path
+
+    def capacity(self, image: str) -> int | None:
+        return max(1, len(self.document.entries.get(image, [])))
+
+    def finish(self, patches: Patches, changes: Sequence[Change]) -> Plan:
+        text, entries = self.document.text, self.document.entries
+        gained = sum(len(c.added) - sum(new is None for new in c.kept) for c in changes)
+        if gained and text[first := next(text.lines())].isdecimal():
+            patches.of(text).replace(first, str(sum(map(len, entries.values())) + gained))
+        return super().finish(patches, changes)
+
+    def template(self) -> str:
+        return "0\n" + " ".join(cell_for(heading, " ") for heading in self.headings()) + "\n"
+
+
+class Wflw(_KnownTable):
+    format, title, suffixes = "wflw", "WFLW", (".txt",)
+    export_name, style = "list_98pt_rect_attr", Style(6, padded=True)
+    holds_missing = holds_empty = False
+
+    @classmethod
+    def recognises(cls, sample: str) -> bool:
+        return bool(re.match(r"\s*(?:[-+\d.,eE]++[ \t]++){206}[^\r\n]*\.[A-Za-z]{3}", sample))
+
+    def use_count(self, count: int) -> None:
+        if count != 98:
+            raise StudioError(f"{self.path}: a WFLW list holds 98 points, not {count}")
+        super().use_count(count)
+
+    def load(self, listing: Listing | None) -> None:
+        super().load(listing)
+        if "test" in self.path.name and os.path.isdir(self.root.parent / "list_98pt_test"):
+            self.stale = "WFLW's other test lists, in list_98pt_test, still hold the old points."
+
+    def find_columns(self, sheet: Sheet) -> Columns:
+        return Columns(None, 206, [(2 * i, 2 * i + 1) for i in range(98)], [], 0)
+
+    def other_cells(self, shape: Shape) -> dict[int, str]:
+        box = [str(round(value)) for value in shape.bounds()]
+        return dict(enumerate(box + ["0"] * 6, 196))  # the box, then six attributes
+
+    def template(self) -> str:
+        return ""

@@ -1,0 +1,253 @@
+"""labelme and X-AnyLabeling: a JSON file for each image, in which a landmark is a point shape."""
+
+from __future__ import annotations
+
+import base64
+import json
+import os
+import re
+from collections import Counter
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from landmark_studio.errors import StudioError
+from landmark_studio.formats.images import ImageFile, Size
+from landmark_studio.formats.json_text import Node
+from landmark_studio.formats.limits import MAX_IMAGE_FILE_BYTES
+from landmark_studio.formats.listing import absolute, natural_key, relative_name
+from landmark_studio.formats.per_image import FilePerImage
+from landmark_studio.formats.record import LazyCells, Point, Record, Shape, Style
+from landmark_studio.formats.search import clean_name
+from landmark_studio.formats.source import Change
+from landmark_studio.formats.text import Patch, Span, Text, as_in_file, quoted, readable
+from landmark_studio.labels import Instance, State, builtin_schemes
+
+
+@dataclass(frozen=True)
+class _Group:
+    """The point shapes of one instance."""
+
+    root: Node
+    id: Any
+    shapes: dict[int, int]  # by landmark, the place in "shapes"
+    by_order: bool  # only their order tells it from other instances with the same group_id
+
+    def shape(self, index: int) -> Node:
+        return self.root["shapes"].items[self.shapes[index]]
+
+    def cells(self, index: int) -> list[Span]:
+        return [number.span for number in self.shape(index)["points"].items[0].items]
+
+
+class Labelme(FilePerImage):
+    format, title, suffixes = "labelme", "labelme", (".json",)
+    origin, style = 0.5, Style(whole=".0")
+    exif = holds_missing = holds_occluded = holds_names = holds_several = True
+    needs_image_file = False
+    _marks_difficult = False  # X-AnyLabeling's way to say occluded
+
+    @classmethod
+    def recognises(cls, sample: str) -> bool:
+        return bool(re.search(r'"shapes"\s*:\s*\[', sample)) or (
+            '"imagePath"' in sample and '"imageData"' in sample
+        )
+
+    def survey(self) -> None:
+        files = self.sample(lambda text: [s for _, s in _point_shapes(Node.root(text))], most=64)
+        self._marks_difficult = any("difficult" in shape for file in files for shape in file)
+        listed = [list(dict.fromkeys(readable(s["label"]) for s in file)) for file in files]
+        names = list(
+            dict.fromkeys(n for file in sorted(listed, key=len, reverse=True) for n in file)
+        )
+        if set(names) <= set(self.scheme.names):
+            return
+        if all(re.fullmatch(r"\D*\d+", name) for name in names):
+            names.sort(key=natural_key)
+        known = (s.names for s in builtin_schemes().values() if set(s.names) == set(names))
+        if set(self.scheme.names) & set(names):
+            names = list(dict.fromkeys([*self.scheme.names, *names]))
+        self.use_names(next(known, names), keep_numbers=True)
+
+    def parse(self, text: Text) -> list[Record]:
+        root = Node.root(text)
+        index_of = {name: index for index, name in enumerate(self.scheme.names)}
+        seen, groups = Counter[tuple[Any, int]](), dict[tuple[Any, int], dict[int, int]]()
+        for place, shape in _point_shapes(root):
+            index, group = index_of.get(readable(shape["label"])), shape.get("group_id")
+            if index is None:
+                cause = f"{quoted(shape['label'])} is not among the set's landmarks"
+                raise root["shapes"].items[place].error(f"{cause}; open this file to include it")
+            groups.setdefault((group, seen[group, index]), {})[index] = place
+            seen[group, index] += 1
+        order = sorted(groups, key=lambda key: (key[0] is not None, _rank(key[0]), key[1]))
+        return [
+            self._record(_Group(root, group, groups[group, turn], (group, 1) in groups))
+            for group, turn in order
+        ]
+
+    def _record(self, group: _Group) -> Record:
+        root, size = group.root, len(self.scheme)
+        points, states = np.zeros((size, 2)), np.zeros(size)
+        for index, place in group.shapes.items():
+            shape = root.value["shapes"][place]
+            points[index] = [root.number(value) for value in shape["points"][0]]
+            states[index] = State.OCCLUDED if _is_occluded(shape) else State.VISIBLE
+        values = Instance.of(points, states, key=0)
+        return Record(root.text, root.span, LazyCells(size, group.cells), values, group)
+
+    def held_states(self, old: Instance, new: Instance, record: Record | None) -> NDArray[np.uint8]:
+        if record and record.extra.by_order and new.present.any():
+            # A gap would hand a point to the next instance.
+            return np.where(new.present == old.present, new.states, old.states)
+        return new.states.copy()
+
+    def write_points(self, patch: Patch, record: Record, points: Mapping[int, Point]) -> None:
+        group: _Group = record.extra
+        editor = group.root["shapes"].editor(patch)
+        for index, point in points.items():
+            if index not in group.shapes:
+                later = [place for other, place in group.shapes.items() if other > index]
+                before = min(later, default=max(group.shapes.values()) + 1)
+                editor.add(self._new_shape(index, point, group.id), before)
+            elif point.state is State.MISSING:
+                editor.removed.add(group.shapes[index])
+            else:
+                self.write_point(patch, record, index, point)
+                _mark(patch, group.shape(index), point.state is State.OCCLUDED)
+
+    def remove(self, patch: Patch, record: Record) -> None:
+        group: _Group = record.extra
+        group.root["shapes"].editor(patch).removed.update(group.shapes.values())
+
+    def add(self, patch: Patch, change: Change, shapes: list[Shape]) -> None:
+        listed = Node.root(patch.text)["shapes"]
+        ids = [shape.get("group_id") for shape in listed.value if isinstance(shape, dict)]
+        first = max((group for group in ids if type(group) is int), default=-1) + 1
+        for shape in self._new_shapes(shapes, first):
+            listed.editor(patch).add(shape)
+
+    def _new_shapes(self, shapes: list[Shape], first_group: int) -> list[dict[str, Any]]:
+        return [
+            self._new_shape(index, point, group)
+            for group, shape in enumerate(shapes, first_group)
+            for index, point in enumerate(shape.points)
+            if point.state
+        ]
+
+    def _new_shape(self, index: int, point: Point, group: Any) -> dict[str, Any]:
+        occluded = point.state is State.OCCLUDED
+        return {
+            "label": as_in_file(self.scheme.names[index]),
+            "points": [[float(point.x), float(point.y)]],
+            "group_id": group,
+            "description": "",
+            **({"difficult": occluded} if self._marks_difficult else {}),
+            "shape_type": "point",
+            "flags": {"occluded": True} if occluded and not self._marks_difficult else {},
+        }
+
+    def render(self, image: str, shapes: list[Shape]) -> str:
+        size: tuple[int | None, int | None] = None, None
+        with suppress(StudioError):
+            size = self.loader(image).size()
+        content: dict[str, Any] = {
+            "version": "5.0.0",
+            "flags": {},
+            "shapes": self._new_shapes(shapes, 0),
+            "imagePath": relative_name(self.image_path(image), self.label_files(image)[0].parent),
+            "imageData": None,
+            "imageHeight": size[1],
+            "imageWidth": size[0],
+        }
+        return json.dumps(content, indent=2, ensure_ascii=False) + "\n"
+
+    def image_path(self, image: str) -> Path:
+        path = super().image_path(image)
+        if not os.path.isfile(path) and self.has_labels(image):
+            label = self.label_files(image)[0]
+            if isinstance(named := _content(label).get("imagePath"), str) and named:
+                elsewhere = absolute(label.parent / clean_name(named))
+                return elsewhere if os.path.isfile(elsewhere) else path
+        return path
+
+    def has_image(self, image: str) -> bool:
+        return super().has_image(image) or bool(self.loader(image).embedded())
+
+    def loader(self, image: str) -> ImageFile:
+        if not self.has_labels(image):
+            return super().loader(image)
+        label, by_size = self.label_files(image)[0], self.options.exif is None
+        return _LabelledImage(self.image_path(image), self.exif, None, label, by_size)
+
+
+@dataclass(frozen=True)
+class _LabelledImage(ImageFile):
+    """The label file may embed the image, and states its size."""
+
+    label: Path = Path()
+    by_size: bool = True
+
+    def embedded(self) -> bytes | None:
+        data = _content(self.label).get("imageData")
+        try:
+            return base64.b64decode(data) if data else None
+        except (ValueError, TypeError):
+            raise StudioError(f"{self.label}: its imageData is damaged") from None
+
+    def stated(self) -> Size | None:
+        content = _content(self.label) if self.by_size else {}
+        return content.get("imageWidth", 0), content.get("imageHeight", 0)
+
+    def by_rule(self, exif: bool) -> ImageFile:
+        return replace(self, exif=exif, by_size=False)
+
+
+def _content(label: Path) -> dict[str, Any]:
+    """Empty for a broken file, whose image is still to be shown."""
+    try:
+        return Node.root(Text.read(label, MAX_IMAGE_FILE_BYTES)).value
+    except StudioError:
+        return {}
+
+
+def _point_shapes(root: Node) -> list[tuple[int, dict[str, Any]]]:
+    if not isinstance(root.value.get("shapes"), list):
+        raise root.error('there is no list of "shapes"')
+    found = []
+    for place, shape in enumerate(root.value["shapes"]):
+        match shape:
+            case {"shape_type": "point", "label": str(), "points": [[_, _]]} if not isinstance(
+                shape.get("group_id"), list | dict
+            ):
+                found.append((place, shape))
+            case {"shape_type": "point"}:
+                raise root["shapes"].items[place].error("a point needs a label and one x, y pair")
+    return found
+
+
+def _rank(group: Any) -> tuple[float, str]:
+    return (group, "") if isinstance(group, int | float) else (-1, str(group))
+
+
+def _is_occluded(shape: dict[str, Any]) -> bool:
+    flags = shape.get("flags")
+    return bool(shape.get("difficult") or (isinstance(flags, dict) and flags.get("occluded")))
+
+
+def _mark(patch: Patch, shape: Node, occluded: bool) -> None:
+    if _is_occluded(shape.value) == occluded:
+        return
+    flags = shape.value.get("flags")
+    has_flags, has_difficult = isinstance(flags, dict), "difficult" in shape.value
+    if has_difficult and bool(shape.value["difficult"]) != occluded:
+        shape.set(patch, "difficult", occluded)
+    if has_flags and (flags.get("occluded") or not has_difficult):
+        shape["flags"].set(patch, "occluded", occluded)
+    elif not has_difficult:
+        shape.set(patch, "flags", {"occluded": occluded})

@@ -1,0 +1,112 @@
+"""TPS, as tpsDig and geomorph use it: records that start at LM=, with y counted upwards."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import count, islice
+
+import numpy as np
+from numpy.typing import NDArray
+
+from landmark_studio.formats.per_set import Document, FilePerSet
+from landmark_studio.formats.record import Frame, Record, Shape
+from landmark_studio.formats.source import Change
+from landmark_studio.formats.text import Patch, Span, Text
+from landmark_studio.labels import Points, State
+
+_START = re.compile(r"(?<![^\r\n\ufeff])[ \t]*(LM3?)[ \t]*=[ \t]*([^\s;]*)", re.IGNORECASE)
+_KEY = re.compile(r"(\w+)[ \t]*=[ \t]*(.*)")
+
+
+@dataclass
+class _Specimen:
+    head: Span  # the LM= line
+    keys: dict[str, str]
+    record: Record
+
+
+class Tps(FilePerSet):
+    format, title, suffixes = "tps", "TPS", (".tps",)
+    holds_missing = holds_empty = True
+    blank = "-1"
+    range_rule = "a point both left of and below the image, which would read as missing"
+
+    def scan(self, text: Text) -> Document:
+        starts = list(_START.finditer(text.string))
+        if not starts and next(text.lines("#"), None):
+            raise text.error(0, "no record starts with LM=")
+        ends = [start.start() for start in starts[1:]] + [len(text.string)]
+        specimens = [_specimen(text, *bounds) for bounds in zip(starts, ends, strict=False)]
+        sizes = Counter(len(s.record.cells) for s in specimens if s.record.cells)
+        if sizes and self.is_opening:
+            self.use_count(int(self.use_category([str(size) for size, _ in sizes.most_common()])))
+        by_image = dict[int, list[_Specimen]]()
+        document = Document(text, {})
+        for number, specimen in enumerate(specimens, 1):
+            name = specimen.keys.get("IMAGE") or specimen.keys.get("ID") or f"specimen {number}"
+            entries = document.entries_for(name, specimen.head[0])
+            by_image.setdefault(id(entries), []).append(specimen)
+            if specimen.record.cells and len(specimen.record.cells) == len(self.scheme):
+                entries.append(specimen.record)
+        document.extra = {name: by_image[id(found)] for name, found in document.entries.items()}
+        if self.is_opening or specimens:
+            uses_na = re.search(r"(?m)^\s*NA\s", text.string)
+            self.blank = "-1" if all("IMAGE" in s.keys for s in specimens) and not uses_na else "NA"
+        return document
+
+    def _names_an_image(self, image: str) -> bool:
+        specimens = self.document.extra.get(image)
+        return not specimens or "IMAGE" in specimens[0].keys
+
+    def frame(self, image: str) -> Frame:
+        # Shapes without images have no height to count down from, and need none.
+        is_pictured = self._names_an_image(image) or self.has_image(image)
+        height = self.loader(image).size()[1] if is_pictured else 0
+        return Frame((-self.origin, height - self.origin), (1, -1))
+
+    def out_of_range(self, image: str, values: Points) -> NDArray[np.bool_]:
+        negative = (values.max(axis=1) < 0) & self._names_an_image(image)
+        return negative | super().out_of_range(image, values)
+
+    def template(self) -> str:
+        return ""
+
+    def add(self, patch: Patch, change: Change, shapes: list[Shape]) -> None:
+        alike: list[_Specimen] = self.document.extra.get(change.image, [])
+        blocks = [[f"LM={len(s.points)}", *(f"{x} {y}" for x, y, _ in s.points)] for s in shapes]
+        if alike and not alike[-1].record.cells:  # tpsUtil lists images yet to do with LM=0
+            patch.replace(alike[-1].head, "\n".join(blocks.pop(0)))
+        keys = {"IMAGE": change.image, "ID": ""}
+        if alike:
+            keys = {key: alike[0].keys.get(key, "") for key in ("IMAGE", "ID", "SCALE")}
+        ids = patch.shared("ids", self._free_ids)
+        for block in blocks:
+            named = keys | {"ID": next(ids)} if keys["IMAGE"] else keys
+            patch.append_lines([*block, *(f"{key}={word}" for key, word in named.items() if word)])
+
+    def _free_ids(self) -> Iterator[str]:
+        taken = [s.keys.get("ID", "") for alike in self.document.extra.values() for s in alike]
+        numbers = [int(word) for word in taken if word.isdecimal() and len(word) < 12]
+        return map(str, count(max(numbers, default=-1) + 1))
+
+
+def _specimen(text: Text, start: re.Match[str], end: int) -> _Specimen:
+    if start[1].upper() == "LM3":
+        raise text.error(start.start(), "LM3= holds 3D points, which have no place in an image")
+    size, lines = text.count(start.span(2)), text.lines("#", (start.end(), end))
+    rows = list(islice(lines, size))
+    if len(rows) < size or any("=" in text[row] for row in rows):
+        raise text.error(start.start(), f"fewer than the {size} stated points follow")
+    keys, last = dict[str, str](), rows[-1][1] if rows else start.end()
+    for line in lines:
+        if match := _KEY.fullmatch(text[line]):
+            keys.setdefault(match[1].upper(), match[2].strip('"'))
+        elif not keys:
+            raise text.error(line[0], f"more than the {size} stated points follow")
+        last = line[1]
+    record = Record.of(text, (start.start(1), last), [text.pair(row) for row in rows])
+    if "IMAGE" in keys and rows:  # without an image, as in scaled files, negatives are real
+        negative = record.values.points.max(axis=1) < 0
+        record.values = record.values.marked(negative, State.MISSING)
+    return _Specimen((start.start(1), start.end()), keys, record)

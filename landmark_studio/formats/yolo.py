@@ -1,0 +1,194 @@
+"""YOLO pose: a row for each object, with class, box and points as fractions of the image's size."""
+
+from __future__ import annotations
+
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from landmark_studio.errors import StudioError
+from landmark_studio.formats.config import config_data, read_config, strings
+from landmark_studio.formats.images import ImageFile
+from landmark_studio.formats.listing import Folder, Listing
+from landmark_studio.formats.patched import Patches
+from landmark_studio.formats.per_image import FilePerImage
+from landmark_studio.formats.record import Frame, Point, Record, Shape, Style, flag_states
+from landmark_studio.formats.search import likeness
+from landmark_studio.formats.source import Change, Plan
+from landmark_studio.formats.text import Patch, Span, Text
+from landmark_studio.labels import Points, State
+
+_BOX = 5  # the class and four numbers precede the points
+_ROW = re.compile(r"\d{1,5}(?:\.0*)?(?:[ \t]+-?[0-2](?:[.,]\d*)?(?:[eE][-+]\d+)?){6,}(?![\d.])")
+
+
+class Yolo(FilePerImage):
+    format, title, suffixes = "yolo", "YOLO pose", (".txt",)
+    image_folder, label_folder = "images/", "labels/"
+    origin, style, blank = 0.5, Style(6), "0"
+    exif = holds_missing = holds_occluded = holds_empty = holds_names = holds_several = True
+    range_rule = "a point outside the image, for which training would skip the image"
+    _width = 3  # numbers for each point
+    _classes: Sequence[int] | None = None  # those shown, unless all are
+    _usual_class = 0
+    _flag_decimals = ""
+    _config_file: Path | None = None
+
+    @classmethod
+    def recognises(cls, sample: str) -> bool:
+        return bool(_ROW.match(sample.lstrip()) or re.search(r"(?m)^kpt_shape\s*:", sample))
+
+    def load(self, listing: Listing | None) -> None:
+        if self.path.suffix.lower() in (".yaml", ".yml"):
+            self._config_file, folder = self.path, self.path.parent
+            stated = folder / str(read_config(self.path).get("path", ""))
+            has_labels = self.find(listing := Listing(folder, most_folders=1000))
+            self.path, listing = (folder, listing) if has_labels else (stated, None)
+        super().load(listing)
+
+    def rank_of(self, labels: Folder) -> int:
+        named = likeness(labels.path, Path(self._config_file.stem)) if self._config_file else 0
+        return super().rank_of(labels) - 2 * named - (labels.path.name == "labels")
+
+    def survey(self) -> None:
+        files = self.sample(lambda text: [[text[w] for w in row] for _, row in _rows(text)], 24)
+        rows = [row for file in files for row in file if len(row) > _BOX]
+        if not rows:
+            raise StudioError(f"{self.path}: holds no YOLO rows with keypoints")
+        numbers = Counter(map(len, rows)).most_common(1)[0][0] - _BOX
+        flags = [flag for row in rows if len(row) == numbers + _BOX for flag in row[_BOX + 2 :: 3]]
+        has_flags = numbers % 3 == 0 and all(re.fullmatch(r"[012]([.,]0*)?", f) for f in flags)
+        configs = list(self._configs())
+        shapes = {(str(numbers // w), str(w)): w for w in (2, 3) if numbers % w == 0}
+        stated = [c for c in configs if tuple(strings(c.get("kpt_shape"))) in shapes]
+        if stated:
+            self._width = int(stated[0]["kpt_shape"][1])
+        elif not shapes:
+            raise StudioError(
+                f"{self.path}: {numbers} numbers follow the box: not pairs or triples"
+            )
+        else:
+            self._width = 3 if has_flags or numbers % 2 else 2
+        if self._width == 2:
+            self.holds_occluded, self.blank = False, "-0.001"  # below -0.01 the image is skipped
+        elif has_flags:
+            self._flag_decimals = flags[0][1:]
+        classes = Counter(row[0].partition(".")[0] for row in rows).most_common()
+        self._usual_class = next((int(c) for c, _ in classes if c.isdecimal() and len(c) < 9), 0)
+        described = stated or [c for c in configs if isinstance(c.get("classes"), dict)]
+        self._use_config(described[0] if described else {}, numbers // self._width)
+
+    def _configs(self) -> Iterator[dict[str, Any]]:
+        if self._config_file:
+            yield read_config(self._config_file)
+        for folder in map(Folder.read, [self.path, *self.path.parents[:3]]):
+            names = [*folder.by_suffix.get(".yaml", []), *folder.by_suffix.get(".yml", [])]
+            for name in sorted(names)[:20]:
+                with suppress(StudioError):
+                    yield read_config(folder.path / name)
+
+    def _use_config(self, config: Mapping[str, Any], size: int) -> None:
+        classes = _classes(config)
+        schemes = {name: points[:size] for name, points in classes.values()}
+        shown = self.use_alike(schemes) if schemes else []
+        if len(shown) < len(schemes):
+            self._classes = [number for number, (name, _) in classes.items() if name in shown]
+            self._usual_class = self._classes[0]
+        if shown and len(schemes[shown[0]]) == size:
+            self.use_names(schemes[shown[0]])
+        else:
+            self.use_count(size)
+        flipped = [int(word) for word in strings(config.get("flip_idx")) if word.isdecimal()]
+        if sorted(flipped) == list(range(size)) and not self.scheme.mirror:
+            mirror = tuple((a, b) for a, b in enumerate(flipped) if a < b and flipped[b] == a)
+            self.scheme = replace(self.scheme, mirror=mirror)
+
+    def parse(self, text: Text) -> list[Record]:
+        records, wanted = [], _BOX + self._width * len(self.scheme)
+        for line, words in _rows(text):
+            if len(words) == _BOX:  # an object without points
+                continue
+            if len(words) != wanted:
+                raise text.error(line[0], f"has {len(words)} numbers where {wanted} are expected")
+            kind, *_ = [text.number(word) for word in words[:_BOX]]
+            if self._classes is None or kind in self._classes:
+                cells = [words[i : i + self._width] for i in range(_BOX, wanted, self._width)]
+                record = Record.of(text, line, cells)
+                if self._width == 3:
+                    states = flag_states([text.number(cell[2]) for cell in cells])
+                else:
+                    states = np.where(record.values.points.min(axis=1) < 0, 0, State.VISIBLE)
+                records.append(record.with_states(states))
+        return records
+
+    def frame(self, image: str) -> Frame:
+        return Frame((-self.origin, -self.origin), self.loader(image).size())
+
+    def out_of_range(self, image: str, values: Points) -> NDArray[np.bool_]:
+        lowest = -0.01 if self._width == 3 else 0
+        return (values.min(axis=1) < lowest) | (values.max(axis=1) > 1.01)
+
+    def write_point(self, patch: Patch, record: Record, index: int, point: Point) -> None:
+        super().write_point(patch, record, index, point)
+        if self._width == 3 and point.state != record.values.states[index]:
+            record.write_flag(patch, index, point.state)
+
+    def add(self, patch: Patch, change: Change, shapes: list[Shape]) -> None:
+        patch.append_lines(map(self._row, shapes))
+
+    def render(self, image: str, shapes: list[Shape]) -> str:
+        return "".join(self._row(shape) + "\n" for shape in shapes)
+
+    def _row(self, shape: Shape) -> str:
+        left, top, right, bottom = np.clip(shape.bounds(margin=0.1), 0, 1).tolist()
+        box = (left + right) / 2, (top + bottom) / 2, right - left, bottom - top
+        words = [str(self._usual_class), *map(self.style.spell, box)]
+        for x, y, state in shape.points:
+            words += [x, y, f"{state.value}{self._flag_decimals}"][: self._width]
+        return " ".join(words)
+
+    def finish(self, patches: Patches, changes: Sequence[Change]) -> Plan:
+        # Ultralytics may take its cache for fresh after an edit, and train on the old labels.
+        caches = {folder.with_suffix(".cache") for folder in self.label_folders() if folder.name}
+        plan = super().finish(patches, changes)
+        return Plan(plan.files | dict.fromkeys(sorted(filter(Path.is_file, caches))))
+
+    def begin(self, images: Mapping[Path, ImageFile], most: int) -> tuple[list[str], Plan]:
+        names, plan = super().begin(images, most)
+        config = {
+            "train": "images",
+            "val": "images",
+            "names": {0: "object"},
+            "kpt_shape": [len(self.scheme), 3],
+            "kpt_names": {0: list(self.scheme.names)},
+        }
+        if self.scheme.mirror:
+            config["flip_idx"] = self.scheme.mirrored_order().tolist()
+        return names, replace(plan, files={self.path / "data.yaml": config_data(config)})
+
+
+def _rows(text: Text) -> Iterator[tuple[Span, list[Span]]]:
+    return ((line, text.words(line)) for line in text.lines("#"))
+
+
+def _classes(config: Mapping[str, Any]) -> dict[int, tuple[str, list[str]]]:
+    """Each class's name and point names, by number, as Ultralytics or X-AnyLabeling lists them."""
+    if isinstance(listed := config.get("classes"), dict):
+        return dict(enumerate((name, strings(points)) for name, points in listed.items()))
+    names, points = config.get("names"), config.get("kpt_names")
+    if not isinstance(names, dict):
+        names = {str(number): name for number, name in enumerate(strings(names))}
+    points = points if isinstance(points, dict) else {}
+    return {
+        int(key): (name, strings(points.get(key) or points.get(name)))
+        for key, name in islice(names.items(), 10_000)
+        if key.isdecimal() and len(key) < 9 and isinstance(name, str)
+    }
