@@ -23,6 +23,10 @@ class ScoreMap:
     log_prior: NDArray[np.float32] | None = None  # on the same grid and scale
 
     @property
+    def posterior(self) -> NDArray[np.float32]:
+        return self.values if self.log_prior is None else self.values + self.log_prior
+
+    @property
     def corners(self) -> Points:
         """The outline of the search region."""
         right, bottom = self.values.shape[1] - 0.5, self.values.shape[0] - 0.5
@@ -53,6 +57,7 @@ class Pass:
     peaks: Points
     corrected: Points
     steps: list[BilboStep]
+    box: Points  # (4, 2): the finder's, or the one that registration implies; BILBO's unit
 
 
 @dataclass(frozen=True)

@@ -1,0 +1,117 @@
+"""The training set as a stream of registered instances, one image in memory at a time."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+from numpy.typing import NDArray
+
+from landmark_studio.errors import StudioError
+from landmark_studio.labels import Dataset, Points
+from landmark_studio.locate.geometry import (
+    as_complex,
+    compose,
+    fit_mirrored,
+    invert,
+    similarity,
+    transform,
+)
+from landmark_studio.locate.picture import Picture
+from landmark_studio.locate.settings import Settings
+from landmark_studio.locate.shape import ShapeModel
+from landmark_studio.locate.trace import Affine
+from landmark_studio.progress import Progress, tracked
+
+_ENOUGH_EXAMPLES = 160
+_JITTER = 0.04, np.radians(3)  # deviations of scale and angle
+
+
+@dataclass(frozen=True)
+class Example:
+    """`points` are in the unit frame, and a missing one lies at its mean."""
+
+    picture: Picture
+    pose: Affine
+    points: Points
+    present: NDArray[np.bool_]
+
+
+class Learner(Protocol):
+    def add(self, example: Example) -> None: ...
+
+
+@dataclass
+class Examples:
+    """Every pass yields the same examples. `skipped` says which images could not be read."""
+
+    dataset: Dataset
+    shape: ShapeModel
+    settings: Settings
+    progress: Progress
+    skipped: dict[str, str] = field(default_factory=dict)
+    checksums: set[int] = field(default_factory=set)
+
+    @property
+    def copies(self) -> int:
+        count = sum(len(sample.instances) for sample in self.dataset.samples)
+        return self.settings.copies or min(-(-_ENOUGH_EXAMPLES // count), 32)
+
+    def teach(self, stage: str, *learners: Learner) -> None:
+        for example in self.stream(stage):
+            for learner in learners:
+                learner.add(example)
+
+    def stream(self, stage: str) -> Iterator[Example]:
+        random = np.random.default_rng(self.settings.seed)
+        order = self.shape.mirror_order(self.dataset.scheme) if self.settings.mirror else None
+        copies, turn, total = self.copies, 0, len(self.dataset)
+        for done, sample in enumerate(tracked(self.dataset.samples, stage, self.progress)):
+            try:
+                picture = Picture(sample.load())
+            except StudioError as error:
+                self.skipped[sample.image] = str(error)
+                continue
+            self.checksums.add(picture.checksum)
+            for points in (instance.points for instance in sample.instances):
+                for copy in range(copies):
+                    turn += 1
+                    flip = None if turn % 2 else order
+                    if example := self._example(picture, points, flip, random if copy else None):
+                        yield example
+                        self.progress(stage, done, total)
+        if len(self.skipped) == total:
+            raise StudioError(f"No labelled image can be read: {next(iter(self.skipped.values()))}")
+
+    def _example(
+        self,
+        picture: Picture,
+        points: Points,
+        flip: NDArray[np.intp] | None,
+        jitter: np.random.Generator | None,
+    ) -> Example | None:
+        mean = self.shape.mean
+        if flip is None:
+            pose = self.shape.pose_of(points)
+        else:
+            points = points[flip]
+            pose = fit_mirrored(self.shape.masked(mean), points)
+        if np.isnan(pose).any():
+            return None
+        if jitter:
+            factor = np.exp(as_complex(jitter.normal(0, _JITTER)))
+            centre = as_complex(mean.mean(axis=0))
+            pose = compose(pose, similarity(factor, centre * (1 - factor)))
+        unit = transform(invert(pose), points)
+        # A label this far off is a mistake, and would ask for a huge crop.
+        present = (np.abs(unit - mean) < self.shape.extent).all(axis=1) & self.shape.seen
+        return Example(picture, pose, np.where(present[:, None], unit, mean), present)
+
+
+def doughnut(
+    random: np.random.Generator, size: tuple[int, ...], inner: float, outer: float
+) -> Points:
+    """(*size, 2) offsets at any angle, and at any distance between two radii."""
+    angles = random.uniform(0, 2 * np.pi, size)
+    radii = random.uniform(inner, outer, size)
+    return np.stack([radii * np.cos(angles), radii * np.sin(angles)], axis=-1)

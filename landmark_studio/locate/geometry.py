@@ -1,0 +1,95 @@
+"""Similarity transforms and mean shapes. Every function takes stacks, and skips NaN points."""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from landmark_studio.labels import Points
+from landmark_studio.locate.trace import Affine
+
+FLIP = np.array([-1.0, 1.0])
+
+
+def transform(affine: Affine, points: ArrayLike) -> Points:
+    """Apply (..., 2, 3) to (..., n, 2)."""
+    return np.asarray(points) @ affine[..., :2].mT + affine[..., None, :, 2]
+
+
+def invert(affine: Affine) -> Affine:
+    linear = np.linalg.inv(affine[..., :2])
+    return np.concatenate([linear, -linear @ affine[..., 2:]], axis=-1)
+
+
+def compose(outer: Affine, inner: Affine) -> Affine:
+    """The transform that applies `inner`, then `outer`."""
+    result = outer[..., :2] @ inner
+    result[..., 2] += outer[..., 2]
+    return result
+
+
+def similarity(factor: ArrayLike, shift: ArrayLike = 0) -> Affine:
+    """The map z -> factor * z + shift of the plane, with points as x + iy."""
+    a, b = np.broadcast_arrays(np.asarray(factor, complex), np.asarray(shift, complex))
+    entries = np.stack([a.real, -a.imag, b.real, a.imag, a.real, b.imag], axis=-1)
+    return entries.reshape(*a.shape, 2, 3)
+
+
+def as_complex(points: ArrayLike) -> NDArray[np.complex128]:
+    xy = np.asarray(points)
+    return xy[..., 0] + 1j * xy[..., 1]
+
+
+def grid(pose: Affine, scale: float, origin: ArrayLike) -> Affine:
+    """To the image from a grid with `scale` cells to a unit of `pose`, which starts at the cell
+    `origin` (..., 2)."""
+    return compose(pose, similarity(1 / scale, as_complex(origin) / scale))
+
+
+def fit_similarity(source: Points, target: Points) -> Affine:
+    """The least-squares similarity from `source` to `target`; NaN unless two points differ."""
+    z, w = np.broadcast_arrays(as_complex(source), as_complex(target))
+    both = np.isfinite(z) & np.isfinite(w)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        z_mean, w_mean = (v.sum(-1, where=both) / both.sum(-1) for v in (z, w))
+        z, w = z - z_mean[..., None], w - w_mean[..., None]
+        factor = (z.conj() * w).sum(-1, where=both) / (abs(z) ** 2).sum(-1, where=both)
+    factor = np.where(abs(factor) > 1e-9, factor, np.nan)
+    return similarity(factor, w_mean - factor * z_mean)
+
+
+def fit_mirrored(source: Points, target: Points) -> Affine:
+    """As `fit_similarity`, with a reflection."""
+    return fit_similarity(source * FLIP, target) * [-1, 1, 1]
+
+
+def align(shapes: Points, reference: Points) -> Points:
+    """Each shape in the frame of `reference`."""
+    return transform(invert(fit_similarity(reference, shapes)), shapes)
+
+
+def average(shapes: Points) -> Points:
+    """The mean of each point over the shapes that have it."""
+    present = np.isfinite(shapes)
+    with np.errstate(invalid="ignore"):
+        return shapes.sum(0, where=present) / present.sum(0)
+
+
+def extent(points: Points) -> float:
+    """The longer side of the bounding box."""
+    return float((np.nanmax(points, axis=0) - np.nanmin(points, axis=0)).max())
+
+
+def rectangle(low: ArrayLike, high: ArrayLike) -> Points:
+    """Corners, clockwise from the top left."""
+    (left, top), (right, bottom) = np.asarray(low), np.asarray(high)
+    return np.array([[left, top], [right, top], [right, bottom], [left, bottom]], dtype=float)
+
+
+def procrustes_mean(shapes: Points) -> Points:
+    """The mean of (count, n, 2) shapes after alignment, turned as they are on average."""
+    mean = shapes[np.isfinite(shapes).sum(axis=(1, 2)).argmax()]
+    for _ in range(6):
+        mean = (mean - np.nanmean(mean, axis=0)) / extent(mean)
+        mean = average(transform(fit_similarity(shapes, mean), shapes))
+    factors = as_complex(fit_similarity(mean, shapes)[..., 0])
+    turn = np.angle(np.nansum(np.exp(1j * np.angle(factors))))
+    return transform(similarity(np.exp(1j * turn)), mean)

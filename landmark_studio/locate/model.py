@@ -1,0 +1,188 @@
+"""A trained landmarker."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
+from importlib.resources import as_file, files
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from landmark_studio.errors import StudioError
+from landmark_studio.labels import Pixels, Points, Scheme
+from landmark_studio.locate import model_file
+from landmark_studio.locate.finder import Finder, load_finder
+from landmark_studio.locate.mlll import Level
+from landmark_studio.locate.picture import Picture
+from landmark_studio.locate.pipeline import METHODS, Locator, Run, Scorer
+from landmark_studio.locate.prior import Histograms, Prior
+from landmark_studio.locate.settings import Settings, Stage
+from landmark_studio.locate.shape import ShapeModel
+from landmark_studio.locate.trace import Result
+
+Methods = Iterable[str] | None
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """Immutable, so any number of threads may use it.
+
+    In each way to locate, `methods` defaults to the default method alone, and a `locator`
+    takes MLLL's place under BILBO and TROLL. A landmark that was never labelled comes out NaN.
+    """
+
+    scheme: Scheme
+    settings: Settings
+    finder: Finder
+    shape: ShapeModel
+    histograms: Histograms
+    levels: tuple[Level, ...]
+    instances: int  # how many it was trained on
+    checksums: NDArray[np.uint32]  # of the images that it was trained on
+    skipped: tuple[str, ...] = ()  # why training could not read some images; not saved
+
+    @property
+    def methods(self) -> tuple[str, ...]:
+        return METHODS
+
+    @property
+    def default_method(self) -> str:
+        return "troll"
+
+    @property
+    def scorers(self) -> Sequence[Scorer]:
+        return self.levels
+
+    @cached_property
+    def priors(self) -> dict[bool, Prior]:
+        """By whether the frame comes from a box."""
+        given = self.histograms, self.shape, self.settings.prior_smoothing
+        return {wide: Prior(*given, self.settings.prior_weight, wide) for wide in (False, True)}
+
+    def locate(
+        self,
+        pixels: Pixels,
+        methods: Methods = None,
+        *,
+        trace: bool = False,
+        locator: Locator | None = None,
+    ) -> list[Result]:
+        """Every object that the finder sees."""
+        picture, chosen = Picture(pixels), self._chosen(methods)
+        poses = (self.shape.pose_of_box(found.box) for found in self.finder.find(picture.grey))
+        return [Run(self, picture, pose, None, trace, locator).result(chosen) for pose in poses]
+
+    def locate_in(
+        self,
+        pixels: Pixels,
+        box: ArrayLike,
+        methods: Methods = None,
+        *,
+        trace: bool = False,
+        locator: Locator | None = None,
+    ) -> Result:
+        """The object in a box: (4, 2) corners, clockwise from the object's top left."""
+        pose = self.shape.pose_of_box(_points(box, 4, "A box"))
+        if np.isnan(pose).any():
+            raise StudioError("The box is empty, or its corners do not run clockwise")
+        return Run(self, Picture(pixels), pose, None, trace, locator).result(self._chosen(methods))
+
+    def refine(
+        self,
+        pixels: Pixels,
+        start: ArrayLike,
+        methods: Methods = None,
+        *,
+        trace: bool = False,
+        locator: Locator | None = None,
+    ) -> Result:
+        """The object near (n, 2) points, which are NaN where unknown."""
+        points = _points(start, len(self.scheme), "The start")
+        pose = self.shape.pose_of(points)
+        if np.isnan(pose).any():
+            raise StudioError("Place at least two points, apart, that the model has learned")
+        run = Run(self, Picture(pixels), pose, points, trace, locator)
+        return run.result(self._chosen(methods))
+
+    def has_seen(self, pixels: Pixels) -> bool:
+        """Whether it was trained on this very image."""
+        return Picture(pixels).checksum in self.checksums
+
+    def with_settings(self, settings: Settings) -> Model:
+        """The same model under settings that need no training."""
+        if self.settings.stage_of_change(settings) > Stage.RUN:
+            raise StudioError("These settings need the model to be trained again")
+        settings.for_landmarks(self.scheme)
+        return replace(self, settings=settings)
+
+    def _chosen(self, methods: Methods) -> list[str]:
+        if methods is None:
+            return [self.default_method]
+        chosen = [methods] if isinstance(methods, str) else list(methods)
+        for method in chosen:
+            if method not in self.methods:
+                raise StudioError(
+                    f"This model has no method {method!r}; use {', '.join(self.methods)}"
+                )
+        return chosen
+
+    def save(self, path: Path | str) -> None:
+        header = {
+            "scheme": self.scheme.to_json(),
+            "settings": self.settings.to_json(),
+            "instances": self.instances,
+        }
+        arrays = {f"finder/{name}": array for name, array in self.finder.arrays().items()}
+        arrays |= self.shape.arrays("shape") | self.histograms.arrays("histograms")
+        arrays["checksums"] = self.checksums
+        for index, level in enumerate(self.levels):
+            arrays |= level.arrays(f"level{index}")
+        model_file.write(Path(path), header, arrays)
+
+    @classmethod
+    def load(cls, path: Path | str) -> Model:
+        with model_file.reading(Path(path)) as (header, arrays):
+            scheme = _checked(Scheme.from_json(header["scheme"]))
+            count = len(scheme)
+            shape = ShapeModel.from_arrays(arrays, "shape", count)
+            levels = tuple(Level.from_arrays(arrays, f"level{index}", count) for index in (0, 1))
+            if not all(8 <= level.scale * shape.extent <= 2048 for level in levels):
+                raise ValueError("a level's size is out of range")
+            if shape.seen.dtype != bool or np.isnan(shape.pose_of_box(shape.box)).any():
+                raise ValueError("its shape model is unusable")
+            return cls(
+                scheme,
+                Settings.from_json(header["settings"]),
+                load_finder(model_file.under(arrays, "finder")),
+                shape,
+                Histograms.from_arrays(arrays, "histograms", count),
+                levels,
+                int(header["instances"]),
+                arrays["checksums"].astype(np.uint32),
+            )
+
+
+@cache
+def starter_model() -> Model:
+    """The face model that ships with the program."""
+    with as_file(files("landmark_studio.resources") / "starter.model") as path:
+        return Model.load(path)
+
+
+def _points(given: ArrayLike, count: int, what: str) -> Points:
+    points = np.asarray(given, dtype=float)
+    if points.shape != (count, 2):
+        raise StudioError(f"{what} must be {count} points as x, y, not an array of {points.shape}")
+    return points
+
+
+def _checked(scheme: Scheme) -> Scheme:
+    lists = [*scheme.edges, *scheme.mirror, scheme.ruler or (), *scheme.groups.values()]
+    if not all(type(i) is int and 0 <= i < len(scheme) for members in lists for i in members):
+        raise ValueError("its scheme refers to landmarks that it lacks")
+    if not all(isinstance(text, str) for text in (scheme.title, *scheme.names)):
+        raise ValueError("its scheme has names that are not text")
+    return scheme

@@ -1,0 +1,146 @@
+"""One object in one image: register, score, solve, correct and repeat."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import replace
+from functools import cached_property, partial
+from typing import TYPE_CHECKING, NamedTuple, Protocol
+
+import numpy as np
+
+from landmark_studio.labels import Points
+from landmark_studio.locate import bilbo
+from landmark_studio.locate.geometry import extent, grid, invert, transform
+from landmark_studio.locate.peaks import best_points
+from landmark_studio.locate.picture import Picture
+from landmark_studio.locate.trace import Affine, Pass, Result, ScoreMap
+
+if TYPE_CHECKING:
+    from landmark_studio.locate.model import Model
+
+_VIEW_SIZE = 256
+
+
+class Found(NamedTuple):
+    points: Points
+    maps: Sequence[ScoreMap] = ()
+
+
+class Locator(Protocol):
+    """All that BILBO and TROLL ask of a landmarker."""
+
+    def __call__(self, picture: Picture, pose: Affine, start: Points, /) -> Found:
+        """Look near `start`. `pose` takes the unit frame to the image, where all points are."""
+
+
+class Scorer(Protocol):
+    def score(self, picture: Picture, pose: Affine, centres: Points) -> list[ScoreMap]:
+        """One map for each landmark, round centres in the unit frame."""
+
+
+class Run:
+    """The methods on one object. What several of them need is computed once."""
+
+    def __init__(
+        self,
+        model: Model,
+        picture: Picture,
+        pose: Affine,
+        start: Points | None = None,
+        trace: bool = False,
+        locator: Locator | None = None,
+    ) -> None:
+        """`pose` comes from a box, unless `start` holds the points that it was registered to."""
+        self.model, self.picture, self.pose, self.trace = model, picture, pose, trace
+        self.given = start
+        self.prior_shape = transform(pose, model.shape.mean)
+        self.start = self._completed(self.prior_shape if start is None else start, pose)
+        self.locator: Locator = locator or partial(self.search, model.scorers, False)
+        self._scored: dict[tuple[int, bytes, bytes], list[ScoreMap]] = {}
+
+    def result(self, methods: Iterable[str]) -> Result:
+        shape = self.model.shape
+        passes = {method: PASSES[method](self) for method in methods}
+        shapes = {
+            method: shape.masked(each[-1].corrected if each else self.prior_shape)
+            for method, each in passes.items()
+        }
+        traced = {method: each for method, each in passes.items() if each and self.trace}
+        return Result(transform(self.pose, shape.box), shapes, passes=traced)
+
+    def search(
+        self,
+        scorers: Sequence[Scorer],
+        with_prior: bool,
+        picture: Picture,
+        pose: Affine,
+        start: Points,
+    ) -> Found:
+        """Each landmark's own peak, from coarse to fine. The maps are the widest ones."""
+        shape, points, widest = self.model.shape, start, None
+        prior = self.model.priors[pose is self.pose and self.given is None]
+        for scorer in scorers:
+            key = id(scorer), pose.tobytes(), points.tobytes()
+            if key not in self._scored:
+                offsets = transform(invert(pose), points) - shape.mean
+                centres = shape.mean + offsets.clip(-shape.extent, shape.extent)
+                self._scored[key] = scorer.score(picture, pose, centres)
+            maps = self._scored[key]
+            if with_prior or (self.trace and not widest):
+                maps = prior.attach(maps, pose)
+            points, widest = best_points(maps, with_prior), widest or maps
+        return Found(shape.masked(points), widest or ())
+
+    def look(self, locator: Locator, pose: Affine, start: Points) -> Pass:
+        """A pass without correction."""
+        shape = self.model.shape
+        points, maps = locator(self.picture, pose, start)
+        outline = np.concatenate([shape.box, shape.mean])
+        margin = 0.1 * extent(outline)
+        low, high = outline.min(axis=0) - margin, outline.max(axis=0) + margin
+        scale = _VIEW_SIZE / (high - low).max()
+        width, height = np.rint((high - low) * scale).astype(int).tolist()
+        view, box = grid(pose, scale, low * scale), transform(pose, shape.box)
+        return Pass(view, (width, height), start, list(maps), points, points, [], box)
+
+    def corrected(self, done: Pass) -> Pass:
+        points, steps = bilbo.correct(self.model.shape, done.peaks, done.box, self.model.settings)
+        return replace(done, corrected=points, steps=steps)
+
+    @cached_property
+    def mlll(self) -> Pass:
+        return self.look(self.locator, self.pose, self.start)
+
+    @cached_property
+    def bilbo(self) -> Pass:
+        return self.corrected(self.mlll)
+
+    @cached_property
+    def map(self) -> Pass:
+        return self.look(partial(self.search, self.model.scorers, True), self.pose, self.start)
+
+    def troll(self) -> list[Pass]:
+        shape, passes = self.model.shape, [self.bilbo]
+        while len(passes) < self.model.settings.troll_passes:
+            pose = shape.pose_of(passes[-1].corrected)
+            if np.isnan(pose).any():
+                break
+            passes.append(
+                self.corrected(self.look(self.locator, pose, transform(pose, shape.mean)))
+            )
+        return passes
+
+    def _completed(self, points: Points, pose: Affine) -> Points:
+        return np.where(np.isfinite(points), points, transform(pose, self.model.shape.mean))
+
+
+PASSES: dict[str, Callable[[Run], list[Pass]]] = {
+    "prior": lambda run: [],
+    "mlll": lambda run: [run.mlll],
+    "bilbo": lambda run: [run.bilbo],
+    "troll": Run.troll,
+    "map": lambda run: [run.map],
+    "map-bilbo": lambda run: [run.corrected(run.map)],
+}
+METHODS = tuple(PASSES)

@@ -1,0 +1,101 @@
+"""From labels to a model."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from itertools import chain
+
+import numpy as np
+
+from landmark_studio.errors import StudioError
+from landmark_studio.labels import Dataset, Pixels
+from landmark_studio.locate.examples import Examples
+from landmark_studio.locate.finder import FinderFit, train_finder
+from landmark_studio.locate.mlll import Level, LevelLearner
+from landmark_studio.locate.model import Model
+from landmark_studio.locate.picture import to_grey
+from landmark_studio.locate.prior import fit_histograms
+from landmark_studio.locate.settings import PRESETS, Settings, Stage
+from landmark_studio.locate.shape import ShapeModel, fit_shape_model
+from landmark_studio.progress import Progress, silent
+
+
+def train(
+    dataset: Dataset,
+    settings: Settings = PRESETS["default"],
+    progress: Progress = silent,
+    *,
+    finder: FinderFit | None = None,
+    reuse: Model | None = None,
+) -> Model:
+    """Learn from the confirmed labels. Images that cannot be read are listed in `Model.skipped`.
+
+    `finder` is one already fitted to exactly these samples. `reuse` is a model of these same
+    labels under other settings: whatever the change leaves valid is taken from it.
+    """
+    settings.for_landmarks(dataset.scheme)
+    if reuse and reuse.settings.stage_of_change(settings) == Stage.RUN:
+        return reuse.with_settings(settings)
+
+    usable, places = _usable(dataset)
+    shapes = np.array([each.points for sample in usable.samples for each in sample.instances])
+    if reuse:
+        found, shape = reuse.finder, reuse.shape
+    else:
+        fit = finder or train_finder(usable, progress)
+        boxes = [fit.boxes[i][j] for i, j in places] if finder else list(chain(*fit.boxes))
+        found, shape = fit.finder, fit_shape_model(shapes, boxes)
+
+    examples = Examples(usable, shape, settings, progress)
+    levels = _train_levels(examples, shape)
+    return Model(
+        dataset.scheme,
+        settings,
+        found,
+        shape,
+        fit_histograms(shape, shapes, dataset.scheme),
+        levels,
+        len(shapes),
+        np.array(sorted(examples.checksums), np.uint32),
+        tuple(examples.skipped.values()),
+    )
+
+
+def _train_levels(examples: Examples, shape: ShapeModel) -> tuple[Level, ...]:
+    settings, scheme = examples.settings, examples.dataset.scheme
+    plan = (
+        (settings.coarse_size, settings.coarse_radius),
+        (settings.fine_size, settings.fine_radius),
+    )
+    learners = [
+        LevelLearner(len(scheme), size / shape.extent, radius, settings) for size, radius in plan
+    ]
+    examples.teach("Learning templates", *learners)
+    shrinkage = [each.shrinkage for each in settings.for_landmarks(scheme)]
+    return tuple(learner.finish(shrinkage, examples.progress) for learner in learners)
+
+
+def _usable(dataset: Dataset) -> tuple[Dataset, list[tuple[int, int]]]:
+    """The instances that can be registered, in grey images, and where each was in `dataset`."""
+    samples, places = [], []
+    for i, sample in enumerate(dataset.samples):
+        kept = []
+        for j, instance in enumerate(each.confirmed() for each in sample.instances):
+            if len(instance) != len(dataset.scheme):
+                raise StudioError(
+                    f"{sample.image}: instance {j} has {len(instance)} points, "
+                    f"but the scheme has {len(dataset.scheme)}"
+                )
+            points = instance.points[instance.present]
+            if (points != points[:1]).any():
+                kept.append(instance)
+                places.append((i, j))
+        if kept:
+            samples.append(replace(sample, load=partial(_grey, sample.load), instances=tuple(kept)))
+    if not samples:
+        raise StudioError("Nothing to train on: label at least two points of one object")
+    return Dataset(dataset.scheme, samples), places
+
+
+def _grey(load: Callable[[], Pixels]) -> Pixels:
+    return to_grey(load())
