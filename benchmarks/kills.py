@@ -7,11 +7,13 @@ have led to. After each kill it opens the set and compares.
 """
 
 import argparse
+import itertools
 import multiprocessing
 import os
 import random
 import tempfile
 import threading
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -73,6 +75,7 @@ class User:
         self.path, self.rng, self.several = path, rng, several
         self.states, self.at = [self.read("edit")], 0
         self.on_disk = self.states[0]
+        self.seconds = {}  # how long each action last took
 
     def read(self, mode):
         with Workspace.open(self.path, mode=mode) as workspace:
@@ -107,12 +110,18 @@ class User:
         process.start()
         far_end.close()
         pipe.recv()
-        threading.Timer(self.rng.uniform(0, 0.15), process.kill).start()
+        # The kill falls at a random moment of a random step, which half of the time is a save.
+        victim, earliest = self.rng.choice(["save", None]), self.rng.randrange(10)
         try:
-            while True:
+            for number in itertools.count():
                 action, images, states, at = self.next_step()
+                started = time.perf_counter()
                 pipe.send((action, images))
+                if number >= earliest and victim in (action, None):
+                    delay, victim = self.rng.uniform(0, self.seconds.get(action, 0.02)), "chosen"
+                    threading.Timer(delay, process.kill).start()
                 pipe.recv()
+                self.seconds[action] = time.perf_counter() - started
                 self.states, self.at = states, at
                 if action == "save":
                     self.on_disk = states[at]

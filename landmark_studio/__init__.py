@@ -1,1 +1,35 @@
-"""Landmark Studio: find, check and correct landmarks."""
+"""Landmark Studio: find, check and correct landmarks.
+
+Each name is imported when it is first used, so that a command loads only what it needs.
+"""
+
+from importlib import import_module
+from typing import Any
+
+_EXPORTS = {
+    "errors": "Cancelled StudioError",
+    "labels": "Author Dataset Edit Instance Sample Scheme State builtin_scheme",
+    "formats": "OpenOptions read_image",
+    "locate": "METHODS Model Settings preset starter_model",
+    "workspace": "ChangedSinceSave Conflicts Workspace",
+    "workspace.tasks.apply": "apply restore",
+    "workspace.tasks.export": "export prepare_export",
+    "workspace.tasks.info": "info",
+    "workspace.tasks.predict": "predict",
+    "workspace.tasks.train": "train",
+}
+_MODULES = {name: module for module, names in _EXPORTS.items() for name in names.split()}
+
+__all__ = sorted(_MODULES)
+
+
+def __getattr__(name: str) -> Any:
+    if name == "__version__":
+        return import_module("importlib.metadata").version("landmark-studio")
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return __all__

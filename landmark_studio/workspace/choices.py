@@ -4,7 +4,7 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
-from landmark_studio.formats import open_source
+from landmark_studio.formats import AmbiguousTable, open_source
 from landmark_studio.formats.files import replace_file
 from landmark_studio.formats.source import OpenOptions, Source
 from landmark_studio.labels import Scheme
@@ -19,7 +19,13 @@ def open_as_chosen(path: Path, given: OpenOptions) -> tuple[Source, OpenOptions]
     if given.format not in (None, options.format):
         options = OpenOptions()  # those were for other labels in the same place
     options = _overridden(options, given)
-    source = open_source(path, options)
+    try:
+        source = open_source(path, options)
+    except AmbiguousTable as error:  # it may have been settled when the table itself was opened
+        if options.layout is not None or _recall(_file(error.path)).layout is None:
+            raise
+        options = _overridden(_recall(_file(error.path)), given)
+        source = open_source(path, options)
     # The same labels may have been opened by another path: their folder, file or an image.
     kept = replace(_recall(_file(source.path, source.format)), format=None, category=None)
     if (settled := _overridden(_overridden(options, kept), given)) != options:

@@ -1,0 +1,20 @@
+"""From the command line to the window."""
+
+import os
+from importlib import import_module
+from pathlib import Path
+
+from landmark_studio.errors import StudioError
+from landmark_studio.formats.source import OpenOptions
+
+
+def launch(
+    path: Path | None,
+    options: OpenOptions | None = None,
+    model: Path | None = None,
+    screenshot: Path | None = None,
+) -> int:
+    if path is not None and not os.path.exists(path):  # noqa: PTH110
+        raise StudioError(f"{path}: there is no such file, folder or command; see --help")
+    run = import_module("landmark_studio.gui.app").run
+    return run(path, options or OpenOptions(), model, screenshot)

@@ -1,0 +1,66 @@
+"""The commands that make and use a model."""
+
+from pathlib import Path
+from typing import Annotated
+
+from typer import Option
+
+import landmark_studio as studio
+from landmark_studio.cli.options import (
+    Changes,
+    DatasetPath,
+    ModelPath,
+    Points,
+    Preset,
+    Scheduler,
+    settings_from,
+    with_open_options,
+)
+from landmark_studio.cli.output import looking_at, note, progress_bar
+from landmark_studio.formats.source import OpenOptions
+from landmark_studio.workspace.saving import counted
+
+
+@with_open_options
+def train(
+    dataset: DatasetPath,
+    out: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")],
+    options: OpenOptions,
+    preset: Preset = "default",
+    changes: Changes = None,
+    points: Points = None,
+) -> None:
+    """Train a model on a data set's labels."""
+    settings = settings_from(preset, changes)
+    with looking_at(dataset, options) as workspace, progress_bar() as progress:
+        model = studio.train(workspace, out, settings, points=points, progress=progress)
+    note(*(f"Left out: {cause}" for cause in model.skipped))
+    extent = f"{counted(len(model.scheme), 'landmark')} on {counted(model.instances, 'instance')}"
+    print(f"Trained {extent}: {out}")
+
+
+@with_open_options
+def predict(
+    dataset: DatasetPath,
+    out: Annotated[Path, Option("--output", "-o", metavar="POINTS.csv", help="The point table.")],
+    options: OpenOptions,
+    model: ModelPath = None,
+    method: Annotated[
+        str | None,
+        Option(help="prior, viola-jones, mlll, bilbo, troll, map, map-bilbo or joint."),
+    ] = None,
+    scheduler: Scheduler = None,
+) -> None:
+    """Find the landmarks of every image. Run it again to go on after an interruption."""
+    with progress_bar() as progress:
+        done = studio.predict(
+            dataset, out, model, method, scheduler=scheduler, options=options, progress=progress
+        )
+    if model is None:
+        note("Used the starter face model; --model names another.")
+    if done.resumed:
+        note(f"Went on after the {counted(done.resumed, 'image')} of an interrupted run.")
+    note(*(f"Nothing found: {image}" for image in done.missed))
+    note(*(f"Unreadable: {cause}" for cause in done.unreadable))
+    found = f"{counted(done.instances, 'instance')} in {counted(done.images, 'image')}"
+    print(f"Found {found}, {len(done.missed):,} missed, {len(done.unreadable):,} unreadable: {out}")

@@ -1,0 +1,101 @@
+"""Arguments and options that several commands share."""
+
+import inspect
+from collections.abc import Callable, Iterable
+from functools import wraps
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Argument, Option
+
+from landmark_studio.errors import StudioError
+from landmark_studio.formats.source import OpenOptions
+
+if TYPE_CHECKING:
+    from landmark_studio.locate import Settings
+
+DATASET_HELP = "A folder, a label file or one image."
+
+DatasetPath = Annotated[Path, Argument(metavar="DATASET", help=DATASET_HELP)]
+ModelPath = Annotated[Path | None, Option("--model", metavar="MODEL", help="A trained model.")]
+AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
+DryRun = Annotated[bool, Option("--dry-run", help="Tell what would happen, and write nothing.")]
+Preset = Annotated[str, Option("--preset", metavar="NAME", help="Settings: default or paper.")]
+Changes = Annotated[
+    list[str] | None,
+    Option("--set", metavar="NAME=VALUE", help="Change a setting; NAME@LANDMARK for one point."),
+]
+Points = Annotated[
+    str | None,
+    Option(
+        "--points", metavar="LIST", help="Only these landmarks or groups, or a built-in scheme."
+    ),
+]
+Scheduler = Annotated[
+    str | None, Option("--scheduler", metavar="ADDRESS", help="Run on this Dask cluster.")
+]
+
+
+def settings_from(preset: str, changes: Iterable[str] | None) -> "Settings":
+    from landmark_studio import locate
+
+    values = {}
+    for change in changes or ():
+        name, equals, value = change.partition("=")
+        if not equals:
+            raise StudioError(f"--set {change}: expected NAME=VALUE")
+        values[name] = value
+    return locate.preset(preset).updated(values)
+
+
+def _override(help: str, *names: str, metavar: str | None = None) -> Any:
+    return Option(*names, help=help, metavar=metavar, rich_help_panel="How to read the data set")
+
+
+def _open_options(
+    format: Annotated[
+        str | None, _override("Its label format.", "--format", "--from", metavar="FORMAT")
+    ] = None,
+    origin: Annotated[
+        float | None, _override("Its coordinate for the first pixel's centre: 0, 0.5 or 1.")
+    ] = None,
+    images: Annotated[Path | None, _override("Where its images are.", metavar="FOLDER")] = None,
+    exif: Annotated[
+        bool | None, _override("Whether labels follow EXIF's turn.", "--exif/--no-exif")
+    ] = None,
+    category: Annotated[str | None, _override("Which of several schemes.", metavar="NAME")] = None,
+    columns: Annotated[
+        Literal["xyxy", "xxyy", "yxyx"] | None, _override("A table's order of coordinates.")
+    ] = None,
+    y_axis: Annotated[
+        Literal["down", "up", "centre"] | None, _override("A table's y direction.")
+    ] = None,
+    units: Annotated[Literal["pixels", "fractions"] | None, _override("A table's units.")] = None,
+) -> OpenOptions:
+    given = {"columns": columns, "y_axis": y_axis, "units": units}
+    layout = {key: value for key, value in given.items() if value is not None}
+    images = images and images.absolute()
+    return OpenOptions(format, origin, images, exif, category, layout=layout or None)
+
+
+def with_open_options(command: Callable) -> Callable:
+    """Give a command the options that override what is assumed, as its parameter `options`.
+
+    A command that has a `--format` of its own, named `to`, gets the data set's as `--from`.
+    """
+    own = dict(inspect.signature(command).parameters)
+    del own["options"]
+    shared = dict(inspect.signature(_open_options).parameters)
+    if "to" in own:
+        renamed = _override("Its label format.", "--from", metavar="FORMAT")
+        shared["format"] = shared["format"].replace(annotation=Annotated[str | None, renamed])
+
+    @wraps(command)
+    def run(**values: Any) -> Any:
+        options = _open_options(**{name: values.pop(name) for name in shared})
+        return command(**values, options=options)
+
+    parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (own | shared).values()]
+    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    run.__annotations__ = {each.name: each.annotation for each in parameters}
+    return run

@@ -1,0 +1,123 @@
+"""Writing the points of a table into a data set's own files, and taking that back."""
+
+import os
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from landmark_studio.errors import StudioError
+from landmark_studio.formats import open_source
+from landmark_studio.formats.point_table import PointRow, read_rows
+from landmark_studio.formats.source import OpenOptions, Source
+from landmark_studio.labels import Edit, Instances
+from landmark_studio.progress import Progress, silent, tracked
+from landmark_studio.workspace.history import Correction, corrections_between
+from landmark_studio.workspace.saving import SaveReport
+from landmark_studio.workspace.tasks.common import AnyPath, Openable, opened
+from landmark_studio.workspace.tasks.table_rules import TableRules
+from landmark_studio.workspace.workspace import ASSUMED, Workspace
+
+
+@dataclass(frozen=True)
+class Applied:
+    """`skipped` says which rows were passed over, and why. `saved` is None after a dry run."""
+
+    corrections: Sequence[Correction]
+    skipped: Sequence[str]
+    unheld: Sequence[str]  # a sentence on each thing that the format cannot hold
+    saved: SaveReport | None
+
+
+def apply(
+    dataset: AnyPath,
+    table: AnyPath,
+    *,
+    dry_run: bool = False,
+    proposed: bool = False,
+    replace: bool = False,
+    options: OpenOptions = ASSUMED,
+    progress: Progress = silent,
+) -> Applied:
+    """Write the table's points into the data set, and leave all others. No other edit is saved.
+
+    With `proposed` the points are an audit's `proposed_x` and `proposed_y`. Rows whose `source`
+    is `model` only fill gaps, unless `replace`. A fault in any row stops it all beforehand.
+    """
+    table = Path(table)
+    with _open_for(table, dataset, options) as workspace:
+        rules, changes = TableRules(table, workspace.scheme, proposed, replace), {}
+        title, corrections = f"Apply {table.name}", list[Correction]()
+        rows = _rows_by_image(table, workspace.source, progress)
+        for image in tracked(rows, "Matching points", progress):
+            old = workspace.instances(image)
+            new: Instances = rules.applied(old, rows[image])
+            if found := list(corrections_between(image, old, new, title)):
+                changes[image] = new
+                corrections += found
+        edit, skipped = Edit(title, changes), rules.skipped()
+        if dry_run:
+            return Applied(corrections, skipped, workspace.unheld(edit), None)
+        unheld = workspace.apply(edit)
+        return Applied(corrections, skipped, unheld, workspace.save(progress))
+
+
+def restore(
+    dataset: Openable,
+    *,
+    force: bool = False,
+    options: OpenOptions = ASSUMED,
+    progress: Progress = silent,
+) -> list[Path]:
+    """Take back the last save, and return its files. Repeat to reach the originals."""
+    with opened(dataset, options, "fresh") as workspace:
+        return workspace.restore(progress, force=force)
+
+
+def _open_for(table: Path, dataset: AnyPath, options: OpenOptions) -> Workspace:
+    """A folder without labels takes the table's scheme."""
+    workspace = Workspace.open(dataset, options, "fresh")
+    if workspace.source.path.exists():
+        return workspace
+    with workspace:
+        scheme = open_source(table, OpenOptions("csv", scheme=workspace.scheme)).scheme
+    return Workspace.open(dataset, replace(options, scheme=scheme), "fresh")
+
+
+def _rows_by_image(table: Path, source: Source, progress: Progress) -> dict[str, list[PointRow]]:
+    by_path: dict[Path, list[PointRow]] = {}
+    for count, row in enumerate(read_rows(table)):
+        by_path.setdefault(row.image, []).append(row)
+        if count % 5000 == 0:
+            progress("Reading the table", count, 0)
+    names = _names(source, by_path, progress)
+    rows: dict[str, list[PointRow]] = {}
+    for path, group in by_path.items():
+        if path not in names:
+            raise StudioError(
+                f"{table}, line {group[0].line}: {path} is not an image of {source.path} "
+                "(names count from the table's folder)"
+            )
+        rows.setdefault(names[path], []).extend(group)
+    return rows
+
+
+def _names(source: Source, paths: Iterable[Path], progress: Progress) -> dict[Path, str]:
+    """Only images with a wanted file name are looked for on disk."""
+    paths = list(paths)
+    wanted = {path.stem.lower() for path in paths}
+    known = {
+        _resolved(source.image_path(image)): image
+        for image in tracked(source.images, "Finding images", progress)
+        if {(name := image.rpartition("/")[2].lower()), name.rpartition(".")[0]} & wanted
+    }
+    found = {path: known.get(_resolved(path)) for path in paths}
+    for path in [path for path, image in found.items() if image is None]:
+        found[path] = source.image_named(path)
+        if found[path] is None:
+            break  # one is enough to refuse the table
+    return {path: image for path, image in found.items() if image is not None}
+
+
+def _resolved(path: Path) -> str:
+    # Not the file's own link: two images of a set may be links to one file.
+    return os.path.normcase(os.path.join(os.path.realpath(path.parent), path.name))  # noqa: PTH118

@@ -1,0 +1,174 @@
+"""Finding the landmarks of every image, into a point table that grows as the work goes on."""
+
+from __future__ import annotations
+
+import json
+import os
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass, field, fields
+from functools import partial
+from hashlib import sha256
+from pathlib import Path
+from typing import TextIO
+
+from landmark_studio.analysis.parallel import parallel_map
+from landmark_studio.errors import StudioError
+from landmark_studio.formats.files import cause_of, replace_file
+from landmark_studio.formats.point_table import PointWriter
+from landmark_studio.formats.source import OpenOptions, Source
+from landmark_studio.labels import Instance, Pixels
+from landmark_studio.locate import Model, starter_model
+from landmark_studio.progress import Progress, silent
+from landmark_studio.workspace.directories import cache_directory, name_for
+from landmark_studio.workspace.locks import try_lock
+from landmark_studio.workspace.originals import stamp
+from landmark_studio.workspace.tasks.common import AnyPath, Openable, check_output, opened
+from landmark_studio.workspace.workspace import ASSUMED
+
+VERSION = 1
+CHECKPOINT = 1.0  # seconds of work that an interruption may cost
+
+
+@dataclass
+class Predicted:
+    images: int = 0
+    instances: int = 0
+    missed: list[str] = field(default_factory=list)  # images in which nothing was found
+    unreadable: list[str] = field(default_factory=list)  # a message for each
+    resumed: int = 0  # images that an interrupted run had done
+
+
+def predict(
+    dataset: Openable,
+    out: AnyPath,
+    model: Model | AnyPath | None = None,
+    method: str | None = None,
+    *,
+    scheduler: str | None = None,
+    options: OpenOptions = ASSUMED,
+    progress: Progress = silent,
+) -> Predicted:
+    """Write what `model`, or else the starter model, finds. Uses all cores, or a Dask cluster.
+
+    Rows go to OUT.partial, which becomes `out` at the end. The same call takes up an
+    interrupted one, provided that the model and the images done so far are unchanged.
+    """
+    out = Path(out).absolute()
+    with opened(dataset, options) as workspace:
+        source = workspace.source
+    check_output(source, out)
+    source.require_images()
+    if not isinstance(model, Model):
+        if model is not None and os.path.realpath(model) == os.path.realpath(out):
+            raise StudioError(f"{out}: is the model; choose another name for the output")
+        model = starter_model() if model is None else Model.load(Path(model))
+    method = method or model.default_method
+    if method not in model.methods:
+        raise StudioError(f"The model has no method {method!r}; use {', '.join(model.methods)}")
+    with _alone(out):
+        run = _Run(source, out, model, method)
+        run.finish(scheduler, progress)
+    return run.tally
+
+
+class _Run:
+    """A checkpoint in the cache says how much of the partial table is good."""
+
+    def __init__(self, source: Source, out: Path, model: Model, method: str) -> None:
+        import joblib
+
+        self.source, self.out, self.model, self.method = source, out, model, method
+        self.partial = out.with_name(f"{out.name}.partial")
+        self.checkpoint = cache_directory() / f"predict-{name_for(out)}.json"
+        parts = [getattr(model, each.name) for each in fields(model) if each.name != "skipped"]
+        self.inputs = sha256(f"{joblib.hash(parts)} {method} {source.exif}".encode())
+        self.tally, self.size = Predicted(), 0
+        self._resume()
+
+    def finish(self, scheduler: str | None, progress: Progress) -> None:
+        images = self.source.images[self.tally.images :]
+        loaders = [self.source.loader(image) for image in images]
+        work = partial(_locate, self.model, self.method)
+        self.out.parent.mkdir(parents=True, exist_ok=True)
+        with (
+            self.partial.open("a", encoding="utf-8", errors="surrogateescape", newline="") as file,
+            closing(
+                parallel_map(work, loaders, "Predicting", progress, scheduler=scheduler)
+            ) as found,  # type: ignore[type-var]
+        ):
+            file.truncate(self.size)
+            writer = PointWriter(
+                file, self.out.parent, self.model.scheme, ["source"], not self.size
+            )
+            due = 0.0
+            for image, outcome in zip(images, found, strict=True):
+                self._write(writer, image, outcome)
+                if time.monotonic() > due or self.tally.images == len(self.source.images):
+                    self._keep(file)
+                    due = time.monotonic() + CHECKPOINT
+        self.checkpoint.unlink(missing_ok=True)
+        if self.tally.images and len(self.tally.unreadable) == self.tally.images:
+            self.partial.unlink()
+            raise StudioError(self.tally.unreadable[0])
+        self.partial.replace(os.path.realpath(self.out))
+
+    def _write(self, writer: PointWriter, image: str, outcome: Sequence[Instance] | str) -> None:
+        if isinstance(outcome, str):
+            self.tally.unreadable.append(outcome)
+        elif not outcome:
+            self.tally.missed.append(image)
+        else:
+            for number, instance in enumerate(outcome):
+                writer.write_instance(
+                    self.source.image_path(image), number, instance, source="model"
+                )
+            self.tally.instances += len(outcome)
+        self.tally.images += 1
+        self.inputs.update(self._identity(image))
+
+    def _identity(self, image: str) -> bytes:
+        path = self.source.image_path(image)
+        return ascii((str(path), stamp(path))).encode()
+
+    def _keep(self, file: TextIO) -> None:
+        file.flush()
+        os.fsync(file.fileno())
+        size, inputs = os.fstat(file.fileno()).st_size, self.inputs.hexdigest()
+        record = {"version": VERSION, "size": size, "inputs": inputs, "tally": vars(self.tally)}
+        replace_file(self.checkpoint, json.dumps(record).encode())
+
+    def _resume(self) -> None:
+        if not (self.checkpoint.exists() and self.partial.exists()):
+            return
+        record, inputs = json.loads(self.checkpoint.read_bytes()), self.inputs.copy()
+        if record["version"] == VERSION and record["size"] <= self.partial.stat().st_size:
+            tally = Predicted(**record["tally"])
+            for image in self.source.images[: tally.images]:
+                inputs.update(self._identity(image))
+            if inputs.hexdigest() == record["inputs"]:
+                tally.resumed = tally.images
+                self.tally, self.size, self.inputs = tally, record["size"], inputs
+                return
+        self.checkpoint.unlink()
+
+
+def _locate(model: Model, method: str, load: Callable[[], Pixels]) -> list[Instance] | str:
+    """The instances found, or why the image cannot be read."""
+    try:
+        pixels = load()
+    except StudioError as error:
+        return str(error)
+    return [Instance.of(result.shapes[method]) for result in model.locate(pixels, [method])]
+
+
+@contextmanager
+def _alone(out: Path) -> Iterator[None]:
+    if (lock := try_lock(cache_directory() / f"predict-{name_for(out)}.lock")) is None:
+        raise StudioError(f"{out}: another run is writing it")
+    try:
+        with closing(lock):
+            yield
+    except OSError as error:
+        raise StudioError(f"{out}: cannot be written: {cause_of(error)}") from error

@@ -1,0 +1,193 @@
+import json
+import subprocess
+import sys
+
+import numpy as np
+import pytest
+from small_sets import SHAPE, contents, move, pts_set, shifted, table_set, write_image, write_table
+
+import landmark_studio as studio
+from landmark_studio import Author, Workspace
+
+HEADER = "image,instance,index,landmark,x,y,state"
+
+
+@pytest.fixture
+def pts(tmp_path):
+    return pts_set(tmp_path / "pts")
+
+
+@pytest.fixture
+def rows(tmp_path):
+    """Writes a table beside the data set."""
+
+    def write(*lines, extra=""):
+        (tmp_path / "rows.csv").write_text("\n".join([HEADER + extra, *lines, ""]))
+        return tmp_path / "rows.csv"
+
+    return write
+
+
+def saved(folder, image):
+    with Workspace.open(folder, mode="fresh") as workspace:
+        return workspace.instances(image)
+
+
+def test_info_counts_and_names_problems_and_writes_nothing(cli, pts):
+    (pts / "b.pts").write_text("version: 1\nn_points: 4\n{\n1 oops\n")
+    (pts / "c.png").write_bytes((pts / "c.png").read_bytes()[:60])
+    before = sorted(pts.rglob("*"))
+    facts = json.loads(cli("info", pts, "--json", "--origin", "1", "--check-images").out)
+    assert (facts["format"], facts["frame"]["origin"]) == ("pts", 1)
+    assert (facts["counts"]["images"], facts["counts"]["visible_points"]) == (3, 8)
+    assert ["b.pts" in facts["problems"][0], "c.png" in facts["problems"][1]] == [True, True]
+    assert "origin 0" in cli("info", pts).out and sorted(pts.rglob("*")) == before
+
+
+def test_export_then_apply_changes_nothing(cli, pts, tmp_path):
+    before = sorted(pts.rglob("*")), contents(pts)
+    assert cli("export", pts, tmp_path / "out.csv").code == 0
+    assert "Changed 0 points" in cli("apply", pts, tmp_path / "out.csv").out
+    assert (sorted(pts.rglob("*")), contents(pts)) == before
+
+
+def test_export_tells_its_losses_and_brings_the_images(cli, tmp_path):
+    table = table_set(tmp_path / "table")
+    with Workspace.open(table) as workspace:
+        [one] = workspace.instances("b.png")
+        workspace.apply(studio.Edit("Hide", {"b.png": (one.marked([0], studio.State.OCCLUDED),)}))
+        run = cli("export", table, tmp_path / "out", "--format", "pts", "--dry-run")
+    assert "occluded" in run.err and "unsaved" in run.err and not (tmp_path / "out").exists()
+    cli("export", table, tmp_path / "out", "--format", "pts", "--out-origin", "1")
+    np.testing.assert_array_equal(saved(tmp_path / "out", "b.png")[0].points, SHAPE + 1)
+    assert (tmp_path / "out" / "b.png").read_bytes() == (table / "b.png").read_bytes()
+
+
+def test_export_never_overwrites_the_data_set(refused, pts, tmp_path):
+    table = table_set(tmp_path / "table")
+    (tmp_path / "link.csv").symlink_to(table / "landmarks.csv")
+    before = contents(tmp_path)
+    assert "belongs to the data set" in refused("export", pts, pts, "--format", "pts")
+    assert "belongs to the data set" in refused("export", table, tmp_path / "link.csv")
+    assert contents(tmp_path) == before
+
+
+def test_apply_changes_one_point_and_restore_takes_it_back(cli, refused, pts, rows):
+    before, table = contents(pts), rows("pts/b.png,0,2,2,1.5,2,visible")
+    dry = cli("apply", pts, table, "--dry-run")
+    assert "b.png, instance 0, point 2: (20.500, 22.250) -> (1.500, 2.000)" in dry.out
+    assert not (pts / ".landmark-studio").exists()
+    assert cli("apply", pts, table).out == "Changed 1 point in 1 image; saved 1 file\n"
+    expected = before["b.pts"].replace(b"20.500 22.250", b"1.500 2.000")
+    assert contents(pts) == {**before, "b.pts": expected}
+    assert "b.pts" in cli("restore", pts).out and contents(pts) == before
+    assert "no save" in refused("restore", pts)
+
+
+@pytest.mark.parametrize("is_open", [False, True])
+def test_apply_leaves_a_windows_edits_unsaved(cli, pts, rows, is_open):
+    with Workspace.open(pts) as window:
+        move(window, "a.png", 0, (7, 8))
+        if not is_open:
+            window.close()
+        cli("apply", pts, rows("pts/a.png,0,1,1,1,2,visible"))
+    assert saved(pts, "a.png")[0].points[:2].tolist() == [SHAPE[0].tolist(), [1, 2]]
+    with Workspace.open(pts) as window:
+        assert window.instances("a.png")[0].points[:2].tolist() == [[7, 8], [1, 2]]
+
+
+def test_apply_keeps_what_the_format_cannot_hold_for_the_window(cli, pts, rows):
+    run = cli("apply", pts, rows("pts/a.png,0,0,0,10.25,12.5,occluded"))
+    assert "except 1 edit that this format cannot hold" in run.out and "occluded" in run.err
+    with Workspace.open(pts) as window:
+        assert window.instances("a.png")[0].states[0] == studio.State.OCCLUDED
+
+
+def test_apply_matches_points_by_name_and_adds_the_next_instance(cli, tmp_path, rows):
+    table = table_set(tmp_path / "table")
+    lines = "table/b.png,0,0,3,1,2,visible", "table/b.png,0,1,1,,,missing"
+    cli("apply", table, rows(*lines, "table/b.png,1,0,0,5,6,occluded"))
+    first, second = saved(table, "b.png")
+    assert (first.points[3].tolist(), first.states.tolist()) == ([1, 2], [2, 0, 2, 2])
+    assert second.states.tolist() == [1, 0, 0, 0]
+
+
+@pytest.mark.parametrize(
+    ("line", "cause"),
+    [
+        ("pts/a.png,0,1,nose,1,2,visible", "another scheme"),
+        ("pts/z.png,0,1,1,1,2,visible", "not an image of"),
+        ("pts/a.png,5,1,1,1,2,visible", "no instance 5"),
+        ("pts/b.png,0,0,0,3,4,visible", "line 2 gives the same point"),
+        ("pts/a.png,0,1,1,one,2,visible", "one"),
+    ],
+)
+def test_one_bad_row_stops_the_whole_table(refused, pts, rows, line, cause):
+    before = contents(pts)
+    message = refused("apply", pts, rows("pts/b.png,0,0,0,1,2,visible", line))
+    assert cause in message and "line 3" in message and contents(pts) == before
+
+
+def test_a_models_rows_only_fill_gaps_unless_they_replace(cli, tmp_path):
+    table, gap = table_set(tmp_path / "table"), shifted(100)
+    gap[3] = np.nan
+    write_table(table / "landmarks.csv", {"a.png": [SHAPE, gap], "b.png": [SHAPE]})
+    found = {"a.png": [shifted(101), shifted(1)], "b.png": [shifted(90)], "c.png": [SHAPE]}
+    predicted = write_table(table / "predicted.csv", found, source="model")
+    assert "--replace" in cli("apply", table, predicted).err
+    first, second = saved(table, "a.png")
+    assert (first.points == SHAPE).all()
+    assert second.points[:, 0].tolist() == [110.25, 130.75, 120.5, 121.5]
+    assert second.authors.tolist() == [0, 0, 0, Author.ACCEPTED]
+    assert (len(saved(table, "b.png")), len(saved(table, "c.png"))) == (1, 1)
+    cli("apply", table, predicted, "--replace")
+    assert (saved(table, "a.png")[0].points == shifted(1)).all()
+    assert len(saved(table, "b.png")) == 2
+
+
+def test_a_plain_folder_takes_the_tables_scheme_and_restore_empties_it(cli, tmp_path):
+    write_image(tmp_path / "plain" / "a.png")
+    table = write_table(tmp_path / "found.csv", {"plain/a.png": [SHAPE]}, source="model")
+    assert cli("apply", tmp_path / "plain", table).code == 0
+    assert (saved(tmp_path / "plain", "a.png")[0].points == SHAPE).all()
+    cli("restore", tmp_path / "plain")
+    assert list(contents(tmp_path / "plain")) == ["a.png"]
+
+
+def test_proposals_are_taken_unless_their_label_has_changed(cli, refused, pts, rows):
+    assert "proposed_x" in refused("apply", pts, rows("pts/a.png,0,0,0,1,2,visible"), "--proposed")
+    table = rows(
+        "pts/a.png,0,0,0,10.25,12.5,visible,1,2",
+        "pts/a.png,0,1,1,30.75,12.5,visible,,",
+        "pts/b.png,0,0,0,70,70,visible,3,4",
+        extra=",proposed_x,proposed_y",
+    )
+    run = cli("apply", pts, table, "--proposed")
+    assert "Changed 1 point" in run.out and "changed since the audit" in run.err
+    assert saved(pts, "a.png")[0].points[0].tolist() == [1, 2]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "cause"),
+    [
+        (["inf"], "no such file, folder or command"),
+        (["info"], "DATASET"),
+        (["info", "nowhere"], "no such file"),
+        (["info", ".", "--origin", "top"], "--origin"),
+        (["--modle"], "--modle"),
+    ],
+)
+def test_a_mistake_gets_one_line(refused, arguments, cause):
+    assert cause in refused(*arguments)
+
+
+def test_commands_start_without_qt_and_the_package_without_anything(pts):
+    script = f"""
+import sys, landmark_studio.cli
+assert "numpy" not in sys.modules
+assert landmark_studio.cli.main(["--help"]) == landmark_studio.cli.main(["info", {str(pts)!r}]) == 0
+assert all(getattr(landmark_studio, name) for name in landmark_studio.__all__)
+assert not {{"PySide6", "pyqtgraph"}} & sys.modules.keys()
+"""
+    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert run.returncode == 0, run.stderr
