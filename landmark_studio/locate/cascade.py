@@ -1,18 +1,151 @@
-"""The Viola-Jones face finder."""
+"""The Viola-Jones face finder: a sparse scan proposes faces, and a dense one votes on each."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from queue import Empty, SimpleQueue
+from typing import ClassVar
 
 import cv2
 import numpy as np
 from numpy.typing import NDArray
 
 from landmark_studio.errors import StudioError
-from landmark_studio.locate.detection import UNIT_BOX, Detection, Grey
+from landmark_studio.labels import Points
+from landmark_studio.locate.detection import Detection, Grey
+from landmark_studio.locate.geometry import rectangle
+from landmark_studio.locate.model_file import Stored
+
+Squares = NDArray[np.float64]
+"""(..., 3): the centre's x and y, and the side."""
+
+_WINDOW = 20  # the side of the cascade's window, in pixels
+_SPARSE = 1.0, 1.18  # the zoom beyond the least that shows a face, and the step between sizes
+_DENSE = 2.05, 1.12  # OpenCV tries every position only where it has halved the image
+_VOTES = 4  # of the dense scan, that make a face
+_OVERHANG = 0.25  # of its side, that the smallest face sought may lie outside the image
+_SMALLEST = 1 / 64  # of the image's longer side
+_COMPANION = 1 / 3  # beside a face, none is sought that is smaller than this share of it
 
 # A classifier serves one thread at a time and is slow to load, so idle ones are kept.
 _idle: SimpleQueue = SimpleQueue()
+
+
+@dataclass(frozen=True, eq=False)
+class FaceFinder(Stored):
+    """If training saw single faces in images of one size, such an image most likely comes from
+    the same camera, and the sides seen there are tried first."""
+
+    usual_image: NDArray[np.int64]  # height and width, or zeros
+    usual_sides: NDArray[np.float64]  # least and greatest
+
+    SHAPES: ClassVar = {"usual_image": "2", "usual_sides": "2"}
+    LIMITS: ClassVar = {"usual_sides": (1, 1e6)}
+
+    def find(self, grey: Grey) -> list[Detection]:
+        usual = grey.shape == tuple(self.usual_image)
+        return (usual and faces_between(grey, *self.usual_sides)) or all_faces(grey)
+
+
+def faces_between(
+    grey: Grey, least: float, greatest: float, region: Points | None = None
+) -> list[Detection]:
+    """The faces with about these sides, best first. `region` is a top left and a bottom right."""
+    return _with_more_faces([], grey, _proposals(grey, max(least, _WINDOW), greatest, region))
+
+
+def all_faces(grey: Grey) -> list[Detection]:
+    """Large faces cost little to find and small ones much, so the search works downwards."""
+    faces: list[Detection] = []
+    wanted = floor = max(_WINDOW, _SMALLEST * max(grey.shape))
+    least, greatest = large = max(floor, min(grey.shape) / 5), 1.2 * min(grey.shape)
+    while greatest > wanted:
+        faces = _credible(
+            _with_more_faces(faces, grey, _proposals(grey, least, greatest)), large[0]
+        )
+        wanted = max(floor, _COMPANION * min((_square(face)[2] for face in faces), default=0))
+        least, greatest = max(least / 2, wanted), least / 1.05
+    return faces or _with_more_faces([], grey, _proposals(grey, *large, density=_DENSE))
+
+
+def _credible(faces: list[Detection], large: float) -> list[Detection]:
+    """Small windows are many, and some pass by chance: those need more votes, or company."""
+    sure = [_square(face)[2] for face in faces if face.score >= 2 * _VOTES]
+    least = min([large, *(side / 1.5 for side in sure)])
+    return [face for face in faces if _square(face)[2] >= least]
+
+
+def _proposals(
+    grey: Grey,
+    least: float,
+    greatest: float,
+    region: Points | None = None,
+    density: tuple[float, float] = _SPARSE,
+) -> Iterator[Squares]:
+    """The middle of each cluster of hits, the fullest first."""
+    whole = np.array([(0, 0), grey.shape[::-1]]) + _OVERHANG * least * np.array([[-1], [1]])
+    hits = _scan(grey, whole if region is None else region.clip(*whole), least, greatest, density)
+    reach = np.minimum.outer(hits[:, 2], hits[:, 2])[..., None] * [0.2, 0.2, 0.45]
+    near: NDArray = np.all(np.abs(hits[:, None] - hits) < reach, axis=2)
+    while near.any():
+        cluster = near[near.sum(axis=1).argmax()].copy()
+        yield hits[cluster].mean(axis=0)
+        near[cluster] = near[:, cluster] = False
+
+
+def _with_more_faces(
+    faces: list[Detection], grey: Grey, proposals: Iterator[Squares]
+) -> list[Detection]:
+    for proposal in proposals:
+        apart = [face for face in faces if not _collide(_square(face), proposal)]
+        to_beat = max(
+            (face.score for face in faces if _collide(_square(face), proposal)), default=0
+        )
+        if to_beat >= 3 * _VOTES:
+            continue
+        centre, side = proposal[:2], proposal[2]
+        around = np.array([centre - 0.72 * side, centre + 0.72 * side])
+        hits = _scan(grey, around, side / 1.25, 1.3 * side, _DENSE)
+        if len(hits) >= _VOTES and len(hits) > to_beat:
+            centre, side = hits[:, :2].mean(axis=0), hits[:, 2].mean()
+            faces = [*apart, Detection(rectangle(centre - side / 2, centre + side / 2), len(hits))]
+    return sorted(faces, key=lambda face: -face.score)
+
+
+def _square(face: Detection) -> Squares:
+    return np.append(face.box.mean(axis=0), np.ptp(face.box[:, 0]))
+
+
+def _collide(a: Squares, b: Squares) -> bool:
+    """Whether either square holds the other's centre."""
+    return bool(np.abs(a - b)[:2].max() < max(a[2], b[2]) / 2)
+
+
+def _scan(
+    grey: Grey, region: Points, least: float, greatest: float, density: tuple[float, float]
+) -> Squares:
+    """Every window in the region, between two sides, that the cascade accepts."""
+    zoom = density[0] * _WINDOW / least
+    (left, top), (right, bottom) = inside = region.clip(0, grey.shape[::-1]).astype(int)
+    if min(right - left, bottom - top) * zoom < _WINDOW / 2:
+        return np.zeros((0, 3))
+    skip = max(1, int(1 / (4 * zoom)))  # sixteen samples to a pixel are enough
+    part = grey[top:bottom:skip, left:right:skip]
+    how = cv2.INTER_AREA if zoom < 1 else cv2.INTER_LINEAR
+    zoomed = cv2.resize(part, None, fx=zoom * skip, fy=zoom * skip, interpolation=how)
+    (before, above), (after, below) = (np.abs(region - inside) * zoom).astype(int)
+    zoomed = cv2.copyMakeBorder(zoomed, above, below, before, after, cv2.BORDER_REPLICATE)
+
+    low, high = (round(least * zoom),) * 2, (round(greatest * zoom),) * 2
+    try:
+        classifier = _idle.get_nowait()
+    except Empty:
+        classifier = _load_classifier()
+    hits = classifier.detectMultiScale(zoomed, density[1], 0, minSize=low, maxSize=high)
+    _idle.put(classifier)
+    # Sorted, because OpenCV's threads report in any order.
+    x, y, side, _ = (np.unique(np.reshape(hits, (-1, 4)), axis=0) - [before, above, 0, 0]).T / zoom
+    return np.column_stack([left + x + (side - skip) / 2, top + y + (side - skip) / 2, side])
 
 
 def _load_classifier() -> "cv2.CascadeClassifier":
@@ -23,24 +156,3 @@ def _load_classifier() -> "cv2.CascadeClassifier":
             " shadows ours. Uninstall them all, then install opencv-contrib-python-headless"
         )
     return cv2.CascadeClassifier(str(file))
-
-
-@dataclass(frozen=True)
-class FaceFinder:
-    def find(self, grey: Grey) -> list[Detection]:
-        shrink = max(1.0, max(grey.shape) / 480)
-        small = cv2.resize(grey, None, fx=1 / shrink, fy=1 / shrink, interpolation=cv2.INTER_AREA)
-        try:
-            classifier = _idle.get_nowait()
-        except Empty:
-            classifier = _load_classifier()
-        rects, votes = classifier.detectMultiScale2(small, 1.15, 3, minSize=(30, 30))
-        _idle.put(classifier)
-        found = [
-            Detection(((UNIT_BOX + 0.5) * side + (x, y)) * shrink - 0.5, float(vote))
-            for (x, y, side, _), vote in zip(rects, np.ravel(votes), strict=True)
-        ]
-        return sorted(found, key=lambda face: -face.score)
-
-    def arrays(self) -> dict[str, NDArray]:
-        return {"faces": np.zeros(0)}

@@ -11,8 +11,6 @@ from landmark_studio.labels import Points
 Grey = NDArray[np.uint8]
 """(height, width)"""
 
-UNIT_BOX = np.array([[-0.5, -0.5], [0.5, -0.5], [0.5, 0.5], [-0.5, 0.5]])
-
 
 @dataclass(frozen=True)
 class Detection:
@@ -25,6 +23,9 @@ class Finder(Protocol):
 
     def find(self, grey: Grey) -> list[Detection]:
         """Every object in the image, best first."""
+
+    def settle(self, grey: Grey, box: Points) -> Points:
+        """The box that `find` would give, for the object in one that the user drew."""
 
     def arrays(self) -> dict[str, NDArray]:
         """What a model file must keep for `load_finder`."""
