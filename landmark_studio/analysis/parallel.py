@@ -57,8 +57,7 @@ def parallel_map(
     while scheduler is None and done < total:
         if done > 1 and spent > WARM_UP:
             seconds_each = spent / (done - 1)
-        left = total - done
-        if left > 1 and left * (seconds_each or 0) > WORTH_A_POOL and _cores() > 1:
+        if worth_a_pool(total - done, seconds_each or 0):
             break
         started = time.perf_counter()
         output = function(next(waiting))
@@ -81,6 +80,10 @@ def parallel_map(
                 done += 1
                 yield output
                 progress(stage, done, total)
+
+
+def worth_a_pool(count: int, seconds_each: float) -> bool:
+    return count > 1 and count * seconds_each > WORTH_A_POOL and _cores() > 1
 
 
 def _result(future: Any, report: Callable[[], None]) -> list:

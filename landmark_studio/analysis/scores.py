@@ -150,6 +150,12 @@ class Evaluation:
         notes = list(self.notes)
         if lost := len(self.images) - len(self.measurable()):
             notes.append(f"Left out for lack of a ruler or of these points: {lost} objects.")
+        gaps = np.zeros(len(self.images), bool)
+        for shapes in self.shapes.values():
+            absent, wanted = np.isnan(shapes[..., 0]), np.isfinite(self._truth[..., 0])
+            gaps |= (absent & wanted).any(axis=1) & ~absent.all(axis=1)
+        if gaps.any():
+            notes.append(f"Predicted in part, and measured on that part: {gaps.sum()} objects.")
         source = self.points.source
         if self.measure.ruler == "auto" and source.ruler:
             lacking = np.isnan(self.labels[self.measurable()][:, source.ruler, 0]).any(axis=1)
