@@ -51,22 +51,26 @@ class Examples:
     progress: Progress
     skipped: dict[str, str] = field(default_factory=dict)
     checksums: set[int] = field(default_factory=set)
+    reported: tuple[str, int, int] = ("", 0, 0)
 
-    @property
-    def copies(self) -> int:
-        count = sum(len(sample.instances) for sample in self.dataset.samples)
-        return self.settings.copies or min(-(-_ENOUGH_EXAMPLES // count), 32)
+    def pulse(self) -> None:
+        """Repeat the last report, so that slow work between examples can be cancelled."""
+        self.progress(*self.reported)
 
     def teach(self, stage: str, *learners: Learner) -> None:
         for example in self.stream(stage):
             for learner in learners:
                 learner.add(example)
 
-    def stream(self, stage: str) -> Iterator[Example]:
+    def stream(self, stage: str, enough: int = _ENOUGH_EXAMPLES) -> Iterator[Example]:
+        """A small set gets jittered copies, until there are `enough` examples."""
+        count = sum(len(sample.instances) for sample in self.dataset.samples)
+        copies = self.settings.copies or min(-(-enough // count), enough // 5 + 1)
         random = np.random.default_rng(self.settings.seed)
         order = self.shape.mirror_order(self.dataset.scheme) if self.settings.mirror else None
-        copies, turn, total = self.copies, 0, len(self.dataset)
+        turn, total = 0, len(self.dataset)
         for done, sample in enumerate(tracked(self.dataset.samples, stage, self.progress)):
+            self.reported = stage, done, total
             try:
                 picture = Picture(sample.load())
             except StudioError as error:
@@ -79,7 +83,7 @@ class Examples:
                     flip = None if turn % 2 else order
                     if example := self._example(picture, points, flip, random if copy else None):
                         yield example
-                        self.progress(stage, done, total)
+                        self.pulse()
         if len(self.skipped) == total:
             raise StudioError(f"No labelled image can be read: {next(iter(self.skipped.values()))}")
 

@@ -20,7 +20,7 @@ def gradient_features(crop: Floats) -> Floats:
     """(height, width, 8): rectified gradient directions, relative to the local gradient energy."""
     dx = cv2.Sobel(crop, cv2.CV_32F, 1, 0, ksize=1)
     dy = cv2.Sobel(crop, cv2.CV_32F, 0, 1, ksize=1)
-    energy: NDArray = cv2.blur(cv2.blur(cv2.magnitude(dx, dy), (9, 9)), (9, 9))
+    energy: NDArray = cv2.blur(cv2.blur(np.sqrt(dx * dx + dy * dy), (9, 9)), (9, 9))
     energy += 0.15 * cv2.mean(energy)[0] + 0.01
     channels = cv2.merge([dx / energy, dy / energy]).reshape(-1, 2) @ _DIRECTIONS
     np.maximum(channels, 0, out=channels)

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from importlib.resources import as_file, files
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -15,12 +16,15 @@ from landmark_studio.errors import StudioError
 from landmark_studio.labels import Pixels, Points, Scheme
 from landmark_studio.locate import model_file
 from landmark_studio.locate.finder import Finder, load_finder
+from landmark_studio.locate.haar import HaarDetectors
 from landmark_studio.locate.mlll import Level
 from landmark_studio.locate.picture import Picture
 from landmark_studio.locate.pipeline import METHODS, Locator, Run, Scorer
+from landmark_studio.locate.pixels import PixelScorer, load_subspaces
 from landmark_studio.locate.prior import Histograms, Prior
 from landmark_studio.locate.settings import Settings, Stage
 from landmark_studio.locate.shape import ShapeModel
+from landmark_studio.locate.subspace import Subspace
 from landmark_studio.locate.trace import Result
 
 Methods = Iterable[str] | None
@@ -42,19 +46,27 @@ class Model:
     levels: tuple[Level, ...]
     instances: int  # how many it was trained on
     checksums: NDArray[np.uint32]  # of the images that it was trained on
+    subspaces: tuple[Subspace, ...] = ()  # one for each landmark, with pixel templates
+    haar: HaarDetectors | None = None
     skipped: tuple[str, ...] = ()  # why training could not read some images; not saved
 
     @property
     def methods(self) -> tuple[str, ...]:
-        return METHODS
+        return tuple(method for method in METHODS if method != "viola-jones" or self.haar)
 
     @property
     def default_method(self) -> str:
         return "troll"
 
-    @property
+    def __getstate__(self) -> dict[str, Any]:
+        return model_file.own_fields(self)
+
+    @cached_property
     def scorers(self) -> Sequence[Scorer]:
-        return self.levels
+        """MLLL's, from coarse to fine."""
+        if not self.subspaces:
+            return self.levels
+        return [PixelScorer(self.subspaces, self.settings.for_landmarks(self.scheme), self.shape)]
 
     @cached_property
     def priors(self) -> dict[bool, Prior]:
@@ -140,6 +152,9 @@ class Model:
         arrays["checksums"] = self.checksums
         for index, level in enumerate(self.levels):
             arrays |= level.arrays(f"level{index}")
+        for index, subspace in enumerate(self.subspaces):
+            arrays |= subspace.arrays(f"subspace{index}")
+        arrays |= self.haar.arrays("haar") if self.haar else {}
         model_file.write(Path(path), header, arrays)
 
     @classmethod
@@ -153,15 +168,18 @@ class Model:
                 raise ValueError("a level's size is out of range")
             if shape.seen.dtype != bool or np.isnan(shape.pose_of_box(shape.box)).any():
                 raise ValueError("its shape model is unusable")
+            settings = Settings.from_json(header["settings"])
             return cls(
                 scheme,
-                Settings.from_json(header["settings"]),
+                settings,
                 load_finder(model_file.under(arrays, "finder")),
                 shape,
                 Histograms.from_arrays(arrays, "histograms", count),
                 levels,
                 int(header["instances"]),
                 arrays["checksums"].astype(np.uint32),
+                load_subspaces(arrays, settings.for_landmarks(scheme)),
+                HaarDetectors.from_arrays(arrays, "haar", count) if settings.viola_jones else None,
             )
 
 

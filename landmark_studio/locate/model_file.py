@@ -56,8 +56,12 @@ class Stored:
         return cls(**values)
 
     def __getstate__(self) -> dict[str, Any]:
-        """Leave cached properties behind."""
-        return {each.name: getattr(self, each.name) for each in fields(self)}  # type: ignore[arg-type]
+        return own_fields(self)
+
+
+def own_fields(data: Any) -> dict[str, Any]:
+    """A dataclass's state without its cached properties, which are large and quickly made again."""
+    return {each.name: getattr(data, each.name) for each in fields(data)}
 
 
 def under(arrays: Arrays, prefix: str) -> dict[str, NDArray]:

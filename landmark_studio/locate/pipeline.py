@@ -120,6 +120,10 @@ class Run:
     def map(self) -> Pass:
         return self.look(partial(self.search, self.model.scorers, True), self.pose, self.start)
 
+    def viola_jones(self) -> list[Pass]:
+        detectors = [self.model.haar] if self.model.haar else []
+        return [self.look(partial(self.search, detectors, False), self.pose, self.start)]
+
     def troll(self) -> list[Pass]:
         shape, passes = self.model.shape, [self.bilbo]
         while len(passes) < self.model.settings.troll_passes:
@@ -137,6 +141,7 @@ class Run:
 
 PASSES: dict[str, Callable[[Run], list[Pass]]] = {
     "prior": lambda run: [],
+    "viola-jones": Run.viola_jones,
     "mlll": lambda run: [run.mlll],
     "bilbo": lambda run: [run.bilbo],
     "troll": Run.troll,

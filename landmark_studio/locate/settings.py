@@ -118,6 +118,9 @@ class Settings:
     background_variance: float = _pixels(1.0, (0.01, 1), "Background variance kept", Stage.SUBSPACE)
     total_variance: float = _pixels(0.98, (0.01, 1), "Joint variance kept", Stage.SUBSPACE)
     features: int = _pixels(219, (1, 1000), "Features selected, m", Stage.SUBSPACE)
+    variance_floor: float = _pixels(
+        0.01, (1e-6, 1), "Least landmark variance of a feature", Stage.SUBSPACE
+    )
     search_radius: int = _pixels(
         0, (0, 128), "Pixels searched either way; 0 covers the training spread", Stage.RUN
     )
@@ -174,7 +177,7 @@ class Settings:
         changed = (
             setting.stage
             for name, setting in SETTINGS.items()
-            if setting.templates in (None, self.templates)
+            if (setting.templates != "pixels" or self.templates == "pixels")
             and self._values(name) != other._values(name)
         )
         return max(changed, default=Stage.RUN)

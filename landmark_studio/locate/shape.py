@@ -79,7 +79,7 @@ def fit_shape_model(shapes: Points, boxes: Sequence[Points | None]) -> ShapeMode
     registered = fit_similarity(mean, shapes)
     usable = np.isfinite(registered).all(axis=(1, 2))
     shapes = np.where(np.isnan(shapes), transform(registered, mean), shapes)[usable]
-    boxes = [boxes[index] for index in np.flatnonzero(usable)]
+    boxes = [boxes[index] for index in np.flatnonzero(usable).tolist()]
     if all(box is None for box in boxes):
         margin = 0.1 * geometry.extent(mean)
         around = geometry.rectangle(mean[seen].min(0) - margin, mean[seen].max(0) + margin)

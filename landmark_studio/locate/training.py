@@ -11,9 +11,11 @@ from landmark_studio.errors import StudioError
 from landmark_studio.labels import Dataset, Pixels
 from landmark_studio.locate.examples import Examples
 from landmark_studio.locate.finder import FinderFit, train_finder
+from landmark_studio.locate.haar import train_haar
 from landmark_studio.locate.mlll import Level, LevelLearner
 from landmark_studio.locate.model import Model
 from landmark_studio.locate.picture import to_grey
+from landmark_studio.locate.pixels import rebuild_subspaces, train_subspaces
 from landmark_studio.locate.prior import fit_histograms
 from landmark_studio.locate.settings import PRESETS, Settings, Stage
 from landmark_studio.locate.shape import ShapeModel, fit_shape_model
@@ -33,9 +35,12 @@ def train(
     `finder` is one already fitted to exactly these samples. `reuse` is a model of these same
     labels under other settings: whatever the change leaves valid is taken from it.
     """
-    settings.for_landmarks(dataset.scheme)
-    if reuse and reuse.settings.stage_of_change(settings) == Stage.RUN:
-        return reuse.with_settings(settings)
+    each_landmark = settings.for_landmarks(dataset.scheme)
+    if reuse and (stage := reuse.settings.stage_of_change(settings)) < Stage.TRAINING:
+        if stage == Stage.RUN:
+            return reuse.with_settings(settings)
+        if subspaces := rebuild_subspaces(reuse.subspaces, each_landmark, progress):
+            return replace(reuse, settings=settings, subspaces=subspaces)
 
     usable, places = _usable(dataset)
     shapes = np.array([each.points for sample in usable.samples for each in sample.instances])
@@ -57,6 +62,8 @@ def train(
         levels,
         len(shapes),
         np.array(sorted(examples.checksums), np.uint32),
+        train_subspaces(examples) if settings.templates == "pixels" else (),
+        train_haar(examples) if settings.viola_jones else None,
         tuple(examples.skipped.values()),
     )
 
