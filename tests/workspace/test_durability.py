@@ -131,3 +131,19 @@ def test_a_read_only_set_can_be_edited_and_exported(pts, tmp_path, opened, has_j
     assert (contents(pts), sorted(pts.rglob("*"))) == before
     permit(0o644, 0o755)
     assert len(opened(pts).save().files) == 1 + has_journal
+
+
+@pytest.mark.parametrize("mode", ["edit", "fresh"])
+def test_twins_that_a_kill_left_apart_are_mended_by_the_next_save(pts, tmp_path, opened, mode):
+    project = tmp_path / "project"
+    export(pts, project, "dlc")
+    with opened(project) as workspace, pytest.raises(Killed):
+        image = workspace.images[0]
+        move(workspace, image, 0, (1, 2))
+        workspace.save(stop_at("Saving", 1, Killed))
+    torn, workspace = contents(project), opened(project, mode=mode)
+    assert workspace.source.problems() and contents(project) == torn
+    assert len(workspace.save().files) == 1
+    assert not opened(project, mode="fresh").source.problems()
+    assert point(opened(project, mode="fresh"), image, 0) == (1, 2)
+    assert not opened(project, mode="look").unsaved

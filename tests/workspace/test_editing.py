@@ -7,7 +7,7 @@ import pytest
 from small_sets import SHAPE, change, contents, move, point, proposal, shifted, write_image
 
 from landmark_studio.errors import StudioError
-from landmark_studio.formats.source import OpenOptions
+from landmark_studio.formats import AmbiguousTable, OpenOptions
 from landmark_studio.labels import Author, Edit, Instance, Scheme, State, builtin_scheme
 
 
@@ -203,3 +203,12 @@ def test_a_newer_or_damaged_journal_is_named_and_left_alone(pts, opened):
     with pytest.raises(StudioError, match=r"journal\.sqlite.*not a database"):
         opened(pts)
     assert file.read_bytes() == b"damaged" * 100
+
+
+def test_how_to_read_an_ambiguous_table_is_asked_once(tmp_path, opened):
+    write_image(tmp_path / "set" / "a.png")
+    (tmp_path / "set" / "points.txt").write_text("a.png,10,12,30,14,20,22\n")
+    with pytest.raises(AmbiguousTable) as caught:
+        opened(tmp_path / "set")
+    opened(caught.value.path, OpenOptions(layout=caught.value.layout)).close()
+    assert point(opened(tmp_path / "set"), "a.png", 1) == (30, 14)
