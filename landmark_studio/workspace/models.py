@@ -1,0 +1,148 @@
+"""Which model speaks for which image, and the cache of the models learned from a data set."""
+
+from __future__ import annotations
+
+import hashlib
+import json
+import shutil
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from landmark_studio import locate
+from landmark_studio.errors import StudioError
+from landmark_studio.labels import Dataset, builtin_scheme
+from landmark_studio.locate import Model, Settings, starter_model
+from landmark_studio.progress import Progress, silent, tracked
+from landmark_studio.workspace.directories import cache_directory, name_for
+from landmark_studio.workspace.reference import Reference
+from landmark_studio.workspace.workspace import STARTER_SCHEME, Workspace
+
+ModelChoice = Path | Literal["starter"] | None
+"""A model file, the starter model, or None to learn from the labels."""
+
+MOST_IMAGES = 2000  # spread over a larger set; more would add time and little accuracy
+STARTER_UNTIL = 10  # labelled images, in a set whose points the starter model knows
+
+
+@dataclass(frozen=True)
+class Trained:
+    """`folds[fold_of[image]]` has not seen that image, and `full` has seen no others."""
+
+    full: Model
+    folds: Sequence[Model | None]
+    fold_of: Mapping[str, int]
+
+
+class Models:
+    def __init__(self, workspace: Workspace, choice: ModelChoice = None) -> None:
+        self._workspace = workspace
+        self.trained: Trained | None = None
+        self.choose(choice)
+
+    def choose(self, choice: ModelChoice) -> None:
+        self._loaded = Model.load(choice) if isinstance(choice, Path) else None
+        self.choice = choice
+
+    def needs_training(self) -> bool:
+        return self.choice is None and self._has_labels()
+
+    def for_image(self, image: str) -> tuple[Model | None, str]:
+        """The model, and a phrase that says which it is or why there is none."""
+        trained = self.trained
+        if isinstance(self.choice, Path):
+            return self._loaded, f"Model: {self.choice.name}"
+        if self.choice == "starter" or self._starter_is_best():
+            return starter_model(), "Starter face model"
+        if trained is None:
+            return None, "No model yet" if self._has_labels() else "Label one image to get a model"
+        if image not in trained.fold_of:
+            return trained.full, f"Model learned from {_labels(trained.full)}"
+        if (fold := trained.folds[trained.fold_of[image]]) is None:
+            return None, "No model yet that has not seen this image"
+        return fold, f"Model learned from {_labels(fold)} of other images"
+
+    def _has_labels(self) -> bool:
+        workspace = self._workspace
+        return bool(workspace.touched) or any(map(workspace.source.has_labels, workspace.images))
+
+    def _starter_is_best(self) -> bool:
+        names, known = set(self._workspace.scheme.names), set(builtin_scheme(STARTER_SCHEME).names)
+        if names <= known:
+            return self.trained is None or len(self.trained.fold_of) < STARTER_UNTIL
+        return self.trained is None and len(names & known) > 1 and not self._has_labels()
+
+
+def _labels(model: Model) -> str:
+    return f"{model.instances:,} label{'s' * (model.instances != 1)}"
+
+
+def adopted_settings(workspace: Workspace) -> Settings:
+    return Settings().updated(workspace.marks("settings"))
+
+
+def train_models(reference: Reference, progress: Progress = silent) -> Trained | None:
+    """Models of the labels as they are now, from the cache if they have not changed."""
+    from landmark_studio.analysis.folds import cross_train
+
+    with reference.open() as workspace:
+        dataset, settings = _training_sample(workspace, progress), adopted_settings(workspace)
+        home = cache_directory() / "models" / name_for(workspace.source.path)
+    if not len(dataset):
+        return None
+    folder = home / _fingerprint(dataset, settings)
+    with suppress(OSError, ValueError, KeyError, StudioError):
+        return _load(folder)
+    models = cross_train(dataset, settings, progress)
+    trained = Trained(models.full, models.folds, dict(models.fold_of))
+    with suppress(OSError, StudioError):  # a full disk costs only the cache
+        _store(trained, folder)
+    return trained
+
+
+def _training_sample(workspace: Workspace, progress: Progress) -> Dataset:
+    excluded, touched = workspace.marks("excluded"), workspace.touched
+    images = [
+        image
+        for image in workspace.images
+        if image not in excluded and (workspace.source.has_labels(image) or image in touched)
+    ]
+    samples = []
+    for image in tracked(images[:: len(images) // MOST_IMAGES + 1], "Reading labels", progress):
+        with suppress(StudioError):  # the image list shows what is broken
+            if (sample := workspace.sample(image)).path and sample.path.is_file():
+                samples.append(sample)
+    return Dataset(workspace.scheme, samples).labelled()
+
+
+def _fingerprint(dataset: Dataset, settings: Settings) -> str:
+    # The landmarker's own files count too, so that an upgrade trains anew.
+    code = sorted(Path(locate.__file__).parent.glob("*.py"))
+    files = [*code, *(sample.path for sample in dataset.samples if sample.path)]
+    stamps = [(str(file), (stat := file.stat()).st_size, stat.st_mtime_ns) for file in files]
+    loaders = [repr(sample.load) for sample in dataset.samples]
+    digest = hashlib.sha256(repr((dataset.scheme, settings, stamps, loaders)).encode())
+    for sample in dataset.samples:
+        digest.update(repr((sample.image, len(sample.instances))).encode())
+        for instance in sample.instances:
+            digest.update(instance.points.tobytes() + instance.states.tobytes())
+    return digest.hexdigest()[:24]
+
+
+def _load(folder: Path) -> Trained:
+    index = json.loads((folder / "folds.json").read_bytes())
+    folds = [name and Model.load(folder / name) for name in index["folds"]]
+    return Trained(Model.load(folder / "full.model"), folds, index["fold_of"])
+
+
+def _store(trained: Trained, folder: Path) -> None:
+    """Only the newest models of a data set are kept. The index comes last, as a seal."""
+    shutil.rmtree(folder.parent, ignore_errors=True)
+    folder.mkdir(parents=True)
+    names = [model and f"{number}.model" for number, model in enumerate(trained.folds)]
+    for name, model in zip(["full.model", *names], [trained.full, *trained.folds], strict=True):
+        if name and model:
+            model.save(folder / str(name))
+    (folder / "folds.json").write_text(json.dumps({"folds": names, "fold_of": trained.fold_of}))
