@@ -1,0 +1,81 @@
+"""Starts the window."""
+
+import logging
+import signal
+import sys
+from pathlib import Path
+from types import TracebackType
+from typing import TYPE_CHECKING
+
+from landmark_studio.errors import StudioError
+from landmark_studio.formats import OpenOptions
+from landmark_studio.gui.environment import check_environment
+from landmark_studio.workspace import Workspace
+from landmark_studio.workspace.directories import data_directory
+
+if TYPE_CHECKING:
+    from landmark_studio.gui.window import Window
+
+SWITCH_SECONDS = 0.0005  # how long a background thread may keep the UI thread waiting at a time
+
+
+def run(
+    path: Path | None, options: OpenOptions, model: Path | None, screenshot: Path | None
+) -> int:
+    check_environment()
+    workspace = Workspace.open(path, options) if path else None
+
+    # Only now, since a missing system library makes these imports fail.
+    from PySide6.QtWidgets import QApplication
+
+    from landmark_studio.gui.preferences import recall
+    from landmark_studio.gui.theme import apply_theme
+    from landmark_studio.gui.window import TITLE, Window
+
+    sys.setswitchinterval(SWITCH_SECONDS)
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # safe: every edit is journalled
+    app = QApplication.instance() or QApplication([TITLE])
+    apply_theme(recall("theme", "system"))
+    window = Window(workspace, model)
+    window.show()
+    if screenshot is not None:
+        return _take_screenshot(window, screenshot)
+    report_exceptions(window)
+    return app.exec()
+
+
+def report_exceptions(window: "Window") -> None:
+    """An unexpected exception is shown and logged, and the program goes on."""
+    path = data_directory() / "errors.log"
+    logging.basicConfig(
+        format="%(asctime)s %(message)s",
+        handlers=[logging.FileHandler(path, encoding="utf-8", delay=True)],
+    )
+
+    def report(
+        kind: type[BaseException], error: BaseException, stack: TracebackType | None
+    ) -> None:
+        if isinstance(error, StudioError):
+            window.complain(str(error))
+            return
+        logging.error("Unexpected exception", exc_info=(kind, error, stack))
+        summary = f"{kind.__name__}: {str(error).strip().rpartition(chr(10))[2]}"
+        window.complain(
+            f"Something went wrong ({summary}). Your edits are safe. Details are in {path}"
+        )
+
+    sys.excepthook = report
+
+
+def _take_screenshot(window: "Window", path: Path) -> int:
+    from PySide6.QtTest import QTest
+
+    calm = 0
+    while calm < 3:
+        QTest.qWait(50)
+        calm = calm + 1 if window.bench is None or window.bench.is_settled else 0
+    is_saved = window.grab().save(str(path))
+    window.close()
+    if not is_saved:
+        raise StudioError(f"{path}: cannot write a picture there")
+    return 0

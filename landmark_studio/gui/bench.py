@@ -1,0 +1,148 @@
+"""Everything on screen for one open data set. Opening another builds a new bench."""
+
+import pkgutil
+from collections.abc import Callable
+from typing import Any
+
+from PySide6.QtCore import QByteArray, QPointF, QSize, Qt
+from PySide6.QtWidgets import QMenu, QSplitter, QToolBar, QWidget
+
+from landmark_studio.gui.canvas.widget import Canvas
+from landmark_studio.gui.commands import Commands
+from landmark_studio.gui.editing import Editor
+from landmark_studio.gui.menus import bench_commands
+from landmark_studio.gui.notices import NoticeBar
+from landmark_studio.gui.panels.drawer import PANELS, Drawer
+from landmark_studio.gui.panels.images import ImagesPanel
+from landmark_studio.gui.panels.landmarks import LandmarksPanel
+from landmark_studio.gui.panels.layers import LayersPanel
+from landmark_studio.gui.preferences import recall, remember
+from landmark_studio.gui.saving import Saver
+from landmark_studio.gui.session import Session
+from landmark_studio.gui.status import StatusLine
+from landmark_studio.gui.widgets import column, icon
+
+FEATURES: tuple[str, ...] = (
+    # "module:callable" within this package, called with the bench once the first image shows.
+)
+TOOLBAR = (
+    "open",
+    "save",
+    "",
+    "undo",
+    "redo",
+    "",
+    "previous",
+    "next",
+    "",
+    "fit",
+    "",
+    "add",
+    "accept",
+    "",
+)
+POINT_MENU = ("take-point", "take-shape", "accept", "", "occluded", "missing", "", "add", "remove")
+Orientation = Qt.Orientation
+
+
+class Bench(QWidget):
+    def __init__(self, session: Session, commands: Commands, reopen: Callable[..., None]) -> None:
+        """`reopen(path, options)` replaces this bench."""
+        super().__init__()
+        self.session, self.commands, self.reopen = session, commands, reopen
+        self.features: dict[str, Any] = {}  # by module name
+        self._is_open = False
+        self.editor = Editor(session)
+        self.saver = Saver(session, self)
+        self.canvas = Canvas(session, self.editor)
+        self.notices = NoticeBar(self.canvas)
+        self.images = ImagesPanel(session, leave=self.canvas.setFocus)
+        self.layers = LayersPanel(session)
+        self.landmarks = LandmarksPanel(session, self.editor)
+        self.drawer = Drawer(lambda panel: panel(self))
+        self.status = StatusLine(self.canvas, self.saver)
+        commands.add(bench_commands(self))
+        self.toolbar = self._make_toolbar()
+        self._splitters: dict[str, QSplitter] = {}
+        self._lay_out()
+        session.noticed.connect(self.notices.post)
+        session.changed.connect(commands.refresh)
+        self.drawer.toggled.connect(commands.refresh)
+        self.canvas.menu_wanted.connect(self._show_point_menu)
+
+    def finish_opening(self) -> None:
+        """What can wait until the first image shows."""
+        self.session.predictor.train()
+        for name in FEATURES:
+            self.features[name.partition(":")[0]] = pkgutil.resolve_name(f"{__package__}.{name}")(
+                self
+            )
+        self.load_icons()
+        self._is_open = True
+
+    def load_icons(self) -> None:
+        for id, command in self.commands.commands.items():
+            if command.icon:
+                self.commands.actions[id].setIcon(icon(command.icon))
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether all that belongs on screen has arrived."""
+        session = self.session
+        has_picture = self._is_open and not session.is_loading
+        return has_picture and session.predictor.is_settled and self.images.is_settled
+
+    def stop(self) -> None:
+        for name, splitter in self._splitters.items():
+            if all(splitter.sizes()):
+                remember(f"splitters/{name}", splitter.saveState())
+        remember("layers", sorted(self.session.view.layers))
+        self.saver.wait()
+        self.images.stop()
+        self.session.close()
+
+    def _make_toolbar(self) -> QToolBar:
+        toolbar = QToolBar(iconSize=QSize(18, 18))
+        toolbar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        toolbar.setFixedHeight(max(34, self.fontMetrics().height() + 16))
+        self._add_actions(
+            toolbar, (*TOOLBAR, *(f"panel-{spec.id}" for spec in PANELS if spec.icon))
+        )
+        return toolbar
+
+    def _add_actions(self, widget: QToolBar | QMenu, ids: tuple[str, ...]) -> None:
+        for id in ids:
+            if id:
+                widget.addAction(self.commands.actions[id])
+            else:
+                widget.addSeparator()
+
+    def _lay_out(self) -> None:
+        side = QWidget()
+        side.setLayout(column(self.layers, self.landmarks))
+        top = self._split("images", Orientation.Horizontal, {self.images: 215, self.canvas: 800}, 1)
+        left = self._split("drawer", Orientation.Vertical, {top: 400, self.drawer: 260}, 0)
+        whole = self._split("side", Orientation.Horizontal, {left: 1000, side: 350}, 0)
+        layout = column(self.toolbar, whole, self.status)
+        layout.setSpacing(0)
+        layout.setStretch(1, 1)
+        self.setLayout(layout)
+
+    def _split(
+        self, name: str, along: Orientation, sizes: dict[QWidget, int], grows: int
+    ) -> QSplitter:
+        splitter = self._splitters[name] = QSplitter(
+            along, childrenCollapsible=False, handleWidth=3
+        )
+        for widget in sizes:
+            splitter.addWidget(widget)
+        splitter.setStretchFactor(grows, 1)
+        splitter.setSizes(list(sizes.values()))
+        splitter.restoreState(recall(f"splitters/{name}", QByteArray()))
+        return splitter
+
+    def _show_point_menu(self, position: QPointF) -> None:
+        menu = QMenu(self)
+        menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self._add_actions(menu, POINT_MENU)
+        menu.popup(position.toPoint())

@@ -1,0 +1,94 @@
+"""Score maps, drawn on exactly the pixels that they score."""
+
+from dataclasses import dataclass
+from functools import cache
+
+import cv2
+import numpy as np
+from numpy.typing import NDArray
+from PySide6.QtGui import QImage, QPainter, QTransform
+
+from landmark_studio.gui.picture import to_qimage
+from landmark_studio.gui.session import Session
+from landmark_studio.locate.trace import Affine, Pass, ScoreMap
+
+
+@dataclass(frozen=True)
+class Heat:
+    """One map, coloured from its median to its peak."""
+
+    values: NDArray[np.float32]
+    to_image: Affine
+
+    @property
+    def limits(self) -> tuple[float, float]:
+        return float(np.median(self.values)), float(self.values.max())
+
+    def value_at(self, point: NDArray[np.float64]) -> float | None:
+        offset = np.linalg.solve(self.to_image[:, :2], point - self.to_image[:, 2])
+        column, row = np.floor(offset + 0.5)
+        rows, columns = self.values.shape
+        inside = 0 <= row < rows and 0 <= column < columns
+        return float(self.values[int(row), int(column)]) if inside else None
+
+
+def traced_pass(session: Session) -> Pass | None:
+    """The pass whose maps and search regions are shown."""
+    method, index = session.view.traced
+    passes = result.passes.get(method) if (result := session.result) else None
+    return passes[min(index, len(passes) - 1)] if passes else None
+
+
+def shown_maps(session: Session) -> list[ScoreMap]:
+    """Those of the selected landmarks, or all."""
+    if (traced := traced_pass(session)) is None or session.prediction is None:
+        return []
+    columns = session.prediction.columns[list(session.selected)]
+    if session.view.heat_of_all or not (columns >= 0).any():
+        return traced.maps
+    return [traced.maps[column] for column in columns if column >= 0]
+
+
+def shown_heat(session: Session) -> list[Heat]:
+    if not session.view.shows("heatmap"):
+        return []
+    kind = session.view.heat_kind
+    heats = []
+    for scores in shown_maps(session):
+        prior = np.zeros_like(scores.values) if scores.log_prior is None else scores.log_prior
+        values = (
+            scores.values if kind == "likelihood" else prior + scores.values * (kind == "posterior")
+        )
+        heats.append(Heat(values, scores.to_image))
+    return heats
+
+
+def draw_heat(painter: QPainter, heats: list[Heat], opacity: float) -> None:
+    """The painter's coordinates are the image's."""
+    painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+    painter.setOpacity(opacity)
+    base = painter.transform()
+    for heat in heats:
+        low, high = heat.limits
+        levels = np.clip((heat.values - low) * (255 / max(high - low, 1e-9)), 0, 255).astype(
+            np.uint8
+        )
+        (a, b, x), (c, d, y) = heat.to_image.tolist()
+        painter.setTransform(QTransform(a, c, b, d, x, y).translate(-0.5, -0.5) * base)
+        painter.drawImage(0, 0, to_qimage(_colours(overlapping=len(heats) > 1)[levels]))
+    painter.setTransform(base)
+    painter.setOpacity(1)
+
+
+def colour_bar() -> QImage:
+    return to_qimage(np.ascontiguousarray(_colours(overlapping=False)[None, :, :3]))
+
+
+@cache
+def _colours(overlapping: bool) -> NDArray[np.uint8]:
+    """Where maps overlap, low scores are clear, so that no map covers another's peak."""
+    levels = np.arange(256, dtype=np.uint8)
+    rgb = cv2.applyColorMap(levels[None], cv2.COLORMAP_INFERNO)[0, :, ::-1]
+    height = levels / 255
+    alpha = np.clip((height - 0.45) / 0.55, 0, 1) ** 1.5 if overlapping else 0.35 + 0.65 * height
+    return np.column_stack([rgb, alpha * 255]).astype(np.uint8)

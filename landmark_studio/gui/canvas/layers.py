@@ -1,0 +1,100 @@
+"""What is drawn over the picture: the model's results, and the labels."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+from PySide6.QtCore import QPointF, QRectF
+from PySide6.QtGui import QColor, QPainter, QPen
+
+from landmark_studio.gui.canvas.heatmap import shown_maps
+from landmark_studio.gui.canvas.markers import draw_arrows, draw_lines, draw_markers, draw_outline
+from landmark_studio.gui.canvas.viewport import Viewport
+from landmark_studio.gui.session import Session
+from landmark_studio.gui.theme import STYLES, Style
+from landmark_studio.labels import Instance, Points, State
+from landmark_studio.locate.trace import Result
+
+OCCLUDED = replace(STYLES["labels"], marker="occluded")
+SELECTED = Style("Selected", "#ffffff", "circle")
+ELLIPSE_90 = float(np.sqrt(-2 * np.log(0.1)))  # standard deviations that hold 90% in two dimensions
+
+
+@dataclass(frozen=True)
+class Scene:
+    """What a layer draws from. The painter's coordinates are the screen's."""
+
+    session: Session
+    viewport: Viewport
+    screen: QRectF
+
+
+def marker_radius(points: Points) -> float:
+    """Smaller where points crowd on the screen."""
+    points = points[np.isfinite(points[:, 0])]
+    if len(points) < 2:
+        return 6.0
+    spacing = np.ptp(points, axis=0).max() / np.sqrt(len(points))
+    return float(np.clip(spacing / 8, 2, 7))
+
+
+def draw_results(painter: QPainter, scene: Scene) -> None:
+    session, to_screen = scene.session, scene.viewport.to_screen
+    view = session.view
+    if view.shows("regions"):
+        for scores in shown_maps(session):
+            draw_outline(painter, to_screen(scores.corners), STYLES["regions"].colour)
+    for result in session.prediction.results if session.prediction else ():
+        shapes = {method: to_screen(points) for method, points in result.shapes.items()}
+        radius = marker_radius(next(iter(shapes.values()))) * 0.6
+        if view.shows("box"):
+            draw_outline(painter, to_screen(result.box), QColor(230, 230, 230, 130))
+        if view.shows("ellipses"):
+            _draw_ellipses(painter, result, scene.viewport)
+        for method, style in reversed(STYLES.items()):
+            if method in shapes and view.shows(method):
+                draw_markers(painter, shapes[method], style, radius)
+        for before, after in (("mlll", "bilbo"), ("map", "map-bilbo")):
+            if view.shows(after) and before in shapes and after in shapes:
+                moved = np.abs(result.shapes[after] - result.shapes[before]).max(axis=1) > 1e-3
+                draw_arrows(
+                    painter, shapes[before][moved], shapes[after][moved], STYLES[after].colour
+                )
+
+
+def _draw_ellipses(painter: QPainter, result: Result, viewport: Viewport) -> None:
+    if result.covariance is None or "joint" not in result.shapes:
+        return
+    variances, axes = np.linalg.eigh(result.covariance)
+    radii = ELLIPSE_90 * np.sqrt(np.maximum(variances, 0)) * viewport.zoom
+    angles = np.degrees(np.arctan2(axes[:, 1, 0], axes[:, 0, 0]))
+    painter.setPen(QPen(QColor(255, 255, 255, 190), 1))
+    for centre, radius, angle in zip(
+        viewport.to_screen(result.shapes["joint"]), radii, angles, strict=True
+    ):
+        painter.save()
+        painter.translate(*centre)
+        painter.rotate(angle)
+        painter.drawEllipse(QPointF(), *radius)
+        painter.restore()
+
+
+def draw_instance(painter: QPainter, scene: Scene, instance: Instance, is_current: bool) -> None:
+    points = scene.viewport.to_screen(instance.points)
+    radius = marker_radius(points)
+    painter.setOpacity(1 if is_current else 0.65)
+    if edges := scene.session.scheme.edges:
+        colour = QColor(STYLES["proposals" if instance.proposed.any() else "labels"].colour)
+        colour.setAlpha(120)
+        starts, ends = points[np.array(edges).T]
+        # Edges stop at the rings, which stay hollow.
+        along = ends - starts
+        length = np.maximum(np.hypot(*along.T), 1e-9)[:, None]
+        inset = along * np.minimum(radius / length, 0.5)
+        draw_lines(painter, starts + inset, ends - inset, colour)
+    occluded = instance.states == State.OCCLUDED
+    draw_markers(painter, points[instance.proposed], STYLES["proposals"], radius)
+    draw_markers(painter, points[~instance.proposed & ~occluded], STYLES["labels"], radius)
+    draw_markers(painter, points[~instance.proposed & occluded], OCCLUDED, radius)
+    if is_current:
+        draw_markers(painter, points[list(scene.session.selected)], SELECTED, radius + 4)
+    painter.setOpacity(1)

@@ -1,0 +1,88 @@
+"""Which gesture a press of the mouse starts."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import TYPE_CHECKING
+
+import numpy as np
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtGui import QMouseEvent
+
+from landmark_studio.gui.canvas.gestures import Box, Drag, Gesture, Pan, Place
+from landmark_studio.gui.session import Session
+from landmark_studio.labels import Instance, Points
+
+if TYPE_CHECKING:
+    from landmark_studio.gui.canvas.widget import Canvas
+
+REACH = 11  # screen pixels, whatever the zoom
+REACH_WHILE_PLACING = 4
+Modifier = Qt.KeyboardModifier
+
+
+@dataclass(frozen=True)
+class Hit:
+    key: int
+    index: int
+
+
+def point_at(canvas: "Canvas", position: QPointF) -> Hit | None:
+    """The nearest point within reach. Of points that coincide, a selected one wins."""
+    session = canvas.session
+    if not (session.can_edit and session.view.shows("labels")):
+        return None
+    best, reach = None, float(REACH if session.to_place is None else REACH_WHILE_PLACING)
+    for instance in session.instances:
+        offsets = canvas.viewport.to_screen(instance.points) - (position.x(), position.y())
+        distances = np.where(instance.present, np.hypot(*offsets.T), np.inf)
+        if instance is session.instance:
+            distances[list(session.selected)] -= 0.5
+        if distances.size and distances.min() <= reach:
+            best, reach = Hit(instance.key, int(distances.argmin())), distances.min()
+    return best
+
+
+def gesture_for(canvas: "Canvas", event: QMouseEvent) -> Gesture:
+    session, at, held = canvas.session, event.position(), event.modifiers()
+    if event.button() != Qt.MouseButton.LeftButton or not session.can_edit:
+        return Pan(canvas, at)
+    if canvas.tool is not None:
+        return canvas.tool.press(at)
+    if not session.view.shows("labels"):
+        return Pan(canvas, at)
+    hit = point_at(canvas, at)
+    if held & (Modifier.ShiftModifier | Modifier.ControlModifier):
+        return Box(canvas, at, partial(_select_within, session), partial(_toggle, session, hit))
+    if held & Modifier.AltModifier and session.instance is not None:
+        session.select(range(len(session.scheme)), hit.key if hit else None)
+        return Drag(canvas, at, None, lambda: None)
+    if hit is not None:
+        if not _is_selected(session, hit):
+            session.select([hit.index], hit.key)
+        assert session.instance is not None
+        grabbed = session.instance.points[hit.index]
+        return Drag(canvas, at, grabbed, partial(session.select, [hit.index]))
+    if session.to_place is not None:
+        return Place(canvas, at)
+    return Pan(canvas, at, partial(session.select, ()))
+
+
+def _is_selected(session: Session, hit: Hit) -> bool:
+    instance = session.instance
+    return instance is not None and instance.key == hit.key and hit.index in session.selected
+
+
+def _toggle(session: Session, hit: Hit | None) -> None:
+    if hit is not None and session.instance is not None:
+        others = set(session.selected) if session.instance.key == hit.key else set()
+        session.select(sorted(others ^ {hit.index}), hit.key)
+
+
+def _select_within(session: Session, corners: Points) -> None:
+    def inside(instance: Instance) -> np.ndarray:
+        within = (instance.points >= corners[0]) & (instance.points <= corners[2])
+        return np.flatnonzero(within.all(axis=1))
+
+    if session.instances:
+        fullest = max(session.instances, key=lambda instance: len(inside(instance)))
+        session.select(inside(fullest), fullest.key)

@@ -1,0 +1,69 @@
+"""Questions to the user. None of them blocks the event loop."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import cast
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QFileDialog, QMessageBox, QPushButton, QWidget
+
+
+def ask(
+    parent: QWidget,
+    title: str,
+    text: str,
+    answers: Mapping[str, Callable[[], object]],
+    details: str = "",
+) -> QMessageBox:
+    """The first answer is the default. There is always a way to cancel, or to close a message."""
+    box = QMessageBox(parent)
+    box.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    box.setWindowTitle(title)
+    box.setTextFormat(Qt.TextFormat.PlainText)
+    box.setText(text)
+    box.setDetailedText(details)
+    buttons: dict[object, Callable[[], object]] = {
+        box.addButton(name, QMessageBox.ButtonRole.AcceptRole): run for name, run in answers.items()
+    }
+    leave = box.addButton("Cancel" if answers else "Close", QMessageBox.ButtonRole.RejectRole)
+    box.setDefaultButton(cast(QPushButton, next(iter(buttons), leave)))
+    box.setEscapeButton(leave)
+    box.finished.connect(lambda: buttons.get(box.clickedButton(), lambda: None)())
+    box.open()
+    return box
+
+
+def choose_file(
+    parent: QWidget, title: str, chosen: Callable[[Path], object], start: Path | None = None
+) -> None:
+    _file_dialog(parent, title, chosen, start, QFileDialog.FileMode.ExistingFile).open()
+
+
+def choose_folder(
+    parent: QWidget, title: str, chosen: Callable[[Path], object], start: Path | None = None
+) -> None:
+    _file_dialog(parent, title, chosen, start, QFileDialog.FileMode.Directory).open()
+
+
+def choose_new_file(
+    parent: QWidget, title: str, chosen: Callable[[Path], object], suggestion: Path
+) -> None:
+    dialog = _file_dialog(parent, title, chosen, suggestion.parent, QFileDialog.FileMode.AnyFile)
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setDefaultSuffix(suggestion.suffix.lstrip("."))
+    dialog.selectFile(suggestion.name)
+    dialog.open()
+
+
+def _file_dialog(
+    parent: QWidget,
+    title: str,
+    chosen: Callable[[Path], object],
+    start: Path | None,
+    mode: QFileDialog.FileMode,
+) -> QFileDialog:
+    dialog = QFileDialog(parent, title, str(start or ""))
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.setFileMode(mode)
+    dialog.fileSelected.connect(lambda name: chosen(Path(name)))
+    return dialog

@@ -1,0 +1,160 @@
+"""The edits that keys, menus and gestures make. Each call is one undo step."""
+
+import time
+from functools import partial
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from landmark_studio.gui.session import Session
+from landmark_studio.gui.theme import STYLES
+from landmark_studio.labels import Author, Edit, Instance, Points, State
+from landmark_studio.locate import Model
+
+KEY_REPEAT_SECONDS = 0.7  # nudges closer together than this are one gesture
+
+
+class Editor:
+    def __init__(self, session: Session) -> None:
+        self._session = session
+        self._last_nudge: tuple[object, float] = (None, 0.0)
+
+    @property
+    def has_instance(self) -> bool:
+        return self._session.can_edit and self._session.instance is not None
+
+    @property
+    def has_points(self) -> bool:
+        return self.has_instance and bool(self._instance.present[self._selected].any())
+
+    @property
+    def has_result(self) -> bool:
+        return self.has_instance and self._session.result is not None
+
+    @property
+    def has_proposals(self) -> bool:
+        return self.has_instance and bool(self._instance.proposed.any())
+
+    @property
+    def can_start_model(self) -> bool:
+        prediction = self._session.prediction
+        if not (self.has_instance and prediction and prediction.model):
+            return False
+        return (self._instance.confirmed().present & (prediction.columns >= 0)).sum() >= 2
+
+    @property
+    def _instance(self) -> Instance:
+        instance = self._session.instance
+        assert instance is not None
+        return instance
+
+    @property
+    def _selected(self) -> list[int]:
+        return list(self._session.selected)
+
+    def move(self, by: ArrayLike, amend: bool = False) -> None:
+        moved = self.moved(self._instance, by)
+        self._replace(f"Move {self._what()}", moved, amend)
+
+    def moved(self, instance: Instance, by: ArrayLike) -> Instance:
+        which = [index for index in self._selected if instance.present[index]]
+        return instance.placed(which, instance.points[which] + np.asarray(by))
+
+    def nudge(self, dx: float, dy: float) -> None:
+        session = self._session
+
+        def gesture() -> object:
+            return session.image, self._instance.key, session.selected, session.workspace.revision
+
+        last, when = self._last_nudge
+        self.move((dx, dy), last == gesture() and time.monotonic() - when < KEY_REPEAT_SECONDS)
+        self._last_nudge = gesture(), time.monotonic()
+
+    def place(self, xy: Points) -> None:
+        """Place the selected point, and go on to the next missing one."""
+        index = self._selected[0]
+        self._replace(f"Place {self._what()}", self._instance.placed([index], xy))
+        missing = np.flatnonzero(~self._instance.present)
+        if (later := missing[missing > index]).size:
+            self._session.select(later[:1])
+
+    def toggle_occluded(self) -> None:
+        instance, which = self._instance, self._selected
+        is_visible = (instance.states[which] == State.VISIBLE).any()
+        state = State.OCCLUDED if is_visible else State.VISIBLE
+        title = f"Mark {self._what()} {state.name.lower()}"
+        self._replace(title, instance.marked(which, state).accepted(which))
+
+    def mark_missing(self) -> None:
+        instance = self._instance.marked(self._selected, State.MISSING)
+        self._replace(f"Mark {self._what()} missing", instance)
+
+    def accept(self) -> None:
+        self._replace("Accept the proposal", self._instance.accepted())
+        waiting = [instance for instance in self._session.instances if instance.proposed.any()]
+        if waiting:
+            self._session.select(self._selected, waiting[0].key)
+
+    def take(self, method: str, whole: bool) -> None:
+        """Make a method's result the label, for the selected points or the whole shape."""
+        prediction, result = self._session.prediction, self._session.result
+        assert prediction and prediction.model and result
+        method = method or prediction.model.default_method
+        shape = prediction.shape(result, method)
+        wanted = range(len(shape)) if whole else self._selected
+        which = [index for index in wanted if np.isfinite(shape[index]).all()]
+        if which:
+            title = f"Take {STYLES[method].title} for {'the shape' if whole else self._what()}"
+            self._replace(title, self._instance.placed(which, shape[which], Author.ACCEPTED))
+
+    def add_instance(self) -> None:
+        """Propose an object that the model found and nothing labels, or else start a blank one."""
+        session = self._session
+        instance = self._unclaimed_proposal() or Instance.empty(len(session.scheme))
+        session.apply(Edit("Add an instance", {session.image: (*session.instances, instance)}))
+        session.select(np.flatnonzero(~instance.present)[:1], instance.key)
+
+    def remove_instance(self) -> None:
+        session, gone = self._session, self._instance
+        others = tuple(instance for instance in session.instances if instance.key != gone.key)
+        session.apply(Edit("Remove an instance", {session.image: others}))
+        session.select(())
+
+    def start_model(self) -> None:
+        """Run the model from the labels that are there, as when its finder has missed them."""
+        session = self._session
+        assert session.prediction is not None
+        start = session.prediction.in_model_scheme(self._instance.confirmed().points)
+        session.predictor.start_from(session.image, partial(Model.refine, start=start))
+
+    def step_landmark(self, by: int) -> None:
+        selected, count = self._selected, len(self._session.scheme)
+        self._session.select(
+            [(selected[-1] + by) % count if selected else 0 if by > 0 else count - 1]
+        )
+
+    def step_instance(self, by: int) -> None:
+        keys = [instance.key for instance in self._session.instances]
+        self._session.select(
+            self._selected, keys[(keys.index(self._instance.key) + by) % len(keys)]
+        )
+
+    def _unclaimed_proposal(self) -> Instance | None:
+        if (prediction := self._session.prediction) is None:
+            return None
+        claimed = {id(result) for result in prediction.matched(self._session.instances).values()}
+        free = (result for result in prediction.results if id(result) not in claimed)
+        return next((Instance.of(prediction.shape(r), authors=Author.PROPOSAL) for r in free), None)
+
+    def _replace(self, title: str, changed: Instance, amend: bool = False) -> None:
+        session = self._session
+        instances = tuple(changed if i.key == changed.key else i for i in session.instances)
+        session.apply(Edit(title, {session.image: instances}), amend)
+
+    def _what(self) -> str:
+        selected = self._selected
+        return (
+            self._session.scheme.names[selected[0]]
+            if len(selected) == 1
+            else f"{len(selected)} points"
+        )

@@ -1,0 +1,98 @@
+"""Export: choose format and place, hear what would be lost, then write."""
+
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QFormLayout, QLineEdit, QWidget
+
+from landmark_studio.formats import format_names
+from landmark_studio.formats.registry import format_named
+from landmark_studio.gui.dialogs import ask, choose_folder
+from landmark_studio.gui.session import Session
+from landmark_studio.gui.widgets import button, label, row
+from landmark_studio.progress import Progress
+from landmark_studio.workspace.reference import Reference
+from landmark_studio.workspace.saving import counted
+from landmark_studio.workspace.tasks.export import Export, prepare_export
+
+FILE_SUFFIXES = {"csv": ".csv", "coco": ".json", "imglab": ".xml", "tps": ".tps"}
+Button = QDialogButtonBox.StandardButton
+
+
+class ExportDialog(QDialog):
+    def __init__(self, session: Session, parent: QWidget) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Export")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        root = session.workspace.source.root
+        self.format = QComboBox()
+        for name in sorted(format_names(), key=lambda name: name != "csv"):
+            self.format.addItem(format_named(name).title, name)
+        self.place = QLineEdit(str(root.parent / f"{root.name}-export.csv"))
+        self.format.activated.connect(self._follow_format)
+        buttons = QDialogButtonBox(Button.Ok | Button.Cancel)
+        buttons.button(Button.Ok).setText("Export")
+        buttons.accepted.connect(self.accept)
+        buttons.rejected.connect(self.reject)
+        form = QFormLayout(self, verticalSpacing=10)
+        form.addRow("Format", self.format)
+        form.addRow("To", row(self.place, button("Choose Folder…", self._choose_folder)))
+        form.addRow(
+            "", label("Unsaved edits are included, unconfirmed proposals are not.", muted=True)
+        )
+        form.addRow(buttons)
+        self.setMinimumWidth(600)
+        self.accepted.connect(
+            lambda: _export(session, parent, self._out, self.format.currentData())
+        )
+
+    @property
+    def _out(self) -> Path:
+        return Path(self.place.text().strip() or "export").expanduser().absolute()
+
+    def _follow_format(self) -> None:
+        name = self._out.stem + FILE_SUFFIXES.get(self.format.currentData(), "")
+        self.place.setText(str(self._out.parent / name))
+
+    def _choose_folder(self) -> None:
+        choose_folder(
+            self,
+            "Export into",
+            lambda to: self.place.setText(str(to / self._out.name)),
+            self._out.parent,
+        )
+
+
+def _prepare(
+    reference: Reference, out: Path, format: str, progress: Progress
+) -> tuple[Export, int]:
+    """Also counts the files that the export would replace."""
+    with reference.open() as workspace:
+        export = prepare_export(workspace, out, format, progress=progress)
+    return export, sum(path.exists() for path in export.plan.files)
+
+
+def _export(session: Session, parent: QWidget, out: Path, format: str) -> None:
+    def write(export: Export) -> None:
+        told = " ".join([f"Exported to {out}.", *export.plan.notes])
+        session.jobs.start("Exporting", export.write, done=lambda _: session.tell(told))
+
+    def prepared(outcome: tuple[Export, int]) -> None:
+        export, replaced = outcome
+        warnings = [f"It replaces {counted(replaced, 'file')} at {out}."] * bool(replaced)
+        if warnings := [*warnings, *export.losses]:
+            text = "\n\n".join(["Before this export is written:", *warnings[:5]])
+            details = "\n".join(warnings) if len(warnings) > 5 else ""
+            ask(parent, "Export", text, {"Export Anyway": partial(write, export)}, details)
+        else:
+            write(export)
+
+    session.jobs.start(
+        "Preparing the export",
+        _prepare,
+        Reference.to(session.workspace),
+        out,
+        format,
+        done=prepared,
+    )

@@ -1,0 +1,176 @@
+"""Keeps the window's models trained, and runs them on the images in view."""
+
+import time
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+from PySide6.QtCore import QTimer
+
+from landmark_studio.errors import StudioError
+from landmark_studio.gui.background import Job, Jobs, Prefetcher
+from landmark_studio.labels import Author, Instance, Instances, Pixels, Points, Scheme
+from landmark_studio.labels.matching import match_shapes
+from landmark_studio.locate import Model
+from landmark_studio.locate.trace import Result
+from landmark_studio.workspace import Workspace
+from landmark_studio.workspace.models import ModelChoice, Models, Trained, train_models
+from landmark_studio.workspace.reference import Reference
+
+SETTLE_SECONDS = 0.5  # after an edit, before the models learn from it
+SPARE_TIME = 3  # the wait is also this many times as long as the last training took
+
+
+@dataclass(frozen=True, eq=False)
+class Prediction:
+    """What a model found in one image. Results are in the model's scheme."""
+
+    scheme: Scheme  # of the data set
+    model: Model | None = None
+    about: str = ""  # which model this is, or why there is none
+    results: Sequence[Result] = ()
+
+    @cached_property
+    def columns(self) -> np.ndarray:
+        """For each landmark of the data set, the model's of that name, or -1."""
+        theirs = {name: i for i, name in enumerate(self.model.scheme.names if self.model else ())}
+        return np.array([theirs.get(name, -1) for name in self.scheme.names], dtype=int)
+
+    def shape(self, result: Result, method: str = "") -> Points:
+        """A method's points, by default the best one's, in the scheme of the data set."""
+        assert self.model is not None
+        points = result.shapes.get(method) if method else result.shapes[self.model.default_method]
+        if points is None:
+            return np.full((len(self.scheme), 2), np.nan)
+        return np.where(self.columns[:, None] >= 0, points[self.columns], np.nan)
+
+    def in_model_scheme(self, points: Points) -> Points:
+        assert self.model is not None
+        theirs = np.full((len(self.model.scheme), 2), np.nan)
+        theirs[self.columns[self.columns >= 0]] = points[self.columns >= 0]
+        return theirs
+
+    @cached_property
+    def proposals(self) -> Instances:
+        shapes = (Instance.of(self.shape(r), authors=Author.PROPOSAL) for r in self.results)
+        return tuple(instance for instance in shapes if instance.present.any())
+
+    def matched(self, instances: Instances) -> dict[int, Result]:
+        """The result that belongs to each instance, by key."""
+        found = [self.shape(result) for result in self.results]
+        pairs = zip(instances, match_shapes([i.points for i in instances], found), strict=True)
+        return {i.key: self.results[index] for i, index in pairs if index is not None}
+
+
+class Predictor:
+    """`ready` is called on the UI thread whenever a prediction or a model has arrived."""
+
+    def __init__(
+        self,
+        workspace: Workspace,
+        jobs: Jobs,
+        choice: ModelChoice,
+        pixels: Callable[[str], Pixels],
+        ready: Callable[[], None],
+    ) -> None:
+        self.models = Models(workspace, choice)
+        self._workspace, self._jobs, self._pixels, self._ready = workspace, jobs, pixels, ready
+        self._images: Sequence[str] = ()
+        self._methods: frozenset[str] = frozenset()
+        self._starts: dict[str, list[Callable[..., Result]]] = {}
+        self._predictions = Prefetcher(self._predict, lambda image: ready(), threads=1, spare=2)
+        self._training: Job | None = None
+        self._is_stale, self._last_seconds = False, 0.0
+        self._timer = QTimer(singleShot=True)
+        self._timer.timeout.connect(self.train)
+
+    def close(self) -> None:
+        self._timer.stop()
+        self._predictions.close()
+
+    @property
+    def is_training(self) -> bool:
+        return self._training is not None
+
+    @property
+    def is_settled(self) -> bool:
+        return not (self.is_training or self._timer.isActive()) and self._predictions.is_idle
+
+    def get(self, image: str) -> Prediction | None:
+        value = self._predictions.get(image)
+        if isinstance(value, StudioError):
+            return Prediction(self._workspace.scheme, about=str(value))
+        return value
+
+    def want(self, images: Sequence[str], methods: Collection[str]) -> None:
+        """Names that are not methods of the model are passed over."""
+        self._images = images
+        if not self._methods.issuperset(methods):
+            self._methods = self._methods.union(methods)
+            self._predictions.forget()
+        self._predictions.want(images)
+
+    def start_from(self, image: str, start: Callable[..., Result]) -> None:
+        """Also run `start`, a `Model` method with the place filled in, on this image."""
+        self._starts.setdefault(image, []).append(start)
+        self.refresh()
+
+    def refresh(self) -> None:
+        self._predictions.forget()
+        self._predictions.want(self._images)
+        self._ready()
+
+    def use(self, choice: ModelChoice) -> None:
+        self.models.choose(choice)
+        self._starts.clear()
+        self.train()
+        self.refresh()
+
+    def labels_changed(self) -> None:
+        """Train again soon. Large sets wait longer, so that training does not hog the machine."""
+        self._is_stale = True
+        if not self.is_training and not self._timer.isActive():
+            self._timer.start(round(1000 * max(SETTLE_SECONDS, SPARE_TIME * self._last_seconds)))
+
+    def train(self) -> None:
+        self._timer.stop()
+        self._is_stale = self.is_training
+        if self.is_training or not self.models.needs_training():
+            return
+        started = time.monotonic()
+
+        def ended() -> None:
+            seconds = time.monotonic() - started
+            self._training, self._last_seconds = None, seconds if seconds > 3 else 0
+            if self._is_stale:
+                self.labels_changed()
+            self._ready()
+
+        self._training = self._jobs.start(
+            "Learning from the labels",
+            train_models,
+            Reference.to(self._workspace),
+            done=self._adopt,
+            ended=ended,
+        )
+
+    def _adopt(self, trained: Trained | None) -> None:
+        self.models.trained = trained
+        self.refresh()
+
+    def _predict(self, image: str) -> Prediction:
+        model, about = self.models.for_image(image)
+        prediction = Prediction(self._workspace.scheme, model, about)
+        if model is None:
+            return prediction
+        wanted = self._methods | {model.default_method}
+        methods = [method for method in model.methods if method in wanted]
+        pixels = self._pixels(image)
+        results = model.locate(pixels, methods, trace=True)
+        for start in self._starts.get(image, ()):
+            result = start(model, pixels, methods=methods, trace=True)
+            shapes = [other.shapes[model.default_method] for other in results]
+            (same,) = match_shapes([result.shapes[model.default_method]], shapes)
+            results = [other for i, other in enumerate(results) if i != same] + [result]
+        return replace(prediction, results=results)

@@ -1,0 +1,168 @@
+"""Save and restore, in the background, and what the user is told about them."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtWidgets import QWidget
+
+from landmark_studio.errors import StudioError
+from landmark_studio.gui.background import Job
+from landmark_studio.gui.dialogs import ask
+from landmark_studio.gui.session import Notice, Session
+from landmark_studio.workspace import ChangedSinceSave, Conflict, Conflicts, SaveReport, Side
+from landmark_studio.workspace.saving import counted
+
+
+class Saver:
+    """One save is in flight at a time; a request meanwhile runs after it."""
+
+    def __init__(self, session: Session, parent: QWidget) -> None:
+        self._session, self._workspace, self._parent = session, session.workspace, parent
+        self._job: Job | None = None
+        self._next: Callable[[], None] | None = None
+        self._last: tuple[int, SaveReport] | None = None  # with the revision that it left
+        self._has_failed = False
+
+    @property
+    def is_busy(self) -> bool:
+        return self._job is not None
+
+    @property
+    def state(self) -> str:
+        workspace = self._workspace
+        if self._job is not None:
+            return f"{self._job.title}…"
+        if not workspace.unsaved:
+            return f"Saved to {self._place}" if self._last else f"No unsaved edits in {self._place}"
+        if self._last and self._last[0] == workspace.revision and self._last[1].unheld:
+            return self._last[1].summary.capitalize()
+        failure = "Save failed: " * self._has_failed
+        return f"{failure}{counted(len(workspace.unsaved), 'image')} edited, not saved"
+
+    @property
+    def _place(self) -> str:
+        source = self._workspace.source
+        return f"{source.title} files" if source.path.is_dir() else source.path.name
+
+    def wait(self) -> None:
+        if self._job is not None:
+            self._job.thread.join()
+
+    def save(
+        self,
+        choices: Mapping[Conflict, Side] | None = None,
+        then: Callable[[], object] = lambda: None,
+    ) -> None:
+        """`then` runs only if everything was saved."""
+        if self._job is not None:
+            self._next = partial(self.save, choices, then)
+            return
+        save = partial(self._workspace.save, choices=choices)
+        self._start(
+            "Saving", save, partial(self._saved, then), partial(self._save_failed, choices or {})
+        )
+
+    def restore(self) -> None:
+        text = (
+            "Put the label files back as they were before the last save?\n\n"
+            "Repeat this to go back further, as far as the originals."
+        )
+        ask(self._parent, "Restore", text, {"Restore": self._restore})
+
+    def export(self) -> None:
+        from landmark_studio.gui.export_dialog import ExportDialog
+
+        ExportDialog(self._session, self._parent).open()
+
+    def _start(
+        self,
+        title: str,
+        work: Callable[..., object],
+        done: Callable[..., None],
+        failed: Callable[[StudioError], None],
+    ) -> None:
+        self._job = self._session.jobs.start(
+            title, work, done=done, failed=failed, ended=self._ended, in_process=False
+        )
+        self._session.changed.emit()
+
+    def _ended(self) -> None:
+        self._job = None
+        self._session.reload_labels(set(self._workspace.touched))
+        request, self._next = self._next, None
+        if request is not None:
+            request()
+
+    def _saved(self, then: Callable[[], object], report: SaveReport) -> None:
+        self._has_failed = False
+        if report.files or report.unheld:
+            self._last = self._workspace.revision, report
+        notes = list(report.notes[:4])
+        if report.files and (others := self._workspace.source.alternatives):
+            stale = [title for title, _, options in others if options.category is None]
+            notes += [f"The other labels here are now out of date: {', '.join(stale)}."] * bool(
+                stale
+            )
+        text = " ".join([f"{report.summary.capitalize()}.", *notes])
+        if report.unheld:
+            self._session.noticed.emit(Notice(text, "warning", ("Export…", self.export)))
+        else:
+            self._session.noticed.emit(Notice(text, "warning" if report.notes else "info"))
+            then()
+
+    def _save_failed(self, choices: Mapping[Conflict, Side], error: StudioError) -> None:
+        self._has_failed = True
+        if not isinstance(error, Conflicts):
+            text = f"Not saved; your edits are kept. {error}"
+            self._session.noticed.emit(Notice(text, "error", ("Export…", self.export)))
+            return
+        first, open_ones = error.conflicts[0], error.conflicts
+
+        def settle(conflicts: tuple[Conflict, ...], side: Side) -> Callable[[], None]:
+            return partial(self.save, {**choices, **dict.fromkeys(conflicts, side)})
+
+        answers = {
+            "Keep Mine": settle((first,), "mine"),
+            "Take the File's": settle((first,), "theirs"),
+        }
+        if len(open_ones) > 1:
+            answers[f"Mine for All {len(open_ones)}"] = settle(open_ones, "mine")
+            answers[f"The File's for All {len(open_ones)}"] = settle(open_ones, "theirs")
+        self._session.show(first.image)
+        self._session.select([] if first.index is None else [first.index], first.key)
+        text = f"Another program or window changed what you changed too.\n\n{self._describe(first)}"
+        details = "\n".join(map(self._describe, open_ones[:500])) if len(open_ones) > 1 else ""
+        ask(self._parent, "Changed on both sides", text, answers, details)
+
+    def _describe(self, conflict: Conflict) -> str:
+        what = (
+            "an instance" if conflict.index is None else self._session.scheme.names[conflict.index]
+        )
+        mine, theirs = (
+            "removed" if xy is None else "at {:.1f}, {:.1f}".format(*xy)
+            for xy in (conflict.mine, conflict.theirs)
+        )
+        return f"{conflict.image}, {what}: yours is {mine}; the file's is {theirs}."
+
+    def _restore(self, force: bool = False) -> None:
+        def restored(files: list[Path]) -> None:
+            self._last = None
+            self._session.predictor.labels_changed()
+            self._session.tell(f"Restored {counted(len(files), 'file')}.")
+
+        def failed(error: StudioError) -> None:
+            if isinstance(error, ChangedSinceSave):
+                ask(
+                    self._parent,
+                    "Restore",
+                    str(error),
+                    {"Restore Anyway": partial(self._restore, True)},
+                )
+            else:
+                self._session.complain(str(error))
+
+        if self._job is None:
+            self._start(
+                "Restoring", partial(self._workspace.restore, force=force), restored, failed
+            )

@@ -1,0 +1,252 @@
+"""One open data set as the window sees it. Widgets listen to this, never to each other."""
+
+from collections.abc import Callable, Collection, Iterable, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Literal
+
+import numpy as np
+from PySide6.QtCore import QObject, Signal
+
+from landmark_studio.errors import StudioError
+from landmark_studio.gui.background import Jobs, Prefetcher
+from landmark_studio.gui.picture import Picture
+from landmark_studio.gui.predictor import Prediction, Predictor
+from landmark_studio.gui.view import View
+from landmark_studio.labels import Edit, Instance, Instances, Pixels
+from landmark_studio.locate.trace import Result
+from landmark_studio.workspace import Workspace
+from landmark_studio.workspace.models import ModelChoice
+
+PREFETCH_BYTES = 160e6
+
+
+@dataclass(frozen=True)
+class Notice:
+    """A message over the canvas, perhaps with a button. Only an "info" goes away by itself."""
+
+    text: str
+    level: Literal["info", "warning", "error"] = "info"
+    action: tuple[str, Callable[[], object]] | None = None
+
+
+class Session(QObject):
+    image_changed = Signal()  # another image, or its picture has arrived
+    prediction_changed = Signal()
+    labels_changed = Signal(object)  # the images concerned
+    selection_changed = Signal()
+    view_changed = Signal()
+    order_changed = Signal()
+    changed = Signal()  # any of the above
+    noticed = Signal(Notice)
+
+    def __init__(
+        self, workspace: Workspace, model: ModelChoice = None, view: View | None = None
+    ) -> None:
+        super().__init__()
+        self.workspace, self.scheme = workspace, workspace.scheme
+        self.view = view or View()
+        self.jobs = Jobs()
+        self.order: Sequence[str] = workspace.images  # as listed: filtered and sorted
+        self.row = 0  # of the image in `order`, or -1 where a filter hides it
+        self.image = ""
+        self.picture: Picture | None = None  # None while it is decoded, or if that failed
+        self.prediction: Prediction | None = None
+        self.instances: Instances = ()  # with proposals for an image that has no labels
+        self.picture_error = self.label_error = ""
+        self.selected: tuple[int, ...] = ()  # landmarks of `instance`
+        self._key: int | None = None
+        self._direction = 1
+        self._emptied: set[str] = set()  # by the user, so proposals stay away
+        self._pictures = Prefetcher(self._decode, self._picture_arrived, threads=2, spare=1)
+        self.predictor = Predictor(
+            workspace, self.jobs, model, self._pixels, self._prediction_arrived
+        )
+        self.jobs.failed.connect(self.complain)
+        for signal in (
+            self.image_changed,
+            self.prediction_changed,
+            self.labels_changed,
+            self.selection_changed,
+            self.view_changed,
+            self.order_changed,
+            self.jobs.changed,
+        ):
+            signal.connect(self.changed)
+
+    def close(self) -> None:
+        self.predictor.close()
+        self.jobs.close()
+        self._pictures.close()
+        self.workspace.close()
+
+    def tell(self, text: str) -> None:
+        self.noticed.emit(Notice(text))
+
+    def complain(self, text: str) -> None:
+        self.noticed.emit(Notice(text, "error"))
+
+    # Which image
+
+    @property
+    def is_loading(self) -> bool:
+        return self.picture is None and not self.picture_error
+
+    def show(self, image: str, row: int | None = None) -> None:
+        """Go to an image. Giving its `row` saves a search of the list."""
+        if image == self.image:
+            return
+        self.image, self.row = image, self._row_of(image) if row is None else row
+        self._key = None
+        self._take_picture()
+
+    def step(self, by: int) -> None:
+        self._direction = 1 if by > 0 else -1
+        if self.order:
+            row = min(max(self.row + by, 0), len(self.order) - 1)
+            self.show(self.order[row], row)
+
+    def set_order(self, images: Sequence[str]) -> None:
+        self.order = images
+        self.row = self._row_of(self.image)
+        self.order_changed.emit()
+
+    def _row_of(self, image: str) -> int:
+        return self.order.index(image) if image in self.order else -1
+
+    def _decode(self, image: str) -> Picture:
+        return Picture(self.workspace.source.loader(image)())
+
+    def picture_of(self, image: str) -> Picture:
+        """For background threads: decodes the image unless it is at hand."""
+        picture = self._pictures.get(image)
+        return picture if isinstance(picture, Picture) else self._decode(image)
+
+    def _pixels(self, image: str) -> Pixels:
+        return self.picture_of(image).pixels
+
+    def _picture_arrived(self, image: str) -> None:
+        if image == self.image:
+            self._take_picture()
+        else:
+            self._look_ahead()
+
+    def _take_picture(self) -> None:
+        value = self._pictures.get(self.image)
+        self.picture = value if isinstance(value, Picture) else None
+        self.picture_error = str(value) if isinstance(value, StudioError) else ""
+        self.prediction = self.predictor.get(self.image)
+        self._read_labels()
+        self.image_changed.emit()
+        self._look_ahead()
+
+    def _look_ahead(self) -> None:
+        rows = [self.row + self._direction * step for step in (1, 2, -1)]
+        near = [self.order[row] for row in rows if 0 <= row < len(self.order)]
+        room = max(1, int(PREFETCH_BYTES // self.picture.pixels.nbytes)) if self.picture else 1
+        images = [self.image, *near[:room]]
+        self._pictures.want(images)
+        decoded = [image for image in images[:2] if isinstance(self._pictures.get(image), Picture)]
+        self.predictor.want(decoded, self.view.layers | {self.view.traced[0], self.view.take_from})
+
+    def _prediction_arrived(self) -> None:
+        prediction = self.predictor.get(self.image)
+        if prediction is not None and prediction is not self.prediction:
+            self.prediction = prediction
+            self._read_labels()
+        self.prediction_changed.emit()
+
+    def set_view(self, **changes: Any) -> None:
+        self.view = replace(self.view, **changes)
+        self._look_ahead()
+        self.view_changed.emit()
+
+    def show_layer(self, layer: str, shown: bool) -> None:
+        layers = self.view.layers
+        self.set_view(layers=layers | {layer} if shown else layers - {layer}, hidden=False)
+
+    # What is selected
+
+    @property
+    def instance(self) -> Instance | None:
+        """The one that commands act on."""
+        chosen = (instance for instance in self.instances if instance.key == self._key)
+        return next(chosen, self.instances[0] if self.instances else None)
+
+    @property
+    def result(self) -> Result | None:
+        """What the model found for `instance`, or its best find in an image without any."""
+        if self.prediction is None or not self.prediction.results:
+            return None
+        if (instance := self.instance) is None:
+            return self.prediction.results[0]
+        return self.prediction.matched(self.instances).get(instance.key)
+
+    @property
+    def to_place(self) -> int | None:
+        """The selected landmark if it is missing: the next click places it."""
+        instance = self.instance
+        if instance is None or len(self.selected) != 1 or instance.present[self.selected[0]]:
+            return None
+        return self.selected[0]
+
+    def select(self, landmarks: Iterable[int], key: int | None = None) -> None:
+        """Select these landmarks, of the instance with `key` or else of the same one."""
+        self.selected = tuple(int(index) for index in landmarks)
+        self._key = self._key if key is None else key
+        self.selection_changed.emit()
+
+    # The labels
+
+    @property
+    def can_edit(self) -> bool:
+        return self.picture is not None and not self.label_error
+
+    def apply(self, edit: Edit, amend: bool = False) -> None:
+        """The one way in which the window changes labels."""
+        try:
+            notes = (self.workspace.amend if amend else self.workspace.apply)(edit)
+        except StudioError as error:
+            self.complain(f"The edit was not made. {error}")
+            self.reload_labels(())
+            return
+        self._emptied.update(image for image, instances in edit.images.items() if not instances)
+        self.reload_labels(edit.images.keys())
+        self.predictor.labels_changed()
+        if notes:
+            self.noticed.emit(Notice(" ".join(notes[:3]), "warning"))
+
+    def undo(self) -> None:
+        self._reveal("Undone", self.workspace.undo_title, self.workspace.undo())
+
+    def redo(self) -> None:
+        self._reveal("Redone", self.workspace.redo_title, self.workspace.redo())
+
+    def _reveal(self, verb: str, title: str | None, edit: Edit | None) -> None:
+        if edit is None:
+            return
+        if edit.images and self.image not in edit.images:
+            self.show(next(iter(edit.images)))
+        self.reload_labels(edit.images.keys())
+        self.predictor.labels_changed()
+        self.tell(f"{verb}: {title}")
+
+    def reload_labels(self, images: Collection[str]) -> None:
+        """Tell everyone that the labels of these images, or their state, have changed."""
+        self._read_labels()
+        self.labels_changed.emit(images)
+
+    def _read_labels(self) -> None:
+        try:
+            self.instances, self.label_error = self.workspace.instances(self.image), ""
+        except StudioError as error:
+            self.instances, self.label_error = (), str(error)
+            return
+        if not self.instances and self.prediction and self.image not in self._emptied:
+            # Not journalled until the user touches one: looking writes nothing.
+            self.instances = self.prediction.proposals
+
+    def extent(self) -> np.ndarray:
+        """The corners of the picture and all points, some of which may lie outside it."""
+        size = (self.picture.width, self.picture.height) if self.picture else (1, 1)
+        corners = np.array([(0, 0), size]) - 0.5
+        return np.vstack([corners, *(instance.points for instance in self.instances)])

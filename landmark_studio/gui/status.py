@@ -1,0 +1,58 @@
+"""The status bar: save state, position, model and running jobs."""
+
+import numpy as np
+from PySide6.QtCore import QTimer
+from PySide6.QtWidgets import QProgressBar, QWidget
+
+from landmark_studio.gui.canvas.widget import Canvas
+from landmark_studio.gui.saving import Saver
+from landmark_studio.gui.widgets import Line, flat_button, row
+from landmark_studio.labels import Points
+
+
+class StatusLine(QWidget):
+    def __init__(self, canvas: Canvas, saver: Saver) -> None:
+        super().__init__()
+        self._canvas, self._session, self._saver = canvas, canvas.session, saver
+        self.saved, self.position = Line(400), Line(310, muted=True)
+        self.model = Line(450, muted=True)
+        self.bar = QProgressBar(textVisible=False)
+        self.bar.setFixedSize(110, 8)
+        self.cancel = flat_button("Cancel", self.cancel_job)
+        self.setLayout(row(self.saved, self.position, self.model, self.bar, self.cancel))
+        self.setFixedHeight(self.cancel.sizeHint().height())
+        self._ticker = QTimer(self, interval=150)
+        self._ticker.timeout.connect(self._follow)
+        self._session.changed.connect(self._follow)
+        canvas.pointed.connect(self._show_position)
+        canvas.viewport_changed.connect(lambda: self._show_position(None))
+
+    def cancel_job(self) -> None:
+        for job in self._session.jobs.running[-1:]:
+            job.cancel()
+
+    def _follow(self) -> None:
+        session, jobs = self._session, self._session.jobs.running
+        self.saved.set_text(self._saver.state)
+        self.bar.setVisible(bool(jobs))
+        self.cancel.setVisible(bool(jobs))
+        if not jobs:
+            self._ticker.stop()
+            self.model.set_text(session.prediction.about if session.prediction else "")
+            return
+        job = jobs[-1]
+        self._ticker.start()
+        self.bar.setRange(0, job.total)
+        self.bar.setValue(job.done)
+        others = f" (and {len(jobs) - 1} more)" * (len(jobs) > 1)
+        self.model.set_text(f"{job.title}{others}: {job.stage.lower()}" if job.stage else job.title)
+
+    def _show_position(self, point: Points | None) -> None:
+        canvas = self._canvas
+        parts = [f"{canvas.viewport.zoom * canvas.devicePixelRatioF():.0%}"]
+        if point is not None:
+            parts.append("x {:.1f}  y {:.1f}".format(*point))
+            # Of several maps under the cursor, the one that scores highest there.
+            values = [value for heat in canvas.heats if (value := heat.value_at(point)) is not None]
+            parts += [f"score {np.max(values):.3g}"] if values else []
+        self.position.set_text("    ".join(parts))

@@ -1,0 +1,279 @@
+"""The main window: opens data sets, and holds the bench of the one that is open."""
+
+from collections.abc import Callable, Iterator
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QByteArray, QEvent, QSize, Qt, QTimer
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QAbstractSpinBox,
+    QApplication,
+    QComboBox,
+    QLineEdit,
+    QMainWindow,
+)
+
+from landmark_studio.errors import StudioError
+from landmark_studio.formats import ImagesNotFound, OpenOptions
+from landmark_studio.gui.background import Jobs
+from landmark_studio.gui.bench import Bench
+from landmark_studio.gui.commands import Command, Commands
+from landmark_studio.gui.dialogs import ask, choose_file, choose_folder
+from landmark_studio.gui.preferences import recall, remember, remember_recent
+from landmark_studio.gui.session import Notice, Session
+from landmark_studio.gui.theme import apply_theme
+from landmark_studio.gui.view import View
+from landmark_studio.gui.welcome import Welcome
+from landmark_studio.progress import Progress
+from landmark_studio.workspace import Workspace
+from landmark_studio.workspace.models import ModelChoice
+from landmark_studio.workspace.saving import counted
+from landmark_studio.workspace.workspace import ASSUMED
+
+TITLE = "Landmark Studio"
+Key = Qt.Key
+MOVING_KEYS = {Key.Key_Left, Key.Key_Right, Key.Key_Up, Key.Key_Down, Key.Key_Home, Key.Key_End}
+PRESSING_KEYS = {Key.Key_Return, Key.Key_Enter, Key.Key_Space}
+INPUTS = (QLineEdit, QAbstractSpinBox, QAbstractButton, QComboBox)
+
+
+class Window(QMainWindow):
+    def __init__(self, workspace: Workspace | None = None, model: ModelChoice = None) -> None:
+        super().__init__()
+        self.bench: Bench | None = None
+        self.commands: Commands | None = None
+        self._opening = Jobs()
+        self._opening.failed.connect(self.complain)
+        self.setAcceptDrops(True)
+        self.resize(self.screen().availableSize().boundedTo(QSize(1600, 1000)))
+        self.restoreGeometry(recall("geometry", QByteArray()))
+        if workspace is None:
+            self._show_welcome()
+        else:
+            self._show_workspace(workspace, model)
+
+    def open_path(self, path: Path, options: OpenOptions = ASSUMED) -> None:
+        """The open set is closed first, since it may be the same one. Its edits stay journalled."""
+        bench = self.bench
+        is_same = bench is not None and bench.session.workspace.path == path
+        model = bench.session.predictor.models.choice if bench and is_same else None
+        for job in self._opening.running:
+            job.cancel()
+        welcome = self._show_welcome()
+        advice = welcome.advice.text()
+        welcome.advice.setText(f"Opening {path.name}…")
+
+        def failed(error: StudioError) -> None:
+            welcome.advice.setText(advice)
+            self._open_failed(path, options, error)
+
+        opened = partial(self._show_workspace, model=model)
+        self._opening.start(
+            "Opening", _open, path, options, done=opened, failed=failed, in_process=False
+        )
+
+    def complain(self, text: str) -> None:
+        page = self.centralWidget()
+        assert isinstance(page, Bench | Welcome)
+        page.notices.post(Notice(text, "error"))
+
+    def _open_failed(self, path: Path, options: OpenOptions, error: StudioError) -> None:
+        self.complain(str(error))
+
+    def _new_page(self) -> Commands:
+        self._leave_bench()
+        if self.commands is not None:
+            self.commands.deleteLater()
+        self.commands = Commands(self, self.complain)
+        self.commands.add(self._opening_commands())
+        return self.commands
+
+    def _leave_bench(self) -> None:
+        bench, self.bench = self.bench, None
+        if bench is not None:
+            bench.stop()
+
+    def _show_welcome(self) -> Welcome:
+        commands = self._new_page()
+        commands.add(self._general_commands())
+        self.setCentralWidget(welcome := Welcome(commands, self.open_path))
+        self.setWindowTitle(TITLE)
+        return welcome
+
+    def _show_workspace(self, workspace: Workspace, model: ModelChoice = None) -> None:
+        remember_recent(str(workspace.path))
+        commands, source = self._new_page(), workspace.source
+        view = View(layers=frozenset(recall("layers", list(View().layers))))
+        session = Session(workspace, model, view)
+        bench = self.bench = Bench(session, commands, self.open_path)
+        commands.add(self._general_commands())
+        self.setCentralWidget(bench)
+        place = (
+            source.root.name
+            if source.path == source.root
+            else f"{source.root.name}/{source.path.name}"
+        )
+        self.setWindowTitle(f"{place}[*] – {source.title}, origin {source.origin:g} – {TITLE}")
+        session.changed.connect(lambda: self.setWindowModified(bool(workspace.unsaved)))
+        session.image_changed.connect(self._first_image_shown)
+        session.show(
+            source.asked_image or next(iter(sorted(workspace.unsaved)), workspace.images[0])
+        )
+        bench.canvas.setFocus()
+
+    def _first_image_shown(self) -> None:
+        bench = self.bench
+        if bench is not None and not bench.session.is_loading:
+            bench.session.image_changed.disconnect(self._first_image_shown)
+            QTimer.singleShot(30, bench, self._finish_opening)
+
+    def _finish_opening(self) -> None:
+        if (bench := self.bench) is None:
+            return
+        workspace = bench.session.workspace
+        bench.finish_opening()
+        if workspace.unsaved:
+            bench.session.tell(
+                f"Unsaved edits to {counted(len(workspace.unsaved), 'image')} are back."
+            )
+        try:
+            workspace.source.require_images()
+        except ImagesNotFound:
+            find = partial(
+                choose_folder,
+                self,
+                "Where the images are",
+                lambda folder: self.open_path(workspace.path, OpenOptions(images=folder)),
+                workspace.source.root,
+            )
+            bench.notices.post(
+                Notice(
+                    "The images that these labels name were not found.",
+                    "error",
+                    ("Find Them…", find),
+                )
+            )
+
+    def _opening_commands(self) -> Iterator[Command]:
+        start = next((Path(path).parent for path in recall("recent", [])), None)
+        folder = partial(choose_folder, self, "Open a folder of images", self.open_path, start)
+        file = partial(choose_file, self, "Open a label file or an image", self.open_path, start)
+        yield Command(
+            "open", "File#open", "Open…", folder, ("Ctrl+O",), icon="mdi6.folder-open-outline"
+        )
+        yield Command("open-file", "File#open", "Open a Label File…", file, ("Ctrl+Shift+O",))
+        for number, path in enumerate(recall("recent", [])):
+            yield Command(
+                f"recent-{number}",
+                "File#open/Open Recent",
+                path,
+                partial(self.open_path, Path(path)),
+            )
+
+    def _general_commands(self) -> Iterator[Command]:
+        def is_theme(name: str) -> Callable[[], bool]:
+            return lambda: self._theme == name
+
+        self._theme = recall("theme", "system")
+        yield Command("quit", "File#quit", "Quit", self._ask_to_close, ("Ctrl+Q",))
+        for name in ("system", "light", "dark"):
+            yield Command(
+                f"theme-{name}",
+                "View#theme/Theme",
+                name.title(),
+                partial(self._set_theme, name),
+                checked=is_theme(name),
+            )
+        yield Command("keys", "Help", "Keys and Mouse…", self._show_keys, ("?", "F1"))
+        yield Command("demo", "Help", "Open the Demo", self._open_demo)
+        yield Command("about", "Help", "About and Credits", self._show_credits)
+
+    def _set_theme(self, name: str) -> None:
+        self._theme = name
+        remember("theme", name)
+        apply_theme(name)
+        if self.bench is not None:
+            self.bench.load_icons()
+
+    def _show_keys(self) -> None:
+        from landmark_studio.gui.keys_dialog import KeysDialog
+
+        assert self.commands is not None
+        KeysDialog(self.commands, self).open()
+
+    def _open_demo(self) -> None:
+        from landmark_studio.workspace.demo import build_demo
+
+        self._opening.start("Building the demo", build_demo, done=self.open_path)
+
+    def _show_credits(self) -> None:
+        from importlib.metadata import version
+        from importlib.resources import files
+
+        credits = (files("landmark_studio.resources") / "CREDITS.txt").read_text("utf-8")
+        ask(
+            self,
+            f"About {TITLE}",
+            f"{TITLE} {version('landmark-studio')}, MIT licence.\n\n{credits}",
+            {},
+        )
+
+    def _ask_to_close(self) -> None:
+        bench = self.bench
+        if bench is None or not bench.session.workspace.unsaved:
+            self.close()
+            return
+        edited = counted(len(bench.session.workspace.unsaved), "image")
+        text = f"The edits to {edited} are not in the label files yet. "
+        text += "If you quit now, they are kept for next time."
+        close = partial(QTimer.singleShot, 0, self.close)
+        ask(
+            self,
+            "Quit",
+            text,
+            {"Save and Quit": partial(bench.saver.save, then=close), "Quit": close},
+        )
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        if event.spontaneous() and self.bench is not None and self.bench.session.workspace.unsaved:
+            event.ignore()
+            self._ask_to_close()
+            return
+        remember("geometry", self.saveGeometry())
+        self.hide()
+        self._opening.close()
+        self._leave_bench()
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        urls = [url for url in event.mimeData().urls() if url.isLocalFile()]
+        self.open_path(Path(urls[0].toLocalFile()))
+
+    def event(self, event: QEvent) -> bool:
+        if (
+            event.type() == QEvent.Type.ShortcutOverride
+            and isinstance(event, QKeyEvent)
+            and self._is_not_a_shortcut(event)
+        ):
+            event.accept()
+            return True
+        return super().event(event)
+
+    def _is_not_a_shortcut(self, event: QKeyEvent) -> bool:
+        if self.bench is None:
+            return False
+        if event.isAutoRepeat() and self.bench.session.is_loading:
+            return True  # a held key goes only as fast as images can be shown
+        focus = QApplication.focusWidget()
+        if event.key() in MOVING_KEYS:
+            return focus not in (None, self.bench.canvas)
+        return event.key() in PRESSING_KEYS and isinstance(focus, INPUTS)
+
+
+def _open(path: Path, options: OpenOptions, progress: Progress) -> Workspace:
+    return Workspace.open(path, options)

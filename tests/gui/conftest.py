@@ -1,0 +1,57 @@
+import shutil
+import threading
+
+import pytest
+from driver import Driver
+
+from landmark_studio.gui.window import Window
+from landmark_studio.workspace import Workspace
+from landmark_studio.workspace.demo import build_demo
+
+
+@pytest.fixture(scope="session")
+def pristine_demo(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("LANDMARK_STUDIO_HOME", str(tmp_path_factory.mktemp("demo-home")))
+        return build_demo()
+
+
+@pytest.fixture
+def demo(pristine_demo, tmp_path):
+    return shutil.copytree(pristine_demo, tmp_path / "demo")
+
+
+@pytest.fixture
+def unlabelled(pristine_demo, tmp_path):
+    folder = tmp_path / "photos"
+    folder.mkdir()
+    for name in ("collins_02.jpg", "collins_03.jpg", "hopper_03.jpg"):
+        shutil.copy(pristine_demo / name, folder)
+    return folder
+
+
+@pytest.fixture
+def start(qtbot):
+    """Opens a window. It uses the starter model, as training takes seconds; `model=None` trains."""
+    windows, threads = [], set(threading.enumerate())
+
+    def start(path=None, model="starter"):
+        window = Window(Workspace.open(path) if path else None, model)
+        windows.append(window)
+        window.resize(1366, 768)
+        window.show()
+        window.activateWindow()
+        driver = Driver(window, qtbot)
+        driver.until(window.isActiveWindow)
+        if path:
+            driver.settle()
+        return driver
+
+    yield start
+    for window in windows:
+        window.close()
+        window.deleteLater()
+    leaked = [thread for thread in set(threading.enumerate()) - threads if not thread.daemon]
+    for thread in leaked:
+        thread.join(2)
+    assert not [thread for thread in leaked if thread.is_alive()]
