@@ -95,12 +95,19 @@ class Model:
         *,
         trace: bool = False,
         locator: Locator | None = None,
+        drawn: bool = True,
     ) -> Result:
-        """The object in a box: (4, 2) corners, clockwise from the object's top left."""
-        pose = self.shape.pose_of_box(_points(box, 4, "A box"))
-        if np.isnan(pose).any():
+        """The object in a box: (4, 2) corners, clockwise from the top left.
+
+        The finder first turns and sizes a `drawn` box onto the object; any other is used as it is.
+        """
+        picture, corners = Picture(pixels), _points(box, 4, "A box")
+        if np.isnan(self.shape.pose_of_box(corners)).any():
             raise StudioError("The box is empty, or its corners do not run clockwise")
-        return Run(self, Picture(pixels), pose, None, trace, locator).result(self._chosen(methods))
+        pose = self.shape.pose_of_box(
+            self.finder.settle(picture.grey, corners) if drawn else corners
+        )
+        return Run(self, picture, pose, None, trace, locator).result(self._chosen(methods))
 
     def refine(
         self,
