@@ -15,11 +15,10 @@ from landmark_studio.formats.coco_index import CocoIndex
 from landmark_studio.formats.config import strings
 from landmark_studio.formats.images import Size
 from landmark_studio.formats.json_text import ListEditor, Node
-from landmark_studio.formats.patched import Patches
 from landmark_studio.formats.per_set import Document, FilePerSet
 from landmark_studio.formats.record import LazyCells, Point, Record, Shape, flag_states
 from landmark_studio.formats.search import clean_name
-from landmark_studio.formats.source import Change, Plan
+from landmark_studio.formats.source import Change
 from landmark_studio.formats.text import Patch, Span, Text, readable
 from landmark_studio.labels import Instance, Scheme, State
 
@@ -29,7 +28,6 @@ class Coco(FilePerSet):
     export_name, blank = "annotations", "0"
     exif = holds_missing = holds_occluded = holds_empty = holds_names = True
     _shown: Sequence[Any] = (1,)  # the ids of the categories
-    _planned: tuple[CocoIndex, Patch] | None = None
 
     @classmethod
     def recognises(cls, sample: str) -> bool:
@@ -37,16 +35,24 @@ class Coco(FilePerSet):
         return bool(is_coco and re.search(r'"(num_)?keypoints"\s*:', sample))
 
     def scan(self, text: Text) -> Document:
-        planned, self._planned = self._planned, None
-        if planned and planned[1].result.string == text.string:
-            index = CocoIndex(text, *planned)
-        else:
-            index = CocoIndex(text)
+        index = CocoIndex(text)
         if index.span is None:
             raise text.error(0, 'there is no list of "annotations"')
         if self.is_opening:
             self._settle_scheme(index)
-        document, shown = Document(text, {}, index), set(self._shown)
+        document = self._by_image(index)
+        self._images = {clean_name(name): (key, size) for key, name, size in index.images}
+        return document
+
+    def after(self, patch: Patch) -> Document:
+        old: CocoIndex = self.document.extra
+        new = CocoIndex(patch.result, old, patch)
+        if (new.image_ids, new.category_ids) == (old.image_ids, old.category_ids):
+            return Document(new.text, self.document.entries, new)
+        return self._by_image(new)
+
+    def _by_image(self, index: CocoIndex) -> Document:
+        document, shown = Document(index.text, {}, index), set(self._shown)
         by_id = {key: document.entries_for(name, 0) for key, name, _ in index.images}
         if len(by_id) < len(index.images):
             raise StudioError(f"{self.path}: two images have the same id")
@@ -56,8 +62,6 @@ class Coco(FilePerSet):
                 by_id.get(index.image_ids[number], strays).append(number)
         if strays and self.is_opening:
             self.remarks.append(f"{len(strays)} annotations name an image that is not listed.")
-        if not planned or index.images is not planned[0].images:
-            self._images = {clean_name(name): (key, size) for key, name, size in index.images}
         return document
 
     def _settle_scheme(self, index: CocoIndex) -> None:
@@ -149,10 +153,6 @@ class Coco(FilePerSet):
                 "iscrowd": 0,
             }
             self._editor(patch).add(annotation)
-
-    def finish(self, patches: Patches, changes: Sequence[Change]) -> Plan:
-        self._planned = self.document.extra, patches[self.path]
-        return super().finish(patches, changes)
 
     def template(self) -> str:
         images = [

@@ -44,17 +44,15 @@ def replace_file(path: Path, data: bytes) -> None:
     temporary = target.with_name(f".{target.name[:40]}.{secrets.token_hex(4)}.tmp")
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
-        for part, what in ((target, "file"), (target.parent, "folder")):
-            # A rename would get past a file's permissions, and root past any.
-            if part.exists() and not (_is_writable(part)):
-                raise StudioError(f"{path}: cannot be written: the {what} is read-only")
+        if target.exists() and not os.access(target, os.W_OK):  # a rename would get past that
+            raise StudioError(f"{path}: cannot be written: the file is read-only")
         with temporary.open("xb") as file:
             if target.exists():
                 _copy_permissions(target, temporary)
             file.write(data)
             file.flush()
             os.fsync(file.fileno())
-        if not _holds(temporary, data):
+        if not file_holds(temporary, data):
             raise StudioError(f"{path}: cannot be written: the disk returned other bytes")
         temporary.replace(target)
         _sync_folder(target.parent)
@@ -70,16 +68,13 @@ def cause_of(error: Exception) -> str:
     return " ".join(str(getattr(error, "strerror", None) or error).split())
 
 
-def _is_writable(path: Path) -> bool:
-    if os.name == "nt" and path.is_dir():  # there the read-only mark means something else
-        return True
-    return bool(path.stat().st_mode & 0o222) and os.access(path, os.W_OK)
-
-
-def _holds(path: Path, data: bytes, chunk: int = 2**20) -> bool:
-    with path.open("rb") as file:
-        starts = range(0, len(data) + 1, chunk)
-        return all(file.read(chunk) == data[start : start + chunk] for start in starts)
+def file_holds(path: Path, data: bytes) -> bool:
+    """Compared piece by piece, as a second copy of a large file takes long to allocate."""
+    with suppress(OSError), path.open("rb") as file:
+        starts = range(0, len(data), 2**18)
+        same = all(data.startswith(file.read(2**18), start) for start in starts)
+        return same and file.tell() == len(data) and not file.read(1)
+    return False
 
 
 def _copy_permissions(original: Path, copy: Path) -> None:

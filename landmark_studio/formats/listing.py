@@ -7,7 +7,7 @@ import re
 from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
 from functools import cached_property
-from itertools import chain
+from itertools import chain, filterfalse
 from pathlib import Path
 from typing import TypeVar
 
@@ -35,15 +35,16 @@ class Folder:
         groups = defaultdict(list)
         for name in names:
             if name[0] != ".":
-                groups[name[name.rfind(".") :]].append(name)
-        for suffix, group in groups.items():
+                groups[name.rpartition(".")[2]].append(name)
+        for ending, group in groups.items():
+            suffix = "." + ending.lower()
             # A few names are cheap to check; thousands with one such suffix are files.
-            if len(group) < 50 or suffix.lower() not in _NEVER_FOLDERS:
+            if len(group) < 50 or suffix not in _NEVER_FOLDERS:
                 folders = {name for name in group if os.path.isdir(f"{path}/{name}")}
                 self.subfolders += folders - _CLUTTER
-                group = [name for name in group if name not in folders]
-            if group and suffix[0] == ".":
-                self.by_suffix.setdefault(suffix.lower(), []).extend(group)
+                group = [name for name in group if name not in folders and name != ending]
+            if group:
+                self.by_suffix.setdefault(suffix, []).extend(group)
         self.subfolders.sort()
 
     @classmethod
@@ -61,6 +62,15 @@ class Folder:
             stems = ("/".join(names) + "/").lower().split(suffix + "/")
             self._stems[suffix] = dict(zip(stems, names, strict=False))
         return self._stems[suffix]
+
+    def unpaired(self, suffix: str, images: Folder) -> list[str]:
+        """The stems with this suffix that no image in that folder has."""
+        return list(filterfalse(images.image_stems.__contains__, self.stems(suffix)))
+
+    def reread(self) -> Folder:
+        """Itself, with all that it has worked out, if it still has the same files."""
+        now = Folder.read(self.path)
+        return self if now.by_suffix == self.by_suffix else now
 
     @cached_property
     def images(self) -> list[str]:
@@ -136,9 +146,14 @@ def natural_key(name: str) -> str:
 
 
 def in_natural_order(names: list[str]) -> list[str]:
-    if len(names) > 1000 and len(set(map(len, names))) == 1:
-        return sorted(names)  # numbered by a program, so already padded
-    keys = natural_key("\0".join(names)).split("\0")  # one pass is faster than one for each
+    joined = "\0".join(names)
+    if len(names) > 1000:  # numbered by a program: padded, or with one counter
+        if len(set(map(len, names))) == 1:
+            return sorted(names)
+        *start, _, end = _DIGITS.split(names[0]) if _DIGITS.search(names[0]) else ("", "", "")
+        if re.fullmatch(rf"(?:{re.escape(''.join(start))}\d++{re.escape(end)}\0?)*+", joined):
+            return sorted(sorted(names), key=len)
+    keys = natural_key(joined).split("\0")  # one pass is faster than one for each
     return [names[index] for index in sorted(range(len(names)), key=keys.__getitem__)]
 
 

@@ -3,7 +3,7 @@
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from itertools import islice
 from pathlib import Path
 
@@ -16,8 +16,9 @@ _NUMBERED = re.compile(r"(.*)_([0-9]{1,4})")
 class Pair:
     """A folder of label files and the folder of their images, which may be the same."""
 
-    def __init__(self, labels: Folder, images: Folder, suffixes: Iterable[str]) -> None:
+    def __init__(self, labels: Folder, images: Folder, suffixes: Sequence[str]) -> None:
         self.labels, self.images = labels, images
+        self.suffixes = suffixes
         self.files = label_stems(labels, suffixes)
         self.numbered: dict[str, list[tuple[int, str]]] = defaultdict(list)
         self.orphans: list[str] = []
@@ -25,7 +26,9 @@ class Pair:
     def sort_out(self, numbered: bool, is_label: Callable[[Path], bool]) -> None:
         """Account for the label files that have no image of their stem."""
         images = self.images.image_stems
-        for stem in [stem for stem in self.files if stem not in images]:
+        for stem in {
+            s for suffix in self.suffixes for s in self.labels.unpaired(suffix, self.images)
+        }:
             match = _NUMBERED.fullmatch(stem) if numbered else None
             if match and match[1] in images:
                 self.numbered[match[1]].append((int(match[2]), self.files[stem]))
@@ -43,7 +46,7 @@ class Pair:
         return plain + sorted(self.numbered[stem]) if stem in self.numbered else plain
 
 
-def label_stems(folder: Folder, suffixes: Iterable[str]) -> dict[str, str]:
+def label_stems(folder: Folder, suffixes: Sequence[str]) -> dict[str, str]:
     first, *others = map(folder.stems, suffixes)
     for other in filter(None, others):
         first = other | first
@@ -51,7 +54,7 @@ def label_stems(folder: Folder, suffixes: Iterable[str]) -> dict[str, str]:
 
 
 def image_folder_for(
-    labels: Folder, suffixes: Iterable[str], listing: Listing, given: Listing | None
+    labels: Folder, suffixes: Sequence[str], listing: Listing, given: Listing | None
 ) -> Folder | None:
     """The folder that holds images for most of these label files."""
     stems = label_stems(labels, suffixes)

@@ -124,10 +124,12 @@ class FilePerImage(PatchedSource):
             self.images = images
 
     def refresh(self) -> None:
-        paths = {f.path for pair in self._pairs.values() for f in (pair.labels, pair.images)}
-        now = {path: Folder.read(path) for path in paths}
         pairs = self._pairs.values()
-        self._adopt([Pair(now[p.labels.path], now[p.images.path], self.suffixes) for p in pairs])
+        now = {
+            old: old.reread() for old in {f for pair in pairs for f in (pair.labels, pair.images)}
+        }
+        if any(old is not new for old, new in now.items()):
+            self._adopt([Pair(now[pair.labels], now[pair.images], self.suffixes) for pair in pairs])
 
     def survey(self) -> None:
         """Settle the scheme from a few files. Those with another count are another category."""

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from landmark_studio.errors import StudioError
-from landmark_studio.formats.files import peek
+from landmark_studio.formats.files import file_holds, peek
 from landmark_studio.formats.images import ImageFile, Size
 from landmark_studio.formats.limits import MAX_SET_FILE_BYTES
 from landmark_studio.formats.listing import Listing, relative_name, spread
@@ -46,6 +46,7 @@ class FilePerSet(PatchedSource):
 
     export_name = "landmarks"  # the file's stem, when an export is given a folder
     document: Document
+    _planned: tuple[Patch, bytes] | None = None
     _stamp: tuple[int, ...] | None = None
 
     @abstractmethod
@@ -69,8 +70,7 @@ class FilePerSet(PatchedSource):
             for folder in listing.holding(suffix):
                 names = folder.by_suffix[suffix]
                 if len(names) > 200:  # most are side files of images
-                    images = folder.image_stems
-                    names = [n for stem, n in folder.stems(suffix).items() if stem not in images]
+                    names = [folder.stems(suffix)[stem] for stem in folder.unpaired(suffix, folder)]
                 for name in sorted(spread(names, 200)):
                     if cls.recognises(peek(folder.path / name)):
                         yield folder.path / name
@@ -91,10 +91,23 @@ class FilePerSet(PatchedSource):
         # Two writes within one tick of the clock share a stamp, unless the file is large.
         if stamp and stamp == self._stamp and stamp[0] > 2**24:
             return
-        text = self.read_text()
-        if self.is_opening or text.string != self.document.text.string:
-            self._adopt(self.scan(text))
+        planned, self._planned = self._planned, None
+        if planned and file_holds(self.path, planned[1]):
+            self._adopt(self.after(planned[0]))
+        else:
+            text = self.read_text()
+            if self.is_opening or text.string != self.document.text.string:
+                self._adopt(self.scan(text))
         self._stamp = stamp
+
+    def finish(self, patches: Patches, changes: Sequence[Change]) -> Plan:
+        plan = super().finish(patches, changes)
+        self._planned = patches[self.path], plan.files[self.path] or b""
+        return plan
+
+    def after(self, patch: Patch) -> Document:
+        """The document once this patch of the present one has been saved."""
+        return self.scan(patch.result)
 
     def _adopt(self, document: Document) -> None:
         is_first, self.document = self.is_opening, document
