@@ -52,7 +52,12 @@ class Commands(QObject):
             window.menuBar().addMenu(menu).setVisible(False)
 
     def add(self, commands: Iterable[Command]) -> None:
+        """A command whose id is known takes the other's place."""
         for command in commands:
+            if command.id in self.commands:
+                self.commands[command.id] = command
+                self._bind(command.id)
+                continue
             action = self.actions[command.id] = QAction(command.title.replace("&", "&&"), self)
             self.commands[command.id] = command
             action.setCheckable(command.checked is not None)

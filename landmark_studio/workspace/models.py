@@ -18,6 +18,7 @@ from landmark_studio.locate import Model, Settings, starter_model
 from landmark_studio.progress import Progress, silent, tracked
 from landmark_studio.workspace.directories import cache_directory, name_for
 from landmark_studio.workspace.reference import Reference
+from landmark_studio.workspace.settings import adopted_settings
 from landmark_studio.workspace.workspace import STARTER_SCHEME, Workspace
 
 ModelChoice = Path | Literal["starter"] | None
@@ -69,18 +70,12 @@ class Models:
         return bool(workspace.touched) or any(map(workspace.source.has_labels, workspace.images))
 
     def _starter_is_best(self) -> bool:
-        names, known = set(self._workspace.scheme.names), set(builtin_scheme(STARTER_SCHEME).names)
-        if names <= known:
-            return self.trained is None or len(self.trained.fold_of) < STARTER_UNTIL
-        return self.trained is None and len(names & known) > 1 and not self._has_labels()
+        knows_all = set(self._workspace.scheme.names) <= set(builtin_scheme(STARTER_SCHEME).names)
+        return knows_all and (self.trained is None or len(self.trained.fold_of) < STARTER_UNTIL)
 
 
 def _labels(model: Model) -> str:
     return f"{model.instances:,} label{'s' * (model.instances != 1)}"
-
-
-def adopted_settings(workspace: Workspace) -> Settings:
-    return Settings().updated(workspace.marks("settings"))
 
 
 def train_models(reference: Reference, progress: Progress = silent) -> Trained | None:
@@ -112,9 +107,11 @@ def _training_sample(workspace: Workspace, progress: Progress) -> Dataset:
     samples = []
     for image in tracked(images[:: len(images) // MOST_IMAGES + 1], "Reading labels", progress):
         with suppress(StudioError):  # the image list shows what is broken
-            if (sample := workspace.sample(image)).path and sample.path.is_file():
+            sample = workspace.sample(image)
+            has_shape = any(instance.present.sum() > 1 for instance in sample.instances)
+            if has_shape and sample.path and sample.path.is_file():
                 samples.append(sample)
-    return Dataset(workspace.scheme, samples).labelled()
+    return Dataset(workspace.scheme, samples)
 
 
 def _fingerprint(dataset: Dataset, settings: Settings) -> str:

@@ -34,7 +34,7 @@ def marker_radius(points: Points) -> float:
     if len(points) < 2:
         return 6.0
     spacing = np.ptp(points, axis=0).max() / np.sqrt(len(points))
-    return float(np.clip(spacing / 8, 2, 7))
+    return float(np.clip(spacing / 7, 2.5, 9))
 
 
 def draw_results(painter: QPainter, scene: Scene) -> None:
@@ -45,7 +45,7 @@ def draw_results(painter: QPainter, scene: Scene) -> None:
             draw_outline(painter, to_screen(scores.corners), STYLES["regions"].colour)
     for result in session.prediction.results if session.prediction else ():
         shapes = {method: to_screen(points) for method, points in result.shapes.items()}
-        radius = marker_radius(next(iter(shapes.values()))) * 0.6
+        radius = marker_radius(next(iter(shapes.values()))) * 0.8
         if view.shows("box"):
             draw_outline(painter, to_screen(result.box), QColor(230, 230, 230, 130))
         if view.shows("ellipses"):
@@ -84,7 +84,7 @@ def draw_instance(painter: QPainter, scene: Scene, instance: Instance, is_curren
     painter.setOpacity(1 if is_current else 0.65)
     if edges := scene.session.scheme.edges:
         colour = QColor(STYLES["proposals" if instance.proposed.any() else "labels"].colour)
-        colour.setAlpha(120)
+        colour.setAlpha(170)
         starts, ends = points[np.array(edges).T]
         # Edges stop at the rings, which stay hollow.
         along = ends - starts

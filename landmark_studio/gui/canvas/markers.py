@@ -11,7 +11,7 @@ from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QPixmap, QPolygo
 from landmark_studio.gui.theme import Style
 from landmark_studio.labels import Points
 
-OUTLINE = QColor(0, 0, 0, 170)
+OUTLINE = QColor(0, 0, 0, 140)
 FAR = 1e5  # screen pixels; Qt's rasteriser overflows on points far beyond this
 
 
@@ -71,7 +71,9 @@ def marker_pixmap(style: Style, radius: float, ratio: float) -> QPixmap:
     pixmap = QPixmap(side, side)
     pixmap.setDevicePixelRatio(ratio)
     pixmap.fill(Qt.GlobalColor.transparent)
-    width = min(1.7, 0.7 + radius / 6)
+    width = min(1.8, 0.7 + radius / 6) * (
+        1 if style.marker in ("circle", "dashed", "occluded") else 0.75
+    )
     pen = QPen(QColor(style.colour), width, c=Qt.PenCapStyle.FlatCap)
     if style.marker in ("dashed", "region"):
         pen.setDashPattern([radius * math.pi / 5 / width, radius * math.pi * 2 / 15 / width])
@@ -79,7 +81,7 @@ def marker_pixmap(style: Style, radius: float, ratio: float) -> QPixmap:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.translate(side / ratio / 2, side / ratio / 2)
         path = _path(style.marker, radius)
-        painter.strokePath(path, QPen(OUTLINE, width + 1.5))
+        painter.strokePath(path, QPen(OUTLINE, width + 1.3))
         painter.strokePath(path, pen)
     return pixmap
 
@@ -107,6 +109,6 @@ def _path(marker: str, radius: float) -> QPainterPath:
     elif marker not in ("plus", "cross"):
         path.addEllipse(QPointF(), radius, radius * (0.6 if marker == "ellipse" else 1))
     for angle in spokes.get(marker, ()):
-        path.moveTo(spoke(angle, 0.3))
+        path.moveTo(spoke(angle, 0.5))
         path.lineTo(spoke(angle, 1.3))
     return path

@@ -82,6 +82,7 @@ class RowPainter(QStyledItemDelegate):
         image = self._rows.session.order[index.row()]
         status, rect, palette = self._rows.status(image), option.rect, option.palette
         if option.state & QStyle.StateFlag.State_Selected:
+            painter.fillRect(rect, palette.base())
             painter.fillRect(rect, QColor(ACCENT.red(), ACCENT.green(), ACCENT.blue(), 60))
             painter.fillRect(rect.x(), rect.y(), 3, rect.height(), ACCENT)
         well = QRect(rect.x() + 8, rect.y() + 4, THUMBNAIL, THUMBNAIL)

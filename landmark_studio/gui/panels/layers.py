@@ -9,16 +9,16 @@ from PySide6.QtWidgets import QCheckBox, QFormLayout, QGridLayout, QWidget
 
 from landmark_studio.gui.canvas.markers import marker_pixmap
 from landmark_studio.gui.session import Session
-from landmark_studio.gui.theme import CANVAS, STYLES
+from landmark_studio.gui.theme import CANVAS, STYLES, Style
 from landmark_studio.gui.widgets import checkbox, choice, column, heading, row, slider
 
 ALWAYS_LISTED = ("labels", "joint", "mlll", "bilbo", "troll", "box", "regions", "ellipses")
 SWATCH = 18
 
 
-def swatch(layer: str) -> QIcon:
+def swatch(style: Style) -> QIcon:
     """The layer's marker on the canvas's ground."""
-    marker = marker_pixmap(STYLES[layer], 4.5, 2.0)
+    marker = marker_pixmap(style, 4.5, 2.0)
     pixmap = QPixmap(2 * SWATCH, 2 * SWATCH)
     pixmap.setDevicePixelRatio(2)
     pixmap.fill(Qt.GlobalColor.transparent)
@@ -40,7 +40,7 @@ class LayersPanel(QWidget):
         self._grid.setVerticalSpacing(2)
         self.switches: dict[str, QCheckBox] = {}
         for layer in ALWAYS_LISTED:
-            self._add_switch(layer)
+            self.add_switch(layer, STYLES[layer])
         self.switches["heatmap"] = checkbox("Heatmap", partial(session.show_layer, "heatmap"))
         self.heat_of = choice(
             "Heatmap of the selected landmarks, or of all",
@@ -58,6 +58,7 @@ class LayersPanel(QWidget):
         self.brightness = slider("Brightness", -100, 100, 0, partial(self._set_tone, "brightness"))
         self.contrast = slider("Contrast", -100, 100, 0, partial(self._set_tone, "contrast"))
         form = QFormLayout(verticalSpacing=4)
+        self.switches["heatmap"].setMinimumHeight(self.heat_of.sizeHint().height())
         form.addRow(self.switches["heatmap"], row(self.heat_of, self.heat_kind))
         form.addRow("Opacity", self.opacity)
         form.addRow("Brightness", self.brightness)
@@ -66,9 +67,12 @@ class LayersPanel(QWidget):
         session.view_changed.connect(self._follow)
         self._follow()
 
-    def _add_switch(self, layer: str) -> None:
-        switch = checkbox(STYLES[layer].title, partial(self._session.show_layer, layer))
-        switch.setIcon(swatch(layer))
+    def add_switch(self, layer: str, style: Style) -> None:
+        if layer in self.switches:
+            return
+        switch = checkbox(style.title, partial(self._session.show_layer, layer))
+        switch.setIcon(swatch(style))
+        switch.setChecked(layer in self._session.view.layers)
         switch.setIconSize(QSize(SWATCH, SWATCH))
         self._grid.addWidget(switch, *divmod(self._grid.count(), 2))
         self.switches[layer] = switch
@@ -79,7 +83,7 @@ class LayersPanel(QWidget):
     def _follow(self) -> None:
         view = self._session.view
         for layer in sorted(view.layers & (STYLES.keys() - self.switches.keys())):
-            self._add_switch(layer)  # a rarer method, switched on in the View menu
+            self.add_switch(layer, STYLES[layer])  # a rarer method, switched on in the View menu
         for layer, switch in self.switches.items():
             switch.setChecked(layer in view.layers)
         self.heat_of.setCurrentIndex(view.heat_of_all)
