@@ -9,6 +9,7 @@ import landmark_studio as studio
 from landmark_studio.cli.options import (
     Changes,
     DatasetPath,
+    Exclude,
     ModelPath,
     Points,
     Preset,
@@ -26,14 +27,19 @@ def train(
     dataset: DatasetPath,
     out: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")],
     options: OpenOptions,
-    preset: Preset = "default",
+    preset: Preset = None,
     changes: Changes = None,
     points: Points = None,
+    exclude: Exclude = None,
 ) -> None:
     """Train a model on a data set's labels."""
-    settings = settings_from(preset, changes)
+    from landmark_studio.workspace.settings import adopted_settings
+
     with looking_at(dataset, options) as workspace, progress_bar() as progress:
-        model = studio.train(workspace, out, settings, points=points, progress=progress)
+        settings = settings_from(preset, changes, adopted_settings(workspace))
+        model = studio.train(
+            workspace, out, settings, points=points, exclude=exclude or (), progress=progress
+        )
     note(*(f"Left out: {cause}" for cause in model.skipped))
     extent = f"{counted(len(model.scheme), 'landmark')} on {counted(model.instances, 'instance')}"
     print(f"Trained {extent}: {out}")

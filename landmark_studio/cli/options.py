@@ -20,7 +20,13 @@ DatasetPath = Annotated[Path, Argument(metavar="DATASET", help=DATASET_HELP)]
 ModelPath = Annotated[Path | None, Option("--model", metavar="MODEL", help="A trained model.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Tell what would happen, and write nothing.")]
-Preset = Annotated[str, Option("--preset", metavar="NAME", help="Settings: default or paper.")]
+Preset = Annotated[
+    str | None, Option("--preset", metavar="NAME", help="default or paper, not the set's settings.")
+]
+Exclude = Annotated[
+    list[str] | None,
+    Option("--exclude", metavar="PATTERN", help="Leave out images with this name."),
+]
 Changes = Annotated[
     list[str] | None,
     Option("--set", metavar="NAME=VALUE", help="Change a setting; NAME@LANDMARK for one point."),
@@ -36,7 +42,10 @@ Scheduler = Annotated[
 ]
 
 
-def settings_from(preset: str, changes: Iterable[str] | None) -> "Settings":
+def settings_from(
+    preset: str | None, changes: Iterable[str] | None, base: "Settings"
+) -> "Settings":
+    """The preset, or without one `base`, after the changes."""
     from landmark_studio import locate
 
     values = {}
@@ -45,7 +54,7 @@ def settings_from(preset: str, changes: Iterable[str] | None) -> "Settings":
         if not equals:
             raise StudioError(f"--set {change}: expected NAME=VALUE")
         values[name] = value
-    return locate.preset(preset).updated(values)
+    return (locate.preset(preset) if preset else base).updated(values)
 
 
 def _override(help: str, *names: str, metavar: str | None = None) -> Any:

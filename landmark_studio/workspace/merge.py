@@ -183,6 +183,19 @@ def labels_of(instances: Instances, base: Instances = ()) -> Instances:
     )
 
 
+def with_proposals(instances: Instances, guesses: Instances) -> Instances:
+    """The labels among `instances`, with the proposals among `guesses` in their gaps."""
+    fresh, result = by_key(guesses), []
+    for one in instances:
+        label, guess = one.confirmed(), fresh.pop(one.key, None)
+        if guess is not None:
+            result.append(taking(label, guess.proposed & ~label.present, guess))
+        elif label is one or label.present.any():
+            result.append(label)
+    new = (one.marked(~one.proposed, State.MISSING) for one in fresh.values())
+    return (*result, *(one for one in new if one.present.any()))
+
+
 def count_edits(base: Instances, instances: Instances) -> int:
     """Each changed point, and each added or removed instance, counts as one."""
     old, new = by_key(base), by_key(labels_of(instances, base))

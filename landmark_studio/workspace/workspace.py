@@ -13,14 +13,14 @@ from typing import Any, Literal, Self
 from landmark_studio.errors import StudioError
 from landmark_studio.formats import open_source
 from landmark_studio.formats.source import OpenOptions, Source
-from landmark_studio.labels import Dataset, Edit, Instances, Sample, Scheme, State, builtin_scheme
+from landmark_studio.labels import Dataset, Edit, Instances, Sample, Scheme, builtin_scheme
 from landmark_studio.progress import Progress, silent, tracked
 from landmark_studio.workspace import restoring, saving
 from landmark_studio.workspace.choices import open_as_chosen, remember
 from landmark_studio.workspace.draft import Draft
 from landmark_studio.workspace.history import Correction, corrections
 from landmark_studio.workspace.journal import Journal
-from landmark_studio.workspace.merge import Conflict, Side, by_key, labels_of, taking
+from landmark_studio.workspace.merge import Conflict, Side, by_key, labels_of, with_proposals
 from landmark_studio.workspace.view import View
 
 Mode = Literal["edit", "look", "fresh"]
@@ -302,16 +302,3 @@ def _fuller_scheme(view: View) -> Scheme | None:
         return None if len(found) else builtin_scheme(STARTER_SCHEME)
     is_bare = not (found.edges or found.mirror) or len(found) < len(last)
     return last if is_bare and last != found and set(found.names) <= set(last.names) else None
-
-
-def with_proposals(instances: Instances, guesses: Instances) -> Instances:
-    """The labels among `instances`, with the proposals among `guesses` in their gaps."""
-    fresh, result = by_key(guesses), []
-    for one in instances:
-        label, guess = one.confirmed(), fresh.pop(one.key, None)
-        if guess is not None:
-            result.append(taking(label, guess.proposed & ~label.present, guess))
-        elif label is one or label.present.any():
-            result.append(label)
-    new = (one.marked(~one.proposed, State.MISSING) for one in fresh.values())
-    return (*result, *(one for one in new if one.present.any()))

@@ -39,9 +39,12 @@ def test_train_takes_settings_and_leaves_out_excluded_and_broken(cli, faces, tmp
     (copy / "0.pts").write_text("version: 1\nn_points: 4\n{\n")
     with studio.Workspace.open(copy) as workspace:
         workspace.set_mark("excluded", "1.png", True)
-    run = cli("train", copy, "-o", out, "--set", "troll_passes=2", "--points", "0,1,2")
-    assert "3 landmarks on 4 instances" in run.out and "0.pts" in run.err
-    assert studio.Model.load(out).settings.troll_passes == 2
+        workspace.set_mark("settings", "bilbo_iterations", 5)
+    how = "--set", "troll_passes=2", "--points", "0,1,2", "--exclude", "2.*"
+    run = cli("train", copy, "-o", out, *how)
+    assert "3 landmarks on 3 instances" in run.out and "0.pts" in run.err
+    settings = studio.Model.load(out).settings
+    assert (settings.troll_passes, settings.bilbo_iterations) == (2, 5)
 
 
 def test_predict_writes_a_table_and_reports_missed_and_unreadable(cli, faces, model, tmp_path):

@@ -1,13 +1,16 @@
 """Training a model on a data set."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
 
 from landmark_studio import locate
+from landmark_studio.analysis.grouping import images_like
 from landmark_studio.errors import StudioError
 from landmark_studio.formats.source import OpenOptions
 from landmark_studio.labels.derive import select_points
 from landmark_studio.progress import Progress, silent
+from landmark_studio.workspace.settings import adopted_settings
 from landmark_studio.workspace.tasks.common import AnyPath, Openable, check_output, opened
 from landmark_studio.workspace.workspace import ASSUMED
 
@@ -18,12 +21,14 @@ def train(
     settings: locate.Settings | None = None,
     *,
     points: str | None = None,
+    exclude: Iterable[str] = (),
     options: OpenOptions = ASSUMED,
     progress: Progress = silent,
 ) -> locate.Model:
     """Train on the confirmed labels of the images that are not excluded, and save to `out`.
 
-    `points` chooses landmarks, as `select_points` takes them. The model's `skipped` tells
+    `settings` default to the data set's own. `points` chooses landmarks, as `select_points` takes
+    them, and `exclude` holds patterns of further images to leave out. The model's `skipped` tells
     which label files and images could not be read.
     """
     with opened(dataset, options) as workspace:
@@ -32,10 +37,13 @@ def train(
             check_output(source, Path(out))
         chosen = select_points(source.scheme, points)
         labels = chosen.dataset(workspace.training_set(progress, problems))
+        settings = settings or adopted_settings(workspace)
     source.require_images()
+    left_out = images_like([sample.image for sample in labels.samples], exclude)
+    labels = replace(labels, samples=[s for s in labels.samples if s.image not in left_out])
     if not labels.samples:
         raise StudioError(problems[0] if problems else f"{source.root}: has no labels to train on")
-    model = locate.train(labels, settings or locate.Settings(), progress)
+    model = locate.train(labels, settings, progress)
     if out is not None:
         Path(out).parent.mkdir(parents=True, exist_ok=True)
         model.save(Path(out))
