@@ -29,6 +29,14 @@ class Table:
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
 
+    def lines(self) -> list[str]:
+        """As aligned text, never cut to a terminal's width."""
+        texts = [self.header, *([cell_text(cell) for cell in row] for row in self.rows)]
+        first, *widths = (max(map(len, column)) for column in zip(*texts, strict=True))
+        return [
+            "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in texts
+        ]
+
 
 @dataclass(frozen=True)
 class Curve:

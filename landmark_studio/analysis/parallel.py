@@ -5,7 +5,7 @@ from __future__ import annotations
 import multiprocessing
 import time
 from collections import deque
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Generator, Iterator
 from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
@@ -42,7 +42,7 @@ def parallel_map(
     *,
     scheduler: str | None = None,
     seconds_each: float | None = None,
-) -> Iterator[Output]:
+) -> Generator[Output, None, None]:
     """Yield `function(item)` for each item, in order, holding only a few outputs at a time.
 
     Work starts in this process and moves to all cores once it proves long enough; give

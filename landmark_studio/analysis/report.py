@@ -1,5 +1,6 @@
 """One HTML file with tables and SVG plots, which needs nothing else to open."""
 
+import json
 from collections.abc import Sequence
 from html import escape
 
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from landmark_studio.analysis import figures
 from landmark_studio.analysis.figures import Chart, Table, cell_text
 from landmark_studio.analysis.scores import ALL, Evaluation
+from landmark_studio.analysis.tune import Sweep
 
 # Okabe and Ito's colours, which colour-blind eyes tell apart, with grey in place of black.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#888888", "#b5a800")
@@ -53,6 +55,20 @@ def evaluation_report(evaluation: Evaluation) -> str:
             figures.object_table(evaluation, worst),
         ],
     )
+
+
+def sweep_report(sweep: Sweep) -> str:
+    notes = [sweep.verdict(), *figures.captions(sweep.evaluation)]
+    return html_report(sweep.title, notes, [sweep.chart(), sweep.table()])
+
+
+def as_html(result: Evaluation | Sweep) -> bytes:
+    html = sweep_report(result) if isinstance(result, Sweep) else evaluation_report(result)
+    return html.encode(errors="backslashreplace")  # file names need not be text
+
+
+def as_json(result: Evaluation | Sweep) -> bytes:
+    return json.dumps(result.to_json(), allow_nan=False).encode()
 
 
 def html_report(title: str, notes: Sequence[str], parts: Sequence[Table | Chart]) -> str:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any
 
@@ -31,6 +31,10 @@ class Measure:
 
     ruler: str = "auto"
     failure: float = 10.0
+
+    def __post_init__(self) -> None:
+        if not 0 <= self.failure < np.inf:
+            raise StudioError(f"The failure threshold must be 0 or more, not {self.failure}")
 
     def units(self, scheme: Scheme, labels: NDArray) -> NDArray[np.float64]:
         """The pixels in one unit of error, for each labelled shape; NaN where there is none."""
@@ -143,6 +147,9 @@ class Evaluation:
             rms=float(np.sqrt(np.nanmean(chosen**2))),
             failure_rate=float(1 - np.mean(means <= self.measure.failure)),
         )
+
+    def noting(self, notes: Sequence[str]) -> Evaluation:
+        return replace(self, notes=[*self.notes, *notes])
 
     @property
     def all_notes(self) -> list[str]:

@@ -18,6 +18,9 @@ COMMANDS = {
     "restore": "labels",
     "train": "models",
     "predict": "models",
+    "evaluate": "evaluation",
+    "tune": "evaluation",
+    "crops": "crops",
 }
 
 

@@ -96,7 +96,7 @@ class _Run:
             self.partial.open("a", encoding="utf-8", errors="surrogateescape", newline="") as file,
             closing(
                 parallel_map(work, loaders, "Predicting", progress, scheduler=scheduler)
-            ) as found,  # type: ignore[type-var]
+            ) as found,
         ):
             file.truncate(self.size)
             writer = PointWriter(
