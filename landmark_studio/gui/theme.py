@@ -75,4 +75,4 @@ def apply_theme(name: str) -> None:
     # Fusion derives a check box's frame from the window colour, which hides it in the dark.
     boxes = QPalette(palette)
     boxes.setColor(_Role.Window, QColor("#a0a5ae" if dark else "#d3d6dc"))
-    QApplication.setPalette(boxes, "QCheckBox")
+    QApplication.setPalette(boxes, "QCheckBox")  # type: ignore[arg-type]

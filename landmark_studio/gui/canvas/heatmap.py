@@ -90,5 +90,5 @@ def _colours(overlapping: bool) -> NDArray[np.uint8]:
     levels = np.arange(256, dtype=np.uint8)
     rgb = cv2.applyColorMap(levels[None], cv2.COLORMAP_INFERNO)[0, :, ::-1]
     height = levels / 255
-    alpha = np.clip((height - 0.15) / 0.5, 0, 1) if overlapping else 0.35 + 0.65 * height
+    alpha = np.clip((height - 0.3) / 0.5, 0, 1) if overlapping else 0.35 + 0.65 * height
     return np.column_stack([rgb, alpha * 255]).astype(np.uint8)
