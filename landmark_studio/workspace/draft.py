@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import closing, contextmanager, suppress
 
 from landmark_studio.errors import StudioError
 from landmark_studio.labels import Edit, Instances
@@ -43,9 +43,9 @@ class Draft:
         free = [draft for (number,) in rows if (draft := cls(view, number)).claim()]
         first, *others = sorted(free, key=lambda draft: not draft.pending_save()) or [cls(view)]
         for other in others:
-            if not other.pending_save():
-                first._adopt(other)
-            other.close()
+            with closing(other), suppress(StudioError):  # on a full disk it waits its turn
+                if not other.pending_save():
+                    first._adopt(other)
         return first
 
     def claim(self) -> bool:

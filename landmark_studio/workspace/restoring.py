@@ -52,13 +52,13 @@ def _original(change: FileChange, force: bool) -> Content:
         return change.old_from(content)
     if change.is_old(content):
         return content
-    if change.digest is None:  # a cache that the save removed, and that its owner has made again
-        return change.old_from(None) if force else content
+    if change.path.suffix == ".cache":  # its trainer has made it again, from the saved labels
+        return change.old_from(None)
     if not force:
         raise ChangedSinceSave(
             f"{change.path}: changed since it was saved; --force restores it and loses that change"
         )
-    return change.old_from_journal()
+    return change.old_from(None) if change.digest is None else change.old_from_journal()
 
 
 def _follow(draft: Draft, number: int, progress: Progress) -> None:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from os import PathLike
 from pathlib import Path
@@ -55,7 +55,8 @@ class Workspace:
         if (scheme := _fuller_scheme(view)) is not None and settled.scheme is None:
             view.source = open_source(path, replace(settled, scheme=scheme))
         draft = Draft(view) if mode == "fresh" else Draft.resume(view)
-        saving.finish(draft, mend=False)
+        with suppress(StudioError):  # on a full disk the set must still open, to be exported
+            saving.finish(draft, mend=False)
         return cls(path, settled, draft)
 
     def close(self) -> None:
