@@ -28,7 +28,7 @@ from landmark_studio.formats.text import Patch, as_in_file
 from landmark_studio.labels import Points
 
 _DATA, _PREFIX, _UNIQUE = "labeled-data", "CollectedData_", "single"
-_HEADER = re.compile(r"(?ims)^\W{0,3}scorer\b.{0,99999}?^\W{0,3}bodyparts\b")
+_HEADER = re.compile(r"(?i)(?<![^\r\n])\W{0,3}(scorer|bodyparts)\b")
 
 
 class DeepLabCut(PatchedSource):
@@ -39,7 +39,8 @@ class DeepLabCut(PatchedSource):
 
     @classmethod
     def recognises(cls, sample: str) -> bool:
-        return sample.startswith("HDF\r\n") or bool(_HEADER.search(sample))
+        starts = {word.lower() for word in _HEADER.findall(sample)}
+        return sample.startswith("HDF\r\n") or len(starts) == 2
 
     @classmethod
     def find(cls, listing: Listing) -> Iterable[Path]:

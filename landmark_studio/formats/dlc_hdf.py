@@ -59,33 +59,31 @@ def level_names(depth: int) -> list[str]:
 
 
 def read_grid(path: Path) -> Grid:
-    with _opened(path, io.BytesIO(read_file(path, MAX_SET_FILE_BYTES)), "r") as file:
-        rows, blocks = _layout(_frame_in(file))
-        columns = [column for _, _, names in blocks for column in names]
-        values = np.hstack([_values(data, field) for data, field, _ in blocks]).astype(np.float64)
-        if values.shape != (len(rows), len(columns)) or set(map(len, columns)) - {3, 4}:
-            raise ValueError("it holds no table of body parts")
-        return Grid(rows, columns, values)
+    with _opened(path, read_file(path, MAX_SET_FILE_BYTES)) as file:
+        return _grid_in(file)
 
 
 def written(path: Path, grid: Grid, old: Grid | None) -> bytes:
     """The file with these values. If it has the same rows already, only numbers change."""
-    copy = io.BytesIO(read_file(path, MAX_SET_FILE_BYTES) if old else b"")
-    with _opened(path, copy, "r+" if old else "w") as file:
+    with _opened(path, read_file(path, MAX_SET_FILE_BYTES) if old else None) as file:
         frame = _frame_in(file) if old else None
         if not (frame and old and old.keys() == grid.keys() and _patch(frame, grid)):
             name = frame.name if frame else _GROUP
             file.pop(name, None)
             _write_frame(file.create_group(name), grid)
-    return copy.getvalue()
+        if image := grid.first_difference(_grid_in(file)):
+            raise ValueError(f"{image} would not read back as written")
+        file.flush()
+        return file.id.get_file_image()
 
 
 @contextmanager
-def _opened(path: Path, data: io.BytesIO, mode: str) -> Iterator[Any]:
+def _opened(path: Path, data: bytes | None) -> Iterator[Any]:
+    """A copy in memory, or a new file there."""
     import h5py
 
     try:
-        with h5py.File(data, mode) as file:
+        with h5py.File.in_memory(data) as file:
             yield file
     except Exception as error:  # damage shows as any kind of error
         raise StudioError(f"{path}: is no DeepLabCut table: {cause_of(error)}") from error
@@ -108,6 +106,15 @@ def _member(group: Any, name: str) -> Any:
 
 def _frame_in(file: Any) -> Any:
     return _member(file, _GROUP if _GROUP in file else next(iter(file), _GROUP))
+
+
+def _grid_in(file: Any) -> Grid:
+    rows, blocks = _layout(_frame_in(file))
+    columns = [column for _, _, names in blocks for column in names]
+    values = np.hstack([_values(data, field) for data, field, _ in blocks]).astype(np.float64)
+    if values.shape != (len(rows), len(columns)) or set(map(len, columns)) not in ({3}, {4}):
+        raise ValueError("it holds no table of body parts")
+    return Grid(rows, columns, values)
 
 
 def _layout(frame: Any) -> tuple[list[Key], list[tuple[Any, str | None, list[Key]]]]:
@@ -170,9 +177,8 @@ def _patch(frame: Any, grid: Grid) -> bool:
             return False
         changed = _differ(old, new)
         for row in np.flatnonzero(changed.any(axis=1)):
-            stored = data[row : row + 1]
-            (stored[field] if field else stored)[0, changed[row]] = new[row, changed[row]]
-            data[row : row + 1] = stored
+            # The field alone: writing a whole row would cut the last letter off its name.
+            data[(row, field) if field else row] = np.where(changed[row], new[row], old[row])
     return True
 
 

@@ -47,11 +47,6 @@ class Ljson(FilePerImage):
     def _record(self, root: Node) -> Record | None:
         groups = _groups(root)
         points, _ = groups.get("") or groups.get(self._group) or ([], None)
-        for point in points:
-            if len(point.expect(list, "a point").value) != 2:
-                raise point.error("a point needs two coordinates; three make a mesh")
-            for value in point.value:
-                point.number(value)
         cells = [[point.items[1].span, point.items[0].span] for point in points]
         return Record.of(root.text, root.span, cells) if cells else None
 
@@ -91,18 +86,28 @@ class Ljson(FilePerImage):
         }
 
 
+def _checked(points: list[Node]) -> list[Node]:
+    for point in points:
+        if len(point.expect(list, "a point").value) != 2:
+            raise point.error("a point needs two coordinates; three make a mesh")
+        for value in point.value:
+            point.number(value)
+    return points
+
+
 def _groups(root: Node) -> dict[str, tuple[list[Node], Any]]:
     """The points and edges of each group. A file without named groups has one, named ""."""
 
     def listed(owner: Node) -> tuple[list[Node], Any]:
         landmarks = owner["landmarks"]
         root.text.within_limit(len(landmarks["points"].expect(list, "points").value), owner.span[0])
-        return landmarks["points"].items, landmarks.value.get("connectivity")
+        return _checked(landmarks["points"].items), landmarks.value.get("connectivity")
 
     match root.value.get("groups"):
         case dict():
             return {readable(name): listed(group) for name, group in root["groups"].members.items()}
         case list():
             groups = root["groups"].items
-            return {"": ([mark["point"] for g in groups for mark in g["landmarks"].items], None)}
+            points = [mark["point"] for group in groups for mark in group["landmarks"].items]
+            return {"": (_checked(points), None)}
     return {"": listed(root)}

@@ -94,7 +94,8 @@ class LongTable(FilePerSet):
     def _learn_points(self, table: Table, points: dict[tuple[int | None, str], int]) -> None:
         """Rows are matched by name. Their indices only order the scheme."""
         indexed = [index for index, _ in points if index is not None]
-        base = int(min(indexed, default=0) == 1 and table.headings[:7] != list(COLUMNS))
+        is_ours = set(COLUMNS) <= set(table.headings)  # other tables may count from 1
+        base = int(min(indexed, default=0) == 1 and not is_ours)
         names: dict[int, str] = {}
         for (index, name), position in points.items():
             if index is not None and names.setdefault(index - base, name) != name:
