@@ -1,14 +1,16 @@
 """Starts the window."""
 
-import logging
 import signal
 import sys
+import time
+import traceback
+from contextlib import suppress
 from pathlib import Path
 from types import TracebackType
 from typing import TYPE_CHECKING
 
 from landmark_studio.errors import StudioError
-from landmark_studio.formats import OpenOptions
+from landmark_studio.formats import AmbiguousTable, OpenOptions
 from landmark_studio.gui.environment import check_environment
 from landmark_studio.workspace import Workspace
 from landmark_studio.workspace.directories import data_directory
@@ -23,7 +25,13 @@ def run(
     path: Path | None, options: OpenOptions, model: Path | None, screenshot: Path | None
 ) -> int:
     check_environment()
-    workspace = Workspace.open(path, options) if path else None
+    workspace = question = None
+    try:
+        workspace = Workspace.open(path, options) if path else None
+    except AmbiguousTable as error:
+        if screenshot is not None:
+            raise
+        question = error
 
     # Only now, since a missing system library makes these imports fail.
     from PySide6.QtWidgets import QApplication
@@ -41,16 +49,14 @@ def run(
     if screenshot is not None:
         return _take_screenshot(window, screenshot)
     report_exceptions(window)
+    if question is not None:
+        window.open_failed(options, question)
     return app.exec()
 
 
 def report_exceptions(window: "Window") -> None:
     """An unexpected exception is shown and logged, and the program goes on."""
     path = data_directory() / "errors.log"
-    logging.basicConfig(
-        format="%(asctime)s %(message)s",
-        handlers=[logging.FileHandler(path, encoding="utf-8", delay=True)],
-    )
 
     def report(
         kind: type[BaseException], error: BaseException, stack: TracebackType | None
@@ -58,7 +64,9 @@ def report_exceptions(window: "Window") -> None:
         if isinstance(error, StudioError):
             window.complain(str(error))
             return
-        logging.error("Unexpected exception", exc_info=(kind, error, stack))
+        with suppress(OSError), path.open("a", encoding="utf-8") as log:
+            print(time.strftime("%Y-%m-%d %H:%M:%S"), file=log)
+            traceback.print_exception(error, file=log)
         summary = f"{kind.__name__}: {str(error).strip().rpartition(chr(10))[2]}"
         window.complain(
             f"Something went wrong ({summary}). Your edits are safe. Details are in {path}"

@@ -24,6 +24,7 @@ from landmark_studio.gui.widgets import column, icon
 
 FEATURES: tuple[str, ...] = (
     # "module:callable" within this package, called with the bench once the first image shows.
+    "labelling:Labelling",
 )
 TOOLBAR = (
     "open",

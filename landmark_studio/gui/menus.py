@@ -50,6 +50,7 @@ def _file(bench: Bench) -> Iterator[Command]:
         (),
         lambda: workspace.can_restore,
     )
+    yield Command("reload", "File#about", "Reload Labels from Disk", saver.reload, ("F5",))
     yield Command(
         "source", "File#about", "Data Set Settings…", partial(_show_source, bench), ("Ctrl+I",)
     )

@@ -32,7 +32,7 @@ class NoticeBar(QFrame):
 
     def post(self, notice: Notice) -> None:
         self.notice = notice
-        colour = {"info": ACCENT, "warning": WARNING, "error": ERROR}[notice.level]
+        colour = {"info": ACCENT, "offer": ACCENT, "warning": WARNING, "error": ERROR}[notice.level]
         self.setStyleSheet(LOOK.format(colour.name()))
         self._text.setText(notice.text)
         self._action.setText(notice.action[0] if notice.action else "")

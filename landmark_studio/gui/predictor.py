@@ -10,12 +10,20 @@ from PySide6.QtCore import QTimer
 
 from landmark_studio.errors import StudioError
 from landmark_studio.gui.background import Job, Jobs, Prefetcher
-from landmark_studio.labels import Author, Instance, Instances, Pixels, Points, Scheme
+from landmark_studio.labels import Instances, Pixels, Points, Scheme
 from landmark_studio.labels.matching import match_shapes
 from landmark_studio.locate import Model
 from landmark_studio.locate.trace import Result
 from landmark_studio.workspace import Workspace
-from landmark_studio.workspace.models import ModelChoice, Models, Trained, train_models
+from landmark_studio.workspace.models import (
+    ModelChoice,
+    Models,
+    Trained,
+    columns_of,
+    proposals_of,
+    taken,
+    train_models,
+)
 from landmark_studio.workspace.reference import Reference
 
 SETTLE_SECONDS = 0.5  # after an edit, before the models learn from it
@@ -34,8 +42,7 @@ class Prediction:
     @cached_property
     def columns(self) -> np.ndarray:
         """For each landmark of the data set, the model's of that name, or -1."""
-        theirs = {name: i for i, name in enumerate(self.model.scheme.names if self.model else ())}
-        return np.array([theirs.get(name, -1) for name in self.scheme.names], dtype=int)
+        return columns_of(self.model, self.scheme) if self.model else np.full(len(self.scheme), -1)
 
     def shape(self, result: Result, method: str = "") -> Points:
         """A method's points, by default the best one's, in the scheme of the data set."""
@@ -43,7 +50,7 @@ class Prediction:
         points = result.shapes.get(method) if method else result.shapes[self.model.default_method]
         if points is None:
             return np.full((len(self.scheme), 2), np.nan)
-        return np.where(self.columns[:, None] >= 0, points[self.columns], np.nan)
+        return taken(points, self.columns)
 
     def in_model_scheme(self, points: Points) -> Points:
         assert self.model is not None
@@ -53,8 +60,7 @@ class Prediction:
 
     @cached_property
     def proposals(self) -> Instances:
-        shapes = (Instance.of(self.shape(r), authors=Author.PROPOSAL) for r in self.results)
-        return tuple(instance for instance in shapes if instance.present.any())
+        return proposals_of(self.model, self.results, self.scheme) if self.model else ()
 
     def matched(self, instances: Instances) -> dict[int, Result]:
         """The result that belongs to each instance, by key."""
@@ -76,6 +82,7 @@ class Predictor:
     ) -> None:
         self.models = Models(workspace, choice)
         self._workspace, self._jobs, self._pixels, self._ready = workspace, jobs, pixels, ready
+        self.accuracy = ""  # of the learned models, once someone has measured it
         self._images: Sequence[str] = ()
         self._methods: frozenset[str] = frozenset()
         self._starts: dict[str, list[Callable[..., Result]]] = {}

@@ -70,6 +70,16 @@ class Saver:
         )
         ask(self._parent, "Restore", text, {"Restore": self._restore})
 
+    def reload(self) -> None:
+        """Show what other programs have changed. Unsaved edits stay."""
+
+        def reloaded(_: None) -> None:
+            self._session.predictor.labels_changed()
+            self._session.tell("Reloaded the labels.")
+
+        if self._job is None:
+            self._start("Reloading", lambda progress: self._workspace.refresh(), reloaded, None)
+
     def export(self) -> None:
         from landmark_studio.gui.export_dialog import ExportDialog
 
@@ -80,7 +90,7 @@ class Saver:
         title: str,
         work: Callable[..., object],
         done: Callable[..., None],
-        failed: Callable[[StudioError], None],
+        failed: Callable[[StudioError], None] | None,
     ) -> None:
         self._job = self._session.jobs.start(
             title, work, done=done, failed=failed, ended=self._ended, in_process=False

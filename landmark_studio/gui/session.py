@@ -25,7 +25,7 @@ class Notice:
     """A message over the canvas, perhaps with a button. Only an "info" goes away by itself."""
 
     text: str
-    level: Literal["info", "warning", "error"] = "info"
+    level: Literal["info", "offer", "warning", "error"] = "info"
     action: tuple[str, Callable[[], object]] | None = None
 
 
@@ -55,8 +55,8 @@ class Session(QObject):
         self.picture_error = self.label_error = ""
         self.selected: tuple[int, ...] = ()  # landmarks of `instance`
         self._key: int | None = None
-        self._direction = 1
-        self._emptied: set[str] = set()  # by the user, so proposals stay away
+        self._direction, self._is_held = 1, False
+        self._edited: set[str] = set()  # by the user, so new proposals stay away
         self._pictures = Prefetcher(self._decode, self._picture_arrived, threads=2, spare=1)
         self.predictor = Predictor(
             workspace, self.jobs, model, self._pixels, self._prediction_arrived
@@ -148,9 +148,15 @@ class Session(QObject):
         decoded = [image for image in images[:2] if isinstance(self._pictures.get(image), Picture)]
         self.predictor.want(decoded, self.view.layers | {self.view.traced[0], self.view.take_from})
 
+    def hold(self, is_held: bool) -> None:
+        """While the mouse is down, no new proposal may replace the one under it."""
+        self._is_held = is_held
+        if not is_held and self.predictor.get(self.image) not in (None, self.prediction):
+            self._prediction_arrived()
+
     def _prediction_arrived(self) -> None:
         prediction = self.predictor.get(self.image)
-        if prediction is not None and prediction is not self.prediction:
+        if prediction not in (None, self.prediction) and not self._is_held:
             self.prediction = prediction
             self._read_labels()
         self.prediction_changed.emit()
@@ -209,7 +215,7 @@ class Session(QObject):
             self.complain(f"The edit was not made. {error}")
             self.reload_labels(())
             return
-        self._emptied.update(image for image, instances in edit.images.items() if not instances)
+        self._edited.update(edit.images)
         self.reload_labels(edit.images.keys())
         self.predictor.labels_changed()
         if notes:
@@ -224,6 +230,7 @@ class Session(QObject):
     def _reveal(self, verb: str, title: str | None, edit: Edit | None) -> None:
         if edit is None:
             return
+        self._edited.difference_update(edit.images if verb == "Undone" else ())
         if edit.images and self.image not in edit.images:
             self.show(next(iter(edit.images)))
         self.reload_labels(edit.images.keys())
@@ -241,9 +248,12 @@ class Session(QObject):
         except StudioError as error:
             self.instances, self.label_error = (), str(error)
             return
-        if not self.instances and self.prediction and self.image not in self._emptied:
-            # Not journalled until the user touches one: looking writes nothing.
-            self.instances = self.prediction.proposals
+        is_untouched = all(
+            (i.proposed == i.present).all() and i.present.any() for i in self.instances
+        )
+        if is_untouched and self.prediction and self.image not in self._edited:
+            # The newest model's. Not journalled until the user touches one: looking writes nothing.
+            self.instances = self.prediction.proposals or self.instances
 
     def extent(self) -> np.ndarray:
         """The corners of the picture and all points, some of which may lie outside it."""

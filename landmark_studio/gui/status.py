@@ -1,6 +1,5 @@
 """The status bar: save state, position, model and running jobs."""
 
-import numpy as np
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QProgressBar, QWidget
 
@@ -14,8 +13,8 @@ class StatusLine(QWidget):
     def __init__(self, canvas: Canvas, saver: Saver) -> None:
         super().__init__()
         self._canvas, self._session, self._saver = canvas, canvas.session, saver
-        self.saved, self.position = Line(400), Line(310, muted=True)
-        self.model = Line(450, muted=True)
+        self.saved, self.position = Line(370), Line(380, muted=True)
+        self.model = Line(420, muted=True)
         self.bar = QProgressBar(textVisible=False)
         self.bar.setFixedSize(110, 8)
         self.cancel = flat_button("Cancel", self.cancel_job)
@@ -38,7 +37,9 @@ class StatusLine(QWidget):
         self.cancel.setVisible(bool(jobs))
         if not jobs:
             self._ticker.stop()
-            self.model.set_text(session.prediction.about if session.prediction else "")
+            about = session.prediction.about if session.prediction else ""
+            is_learned = session.predictor.accuracy and about.startswith("Model learned")
+            self.model.set_text(f"{about}; {session.predictor.accuracy}" if is_learned else about)
             return
         job = jobs[-1]
         self._ticker.start()
@@ -53,6 +54,6 @@ class StatusLine(QWidget):
         if point is not None:
             parts.append("x {:.1f}  y {:.1f}".format(*point))
             # Of several maps under the cursor, the one that scores highest there.
-            values = [value for heat in canvas.heats if (value := heat.value_at(point)) is not None]
-            parts += [f"score {np.max(values):.3g}"] if values else []
+            scores = [(v, h.landmark) for h in canvas.heats if (v := h.value_at(point)) is not None]
+            parts += ["{1}: {0:.3g}".format(*max(scores))] if scores else []
         self.position.set_text("    ".join(parts))

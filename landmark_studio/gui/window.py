@@ -16,7 +16,7 @@ from PySide6.QtWidgets import (
 )
 
 from landmark_studio.errors import StudioError
-from landmark_studio.formats import ImagesNotFound, OpenOptions
+from landmark_studio.formats import AmbiguousTable, ImagesNotFound, OpenOptions
 from landmark_studio.gui.background import Jobs
 from landmark_studio.gui.bench import Bench
 from landmark_studio.gui.commands import Command, Commands
@@ -67,7 +67,7 @@ class Window(QMainWindow):
 
         def failed(error: StudioError) -> None:
             welcome.advice.setText(advice)
-            self._open_failed(path, options, error)
+            self.open_failed(options, error)
 
         opened = partial(self._show_workspace, model=model)
         self._opening.start(
@@ -79,8 +79,13 @@ class Window(QMainWindow):
         assert isinstance(page, Bench | Welcome)
         page.notices.post(Notice(text, "error"))
 
-    def _open_failed(self, path: Path, options: OpenOptions, error: StudioError) -> None:
-        self.complain(str(error))
+    def open_failed(self, options: OpenOptions, error: StudioError) -> None:
+        if isinstance(error, AmbiguousTable):
+            from landmark_studio.gui.table_dialog import TableDialog
+
+            TableDialog(error, options, partial(self.open_path, error.path), self).open()
+        else:
+            self.complain(str(error))
 
     def _new_page(self) -> Commands:
         self._leave_bench()
@@ -272,6 +277,8 @@ class Window(QMainWindow):
         focus = QApplication.focusWidget()
         if event.key() in MOVING_KEYS:
             return focus not in (None, self.bench.canvas)
+        if isinstance(focus, QComboBox) and event.text().isalnum():
+            return True
         return event.key() in PRESSING_KEYS and isinstance(focus, INPUTS)
 
 

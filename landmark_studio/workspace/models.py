@@ -11,14 +11,27 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
+import numpy as np
+from numpy.typing import NDArray
+
 from landmark_studio import locate
 from landmark_studio.errors import StudioError
-from landmark_studio.labels import Dataset, builtin_scheme
-from landmark_studio.locate import Model, Settings, starter_model
+from landmark_studio.labels import (
+    Author,
+    Dataset,
+    Instance,
+    Instances,
+    Points,
+    Scheme,
+    builtin_scheme,
+)
+from landmark_studio.locate import SETTINGS, Model, Settings, starter_model
+from landmark_studio.locate.trace import Result
 from landmark_studio.progress import Progress, silent, tracked
 from landmark_studio.workspace.directories import cache_directory, name_for
 from landmark_studio.workspace.reference import Reference
-from landmark_studio.workspace.settings import adopted_settings
+from landmark_studio.workspace.saving import counted
+from landmark_studio.workspace.settings import KIND
 from landmark_studio.workspace.workspace import STARTER_SCHEME, Workspace
 
 ModelChoice = Path | Literal["starter"] | None
@@ -41,6 +54,7 @@ class Models:
     def __init__(self, workspace: Workspace, choice: ModelChoice = None) -> None:
         self._workspace = workspace
         self.trained: Trained | None = None
+        self._tuned: dict[tuple[Model, Settings], Model] = {}
         self.choose(choice)
 
     def choose(self, choice: ModelChoice) -> None:
@@ -48,34 +62,71 @@ class Models:
         self.choice = choice
 
     def needs_training(self) -> bool:
-        return self.choice is None and self._has_labels()
+        return self.choice is None and self.has_labels()
 
     def for_image(self, image: str) -> tuple[Model | None, str]:
         """The model, and a phrase that says which it is or why there is none."""
+        model, about = self._best_for(image)
+        return model and self._with_adopted_settings(model), about
+
+    def _with_adopted_settings(self, model: Model) -> Model:
+        """Those that need no training hold at once, and for any model."""
+        marks = self._workspace.marks(KIND)
+        settings = model.settings.updated(
+            {k: v for k, v in marks.items() if not _needs_training(k)}
+        )
+        if settings == model.settings:
+            return model
+        tuned = self._tuned.get((model, settings)) or model.with_settings(settings)
+        self._tuned = {**dict(list(self._tuned.items())[-4:]), (model, settings): tuned}
+        return tuned
+
+    def _best_for(self, image: str) -> tuple[Model | None, str]:
         trained = self.trained
         if isinstance(self.choice, Path):
             return self._loaded, f"Model: {self.choice.name}"
         if self.choice == "starter" or self._starter_is_best():
             return starter_model(), "Starter face model"
         if trained is None:
-            return None, "No model yet" if self._has_labels() else "Label one image to get a model"
+            return None, "No model yet" if self.has_labels() else "Label one image to get a model"
         if image not in trained.fold_of:
-            return trained.full, f"Model learned from {_labels(trained.full)}"
+            return trained.full, f"Model learned from {counted(trained.full.instances, 'label')}"
         if (fold := trained.folds[trained.fold_of[image]]) is None:
             return None, "No model yet that has not seen this image"
-        return fold, f"Model learned from {_labels(fold)} of other images"
+        return fold, f"Model learned from {counted(fold.instances, 'label')} of other images"
 
-    def _has_labels(self) -> bool:
+    def has_labels(self) -> bool:
         workspace = self._workspace
-        return bool(workspace.touched) or any(map(workspace.source.has_labels, workspace.images))
+        return bool(workspace.unsaved) or any(map(workspace.source.has_labels, workspace.images))
 
     def _starter_is_best(self) -> bool:
         knows_all = set(self._workspace.scheme.names) <= set(builtin_scheme(STARTER_SCHEME).names)
         return knows_all and (self.trained is None or len(self.trained.fold_of) < STARTER_UNTIL)
 
 
-def _labels(model: Model) -> str:
-    return f"{model.instances:,} label{'s' * (model.instances != 1)}"
+def has_labels(workspace: Workspace, image: str) -> bool:
+    """Counting unsaved edits, and opening no label file that was not edited."""
+    with suppress(StudioError):
+        if image in workspace.touched:
+            return workspace.sample(image).is_labelled
+    return workspace.source.has_labels(image)
+
+
+def columns_of(model: Model, scheme: Scheme) -> NDArray[np.intp]:
+    """For each landmark of `scheme`, the model's of that name, or -1."""
+    theirs = {name: index for index, name in enumerate(model.scheme.names)}
+    return np.array([theirs.get(name, -1) for name in scheme.names], dtype=np.intp)
+
+
+def taken(points: Points, columns: NDArray[np.intp]) -> Points:
+    return np.where(columns[:, None] >= 0, points[columns], np.nan)
+
+
+def proposals_of(model: Model, results: Sequence[Result], scheme: Scheme) -> Instances:
+    columns = columns_of(model, scheme)
+    shapes = (taken(result.shapes[model.default_method], columns) for result in results)
+    proposals = (Instance.of(shape, authors=Author.PROPOSAL) for shape in shapes)
+    return tuple(instance for instance in proposals if instance.present.any())
 
 
 def train_models(reference: Reference, progress: Progress = silent) -> Trained | None:
@@ -83,7 +134,8 @@ def train_models(reference: Reference, progress: Progress = silent) -> Trained |
     from landmark_studio.analysis.folds import cross_train
 
     with reference.open() as workspace:
-        dataset, settings = _training_sample(workspace, progress), adopted_settings(workspace)
+        dataset, marks = _training_sample(workspace, progress), workspace.marks(KIND)
+        settings = Settings().updated({k: v for k, v in marks.items() if _needs_training(k)})
         home = cache_directory() / "models" / name_for(workspace.source.path)
     if not len(dataset):
         return None
@@ -97,12 +149,16 @@ def train_models(reference: Reference, progress: Progress = silent) -> Trained |
     return trained
 
 
+def _needs_training(setting: str) -> bool:
+    return SETTINGS[setting.partition("@")[0]].needs_training
+
+
 def _training_sample(workspace: Workspace, progress: Progress) -> Dataset:
-    excluded, touched = workspace.marks("excluded"), workspace.touched
+    excluded = workspace.marks("excluded")
     images = [
         image
         for image in workspace.images
-        if image not in excluded and (workspace.source.has_labels(image) or image in touched)
+        if image not in excluded and has_labels(workspace, image)
     ]
     samples = []
     for image in tracked(images[:: len(images) // MOST_IMAGES + 1], "Reading labels", progress):

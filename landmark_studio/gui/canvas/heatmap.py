@@ -17,6 +17,7 @@ from landmark_studio.locate.trace import Affine, Pass, ScoreMap
 class Heat:
     """One map, coloured from its median to its peak."""
 
+    landmark: str
     values: NDArray[np.float32]
     to_image: Affine
 
@@ -39,28 +40,30 @@ def traced_pass(session: Session) -> Pass | None:
     return passes[min(index, len(passes) - 1)] if passes else None
 
 
-def shown_maps(session: Session) -> list[ScoreMap]:
-    """Those of the selected landmarks, or all."""
-    if (traced := traced_pass(session)) is None or session.prediction is None:
-        return []
-    columns = session.prediction.columns[list(session.selected)]
-    if session.view.heat_of_all or not (columns >= 0).any():
-        return traced.maps
-    return [traced.maps[column] for column in columns if column >= 0]
+def shown_maps(session: Session) -> dict[str, ScoreMap]:
+    """Those of the selected landmarks, or all, by name."""
+    traced, prediction = traced_pass(session), session.prediction
+    if traced is None or prediction is None or prediction.model is None:
+        return {}
+    maps = dict(zip(prediction.model.scheme.names, traced.maps, strict=False))
+    if session.view.heat_of_all or not session.selected:
+        return maps
+    names = (session.scheme.names[index] for index in session.selected)
+    return {name: maps[name] for name in names if name in maps}
 
 
 def shown_heat(session: Session) -> list[Heat]:
     if not session.view.shows("heatmap"):
         return []
-    kind = session.view.heat_kind
-    heats = []
-    for scores in shown_maps(session):
-        prior = np.zeros_like(scores.values) if scores.log_prior is None else scores.log_prior
-        values = (
-            scores.values if kind == "likelihood" else prior + scores.values * (kind == "posterior")
-        )
-        heats.append(Heat(values, scores.to_image))
-    return heats
+    field = {"likelihood": "values", "prior": "log_prior", "posterior": "posterior"}[
+        session.view.heat_kind
+    ]
+    maps = shown_maps(session).items()
+    return [
+        Heat(name, values, m.to_image)
+        for name, m in maps
+        if (values := getattr(m, field)) is not None
+    ]
 
 
 def draw_heat(painter: QPainter, heats: list[Heat], opacity: float) -> None:

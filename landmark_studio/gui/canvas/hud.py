@@ -22,8 +22,10 @@ def draw_colour_bar(painter: QPainter, scene: Scene, heats: list[Heat]) -> None:
     draw_plate(painter, plate)
     inner = plate.adjusted(9, 4, -9, -4)
     ends = [f"{limit:.3g}" for limit in heats[0].limits] if len(heats) == 1 else ["median", "peak"]
-    title = {"likelihood": "Likelihood score", "prior": "Log prior", "posterior": "Posterior score"}
-    painter.drawText(inner, Align.AlignTop | Align.AlignLeft, title[scene.session.view.heat_kind])
+    view = scene.session.view
+    method, number = view.traced
+    source = STYLES[method].title + f" pass {number + 1}" * (method in ("troll", "joint"))
+    painter.drawText(inner, Align.AlignTop | Align.AlignLeft, f"{source} {view.heat_kind}")
     painter.drawImage(QRectF(inner.left(), inner.top() + line + 3, inner.width(), 8), colour_bar())
     painter.drawText(inner, Align.AlignBottom | Align.AlignLeft, ends[0])
     painter.drawText(inner, Align.AlignBottom | Align.AlignRight, ends[1])

@@ -41,7 +41,7 @@ def draw_results(painter: QPainter, scene: Scene) -> None:
     session, to_screen = scene.session, scene.viewport.to_screen
     view = session.view
     if view.shows("regions"):
-        for scores in shown_maps(session):
+        for scores in shown_maps(session).values():
             draw_outline(painter, to_screen(scores.corners), STYLES["regions"].colour)
     for result in session.prediction.results if session.prediction else ():
         shapes = {method: to_screen(points) for method, points in result.shapes.items()}

@@ -53,6 +53,7 @@ class Canvas(QWidget):
 
     pointed = Signal(object)  # the cursor's position in the image, or None
     viewport_changed = Signal()
+    tool_changed = Signal()
     menu_wanted = Signal(QPointF)
 
     def __init__(self, session: Session, editor: Editor) -> None:
@@ -88,6 +89,7 @@ class Canvas(QWidget):
 
     def set_tool(self, tool: Tool | None) -> None:
         self.tool = tool
+        self.tool_changed.emit()
         self.redraw()
 
     def cancel(self) -> None:
@@ -177,6 +179,7 @@ class Canvas(QWidget):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if self._gesture is None:
+            self.session.hold(True)
             self._gesture = gesture_for(self, event)
             self.update()
 
@@ -188,14 +191,16 @@ class Canvas(QWidget):
         self.pointed.emit(self.viewport.to_image(event.position()))
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        if self._gesture is None or event.buttons():
+        if event.buttons():
             return
         gesture, self._gesture = self._gesture, None
-        gesture.move(event.position())
-        gesture.release()
+        if gesture is not None:
+            gesture.move(event.position())
+            gesture.release()
+        self.session.hold(False)
         self._point_at(event.position())
         self.update()
-        if event.button() == Qt.MouseButton.RightButton and not gesture.has_moved:
+        if event.button() == Qt.MouseButton.RightButton and gesture and not gesture.has_moved:
             if self._hover is not None and self._hover.index not in self.session.selected:
                 self.session.select([self._hover.index], self._hover.key)
             self.menu_wanted.emit(event.globalPosition())

@@ -23,6 +23,7 @@ class PanelSpec:
 
 PANELS: tuple[PanelSpec, ...] = (
     # In the order of their tabs.
+    PanelSpec("labelling", "Labelling", "labelling:LabellingPanel"),
 )
 
 

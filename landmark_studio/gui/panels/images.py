@@ -1,15 +1,19 @@
 """The image list, with search, filter and sort."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
 
 from PySide6.QtCore import QModelIndex, QTimer
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QLineEdit, QTableView, QWidget
 
+from landmark_studio.errors import StudioError
 from landmark_studio.gui.background import Prefetcher
 from landmark_studio.gui.panels.image_rows import ROW_HEIGHT, THUMBNAIL, ImageRows, RowPainter
 from landmark_studio.gui.session import Session
 from landmark_studio.gui.widgets import Line, choice, column, row, table
+from landmark_studio.workspace.models import has_labels
 from landmark_studio.workspace.reference import Reference
 from landmark_studio.workspace.survey import broken_images
 
@@ -107,18 +111,18 @@ class ImagesPanel(QWidget):
 
     def _filtered(self, name: str) -> Sequence[str]:
         workspace = self._session.workspace
-        touched = {image: workspace.instances(image) for image in workspace.touched}
 
-        def is_labelled(image: str) -> bool:
-            if image in touched:
-                return any(instance.confirmed().present.any() for instance in touched[image])
-            return workspace.source.has_labels(image)
+        def is_unconfirmed(image: str) -> bool:
+            with suppress(StudioError):
+                if image in workspace.touched:
+                    return any(instance.proposed.any() for instance in workspace.instances(image))
+            return False
 
         tests: dict[str, Callable[[str], bool]] = {
-            "Labelled": is_labelled,
-            "No labels": lambda image: not is_labelled(image),
+            "Labelled": partial(has_labels, workspace),
+            "No labels": lambda image: not has_labels(workspace, image),
             "Not saved": workspace.unsaved.__contains__,
-            "Unconfirmed": lambda image: any(i.proposed.any() for i in touched.get(image, ())),
+            "Unconfirmed": is_unconfirmed,
             "Left out": workspace.marks("excluded").__contains__,
             "Broken": self._broken.__contains__,
         }
