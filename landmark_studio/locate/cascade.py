@@ -21,8 +21,10 @@ Squares = NDArray[np.float64]
 
 _WINDOW = 20  # the side of the cascade's window, in pixels
 _SPARSE = 1.0, 1.18  # the zoom beyond the least that shows a face, and the step between sizes
-_DENSE = 2.05, 1.12  # OpenCV tries every position only where it has halved the image
+_DENSE = 2.05, 1.15  # OpenCV tries every position only where it has halved the image
 _VOTES = 4  # of the dense scan, that make a face
+_PLAIN = 5  # hits in a cluster, that need no vote
+_CROWD = 5
 _OVERHANG = 0.25  # of its side, that the smallest face sought may lie outside the image
 _SMALLEST = 1 / 64  # of the image's longer side
 _COMPANION = 1 / 3  # beside a face, none is sought that is smaller than this share of it
@@ -65,6 +67,11 @@ def all_faces(grey: Grey) -> list[Detection]:
         )
         wanted = max(floor, _COMPANION * min((_square(face)[2] for face in faces), default=0))
         least, greatest = max(least / 2, wanted), least / 1.05
+    # The sparse scan misses one face in twenty, which matters in a crowd or when it was the only.
+    if len(faces) >= _CROWD:
+        least, greatest = np.quantile([_square(face)[2] for face in faces], [0.1, 0.9])
+        again = _proposals(grey, max(least / 1.15, floor), 1.3 * greatest, density=_DENSE)
+        return _with_more_faces(faces, grey, again)
     return faces or _with_more_faces([], grey, _proposals(grey, *large, density=_DENSE))
 
 
@@ -82,33 +89,36 @@ def _proposals(
     region: Points | None = None,
     density: tuple[float, float] = _SPARSE,
 ) -> Iterator[Squares]:
-    """The middle of each cluster of hits, the fullest first."""
+    """Each cluster of hits, the fullest first."""
     whole = np.array([(0, 0), grey.shape[::-1]]) + _OVERHANG * least * np.array([[-1], [1]])
     hits = _scan(grey, whole if region is None else region.clip(*whole), least, greatest, density)
     reach = np.minimum.outer(hits[:, 2], hits[:, 2])[..., None] * [0.2, 0.2, 0.45]
     near: NDArray = np.all(np.abs(hits[:, None] - hits) < reach, axis=2)
     while near.any():
         cluster = near[near.sum(axis=1).argmax()].copy()
-        yield hits[cluster].mean(axis=0)
+        yield hits[cluster]
         near[cluster] = near[:, cluster] = False
 
 
 def _with_more_faces(
     faces: list[Detection], grey: Grey, proposals: Iterator[Squares]
 ) -> list[Detection]:
-    for proposal in proposals:
-        apart = [face for face in faces if not _collide(_square(face), proposal)]
-        to_beat = max(
-            (face.score for face in faces if _collide(_square(face), proposal)), default=0
-        )
+    for cluster in proposals:
+        proposal = cluster.mean(axis=0)
+        rivals = [face for face in faces if _collide(_square(face), proposal)]
+        to_beat = max((face.score for face in rivals), default=0)
         if to_beat >= 3 * _VOTES:
             continue
-        centre, side = proposal[:2], proposal[2]
-        around = np.array([centre - 0.72 * side, centre + 0.72 * side])
-        hits = _scan(grey, around, side / 1.25, 1.3 * side, _DENSE)
-        if len(hits) >= _VOTES and len(hits) > to_beat:
+        if len(cluster) >= _PLAIN and not rivals:
+            hits, votes = cluster, 3 * len(cluster)  # about what the dense scan would count
+        else:
+            centre, side = proposal[:2], proposal[2]
+            around = np.array([centre - 0.72 * side, centre + 0.72 * side])
+            votes = len(hits := _scan(grey, around, side / 1.25, 1.35 * side, _DENSE))
+        if votes >= _VOTES and votes > to_beat:
             centre, side = hits[:, :2].mean(axis=0), hits[:, 2].mean()
-            faces = [*apart, Detection(rectangle(centre - side / 2, centre + side / 2), len(hits))]
+            apart = [face for face in faces if all(face is not rival for rival in rivals)]
+            faces = [*apart, Detection(rectangle(centre - side / 2, centre + side / 2), votes)]
     return sorted(faces, key=lambda face: -face.score)
 
 

@@ -53,6 +53,14 @@ def turned(window: Floats, angle: float) -> Floats:
     return (1 - share) * np.roll(moved, int(steps), 2) + share * np.roll(moved, int(steps) + 1, 2)
 
 
+def scenery(grey: NDArray[np.uint8]) -> Floats:
+    """A thumbnail, scaled so that the dot product of two is their correlation."""
+    skip = max(1, min(grey.shape) // 100)
+    small = cv2.resize(grey[::skip, ::skip], (12, 12), interpolation=cv2.INTER_AREA).ravel()
+    centred = small - small.mean()
+    return (centred / (np.linalg.norm(centred) + 1e-9)).astype(np.float32)
+
+
 def _crop(picture: Picture, centre: complex, axis: complex, size: tuple[int, int]) -> Floats:
     """With a rim of one cell, whose own features are spoiled by the edge."""
     width, height = (size[0] + 2) * _CELL, (size[1] + 2) * _CELL

@@ -121,6 +121,7 @@ class _CascadeTrial:
     """Finds out whether the labelled objects are faces, or keep one place in a face."""
 
     tried: int = 0
+    shared: int = 0  # objects in a face that holds another, as when each eye is an instance
     boxes: dict[int, Points] = field(default_factory=dict)
     squares: list[NDArray] = field(default_factory=list)  # the boxes' x, y, side in the window
     image_sizes: set[tuple[int, ...]] = field(default_factory=set)
@@ -139,6 +140,8 @@ class _CascadeTrial:
             for face in faces_between(grey, least * cell, greatest * cell, around):
                 box = face.box
                 if (box[0] < centre).all() and (centre < box[2]).all():
+                    others = (self.boxes[other] for other in poses if other in self.boxes)
+                    self.shared += any(overlapping(box, other) for other in others)
                     middle = transform(invert(pose), box).mean(axis=0)
                     self.squares.append(np.array([*middle, np.ptp(box[:, 0]) / cell]))
                     self.boxes[index] = box
@@ -146,7 +149,7 @@ class _CascadeTrial:
 
     def fitting_boxes(self) -> dict[int, Points]:
         """The boxes that agree on where the labels lie in them, if at least half do."""
-        if not self.boxes:
+        if not self.boxes or 4 * self.shared > self.tried:
             return {}
         usual = np.median(self.squares, axis=0)
         agree = (np.abs(self.squares - usual) < np.array([0.15, 0.15, 0.3]) * usual[2]).all(axis=1)
@@ -156,4 +159,5 @@ class _CascadeTrial:
     def face_finder(self, sides: NDArray[np.float64], crowded: bool) -> FaceFinder:
         one_camera = len(self.image_sizes) == 1 and not crowded
         usual_image = next(iter(self.image_sizes)) if one_camera else (0, 0)
-        return FaceFinder(np.array(usual_image), (plausible_range(sides) * [1, 1.15]).clip(1))
+        # The cascade also answers to a face a little smaller than its window.
+        return FaceFinder(np.array(usual_image), (1.1 * plausible_range(sides)).clip(1))

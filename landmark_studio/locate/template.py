@@ -31,7 +31,8 @@ _MOST_CELLS = 500  # along the diagonal of an image that is larger than any in t
 _PROPOSE = 0.3  # on the scan's scale: 0 for the mean background, 1 for the mean object
 _BATCH = 6
 _RUNNER_UP = 0.7  # of the best score, that any further object must reach
-_LENIENCE = 0.7  # of the threshold, inside a drawn box
+_SAME_SCENE = 0.75  # the correlation of thumbnails
+_IN_KNOWN_SCENE, _IN_DRAWN_BOX = 0.88, 0.7  # of the threshold
 _OVERLAP = 0.35  # of the smaller outline
 
 
@@ -56,6 +57,7 @@ class TemplateFinder(Stored):
     common: Floats  # a vector is whitened by taking away its projection through these rows
     correction: Floats  # from a vector's difference to the mean object, to the window's error
     threshold: float
+    scenery: Floats  # the mean over the training images: it is strong if the camera stood still
     preference: Floats  # for each of ANGLES
     cell_sides: NDArray[np.float64]  # least and greatest, in pixels
     diagonals: NDArray[np.float64]  # of the training images, least and greatest
@@ -63,7 +65,7 @@ class TemplateFinder(Stored):
     SHAPES: ClassVar = {
         **{"mask": f"{WINDOW} {WINDOW}", "box": "4 2", "background": "d", "contrast": "d"},
         **{"common": "k d", "correction": "d 4", "threshold": "", "preference": f"{len(ANGLES)}"},
-        **{"cell_sides": "2", "diagonals": "2"},
+        **{"scenery": "144", "cell_sides": "2", "diagonals": "2"},
     }
     LIMITS: ClassVar = {"cell_sides": (1, 1e6), "diagonals": (1, 1e7), "box": (-1e3, 1e3)}
 
@@ -77,10 +79,14 @@ class TemplateFinder(Stored):
         peaks = [self._peaks(picture, side) for side in self._sides(grey.shape)]
         scores, centres, axes = map(np.concatenate, zip(*peaks, strict=True))
         waiting = np.argsort(-scores)
+        # The template has been taught against the clutter of a scene that it knows.
+        known = cells.scenery(grey) @ self.scenery > _SAME_SCENE
+        threshold = self.threshold * (_IN_KNOWN_SCENE if known else 1)
         found: list[_Match] = []
         while len(waiting):
             batch, waiting, before = waiting[:_BATCH], waiting[_BATCH:], len(found)
-            found = self._distinct(found + self._matches(picture, centres[batch], axes[batch]))
+            matches = self._matches(picture, centres[batch], axes[batch])
+            found = self._distinct(found + [match for match in matches if match.score > threshold])
             if len(found) <= before:
                 break
             for match in found:
@@ -101,7 +107,7 @@ class TemplateFinder(Stored):
             return None
         lenient = replace(
             self,
-            threshold=_LENIENCE * self.threshold,
+            threshold=_IN_DRAWN_BOX * self.threshold,
             cell_sides=np.array([0.5, 1.3]) * diagonal / np.linalg.norm(self.box[1] - self.box[0]),
             diagonals=np.full(2, np.hypot(*around.shape)),
         )
@@ -112,15 +118,14 @@ class TemplateFinder(Stored):
         return None
 
     def _matches(self, picture: Picture, centres: Complex, axes: Complex) -> list[_Match]:
-        """The windows that show the object, each moved onto it."""
+        """Each window, moved onto what it shows."""
         vectors = self._vectors(picture, centres, axes)
         for _ in range(3):
             errors = ((vectors - self.contrast) @ self.correction).astype(float).clip(-1, 1)
             shift, change = errors.view(complex).T
             centres, axes = centres + axes * shift, axes * np.exp(change)
             vectors = self._vectors(picture, centres, axes)
-        matches = map(_Match, self.likeness(vectors).tolist(), centres, axes)
-        return [match for match in matches if match.score > self.threshold]
+        return list(map(_Match, self.likeness(vectors).tolist(), centres, axes))
 
     def likeness(self, vectors: Floats) -> Floats:
         """The cosine between the mean object and vectors less the background, both whitened."""

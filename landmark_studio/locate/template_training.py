@@ -43,6 +43,7 @@ class TemplateLearner:
         self._errors: list[NDArray] = []
         self._backgrounds: list[Floats] = []
         self._diagonals: list[float] = []
+        self._sceneries: list[Floats] = []
 
     def poses(self, shapes: Points) -> Affine:
         """From the cells of the window round each shape, to its image."""
@@ -54,6 +55,7 @@ class TemplateLearner:
 
     def add(self, picture: Picture, shapes: Points) -> None:
         self._diagonals.append(float(np.hypot(*picture.grey.shape)))
+        self._sceneries.append(cells.scenery(picture.grey))
         for centre, axis in zip(*self._places(shapes), strict=True):
             self._add_object(picture, centre, axis)
             self._add_background(picture, centre, axis)
@@ -96,6 +98,7 @@ class TemplateLearner:
             common=_whitening(np.concatenate([x / len(x) ** 0.5 for x in scatter]), self._random),
             correction=_ridge(scatter[0], np.concatenate(self._errors)),
             threshold=0.0,
+            scenery=np.mean(self._sceneries, axis=0),
             preference=_preference(np.angle(self._axes)),
             cell_sides=np.maximum(plausible_range(np.abs(self._axes)), 1),
             diagonals=np.array([min(self._diagonals), max(self._diagonals)]),

@@ -149,6 +149,9 @@ def test_the_cascade_serves_faces_and_nothing_else(fish, face, astronaut):
     assert not fish[0].finder.faces
     helmet = np.array([(300, 400), (370, 350), (480, 400), (400, 490.0)])
     assert not train_finder(dataset_of([(astronaut, [helmet])])).finder.faces
+    eyes = [pupil + np.array([(-11, 0), (11, 0), (0, -12)]) for pupil in FACE[:2]]
+    assert train_finder(dataset_of([(astronaut, eyes[:1])])).finder.faces
+    assert not train_finder(dataset_of([(astronaut, eyes)])).finder.faces
 
 
 def test_a_face_that_the_cascade_misses_is_found_by_the_template(face, astronaut):
