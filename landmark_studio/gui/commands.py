@@ -67,6 +67,11 @@ class Commands(QObject):
             self._insert(command.menu, action)
         self.refresh()
 
+    def retire(self) -> None:
+        """Nothing is asked of the commands any more, as their data set is closed."""
+        self.commands.clear()
+        self.deleteLater()
+
     def run(self, id: str) -> None:
         command = self.commands[id]
         try:

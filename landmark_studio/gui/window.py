@@ -90,7 +90,7 @@ class Window(QMainWindow):
     def _new_page(self) -> Commands:
         self._leave_bench()
         if self.commands is not None:
-            self.commands.deleteLater()
+            self.commands.retire()
         self.commands = Commands(self, self.complain)
         self.commands.add(self._opening_commands())
         return self.commands

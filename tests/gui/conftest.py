@@ -7,6 +7,7 @@ from driver import Driver
 from landmark_studio.gui.window import Window
 from landmark_studio.workspace import Workspace
 from landmark_studio.workspace.demo import build_demo
+from landmark_studio.workspace.jobs import stop_idle_processes
 
 
 @pytest.fixture(scope="session")
@@ -51,6 +52,7 @@ def start(qtbot):
     for window in windows:
         window.close()
         window.deleteLater()
+    stop_idle_processes()  # they keep this test's home directory
     leaked = [thread for thread in set(threading.enumerate()) - threads if not thread.daemon]
     for thread in leaked:
         thread.join(2)
