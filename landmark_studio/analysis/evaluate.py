@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from landmark_studio.analysis.folds import FOLDS, CrossModels, Split, split_folds, train_folds
+from landmark_studio.analysis.folds import FOLDS, Split, split_folds, train_folds
 from landmark_studio.analysis.grouping import group_images
 from landmark_studio.analysis.parallel import parallel_map
 from landmark_studio.analysis.scores import ALL, Evaluation, Measure
@@ -18,7 +18,7 @@ from landmark_studio.errors import StudioError
 from landmark_studio.labels import Dataset, Points, Sample, Scheme
 from landmark_studio.labels.derive import Derivation, match_schemes, select_points
 from landmark_studio.labels.matching import match_shapes
-from landmark_studio.locate import Model, Settings
+from landmark_studio.locate import METHODS, Model, Settings
 from landmark_studio.progress import Progress, silent
 
 MOST_SUBSETS = 1000
@@ -83,20 +83,13 @@ def evaluate_model(
 
 
 def cross_validate(
-    dataset: Dataset,
-    settings: Settings,
-    protocol: Protocol,
-    progress: Progress = silent,
-    trained: CrossModels | None = None,
+    dataset: Dataset, settings: Settings, protocol: Protocol, progress: Progress = silent
 ) -> Evaluation:
-    """Evaluate each fold with a model trained on the others, or with those of `trained`."""
+    """Evaluate each fold with a model that is trained on the others."""
     dataset = checked(dataset, protocol)
-    if trained:
-        split, models = trained.split, trained.folds
-    else:
-        split = protocol.split(dataset, progress)
-        chosen = select_points(dataset.scheme, protocol.points).dataset(dataset)
-        models = train_folds(chosen, settings, split, progress, scheduler=protocol.scheduler)
+    split = protocol.split(dataset, progress)
+    chosen = select_points(dataset.scheme, protocol.points).dataset(dataset)
+    models = train_folds(chosen, settings, split, progress, scheduler=protocol.scheduler)
     usable = {fold: model for fold, model in enumerate(models) if model}
     if not usable:
         raise too_few()
@@ -114,6 +107,8 @@ def checked(dataset: Dataset, protocol: Protocol) -> Dataset:
     dataset = dataset.labelled()
     if not dataset.samples:
         raise StudioError("There are no labels to evaluate against")
+    if unknown := [method for method in protocol.methods if method not in METHODS]:
+        raise StudioError(f"No method is named {unknown[0]!r}; use {', '.join(METHODS)}")
     protocol.measure.unit(dataset.scheme)
     select_points(dataset.scheme, protocol.points)
     _subsets([sample.image for sample in dataset.samples], protocol.subsets)

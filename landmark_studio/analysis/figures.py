@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from landmark_studio.analysis.scores import ALL, Evaluation, Score, object_errors
 
 Cell = str | int | float | None
+MOST_POINTS = 500  # of a curve that is drawn
 SCORE_COLUMNS = ("mean", "median", "RMS", "failed %", "missed")
 
 # Each stage that corrects another, and the stage it starts from (Fig. 18).
@@ -45,6 +46,15 @@ class Curve:
     y: NDArray[np.float64]
     rows: NDArray[np.intp] | None = None  # the evaluation's object at each point
 
+    def thinned(self, limit: float = np.inf) -> Curve:
+        """Few enough points to draw quickly. A rising curve is ended where x reaches `limit`."""
+        count = min(int(np.searchsorted(self.x, limit)) + 1, len(self.x))
+        kept = np.linspace(0, count - 1, min(count, MOST_POINTS)).astype(int)
+        x, y = self.x[kept], self.y[kept]
+        if len(x) > 1 and x[-1] > limit:
+            x[-1], y[-1] = limit, y[-2]
+        return Curve(self.name, x, y, None if self.rows is None else self.rows[kept])
+
 
 @dataclass(frozen=True)
 class Chart:
@@ -75,26 +85,27 @@ def captions(evaluation: Evaluation) -> list[str]:
     ]
 
 
-def method_table(evaluation: Evaluation, subset: str = ALL) -> Table:
+def method_table(evaluation: Evaluation, subset: str = ALL, group: str = ALL) -> Table:
     """Table IV: each method's errors, then its mean error on each group of landmarks."""
-    groups = {name: group for name, group in evaluation.groups.items() if name != ALL}
+    groups = {name: points for name, points in evaluation.groups.items() if name != ALL}
     rows = [
         [
             method,
-            *score_cells(evaluation.score(errors, subset=subset)),
-            *(evaluation.score(errors, group, subset).mean for group in groups.values()),
+            *score_cells(evaluation.score(errors, evaluation.groups[group], subset)),
+            *(evaluation.score(errors, points, subset).mean for points in groups.values()),
         ]
         for method, errors in evaluation.errors.items()
     ]
     return Table("Methods", ["method", *SCORE_COLUMNS, *groups], rows)
 
 
-def subset_table(evaluation: Evaluation) -> Table:
+def subset_table(evaluation: Evaluation, group: str = ALL) -> Table:
+    points = evaluation.groups[group]
     rows = [
         [
             subset,
-            len(evaluation.measurable(subset=subset)),
-            *(evaluation.score(e, subset=subset).mean for e in evaluation.errors.values()),
+            len(evaluation.measurable(points, subset)),
+            *(evaluation.score(e, points, subset).mean for e in evaluation.errors.values()),
         ]
         for subset in evaluation.subsets
     ]

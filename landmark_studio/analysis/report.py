@@ -16,7 +16,6 @@ from landmark_studio.analysis.tune import Sweep
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#888888", "#b5a800")
 DASHES = ("none", "7 3", "2 3")
 WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM = 480, 300, 52, 466, 10, 256
-CURVE_POINTS = 500
 WORST_OBJECTS = 25
 PLOTTED_SUBSETS = 6
 
@@ -119,9 +118,8 @@ def _figure(chart: Chart) -> str:
     for index, curve in enumerate(curves):
         colour = COLOURS[index % len(COLOURS)]
         stroke = f'stroke="{colour}" stroke-dasharray="{DASHES[index % len(DASHES)]}"'
-        inside = np.flatnonzero(curve.x <= max(x_ticks))
-        kept = inside[np.linspace(0, len(inside) - 1, min(len(inside), CURVE_POINTS)).astype(int)]
-        places = list(zip(to_x(curve.x[kept]), to_y(curve.y[kept]), strict=True))
+        thin = curve.thinned(max(x_ticks))
+        places = list(zip(to_x(thin.x), to_y(thin.y), strict=True))
         points = " ".join(f"{x:.1f},{y:.1f}" for x, y in places)
         drawn.append(f'<polyline {stroke} points="{points}"/>')
         if chart.x_ticks or len(places) == 1:

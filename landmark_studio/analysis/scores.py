@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from landmark_studio.errors import StudioError
 from landmark_studio.labels import Scheme
 from landmark_studio.labels.derive import Derivation, select_points
-from landmark_studio.labels.matching import ruler_length, shape_radius
+from landmark_studio.labels.matching import ruler_length
 
 VERSION = 1  # of the JSON
 ALL = "all"
@@ -41,9 +41,12 @@ class Measure:
         if self.ruler == "pixels":
             return np.ones(len(labels))
         if self.ruler == "auto":
-            lengths = np.array([ruler_length(scheme, points) for points in labels])
+            first, second = scheme.ruler or (0, 0)
+            lengths = np.linalg.norm(labels[:, first] - labels[:, second], axis=1)
+            for row in np.flatnonzero(~(lengths > 0)):
+                lengths[row] = ruler_length(scheme, labels[row])
         elif self.ruler == "size":
-            lengths = np.array([2 * shape_radius(points) for points in labels])
+            lengths = 2 * np.sqrt(np.nanvar(labels, axis=1).sum(axis=1))
         elif self.ruler == "box":
             lengths = np.linalg.norm(np.nanmax(labels, 1) - np.nanmin(labels, 1), axis=1)
         else:

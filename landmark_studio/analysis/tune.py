@@ -58,7 +58,9 @@ class Sweep:
 
     @property
     def best_settings(self) -> Settings:
-        return self.current.updated(self.best)
+        """The current ones, if they beat every combination."""
+        is_worse = self.error(describe(self.best)) > self.error(CURRENT)
+        return self.current if is_worse else self.current.updated(self.best)
 
     def error(self, combination: str, group: str = ALL) -> float:
         errors, points = self.evaluation.errors[combination], self.evaluation.groups[group]
@@ -67,11 +69,16 @@ class Sweep:
 
     def verdict(self) -> str:
         best, now = self.error(describe(self.best)), self.error(CURRENT)
+        if best > now:
+            return f"The current settings are best, with {now:.2f}; the sweep reached {best:.2f}."
         return f"Best: {describe(self.best)}, with {best:.2f}; the current settings have {now:.2f}."
 
     def table(self) -> Table:
         table = figures.method_table(self.evaluation)
-        return Table("Settings", ["setting", *table.header[1:]], table.rows)
+        values = [[*map(_text, each.values())] for each in self.combinations.values()]
+        values.insert(0, [CURRENT] * len(self.axes))
+        rows = [[*given, *row[1:]] for given, row in zip(values, table.rows, strict=True)]
+        return Table("Settings", [*self.axes, *table.header[1:]], rows)
 
     def chart(self) -> Chart:
         """One curve for each group of landmarks (Fig. 7, 9-11), or for each value of a second
@@ -154,6 +161,16 @@ def sweep(
     notes = evaluate.split_notes(split, dataset, outcomes)
     evaluation = evaluate.assemble("", dataset, outcomes, chosen.scheme, variants, protocol, notes)
     return Sweep(settings, parsed, method, evaluation)
+
+
+def suggested_values(name: str, settings: Settings) -> list[str]:
+    """Every choice of a setting, or a spread of numbers round its present value."""
+    setting, now = SETTINGS[name], getattr(settings, name)
+    if isinstance(now, str | bool):
+        return [_text(value) for value in setting.allowed]
+    spread = now * np.array([0.5, 0.75, 1, 1.5, 2]) if now else np.array([0, 2, 4, 8, 16])
+    values = np.unique(spread.round(0 if isinstance(now, int) else 4).clip(*setting.allowed))
+    return [_text(value) for value in values.tolist()]
 
 
 def describe(changes: Mapping[str, Value]) -> str:

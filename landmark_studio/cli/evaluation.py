@@ -9,8 +9,7 @@ from typer import Option
 import landmark_studio as studio
 from landmark_studio.analysis import figures
 from landmark_studio.analysis.folds import FOLDS
-from landmark_studio.analysis.report import as_html, as_json
-from landmark_studio.analysis.tune import describe
+from landmark_studio.analysis.report import as_json
 from landmark_studio.cli.options import (
     AsJson,
     Changes,
@@ -25,7 +24,6 @@ from landmark_studio.cli.options import (
 )
 from landmark_studio.cli.output import looking_at, note, progress_bar
 from landmark_studio.errors import StudioError
-from landmark_studio.formats import replace_file
 from landmark_studio.formats.source import OpenOptions, Source
 from landmark_studio.workspace.settings import adopt_settings, adopted_settings
 from landmark_studio.workspace.tasks.common import check_output
@@ -87,8 +85,8 @@ def evaluate(
             bilbo=bilbo,
             progress=progress,
         )
-    if report:
-        replace_file(report, as_html(found))
+        if report:
+            studio.write_report(workspace, found, report)
     if json:
         note(*found.all_notes)
         print(as_json(found).decode())
@@ -135,8 +133,8 @@ def tune(
         _check_report(workspace.source, report, group_by)
         settings = settings_from(preset, changes, adopted_settings(workspace))
         found = studio.tune(workspace, axes, settings, protocol, progress=progress)
-    if report:
-        replace_file(report, as_html(found))
+        if report:
+            studio.write_report(workspace, found, report)
     if json:
         print(as_json(found).decode())
     else:
@@ -145,7 +143,7 @@ def tune(
     if adopt:
         with studio.Workspace.open(dataset, options) as workspace:
             adopt_settings(workspace, found.best_settings)
-        note(f"Adopted {describe(found.best)}.")
+        note("Adopted the best settings for this data set.")
 
 
 def _check_report(source: Source, report: Path | None, *inputs: Path | str | None) -> None:

@@ -24,6 +24,8 @@ class PanelSpec:
 PANELS: tuple[PanelSpec, ...] = (
     # In the order of their tabs.
     PanelSpec("labelling", "Labelling", "labelling:LabellingPanel"),
+    PanelSpec("evaluation", "Evaluation", "evaluation:EvaluationPanel", "mdi6.chart-line"),
+    PanelSpec("tuning", "Tuning", "tuning:TuningPanel"),
 )
 
 

@@ -1,22 +1,34 @@
 """Evaluating and tuning on a data set."""
 
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from landmark_studio.analysis.evaluate import Protocol, cross_validate, evaluate_model
 from landmark_studio.analysis.grouping import images_like
-from landmark_studio.analysis.predictions import evaluate_predictions
+from landmark_studio.analysis.predictions import (
+    CORRECTED,
+    GIVEN,
+    corrected,
+    evaluate_predictions,
+    predicted_shapes,
+    shapes_of,
+)
+from landmark_studio.analysis.report import as_html, as_json
 from landmark_studio.analysis.scores import Evaluation
 from landmark_studio.analysis.tune import Sweep, sweep
 from landmark_studio.errors import StudioError
-from landmark_studio.formats import open_source, read_dataset
+from landmark_studio.formats import open_source, read_dataset, replace_file
 from landmark_studio.formats.source import OpenOptions
-from landmark_studio.labels import Dataset
+from landmark_studio.labels import Dataset, Points
+from landmark_studio.labels.derive import Derivation, match_schemes
 from landmark_studio.locate import Model, Settings
 from landmark_studio.progress import Progress, silent
 from landmark_studio.workspace.settings import adopted_settings
-from landmark_studio.workspace.tasks.common import AnyPath, Openable, opened
+from landmark_studio.workspace.tasks.common import AnyPath, Openable, check_output, opened
 from landmark_studio.workspace.workspace import ASSUMED, Workspace
 
 USUAL = Protocol()
@@ -92,6 +104,37 @@ def labels_to_evaluate(
     return labels, protocol, notes
 
 
+def write_report(
+    dataset: Openable, result: Evaluation | Sweep, path: AnyPath, progress: Progress = silent
+) -> None:
+    """JSON if the name ends so, and otherwise HTML. Never over a file of the data set."""
+    path = Path(path)
+    progress("Writing the report", 0, 1)
+    with opened(dataset, ASSUMED) as workspace:
+        check_output(workspace.source, path)
+    replace_file(path, (as_json if path.suffix.lower() == ".json" else as_html)(result))
+
+
 def read_predictions(path: Path, progress: Progress = silent) -> Dataset:
     """Any readable label file or folder. Its images need not be at hand."""
     return read_dataset(open_source(path), progress)
+
+
+def prediction_layers(
+    dataset: Openable, path: AnyPath, progress: Progress = silent
+) -> dict[str, dict[str, Points]]:
+    """By layer and image, the (objects, n, 2) points in a label file: as they are given, and as
+    BILBO corrects them where the data set has labels of those points to learn shapes from."""
+    with opened(dataset, ASSUMED) as workspace:
+        labels, settings = workspace.dataset(progress), adopted_settings(workspace)
+    given = read_predictions(Path(path), progress)
+    shapes = zip(labels.samples, predicted_shapes(labels.samples, given), strict=True)
+    layers = {GIVEN: {sample.image: np.array(each) for sample, each in shapes if each}}
+    with suppress(StudioError):
+        ours, theirs = match_schemes(Derivation.identity(labels.scheme), given.scheme)
+        model = shapes_of(ours.dataset(labels))
+        points = theirs.points(np.concatenate([*layers[GIVEN].values()]))
+        ends = np.cumsum([len(each) for each in layers[GIVEN].values()])
+        parts = np.split(corrected(model, list(points), settings), ends[:-1])
+        layers[CORRECTED] = dict(zip(layers[GIVEN], parts, strict=True))
+    return layers

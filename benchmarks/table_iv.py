@@ -1,0 +1,45 @@
+"""The paper's Table IV for every method, from BioID's training part to its test part.
+
+python benchmarks/table_iv.py [DATA] [--preset paper|default] [--out FOLDER]
+"""
+
+import argparse
+from pathlib import Path
+
+import landmark_studio as studio
+from landmark_studio.analysis import figures
+from landmark_studio.analysis.report import as_html, as_json
+
+POINTS = {"paper": "paper-4", "default": "17 points"}
+BOOSTING_ROUNDS = 100
+
+
+def markdown(table: figures.Table) -> str:
+    rule = ["---", *["---:"] * (len(table.header) - 1)]
+    rows = [table.header, rule, *(map(figures.cell_text, row) for row in table.rows)]
+    return "\n".join(f"| {' | '.join(row)} |" for row in rows)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", nargs="?", type=Path, default=Path("../shared/data"))
+    parser.add_argument("--preset", choices=POINTS, help="only this half of the table")
+    parser.add_argument("--out", type=Path, help="a folder for the full reports")
+    arguments = parser.parse_args()
+    bioid = arguments.data / "bioid"
+    for preset in [arguments.preset] if arguments.preset else POINTS:
+        settings = studio.preset(preset).updated({"viola_jones": BOOSTING_ROUNDS})
+        model = studio.train(bioid / "train", settings=settings, points=POINTS[preset])
+        protocol = studio.Protocol(POINTS[preset])
+        evaluation = studio.evaluate(bioid / "test", model, protocol=protocol)
+        tables = [figures.method_table(evaluation), figures.pass_table(evaluation)]
+        heading = f"## Preset {preset}, trained on {model.instances} faces"
+        print(heading, *figures.captions(evaluation), *map(markdown, tables), "", sep="\n\n")
+        if arguments.out:
+            arguments.out.mkdir(parents=True, exist_ok=True)
+            (arguments.out / f"{preset}.html").write_bytes(as_html(evaluation))
+            (arguments.out / f"{preset}.json").write_bytes(as_json(evaluation))
+
+
+if __name__ == "__main__":
+    main()
