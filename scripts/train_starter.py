@@ -13,7 +13,7 @@ from landmark_studio.labels import Dataset, Instance, builtin_scheme
 from landmark_studio.locate import Settings, train
 
 PROJECT = Path(__file__).parents[1]
-SETTINGS = Settings(copies=8)
+SETTINGS = Settings(copies=2)
 
 
 def starter_faces(folder: Path) -> Dataset:

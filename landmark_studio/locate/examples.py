@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import accumulate
 from typing import Protocol
 
 import numpy as np
@@ -35,6 +36,7 @@ class Example:
     pose: Affine
     points: Points
     present: NDArray[np.bool_]
+    number: int  # of its instance in the training set
 
 
 class Learner(Protocol):
@@ -53,6 +55,14 @@ class Examples:
     checksums: set[int] = field(default_factory=set)
     reported: tuple[str, int, int] = ("", 0, 0)
 
+    @property
+    def mirror_order(self) -> NDArray[np.intp] | None:
+        return self.shape.mirror_order(self.dataset.scheme) if self.settings.mirror else None
+
+    def copies(self, enough: int) -> int:
+        count = sum(len(sample.instances) for sample in self.dataset.samples)
+        return self.settings.copies or min(-(-enough // count), enough // 5 + 1)
+
     def pulse(self) -> None:
         """Repeat the last report, so that slow work between examples can be cancelled."""
         self.progress(*self.reported)
@@ -62,35 +72,39 @@ class Examples:
             for learner in learners:
                 learner.add(example)
 
-    def stream(self, stage: str, enough: int = _ENOUGH_EXAMPLES) -> Iterator[Example]:
+    def stream(
+        self, stage: str, enough: int = _ENOUGH_EXAMPLES, mirror: bool = True
+    ) -> Iterator[Example]:
         """A small set gets jittered copies, until there are `enough` examples."""
-        count = sum(len(sample.instances) for sample in self.dataset.samples)
-        copies = self.settings.copies or min(-(-enough // count), enough // 5 + 1)
+        copies = self.copies(enough)
         random = np.random.default_rng(self.settings.seed)
-        order = self.shape.mirror_order(self.dataset.scheme) if self.settings.mirror else None
+        order = self.mirror_order if mirror else None
+        numbers = accumulate((len(sample.instances) for sample in self.dataset.samples), initial=0)
         turn, total = 0, len(self.dataset)
         for done, sample in enumerate(tracked(self.dataset.samples, stage, self.progress)):
-            self.reported = stage, done, total
+            self.reported, first = (stage, done, total), next(numbers)
             try:
                 picture = Picture(sample.load())
             except StudioError as error:
                 self.skipped[sample.image] = str(error)
                 continue
             self.checksums.add(picture.checksum)
-            for points in (instance.points for instance in sample.instances):
+            for number, instance in enumerate(sample.instances, first):
                 for copy in range(copies):
                     turn += 1
                     flip = None if turn % 2 else order
-                    if example := self._example(picture, points, flip, random if copy else None):
+                    jitter = random if copy else None
+                    if example := self._example(picture, instance.points, number, flip, jitter):
                         yield example
                         self.pulse()
-        if len(self.skipped) == total:
+        if not self.checksums:
             raise StudioError(f"No labelled image can be read: {next(iter(self.skipped.values()))}")
 
     def _example(
         self,
         picture: Picture,
         points: Points,
+        number: int,
         flip: NDArray[np.intp] | None,
         jitter: np.random.Generator | None,
     ) -> Example | None:
@@ -109,7 +123,7 @@ class Examples:
         unit = transform(invert(pose), points)
         # A label this far off is a mistake, and would ask for a huge crop.
         present = (np.abs(unit - mean) < self.shape.extent).all(axis=1) & self.shape.seen
-        return Example(picture, pose, np.where(present[:, None], unit, mean), present)
+        return Example(picture, pose, np.where(present[:, None], unit, mean), present, number)
 
 
 def doughnut(

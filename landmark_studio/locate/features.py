@@ -4,39 +4,60 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from landmark_studio.labels import Points
-from landmark_studio.locate.geometry import grid
+from landmark_studio.locate.geometry import as_points, compose, similarity
 from landmark_studio.locate.picture import Picture
 from landmark_studio.locate.trace import Affine
 
 Floats = NDArray[np.float32]
 
-CHANNELS = 8
-_ANGLES = np.arange(CHANNELS) * 2 * np.pi / CHANNELS
-_DIRECTIONS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)]).astype(np.float32)
+DIRECTIONS = 8
+CHANNELS = DIRECTIONS + 2  # the last two: lighter and darker than the surroundings
+MIRRORED_CHANNELS = [*(DIRECTIONS // 2 - np.arange(DIRECTIONS)) % DIRECTIONS, -2, -1]
+
+_NARROWING = 0.75  # a direction answers to gradients whose cosine with it is above this
+_BRIGHTNESS = 1.5
+
+
+def _mixing() -> Floats:
+    """From dx, dy, their magnitude and the brightness to the channels, before rectification."""
+    angles = np.arange(DIRECTIONS) * 2 * np.pi / DIRECTIONS
+    mixing = np.zeros((4, CHANNELS), np.float32)
+    mixing[:3, :DIRECTIONS] = np.cos(angles), np.sin(angles), np.full(DIRECTIONS, -_NARROWING)
+    mixing /= 1 - _NARROWING
+    mixing[3, DIRECTIONS:] = _BRIGHTNESS, -_BRIGHTNESS
+    return mixing
+
+
+_MIXING = _mixing()
 
 
 def gradient_features(crop: Floats) -> Floats:
-    """(height, width, 8): rectified gradient directions, relative to the local gradient energy."""
+    """(height, width, CHANNELS), relative to the local gradient energy."""
     dx = cv2.Sobel(crop, cv2.CV_32F, 1, 0, ksize=1)
     dy = cv2.Sobel(crop, cv2.CV_32F, 0, 1, ksize=1)
-    energy: NDArray = cv2.blur(cv2.blur(np.sqrt(dx * dx + dy * dy), (9, 9)), (9, 9))
-    energy += 0.15 * cv2.mean(energy)[0] + 0.01
-    channels = cv2.merge([dx / energy, dy / energy]).reshape(-1, 2) @ _DIRECTIONS
-    np.maximum(channels, 0, out=channels)
-    blurred = cv2.GaussianBlur(channels.reshape(*crop.shape, CHANNELS), (7, 7), 1.3)
-    return np.sqrt(blurred, dtype=np.float32)
+    magnitude = cv2.magnitude(dx, dy)
+    energy: NDArray = cv2.GaussianBlur(magnitude, (15, 15), 3)
+    energy += 0.2 * cv2.mean(magnitude)[0] + 0.1
+    brightness = crop - cv2.GaussianBlur(crop, (15, 15), 3)
+    planes = np.array([dx, dy, magnitude, brightness])
+    planes /= energy
+    channels = planes.reshape(4, -1).T @ _MIXING
+    cv2.threshold(channels, 0, 0, cv2.THRESH_TOZERO, dst=channels)
+    blurred: NDArray = cv2.GaussianBlur(channels.reshape(*crop.shape, CHANNELS), (7, 7), 1.3)
+    return np.sqrt(blurred, out=blurred)
 
 
 def features_around(
-    picture: Picture, pose: Affine, scale: float, points: Points, margin: int
-) -> tuple[Floats, NDArray[np.intp], NDArray[np.intp]]:
-    """Gradient features that reach `margin` cells beyond `points`, which are in units of `pose`.
+    picture: Picture, pose: Affine, step: complex, points: NDArray[np.complex128], margin: int
+) -> tuple[Floats, NDArray[np.intp], NDArray[np.complex128]]:
+    """Features on a grid that reaches `margin` cells beyond `points`.
 
-    Returns the features, the cell (x, y) of each point in them, and their origin for `grid`.
+    `points` and the `step` between columns are x + iy in the unit frame of `pose`. Also returns
+    the cell (column, row) nearest to each point, and where that cell lies.
     """
-    cells = np.rint(points * scale).astype(np.intp)
+    nearest = np.rint(points / step)
+    cells = as_points(nearest).astype(np.intp)
     origin = cells.min(axis=0) - margin
     width, height = cells.max(axis=0) + margin + 1 - origin
-    crop = picture.crop(grid(pose, scale, origin), (width, height))
-    return gradient_features(crop), cells - origin, origin
+    crop = picture.crop(compose(pose, similarity(step, step * complex(*origin))), (width, height))
+    return gradient_features(crop), cells - origin, nearest * step

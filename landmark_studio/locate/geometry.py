@@ -38,6 +38,11 @@ def as_complex(points: ArrayLike) -> NDArray[np.complex128]:
     return xy[..., 0] + 1j * xy[..., 1]
 
 
+def as_points(numbers: ArrayLike) -> Points:
+    """The reverse of `as_complex`."""
+    return np.ascontiguousarray(numbers, complex)[..., None].view(float)
+
+
 def grid(pose: Affine, scale: float, origin: ArrayLike) -> Affine:
     """To the image from a grid with `scale` cells to a unit of `pose`, which starts at the cell
     `origin` (..., 2)."""

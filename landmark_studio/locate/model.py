@@ -15,8 +15,9 @@ from numpy.typing import ArrayLike, NDArray
 from landmark_studio.errors import StudioError
 from landmark_studio.labels import Pixels, Points, Scheme
 from landmark_studio.locate import model_file
-from landmark_studio.locate.finder import Finder, load_finder
+from landmark_studio.locate.finder import ObjectFinder, load_finder
 from landmark_studio.locate.haar import HaarDetectors
+from landmark_studio.locate.joint import Joint
 from landmark_studio.locate.mlll import Level
 from landmark_studio.locate.picture import Picture
 from landmark_studio.locate.pipeline import METHODS, Locator, Run, Scorer
@@ -40,10 +41,10 @@ class Model:
 
     scheme: Scheme
     settings: Settings
-    finder: Finder
+    finder: ObjectFinder
     shape: ShapeModel
     histograms: Histograms
-    levels: tuple[Level, ...]
+    joint: Joint
     instances: int  # how many it was trained on
     checksums: NDArray[np.uint32]  # of the images that it was trained on
     subspaces: tuple[Subspace, ...] = ()  # one for each landmark, with pixel templates
@@ -56,7 +57,12 @@ class Model:
 
     @property
     def default_method(self) -> str:
-        return "troll"
+        return "troll" if self.subspaces else "joint"
+
+    @property
+    def levels(self) -> tuple[Level, ...]:
+        """From coarse to fine. MLLL uses the second and third."""
+        return self.joint.levels
 
     def __getstate__(self) -> dict[str, Any]:
         return model_file.own_fields(self)
@@ -65,7 +71,7 @@ class Model:
     def scorers(self) -> Sequence[Scorer]:
         """MLLL's, from coarse to fine."""
         if not self.subspaces:
-            return self.levels
+            return self.levels[1:3]
         return [PixelScorer(self.subspaces, self.settings.for_landmarks(self.scheme), self.shape)]
 
     @cached_property
@@ -82,10 +88,14 @@ class Model:
         trace: bool = False,
         locator: Locator | None = None,
     ) -> list[Result]:
-        """Every object that the finder sees."""
+        """Every object that the finder sees and whose landmarks bear it out."""
         picture, chosen = Picture(pixels), self._chosen(methods)
         poses = (self.shape.pose_of_box(found.box) for found in self.finder.find(picture.grey))
-        return [Run(self, picture, pose, None, trace, locator).result(chosen) for pose in poses]
+        close = self.finder.faces is None  # a learned template also gives the angle
+        runs = (Run(self, picture, pose, None, trace, locator, close) for pose in poses)
+        return [
+            run.result(chosen) for run in runs if self.subspaces or self.joint.believes(run.fits)
+        ]
 
     def locate_in(
         self,
@@ -126,6 +136,26 @@ class Model:
         run = Run(self, Picture(pixels), pose, points, trace, locator)
         return run.result(self._chosen(methods))
 
+    def follow(self, result: Result, known: ArrayLike) -> Points:
+        """The joint shape of `result`, solved again round (n, 2) points, NaN where unknown.
+
+        The known points come back unchanged.
+        """
+        if result.fit is None:
+            raise StudioError("Only a result of the joint method can follow known points")
+        points = _points(known, len(self.scheme), "The known points")
+        solved = self.shape.masked(self.joint.follow(result.fit, self.shape.masked(points)))
+        return np.where(np.isfinite(points).all(axis=1, keepdims=True), points, solved)
+
+    def support(self, pixels: Pixels, points: ArrayLike) -> NDArray[np.float64]:
+        """How much the image at each of (n, 2) points looks like that landmark.
+
+        It is 0 for the average background and 1 for the average label in training, and NaN for
+        a missing point.
+        """
+        given = self.shape.masked(_points(points, len(self.scheme), "A shape"))
+        return self.joint.support(Picture(pixels), given)
+
     def has_seen(self, pixels: Pixels) -> bool:
         """Whether it was trained on this very image."""
         return Picture(pixels).checksum in self.checksums
@@ -157,8 +187,7 @@ class Model:
         arrays = {f"finder/{name}": array for name, array in self.finder.arrays().items()}
         arrays |= self.shape.arrays("shape") | self.histograms.arrays("histograms")
         arrays["checksums"] = self.checksums
-        for index, level in enumerate(self.levels):
-            arrays |= level.arrays(f"level{index}")
+        arrays |= self.joint.arrays()
         for index, subspace in enumerate(self.subspaces):
             arrays |= subspace.arrays(f"subspace{index}")
         arrays |= self.haar.arrays("haar") if self.haar else {}
@@ -170,8 +199,8 @@ class Model:
             scheme = _checked(Scheme.from_json(header["scheme"]))
             count = len(scheme)
             shape = ShapeModel.from_arrays(arrays, "shape", count)
-            levels = tuple(Level.from_arrays(arrays, f"level{index}", count) for index in (0, 1))
-            if not all(8 <= level.scale * shape.extent <= 2048 for level in levels):
+            joint = Joint.from_arrays(arrays, count)
+            if not all(8 <= level.scale * shape.extent <= 2048 for level in joint.levels):
                 raise ValueError("a level's size is out of range")
             if shape.seen.dtype != bool or np.isnan(shape.pose_of_box(shape.box)).any():
                 raise ValueError("its shape model is unusable")
@@ -182,7 +211,7 @@ class Model:
                 load_finder(model_file.under(arrays, "finder")),
                 shape,
                 Histograms.from_arrays(arrays, "histograms", count),
-                levels,
+                joint,
                 int(header["instances"]),
                 arrays["checksums"].astype(np.uint32),
                 load_subspaces(arrays, settings.for_landmarks(scheme)),

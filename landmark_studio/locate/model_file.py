@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from landmark_studio.errors import StudioError
 
 FORMAT = "landmark-studio model"
-VERSION = 1
+VERSION = 2
 MOST_BYTES = 2 << 30
 
 Arrays = Mapping[str, NDArray]

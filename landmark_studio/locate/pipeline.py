@@ -12,6 +12,7 @@ import numpy as np
 from landmark_studio.labels import Points
 from landmark_studio.locate import bilbo
 from landmark_studio.locate.geometry import extent, grid, invert, transform
+from landmark_studio.locate.joint import Fit
 from landmark_studio.locate.peaks import best_points
 from landmark_studio.locate.picture import Picture
 from landmark_studio.locate.trace import Affine, Pass, Result, ScoreMap
@@ -50,10 +51,14 @@ class Run:
         start: Points | None = None,
         trace: bool = False,
         locator: Locator | None = None,
+        close: bool = False,
     ) -> None:
-        """`pose` comes from a box, unless `start` holds the points that it was registered to."""
+        """`pose` comes from a box, unless `start` holds the points that it was registered to.
+
+        `close` says that the start is within a few percent of the object's size.
+        """
         self.model, self.picture, self.pose, self.trace = model, picture, pose, trace
-        self.given = start
+        self.given, self.close = start, close
         self.prior_shape = transform(pose, model.shape.mean)
         self.start = self._completed(self.prior_shape if start is None else start, pose)
         self.locator: Locator = locator or partial(self.search, model.scorers, False)
@@ -67,7 +72,11 @@ class Run:
             for method, each in passes.items()
         }
         traced = {method: each for method, each in passes.items() if each and self.trace}
-        return Result(transform(self.pose, shape.box), shapes, passes=traced)
+        result = Result(transform(self.pose, shape.box), shapes, passes=traced)
+        if "joint" not in shapes:
+            return result
+        confidence, covariance = self.model.joint.uncertainty(self.fits[-1])
+        return replace(result, confidence=confidence, covariance=covariance, fit=self.fits[-1])
 
     def search(
         self,
@@ -94,8 +103,10 @@ class Run:
 
     def look(self, locator: Locator, pose: Affine, start: Points) -> Pass:
         """A pass without correction."""
+        return self._pass(pose, start, *locator(self.picture, pose, start))
+
+    def _pass(self, pose: Affine, start: Points, points: Points, maps: Sequence[ScoreMap]) -> Pass:
         shape = self.model.shape
-        points, maps = locator(self.picture, pose, start)
         outline = np.concatenate([shape.box, shape.mean])
         margin = 0.1 * extent(outline)
         low, high = outline.min(axis=0) - margin, outline.max(axis=0) + margin
@@ -135,6 +146,23 @@ class Run:
             )
         return passes
 
+    @cached_property
+    def fits(self) -> list[Fit]:
+        return self.model.joint.search(self.picture, self.start, self.close)
+
+    def joint(self) -> list[Pass]:
+        """One pass for each level, where `peaks` are the joint solution."""
+        joint, masked = self.model.joint, self.model.shape.masked
+        return [
+            self._pass(
+                fit.scan.pose,
+                fit.start,
+                masked(joint.unbiased(fit)),
+                fit.scan.maps() if self.trace else (),
+            )
+            for fit in (self.fits if self.trace else self.fits[-1:])
+        ]
+
     def _completed(self, points: Points, pose: Affine) -> Points:
         return np.where(np.isfinite(points), points, transform(pose, self.model.shape.mean))
 
@@ -147,5 +175,6 @@ PASSES: dict[str, Callable[[Run], list[Pass]]] = {
     "troll": Run.troll,
     "map": lambda run: [run.map],
     "map-bilbo": lambda run: [run.corrected(run.map)],
+    "joint": Run.joint,
 }
 METHODS = tuple(PASSES)

@@ -104,7 +104,7 @@ class Settings:
     coarse_radius: int = _gradients(9, (2, 32), "Pixels searched either way")
     fine_size: int = _gradients(110, (16, 1024), "Pixels across the shape in the refinement")
     fine_radius: int = _gradients(3, (2, 32), "Pixels refined either way")
-    shrinkage: float = _gradients(0.5, (0.001, 100), "Mean variances added to the diagonal", True)
+    shrinkage: float = _gradients(1.0, (0.001, 100), "Factor on the templates' shrinkage", True)
 
     face_size: int = _pixels(384, (32, 1024), "Pixels across the box")
     template_height: int = _pixels(64, (4, 128), "Template height in pixels")

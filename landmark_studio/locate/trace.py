@@ -4,12 +4,18 @@ All positions are in image coordinates. An `Affine` takes (column, row, 1) of an
 (0, 0) the centre of its first element, to the image.
 """
 
+from __future__ import annotations
+
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from landmark_studio.labels import Points
+
+if TYPE_CHECKING:
+    from landmark_studio.locate.joint import Fit
 
 Affine = NDArray[np.float64]  # (2, 3)
 
@@ -69,3 +75,4 @@ class Result:
     confidence: NDArray[np.float64] | None = None  # (n,), 0 to 1, of the joint method
     covariance: NDArray[np.float64] | None = None  # (n, 2, 2), in pixels squared
     passes: dict[str, list[Pass]] = field(default_factory=dict)  # by method, when traced
+    fit: Fit | None = field(default=None, repr=False)  # what `Model.follow` starts from

@@ -12,13 +12,13 @@ from landmark_studio.labels import Dataset, Pixels
 from landmark_studio.locate.examples import Examples
 from landmark_studio.locate.finder import FinderFit, train_finder
 from landmark_studio.locate.haar import train_haar
-from landmark_studio.locate.mlll import Level, LevelLearner
+from landmark_studio.locate.joint_training import train_joint
 from landmark_studio.locate.model import Model
 from landmark_studio.locate.picture import to_grey
 from landmark_studio.locate.pixels import rebuild_subspaces, train_subspaces
 from landmark_studio.locate.prior import fit_histograms
 from landmark_studio.locate.settings import PRESETS, Settings, Stage
-from landmark_studio.locate.shape import ShapeModel, fit_shape_model
+from landmark_studio.locate.shape import fit_shape_model
 from landmark_studio.progress import Progress, silent
 
 
@@ -52,34 +52,20 @@ def train(
         found, shape = fit.finder, fit_shape_model(shapes, boxes)
 
     examples = Examples(usable, shape, settings, progress)
-    levels = _train_levels(examples, shape)
+    joint = train_joint(examples, shapes)
     return Model(
         dataset.scheme,
         settings,
         found,
         shape,
         fit_histograms(shape, shapes, dataset.scheme),
-        levels,
+        joint,
         len(shapes),
         np.array(sorted(examples.checksums), np.uint32),
         train_subspaces(examples) if settings.templates == "pixels" else (),
         train_haar(examples) if settings.viola_jones else None,
         tuple(examples.skipped.values()),
     )
-
-
-def _train_levels(examples: Examples, shape: ShapeModel) -> tuple[Level, ...]:
-    settings, scheme = examples.settings, examples.dataset.scheme
-    plan = (
-        (settings.coarse_size, settings.coarse_radius),
-        (settings.fine_size, settings.fine_radius),
-    )
-    learners = [
-        LevelLearner(len(scheme), size / shape.extent, radius, settings) for size, radius in plan
-    ]
-    examples.teach("Learning templates", *learners)
-    shrinkage = [each.shrinkage for each in settings.for_landmarks(scheme)]
-    return tuple(learner.finish(shrinkage, examples.progress) for learner in learners)
 
 
 def _usable(dataset: Dataset) -> tuple[Dataset, list[tuple[int, int]]]:

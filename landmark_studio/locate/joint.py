@@ -1,0 +1,177 @@
+"""The joint method: from coarse to fine, register, score, and solve under the shape prior."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import count
+from typing import ClassVar, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from landmark_studio.labels import Points
+from landmark_studio.locate.geometry import as_complex, as_points, invert, similarity, transform
+from landmark_studio.locate.mlll import Level, Scan
+from landmark_studio.locate.model_file import Arrays, Stored
+from landmark_studio.locate.picture import Picture
+from landmark_studio.locate.posterior import Complex, posterior_covariance, solve
+from landmark_studio.locate.shape_prior import Matrix, ShapePrior, diagonal_blocks
+
+MOST_LEVELS = 6
+_RADII = 7, 5, 4, 4, 4, 4  # cells searched either way on each level
+_COARSE_BOOST = 1.4
+# Other starts, as a factor about the shape's centre and a shift by its extent.
+_OTHER_STARTS = (1.1, 0.08j), (0.92, -0.05j), (np.exp(0.22j), 0), (np.exp(-0.22j), 0)
+_TOLERANCE = 0.04  # of the shape's extent: confidence is the chance of a smaller error
+_DOUBT = 1.0
+_LABEL_NOISE = 0.5
+
+
+class Fit(NamedTuple):
+    """The solution on one level."""
+
+    scan: Scan
+    start: Points  # in the image
+    unit: Complex  # the shape, in the unit frame of the scan
+    evidence: Matrix
+    support: NDArray[np.float64]  # (n,): 0 on background, 1 on an average label of the training
+    overall: float  # the same for the whole shape
+
+    @property
+    def points(self) -> Points:
+        return transform(self.scan.pose, as_points(self.unit))
+
+
+@dataclass(frozen=True, eq=False)
+class Calibration(Stored):
+    """What training measured on labels that it had not yet learned."""
+
+    bias: Points  # of the labels from the solution, which treats left and right alike
+    gains: NDArray[np.float64]  # from the posterior's variance to that of the errors
+    doubtful: float  # the support on the second level under which other starts are tried
+    absent: float  # the support under which there is no object
+
+    SHAPES: ClassVar = {"bias": "n 2", "gains": "n", "doubtful": "", "absent": ""}
+    LIMITS: ClassVar = {"bias": (-100, 100), "gains": (1e-9, 1e9)}
+
+    @classmethod
+    def neutral(cls, landmarks: int) -> Calibration:
+        return cls(np.zeros((landmarks, 2)), np.ones(landmarks), -1e3, -1e3)
+
+
+@dataclass(frozen=True, eq=False)
+class Joint:
+    levels: tuple[Level, ...]
+    prior: ShapePrior
+    calibration: Calibration
+
+    def search(self, picture: Picture, start: Points, close: bool = False) -> list[Fit]:
+        """The passes from a complete shape to the answer. A `close` one skips the coarsest."""
+        fits = self.descend(picture, start, (1,) if close else (0, 0, 1))
+        if fits[-1].overall < self.calibration.doubtful:
+            shape = as_complex(start)
+            centre = shape.mean()
+            size = complex(*self.prior.pose_of(start)[:, 0]) * self.prior.extent
+            for factor, shift in _OTHER_STARTS:
+                moved = as_points(centre + (shape - centre) * factor + shift * size)
+                other = self.descend(picture, moved, (0, 0, 1))
+                fits = max(fits, other, key=lambda each: each[-1].overall)
+        return fits + self.descend(picture, fits[-1].points, range(2, len(self.levels)))
+
+    def descend(self, picture: Picture, points: Points, levels: Sequence[int]) -> list[Fit]:
+        fits = []
+        for index in levels:
+            scan, start = self._scan(picture, points, index, _RADII[index])
+            unit, evidence = solve(scan, self.prior, start, 1 if index else _COARSE_BOOST)
+            support = self._support(index, scan.at(unit))
+            fits.append(Fit(scan, points, unit, evidence, *support))
+            points = fits[-1].points
+        return fits
+
+    def _scan(
+        self, picture: Picture, points: Points, index: int, radius: int
+    ) -> tuple[Scan, Complex]:
+        """Scores in the frame that `points` register to, and the points in that frame."""
+        mean, seen = as_complex(self.prior.mean), self.prior.seen
+        shape = as_complex(points)
+        known = seen & np.isfinite(shape)
+        source, target = mean[known], shape[known]
+        centred = source - source.mean()
+        factor = np.vdot(centred, target) / np.vdot(centred, centred) or 1e-6
+        shift = target.mean() - factor * source.mean()
+        # A point far astray would ask for a huge crop.
+        offsets = as_points(np.where(known, (shape - shift) / factor - mean, 0))
+        unit = mean + as_complex(offsets.clip(-self.prior.extent, self.prior.extent))
+        return self.levels[index].scan(picture, similarity(factor, shift), unit, radius), unit
+
+    def _support(self, index: int, scores: NDArray) -> tuple[NDArray[np.float64], float]:
+        separation = self.levels[index].separation.astype(float) + 1e-6
+        return (1 + scores / separation) / 2, float(1 + scores.sum() / separation.sum()) / 2
+
+    def support(self, picture: Picture, points: Points) -> NDArray[np.float64]:
+        """The best support within a cell of each point, averaged over MLLL's two levels."""
+        if np.isnan(self.prior.pose_of(points)).any():
+            return np.full(len(points), np.nan)
+        each = [
+            self._support(index, self._scan(picture, points, index, 1)[0].values.max(axis=(1, 2)))[
+                0
+            ]
+            for index in (1, 2)
+        ]
+        return np.where(np.isfinite(points).all(axis=1), np.mean(each, axis=0), np.nan)
+
+    def presence(self, fits: Sequence[Fit]) -> float:
+        """The support on MLLL's two levels."""
+        first = len(fits) - len(self.levels) + 1
+        return (fits[first].overall + fits[first + 1].overall) / 2
+
+    def believes(self, fits: Sequence[Fit]) -> bool:
+        return self.presence(fits) >= self.calibration.absent
+
+    def unbiased(self, fit: Fit) -> Points:
+        return transform(fit.scan.pose, as_points(fit.unit) + self.calibration.bias)
+
+    def error_covariance(self, fit: Fit) -> Matrix:
+        """(2n, 2n), in the unit frame: the posterior's, widened where the support is poor."""
+        doubt = np.exp(-_DOUBT * (fit.support.clip(-0.5, 1.5) + fit.overall - 2))
+        deviations = np.repeat(np.sqrt(self.calibration.gains * doubt), 2)
+        return posterior_covariance(self.prior, fit.evidence) * np.outer(deviations, deviations)
+
+    def uncertainty(self, fit: Fit) -> tuple[NDArray[np.float64], Matrix]:
+        """Each point's confidence, and its (2, 2) covariance in the image."""
+        blocks, linear = diagonal_blocks(self.error_covariance(fit)), fit.scan.pose[:, :2]
+        variances = np.trace(blocks, axis1=1, axis2=2)
+        confidence = 1 - np.exp(-((_TOLERANCE * self.prior.extent) ** 2) / variances)
+        blocks[~self.prior.seen] = np.nan
+        return confidence * self.prior.seen, linear @ blocks @ linear.T
+
+    def follow(self, fit: Fit, known: Points) -> Points:
+        """The shape given `known` points, each taken as an observation with a labeller's noise."""
+        shape = as_points(fit.unit) + self.calibration.bias
+        misses = (transform(invert(fit.scan.pose), known) - shape).ravel()
+        given = np.repeat(np.isfinite(known).all(axis=1), 2)
+        covariance = self.error_covariance(fit)
+        among = covariance[np.ix_(given, given)]
+        among += _LABEL_NOISE * np.diag(among.diagonal())
+        shift = covariance[:, given] @ np.linalg.solve(among, misses[given])
+        return transform(fit.scan.pose, shape + shift.reshape(-1, 2))
+
+    def arrays(self) -> dict[str, NDArray]:
+        arrays = self.prior.arrays("shape_prior") | self.calibration.arrays("calibration")
+        for index, level in enumerate(self.levels):
+            arrays |= level.arrays(f"level{index}")
+        return arrays
+
+    @classmethod
+    def from_arrays(cls, arrays: Arrays, landmarks: int) -> Joint:
+        depth = next(index for index in count(3) if f"level{index}/scale" not in arrays)
+        prior = ShapePrior.from_arrays(arrays, "shape_prior", landmarks)
+        if depth > MOST_LEVELS or prior.seen.dtype != bool or prior.seen.sum() < 2:
+            raise ValueError("its joint method is unusable")
+        np.linalg.cholesky(prior.precision)  # a ValueError, unless it is a covariance
+        return cls(
+            tuple(Level.from_arrays(arrays, f"level{index}", landmarks) for index in range(depth)),
+            prior,
+            Calibration.from_arrays(arrays, "calibration", landmarks),
+        )

@@ -1,0 +1,83 @@
+"""The most probable shape under all score maps and the shape prior.
+
+Positions are x + iy. Each map, seen through a window round the current estimate, is summed up
+as a Gaussian, and the Gaussian posterior over the whole shape gives the next estimate.
+"""
+
+from functools import lru_cache
+
+import numpy as np
+from numpy.typing import NDArray
+
+from landmark_studio.locate.geometry import as_complex, as_points
+from landmark_studio.locate.mlll import Scan
+from landmark_studio.locate.shape_prior import Matrix, ShapePrior
+
+Complex = NDArray[np.complex128]
+
+_SHARPNESS = 2.1  # shrinkage flattens the scores
+_PRIOR_WEIGHT = 2.1  # overlapping templates count the same pixels several times
+_WINDOWS = 1.2, 0.7, 0.4, 0.2  # deviations, in search radii
+_LEAST_WINDOW = 2.0  # cells
+_LEAST_VARIANCE = 0.3  # of a peak, in cells squared
+_DEGREES_OF_FREEDOM = 2.0  # of the Student's t that lets a stray peak go
+
+
+def solve(
+    scan: Scan, prior: ShapePrior, start: Complex, boost: float = 1
+) -> tuple[Complex, Matrix]:
+    """The shape in the unit frame, and each point's (2, 2) precision from the image alone."""
+    from scipy.linalg.lapack import dposv
+
+    size, count = float(abs(scan.step)), len(start)
+    powers = _powers(scan.radius, scan.step / size)
+    scores = scan.values.reshape(count, -1) * np.float32(_SHARPNESS * boost)
+    # From here on, lengths are in cells, from the centre of each point's map.
+    mean = (as_complex(prior.mean) - scan.centres) / size
+    point = (start - scan.centres) / size
+    stiffness = prior.precision * (_PRIOR_WEIGHT * size**2)
+    window = np.full((count, 3), -0.5, np.float32)
+    for round_, width in enumerate(_WINDOWS):
+        window[:, :2] = as_points(point)
+        weights = window @ powers[:3]
+        weights *= max(width * scan.radius, _LEAST_WINDOW) ** -2
+        weights += scores
+        weights -= weights.max(axis=1, keepdims=True)
+        np.exp(weights.clip(-40, None, out=weights), out=weights)
+        moments = (weights @ powers.T).astype(float)
+        x, y, squares, cosine, sine = (moments[:, :5] / moments[:, 5:]).T
+        peak = x + 1j * y
+        # A symmetric matrix acts on z as even * z + oval * conj(z).
+        even = (squares - x * x - y * y) / 2 + _LEAST_VARIANCE
+        oval = (cosine + 1j * sine - peak * peak) / 2
+        scale = prior.seen / (even * even - abs(oval) ** 2)
+        if round_:
+            miss = peak - point
+            surprise = scale * ((even * miss - oval * miss.conj()) * miss.conj()).real
+            scale *= (_DEGREES_OF_FREEDOM + 2) / (_DEGREES_OF_FREEDOM + surprise)
+        even, oval = even * scale, -oval * scale
+        evidence = np.array([even + oval.real, oval.imag, oval.imag, even - oval.real])
+        evidence = evidence.T.reshape(count, 2, 2)
+        pull = even * (peak - mean) + oval * (peak - mean).conj()
+        system = with_blocks(stiffness, evidence)
+        point = mean + dposv(system.T, pull.view(float), lower=1, overwrite_a=1)[1].view(complex)
+    return scan.centres + point * size, evidence.astype(float) / size**2
+
+
+def posterior_covariance(prior: ShapePrior, evidence: Matrix) -> Matrix:
+    return np.linalg.inv(with_blocks(prior.precision * _PRIOR_WEIGHT, evidence))
+
+
+def with_blocks(matrix: Matrix, blocks: Matrix) -> Matrix:
+    """A copy with (n, 2, 2) blocks added along its diagonal."""
+    result = matrix.copy()
+    np.einsum("iaib->iab", result.reshape(len(blocks), 2, -1, 2))[...] += blocks
+    return result
+
+
+@lru_cache(64)
+def _powers(radius: int, direction: complex) -> NDArray[np.float32]:
+    """Of each cell's position z: x, y, |z|², the two parts of z², and 1."""
+    rows, columns = np.mgrid[-radius : radius + 1, -radius : radius + 1].reshape(2, -1)
+    z = (columns + 1j * rows) * direction
+    return np.array([z.real, z.imag, abs(z) ** 2, (z * z).real, (z * z).imag, z.real**0], "f4")

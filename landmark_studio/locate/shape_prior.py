@@ -1,0 +1,130 @@
+"""A Gaussian over whole shapes in the unit frame, as x0, y0, x1, y1, ..."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from landmark_studio.labels import Points
+from landmark_studio.locate import geometry
+from landmark_studio.locate.geometry import FLIP, align, average, fit_similarity, invert, transform
+from landmark_studio.locate.model_file import Stored
+from landmark_studio.locate.shape import ShapeModel
+from landmark_studio.locate.trace import Affine
+
+Matrix = NDArray[np.float64]
+
+# Deviations and widths, as fractions of the shape's extent.
+_POSE = 0.145
+_BEND, _BEND_WIDTH = 0.088, 0.25  # that one labelled shape leaves open
+_LASTING_BEND = 0.007
+_LOCAL, _LOCAL_WIDTH = 0.006, 0.08
+_FLOOR = 0.005
+_OUTLIER = 3.5  # times the median distance from the mean
+_MOST_SHAPES = 2000
+
+
+@dataclass(frozen=True, eq=False)
+class ShapePrior(Stored):
+    mean: Points
+    seen: NDArray[np.bool_]
+    covariance: NDArray[np.float32]  # (n, 2, n, 2), of registered shapes
+
+    SHAPES: ClassVar = {"mean": "n 2", "seen": "n", "covariance": "n 2 n 2"}
+    LIMITS: ClassVar = {"mean": (-100, 100), "covariance": (-1e4, 1e4)}
+
+    @cached_property
+    def extent(self) -> float:
+        return geometry.extent(self.mean)
+
+    @cached_property
+    def precision(self) -> Matrix:
+        """(2n, 2n). It leaves position, size and angle nearly free."""
+        centred = self.mean - self.mean[self.seen].mean(axis=0)
+        shifts = np.tile(np.eye(2), len(centred)) * self.extent
+        moves = _POSE * np.array([centred.ravel(), (centred[:, ::-1] * FLIP).ravel(), *shifts])
+        return np.linalg.inv(self.covariance.reshape(self.mean.size, -1) + moves.T @ moves)
+
+    def pose_of(self, points: Points) -> Affine:
+        return fit_similarity(np.where(self.seen[:, None], self.mean, np.nan), points)
+
+    def conditional(self, points: Points) -> tuple[Points, Matrix]:
+        """Where the other points expect each point, and its (n, 2, 2) covariance, in the image.
+
+        `points` may have gaps. All is NaN unless two of them are known and apart.
+        """
+        pose, count = self.pose_of(points), len(points)
+        if np.isnan(pose).any():
+            return np.full((count, 2), np.nan), np.full((count, 2, 2), np.nan)
+        offsets = (transform(invert(pose), points) - self.mean).ravel()
+        gaps = np.isnan(offsets) | ~np.repeat(self.seen, 2)
+        offsets, doubt = _filled(self.precision, offsets, gaps)
+        # Integrating the gaps out leaves a precision over the known points alone.
+        links = self.precision[:, gaps]
+        precision = self.precision - links @ doubt[np.ix_(gaps, gaps)] @ links.T
+        known, spread = ~gaps[::2], diagonal_blocks(doubt)
+        spread[known] = np.linalg.inv(diagonal_blocks(precision)[known])
+        pulls = np.matvec(spread, (precision @ offsets).reshape(-1, 2))
+        expected = self.mean + offsets.reshape(-1, 2) - pulls
+        return transform(pose, expected), pose[:, :2] @ spread @ pose[:, :2].T
+
+
+def diagonal_blocks(matrix: Matrix) -> Matrix:
+    """The (n, 2, 2) blocks of single points."""
+    each = np.arange(len(matrix) // 2)
+    return matrix.reshape(len(each), 2, -1, 2)[each, :, each]
+
+
+def fit_shape_prior(
+    shape: ShapeModel, shapes: Points, order: NDArray[np.intp] | None = None
+) -> ShapePrior:
+    """From (count, n, 2) labels with gaps and mistakes, and their mirror images by `order`."""
+    shapes = shapes[:: len(shapes) // _MOST_SHAPES + 1]
+    if order is not None:
+        shapes = np.concatenate([shapes, shapes[:, order] * FLIP])
+    aligned = align(shapes, shape.masked(shape.mean))
+    aligned = aligned[np.isfinite(aligned).any(axis=(1, 2))]
+    # One swapped pair would teach the prior that the two may cross.
+    distances = np.sqrt(np.nanmean((aligned - shape.mean) ** 2, axis=(1, 2)))
+    if len(aligned) > 4:
+        aligned = aligned[distances <= max(_OUTLIER * np.median(distances), 0.02 * shape.extent)]
+    mean = np.where(np.isnan(found := average(aligned)), shape.mean, found)
+    offsets = (align(aligned, shape.masked(mean)) - mean).reshape(len(aligned), mean.size)
+    gaps = np.isnan(offsets) & np.repeat(shape.seen, 2)
+    offsets, count = np.nan_to_num(offsets), max(len(offsets), 1)
+    smooth = _smooth_covariance(mean, count)
+
+    def prior(products: Matrix) -> ShapePrior:
+        covariance = (products / count + smooth).reshape(len(mean), 2, -1, 2)
+        return ShapePrior(mean, shape.seen, covariance.astype(np.float32))
+
+    products = offsets.T @ offsets
+    partial = np.flatnonzero(gaps.any(axis=1))
+    for _ in range(3 if len(partial) else 0):  # expectation-maximisation
+        precision, products = prior(products).precision, np.zeros_like(products)
+        for row in partial:
+            offsets[row], doubt = _filled(precision, offsets[row], gaps[row])
+            products += 0.5 * doubt  # in full, the smooth terms would pile up
+        products += offsets.T @ offsets
+    return prior(products)
+
+
+def _filled(precision: Matrix, offsets: Matrix, gaps: NDArray[np.bool_]) -> tuple[Matrix, Matrix]:
+    """`offsets` with their gaps at the conditional mean, and the covariance that this leaves."""
+    offsets, doubt = np.where(gaps, 0, offsets), np.zeros_like(precision)
+    inverse = doubt[np.ix_(gaps, gaps)] = np.linalg.inv(precision[np.ix_(gaps, gaps)])
+    offsets[gaps] = -inverse @ (precision[gaps] @ offsets)
+    return offsets, doubt
+
+
+def _smooth_covariance(mean: Points, count: int) -> Matrix:
+    """What `count` shapes cannot show: neighbours move together, and each point a little alone."""
+    size = geometry.extent(mean)
+    squares = ((mean[:, None] - mean) ** 2).sum(axis=2) / size**2
+    bends = (_BEND**2 / count + _LASTING_BEND**2) * np.exp(-0.5 * squares / _BEND_WIDTH**2)
+    local = _LOCAL**2 * np.exp(-0.5 * squares / _LOCAL_WIDTH**2)
+    return np.kron(size**2 * (bends + local + _FLOOR**2 * np.eye(len(mean))), np.eye(2))
