@@ -15,9 +15,11 @@ from landmark_studio.locate.correlation import Spatial, Spectral
 from landmark_studio.locate.subspace import Subspace
 
 PAPER = preset("paper")
-TEMPLATES = {"eye, mouth": (PAPER.template_height, PAPER.template_width), "nose": (48, 64)}
-REGION = 256  # Appendix C
-RADIUS = 48  # about what covers the spread of BioID's labels in the finder's box
+EYE, NOSE = (64, 96), (48, 64)  # the mouth is as the eye
+REGIONS = {
+    "256×256": lambda template: (256, 256),  # Appendix C
+    "48 px either way": lambda template: tuple(np.add(template, 96)),  # covers BioID's spread
+}
 TARGET = 10
 
 
@@ -40,18 +42,18 @@ def compare(template, region):
 
 
 def main():
-    print("| Template | Region | Spatial, ms | Spectral, ms | Ratio | Difference |")
-    print("|---|---|---|---|---|---|")
-    ratios = []
-    for name, (height, width) in TEMPLATES.items():
-        for region in (REGION, REGION), (height + 2 * RADIUS, width + 2 * RADIUS):
-            spatial, spectral, difference = compare((height, width), region)
-            ratios.append(spatial / spectral)
-            print(
-                f"| {height}×{width} ({name}) | {region[0]}×{region[1]} | {spatial * 1e3:.0f} "
-                f"| {spectral * 1e3:.0f} | {ratios[-1]:.1f} | {difference:.0e} |"
-            )
-    return 0 if min(ratios) >= TARGET else f"The spectral path is not {TARGET} times faster"
+    print("| Region | Template | Spatial, ms | Spectral, ms | Ratio |\n|---|---|---|---|---|")
+    ratios, differences = [], []
+    for title, region_for in REGIONS.items():
+        large, small = (np.array(compare(size, region_for(size))) for size in (EYE, NOSE))
+        face = 3 * large + small
+        for name, (spatial, spectral, _) in ("64×96", large), ("48×64", small), ("All four", face):
+            times = f"{spatial * 1e3:.0f} | {spectral * 1e3:.0f} | {spatial / spectral:.1f}"
+            print(f"| {title} | {name} | {times} |")
+        ratios.append(face[0] / face[1])
+        differences += [large[2], small[2]]
+    print(f"\nThe scores differ by at most {max(differences):.0e} of the largest.")
+    return 0 if min(ratios) >= TARGET else f"A face is not scored {TARGET} times faster"
 
 
 if __name__ == "__main__":

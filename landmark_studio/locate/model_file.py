@@ -49,6 +49,8 @@ class Stored:
             ]
             if array.ndim != len(axes.split()) or list(array.shape) != wanted or not array.size:
                 raise ValueError(f"{prefix}/{name} has the wrong shape")
+            if cls.__annotations__.get(name) in ("int", int) and array.dtype.kind != "i":
+                raise ValueError(f"{prefix}/{name} is not a whole number")
             low, high = cls.LIMITS.get(name, (-1e12, 1e12))
             if not ((array >= low) & (array <= high)).all():
                 raise ValueError(f"{prefix}/{name} is out of range")

@@ -119,7 +119,7 @@ class Settings:
     total_variance: float = _pixels(0.98, (0.01, 1), "Joint variance kept", Stage.SUBSPACE)
     features: int = _pixels(219, (1, 1000), "Features selected, m", Stage.SUBSPACE)
     variance_floor: float = _pixels(
-        0.01, (1e-6, 1), "Least landmark variance of a feature", Stage.SUBSPACE
+        0.3, (1e-6, 1), "Least landmark variance of a feature", Stage.SUBSPACE
     )
     search_radius: int = _pixels(
         0, (0, 128), "Pixels searched either way; 0 covers the training spread", Stage.RUN
@@ -127,12 +127,12 @@ class Settings:
     spectral: bool = _pixels(True, _SWITCH, "Correlate in the frequency domain", Stage.RUN)
 
     bilbo_iterations: int = _run(3, (1, 20), "BILBO's most iterations, r")
-    bilbo_threshold: float = _run(0.03, (0, 1), "BILBO's minimum threshold, in box widths")
+    bilbo_threshold: float = _run(0.04, (0, 1), "BILBO's minimum threshold, in box widths")
     bilbo_weight: float = _run(1.15, (0, 20), "BILBO's error weight, c")
     bilbo_modes: int = _run(0, (0, 64), "BILBO's shape modes; 0 chooses from the data")
     troll_passes: int = _run(3, (1, 20), "TROLL's passes in all")
     prior_smoothing: float = _run(1.5, (0.3, 20), "Blur of MAP's histogram, in bins")
-    prior_weight: float = _run(1.0, (0, 100), "Weight of MAP's log prior")
+    prior_weight: float = _run(0.25, (0, 100), "Weight of MAP's log prior")
     viola_jones: int = _setting(0, (0, 500), "Boosting rounds of viola-jones; 0 leaves it out")
 
     overrides: tuple[tuple[str, str, Value], ...] = ()
@@ -217,6 +217,7 @@ PRESETS = {
         templates="pixels",
         bilbo_threshold=0.055,
         bilbo_modes=1,
+        prior_weight=1,
         overrides=(("template_height", "*nose*", 48), ("template_width", "*nose*", 64)),
     ),
 }

@@ -47,7 +47,7 @@ class ShapeModel(Stored):
     def usual_modes(self) -> int:
         """Enough to explain most variance, and few enough to leave an outlier a residual."""
         needed = np.searchsorted(np.cumsum(self.variances), _EXPLAINED * self.variances.sum()) + 1
-        return int(min(needed, max(1, 0.4 * self.seen.sum())))
+        return int(min(needed, max(1, 0.3 * self.seen.sum())))
 
     def pose_of_box(self, box: Points) -> Affine:
         return fit_similarity(self.box, box)

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any, ClassVar
 
 import numpy as np
@@ -74,19 +76,24 @@ class Subspace(Stored):
     def __getstate__(self) -> dict[str, Any]:
         return super().__getstate__() | {"statistics": None}
 
-    @property
-    def projected_means(self) -> Floats:
-        """(2, m): μ'_l and μ'_b of Eq. 6."""
-        return self.means.reshape(2, -1) @ self.kernels.reshape(len(self.kernels), -1).T
+    @cached_property
+    def _quadratics(self) -> Floats:
+        """(3, m): Eq. 9 multiplied out, as the factors of y², y and 1 for each feature."""
+        flat = self.kernels.reshape(len(self.kernels), -1)
+        landmark, background = (self.means.reshape(2, -1) @ flat.T).astype(float)  # Eq. 6
+        linear = 2 * (landmark / self.variances - background)
+        constant = background**2 - landmark**2 / self.variances
+        return np.array([1 - 1 / self.variances, linear, constant], np.float32)
 
-    def score(self, features: Floats) -> Floats:
-        """Eq. 9, of (m, ...) features y, gathered into one quadratic in each feature."""
-        landmark, background = self.projected_means.astype(float)
-        square = (1 - 1 / self.variances).astype(np.float32)
-        linear = (2 * (landmark / self.variances - background)).astype(np.float32)
-        constant = float((background**2 - landmark**2 / self.variances).sum())
-        flat = features.reshape(len(features), -1)
-        return (square @ (flat * flat) + linear @ flat + constant).reshape(features.shape[1:])
+    def score(self, batches: Iterable[Floats]) -> Floats:
+        """Eq. 9 of (m, ...) features y, which come a few at a time."""
+        total, start = self._quadratics[2].sum(), 0
+        for features in batches:
+            square, linear, _ = self._quadratics[:, start : start + len(features)]
+            flat = features.reshape(len(features), -1)
+            total = total + (square @ (flat * flat) + linear @ flat).reshape(features.shape[1:])
+            start += len(features)
+        return total
 
 
 def build_subspace(statistics: Statistics, settings: Settings) -> Subspace:

@@ -47,7 +47,7 @@ def test_both_paths_are_a_cross_correlation(path, region):
     random = np.random.default_rng(0)
     kernels, pixels = (random.standard_normal(size, np.float32) for size in ((11, 6, 9), region))
     expected = [correlate2d(pixels, kernel, "valid") for kernel in kernels]
-    np.testing.assert_allclose(path(kernels, region)(pixels), expected, atol=1e-4)
+    np.testing.assert_allclose(np.vstack(list(path(kernels, region)(pixels))), expected, atol=1e-4)
 
 
 def test_arsvd_approaches_the_full_svd_as_blocks_grow():
@@ -111,7 +111,7 @@ def test_the_score_is_twice_the_gaussian_log_ratio_plus_a_constant(classes):
     )
     constant = np.log(subspace.variances).sum()
     np.testing.assert_allclose(
-        subspace.score(probes.T), 2 * (first - second) + constant, 1e-3, 0.01
+        subspace.score(np.split(probes.T, [5])), 2 * (first - second) + constant, 1e-3, 0.01
     )
 
 
