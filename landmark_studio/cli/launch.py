@@ -1,7 +1,6 @@
 """From the command line to the window."""
 
 import os
-from importlib import import_module
 from pathlib import Path
 
 from landmark_studio.errors import StudioError
@@ -16,5 +15,6 @@ def launch(
 ) -> int:
     if path is not None and not os.path.exists(path):  # noqa: PTH110
         raise StudioError(f"{path}: there is no such file, folder or command; see --help")
-    run = import_module("landmark_studio.gui.app").run
+    from landmark_studio.gui.app import run
+
     return run(path, options or OpenOptions(), model, screenshot)

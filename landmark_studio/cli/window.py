@@ -1,6 +1,5 @@
 """The commands that open the window."""
 
-from importlib import import_module
 from pathlib import Path
 from typing import Annotated
 
@@ -29,5 +28,6 @@ def open_window(
 
 def demo(screenshot: Screenshot = None) -> int:
     """Open a small set of portraits with a few wrong labels to fix."""
-    build_demo = import_module("landmark_studio.workspace.demo").build_demo
+    from landmark_studio.workspace.demo import build_demo
+
     return launch(build_demo(), screenshot=screenshot)

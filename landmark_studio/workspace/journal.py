@@ -54,9 +54,10 @@ class Journal:
         """Connect to the journal if there is one, which another window may just have made."""
         with self._reporting():
             if self.folder is None:
-                folders = self._away(), self.root / FOLDER
-                if folder := next((one for one in folders if (one / FILE).exists()), None):
-                    self._use(folder)
+                files = self._away() / FILE, self.root / FOLDER / FILE
+                # One that a full disk left empty is none.
+                if file := next((f for f in files if f.exists() and f.stat().st_size), None):
+                    self._use(file.parent)
 
     def create(self) -> None:
         """Have a file to write to: beside the data if that is allowed."""

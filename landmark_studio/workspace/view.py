@@ -82,7 +82,7 @@ class View:
         self.journal.run("REPLACE INTO written VALUES (?, ?, ?)", *row)
 
     def marks(self, kind: str) -> dict[str, Any]:
-        query = "SELECT key, value FROM marks WHERE view = ? AND kind = ?"
+        query = "SELECT key, value FROM marks WHERE view = ? AND kind = ? ORDER BY rowid"
         return {key: json.loads(value) for key, value in self.journal.run(query, self.name, kind)}
 
     def set_mark(self, kind: str, key: str, value: Any) -> None:

@@ -232,7 +232,7 @@ class Workspace:
             self._draft.forget()
 
     def marks(self, kind: str) -> Mapping[str, Any]:
-        """Review state of one kind, such as "kept" or "excluded"."""
+        """Review state of one kind, such as "kept" or "excluded", in the order it was set."""
         with self._journal.guard:
             if kind not in self._marks:
                 self._marks[kind] = self._view.marks(kind)
@@ -242,12 +242,10 @@ class Workspace:
         """Journal a JSON value, or with None remove it."""
         self._check_editable()
         with self._journal.guard:
-            marks = {**self.marks(kind), key: value}  # a copy, since other threads may be reading
-            if marks[key] != self.marks(kind).get(key):
+            marks = dict(self.marks(kind))  # a copy, since other threads may be reading
+            if marks.pop(key, None) is not None or value is not None:
                 self._view.set_mark(kind, key, value)
-                if value is None:
-                    del marks[key]
-                self._marks[kind] = marks
+                self._marks[kind] = marks if value is None else marks | {key: value}
                 self._draft.revision += 1
 
     def history(self) -> Iterator[Correction]:

@@ -41,6 +41,13 @@ def test_edits_undo_redo_and_marks_survive_a_restart(pts, opened):
     assert not workspace.unsaved
 
 
+def test_marks_come_back_in_the_order_they_were_set(pts, opened):
+    workspace = opened(pts)
+    for key in "bcab":
+        workspace.set_mark("settings", key, 0)
+    assert list(workspace.marks("settings")) == list(opened(pts).marks("settings")) == list("cab")
+
+
 def test_a_new_edit_ends_redo_and_amend_joins_the_last_step(pts, opened):
     workspace = opened(pts)
     move(workspace, "a.png", 0, (1, 2))
