@@ -67,7 +67,9 @@ class Coco(FilePerSet):
     def _settle_scheme(self, index: CocoIndex) -> None:
         listed = index.categories.value if index.categories else []
         described = {
-            c["id"]: c for c in listed if isinstance(c, dict) and isinstance(c.get("id"), int | str)
+            c["id"]: c
+            for c in listed
+            if isinstance(c, dict) and isinstance(c.get("id"), int | float | str)
         }
         schemes, ids = dict[str, Sequence[str]](), {}
         for key in dict.fromkeys([*described, *index.sizes]):

@@ -60,7 +60,7 @@ class CocoIndex:
     def _read_image(self, start: int) -> int:
         image, end = decode(self.text, start)
         match image:
-            case {"id": int() | str() as key, "file_name": str(name)}:
+            case {"id": int() | float() | str() as key, "file_name": str(name)}:
                 self.images.append((key, name, (image.get("width"), image.get("height"))))
                 return end
         raise self.text.error(start, "an image needs an id and a file_name")
@@ -75,7 +75,7 @@ class CocoIndex:
         if type(image) not in _PLAIN or type(category) not in _PLAIN:
             raise self.text.error(start, "image_id and category_id must be numbers or names")
         points, key = annotation.get("keypoints"), annotation.get("id")
-        if points and not annotation.get("iscrowd"):
+        if points and annotation.get("iscrowd") not in (1, "1"):
             if type(points) is not list:
                 raise self.text.error(start, "keypoints is not a list")
             if category not in self.sizes:
@@ -83,8 +83,8 @@ class CocoIndex:
             self.has_twos = self.has_twos or 2 in points[2::3]
         else:
             category = None
-        if type(key) is int and key > self.last_id:
-            self.last_id = key
+        if isinstance(key, int | float) and self.last_id < key < 2**63:
+            self.last_id = int(key)
         self.starts.append(start)
         self.ends.append(end)
         self.image_ids.append(image)

@@ -43,6 +43,10 @@ class DeepLabCut(PatchedSource):
         return sample.startswith("HDF\r\n") or len(starts) == 2
 
     @classmethod
+    def is_report(cls, path: Path) -> bool:
+        return "likelihood" in peek(path)
+
+    @classmethod
     def find(cls, listing: Listing) -> Iterable[Path]:
         projects: dict[Path, None] = {}
         for folder in listing.folders:
@@ -146,7 +150,6 @@ class DeepLabCut(PatchedSource):
         self.use_names(self._parts)
         self.use_edges([(index.get(a, -1), index.get(b, -1)) for a, b in bones])
         self.style = replace(self.style, comma=self._twins[0].labels.style.comma)
-        self.is_report = any(c[-1] == "likelihood" for c in self._twins[0].labels.grid.columns)
 
     def problems(self) -> list[str]:
         problems = super().problems() + [p for twins in self._twins if (p := twins.problem())]

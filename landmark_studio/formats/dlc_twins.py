@@ -40,7 +40,8 @@ class Labels:
                 parts = self.individuals.setdefault("".join(owner), {})
                 parts[part] = [position[*owner, part, "x"], position[*owner, part, "y"]]
                 text.within_limit(len(parts), header[0].span[0])
-        if len(position) < len(columns) or not self.individuals:
+        paired = 2 * sum(map(len, self.individuals.values()))
+        if not paired or paired != sum(column[-1] in ("x", "y") for column in columns):
             raise text.error(header[0].span[0], "each body part needs one x and one y column")
         self.rows = list(self.sheet.rows(header[-1].span[1]))
         self.grid = self._grid(columns)

@@ -1,12 +1,18 @@
 """Writing a data set in any format. An export is a save that adds to an empty set."""
 
 import os
+from collections import defaultdict
 from contextlib import suppress
+from dataclasses import replace
+from functools import reduce
 from pathlib import Path
+
+import numpy as np
 
 from landmark_studio.errors import StudioError
 from landmark_studio.formats.images import ImageFile
 from landmark_studio.formats.listing import absolute
+from landmark_studio.formats.patched import PatchedSource
 from landmark_studio.formats.registry import format_named, format_names
 from landmark_studio.formats.source import Change, OpenOptions, Plan
 from landmark_studio.labels import Dataset, Instance, Instances, Sample, Scheme
@@ -30,46 +36,61 @@ def plan_export(
     format = format or _BY_SUFFIX.get(out.suffix.lower())
     if format is None:
         raise StudioError(f"{out}: say with --format which of {', '.join(format_names())} to write")
-    samples = {absolute(sample.path or sample.image): sample for sample in dataset.samples}
+    kind, samples = format_named(format), _by_path(dataset)
     if not samples or not dataset.scheme:
         raise StudioError(f"{out}: the data set has no labels to export")
-    kind = format_named(format)
     seen = {path: _image_file(path, sample) for path, sample in samples.items()}
     # A point table stays in its set's own frame, so that it can be applied to that set again.
-    exif = not any(map(_ignores_a_turn, seen.values())) if kind.format == "csv" else None
+    keeps_frame = kind.format == "csv"
+    exif = not any(map(_ignores_a_turn, seen.values())) if keeps_frame else None
     target = kind(out, OpenOptions(origin=origin, exif=exif, scheme=dataset.scheme))
     target.use_count(len(dataset.scheme))
-    views = {path: image.by_rule(target.exif) for path, image in seen.items()}
-    most = max(len(sample.instances) for sample in samples.values())
-    names, start = target.begin(seen if kind.format == "csv" else views, most)
+    views = seen if keeps_frame else {path: i.by_rule(target.exif) for path, i in seen.items()}
+    names, start = target.begin(views, max(len(sample.instances) for sample in samples.values()))
 
-    changes, losses = [], dict[str, list[str]]()
+    changes, losses = [], defaultdict[str, list[str]](list)
     for name, path in tracked(list(zip(names, samples, strict=True)), "Exporting", progress):
-        instances = _as_seen_by(target.loader(name), seen[path], samples[path].instances)
-        try:
-            change, sentences = target.fit(Change(name, (), instances))
-            changes.append(change)
-        except StudioError:
-            sentences = [
-                f"The {target.title} format needs the size of an image that is unreadable."
-            ]
+        instances = _as_seen_by(views[path], seen[path], samples[path].instances)
+        change, sentences = _fitted(target, Change(name, (), instances))
+        changes.append(change)
         for sentence in sentences:
-            losses.setdefault(sentence, []).append(samples[path].image)
-    plan = target.plan(changes)
-    copies = {to: at for to, at in start.copies.items() if to != at and os.path.isfile(at)}
-    for to, at in start.copies.items():
-        if to != at and (data := seen[at].embedded()):
-            plan.files[to] = data
-            copies.pop(to, None)
+            losses[sentence].append(samples[path].image)
+    files, copies = start.files | target.plan(changes, progress).files, {}
+    for copy, image in start.copies.items():
+        if copy != image and (embedded := seen[image].embedded()):
+            files[copy] = embedded
+        elif copy != image and os.path.isfile(image):
+            copies[copy] = image
     sentences = [
         f"{sentence[:-1]}: {images[0]}" + (f" and {len(images) - 1} more." if images[1:] else ".")
         for sentence, images in losses.items()
     ]
-    if not target.holds_names and dataset.scheme.names not in _names_assumed(
-        target.format, dataset
-    ):
-        sentences.append(f"The {target.title} format holds the order of points, not their names.")
-    return Plan(start.files | plan.files, start.notes, copies), sentences
+    return Plan(files, start.notes, copies), sentences + _lost_names(target, changes)
+
+
+def _by_path(dataset: Dataset) -> dict[Path, Sample]:
+    """A label file may name one image in two ways."""
+    samples: dict[Path, Sample] = {}
+    for sample in dataset.samples:
+        path = absolute(sample.path or sample.image)
+        if path in samples:
+            sample = replace(sample, instances=samples[path].instances + sample.instances)
+        samples[path] = sample
+    return samples
+
+
+def _fitted(target: PatchedSource, wanted: Change) -> tuple[Change, list[str]]:
+    """As `fit`, which is silent on some things that an export should mention."""
+    subject = f"The {target.title} format"
+    try:
+        change, sentences = target.fit(wanted)
+    except StudioError:
+        return Change(wanted.image, ()), [f"{subject} needs the size of an unreadable image."]
+    if not target.holds_empty and not all(instance.present.any() for instance in wanted.added):
+        sentences.append(f"{subject} cannot hold an instance without points.")
+    if not target.style.decimals and any((i.points % 1 > 0).any() for i in wanted.added):
+        sentences.append(f"{subject} rounds to whole pixels.")
+    return change, sentences
 
 
 def _image_file(path: Path, sample: Sample) -> ImageFile:
@@ -94,8 +115,16 @@ def _as_seen_by(target: ImageFile, source: ImageFile, instances: Instances) -> I
     return instances
 
 
-def _names_assumed(format: str, dataset: Dataset) -> list[tuple[str, ...]]:
-    """The names that a reader of the export will come up with, or that say nothing."""
-    reader = format_named(format)(Path(), OpenOptions())
-    reader.use_count(len(dataset.scheme))
-    return [reader.scheme.names, Scheme.numbered(len(dataset.scheme)).names]
+def _lost_names(target: PatchedSource, changes: list[Change]) -> list[str]:
+    names, size = target.scheme.names, len(target.scheme)
+    if not target.holds_names:
+        reader = type(target)(Path(), OpenOptions())
+        reader.use_count(size)
+        if names not in (reader.scheme.names, Scheme.numbered(size).names):
+            return [f"The {target.title} format holds the order of points, not their names."]
+    if not target.holds_unused_names:
+        present = (instance.present for change in changes for instance in change.added)
+        used = reduce(np.logical_or, present, np.zeros(size, bool))
+        if unused := [names[index] for index in np.flatnonzero(~used)]:
+            return [f"The {target.title} format drops landmarks never placed: {', '.join(unused)}."]
+    return []

@@ -49,7 +49,7 @@ class Labelme(FilePerImage):
     format, title, suffixes = "labelme", "labelme", (".json",)
     origin, style = 0.5, Style(whole=".0")
     exif = holds_missing = holds_occluded = holds_names = holds_several = True
-    needs_image_file = False
+    needs_image_file = holds_unused_names = False
     _marks_difficult = False  # X-AnyLabeling's way to say occluded
 
     @classmethod
@@ -72,7 +72,7 @@ class Labelme(FilePerImage):
         known = (s.names for s in builtin_schemes().values() if set(s.names) == set(names))
         if set(self.scheme.names) & set(names):
             names = list(dict.fromkeys([*self.scheme.names, *names]))
-        self.use_names(next(known, names), keep_numbers=True)
+        self.use_names([as_in_file(name) for name in next(known, names)], keep_numbers=True)
 
     def parse(self, text: Text) -> list[Record]:
         root = Node.root(text)
@@ -129,8 +129,9 @@ class Labelme(FilePerImage):
         listed = Node.root(patch.text)["shapes"]
         ids = [shape.get("group_id") for shape in listed.value if isinstance(shape, dict)]
         first = max((group for group in ids if type(group) is int), default=-1) + 1
+        editor = listed.editor(patch)
         for shape in self._new_shapes(shapes, first):
-            listed.editor(patch).add(shape)
+            editor.add(shape)
 
     def _new_shapes(self, shapes: list[Shape], first_group: int) -> list[dict[str, Any]]:
         return [

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import re
+import unicodedata
 from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -19,7 +20,6 @@ T = TypeVar("T")
 IMAGE_SUFFIXES = frozenset(
     ".jpg .jpeg .jpe .jfif .png .bmp .tif .tiff .pgm .ppm .pbm .pnm .webp .jp2".split()  # noqa: SIM905
 )
-_NEVER_FOLDERS = IMAGE_SUFFIXES | {".pts", ".json", ".txt", ".eye", ".tem", ".asf", ".ljson"}
 _CLUTTER = frozenset({"__MACOSX", "__pycache__", "node_modules", "@eaDir"})
 _DIGITS = re.compile(r"([0-9]+)")
 
@@ -37,14 +37,16 @@ class Folder:
             if name[0] != ".":
                 groups[name.rpartition(".")[2]].append(name)
         for ending, group in groups.items():
-            suffix = "." + ending.lower()
-            # A few names are cheap to check; thousands with one such suffix are files.
-            if len(group) < 50 or suffix not in _NEVER_FOLDERS:
+            # Where a sample of the names with one suffix are files, all are.
+            sample = [*spread(group, 50), *[ending] * (ending in group)]
+            if any(os.path.isdir(f"{path}/{name}") for name in sample):
                 folders = {name for name in group if os.path.isdir(f"{path}/{name}")}
                 self.subfolders += folders - _CLUTTER
-                group = [name for name in group if name not in folders and name != ending]
+                group = [name for name in group if name not in folders]
+            if ending in group:  # a file without a suffix
+                group.remove(ending)
             if group:
-                self.by_suffix.setdefault(suffix, []).extend(group)
+                self.by_suffix.setdefault("." + ending.lower(), []).extend(group)
         self.subfolders.sort()
 
     @classmethod
@@ -56,10 +58,10 @@ class Folder:
             return cls(path)
 
     def stems(self, suffix: str) -> dict[str, str]:
-        """The names with this suffix, by their stem in lower case."""
+        """The names with this suffix, by their `folded` stem."""
         if suffix not in self._stems:
             names = self.by_suffix.get(suffix, [])
-            stems = ("/".join(names) + "/").lower().split(suffix + "/")
+            stems = folded("/".join(names) + "/").split(suffix + "/")
             self._stems[suffix] = dict(zip(stems, names, strict=False))
         return self._stems[suffix]
 
@@ -136,6 +138,11 @@ def relative_name(path: Path, folder: Path) -> str:
 def absolute(path: Path | str) -> Path:
     """Symbolic links are not followed: a linked label file belongs to the set that links it."""
     return Path(os.path.abspath(path))
+
+
+def folded(name: str) -> str:
+    """Without what differs between file systems: letter case, and how accents are stored."""
+    return unicodedata.normalize("NFC", name.lower())
 
 
 def natural_key(name: str) -> str:

@@ -12,18 +12,18 @@ from typing import Any
 import numpy as np
 
 from landmark_studio.errors import StudioError
+from landmark_studio.formats.files import peek
 from landmark_studio.formats.images import ImageFile
 from landmark_studio.formats.listing import Listing, natural_key
 from landmark_studio.formats.per_set import Document, FilePerSet
 from landmark_studio.formats.point_table import COLUMNS, Table, find_header
 from landmark_studio.formats.record import Frame, LazyCells, Point, Record, Shape, Style
+from landmark_studio.formats.registry import PLAIN_TABLE
 from landmark_studio.formats.sheet import Row, Sheet, as_path_text, as_text
 from landmark_studio.formats.source import Change, Plan
 from landmark_studio.formats.table_layout import checked, frame_for
 from landmark_studio.formats.text import Patch, Span, Text, as_in_file
 from landmark_studio.labels import Instance, Scheme, State, builtin_schemes
-
-PLAIN_NAME = "landmarks.csv"
 
 
 class LongTable(FilePerSet):
@@ -40,8 +40,19 @@ class LongTable(FilePerSet):
         except StudioError:
             return False
 
+    @classmethod
+    def is_report(cls, path: Path) -> bool:
+        try:
+            table = Table(Sheet.of_sample(peek(path)))
+            first = next(table.rows(), None)
+        except StudioError:
+            return False
+        if "source" in table.headings and path.name != PLAIN_TABLE:
+            return not first or first.values[table.headings.index("source")] == "model"
+        return "proposed_x" in table.headings
+
     def load(self, listing: Listing | None) -> None:
-        if self.path.name == PLAIN_NAME:
+        if self.path.name == PLAIN_TABLE:
             is_same = listing and listing.path == self.path.parent
             self.images = (listing if listing and is_same else Listing(self.path.parent)).images()
         found = set(self.images)
@@ -84,7 +95,6 @@ class LongTable(FilePerSet):
     def _learn_dialect(self, table: Table, first: Row | None) -> None:
         values = dict(zip(table.headings, first.values if first else (), strict=False))
         self.holds_occluded = "state" in table.columns
-        self.is_report = values.get("source") == "model" or "proposed_x" in table.headings
         if self.options.exif is None and values.get("exif", "").lower() == "ignored":
             self.exif = False
         if first:

@@ -10,8 +10,15 @@ from pathlib import Path
 from landmark_studio.errors import StudioError
 from landmark_studio.formats.files import peek
 from landmark_studio.formats.listing import IMAGE_SUFFIXES, Listing, absolute, relative_name
+from landmark_studio.formats.pairing import common_folder
 from landmark_studio.formats.patched import PatchedSource
-from landmark_studio.formats.registry import built_in_formats, format_named, installed_formats
+from landmark_studio.formats.per_image import FilePerImage
+from landmark_studio.formats.registry import (
+    PLAIN_TABLE,
+    built_in_formats,
+    format_named,
+    installed_formats,
+)
 from landmark_studio.formats.search import IMAGE_FOLDER, LABEL_FOLDER
 from landmark_studio.formats.source import OpenOptions, Source
 from landmark_studio.labels import Dataset, Sample
@@ -31,7 +38,7 @@ def open_source(path: Path | str, options: OpenOptions = OpenOptions()) -> Sourc
         raise StudioError(f"{options.images}: there is no such folder of images")
     if os.path.isdir(path):
         return _open_folder(Listing(path), options)
-    if path.name == "landmarks.csv" and os.path.isdir(path.parent) and not os.path.exists(path):
+    if path.name == PLAIN_TABLE and os.path.isdir(path.parent) and not os.path.exists(path):
         return _load(format_named("csv"), path, options, None)
     if not os.path.isfile(path):
         raise StudioError(f"{path}: there is no such file or folder")
@@ -73,9 +80,15 @@ def _open_file(path: Path, options: OpenOptions) -> Source:
 def _open_image(path: Path, options: OpenOptions) -> Source:
     source = _open_folder(Listing(path.parent, lambda f: bool(LABEL_FOLDER.match(f.name))), options)
     source.asked_image = source.image_named(path)
-    for _, other_path, how in source.alternatives if source.asked_image is None else ():
+    others = [
+        (other, how.format) for _, other, how in source.alternatives if not source.asked_image
+    ]
+    if not source.path.exists():  # a plain folder, unless it is part of one that has its table
+        tables = (folder / PLAIN_TABLE for folder in path.parents[1:4])
+        others = [(table, "csv") for table in tables if os.path.isfile(table)]
+    for other_path, format in others:
         with suppress(StudioError):
-            other = open_source(other_path, replace(options, format=how.format))
+            other = open_source(other_path, replace(options, format=format))
             other.asked_image = other.image_named(path)
             if other.asked_image:
                 return other
@@ -92,7 +105,7 @@ def _open_folder(listing: Listing, options: OpenOptions) -> Source:
             raise StudioError(f"{listing.path}: holds no {options.format} labels")
         if not any(folder.images for folder in listing.folders):
             raise StudioError(f"{listing.path}: holds neither images nor landmark files")
-        source = _load(format_named("csv"), listing.path / "landmarks.csv", options, listing)
+        source = _load(format_named("csv"), listing.path / PLAIN_TABLE, options, listing)
         _offer(source, found, listing)
     return source
 
@@ -116,13 +129,13 @@ def _choose(
     found: list[tuple[Kind, Path]],
     listing: Listing,
     options: OpenOptions,
-    accept: Callable[[PatchedSource], bool] = lambda source: not source.is_report,
+    accept: Callable[[PatchedSource], bool] = lambda source: True,
 ) -> PatchedSource | None:
     """The source with most points; of equals, a native format before a table."""
     opened: list[PatchedSource] = []
     errors: dict[tuple[Kind, Path], StudioError] = {}
     for kind, path in found:
-        if options.format and kind is not format_named(options.format):
+        if (options.format and kind is not format_named(options.format)) or kind.is_report(path):
             continue
         is_large = path.is_file() and path.stat().st_size > _LARGE_FILE
         if is_large and any(type(source) is kind for source in opened):
@@ -167,6 +180,14 @@ def _open_from_outside(listing: Listing, options: OpenOptions) -> PatchedSource 
                     most_folders=100,
                 )
                 if source := _choose(_find(around, options), around, options, is_about_them):
-                    return source
+                    return _narrowed(source, listing.path)
         inner = outer
     return None
+
+
+def _narrowed(source: PatchedSource, images: Path) -> PatchedSource:
+    """Whoever opens images/train does not mean images/val as well."""
+    folders = source.label_folders(images) if isinstance(source, FilePerImage) else []
+    if folders and (labels := common_folder(folders)) != source.path:
+        return _load(type(source), labels, source.options, None)
+    return source

@@ -41,7 +41,7 @@ class Pair:
         return in_natural_order(self.images.images + lost)
 
     def files_of(self, stem: str) -> list[tuple[int, str]]:
-        """The number and name of each label file of the image with this stem, in lower case."""
+        """The number and name of each label file of the image with this folded stem."""
         plain = [(1, self.files[stem])] if stem in self.files else []
         return plain + sorted(self.numbered[stem]) if stem in self.numbered else plain
 

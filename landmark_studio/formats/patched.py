@@ -3,36 +3,30 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Mapping, Sequence
 from itertools import chain, repeat
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from landmark_studio.errors import StudioError
+from landmark_studio.formats.described import DescribedSource
 from landmark_studio.formats.images import ImageFile, Size
 from landmark_studio.formats.limits import MAX_COORDINATE
-from landmark_studio.formats.listing import Listing, spread
 from landmark_studio.formats.record import Frame, Point, Record, Shape, Style
-from landmark_studio.formats.source import Change, OpenOptions, Plan, Source
-from landmark_studio.formats.text import Patch, Text, readable
-from landmark_studio.labels import Instance, Instances, Points, Scheme, State, scheme_for_count
+from landmark_studio.formats.source import Change, Plan
+from landmark_studio.formats.text import Patch, Text
+from landmark_studio.labels import Instance, Instances, Points, State
+from landmark_studio.progress import Progress, silent, tracked
 
 _SAME = 1e-6  # px. A smaller move is the rounding of a table, and leaves the file's digits alone
 
 
-class PatchedSource(Source):
+class PatchedSource(DescribedSource):
     """A format says where its numbers stand (`records`) and how to `add` and `remove` one
     instance. Subclass `FilePerImage` or `FilePerSet`, which find the files."""
 
-    suffixes: tuple[str, ...]  # in lower case; new files get the first
-    is_table = False  # a table gives way to its owner's native format
-    is_report = False  # predictions and audits are opened only by name
-    origin = 0.0
-    exif = False
     style = Style()
     blank = ""  # what a missing point has for coordinates
 
@@ -40,109 +34,10 @@ class PatchedSource(Source):
     holds_occluded = False
     holds_empty = False  # an instance without any point
     holds_names = False
+    holds_unused_names = True  # of landmarks that no instance has
     range_rule = "a point so far outside the image"  # what `out_of_range` refuses
 
     _exported: Mapping[str, ImageFile] = {}  # an export's images, which may not be in place yet
-
-    def __init__(self, path: Path, options: OpenOptions) -> None:
-        self.path, self.options = path, options
-        self.scheme = options.scheme or Scheme("No points", ())
-        self.images, self.alternatives, self.remarks = [], [], list[str]()
-        if options.origin is not None:
-            self.origin = options.origin
-        if options.exif is not None:
-            self.exif = options.exif
-
-    # Finding and opening
-
-    @classmethod
-    def recognises(cls, sample: str) -> bool:
-        """Whether a file with one of `suffixes` that starts and ends so is of this format."""
-        return True
-
-    @classmethod
-    @abstractmethod
-    def find(cls, listing: Listing) -> Iterable[Path]:
-        """The data sets of this format in a folder."""
-
-    @abstractmethod
-    def load(self, listing: Listing | None) -> None:
-        """Open `self.path`, which was found in `listing` or else named by the user."""
-
-    @abstractmethod
-    def begin(self, images: Mapping[Path, ImageFile], most: int) -> tuple[list[str], Plan]:
-        """Become an empty data set of these images, in memory only, for an export to add to.
-
-        `most` is the most instances that an image will get. Returns the images' names, and
-        the files needed whatever is added.
-        """
-
-    def use_count(self, count: int) -> None:
-        """Settle the scheme of files that do not name their points."""
-        if len(self.scheme) != count:
-            self.scheme = scheme_for_count(count)
-
-    def use_names(self, names: Sequence[str], keep_numbers: bool = False) -> None:
-        """Settle the scheme of files that name their points. Mere numbers count as no names."""
-        names = tuple(map(readable, names))
-        if names == self.scheme.names:
-            return
-        if names == Scheme.numbered(len(names)).names and not keep_numbers:
-            self.use_count(len(names))
-        else:
-            try:
-                self.scheme = Scheme.named(names)
-            except StudioError as error:
-                raise StudioError(f"{self.path}: {error}") from None
-
-    def use_edges(self, edges: Any, first: int = 0) -> None:
-        """Take from a file's list the pairs of points that make sense, counted from `first`."""
-        known = range(first, first + len(self.scheme))
-        pairs = tuple(
-            (edge[0] - first, edge[1] - first)
-            for edge in (edges if isinstance(edges, list) else ())
-            if isinstance(edge, list | tuple) and len(edge) == 2 and edge[0] != edge[1]
-            if all(type(end) is int and end in known for end in edge)
-        )
-        if pairs and not self.scheme.edges:
-            self.scheme = replace(self.scheme, edges=pairs)
-
-    def use_category(self, categories: Sequence[str]) -> str:
-        """Show the category asked for, or else the first, and offer the others."""
-        chosen = categories[0] if self.options.category is None else self.options.category
-        if chosen not in categories:
-            known = ", ".join(categories)
-            raise StudioError(f"{self.path}: has no category {chosen!r}, only {known}")
-        if len(categories) > 1:
-            self.category = chosen
-            for other in categories:
-                if other != chosen:
-                    self.offer(f"{self.path.name}: {other}", self.path, other)
-        return chosen
-
-    def use_alike(self, schemes: Mapping[str, Sequence[str]]) -> list[str]:
-        """The categories to show: the one asked for, or else all with the first one's points."""
-        chosen = self.use_category(list(schemes))
-        alike = [name for name, points in schemes.items() if points == schemes[chosen]]
-        if self.options.category is not None or len(alike) == 1:
-            return [chosen]
-        self.offer(f"{self.path.name}: {chosen}", self.path, chosen)
-        self.category = None
-        return alike
-
-    def offer(self, title: str, path: Path, category: str | None = None) -> None:
-        options = OpenOptions(self.format, images=self.options.images, category=category)
-        self.alternatives = [*self.alternatives, (title, path, options)]
-
-    def problems(self) -> list[str]:
-        return list(self.remarks)
-
-    def lost_images(self) -> list[str]:
-        """A sentence on the images that were not found, if there are any."""
-        sample = spread(self.images, 1000)
-        lost = [image for image in sample if not self.has_image(image)]
-        share = f"{len(lost)} of {len(sample)} images" + " checked" * (sample != self.images)
-        return [f"{share} were not found, such as {image}." for image in lost[:1]]
 
     # Reading
 
@@ -261,9 +156,12 @@ class PatchedSource(Source):
         """The plan for these patches, with any side files."""
         return Plan({path: patch.data() for path, patch in patches.items()})
 
-    def plan(self, changes: Sequence[Change]) -> Plan:
+    def plan(self, changes: Sequence[Change], progress: Progress = silent) -> Plan:
         patches = Patches()
-        fitted = [self._patch_image(patches, change) for change in changes]
+        fitted = [
+            self._patch_image(patches, change)
+            for change in tracked(changes, "Preparing the files", progress)
+        ]
         return self.finish(patches, fitted) if patches else Plan({})
 
     def _patch_image(self, patches: Patches, change: Change) -> Change:

@@ -14,9 +14,11 @@ from landmark_studio.formats.files import peek
 from landmark_studio.formats.images import ImageFile
 from landmark_studio.formats.limits import MAX_IMAGE_FILE_BYTES
 from landmark_studio.formats.listing import (
+    IMAGE_SUFFIXES,
     Folder,
     Listing,
     absolute,
+    folded,
     natural_key,
     prefix_of,
     relative_name,
@@ -27,6 +29,7 @@ from landmark_studio.formats.patched import PatchedSource, Patches
 from landmark_studio.formats.record import Record, Shape
 from landmark_studio.formats.source import Change, Plan
 from landmark_studio.formats.text import Patch, Text
+from landmark_studio.progress import Progress, silent
 
 T = TypeVar("T")
 
@@ -176,8 +179,8 @@ class FilePerImage(PatchedSource):
                 yield path
 
     def _image_of(self, label_file: Path) -> str | None:
-        stem = label_file.stem.lower().rpartition("_")[0] or label_file.stem.lower()
-        alike = (image for image in self.images if stem in image.lower())
+        stem = folded(label_file.stem.rpartition("_")[0] or label_file.stem)
+        alike = (image for image in self.images if stem in folded(image))
         return next((image for image in alike if label_file in self._existing(image)), None)
 
     def _locate(self, image: str) -> tuple[Pair, str]:
@@ -191,7 +194,7 @@ class FilePerImage(PatchedSource):
         if image[: image.rfind("/") + 1] not in self._pairs:
             return []
         pair, stem = self._locate(image)
-        return [pair.labels.path / name for _, name in pair.files_of(stem.lower())]
+        return [pair.labels.path / name for _, name in pair.files_of(folded(stem))]
 
     def image_path(self, image: str) -> Path:
         path = self._image_root / image
@@ -200,13 +203,15 @@ class FilePerImage(PatchedSource):
     def has_labels(self, image: str) -> bool:
         cut = image.rfind("/") + 1
         pair = self._pairs.get(image[:cut])
-        return bool(pair and pair.files_of(image[cut : image.rfind(".")].lower()))
+        return bool(pair and pair.files_of(folded(image[cut : image.rfind(".")])))
 
     def label_files(self, image: str) -> Sequence[Path]:
         return self._existing(image) or self._new_files(image, 1)
 
-    def label_folders(self) -> list[Path]:
-        return [pair.labels.path for pair in self._pairs.values()]
+    def label_folders(self, top: Path | None = None) -> list[Path]:
+        """All of them, or those for the images within `top`."""
+        pairs = self._pairs.values()
+        return [p.labels.path for p in pairs if top is None or p.images.path.is_relative_to(top)]
 
     def texts(self, image: str) -> list[Text]:
         """A file that has vanished since the folder was listed holds no labels."""
@@ -237,12 +242,12 @@ class FilePerImage(PatchedSource):
         super().remove(patch, record)
         patch.removes_file = not self.holds_several
 
-    def plan(self, changes: Sequence[Change]) -> Plan:
+    def plan(self, changes: Sequence[Change], progress: Progress = silent) -> Plan:
         owners: dict[Path, str] = {}
         for image in (change.image for change in changes):
             if (other := owners.setdefault(self.label_files(image)[0], image)) != image:
                 raise StudioError(f"{self.path}: {image} and {other} share labels; edit only one")
-        return super().plan(changes)
+        return super().plan(changes, progress)
 
     def add_all(self, patches: Patches, change: Change, shapes: list[Shape]) -> None:
         if self.holds_several and (texts := self.texts(change.image)):
@@ -259,12 +264,12 @@ class FilePerImage(PatchedSource):
 
     def _new_files(self, image: str, wanted: int) -> list[Path]:
         pair, stem = self._locate(image)
-        taken = pair.files_of(stem.lower())
+        taken = pair.files_of(folded(stem))
         if not self.numbered or (wanted == 1 and not taken):
             return [pair.labels.path / (taken[0][1] if taken else stem + self.suffixes[0])]
         first = max((number for number, _ in taken), default=0) + 1
         stems = (f"{stem}_{number}" for number in count(first))
-        free = (stem for stem in stems if stem.lower() not in pair.images.image_stems)
+        free = (stem for stem in stems if folded(stem) not in pair.images.image_stems)
         return [pair.labels.path / (next(free) + self.suffixes[0]) for _ in range(wanted)]
 
     def begin(self, images: Mapping[Path, ImageFile], most: int) -> tuple[list[str], Plan]:
@@ -275,8 +280,9 @@ class FilePerImage(PatchedSource):
         names, by_folder = [], dict[str, list[str]]()
         for path in images:
             prefix = prefix_of(path.parent, base)
-            names.append(self.image_folder + prefix + path.name)
-            by_folder.setdefault(prefix, []).append(path.name)
+            name = path.name if path.suffix.lower() in IMAGE_SUFFIXES else path.name + ".jpg"
+            names.append(self.image_folder + prefix + name)
+            by_folder.setdefault(prefix, []).append(name)
         self._pairs = {}
         for prefix, files in by_folder.items():
             folder = Folder(self.path / self.image_folder / prefix, files)

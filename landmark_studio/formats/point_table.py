@@ -117,10 +117,8 @@ class Table:
         self._order = [self.columns.get(name, -1) for name in COLUMNS]
 
     def rows(self) -> Iterator[Row]:
-        for row in self.sheet.rows(self.header.span[1]):
-            is_comment = row.values[0].startswith("#") and not any(row.values[2:])
-            if not is_comment and row.values != self.header.values:
-                yield self.padded(row)
+        rows = self.sheet.data_rows(self.header.span[1], self.header, self.columns["image"])
+        return map(self.padded, rows)
 
     def padded(self, row: Row) -> Row:
         """With a value for each column, and an empty one last for columns that are absent."""

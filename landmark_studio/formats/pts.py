@@ -1,9 +1,7 @@
 """The .pts files of iBUG, BioID and menpo: a header, then x y pairs in braces."""
 
 import re
-from itertools import islice
 
-from landmark_studio.formats.limits import MAX_POINTS
 from landmark_studio.formats.per_image import FilePerImage
 from landmark_studio.formats.record import Record, Shape
 from landmark_studio.formats.text import Text
@@ -26,8 +24,7 @@ class Pts(FilePerImage):
         if not start or end < 0:
             missing = "}: the file is cut short" if start else "{ before the points"
             raise text.error(len(text.string), f"there is no {missing}")
-        lines = islice(text.lines("#", (start, end)), MAX_POINTS + 1)
-        record = Record.of(text, (start, end), [text.pair(line) for line in lines])
+        record = Record.of_lines(text, (start, end))
         stated = _COUNT.search(text.string, 0, start)
         if stated and text.count(stated.span(1)) != len(record.cells):
             cause = f"n_points is {stated[1]}, but {len(record.cells)} points follow"

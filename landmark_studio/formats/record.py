@@ -5,13 +5,19 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
+from itertools import islice
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from landmark_studio.formats.limits import MAX_POINTS
 from landmark_studio.formats.text import Patch, Span, Text
 from landmark_studio.labels import Instance, Points, State
+
+_PLAIN = r"-?[0-9]{1,8}+(?:\.[0-9]*+)?+"
+_PLAIN_LINES = re.compile(rf"\s*+(?:{_PLAIN}[ \t]++{_PLAIN} *+[\r\n]\s*+){{,{MAX_POINTS}}}+")
 
 
 @dataclass(frozen=True)
@@ -51,6 +57,15 @@ class Record:
         number, nowhere = text.number, (np.nan, np.nan)
         points = [(number(cell[0]), number(cell[1])) if cell else nowhere for cell in cells]
         return cls(text, span, cells, Instance.of(points, states, key=0), extra)
+
+    @classmethod
+    def of_lines(cls, text: Text, span: Span) -> Record:
+        """From lines that each hold an x and a y."""
+        cells = cache(lambda: [*map(text.pair, islice(text.lines("#", span), MAX_POINTS + 1))])
+        if not _PLAIN_LINES.fullmatch(text.string, *span):
+            return cls.of(text, span, cells())
+        values = Instance.of([*map(float, text[span].split())], key=0)  # four times as fast
+        return cls(text, span, LazyCells(len(values), lambda index: cells()[index]), values)
 
     def with_states(self, states: ArrayLike) -> Record:
         return replace(self, values=Instance.of(self.values.points, states, key=0))

@@ -9,6 +9,7 @@ from landmark_studio.formats.files import cause_of
 from landmark_studio.formats.patched import PatchedSource
 
 ENTRY_POINT_GROUP = "landmark_studio.formats"
+PLAIN_TABLE = "landmarks.csv"  # where the labels of a plain folder of images go
 
 _TABLES = ".csv .tsv .txt"
 # Where two formats recognise one file, the earlier has it.

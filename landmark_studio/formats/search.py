@@ -9,7 +9,7 @@ from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
 from landmark_studio.errors import StudioError
-from landmark_studio.formats.listing import IMAGE_SUFFIXES, Folder, Listing, absolute
+from landmark_studio.formats.listing import IMAGE_SUFFIXES, Folder, Listing, absolute, folded
 
 IMAGE_FOLDER = re.compile(
     r"(?<![a-z])(images?|imgs?|frames?|photos?|pictures?|pics|jpe?gs?|pngs?|jpegimages|sources?)"
@@ -127,7 +127,7 @@ def _words(path: Path) -> set[str]:
 
 
 def _stem(name: str) -> str:
-    base = name.rpartition("/")[2].lower()
+    base = folded(name.rpartition("/")[2])
     stem, dot, suffix = base.rpartition(".")
     return stem if dot + suffix in IMAGE_SUFFIXES else base
 

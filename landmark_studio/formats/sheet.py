@@ -10,9 +10,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from landmark_studio.formats.limits import MAX_COLUMNS
+from landmark_studio.formats.listing import IMAGE_SUFFIXES
 from landmark_studio.formats.text import Patch, Span, Text
 
 _QUOTED = r'"[^"]*(?:""[^"]*)*"'
+_IMAGES = tuple(IMAGE_SUFFIXES | {suffix.upper() for suffix in IMAGE_SUFFIXES})
+_TOTALS = frozenset({"total", "totals", "sum", "mean", "average"})
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -46,6 +49,14 @@ class Sheet:
             values = self.values(match.span())
             if any(values):
                 yield Row(match.span(), values)
+
+    def data_rows(self, start: int, header: Row | None, name: int) -> Iterator[Row]:
+        """Without comments, repeats of the header and totals. `name` is the images' column."""
+        for row in self.rows(start):
+            is_comment = row.values[0].startswith("#") and not row.values[0].endswith(_IMAGES)
+            is_total = "".join(row.values[name : name + 1]).lower() in _TOTALS
+            if not (is_comment or is_total or (header and row.values == header.values)):
+                yield row
 
     def values(self, row: Span) -> list[str]:
         line = self.text[row]

@@ -9,6 +9,7 @@ from typing import Any
 
 from landmark_studio.errors import StudioError
 from landmark_studio.labels import Instance, Instances, Pixels, Scheme
+from landmark_studio.progress import Progress, silent
 
 
 class ImagesNotFound(StudioError):
@@ -89,7 +90,7 @@ class Source(ABC):
         """
 
     @abstractmethod
-    def plan(self, changes: Sequence[Change]) -> Plan:
+    def plan(self, changes: Sequence[Change], progress: Progress = silent) -> Plan:
         """New contents for the files that fitted changes touch, differing only where edited.
 
         Read back, an image has its kept instances in their order, then the added ones.

@@ -94,7 +94,7 @@ class Text:
         """A stated number of points."""
         value = self.number(span)
         if not value.is_integer() or value < 0:
-            raise self.error(span[0], f"{quoted(self[span])} is not a count")
+            raise self.error(span[0], f"expected the number of points, found {quoted(self[span])}")
         return self.within_limit(int(value), span[0])
 
     def within_limit(self, points: int, position: int) -> int:

@@ -32,6 +32,10 @@ class Tps(FilePerSet):
     blank = "-1"
     range_rule = "a point both left of and below the image, which would read as missing"
 
+    @classmethod
+    def recognises(cls, sample: str) -> bool:
+        return bool(sample.strip())
+
     def scan(self, text: Text) -> Document:
         starts = list(_START.finditer(text.string))
         if not starts and next(text.lines("#"), None):

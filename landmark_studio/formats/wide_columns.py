@@ -34,6 +34,17 @@ class Columns:
     names: list[str]  # empty if no header names the points
     start: int  # where in the text the data begin
 
+    @property
+    def lone(self) -> list[str]:
+        """Headings of an x without its y, or the reverse."""
+        taken = {column for point in self.points for column in point}
+        return [
+            heading
+            for column, heading in enumerate(self.header.values if self.header else [])
+            if column not in taken and re.fullmatch(r"(?i).+_[xy]|[xy]\d+", heading)
+            if not _BOX_NAMES.fullmatch(heading)
+        ]
+
 
 def find_columns(sheet: Sheet, layout: Mapping[str, Any]) -> Columns | None:
     """By the header if it names x and y columns, or else by where the numbers are."""

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 from pathlib import Path
 from typing import Any
@@ -71,22 +72,17 @@ class WideTable(FilePerSet):
             raise text.error(0, "found no image column with x and y columns beside it")
         text.within_limit(len(columns.points), 0)
         needed = max(columns.image, *map(max, columns.points)) + 1
-        first = list(islice(self._rows(sheet, columns), 200))
+        rows = partial(sheet.data_rows, columns.start, columns.header, columns.image)
+        first = list(islice(rows(), 200))
         width = max([needed, *(len(row.values) for row in [columns.header, *first[:1]] if row)])
         document = Document(text, {}, Wide(sheet, columns, width))
-        for span, values in self._rows(sheet, columns):
+        for span, values in rows():
             if len(values) < needed or any(values[width:]):
                 raise text.error(span[0], f"has {len(values)} cells where others have {width}")
             document.entries_for(values[columns.image], span[0]).append(span)
         if self.is_opening:
             self._settle(document, first)
         return document
-
-    def _rows(self, sheet: Sheet, columns: Columns) -> Iterable[Row]:
-        for row in sheet.rows(columns.start):
-            is_header = columns.header and row.values == columns.header.values
-            if not is_header and not row.values[0].startswith("#"):
-                yield row
 
     def _settle(self, document: Document, rows: list[Row]) -> None:
         sheet, columns = document.extra.sheet, document.extra.columns
@@ -96,6 +92,9 @@ class WideTable(FilePerSet):
             self.use_count(size)
         else:
             self.use_names(columns.names)
+        self.remarks += [
+            f"The column {name} has no partner, so is no point." for name in columns.lone
+        ]
         words = [row.values[c] for row in rows for point in columns.points for c in point[:2]]
         flags = {row.values[c] for row in rows for point in columns.points for c in point[2:]}
         self.holds_occluded = "2" in flags and all(len(point) > 2 for point in columns.points)

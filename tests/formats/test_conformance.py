@@ -174,7 +174,9 @@ def test_an_export_keeps_a_state_or_names_the_loss(tmp_path, name, state):
     carry_out(plan)
     samples = read_dataset(open_source(tmp_path / "set")).samples
     states = [i.states[1] for s in samples if s.path.name == first.image for i in s.instances]
-    assert (states == [state]) != any(first.image in loss for loss in losses)
+    assert (states == [state]) != any(
+        first.image in loss and "cannot hold" in loss for loss in losses
+    )
 
 
 @pytest.mark.parametrize("name", FORMATS)

@@ -185,3 +185,24 @@ def test_ljson_groups_are_categories_and_removal_leaves_the_others(tmp_path):
 def test_tem_curves_give_the_edges(tmp_path):
     files = {"a.tem": "3\n1 1\n2 2\n3 3\n1\n0\n3\n0 2 1\n", "a.png": None}
     assert open_source(write(tmp_path, files)).scheme.edges == ((0, 2), (2, 1))
+
+
+def test_an_export_names_rounding_and_lost_landmarks(tmp_path):
+    rows = (0, [1.5, 2, 2, 0, 0, 0]), (0, [0] * 6)
+    write(tmp_path, {"c.json": coco([("cat", ["nose", "ear"])], *rows), "a.png": None})
+    dataset = read_dataset(open_source(tmp_path))
+    losses = {
+        name: plan_export(dataset, tmp_path / "out", name)[1]
+        for name in ("imglab", "labelme", "coco")
+    }
+    assert losses == {
+        "imglab": [
+            "The dlib imglab format rounds to whole pixels: a.png.",
+            "The dlib imglab format drops landmarks never placed: ear.",
+        ],
+        "labelme": [
+            "The labelme format cannot hold an instance without points: a.png.",
+            "The labelme format drops landmarks never placed: ear.",
+        ],
+        "coco": [],
+    }

@@ -200,3 +200,29 @@ def test_another_package_adds_a_format_through_an_entry_point(tmp_path, monkeypa
     source, _ = exported(tmp_path, "xy")
     save(source, move(source, source.images[0], 0, (1.5, 2)))
     assert source.label_files(source.images[0])[0].read_text().startswith("1.50 2.00\n")
+
+
+def test_one_split_s_images_open_only_that_split(tmp_path):
+    for split in ("train", "val"):
+        files = {f"images/{split}/a.png": None, f"labels/{split}/a.txt": "0 0.5 0.5 1 1 0.5 0.5 2"}
+        write(tmp_path / "set", files)
+    assert open_source(tmp_path / "set/images/val").images == ["images/val/a.png"]
+    assert len(open_source(tmp_path / "set/images").images) == 2
+
+
+def test_an_image_in_a_subfolder_opens_the_table_above_it(tmp_path):
+    write(tmp_path, {"sub/a.png": None, "landmarks.csv": table("sub/a.png", 3)})
+    source = open_source(tmp_path / "sub/a.png")
+    assert (source.path, source.asked_image) == (tmp_path / "landmarks.csv", "sub/a.png")
+
+
+def test_a_folder_may_be_named_like_a_suffix(tmp_path):
+    write(tmp_path, {f"{n}.png": "" for n in range(120)} | {"png/a.png": "", "v.1/a.png": ""})
+    assert open_source(tmp_path).images[-2:] == ["png/a.png", "v.1/a.png"]
+
+
+@pytest.mark.parametrize("labels", [{"e\u0301.pts": pts()}, {"w.tps": tps("e\u0301.png")}])
+def test_accents_match_however_they_are_stored(tmp_path, labels):
+    source = open_source(write(tmp_path, labels | {"\u00e9.png": None}))
+    (image,) = source.images
+    assert source.has_image(image) and source.read(image)

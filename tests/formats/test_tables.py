@@ -24,6 +24,7 @@ SPELLINGS = {
     "quotes": lambda t: "".join('"' + '","'.join(r.split(",")) + '"\n' for r in t.splitlines()),
     "quoted decimal comma": lambda t: t.replace("1.5", '"1,5"'),
     "title": lambda t: "sep=,\nWings, May 2024\n,,,\n" + t + ",,,\n",
+    "comment": lambda t: "# exported, 2024\n" + t,
     "spare columns": lambda t: t.replace("\n", ",,\n"),
     "capitals": lambda t: t.replace("image", "Image").replace("x,", "X,").replace("vis", "VIS"),
     "carriage returns": lambda t: t.replace("\n", "\r"),
