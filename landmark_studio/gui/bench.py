@@ -26,6 +26,7 @@ FEATURES: tuple[str, ...] = (
     # "module:callable" within this package, called with the bench once the first image shows.
     "labelling:Labelling",
     "exchange:Exchange",
+    "debugger.feature:install",
 )
 TOOLBAR = (
     "open",

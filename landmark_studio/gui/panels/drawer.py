@@ -24,6 +24,9 @@ class PanelSpec:
 PANELS: tuple[PanelSpec, ...] = (
     # In the order of their tabs.
     PanelSpec("labelling", "Labelling", "labelling:LabellingPanel"),
+    PanelSpec("bilbo", "BILBO", "bilbo:BilboPanel", "mdi6.chart-bar"),
+    PanelSpec("troll", "TROLL", "troll:TrollPanel"),
+    PanelSpec("model", "Model", "model:ModelPanel"),
     PanelSpec("evaluation", "Evaluation", "evaluation:EvaluationPanel", "mdi6.chart-line"),
     PanelSpec("tuning", "Tuning", "tuning:TuningPanel"),
 )

@@ -1,0 +1,143 @@
+"""The drawings of the Model panel."""
+
+import math
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+from numpy.typing import NDArray
+from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtGui import QColor, QPainter, QPen
+
+from landmark_studio.gui.canvas.heatmap import Heat, draw_heat
+from landmark_studio.gui.canvas.layers import SELECTED, marker_radius
+from landmark_studio.gui.canvas.markers import draw_lines, draw_markers
+from landmark_studio.gui.canvas.viewport import Viewport
+from landmark_studio.gui.debugger.sketch import Sketch, draw_edges
+from landmark_studio.gui.picture import to_qimage
+from landmark_studio.gui.plots import Plot, layer_colour, pg
+from landmark_studio.gui.theme import STYLES, Style
+from landmark_studio.labels import Points
+from landmark_studio.locate import Model, inspect
+from landmark_studio.locate.geometry import transform
+
+BACKGROUND = Style("Background", STYLES["mlll"].colour, "plus")
+PRIOR_DEPTH = 16  # of twice the log density: what lies further below the peak is left dark
+DEVIATIONS = 3
+
+
+def show_pictures(sketch: Sketch, pictures: Sequence[NDArray[np.uint8]]) -> None:
+    """Pictures of one size, in the grid that shows them largest."""
+    images = [to_qimage(picture) for picture in pictures]
+    size = np.array(pictures[0].shape[::-1], float)
+    pitch, room = size + 0.05 * size.min(), np.array(sketch.size().toTuple())
+
+    def zoom(columns: int) -> float:
+        return (room / (pitch * (columns, math.ceil(len(images) / columns)))).min()
+
+    columns = max(range(1, len(images) + 1), key=zoom)
+    corners = np.array([divmod(i, columns)[::-1] for i in range(len(images))]) * pitch
+
+    def draw(painter: QPainter, viewport: Viewport) -> None:
+        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+        painter.setTransform(viewport.transform)
+        for corner, image in zip(corners.tolist(), images, strict=True):
+            painter.drawImage(QPointF(*corner), image)
+
+    sketch.set_drawing(draw, np.vstack([corners, corners + size]))
+
+
+def show_sampling(sketch: Sketch, sampling: inspect.Sampling) -> None:
+    """Fig. 6: the landmark's template, the doughnut, and one background template."""
+    half = np.array(sampling.template) / 2
+    example = sampling.offsets[sampling.offsets.sum(axis=1).argmax()]
+
+    def draw(painter: QPainter, viewport: Viewport) -> None:
+        def rect(centre: Points, reach: Points) -> QRectF:
+            corners = viewport.to_screen([centre - reach, centre + reach]).tolist()
+            return QRectF(*(QPointF(*corner) for corner in corners))
+
+        origin = np.zeros(2)
+        painter.setPen(QPen(QColor("#9aa0ab"), 1))
+        for radii in (sampling.inner, sampling.outer):
+            painter.drawEllipse(rect(origin, np.array(radii)))
+        draw_markers(painter, viewport.to_screen(sampling.offsets), BACKGROUND, 2.5)
+        painter.setPen(QPen(QColor(BACKGROUND.colour), 1, Qt.PenStyle.DashLine))
+        painter.drawRect(rect(example, half))
+        painter.setPen(QPen(QColor(STYLES["labels"].colour), 1.5))
+        painter.drawRect(rect(origin, half))
+        draw_markers(painter, viewport.to_screen([origin]), STYLES["labels"], 3)
+
+    outer = np.array(sampling.outer)
+    sketch.set_drawing(draw, np.array([-half, -outer, outer, example + half]))
+
+
+def show_prior(sketch: Sketch, model: Model, landmark: int) -> None:
+    """Every landmark's prior, with a ring on the chosen one."""
+    prior, mean = inspect.prior_map(model), model.shape.masked(model.shape.mean)
+    # In bins, since a viewport cannot enlarge the unit frame enough.
+    to_bins = np.eye(2, 3) * model.histograms.scale
+    values = np.maximum(prior.values, prior.values.max() - PRIOR_DEPTH)
+    heat, points = Heat("", values, to_bins[:, :2] @ prior.to_image), transform(to_bins, mean)
+
+    def draw(painter: QPainter, viewport: Viewport) -> None:
+        painter.setTransform(viewport.transform)
+        draw_heat(painter, [heat], 1)
+        painter.resetTransform()
+        draw_markers(painter, viewport.to_screen(points[[landmark]]), SELECTED, 7)
+
+    sketch.set_drawing(draw, np.vstack([points - 14, points + 14]), points)
+
+
+def show_mode(sketch: Sketch, model: Model, landmark: int, mode: int, deviations: float) -> None:
+    """Fig. 12: the mean shape, moved along one mode."""
+    mean, moved, *ends = (
+        inspect.shape_mode(model, mode, each) * 100  # a viewport fits nothing under one unit
+        for each in (0, deviations, -DEVIATIONS, DEVIATIONS)
+    )
+
+    def draw(painter: QPainter, viewport: Viewport) -> None:
+        before, after = viewport.to_screen(mean), viewport.to_screen(moved)
+        radius, style = marker_radius(after) * 0.8, STYLES["bilbo"]
+        draw_edges(painter, before, model.scheme.edges, "#ffffff", 60)
+        draw_edges(painter, after, model.scheme.edges, style.colour, 200)
+        draw_lines(painter, before, after, QColor(255, 255, 255, 110))
+        draw_markers(painter, after, style, radius)
+        draw_markers(painter, after[[landmark]], SELECTED, radius + 4)
+
+    sketch.set_drawing(draw, np.vstack(ends), moved)
+
+
+class VariancePlot(Plot):
+    """Shares of variance as curves, each with its layer's colour, solid or dashed."""
+
+    def __init__(self) -> None:
+        self._curves: Mapping[str, tuple[NDArray, str, bool]] = {}
+        super().__init__("Variance kept")
+        self._legend = self.plotItem.addLegend(offset=(-1, -1), verSpacing=-8, labelTextSize="8pt")
+
+    def set_curves(self, x_label: str, curves: Mapping[str, tuple[NDArray, str, bool]]) -> None:
+        self._curves = curves
+        self.set_labels(x_label, "")
+        self.follow_palette()
+
+    def follow_palette(self) -> None:
+        super().follow_palette()
+        if not self._curves:
+            return
+        self.plotItem.clear()
+        self._legend.setLabelTextColor(self.palette().text().color())
+        for name, (shares, layer, dashed) in self._curves.items():
+            colour = layer_colour(layer)
+            style = Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine
+            self.plotItem.plot(
+                np.arange(len(shares)) + 1,
+                100 * shares,
+                pen=pg.mkPen(colour, width=1.6, style=style),
+                name=name or None,
+                **(
+                    {"symbol": "o", "symbolSize": 4, "symbolBrush": colour, "symbolPen": None}
+                    if len(shares) < 12
+                    else {}
+                ),
+            )
+        self.plotItem.setYRange(0, 100, padding=0.04)

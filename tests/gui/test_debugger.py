@@ -1,0 +1,327 @@
+"""The BILBO, TROLL and Model panels, the settings dialog and loaded predictions."""
+
+import csv
+from dataclasses import replace
+
+import cv2
+import numpy as np
+import pytest
+from driver import LEFT
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QDialogButtonBox, QFileDialog, QLineEdit
+
+from landmark_studio.gui.canvas.heatmap import Heat, traced_pass
+from landmark_studio.gui.debugger.runners_up import runners_up
+from landmark_studio.gui.debugger.settings_dialog import SettingsDialog
+from landmark_studio.locate import SETTINGS, Settings, preset, train
+from landmark_studio.workspace import Workspace
+from landmark_studio.workspace.debugging import bilbo_cases
+from landmark_studio.workspace.reference import Reference
+from landmark_studio.workspace.settings import adopted_settings
+
+Key, OK = Qt.Key, QDialogButtonBox.StandardButton.Ok
+
+
+@pytest.fixture
+def few(demo):
+    """Five of the demo's pictures."""
+    kept = ("collins_01", "collins_02", "collins_04", "hopper_01", "hopper_03")
+    header, *lines = (demo / "landmarks.csv").read_text().splitlines(keepends=True)
+    (demo / "landmarks.csv").write_text(header + "".join(x for x in lines if x.startswith(kept)))
+    for image in demo.glob("*.jpg"):
+        if image.stem not in kept:
+            image.unlink()
+    return demo
+
+
+def rest(user):
+    for _ in range(2):
+        user.qtbot.wait(10)
+        user.settle()
+
+
+def open_panel(user, name):
+    user.bench.commands.actions[f"panel-{name}"].trigger()
+    rest(user)
+    return user.bench.drawer.panels[name]
+
+
+def click(user, widget):
+    QTest.mouseClick(widget, LEFT)
+    user.qtbot.wait(10)
+
+
+def pick(user, combo, title):
+    """Through the list, by keys."""
+    combo.showPopup()
+    for key in [Key.Key_Home, *[Key.Key_Down] * combo.findText(title), Key.Key_Return]:
+        QTest.keyClick(combo.view(), key)
+    assert combo.currentText() == title
+    user.qtbot.wait(10)
+
+
+def type_in(field, text):
+    QTest.keyClick(field, Key.Key_A, Qt.KeyboardModifier.ControlModifier)
+    QTest.keyClicks(field, text)
+
+
+def open_settings(user):
+    user.bench.commands.actions["settings"].trigger()
+    return user.dialog(SettingsDialog)
+
+
+def load_predictions(user, path):
+    user.bench.commands.actions["load-predictions"].trigger()
+    dialog = user.dialog(QFileDialog)
+    field = dialog.findChild(QLineEdit)
+    field.setText(str(path))
+    QTest.keyClick(field, Key.Key_Return)
+    rest(user)
+
+
+def test_bilbo_steps_through_what_the_model_did_linked_to_the_canvas(start, few):
+    user = start(few)
+    panel = open_panel(user, "bilbo")
+    traced = user.session.result.passes["bilbo"][0]
+    assert len(panel.steps) == len(traced.steps) > 1
+    np.testing.assert_allclose(panel.corrected, user.session.result.shapes["bilbo"])
+    np.testing.assert_allclose(panel.bars.bars.opts["height"], traced.steps[0].residuals)
+    before = user.screen()
+    user.press(".")
+    rest(user)
+    assert panel.caption.text.startswith("Step 2 of")
+    assert panel.bars.threshold.value() == traced.steps[1].threshold
+    assert (user.screen() != before).any()
+    click(user, panel.back)
+    assert panel.caption.text.startswith("Step 1 of")
+
+    bar = panel.bars.mapFromScene(panel.bars.plotItem.vb.mapViewToScene(QPointF(7, 0.01)))
+    QTest.mouseClick(panel.bars.viewport(), LEFT, pos=bar)
+    assert user.session.selected == (7,)
+    user.click(user.on_screen(user.points[20]))
+    rest(user)
+    assert (20, user.session.scheme.names[20]) in panel.bars.getAxis("bottom")._tickLevels[0]
+
+    pick(user, panel.input, "TROLL pass 3")
+    rest(user)
+    np.testing.assert_allclose(panel.corrected, user.session.result.shapes["troll"])
+    assert user.window.size().toTuple() == (1366, 768)
+
+
+def test_what_if_moves_bilbos_input_and_never_a_label(start, few):
+    user = start(few)
+    panel = open_panel(user, "bilbo")
+    labels, revision = user.points.copy(), user.session.workspace.revision
+    nose = user.session.scheme.names.index("nose_bottom")
+    peak = panel.steps[0].measured[nose]
+    click(user, panel.what_if)
+    user.drag(user.on_screen(peak), np.multiply((45, 30), user.canvas.viewport.zoom))
+    np.testing.assert_allclose(panel.steps[0].measured[nose], peak + np.array([45, 30]))
+    assert panel.steps[0].replaced[nose]
+    assert np.hypot(*(panel.corrected[nose] - peak)) < 20
+    user.press("Esc")
+    rest(user)
+    assert not panel.what_if.isChecked()
+    np.testing.assert_array_equal(panel.steps[0].measured[nose], peak)
+    np.testing.assert_array_equal(user.points, labels)
+    assert user.session.workspace.revision == revision
+
+    click(user, panel.what_if)
+    open_panel(user, "troll")
+    assert user.canvas.tool is None
+
+
+def test_sliders_act_on_the_image_and_the_set_until_adopted(start, few):
+    user = start(few)
+    panel = open_panel(user, "bilbo")
+    controls, counts = panel.controls, panel.controls.counts
+    user.until(lambda: counts.tally and counts.is_settled)
+    assert len(counts.tally.gains) == 5
+    QTest.keyClick(controls.sliders["bilbo_threshold"], Key.Key_Home)
+    QTest.keyClick(controls.sliders["bilbo_weight"], Key.Key_Home)
+    user.until(lambda: len(counts.tally.harmed) > 1 and counts.is_settled)
+    assert panel.shown.replaced.all()
+    assert counts.harmed.text() == f"{len(counts.tally.harmed)} harmed"
+    assert not user.session.workspace.marks("settings")
+    user.session.show(min(counts.tally.gains, key=counts.tally.gains.get))
+    click(user, counts.harmed)
+    assert user.session.image == sorted(counts.tally.gains, key=counts.tally.gains.get)[1]
+
+    click(user, controls.reset)
+    rest(user)
+    assert not controls.adopt.isEnabled()
+    QTest.keyClick(controls.sliders["bilbo_threshold"], Key.Key_End)
+    user.until(lambda: counts.tally.after == counts.tally.before)
+    click(user, controls.adopt)
+    rest(user)
+    assert dict(user.session.workspace.marks("settings")) == {"bilbo_threshold": 0.15}
+    shapes = user.session.result.shapes
+    np.testing.assert_array_equal(shapes["bilbo"], shapes["mlll"])
+    assert not controls.adopt.isEnabled()
+
+
+def test_the_counts_leave_out_images_that_the_model_trained_on(few, tmp_path):
+    with Workspace.open(few) as workspace:
+        dataset, reference = workspace.dataset(), Reference.to(workspace)
+        train(replace(dataset, samples=dataset.samples[:3]), Settings(copies=2)).save(
+            tmp_path / "three.model"
+        )
+    (cases,) = bilbo_cases(reference, tmp_path / "three.model")
+    assert cases.images == ("hopper_01.jpg", "hopper_03.jpg")
+
+
+def test_a_troll_pass_shows_on_the_canvas_and_flags_a_label_out_of_reach(start, few):
+    user = start(few)
+    user.press("D")
+    rest(user)
+    view = user.session.view
+    panel = open_panel(user, "troll")
+    passes = user.session.result.passes["troll"]
+    error = np.hypot(*(passes[2].corrected - user.points).T).mean()
+    assert f"Error {error:.1f} px" in panel.cards[2].facts.text()
+    assert not panel.cards[2].flag.isVisible()
+
+    crop = panel.cards[1].crop
+    user.click(crop.viewport.to_screen(crop.points[12]), widget=crop)
+    rest(user)
+    assert user.session.selected == (12,) and user.session.view.shows("regions")
+    np.testing.assert_array_equal(traced_pass(user.session).peaks, passes[1].peaks)
+    np.testing.assert_array_equal(user.canvas.heats[0].to_image, passes[1].maps[12].to_image)
+    user.press(".")
+    np.testing.assert_array_equal(traced_pass(user.session).peaks, passes[2].peaks)
+
+    user.drag_point(12, (0, -90))
+    user.press("Esc")
+    rest(user)
+    assert panel.cards[2].flag.isVisible()
+    click(user, panel.cards[2].flag)
+    assert user.session.selected == (12,)
+    open_panel(user, "troll")
+    assert user.session.view == view
+
+
+def test_runners_up_are_the_next_peaks_with_their_shortfall():
+    y, x = np.mgrid[:21, :21]
+    bumps = [(9, 4, 4), (6.5, 15, 5), (2, 10, 16)]
+    values = sum(height * np.exp(-((x - a) ** 2 + (y - b) ** 2) / 4) for height, a, b in bumps)
+    found = runners_up(
+        Heat("chin", values.astype(np.float32), np.array([[2.0, 0, 100], [0, 2, 50]]))
+    )
+    assert [text for _, text in found] == ["2nd  −2.5", "3rd  −7.0"]
+    np.testing.assert_allclose([point for point, _ in found], [(130, 60), (120, 82)], atol=0.01)
+
+
+def test_the_model_panel_follows_the_selection_for_both_kinds_of_template(start, few, tmp_path):
+    user = start(few)
+    panel = open_panel(user, "model")
+    before = user.screen(panel.views["kernels"])
+    user.click(user.on_screen(user.points[20]))
+    rest(user)
+    assert panel.landmark.currentIndex() == 20
+    assert (user.screen(panel.views["kernels"]) != before).any()
+    pick(user, panel.landmark, "left_pupil")
+    assert user.session.selected == (user.session.scheme.names.index("left_pupil"),)
+    QTest.keyClick(panel.amount, Key.Key_Home)
+    rest(user)
+    shape = panel.model.shape
+    wanted = shape.mean - 3 * np.sqrt(shape.variances[0]) * shape.modes[0]
+    np.testing.assert_allclose(panel.views["modes"].points, 100 * wanted)
+
+    small = {"face_size": 48, "template_height": 8, "template_width": 12, "block_size": 10}
+    settings = preset("paper").updated({**small, "copies": 2})
+    train(user.session.workspace.dataset(), settings).save(tmp_path / "paper.model")
+    user.session.predictor.use(tmp_path / "paper.model")
+    rest(user)
+    assert panel.titles["sampling"].text == "Samples, 8×12 px"
+    assert "ARSVD" in panel.titles["variance"].text
+    assert len(panel.variance.plotItem.listDataItems()) == 4
+    assert user.window.size().toTuple() == (1366, 768)
+
+
+def test_panels_say_what_to_do_where_nothing_was_found(start, unlabelled):
+    cv2.imwrite(str(unlabelled / "blank.png"), np.zeros((80, 80), np.uint8))
+    user = start(unlabelled)
+    for name in ("troll", "bilbo"):
+        panel = open_panel(user, name)
+        assert panel.message.isVisible() and "Draw a box" in panel.message.text()
+    user.press(".", "D")
+    rest(user)
+    assert panel.bars.isVisible() and "no labels" in panel.controls.here.text
+    assert panel.controls.counts.summary.text == "No held-out labels to count on"
+
+
+def test_settings_are_checked_and_kept_for_all_landmarks_or_one(start, unlabelled):
+    user = start(unlabelled)
+    dialog = open_settings(user)
+    reachable = {name for name, row in dialog.rows.items() if row.field.isVisible()}
+    pick(user, dialog.presets, "paper")
+    reachable |= {name for name, row in dialog.rows.items() if row.field.isVisible()}
+    assert reachable == set(SETTINGS)
+    type_in(dialog.rows["troll_passes"].field, "2.5")
+    assert "whole number" in dialog.refusal.text() and not dialog.buttons.button(OK).isEnabled()
+    type_in(dialog.rows["troll_passes"].field, "2")
+    pick(user, dialog.scope, "left_pupil")
+    assert not dialog.rows["troll_passes"].field.isVisible()
+    type_in(dialog.rows["template_width"].field, "40")
+    type_in(dialog.rows["features"].field, "7")
+    click(user, dialog.rows["features"].reset)
+    click(user, dialog.buttons.button(OK))
+    wanted = preset("paper").updated({"troll_passes": 2, "template_width@left_pupil": 40})
+    assert adopted_settings(user.session.workspace) == wanted
+
+    dialog = open_settings(user)
+    assert dialog.presets.currentText() == "custom"
+    pick(user, dialog.presets, "default")
+    QTest.keyClick(dialog, Key.Key_Escape)
+    assert adopted_settings(user.session.workspace) == wanted
+
+
+def test_viola_jones_reaches_the_canvas_through_the_settings(start, few):
+    user = start(few)
+    dialog = open_settings(user)
+    type_in(dialog.rows["viola_jones"].field, "1")
+    type_in(dialog.rows["copies"].field, "1")
+    click(user, dialog.buttons.button(OK))
+    rest(user)
+    assert "viola-jones" in user.session.result.shapes
+    assert user.bench.layers.switches["viola-jones"].isChecked()
+
+
+def test_predictions_load_as_a_layer_and_go_through_bilbo(start, few, tmp_path):
+    with (few / "landmarks.csv").open() as stream:
+        rows = list(csv.DictReader(stream))
+    for row in rows:
+        row["image"] = str(few / row["image"])
+        row["x"] = float(row["x"]) + 50 * (row["landmark"] == "nose_bottom")
+    with (tmp_path / "other.csv").open("w", newline="") as stream:
+        writer = csv.DictWriter(stream, rows[0].keys())
+        writer.writeheader()
+        writer.writerows(rows)
+    user = start(few)
+    nose, bare = user.session.scheme.names.index("nose_bottom"), user.screen()
+    x, y = user.on_screen(user.points[nose] + (50, 0)).astype(int)
+    spot = np.s_[y - 6 : y + 7, x - 6 : x + 7]
+    load_predictions(user, tmp_path / "other.csv")
+    assert "for 5 of 5 images" in user.notice
+    assert (user.screen()[spot] != bare[spot]).any()
+    switches = [user.bench.layers.switches[name] for name in ("foreign", "foreign-bilbo")]
+    for switch in switches:
+        click(user, switch)
+    assert (user.screen()[spot] == bare[spot]).all()
+
+    panel = open_panel(user, "bilbo")
+    pick(user, panel.input, "Loaded predictions")
+    rest(user)
+    assert panel.steps[0].replaced[nose]
+    assert np.hypot(*(panel.corrected[nose] - user.points[nose])) < 15
+    user.until(lambda: panel.controls.counts.summary.text.startswith("Predictions, 5 images"))
+    assert len(panel.controls.counts.tally.helped) == 5
+    assert not user.session.workspace.unsaved
+
+    (tmp_path / "notes.json").write_text("{}")
+    load_predictions(user, tmp_path / "notes.json")
+    assert "notes.json" in user.notice and switches[0].isVisible()
+    user.bench.commands.actions["drop-predictions"].trigger()
+    rest(user)
+    assert not switches[0].isVisible() and panel.input.currentText() == "MLLL"
