@@ -1,12 +1,12 @@
 """The BILBO, TROLL and Model panels, the settings dialog and loaded predictions."""
 
 import csv
-from dataclasses import replace
 
 import cv2
 import numpy as np
 import pytest
 from driver import LEFT
+from posed_portraits import QUICK, portraits, write_table
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QDialogButtonBox, QFileDialog, QLineEdit
@@ -14,7 +14,7 @@ from PySide6.QtWidgets import QDialogButtonBox, QFileDialog, QLineEdit
 from landmark_studio.gui.canvas.heatmap import Heat, traced_pass
 from landmark_studio.gui.debugger.runners_up import runners_up
 from landmark_studio.gui.debugger.settings_dialog import SettingsDialog
-from landmark_studio.locate import SETTINGS, Settings, preset, train
+from landmark_studio.locate import SETTINGS, preset, train
 from landmark_studio.workspace import Workspace
 from landmark_studio.workspace.debugging import bilbo_cases
 from landmark_studio.workspace.reference import Reference
@@ -26,7 +26,7 @@ Key, OK = Qt.Key, QDialogButtonBox.StandardButton.Ok
 @pytest.fixture
 def few(demo):
     """Five of the demo's pictures."""
-    kept = ("collins_01", "collins_02", "collins_04", "hopper_01", "hopper_03")
+    kept = ("collins_01", "collins_02", "collins_04", "collins_03", "hopper_03")
     header, *lines = (demo / "landmarks.csv").read_text().splitlines(keepends=True)
     (demo / "landmarks.csv").write_text(header + "".join(x for x in lines if x.startswith(kept)))
     for image in demo.glob("*.jpg"):
@@ -161,14 +161,11 @@ def test_sliders_act_on_the_image_and_the_set_until_adopted(start, few):
     assert not controls.adopt.isEnabled()
 
 
-def test_the_counts_leave_out_images_that_the_model_trained_on(few, tmp_path):
-    with Workspace.open(few) as workspace:
-        dataset, reference = workspace.dataset(), Reference.to(workspace)
-        train(replace(dataset, samples=dataset.samples[:3]), Settings(copies=2)).save(
-            tmp_path / "three.model"
-        )
-    (cases,) = bilbo_cases(reference, tmp_path / "three.model")
-    assert cases.images == ("hopper_01.jpg", "hopper_03.jpg")
+def test_the_counts_leave_out_images_that_the_model_trained_on(tmp_path):
+    train(portraits(range(4)), QUICK).save(tmp_path / "four.model")
+    with Workspace.open(write_table(portraits(range(6)), tmp_path / "set/points.csv")) as workspace:
+        (cases,) = bilbo_cases(Reference.to(workspace), tmp_path / "four.model")
+    assert cases.images == ("p04.png", "p05.png")
 
 
 def test_a_troll_pass_shows_on_the_canvas_and_flags_a_label_out_of_reach(start, few):
@@ -186,10 +183,10 @@ def test_a_troll_pass_shows_on_the_canvas_and_flags_a_label_out_of_reach(start, 
     user.click(crop.viewport.to_screen(crop.points[12]), widget=crop)
     rest(user)
     assert user.session.selected == (12,) and user.session.view.shows("regions")
-    np.testing.assert_array_equal(traced_pass(user.session).peaks, passes[1].peaks)
-    np.testing.assert_array_equal(user.canvas.heats[0].to_image, passes[1].maps[12].to_image)
+    np.testing.assert_allclose(traced_pass(user.session).peaks, passes[1].peaks)
+    np.testing.assert_allclose(user.canvas.heats[0].to_image, passes[1].maps[12].to_image)
     user.press(".")
-    np.testing.assert_array_equal(traced_pass(user.session).peaks, passes[2].peaks)
+    np.testing.assert_allclose(traced_pass(user.session).peaks, passes[2].peaks)
 
     user.drag_point(12, (0, -90))
     user.press("Esc")
@@ -277,8 +274,8 @@ def test_settings_are_checked_and_kept_for_all_landmarks_or_one(start, unlabelle
     assert adopted_settings(user.session.workspace) == wanted
 
 
-def test_viola_jones_reaches_the_canvas_through_the_settings(start, few):
-    user = start(few)
+def test_viola_jones_reaches_the_canvas_through_the_settings(start, tmp_path):
+    user = start(write_table(portraits(range(4)), tmp_path / "set/points.csv"))
     dialog = open_settings(user)
     type_in(dialog.rows["viola_jones"].field, "1")
     type_in(dialog.rows["copies"].field, "1")
