@@ -202,21 +202,30 @@ def test_runners_up_are_the_next_peaks_with_their_shortfall():
     y, x = np.mgrid[:21, :21]
     bumps = [(9, 4, 4), (6.5, 15, 5), (2, 10, 16)]
     values = sum(height * np.exp(-((x - a) ** 2 + (y - b) ** 2) / 4) for height, a, b in bumps)
-    found = runners_up(
-        Heat("chin", values.astype(np.float32), np.array([[2.0, 0, 100], [0, 2, 50]]))
-    )
-    assert [text for _, text in found] == ["2nd  −2.5", "3rd  −7.0"]
-    np.testing.assert_allclose([point for point, _ in found], [(130, 60), (120, 82)], atol=0.01)
+    heat = Heat("chin", values.astype(np.float32), np.array([[2.0, 0, 100], [0, 2, 50]]))
+    points, shortfalls = runners_up(heat)
+    np.testing.assert_allclose(shortfalls, [2.5, 7], atol=0.01)
+    np.testing.assert_allclose(points, [(130, 60), (120, 82)], atol=0.01)
+
+
+def test_runners_up_show_on_the_canvas_for_the_selected_landmark(start, few):
+    user = start(few)
+    user.click(user.on_screen(user.points[20]))
+    with_heatmap = user.screen()
+    x, y = user.on_screen(runners_up(*user.canvas.heats)[0][0]).astype(int)
+    user.canvas.layers[:] = user.canvas.layers[:1]
+    user.canvas.redraw()
+    assert (user.screen() != with_heatmap)[y - 6 : y + 7, x - 6 : x + 7].any()
 
 
 def test_the_model_panel_follows_the_selection_for_both_kinds_of_template(start, few, tmp_path):
     user = start(few)
     panel = open_panel(user, "model")
-    before = user.screen(panel.views["kernels"])
+    before = user.screen(panel.kernels)
     user.click(user.on_screen(user.points[20]))
     rest(user)
     assert panel.landmark.currentIndex() == 20
-    assert (user.screen(panel.views["kernels"]) != before).any()
+    assert (user.screen(panel.kernels) != before).any()
     pick(user, panel.landmark, "left_pupil")
     assert user.session.selected == (user.session.scheme.names.index("left_pupil"),)
     QTest.keyClick(panel.amount, Key.Key_Home)

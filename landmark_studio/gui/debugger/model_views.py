@@ -1,21 +1,22 @@
 """The drawings of the Model panel."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 
 import numpy as np
 from numpy.typing import NDArray
-from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPen
+from PySide6.QtCore import QPoint, QPointF, QRect, QRectF, QSize, Qt
+from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QPen
+from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from landmark_studio.gui.canvas.heatmap import Heat, draw_heat
 from landmark_studio.gui.canvas.layers import SELECTED, marker_radius
 from landmark_studio.gui.canvas.markers import draw_lines, draw_markers
 from landmark_studio.gui.canvas.viewport import Viewport
-from landmark_studio.gui.debugger.sketch import Sketch, draw_edges
+from landmark_studio.gui.debugger.sketch import Sketch, draw_edges, use_small_text
 from landmark_studio.gui.picture import to_qimage
 from landmark_studio.gui.plots import Plot, layer_colour, pg
-from landmark_studio.gui.theme import STYLES, Style
+from landmark_studio.gui.theme import CANVAS, STYLES, Style
 from landmark_studio.labels import Points
 from landmark_studio.locate import Model, inspect
 from landmark_studio.locate.geometry import transform
@@ -25,25 +26,42 @@ PRIOR_DEPTH = 16  # of twice the log density: what lies further below the peak i
 DEVIATIONS = 3
 
 
-def show_pictures(sketch: Sketch, pictures: Sequence[NDArray[np.uint8]]) -> None:
-    """Pictures of one size, in the grid that shows them largest."""
-    images = [to_qimage(picture) for picture in pictures]
-    size = np.array(pictures[0].shape[::-1], float)
-    pitch, room = size + 0.05 * size.min(), np.array(sketch.size().toTuple())
+class Gallery(QWidget):
+    """Captioned pictures of one size, in the grid that shows them largest."""
 
-    def zoom(columns: int) -> float:
-        return (room / (pitch * (columns, math.ceil(len(images) / columns)))).min()
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self._images: dict[str, QImage] = {}
+        self.setAccessibleName(name)
+        self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
 
-    columns = max(range(1, len(images) + 1), key=zoom)
-    corners = np.array([divmod(i, columns)[::-1] for i in range(len(images))]) * pitch
+    def set_pictures(self, pictures: Mapping[str, NDArray[np.uint8]]) -> None:
+        self._images = {caption: to_qimage(each) for caption, each in pictures.items()}
+        self.update()
 
-    def draw(painter: QPainter, viewport: Viewport) -> None:
-        painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-        painter.setTransform(viewport.transform)
-        for corner, image in zip(corners.tolist(), images, strict=True):
-            painter.drawImage(QPointF(*corner), image)
+    def paintEvent(self, event: QPaintEvent) -> None:
+        with QPainter(self) as painter:
+            painter.fillRect(self.rect(), CANVAS)
+            painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+            use_small_text(painter)
+            line, count = painter.fontMetrics().height(), len(self._images)
 
-    sketch.set_drawing(draw, np.vstack([corners, corners + size]))
+            def cell(columns: int) -> QSize:
+                return QSize(self.width() // columns, self.height() // math.ceil(count / columns))
+
+            def fitted(image: QImage, columns: int) -> QSize:
+                room = cell(columns) - QSize(6, line + 3)
+                return image.size().scaled(room, Qt.AspectRatioMode.KeepAspectRatio)
+
+            for place, (caption, image) in enumerate(self._images.items()):
+                columns = max((fitted(image, n).width(), n) for n in range(1, count + 1))[1]
+                width, height = cell(columns).width(), cell(columns).height()
+                size = fitted(image, columns)
+                left = place % columns * width
+                top = place // columns * height + (height - size.height() - line) // 2
+                painter.drawText(left, top, width, line, Qt.AlignmentFlag.AlignCenter, caption)
+                target = QRect(QPoint(left + (width - size.width()) // 2, top + line), size)
+                painter.drawImage(target, image)
 
 
 def show_sampling(sketch: Sketch, sampling: inspect.Sampling) -> None:
@@ -114,6 +132,8 @@ class VariancePlot(Plot):
         self._curves: Mapping[str, tuple[NDArray, str, bool]] = {}
         super().__init__("Variance kept")
         self._legend = self.plotItem.addLegend(offset=(-1, -1), verSpacing=-8, labelTextSize="8pt")
+        for side in ("bottom", "left"):
+            self.plotItem.getAxis(side).setStyle(maxTickLevel=1)
 
     def set_curves(self, x_label: str, curves: Mapping[str, tuple[NDArray, str, bool]]) -> None:
         self._curves = curves

@@ -24,6 +24,7 @@ class DebuggerPanel(QWidget):
         super().__init__()
         self.bench, self.session = bench, bench.session
         self.is_open = False
+        self._can_draw = False  # not while what it holds may belong to another image
         self.message = label(muted=True, wrap=True)
         self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self._body, self._pages = QWidget(), QStackedLayout()
@@ -62,6 +63,7 @@ class DebuggerPanel(QWidget):
         pass
 
     def refresh_soon(self) -> None:
+        self._can_draw = False
         if self.is_open:
             self._soon.start()
 
@@ -69,6 +71,7 @@ class DebuggerPanel(QWidget):
         self._soon.stop()
         if self.is_open:
             self.message.setText(reason := self.follow())
+            self._can_draw = not reason and not self._soon.isActive()
             self._pages.setCurrentWidget(self.message if reason else self._body)
             self.bench.canvas.redraw()
 
@@ -115,12 +118,11 @@ class DebuggerPanel(QWidget):
     def hideEvent(self, event: QHideEvent) -> None:
         # Not when the window itself is minimised or closed.
         if self.is_open and not self.isVisibleTo(self.bench):
-            self.is_open = False
+            self.is_open = self._can_draw = False
             self.bench.canvas.layers.remove(self._draw)
             self.closed()
             self.bench.canvas.redraw()
 
     def _draw(self, painter: QPainter, scene: Scene) -> None:
-        # What is due for a refresh may belong to another image.
-        if not self._soon.isActive() and not self.message.text():
+        if self._can_draw:
             self.draw(painter, scene)

@@ -81,14 +81,18 @@ def draw_moves(painter: QPainter, before: Points, after: Points, colour: str) ->
     draw_arrows(painter, before[moved], after[moved], colour)
 
 
-def draw_legend(painter: QPainter, styles: Mapping[str, Style]) -> None:
-    """Along the foot of a sketch."""
+def use_small_text(painter: QPainter) -> None:
     font = painter.font()
     font.setPointSizeF(font.pointSizeF() * 0.85)
     painter.setFont(font)
+    painter.setPen(QColor("#c9ccd2"))
+
+
+def draw_legend(painter: QPainter, styles: Mapping[str, Style]) -> None:
+    """Along the foot of a sketch."""
+    use_small_text(painter)
     x, y = 10, painter.window().bottom() - LEGEND_HEIGHT // 2 - 1
     for title, style in styles.items():
         draw_markers(painter, np.array([(x, y)], float), style, 3.5)
-        painter.setPen(QColor("#c9ccd2"))
         painter.drawText(x + 8, y + painter.fontMetrics().capHeight() // 2, title)
         x += painter.fontMetrics().horizontalAdvance(title) + 23

@@ -4,11 +4,10 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QWidget
 
 from landmark_studio.gui.debugger import model_views
-from landmark_studio.gui.debugger.model_views import DEVIATIONS, VariancePlot
+from landmark_studio.gui.debugger.model_views import DEVIATIONS, Gallery, VariancePlot
 from landmark_studio.gui.debugger.panel import DebuggerPanel
 from landmark_studio.gui.debugger.sketch import Sketch
 from landmark_studio.gui.widgets import Line, button, choice, column, row, slider, tooltip
@@ -17,7 +16,7 @@ from landmark_studio.locate import Model, inspect
 if TYPE_CHECKING:
     from landmark_studio.gui.bench import Bench
 
-KERNELS_SHOWN = 6
+KERNELS_SHOWN = 4
 NOTCHES = 10  # to a standard deviation
 HELP = {
     "means": "The mean landmark template, then the mean background. Gradient templates show "
@@ -46,19 +45,22 @@ class ModelPanel(DebuggerPanel):
         self.mode.setMinimumWidth(125)
         reach = DEVIATIONS * NOTCHES
         self.amount = slider(
-            "Standard deviations along the mode", -reach, reach, 2 * NOTCHES, self._slide
+            "Standard deviations", -reach, reach, 2 * NOTCHES, lambda _: self.refresh_soon()
         )
         self.amount.setFixedWidth(130)
-        self.views = {name: Sketch(name, margin=5) for name in HELP if name != "variance"}
+        self.views = {name: Sketch(name, margin=5) for name in ("sampling", "prior", "modes")}
+        self.means, self.kernels = Gallery("Mean templates"), Gallery("Kernels")
         self.variance = VariancePlot()
         self.titles = {name: Line() for name in HELP}
-        widgets: dict[str, QWidget] = {**self.views, "variance": self.variance}
+        widgets: dict[str, QWidget] = {"means": self.means, "kernels": self.kernels}
+        widgets |= {"variance": self.variance, **self.views}
         body = row()
         for name, text in HELP.items():
             widgets[name].setToolTip(tooltip(text))
             figure = column(self.titles[name], widgets[name])
             figure.setSpacing(1)
-            body.addLayout(figure, {"variance": 13, "kernels": 11, "means": 8}.get(name, 9))
+            figure.setStretch(1, 1)
+            body.addLayout(figure, {"variance": 12, "kernels": 10, "means": 10}.get(name, 9))
         settings = button("Settings…", lambda: bench.commands.run("settings"))
         header = row(self.landmark, settings, self.about, self.mode, self.amount)
         header.setStretchFactor(self.about, 1)
@@ -80,7 +82,7 @@ class ModelPanel(DebuggerPanel):
         kind = "pixel" if model.settings.templates == "pixels" else "gradient"
         self.about.set_text(f"{prediction.about}, with {kind} templates")
         landmark = self.landmark.currentIndex()
-        if (drawn := (model, landmark, self.size())) != self._drawn:
+        if (drawn := (model, landmark)) != self._drawn:
             self._drawn = drawn
             self._show_templates(model, landmark)
             self._show_variance(model, landmark)
@@ -90,12 +92,6 @@ class ModelPanel(DebuggerPanel):
         model_views.show_mode(self.views["modes"], model, landmark, mode, deviations)
         self.titles["modes"].set_text(f"Mode {mode + 1} at {deviations:+.1f} s.d.")
         return ""
-
-    def resizeEvent(self, event: QResizeEvent) -> None:
-        self.refresh_soon()
-
-    def _slide(self, _: int) -> None:
-        self.refresh_soon()
 
     def _list(self, model: Model) -> None:
         modes = [f"Mode {n}: {share:.1%}" for n, share in enumerate(inspect.mode_shares(model), 1)]
@@ -113,10 +109,15 @@ class ModelPanel(DebuggerPanel):
 
     def _show_templates(self, model: Model, landmark: int) -> None:
         means, kernels = inspect.mean_templates(model, landmark), inspect.kernels(model, landmark)
-        model_views.show_pictures(self.views["means"], [inspect.as_picture(m) for m in means])
-        self.titles["means"].set_text("Landmark, background")
-        shown = [inspect.as_picture(each, signed=True) for each in kernels[:KERNELS_SHOWN]]
-        model_views.show_pictures(self.views["kernels"], shown)
+        pictures = map(inspect.as_picture, means)
+        self.means.set_pictures(dict(zip(("landmark", "background"), pictures, strict=True)))
+        self.titles["means"].set_text("Mean templates")
+        kind = "" if model.subspaces else "level "
+        shown = {
+            f"{kind}{number}": inspect.as_picture(kernel, signed=True)
+            for number, kernel in enumerate(kernels[:KERNELS_SHOWN], 1)
+        }
+        self.kernels.set_pictures(shown)
         self.titles["kernels"].set_text(
             f"Kernels, {len(shown)} of {len(kernels)}" if len(shown) < len(kernels) else "Kernels"
         )
@@ -131,7 +132,7 @@ class ModelPanel(DebuggerPanel):
                 curves[name] = shares.in_all, layer, False
                 curves[f"{name}, in the step"] = shares.in_step, layer, True
             self.variance.set_curves("Blocks", curves)
-            self.titles["variance"].set_text("Variance kept by ARSVD, %")
+            self.titles["variance"].set_text("ARSVD variance kept, %")
         else:
             total = inspect.mode_shares(model).cumsum()
             self.variance.set_curves("Modes", {"": (total, "bilbo", False)})

@@ -42,7 +42,7 @@ class PassCard(QWidget):
         self.facts = label()
         self.flag = button("", partial(panel.select_outside, index))
         self.flag.setStyleSheet(f"color: {ERROR.name()}")
-        frame = label("in the last result's frame" if index else "in the object's box", True, True)
+        frame = label(f"registered to pass {index}" if index else "in the object's box", True, True)
         text = column(heading(f"Pass {index + 1}"), frame, self.facts, None, self.flag)
         text.addStrut(128)
         layout = row(self.crop, text, margin=6)
