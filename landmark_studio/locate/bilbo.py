@@ -53,9 +53,11 @@ def _steps(
     modes = shape.modes[: settings.bilbo_modes or shape.usual_modes]
     basis = modes.reshape(len(modes), -1)
     present = np.isfinite(unit).all(axis=2) & shape.seen
-    # With points missing, the projection is the least-squares fit to the others.
-    whole = (present == shape.seen).all()
-    solve = None if whole else np.linalg.pinv(basis * np.repeat(present, 2, axis=1)[:, None], 1e-3)
+    # The projection is the least-squares fit to the points that are there. The ridge settles
+    # what too few of them leave open.
+    overlaps = np.einsum("inx,jnx->nij", modes, modes)
+    normal = np.tensordot(present.astype(float), overlaps, 1) + 1e-9 * np.eye(len(modes))
+    solve = np.linalg.inv(normal)
 
     unstable = np.arange(len(unit))
     for iteration in range(1, settings.bilbo_iterations + 1):
@@ -65,7 +67,7 @@ def _steps(
                 break
             measured, known = unit[rows], present[rows]
             offsets = np.where(known[..., None], measured - shape.mean, 0).reshape(len(rows), -1)
-            weights = offsets @ basis.T if solve is None else np.vecmat(offsets, solve[rows])
+            weights = np.matvec(solve[rows], offsets @ basis.T)
             projected = shape.mean + (weights @ basis).reshape(measured.shape)
             error = measured - projected
             residuals = np.sqrt(error[..., 0] ** 2 + error[..., 1] ** 2)

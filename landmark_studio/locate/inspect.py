@@ -100,9 +100,10 @@ def prior_map(model: Model, landmark: int | None = None, widened: bool = False) 
     corners = model.shape.mean[chosen] * scale - RADIUS
     origin = corners.min(axis=0)
     width, height = np.ceil(np.ptp(corners, axis=0)).astype(int) + 2 * RADIUS + 1
-    values = np.full((height, width), prior.log_density.min())
+    floor = float(prior.log_density[chosen, 0, RADIUS].max())  # hides each histogram's outline
+    values = np.full((height, width), floor, np.float32)
     for density, (x, y) in zip(prior.log_density[chosen], corners - origin, strict=True):
-        shift, floor = similarity(1, complex(x, y)), float(prior.log_density.min())
+        shift = similarity(1, complex(x, y))
         placed = cv2.warpAffine(density, shift, (width, height), borderValue=floor)
         np.maximum(values, placed, out=values)
     return ScoreMap(values, compose(similarity(1 / scale), similarity(1, complex(*origin))))

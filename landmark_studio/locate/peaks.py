@@ -20,7 +20,11 @@ def best_points(maps: Sequence[ScoreMap], with_prior: bool = False) -> Points:
     cells = np.empty((len(maps), 1, 2))
     for (_, width), members in by_size.items():
         values = np.array([maps[i].posterior if with_prior else maps[i].values for i in members])
-        rows, columns = np.divmod(values.reshape(len(members), -1).argmax(axis=1), width)
+        flat = values.reshape(len(members), -1)
+        best, middle = flat.argmax(axis=1), flat.shape[1] // 2
+        # A blank region leaves the point where the search was centred.
+        best[flat[:, middle] >= flat.max(axis=1)] = middle
+        rows, columns = np.divmod(best, width)
         cells[members, 0] = _interpolated(values, np.arange(len(members)), rows, columns)
     return transform(np.array([each.to_image for each in maps]), cells)[:, 0]
 

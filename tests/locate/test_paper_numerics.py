@@ -180,6 +180,11 @@ def test_peaks_are_ranked_and_fall_between_pixels():
     np.testing.assert_allclose(best_points([scores]), expected[:1], atol=1e-4)
 
 
+def test_a_blank_map_has_its_peak_in_the_middle():
+    blank = ScoreMap(np.zeros((5, 9), np.float32), similarity(1))
+    assert best_points([blank]).tolist() == [[4, 2]]
+
+
 def test_boosting_learns_what_no_single_stump_can():
     random = np.random.default_rng(0)
     responses = random.uniform(-1, 1, (1200, 5)).astype(np.float32)
