@@ -4,7 +4,7 @@ import pytest
 
 from landmark_studio.errors import StudioError
 from landmark_studio.labels import builtin_scheme
-from landmark_studio.locate import Settings, Stage, preset
+from landmark_studio.locate import SETTINGS, Settings, Stage, preset
 
 FOUR = builtin_scheme("paper-4")
 
@@ -60,3 +60,8 @@ def test_a_bad_setting_names_its_cause(key, value, cause):
 )
 def test_settings_know_how_much_training_a_change_spoils(name, key, stage):
     assert preset(name).stage_of_change(preset(name).updated({key: 5})) == stage
+
+
+def test_the_manual_lists_every_setting(pytestconfig):
+    manual = (pytestconfig.rootpath / "docs" / "methods.md").read_text(encoding="utf-8")
+    assert [name for name in SETTINGS if f"| `{name}`" not in manual] == []
