@@ -8,10 +8,10 @@ from pathlib import Path
 
 import landmark_studio as studio
 from landmark_studio.analysis import figures
+from landmark_studio.analysis.evaluate import able_to_run
 from landmark_studio.analysis.report import as_html, as_json
 
 POINTS = {"paper": "paper-4", "default": "17 points"}
-BOOSTING_ROUNDS = 100
 
 
 def markdown(table: figures.Table) -> str:
@@ -28,7 +28,7 @@ def main() -> None:
     arguments = parser.parse_args()
     bioid = arguments.data / "bioid"
     for preset in [arguments.preset] if arguments.preset else POINTS:
-        settings = studio.preset(preset).updated({"viola_jones": BOOSTING_ROUNDS})
+        settings = able_to_run(studio.preset(preset), studio.METHODS)
         model = studio.train(bioid / "train", settings=settings, points=POINTS[preset])
         protocol = studio.Protocol(POINTS[preset])
         evaluation = studio.evaluate(bioid / "test", model, protocol=protocol)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
+from textwrap import shorten
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +23,7 @@ from landmark_studio.locate import METHODS, Model, Settings
 from landmark_studio.progress import Progress, silent
 
 MOST_SUBSETS = 1000
+BOOSTING_ROUNDS = 100
 
 
 @dataclass(frozen=True)
@@ -87,7 +89,7 @@ def cross_validate(
 ) -> Evaluation:
     """Evaluate each fold with a model that is trained on the others."""
     dataset = checked(dataset, protocol)
-    split = protocol.split(dataset, progress)
+    settings, split = able_to_run(settings, protocol.methods), protocol.split(dataset, progress)
     chosen = select_points(dataset.scheme, protocol.points).dataset(dataset)
     models = train_folds(chosen, settings, split, progress, scheduler=protocol.scheduler)
     usable = {fold: model for fold, model in enumerate(models) if model}
@@ -113,6 +115,13 @@ def checked(dataset: Dataset, protocol: Protocol) -> Dataset:
     select_points(dataset.scheme, protocol.points)
     _subsets([sample.image for sample in dataset.samples], protocol.subsets)
     return dataset
+
+
+def able_to_run(settings: Settings, methods: Sequence[str]) -> Settings:
+    """Viola-Jones is trained only when it is asked for."""
+    if "viola-jones" in methods and not settings.viola_jones:
+        return settings.updated({"viola_jones": BOOSTING_ROUNDS})
+    return settings
 
 
 def too_few() -> StudioError:
@@ -183,7 +192,8 @@ def assemble(
     notes: Sequence[str] = (),
 ) -> Evaluation:
     """The evaluation of the images that have an outcome, whose shapes are in `scheme`."""
-    ours, theirs = match_schemes(select_points(dataset.scheme, protocol.points), scheme)
+    chosen = select_points(dataset.scheme, protocol.points)
+    ours, theirs = match_schemes(chosen, scheme)
     samples = [sample for sample in dataset.samples if sample.image in outcomes]
     images = [sample.image for sample in samples for _ in sample.instances]
     found = [each for sample in samples for each in outcomes[sample.image].found]
@@ -196,6 +206,9 @@ def assemble(
     if len(problems) == len(outcomes):
         raise StudioError(problems[0])
     notes = list(notes)
+    if absent := [name for name in chosen.scheme.names if name not in ours.scheme.names]:
+        names = shorten(", ".join(absent), 120, placeholder=" …")
+        notes.append(f"Landmarks that are not predicted: {len(absent)} ({names}).")
     if problems:
         notes.append(f"Unreadable images, counted as missed: {len(problems)}. {problems[0]}")
     if unlabelled := sum(outcome.unlabelled for outcome in outcomes.values()):

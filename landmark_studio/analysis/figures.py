@@ -139,8 +139,10 @@ def worst_first(
 
 
 def object_table(evaluation: Evaluation, rows: NDArray[np.intp], group: str = ALL) -> Table:
+    """Each method's error on these objects, the best method first."""
     points = evaluation.groups[group]
-    columns = [object_errors(errors[rows][:, points]) for errors in evaluation.errors.values()]
+    methods = sorted(evaluation.errors, key=lambda method: method != evaluation.best_method)
+    columns = [object_errors(evaluation.errors[method][rows][:, points]) for method in methods]
     cells: list[list[Cell]] = [
         [
             evaluation.images[row],
@@ -149,7 +151,7 @@ def object_table(evaluation: Evaluation, rows: NDArray[np.intp], group: str = AL
         ]
         for row, *errors in zip(rows, *columns, strict=True)
     ]
-    return Table("Worst objects", ["image", "instance", *evaluation.errors], cells)
+    return Table("Worst objects", ["image", "instance", *methods], cells)
 
 
 def cumulative_chart(evaluation: Evaluation, group: str = ALL, subset: str = ALL) -> Chart:

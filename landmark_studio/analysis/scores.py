@@ -111,7 +111,7 @@ class Evaluation:
     def groups(self) -> dict[str, Sequence[int]]:
         return {ALL: range(len(self.points.scheme)), **self.points.scheme.groups}
 
-    @property
+    @cached_property
     def best_method(self) -> str:
         """The one with the least mean error."""
         means = {method: self.score(errors).mean for method, errors in self.errors.items()}
@@ -154,7 +154,7 @@ class Evaluation:
     def noting(self, notes: Sequence[str]) -> Evaluation:
         return replace(self, notes=[*self.notes, *notes])
 
-    @property
+    @cached_property
     def all_notes(self) -> list[str]:
         """`notes`, and what the measure had to leave out."""
         notes = list(self.notes)

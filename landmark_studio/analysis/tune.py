@@ -71,7 +71,7 @@ class Sweep:
         best, now = self.error(describe(self.best)), self.error(CURRENT)
         if best > now:
             return f"The current settings are best, with {now:.2f}; the sweep reached {best:.2f}."
-        return f"Best: {describe(self.best)}, with {best:.2f}; the current settings have {now:.2f}."
+        return f"Best for {self.method}: {describe(self.best)}, {best:.2f} against {now:.2f} now."
 
     def table(self) -> Table:
         table = figures.method_table(self.evaluation)
@@ -126,6 +126,8 @@ def sweep(
     """
     dataset = evaluate.checked(dataset, protocol)
     parsed = _parsed(axes, settings)
+    method = protocol.methods[0] if protocol.methods else _method_for(parsed)
+    settings = evaluate.able_to_run(settings, [method or ""])
     variants = {name: settings.updated(each) for name, each in _combinations(parsed).items()}
     variants = {CURRENT: settings} | variants
     chosen = select_points(dataset.scheme, protocol.points).dataset(dataset)
@@ -133,7 +135,6 @@ def sweep(
         variant.for_landmarks(chosen.scheme)
 
     split, outcomes = protocol.split(dataset, progress), dict[str, Outcome]()
-    method = protocol.methods[0] if protocol.methods else _method_for(parsed)
     for fold in range(split.count):
         training, held_out = split.training(chosen, fold), split.held_out(dataset, fold)
         report = partial(_report, progress, f"Fold {fold + 1} of {split.count}")
@@ -168,8 +169,8 @@ def suggested_values(name: str, settings: Settings) -> list[str]:
     setting, now = SETTINGS[name], getattr(settings, name)
     if isinstance(now, str | bool):
         return [_text(value) for value in setting.allowed]
-    spread = now * np.array([0.5, 0.75, 1, 1.5, 2]) if now else np.array([0, 2, 4, 8, 16])
-    values = np.unique(spread.round(0 if isinstance(now, int) else 4).clip(*setting.allowed))
+    others = [float(f"{now * f:.2g}") for f in (0.5, 0.75, 1.5, 2)] if now else [2, 4, 8, 16]
+    values = np.unique(np.clip([now, *map(type(now), others)], *setting.allowed))
     return [_text(value) for value in values.tolist()]
 
 

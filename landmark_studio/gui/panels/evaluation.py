@@ -127,7 +127,7 @@ class EvaluationPanel(MeasuringPanel):
         self._shown = shown
         self.rows.set_table(shown.table)
         self.chart.show_chart(shown.chart)
-        self.caption.set_text(shown.caption)
+        self.set_caption(shown.caption, self.result)
         self.body.setCurrentWidget(self.figures)
         self.bench.images.offer_ranking("Evaluated error", shown.ranking)
 
@@ -158,7 +158,7 @@ def _figures(
     evaluation: Evaluation, table: str, group: str, subset: str, chart: str, progress: Progress
 ) -> Shown:
     """A row that sums up many objects leads to the worst of them."""
-    best = evaluation.best_method
+    best, _ = evaluation.best_method, evaluation.all_notes  # cached here, off the UI thread
 
     def worst(errors: np.ndarray, subset: str = subset) -> int | None:
         rows = evaluation.measurable(subset=subset)
@@ -197,6 +197,5 @@ def _figures(
     ):
         ranking[image] = max(error, ranking.get(image, 0))
     lacking = {"Subsets": "Choose subsets under Options.", "TROLL passes": "TROLL was not run."}
-    captions = [f"{evaluation.title}.", *figures.captions(evaluation)]
-    caption = " ".join(captions) if shown.rows else lacking.get(table, "")
+    caption = f"{evaluation.title}, in {evaluation.unit}." if shown.rows else lacking.get(table, "")
     return Shown(shown, rows, CHARTS[chart](evaluation, group, subset), caption, ranking)

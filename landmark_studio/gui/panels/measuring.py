@@ -23,13 +23,15 @@ from PySide6.QtWidgets import (
 )
 
 import landmark_studio as studio
+from landmark_studio.analysis import figures
 from landmark_studio.analysis.evaluate import Protocol
+from landmark_studio.analysis.scores import Evaluation
 from landmark_studio.errors import StudioError
 from landmark_studio.gui.background import Job
 from landmark_studio.gui.dialogs import choose_file, choose_new_file
 from landmark_studio.gui.exchange import start_task
 from landmark_studio.gui.panels.figure_views import ChartView, TableRows, table_view
-from landmark_studio.gui.widgets import Line, button, column, label, row
+from landmark_studio.gui.widgets import Line, button, column, label, row, tooltip
 from landmark_studio.labels import Scheme
 
 if TYPE_CHECKING:
@@ -59,7 +61,7 @@ class MeasuringPanel(QWidget):
         self.caption.setMinimumHeight(self.caption.sizeHint().height())
         self.rows = TableRows()
         self.table, self.chart = table_view(f"{name} table", self.rows), ChartView(f"{name} chart")
-        self._hint = label(hint, muted=True, wrap=True)
+        self._advice, self._hint = hint, label(hint, muted=True, wrap=True)
         self._hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.figures = QSplitter(childrenCollapsible=False)
         self.figures.addWidget(self.table)
@@ -75,6 +77,11 @@ class MeasuringPanel(QWidget):
     def show_result(self) -> None:
         raise NotImplementedError
 
+    def set_caption(self, text: str, evaluation: Evaluation) -> None:
+        """What does not fit the line is in its tooltip."""
+        self.caption.set_text(" ".join([text, *evaluation.all_notes]))
+        self.caption.setToolTip(tooltip("\n".join([text, *figures.captions(evaluation)])))
+
     def run(self) -> None:
         if self._job:
             self._job.cancel()
@@ -88,9 +95,11 @@ class MeasuringPanel(QWidget):
             if self._job is job:
                 self._job = None
                 self.run_button.setText(self._verb)
+                self._hint.setText(self._advice)
 
         job = self._job = start_task(self.session, self._name, task, done=self._take, ended=ended)
         self.run_button.setText("Stop")
+        self._hint.setText("Working in the background; the status bar shows the progress.")
 
     def _run_or_stop(self) -> None:
         if self._job:
@@ -152,12 +161,13 @@ class ProtocolDialog(QDialog):
             browse = button(
                 "Table…", partial(choose_file, self, "A CSV of image and subject", take)
             )
+            browse.setAutoDefault(False)
             form.addRow(title, row(rule, browse))
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         buttons.addButton("Run", QDialogButtonBox.ButtonRole.AcceptRole).setDefault(True)
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)
-        note = label("Near-duplicate images always share a fold.", muted=True)
+        note = label("Near-duplicate images share a fold too.", muted=True)
         self.setLayout(column(form, note, buttons, margin=12))
 
     def protocol(self) -> Protocol:

@@ -10,7 +10,6 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLineEdit
 
 import landmark_studio as studio
-from landmark_studio.analysis import figures
 from landmark_studio.analysis.tune import describe, suggested_values
 from landmark_studio.errors import StudioError
 from landmark_studio.gui.panels.measuring import MeasuringPanel
@@ -105,9 +104,7 @@ class TuningPanel(MeasuringPanel):
         self.chart.show_chart(sweep.chart())
         self.body.setCurrentWidget(self.figures)
         self.table.selectRow(self._variants().index(sweep.best_settings))
-        captions = [f"{sweep.title}.", *figures.captions(sweep.evaluation)]
-        self.caption.set_text(sweep.verdict())
-        self.caption.setToolTip(tooltip("\n".join([sweep.verdict(), *captions])))
+        self.set_caption(sweep.verdict(), sweep.evaluation)
         self.adopt_button.setEnabled(True)
 
     def _variants(self) -> list[Settings]:
