@@ -61,7 +61,7 @@ def solve(
         pull = even * (peak - mean) + oval * (peak - mean).conj()
         system = with_blocks(stiffness, evidence)
         point = mean + dposv(system.T, pull.view(float), lower=1, overwrite_a=1)[1].view(complex)
-    return scan.centres + point * size, np.divide(evidence, size**2)
+    return np.asarray(scan.centres + point * size, complex), evidence / size**2
 
 
 def posterior_covariance(prior: ShapePrior, evidence: Matrix) -> Matrix:
