@@ -89,9 +89,9 @@ def show_sampling(sketch: Sketch, sampling: inspect.Sampling) -> None:
     sketch.set_drawing(draw, np.array([-half, -outer, outer, example + half]))
 
 
-def show_prior(sketch: Sketch, model: Model, landmark: int) -> None:
-    """Every landmark's prior, with a ring on the chosen one."""
-    prior, mean = inspect.prior_map(model), model.shape.masked(model.shape.mean)
+def show_prior(sketch: Sketch, model: Model, landmark: int | None) -> None:
+    """One landmark's prior or that of all, under the mean shape."""
+    prior, mean = inspect.prior_map(model, landmark), model.shape.masked(model.shape.mean)
     # In bins, since a viewport cannot enlarge the unit frame enough.
     to_bins = np.eye(2, 3) * model.histograms.scale
     values = np.maximum(prior.values, prior.values.max() - PRIOR_DEPTH)
@@ -101,7 +101,10 @@ def show_prior(sketch: Sketch, model: Model, landmark: int) -> None:
         painter.setTransform(viewport.transform)
         draw_heat(painter, [heat], 1)
         painter.resetTransform()
-        draw_markers(painter, viewport.to_screen(points[[landmark]]), SELECTED, 7)
+        if landmark is not None:
+            places = viewport.to_screen(points)
+            draw_edges(painter, places, model.scheme.edges, "#ffffff", 70)
+            draw_markers(painter, np.delete(places, landmark, axis=0), STYLES["prior"], 1.5)
 
     sketch.set_drawing(draw, np.vstack([points - 14, points + 14]), points)
 

@@ -87,7 +87,8 @@ class DebuggerPanel(QWidget):
         if session.picture_error:
             return session.picture_error
         if prediction is not None and prediction.model is None:
-            return f"{prediction.about}."
+            is_training = session.predictor.is_training
+            return "Learning from the labels…" if is_training else f"{prediction.about}."
         if prediction is None or session.result is not None:
             return "Running the model…"
         return (

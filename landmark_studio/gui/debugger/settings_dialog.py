@@ -6,7 +6,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QEvent, QObject, Qt
 from PySide6.QtWidgets import (
     QComboBox,
     QDialog,
@@ -46,6 +46,7 @@ class SettingRow:
         if isinstance(setting.default, bool | str):
             options = {_text(value): value for value in setting.allowed}
             self.field = choice(setting.name, options, partial(dialog.change, setting.name))
+            self.field.installEventFilter(dialog)
         else:
             self.field = edit = QLineEdit()
             edit.setAccessibleName(setting.name)
@@ -106,6 +107,13 @@ class SettingsDialog(QDialog):
         area = QScrollArea(widgetResizable=True)
         area.setWidget(page)
         return area
+
+    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
+        """The wheel scrolls the form, and never changes a choice that passes under it."""
+        if event.type() != QEvent.Type.Wheel:
+            return False
+        event.ignore()
+        return True
 
     @property
     def _landmarks(self) -> str:
@@ -205,7 +213,10 @@ class SettingsDialog(QDialog):
             return "The settings are kept with this data set."
         text = "OK learns the models again from this data set's labels, in the background."
         if self.settings.templates == "pixels":
-            text += " Pixel templates at the paper's sizes take about a minute for each landmark."
+            text += (
+                " At the paper's sizes, pixel templates take about a minute and 0.2 GB of memory"
+                f" for each landmark, and this set has {len(self._session.scheme)}."
+            )
         return text
 
     def _apply(self) -> None:

@@ -70,6 +70,8 @@ class ModelPanel(DebuggerPanel):
 
     def follow(self) -> str:
         prediction = self.session.prediction
+        for widget in (self.landmark, self.mode, self.amount):
+            widget.setEnabled(prediction is None or prediction.model is not None)
         if prediction is None:
             return "" if self.model else self.why_no_result()  # keeps still between two images
         if prediction.model is None:
@@ -82,12 +84,12 @@ class ModelPanel(DebuggerPanel):
         kind = "pixel" if model.settings.templates == "pixels" else "gradient"
         self.about.set_text(f"{prediction.about}, with {kind} templates")
         landmark = self.landmark.currentIndex()
-        if (drawn := (model, landmark)) != self._drawn:
+        if (drawn := (model, landmark, bool(selected))) != self._drawn:
             self._drawn = drawn
             self._show_templates(model, landmark)
             self._show_variance(model, landmark)
-            model_views.show_prior(self.views["prior"], model, landmark)
-            self.titles["prior"].set_text("Prior")
+            model_views.show_prior(self.views["prior"], model, landmark if selected else None)
+            self.titles["prior"].set_text("Prior" if selected else "Prior of all")
         deviations, mode = self.amount.value() / NOTCHES, self.mode.currentIndex()
         model_views.show_mode(self.views["modes"], model, landmark, mode, deviations)
         self.titles["modes"].set_text(f"Mode {mode + 1} at {deviations:+.1f} s.d.")

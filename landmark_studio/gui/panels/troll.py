@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QScrollArea, QWidget
 
 from landmark_studio.analysis.diagnosis import PassReport, report_passes
 from landmark_studio.gui.canvas.layers import SELECTED, Scene, marker_radius
-from landmark_studio.gui.canvas.markers import draw_lines, draw_markers
+from landmark_studio.gui.canvas.markers import OUTLINE, draw_lines, draw_markers
 from landmark_studio.gui.canvas.viewport import Viewport
 from landmark_studio.gui.debugger.panel import DebuggerPanel
 from landmark_studio.gui.debugger.sketch import Sketch, draw_moves
@@ -41,7 +41,9 @@ class PassCard(QWidget):
         self.crop.picked.connect(lambda landmark: panel.select([landmark]))
         self.facts = label()
         self.flag = button("", partial(panel.select_outside, index))
-        self.flag.setStyleSheet(f"color: {ERROR.name()}")
+        self.flag.setStyleSheet(
+            f"color: white; background: {ERROR.darker(125).name()}; border-radius: 4px; padding: 4px"
+        )
         frame = label(f"registered to pass {index}" if index else "in the object's box", True, True)
         text = column(heading(f"Pass {index + 1}"), frame, self.facts, None, self.flag)
         text.addStrut(128)
@@ -161,7 +163,8 @@ class TrollPanel(DebuggerPanel):
             draw_moves(painter, to_screen(report.before), to_screen(done.corrected), COLOUR)
         for index in report.outside:
             corners = to_screen(done.maps[index].corners)
-            draw_lines(painter, corners, np.roll(corners, 1, axis=0), ERROR, 1.6)
+            for colour, width in ((OUTLINE, 4), (ERROR, 2)):
+                draw_lines(painter, corners, np.roll(corners, 1, axis=0), colour, width)
         labels = to_screen(self._labels)
         draw_markers(painter, labels[report.outside], OUTSIDE, marker_radius(labels) + 7)
 
