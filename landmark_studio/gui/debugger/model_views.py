@@ -1,13 +1,14 @@
 """The drawings of the Model panel."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 from PySide6.QtCore import QPoint, QPointF, QRect, QRectF, QSize, Qt
 from PySide6.QtGui import QColor, QImage, QPainter, QPaintEvent, QPen
-from PySide6.QtWidgets import QSizePolicy, QWidget
+from PySide6.QtWidgets import QApplication, QSizePolicy, QWidget
 
 from landmark_studio.gui.canvas.heatmap import Heat, draw_heat
 from landmark_studio.gui.canvas.layers import SELECTED, marker_radius
@@ -98,6 +99,7 @@ def show_prior(sketch: Sketch, model: Model, landmark: int | None) -> None:
     heat, points = Heat("", values, to_bins[:, :2] @ prior.to_image), transform(to_bins, mean)
 
     def draw(painter: QPainter, viewport: Viewport) -> None:
+        painter.fillRect(painter.window(), "black")  # as the map is far from its peak
         painter.setTransform(viewport.transform)
         draw_heat(painter, [heat], 1)
         painter.resetTransform()
@@ -128,17 +130,22 @@ def show_mode(sketch: Sketch, model: Model, landmark: int, mode: int, deviations
     sketch.set_drawing(draw, np.vstack(ends), moved)
 
 
-class VariancePlot(Plot):
-    """Shares of variance as curves, each with its layer's colour, solid or dashed."""
+class Curve(NamedTuple):
+    shares: NDArray[np.float64]
+    layer: str  # whose colour it takes
+    name: str | None = None  # in the legend
+    dashed: bool = False
 
+
+class VariancePlot(Plot):
     def __init__(self) -> None:
-        self._curves: Mapping[str, tuple[NDArray, str, bool]] = {}
+        self._curves: Sequence[Curve] = ()
         super().__init__("Variance kept")
         self._legend = self.plotItem.addLegend(offset=(-1, -1), verSpacing=-8, labelTextSize="8pt")
         for side in ("bottom", "left"):
             self.plotItem.getAxis(side).setStyle(maxTickLevel=1)
 
-    def set_curves(self, x_label: str, curves: Mapping[str, tuple[NDArray, str, bool]]) -> None:
+    def set_curves(self, x_label: str, curves: Sequence[Curve]) -> None:
         self._curves = curves
         self.set_labels(x_label, "")
         self.follow_palette()
@@ -148,19 +155,19 @@ class VariancePlot(Plot):
         if not self._curves:
             return
         self.plotItem.clear()
-        self._legend.setLabelTextColor(self.palette().text().color())
-        for name, (shares, layer, dashed) in self._curves.items():
+        self._legend.setLabelTextColor(QApplication.palette().text().color())
+        for shares, layer, name, dashed in self._curves:
             colour = layer_colour(layer)
             style = Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine
             self.plotItem.plot(
                 np.arange(len(shares)) + 1,
                 100 * shares,
                 pen=pg.mkPen(colour, width=1.6, style=style),
-                name=name or None,
-                **(
-                    {"symbol": "o", "symbolSize": 4, "symbolBrush": colour, "symbolPen": None}
-                    if len(shares) < 12
-                    else {}
-                ),
+                name=name,
+                symbol="o" if len(shares) == 1 else None,  # one point makes no line
+                symbolSize=5,
+                symbolBrush=colour,
             )
-        self.plotItem.setYRange(0, 100, padding=0.04)
+        lost = 100 * (1 - min(curve.shares.min() for curve in self._curves))
+        # The lower half is left to the legend.
+        self.plotItem.setYRange(100 - np.clip(2 * lost, 2, 100), 100, padding=0.04)

@@ -230,7 +230,7 @@ class BilboPanel(DebuggerPanel):
         if self.given is None:
             return
         measured = viewport.to_screen(self.shown.measured)
-        radius = marker_radius(measured) + 1
+        radius = min(marker_radius(measured) + 1, 5)
         self._draw_step(painter, viewport, radius)
         draw_markers(painter, measured, self.given.style, radius)
         draw_markers(painter, measured[self.selected_in(self.given.columns)], SELECTED, radius + 5)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtWidgets import QWidget
 
 from landmark_studio.gui.debugger import model_views
-from landmark_studio.gui.debugger.model_views import DEVIATIONS, Gallery, VariancePlot
+from landmark_studio.gui.debugger.model_views import DEVIATIONS, Curve, Gallery, VariancePlot
 from landmark_studio.gui.debugger.panel import DebuggerPanel
 from landmark_studio.gui.debugger.sketch import Sketch
 from landmark_studio.gui.widgets import Line, button, choice, column, row, slider, tooltip
@@ -84,12 +84,13 @@ class ModelPanel(DebuggerPanel):
         kind = "pixel" if model.settings.templates == "pixels" else "gradient"
         self.about.set_text(f"{prediction.about}, with {kind} templates")
         landmark = self.landmark.currentIndex()
-        if (drawn := (model, landmark, bool(selected))) != self._drawn:
+        is_chosen = bool(selected) or landmark not in prediction.columns
+        if (drawn := (model, landmark, is_chosen)) != self._drawn:
             self._drawn = drawn
             self._show_templates(model, landmark)
             self._show_variance(model, landmark)
-            model_views.show_prior(self.views["prior"], model, landmark if selected else None)
-            self.titles["prior"].set_text("Prior" if selected else "Prior of all")
+            model_views.show_prior(self.views["prior"], model, landmark if is_chosen else None)
+            self.titles["prior"].set_text("Prior" if is_chosen else "Prior of all")
         deviations, mode = self.amount.value() / NOTCHES, self.mode.currentIndex()
         model_views.show_mode(self.views["modes"], model, landmark, mode, deviations)
         self.titles["modes"].set_text(f"Mode {mode + 1} at {deviations:+.1f} s.d.")
@@ -129,13 +130,13 @@ class ModelPanel(DebuggerPanel):
 
     def _show_variance(self, model: Model, landmark: int) -> None:
         if kept := inspect.variance_kept(model, landmark):
-            curves = {}
+            curves = []
             for (name, shares), layer in zip(kept.items(), ("labels", "mlll"), strict=True):
-                curves[name] = shares.in_all, layer, False
-                curves[f"{name}, in the step"] = shares.in_step, layer, True
+                curves.append(Curve(shares.in_all, layer, name))
+                curves.append(Curve(shares.in_step, layer, dashed=True))
             self.variance.set_curves("Blocks", curves)
             self.titles["variance"].set_text("ARSVD variance kept, %")
         else:
             total = inspect.mode_shares(model).cumsum()
-            self.variance.set_curves("Modes", {"": (total, "bilbo", False)})
+            self.variance.set_curves("Modes", [Curve(total, "bilbo")])
             self.titles["variance"].set_text("Shape variance kept, %")

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
     from landmark_studio.gui.bench import Bench
 
 OUTSIDE = Style("Outside its search region", ERROR.name(), "circle")
+FLAG_LOOK = f"color: white; background: {ERROR.darker(125).name()}; border: none; padding: 4px"
 COLOUR = STYLES["troll"].colour
 
 
@@ -41,9 +42,7 @@ class PassCard(QWidget):
         self.crop.picked.connect(lambda landmark: panel.select([landmark]))
         self.facts = label()
         self.flag = button("", partial(panel.select_outside, index))
-        self.flag.setStyleSheet(
-            f"color: white; background: {ERROR.darker(125).name()}; border-radius: 4px; padding: 4px"
-        )
+        self.flag.setStyleSheet(FLAG_LOOK)
         frame = label(f"registered to pass {index}" if index else "in the object's box", True, True)
         text = column(heading(f"Pass {index + 1}"), frame, self.facts, None, self.flag)
         text.addStrut(128)
