@@ -44,6 +44,10 @@ class Prediction:
         """For each landmark of the data set, the model's of that name, or -1."""
         return columns_of(self.model, self.scheme) if self.model else np.full(len(self.scheme), -1)
 
+    @property
+    def shares_points(self) -> bool:
+        return bool((self.columns >= 0).any())
+
     def shape(self, result: Result, method: str = "") -> Points:
         """A method's points, by default the best one's, in the scheme of the data set."""
         assert self.model is not None
@@ -64,9 +68,15 @@ class Prediction:
 
     def matched(self, instances: Instances) -> dict[int, Result]:
         """The result that belongs to each instance, by key."""
-        found = [self.shape(result) for result in self.results]
-        pairs = zip(instances, match_shapes([i.points for i in instances], found), strict=True)
+        labels, found = [i.points for i in instances], [self.shape(r) for r in self.results]
+        if not self.shares_points:  # then only where they lie can tell
+            labels, found = [*map(_bounds, labels)], [_bounds(r.box) for r in self.results]
+        pairs = zip(instances, match_shapes(labels, found), strict=True)
         return {i.key: self.results[index] for i, index in pairs if index is not None}
+
+
+def _bounds(points: Points) -> Points:
+    return np.array([np.fmin.reduce(points), np.fmax.reduce(points)])
 
 
 class Predictor:

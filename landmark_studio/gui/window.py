@@ -54,11 +54,13 @@ class Window(QMainWindow):
         else:
             self._show_workspace(workspace, model)
 
-    def open_path(self, path: Path, options: OpenOptions = ASSUMED) -> None:
+    def open_path(
+        self, path: Path, options: OpenOptions = ASSUMED, model: ModelChoice = None
+    ) -> None:
         """The open set is closed first, since it may be the same one. Its edits stay journalled."""
         bench = self.bench
-        is_same = bench is not None and bench.session.workspace.path == path
-        model = bench.session.predictor.models.choice if bench and is_same else None
+        if model is None and bench is not None and bench.session.workspace.path == path:
+            model = bench.session.predictor.models.choice
         for job in self._opening.running:
             job.cancel()
         welcome = self._show_welcome()

@@ -46,7 +46,7 @@ def shown_maps(session: Session) -> dict[str, ScoreMap]:
     if traced is None or prediction is None or prediction.model is None:
         return {}
     maps = dict(zip(prediction.model.scheme.names, traced.maps, strict=False))
-    if session.view.heat_of_all or not session.selected:
+    if session.view.heat_of_all or not (session.selected and prediction.shares_points):
         return maps
     names = (session.scheme.names[index] for index in session.selected)
     return {name: maps[name] for name in names if name in maps}

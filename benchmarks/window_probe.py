@@ -1,0 +1,200 @@
+"""Times Landmark Studio through its own window, and prints one line of JSON.
+
+    python benchmarks/window_probe.py launch|open|jobs FOLDER
+
+A time runs from the input event to the end of the event-loop turn that painted the image and
+its labels. `responsiveness.py` calls this under Xvfb.
+"""
+
+import json
+import os
+import resource
+import statistics
+import sys
+import time
+from itertools import pairwise
+from pathlib import Path
+
+from PySide6.QtCore import QEvent, QObject, QPointF, Qt
+from PySide6.QtGui import QMouseEvent
+from PySide6.QtWidgets import QApplication
+
+from landmark_studio.cli.launch import launch
+
+STARTER = Path(__file__).parents[1] / "resources" / "starter.model"
+LEFT, NONE, PLAIN = (
+    Qt.MouseButton.LeftButton,
+    Qt.MouseButton.NoButton,
+    Qt.KeyboardModifier.NoModifier,
+)
+clock = time.perf_counter
+
+
+class Probe(QObject):
+    def __init__(self, window):
+        super().__init__()
+        self.window, self.paints, self.painted, self.overlaid = window, 0, None, None
+
+    def watch(self):
+        self.bench = self.window.bench
+        self.session, self.canvas = self.bench.session, self.bench.canvas
+        self.canvas.installEventFilter(self)
+
+    def eventFilter(self, canvas, event):
+        if event.type() == QEvent.Type.Paint and self.session.picture is not None:
+            self.paints, self.painted = self.paints + 1, self.session.image
+            self.overlaid = self.session.prediction and self.painted
+        return False
+
+    def until(self, condition, patience=90):
+        end = clock() + patience
+        while QApplication.processEvents() or not condition():
+            assert clock() < end, "the window did not answer"
+            time.sleep(0.0002)
+
+    def rest(self, seconds):
+        end = clock() + seconds
+        while clock() < end:
+            QApplication.processEvents()
+            time.sleep(0.002)
+
+    def first_image(self):
+        self.until(lambda: self.window.bench)
+        self.watch()
+        self.until(lambda: self.painted)
+
+    def key(self, key, held=PLAIN):
+        from PySide6.QtTest import QTest
+
+        QTest.keyClick(self.canvas, key, held)
+
+    def steps(self, pause, count=10, overlays=None):
+        times = []
+        for _ in range(count):
+            self.rest(pause)
+            before, start = self.session.image, clock()
+            self.key(Qt.Key.Key_D)
+            assert self.session.image != before
+            self.until(lambda: self.painted == self.session.image)
+            times.append(clock() - start)
+            if overlays is not None:
+                self.until(lambda: self.overlaid == self.session.image)
+                overlays.append(clock() - start - times[-1])
+        return times
+
+    def mouse(self, kind, at):
+        button = NONE if kind == QEvent.Type.MouseMove else LEFT
+        down = NONE if kind == QEvent.Type.MouseButtonRelease else LEFT
+        event = QMouseEvent(kind, at, self.canvas.mapToGlobal(at), button, down, PLAIN)
+        QApplication.sendEvent(self.canvas, event)
+
+    def frames(self, action, count=40):
+        times = []
+        for number in range(count):
+            self.rest(0.017)
+            paints, start = self.paints, clock()
+            action(number)
+            self.until(lambda paints=paints: self.paints > paints)
+            times.append(clock() - start)
+        return times
+
+    def drag(self):
+        points = self.session.instance.points
+        at = QPointF(*self.canvas.viewport.to_screen(points[min(30, len(points) - 1)]))
+        self.mouse(QEvent.Type.MouseButtonPress, at)
+        self.rest(0.1)
+        times = self.frames(
+            lambda n: self.mouse(QEvent.Type.MouseMove, at + QPointF(14 + 2 * n, 14 + n))
+        )
+        self.mouse(QEvent.Type.MouseButtonRelease, at + QPointF(92, 53))
+        assert self.session.workspace.unsaved
+        return times
+
+    def longest_stall(self, start_job):
+        """The longest time for which the event loop did not turn, until all jobs had ended."""
+        turns = [clock()]
+        start_job()
+        self.until(lambda: turns.append(clock()) or not self.session.jobs.running)
+        return round(1e3 * max(b - a for a, b in pairwise(turns)), 1)
+
+
+def summary(times):
+    return {"median": round(1e3 * statistics.median(times), 2), "worst": round(1e3 * max(times), 2)}
+
+
+def age():
+    """Seconds since this process started."""
+    ticks = int(Path("/proc/self/stat").read_text().rpartition(")")[2].split()[19])
+    return time.clock_gettime(time.CLOCK_BOOTTIME) - ticks / os.sysconf("SC_CLK_TCK")
+
+
+def megabytes():
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss // 1024
+
+
+def browse(probe, out):
+    count = len(probe.session.order)
+    probe.window.activateWindow()  # there is no window manager to do it
+    probe.until(probe.window.isActiveWindow)
+    if count > 10:
+        overlays = []
+        out["next_ms"] = summary(probe.steps(0.3, overlays=overlays))
+        out["overlay_ms"] = summary(overlays)
+        probe.key(Qt.Key.Key_Home)
+        probe.until(lambda: probe.painted == probe.session.image)
+        out["next_nopause_ms"] = summary(probe.steps(0))
+    probe.until(lambda: probe.bench.is_settled)
+    out["heatmaps"] = len(probe.canvas.heats)
+    if probe.session.workspace.instances(probe.session.image):
+        out["drag_ms"] = summary(probe.drag())
+    out["zoom_ms"] = summary(probe.frames(lambda n: probe.canvas.zoom_by(1.25 if n < 20 else 0.8)))
+    if count > 3000:
+        probe.steps(0, 500)
+        out["rss_after_500_mb"] = megabytes()
+        probe.steps(0, 1500)
+
+
+def jobs(probe, out):
+    session, run = probe.session, probe.window.commands.run
+    probe.until(lambda: probe.bench.is_settled)
+    out["training_stall_ms"] = probe.longest_stall(lambda: run("train"))
+    out["audit_stall_ms"] = probe.longest_stall(lambda: run("audit"))
+    for _ in range(50):
+        session.step(1)
+        probe.until(lambda: session.can_edit)
+        session.select([0])
+        probe.bench.editor.nudge(1, 0)
+    for job in session.jobs.running:
+        job.cancel()
+    probe.until(lambda: not session.jobs.running)
+    out["saving_stall_ms"] = probe.longest_stall(lambda: run("save"))
+    run("train")
+    probe.rest(1)
+    start = clock()
+    for job in session.jobs.running:
+        job.cancel()
+    probe.until(lambda: not session.jobs.running)
+    out["cancel_ms"] = round(1e3 * (clock() - start))
+
+
+def measure(app):
+    mode, folder = sys.argv[1], Path(sys.argv[2])
+    window = next(w for w in app.topLevelWidgets() if hasattr(w, "bench"))
+    probe, out = Probe(window), {}
+    if mode == "open":
+        probe.rest(0.5)
+        start = clock()
+        window.open_path(folder, model="starter")
+    probe.first_image()
+    out["open_s" if mode == "open" else "launch_to_image_s"] = round(
+        clock() - start if mode == "open" else age(), 3
+    )
+    (jobs if mode == "jobs" else browse)(probe, out)
+    window.close()
+    print(json.dumps(out | {"peak_rss_mb": megabytes()}))
+    return 0
+
+
+if __name__ == "__main__":
+    QApplication.exec = measure
+    launch(None) if sys.argv[1] == "open" else launch(Path(sys.argv[2]), model=STARTER)
