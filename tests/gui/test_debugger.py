@@ -317,7 +317,7 @@ def test_predictions_load_as_a_layer_and_go_through_bilbo(start, few, tmp_path):
     assert (user.screen()[spot] == bare[spot]).all()
 
     panel = open_panel(user, "bilbo")
-    pick(user, panel.input, "Loaded predictions")
+    pick(user, panel.input, "Predictions")
     rest(user)
     assert panel.steps[0].replaced[nose]
     assert np.hypot(*(panel.corrected[nose] - user.points[nose])) < 15

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
 
 PROJECTED = Style("Projected", STYLES["bilbo"].colour, "circle")
 REPLACED = Style("Replaced", ERROR.name(), "circle")
-FOREIGN = "Loaded predictions"
+FOREIGN = "Predictions"
 
 
 class WhatIfDrag(Gesture):
