@@ -3,25 +3,28 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from html import escape
 
 import numpy as np
 from numpy.typing import NDArray
 
 from landmark_studio.errors import StudioError
-from landmark_studio.formats.images import Size
-from landmark_studio.formats.per_set import Document, FilePerSet
+from landmark_studio.formats.per_set import Document
 from landmark_studio.formats.record import Point, Record, Shape, Style
 from landmark_studio.formats.source import Change
-from landmark_studio.formats.text import Patch, Span, Text, quoted
-from landmark_studio.formats.xml_text import Element, as_declared, parse_xml
+from landmark_studio.formats.text import Patch, Span, Text, quoted, readable
+from landmark_studio.formats.xml_set import XmlSet
+from landmark_studio.formats.xml_text import Element, as_declared, parse_xml, unescaped
 from landmark_studio.labels import Instance, State
 
+_SHAPE = re.compile(r"<!--.*?-->|<(/?skeleton|points)\b[^<>]*>", re.DOTALL)
+_LABEL = re.compile(r"""\slabel\s*=\s*(["'])(.*?)\1""")
+_LIST = re.compile(r"""\spoints\s*=\s*["']([^"']*)""")
 _PAIR = re.compile(r"\s*([^\s,;]+)\s*,\s*([^\s,;]+)\s*(?:;|$)")
 
 
-class Cvat(FilePerSet):
+class Cvat(XmlSet):
     format, title, suffixes = "cvat", "CVAT", (".xml",)
     export_name, origin, style, blank = "annotations", 0.5, Style(2, padded=True), "0.00"
     exif = holds_missing = holds_occluded = holds_empty = holds_names = True
@@ -33,21 +36,19 @@ class Cvat(FilePerSet):
         return bool(re.search(r"<annotations[\s>]", sample))
 
     def scan(self, text: Text) -> Document:
-        root = parse_xml(text)
+        root = parse_xml(text, unopened="image")
         if root.tag != "annotations":
             raise root.error("expected <annotations>")
         for track in root.all("track"):
             raise track.error('this is "CVAT for video"; export the task as "CVAT for images"')
         if self.is_opening:
             self._settle_scheme(root)
-        document = Document(text, {}, {})
+        document = Document(text, {})
         subsets = {image.get("subset") for image in root.all("image")}
         for image in root.all("image"):
             name = as_declared(text, image.get("name"))
             name = f"{image.get('subset')}/{name}".lstrip("/") if len(subsets) > 1 else name
-            entries = document.entries_for(name, image.opening[0])
-            entries += filter(self._is_shown, image.children)
-            document.extra[id(entries)] = image
+            document.entries_for(name, image.opening[0]).append(image)
         return document
 
     def _settle_scheme(self, root: Element) -> None:
@@ -61,19 +62,18 @@ class Cvat(FilePerSet):
         for label in labels:
             if parent := label.content_of("parent"):
                 skeletons.setdefault(parent, {})[label.content_of("name")] = None
-        used = {shape.get("label"): None for shape in root.all("image", "skeleton")}
-        for shape in root.all("image", "skeleton"):
-            names = skeletons.setdefault(shape.get("label"), {})
-            names.update(dict.fromkeys(point.get("label") for point in shape.all("points")))
-        kinds = {name: (name, len(parts), True) for name, parts in skeletons.items() if parts}
-        for shape in root.all("image", "points"):
-            name, size = shape.get("label"), len(_pairs(shape))
-            title = (
-                name
-                if kinds.get(name, (name, size, False)) == (name, size, False)
-                else f"{name} ({size} points)"
-            )
-            kinds[title], used[title] = (name, size, False), None
+        used, plain = set[str](), dict[tuple[str, int], None]()
+        for skeleton, name, size in _survey(root.text):
+            if skeleton is None:
+                plain[name, size] = None
+            else:
+                skeletons.setdefault(skeleton, {})[name] = None
+                used.add(readable(skeleton))
+        kinds = {readable(name): (name, len(parts), True) for name, parts in skeletons.items()}
+        for name, size in plain:
+            title = readable(f"{name} ({size} points)" if name in kinds else name)
+            kinds[title] = name, size, False
+            used.add(title)
         if not kinds:
             raise StudioError(f"{self.path}: holds neither points nor skeletons")
         ranked = sorted(kinds, key=lambda k: (k not in used, not kinds[k][2], -kinds[k][1]))
@@ -99,16 +99,13 @@ class Cvat(FilePerSet):
             self._is_skeleton or len(_pairs(shape)) == len(self.scheme)
         )
 
-    def _image(self, image: str) -> Element | None:
-        document = self.document
-        return document.extra.get(id(document.entries.get(image)))
-
-    def stated_size(self, image: str) -> Size | None:
-        element = self._image(image)
-        return element.size() if element else None
+    def has_labels(self, image: str) -> bool:
+        tag = "skeleton" if self._is_skeleton else "points"
+        return self.mentions(image, rf"<{tag}\b[^<>]*?label=.{re.escape(escape(self._label))}[\"']")
 
     def parse(self, document: Document, entries: list[Element]) -> list[Record]:
-        return [self._record(shape) for shape in entries]
+        shapes = [shape for image in entries for shape in image.opened().children]
+        return [self._record(shape) for shape in shapes if self._is_shown(shape)]
 
     def _record(self, shape: Element) -> Record:
         if not self._is_skeleton:
@@ -148,9 +145,6 @@ class Cvat(FilePerSet):
                 if value != (element.get(flag) == "1"):
                     element.set(patch, flag, str(int(value)))
 
-    def capacity(self, image: str) -> int | None:
-        return None if self._image(image) else 0
-
     def add(self, patch: Patch, change: Change, shapes: list[Shape]) -> None:
         start, lines = f'label="{escape(self._label)}" source="manual"', []
         for shape in shapes:
@@ -168,8 +162,7 @@ class Cvat(FilePerSet):
                     f'<points {start} occluded="{occluded}" points="{points}" z_order="0">',
                     "</points>",
                 ]
-        if image := self._image(change.image):
-            image.add(patch, lines)
+        self.add_lines(patch, change.image, lines)
 
     def _child(self, index: int, point: Point) -> list[str]:
         flags = f'outside="{int(not point.state)}" occluded="{int(point.state is State.OCCLUDED)}"'
@@ -195,6 +188,19 @@ class Cvat(FilePerSet):
             stated = f' width="{size[0]}" height="{size[1]}"' if size else ""
             lines += [f'  <image id="{number}" name="{escape(name)}"{stated}>', "  </image>"]
         return "\n".join([*lines, "</annotations>\n"])
+
+
+def _survey(text: Text) -> Iterator[tuple[str | None, str, int]]:
+    """For each <points>: the label of its skeleton if it is in one, its own label, and its size."""
+    skeleton = None
+    for match in _SHAPE.finditer(text.string):
+        found = _LABEL.search(match[0])
+        label = unescaped(found[2]) if found else ""
+        if match[1] == "points":
+            listed = _LIST.search(match[0])
+            yield skeleton, label, listed[1].count(",") if listed else 0
+        elif match[1]:
+            skeleton = label if match[1] == "skeleton" and match[0][-2] != "/" else None
 
 
 def _pairs(shape: Element) -> list[list[Span]]:

@@ -42,7 +42,7 @@ def plan_export(
     seen = {path: _image_file(path, sample) for path, sample in samples.items()}
     # A point table stays in its set's own frame, so that it can be applied to that set again.
     keeps_frame = kind.format == "csv"
-    exif = not any(map(_ignores_a_turn, seen.values())) if keeps_frame else None
+    exif = not any(map(ignores_a_turn, seen.values())) if keeps_frame else None
     target = kind(out, OpenOptions(origin=origin, exif=exif, scheme=dataset.scheme))
     target.use_count(len(dataset.scheme))
     views = seen if keeps_frame else {path: i.by_rule(target.exif) for path, i in seen.items()}
@@ -97,7 +97,8 @@ def _image_file(path: Path, sample: Sample) -> ImageFile:
     return sample.load if isinstance(sample.load, ImageFile) else ImageFile(path)
 
 
-def _ignores_a_turn(image: ImageFile) -> bool:
+def ignores_a_turn(image: ImageFile) -> bool:
+    """If so of any image, a point table needs the column `exif` with the value `ignored`."""
     with suppress(StudioError):
         if image != image.by_rule(True):
             return image.turn() != image.by_rule(True).turn()

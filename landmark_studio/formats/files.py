@@ -1,5 +1,6 @@
 """Reading and replacing whole files."""
 
+import glob
 import os
 import secrets
 import shutil
@@ -40,8 +41,7 @@ def peek(path: Path, size: int = 2**16) -> str:
 def replace_file(path: Path, data: bytes) -> None:
     """Give `path` these contents, entirely or not at all. Permissions and symbolic links stay."""
     target = Path(os.path.realpath(path))
-    # Hidden, and with a suffix of its own, so that no trainer picks up what a crash leaves.
-    temporary = target.with_name(f".{target.name[:40]}.{secrets.token_hex(4)}.tmp")
+    temporary = target.with_name(_temporary_name(target.name, secrets.token_hex(4)))
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         if target.exists() and not os.access(target, os.W_OK):  # a rename would get past that
@@ -61,6 +61,20 @@ def replace_file(path: Path, data: bytes) -> None:
     finally:
         with suppress(OSError):
             temporary.unlink()
+
+
+def remove_leftovers(path: Path) -> None:
+    """Delete what a process left that was killed while replacing `path`."""
+    target = Path(os.path.realpath(path))
+    pattern = _temporary_name(target.name, "\0").split("\0")
+    for leftover in target.parent.glob(("[0-9a-f]" * 8).join(map(glob.escape, pattern))):
+        with suppress(OSError):
+            leftover.unlink()
+
+
+def _temporary_name(name: str, token: str) -> str:
+    # Hidden, and with a suffix of its own, so that no trainer picks up what a crash leaves.
+    return f".{name[:40]}.{token}.tmp"
 
 
 def cause_of(error: Exception) -> str:

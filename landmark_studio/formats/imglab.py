@@ -7,12 +7,12 @@ import re
 from collections import defaultdict
 from collections.abc import Sequence
 
-from landmark_studio.formats.images import Size
 from landmark_studio.formats.listing import natural_key
-from landmark_studio.formats.per_set import Document, FilePerSet
+from landmark_studio.formats.per_set import Document
 from landmark_studio.formats.record import Point, Record, Shape, Style
 from landmark_studio.formats.source import Change
 from landmark_studio.formats.text import Patch, Text, quoted
+from landmark_studio.formats.xml_set import XmlSet
 from landmark_studio.formats.xml_text import Element, as_declared, parse_xml, unescaped
 from landmark_studio.labels import Scheme, scheme_for_count
 
@@ -23,7 +23,7 @@ _NAMES = re.compile(
 )
 
 
-class Imglab(FilePerSet):
+class Imglab(XmlSet):
     """dlib numbers landmarks by the text order of their names, so the scheme does too."""
 
     format, title, suffixes = "imglab", "dlib imglab", (".xml",)
@@ -78,19 +78,11 @@ class Imglab(FilePerSet):
         if list(self._parts) != sorted(self._parts, key=natural_key) and "".join(found).isdecimal():
             self.remarks.append("dlib sorts part names as text, so it trains on 10 before 2.")
 
-    def _image(self, image: str) -> Element | None:
-        return next(reversed(self.document.entries.get(image, [])), None)
-
-    def stated_size(self, image: str) -> Size | None:
-        element = self._image(image)
-        return element.size() if element else None
-
     def has_labels(self, image: str) -> bool:
-        entries = self.document.entries.get(image, [])
-        return any(entry.text.string.find("<part", *entry.span) >= 0 for entry in entries)
+        return self.mentions(image, "<part")
 
     def parse(self, document: Document, entries: list[Element]) -> list[Record]:
-        boxes = [box for image in entries for box in parse_xml(image.text, image.span).all("box")]
+        boxes = [box for image in entries for box in image.opened().all("box")]
         return [
             self._record(box)
             for box in boxes
@@ -125,9 +117,6 @@ class Imglab(FilePerSet):
     def _part(self, index: int, point: Point) -> str:
         return f"<part name={_in_quotes(self._parts[index])} x='{point.x}' y='{point.y}'/>"
 
-    def capacity(self, image: str) -> int | None:
-        return None if self._image(image) else 0
-
     def add(self, patch: Patch, change: Change, shapes: list[Shape]) -> None:
         label = f" label={_in_quotes(self._labels[0])}" if self._labels and self._labels[0] else ""
         lines = []
@@ -137,7 +126,7 @@ class Imglab(FilePerSet):
             lines.append(f"<box top='{top}' left='{left}' {size}{label}>")
             lines += ["  " + self._part(*item) for item in enumerate(shape.points) if item[1].state]
             lines.append("</box>")
-        parse_xml(patch.text, self.document.entries[change.image][-1].span).add(patch, lines)
+        self.add_lines(patch, change.image, lines)
 
     def template(self) -> str:
         self._parts = _part_names(self.scheme)

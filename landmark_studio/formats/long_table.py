@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from array import array
+from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from landmark_studio.errors import StudioError
 from landmark_studio.formats.files import peek
@@ -24,6 +26,14 @@ from landmark_studio.formats.source import Change, Plan
 from landmark_studio.formats.table_layout import checked, frame_for
 from landmark_studio.formats.text import Patch, Span, Text, as_in_file
 from landmark_studio.labels import Instance, Scheme, State, builtin_schemes
+
+Spans = NDArray[np.int64]
+
+
+class _Rows(NamedTuple):
+    table: Table
+    spans: Spans  # of every row; a document's entries are arrays of row numbers
+    points: dict[tuple[int | None, str], int]  # where each index and name was first read
 
 
 class LongTable(FilePerSet):
@@ -74,22 +84,41 @@ class LongTable(FilePerSet):
 
     def scan(self, text: Text) -> Document:
         table = Table(Sheet(text))
-        document = Document(text, {}, table)
-        points: dict[tuple[int | None, str], int] = {}  # and where each first stands
-        rows: dict[str, array[int]] = {}  # a table of predictions has millions
-        first = None
-        for row in table.rows():
-            image, _, index, name, *_ = table.point(row)
-            if image not in rows:
-                document.entries_for(image, row.span[0]).append(rows.setdefault(image, array("q")))
-            rows[image].extend(row.span)
+        document = self._index_rows(table, {}, np.empty((0, 2), np.int64))
+        self._learn_points(table, document.extra.points)
+        if self.is_opening:
+            self._learn_dialect(table, next(table.rows(), None))
+        return document
+
+    def after(self, patch: Patch) -> Document:
+        """A table may have millions of rows, so only new ones are read."""
+        spans = self.document.extra.spans
+        if patch.has_deletions or not len(spans):
+            return super().after(patch)
+        table = Table(Sheet(patch.result))
+        spans = np.column_stack(
+            [patch.moved(spans[:, 0], "left"), patch.moved(spans[:, 1], "right")]
+        )
+        return self._index_rows(table, self.document.entries, spans)
+
+    def _index_rows(self, table: Table, known: dict[str, list[Any]], spans: Spans) -> Document:
+        """Check and index the rows that follow those at `spans`."""
+        numbers, bounds = defaultdict[str, list[int]](list), array("q")
+        points: dict[tuple[int | None, str], int] = {}
+        for number, row in enumerate(
+            table.rows(int(spans[-1, 1]) if len(spans) else 0), len(spans)
+        ):
+            image, _, index, name, _, _, _ = table.point(row)
+            numbers[image].append(number)
+            bounds.extend(row.span)
             if (index, name) not in points:
                 points[index, name] = row.span[0]
-                text.within_limit(max(len(points), index or 0), row.span[0])
-            first = first or row
-        self._learn_points(table, points)
-        if self.is_opening:
-            self._learn_dialect(table, first)
+                table.sheet.text.within_limit(max(len(points), index or 0), row.span[0])
+        spans = np.vstack([spans, np.reshape(bounds, (-1, 2))])
+        entries = {image: list(rows) for image, rows in known.items()}
+        document = Document(table.sheet.text, entries, _Rows(table, spans, points))
+        for image, rows in numbers.items():
+            document.entries_for(image, int(spans[rows[0], 0])).append(np.array(rows))
         return document
 
     def _learn_dialect(self, table: Table, first: Row | None) -> None:
@@ -140,10 +169,10 @@ class LongTable(FilePerSet):
         )
 
     def parse(self, document: Document, entries: list[Any]) -> list[Record]:
-        table: Table = document.extra
+        table: Table = document.extra.table
         size, instances = len(self.scheme), dict[str, dict[int, tuple[Span, Any]]]()
-        for spans in entries:
-            for span in zip(spans[::2], spans[1::2], strict=True):
+        for numbers in entries:
+            for span in map(tuple, document.extra.spans[numbers].tolist()):
                 row = table.padded(Row(span, table.sheet.values(span)))
                 _, label, index, name, *point = table.point(row)
                 rows = instances.setdefault(label or "0", {})
@@ -164,10 +193,10 @@ class LongTable(FilePerSet):
         return records
 
     def capacity(self, image: str) -> int | None:
-        return None if "instance" in self.document.extra.columns else 1
+        return None if "instance" in self.document.extra.table.columns else 1
 
     def write_point(self, patch: Patch, record: Record, index: int, point: Point) -> None:
-        table: Table = self.document.extra
+        table: Table = self.document.extra.table
         label, spans = record.extra
         if index not in spans:
             image = table.sheet.values(record.span)[table.columns["image"]]
@@ -196,7 +225,7 @@ class LongTable(FilePerSet):
             )
 
     def _line(self, image: str, label: str, slot: int, point: Point) -> str:
-        table: Table = self.document.extra
+        table: Table = self.document.extra.table
         index, name = self._spellings[slot]
         words = [image, label, "" if index is None else str(index), as_text(as_in_file(name))]
         words += [point.x, point.y, self._state_word(point.state)]

@@ -188,7 +188,7 @@ class PatchedSource(DescribedSource):
     def _spell(self, old: Instance, new: Instance, frame: Frame, style: Style) -> list[Point]:
         values, moved = frame.to_file(new.points).tolist(), (new.points != old.points).tolist()
         return [
-            Point(style.spell(x) if new_x else None, style.spell(y) if new_y else None, State(s))
+            Point(style.spell(x) if new_x else None, style.spell(y) if new_y else None, _STATES[s])
             if s
             else Point(self.blank, self.blank, State.MISSING)
             for (x, y), (new_x, new_y), s in zip(values, moved, new.states.tolist(), strict=True)
@@ -204,6 +204,7 @@ class Patches(dict[Path, Patch]):
         return self[text.path]
 
 
+_STATES = tuple(State)  # by value; much faster than calling State
 _STATE_RULES = {
     State.MISSING: "a missing point",
     State.OCCLUDED: "that a point is occluded",

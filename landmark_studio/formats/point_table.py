@@ -7,6 +7,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache
 from itertools import islice
 from math import isnan, nan
+from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
@@ -115,25 +116,27 @@ class Table:
             if self.headings.count(name) > 1:
                 raise sheet.text.error(self.header.span[0], f"two columns are headed {name}")
         self._order = [self.columns.get(name, -1) for name in COLUMNS]
+        self._pick = itemgetter(*self._order)
 
-    def rows(self) -> Iterator[Row]:
-        rows = self.sheet.data_rows(self.header.span[1], self.header, self.columns["image"])
+    def rows(self, start: int = 0) -> Iterator[Row]:
+        rows = self.sheet.data_rows(
+            start or self.header.span[1], self.header, self.columns["image"]
+        )
         return map(self.padded, rows)
 
     def padded(self, row: Row) -> Row:
         """With a value for each column, and an empty one last for columns that are absent."""
-        width, needed = len(self.headings), max(self.columns["x"], self.columns["y"]) + 1
-        if len(row.values) != width and (len(row.values) < needed or any(row.values[width:])):
+        width, values = len(self.headings), row.values
+        if len(values) != width and (len(values) <= max(self._order[4:6]) or any(values[width:])):
             cause = f"has {len(row.values)} cells where the header has {width}"
             raise self.sheet.text.error(row.span[0], cause)
-        return Row(row.span, row.values + [""] * max(1, width + 1 - len(row.values)))
+        values += [""] * max(1, width + 1 - len(values))
+        return row
 
     def point(self, row: Row) -> tuple[str, str, int | None, str, float, float, State]:
         """The row's values in the order of `COLUMNS`."""
         text, position = self.sheet.text, row.span[0]
-        image, instance, index, landmark, x_word, y_word, word = [
-            row.values[i] for i in self._order
-        ]
+        image, instance, index, landmark, x_word, y_word, word = self._pick(row.values)
         x, y = text.value_of(x_word, position), text.value_of(y_word, position)
         state = _STATES.get(word.lower())
         if state is None and word.lower() not in NO_VALUE:
@@ -149,6 +152,8 @@ class Table:
         return image, instance, number, readable(from_text(landmark)), x, y, state
 
     def whole_number(self, word: str, row: Row) -> int:
+        if word.isdecimal() and len(word) < 9:
+            return int(word)
         value = self.sheet.text.value_of(word, row.span[0])
         if not value.is_integer() or value < 0:
             raise self.sheet.text.error(row.span[0], f"{quoted(word)} is not a count from 0")

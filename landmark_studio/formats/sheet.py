@@ -54,7 +54,7 @@ class Sheet:
         """Without comments, repeats of the header and totals. `name` is the images' column."""
         for row in self.rows(start):
             is_comment = row.values[0].startswith("#") and not row.values[0].endswith(_IMAGES)
-            is_total = "".join(row.values[name : name + 1]).lower() in _TOTALS
+            is_total = name < len(row.values) and row.values[name].lower() in _TOTALS
             if not (is_comment or is_total or (header and row.values == header.values)):
                 yield row
 
@@ -73,7 +73,7 @@ class Sheet:
                 raise self.text.error(row[0], f"the quotes do not match: {error}") from None
         else:
             values = line.split(self.delimiter)
-        return [value.strip() for value in values]
+        return list(map(str.strip, values))
 
     def cells(self, row: Span, width: int = 0) -> list[Span]:
         """Where each value stands, within any quotes. A short row ends in empty spans."""

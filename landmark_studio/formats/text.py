@@ -8,7 +8,10 @@ from dataclasses import dataclass
 from functools import cached_property
 from math import nan
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, Literal, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
 
 from landmark_studio.errors import StudioError
 from landmark_studio.formats.files import read_file
@@ -120,7 +123,7 @@ class Patch:
 
     def __init__(self, text: Text) -> None:
         self.text = text
-        self.removes_file = False
+        self.removes_file = self.has_deletions = False
         self.last_steps: list[Callable[[], None]] = []  # edits that depend on all the others
         self.splices: list[tuple[int, int, str]] = []  # in order, once `result` is known
         self._replaced: dict[Span, str] = {}
@@ -145,6 +148,7 @@ class Patch:
 
     def delete(self, span: Span) -> None:
         """Remove the span, with its lines if it has them to itself."""
+        self.has_deletions = True
         indent, rest = self.text.indent(span[0]), _REST_OF_LINE.match(self.text.string, span[1])
         alone = indent is not None and rest
         self.replace((span[0] - len(indent or ""), rest.end()) if alone and rest else span, "")
@@ -170,6 +174,12 @@ class Patch:
             ends_line = string[-1:] in ("", "\ufeff", "\n", "\r")
             string += lines + newline if ends_line else newline + lines
         return Text(self.text.path, string)
+
+    def moved(self, positions: ArrayLike, side: Literal["left", "right"]) -> NDArray[np.int64]:
+        """Where positions outside the splices lie in `result`, on this side of an insertion."""
+        starts = [start for start, _, _ in self.splices]
+        shifts = np.cumsum([0, *(len(new) - (end - start) for start, end, new in self.splices)])
+        return positions + shifts[np.searchsorted(starts, positions, side)]
 
     def data(self) -> bytes | None:
         return None if self.removes_file else encoded(self.result.string)

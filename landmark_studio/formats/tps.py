@@ -4,7 +4,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import count, islice
+from itertools import count
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,7 @@ from landmark_studio.formats.text import Patch, Span, Text
 from landmark_studio.labels import Points, State
 
 _START = re.compile(r"(?<![^\r\n\ufeff])[ \t]*(LM3?)[ \t]*=[ \t]*([^\s;]*)", re.IGNORECASE)
+_KEY_START = re.compile(r"(?<=[\r\n])[ \t]*+\w++[ \t]*+=")
 _KEY = re.compile(r"(\w+)[ \t]*=[ \t]*(.*)")
 
 
@@ -55,7 +56,7 @@ class Tps(FilePerSet):
                 entries.append(specimen.record)
         document.extra = {name: by_image[id(found)] for name, found in document.entries.items()}
         if self.is_opening or specimens:
-            uses_na = re.search(r"(?m)^\s*NA\s", text.string)
+            uses_na = re.search(r"NA[ \t]+NA\b", text.string)
             self.blank = "-1" if all("IMAGE" in s.keys for s in specimens) and not uses_na else "NA"
         return document
 
@@ -98,19 +99,19 @@ class Tps(FilePerSet):
 def _specimen(text: Text, start: re.Match[str], end: int) -> _Specimen:
     if start[1].upper() == "LM3":
         raise text.error(start.start(), "LM3= holds 3D points, which have no place in an image")
-    size, lines = text.count(start.span(2)), text.lines("#", (start.end(), end))
-    rows = list(islice(lines, size))
-    if len(rows) < size or any("=" in text[row] for row in rows):
-        raise text.error(start.start(), f"fewer than the {size} stated points follow")
-    keys, last = dict[str, str](), rows[-1][1] if rows else start.end()
-    for line in lines:
+    size, first_key = text.count(start.span(2)), _KEY_START.search(text.string, start.end(), end)
+    block = start.end(), first_key.start() if first_key else end
+    record = Record.of_lines(text, block)
+    if len(record.cells) != size:
+        amount = "fewer" if len(record.cells) < size else "more"
+        raise text.error(start.start(), f"{amount} than the {size} stated points follow")
+    keys, last = dict[str, str](), block[0] + len(text[block].rstrip())
+    for line in text.lines("#", (block[1], end)):
         if match := _KEY.fullmatch(text[line]):
             keys.setdefault(match[1].upper(), match[2].strip('"'))
-        elif not keys:
-            raise text.error(line[0], f"more than the {size} stated points follow")
         last = line[1]
-    record = Record.of(text, (start.start(1), last), [text.pair(row) for row in rows])
-    if "IMAGE" in keys and rows:  # without an image, as in scaled files, negatives are real
+    record.span = start.start(1), last
+    if "IMAGE" in keys and size:  # without an image, as in scaled files, negatives are real
         negative = record.values.points.max(axis=1) < 0
         record.values = record.values.marked(negative, State.MISSING)
     return _Specimen((start.start(1), start.end()), keys, record)

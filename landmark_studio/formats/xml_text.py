@@ -44,6 +44,10 @@ class Element:
         )
         return {match[1]: match.span(match.lastindex or 0) for match in matches}
 
+    def opened(self) -> Element:
+        """With its children, if `parse_xml` left it unopened."""
+        return parse_xml(self.text, self.span)
+
     def at(self, name: str) -> Span:
         if name not in self.attributes:
             raise self.error(f"<{self.tag}> has no {name}")

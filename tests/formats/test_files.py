@@ -6,6 +6,7 @@ import pytest
 
 from landmark_studio.errors import StudioError
 from landmark_studio.formats import replace_file
+from landmark_studio.formats.files import remove_leftovers
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs POSIX permissions and links")
@@ -17,6 +18,16 @@ def test_permissions_and_links_stay(tmp_path):
     replace_file(link, b"new")
     assert link.is_symlink() and target.read_bytes() == b"new"
     assert stat.S_IMODE(target.stat().st_mode) == 0o640
+
+
+def test_only_the_leftovers_of_the_file_are_removed(tmp_path):
+    for name in (".a[1].pts.0123abcd.tmp", ".a[1].pts.mine.tmp", ".b.pts.0123abcd.tmp"):
+        (tmp_path / name).touch()
+    remove_leftovers(tmp_path / "a[1].pts")
+    assert {path.name for path in tmp_path.iterdir()} == {
+        ".a[1].pts.mine.tmp",
+        ".b.pts.0123abcd.tmp",
+    }
 
 
 def disk_full(descriptor):
