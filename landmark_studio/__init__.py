@@ -16,7 +16,7 @@ _EXPORTS = {
     "workspace": "ChangedSinceSave Conflicts Workspace",
     "workspace.tasks.apply": "apply restore",
     "workspace.tasks.crops": "export_crops",
-    "workspace.tasks.evaluate": "evaluate prediction_layers tune write_report",
+    "workspace.tasks.evaluate": "evaluate tune write_report",
     "workspace.tasks.export": "export prepare_export",
     "workspace.tasks.info": "info",
     "workspace.tasks.predict": "predict",

@@ -50,11 +50,12 @@ def match_names(images: Sequence[str], names: Sequence[str]) -> list[int | None]
     """For each image, its index among names that another tool wrote, perhaps with other folders,
     letter case or extension. An ending that several images or names share decides nothing."""
     exact = {name: index for index, name in enumerate(names)}
-    ours, theirs = _by_unique_ending(images), _by_unique_ending(names)
     matches = [exact.get(image) for image in images]
-    for ending, index in ours.items():
-        if matches[index] is None:
-            matches[index] = theirs.get(ending)
+    if None in matches:
+        taken, theirs = set(matches), _by_unique_ending(names)
+        for ending, index in _by_unique_ending(images).items():
+            if matches[index] is None and ending in theirs and theirs[ending] not in taken:
+                matches[index] = theirs[ending]
     return matches
 
 

@@ -213,7 +213,7 @@ def _method_for(axes: Axes) -> str | None:
         return "map-bilbo" if methods == {"map", "bilbo"} else "troll"
     if methods:
         return methods.pop()
-    return "troll" if any(key == "templates" or _setting(key).templates for key in axes) else None
+    return "troll" if "templates" in axes else None
 
 
 def _sharing_a_model(variants: Mapping[str, Settings]) -> Iterator[dict[str, Settings]]:

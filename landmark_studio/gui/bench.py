@@ -25,7 +25,7 @@ from landmark_studio.gui.widgets import column, icon
 FEATURES: tuple[str, ...] = (
     # "module:callable" within this package, called with the bench once the first image shows.
     "labelling:Labelling",
-    "exchange:Exchange",
+    "crops:install",
     "debugger.feature:install",
 )
 TOOLBAR = (

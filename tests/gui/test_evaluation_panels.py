@@ -1,6 +1,5 @@
 import json
 
-import numpy as np
 import pytest
 from driver import LEFT
 from posed_portraits import QUICK, portraits, write_table
@@ -79,19 +78,16 @@ def test_a_row_of_a_sweep_can_be_adopted_and_dropped_again(driver):
     assert adopted_settings(driver.session.workspace) == studio.Settings()
 
 
-def test_predictions_show_as_a_layer_and_crops_are_exported(driver, tmp_path):
+def test_predictions_are_evaluated_and_loaded_as_a_layer(driver, tmp_path):
     studio.export(driver.session.workspace, tmp_path / "theirs.csv")
-    before = driver.screen()
-    driver.bench.commands.actions["predictions"].trigger()
+    panel = open_panel(driver, "evaluation")
+    pick(driver, panel.source, "L")
     give_file(driver, tmp_path / "theirs.csv")
-    x, y = np.rint(driver.on_screen(driver.points[3])).astype(int)
-    near = np.s_[y - 9 : y + 9, x - 9 : x + 9]
-    assert (driver.screen()[near] != before[near]).any()
-    for layer in ("predictions", "predictions-bilbo"):
-        switch = driver.bench.layers.switches[layer]
-        driver.click((8, switch.height() / 2), widget=switch)
-    assert (driver.screen()[near] == before[near]).all()
+    assert panel.rows.table.rows[0][:2] == ["predictions", pytest.approx(0, abs=0.01)]
+    assert driver.bench.features["debugger.feature"].path == tmp_path / "theirs.csv"
 
+
+def test_crops_are_exported_from_the_menu(driver, tmp_path):
     driver.bench.commands.actions["crops"].trigger()
     driver.answer("128 pixels")
     give_file(driver, tmp_path / "crops")

@@ -33,6 +33,7 @@ SOURCES = {
     "Cross-validation": "folds",
     "Starter face model": "starter",
     "Model file…": "model",
+    "Loaded predictions": "loaded",
     "Predictions file…": "file",
     "Predictions folder…": "folder",
 }
@@ -92,7 +93,7 @@ class EvaluationPanel(MeasuringPanel):
         self._redraw()
 
     def _choose_source(self, kind: str) -> None:
-        index = self.source.currentIndex()
+        index, foreign = self.source.currentIndex(), self.bench.features["debugger.feature"]
         self.source.setCurrentIndex(self._source)  # until a file is chosen
 
         def use(**subject: Any) -> None:
@@ -102,16 +103,18 @@ class EvaluationPanel(MeasuringPanel):
 
         def use_predictions(path: Path) -> None:
             use(predictions=path, bilbo=True)
-            self.bench.features["exchange"].load(path)
+            foreign.load(path)
 
         if kind == "folds":
             use()
         elif kind == "starter":
             use(model=starter_model())
+        elif kind == "loaded" and foreign.path:
+            use(predictions=foreign.path, bilbo=True)
         elif kind == "model":
             choose_file(self, "Evaluate a model file", lambda path: use(model=path))
         else:
-            choose = choose_file if kind == "file" else choose_folder
+            choose = choose_folder if kind == "folder" else choose_file
             choose(self, "Evaluate predictions made elsewhere", use_predictions)
 
     def _redraw(self, *_: object) -> None:

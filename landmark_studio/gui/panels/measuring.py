@@ -29,8 +29,8 @@ from landmark_studio.analysis.scores import Evaluation
 from landmark_studio.errors import StudioError
 from landmark_studio.gui.background import Job
 from landmark_studio.gui.dialogs import choose_file, choose_new_file
-from landmark_studio.gui.exchange import start_task
 from landmark_studio.gui.panels.figure_views import ChartView, TableRows, table_view
+from landmark_studio.gui.tasks import start_task
 from landmark_studio.gui.widgets import Line, button, column, label, row, tooltip
 from landmark_studio.labels import Scheme
 

@@ -1,21 +1,13 @@
 """Evaluating and tuning on a data set."""
 
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-
-import numpy as np
 
 from landmark_studio.analysis.evaluate import Protocol, cross_validate, evaluate_model
 from landmark_studio.analysis.grouping import images_like
 from landmark_studio.analysis.predictions import (
-    CORRECTED,
-    GIVEN,
-    corrected,
     evaluate_predictions,
-    predicted_shapes,
-    shapes_of,
 )
 from landmark_studio.analysis.report import as_html, as_json
 from landmark_studio.analysis.scores import Evaluation
@@ -23,8 +15,7 @@ from landmark_studio.analysis.tune import Sweep, sweep
 from landmark_studio.errors import StudioError
 from landmark_studio.formats import open_source, read_dataset, replace_file
 from landmark_studio.formats.source import OpenOptions
-from landmark_studio.labels import Dataset, Points
-from landmark_studio.labels.derive import Derivation, match_schemes
+from landmark_studio.labels import Dataset
 from landmark_studio.locate import Model, Settings
 from landmark_studio.progress import Progress, silent
 from landmark_studio.workspace.settings import adopted_settings
@@ -55,10 +46,10 @@ def evaluate(
     if bilbo and predictions is None:
         raise StudioError("--bilbo corrects --predictions; a model has the method bilbo")
     with opened(dataset, options) as workspace:
-        labels, protocol, problems = labels_to_evaluate(workspace, protocol, progress)
+        labels, protocol, problems = _labels(workspace, protocol, progress)
         source, usual = workspace.source, adopted_settings(workspace)
     if predictions is not None:
-        given = read_predictions(Path(predictions), progress)
+        given = read_dataset(open_source(Path(predictions)), progress)
         correction = (settings or usual) if bilbo else None
         found = evaluate_predictions(labels, given, protocol, progress, correction)
     elif model is None:
@@ -83,14 +74,14 @@ def tune(
 ) -> Sweep:
     """Cross-validate each combination of the values of one or two settings."""
     with opened(dataset, options) as workspace:
-        labels, protocol, problems = labels_to_evaluate(workspace, protocol, progress)
+        labels, protocol, problems = _labels(workspace, protocol, progress)
         workspace.source.require_images()
         settings = settings or adopted_settings(workspace)
     found = sweep(labels, settings, axes, protocol, progress)
     return replace(found, evaluation=found.evaluation.noting(problems))
 
 
-def labels_to_evaluate(
+def _labels(
     workspace: Workspace, protocol: Protocol, progress: Progress = silent
 ) -> tuple[Dataset, Protocol, list[str]]:
     """The labels, the protocol with the names of all excluded images, and notes on broken files."""
@@ -113,28 +104,3 @@ def write_report(
     with opened(dataset, ASSUMED) as workspace:
         check_output(workspace.source, path)
     replace_file(path, (as_json if path.suffix.lower() == ".json" else as_html)(result))
-
-
-def read_predictions(path: Path, progress: Progress = silent) -> Dataset:
-    """Any readable label file or folder. Its images need not be at hand."""
-    return read_dataset(open_source(path), progress)
-
-
-def prediction_layers(
-    dataset: Openable, path: AnyPath, progress: Progress = silent
-) -> dict[str, dict[str, Points]]:
-    """By layer and image, the (objects, n, 2) points in a label file: as they are given, and as
-    BILBO corrects them where the data set has labels of those points to learn shapes from."""
-    with opened(dataset, ASSUMED) as workspace:
-        labels, settings = workspace.dataset(progress), adopted_settings(workspace)
-    given = read_predictions(Path(path), progress)
-    shapes = zip(labels.samples, predicted_shapes(labels.samples, given), strict=True)
-    layers = {GIVEN: {sample.image: np.array(each) for sample, each in shapes if each}}
-    with suppress(StudioError):
-        ours, theirs = match_schemes(Derivation.identity(labels.scheme), given.scheme)
-        model = shapes_of(ours.dataset(labels))
-        points = theirs.points(np.concatenate([*layers[GIVEN].values()]))
-        ends = np.cumsum([len(each) for each in layers[GIVEN].values()])
-        parts = np.split(corrected(model, list(points), settings), ends[:-1])
-        layers[CORRECTED] = dict(zip(layers[GIVEN], parts, strict=True))
-    return layers

@@ -1,0 +1,52 @@
+"""The menu entry that exports registered crops."""
+
+from __future__ import annotations
+
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import landmark_studio as studio
+from landmark_studio.gui.commands import Command
+from landmark_studio.gui.dialogs import ask, choose_new_file
+from landmark_studio.gui.session import Session
+from landmark_studio.gui.tasks import start_task
+from landmark_studio.workspace.saving import counted
+
+if TYPE_CHECKING:
+    from landmark_studio.gui.bench import Bench
+    from landmark_studio.workspace.tasks.crops import Cropped
+
+SIZES = (256, 128, 512)
+
+
+def install(bench: Bench) -> None:
+    run = partial(_ask, bench)
+    bench.commands.add([Command("crops", "File#save", "Export Registered Crops…", run)])
+
+
+def _ask(bench: Bench) -> None:
+    root = bench.session.workspace.source.root
+    suggestion = root.parent / f"{root.name}-crops"
+
+    def choose_folder(size: int) -> None:
+        write = partial(_write, bench.session, size)
+        choose_new_file(bench, "Name a new folder for the crops", write, suggestion)
+
+    ask(
+        bench,
+        "Export registered crops",
+        "Each labelled object is turned and scaled to the mean shape, and saved as a square "
+        "image with its points. How large should the images be?",
+        {f"{size} pixels": partial(choose_folder, size) for size in SIZES},
+    )
+
+
+def _write(session: Session, size: int, out: Path) -> None:
+    def done(cropped: Cropped) -> None:
+        skipped = [f"Left out {len(cropped.skipped)}: {why}" for why in cropped.skipped[:1]]
+        session.tell(" ".join([f"Wrote {counted(cropped.count, 'crop')} to {out}.", *skipped]))
+
+    start_task(
+        session, "Cutting crops", partial(studio.export_crops, out=out, size=size), done=done
+    )
