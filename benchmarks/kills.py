@@ -42,7 +42,9 @@ def make_set(folder, format, rng):
     samples = []
     for number in range(IMAGES):
         path = folder / "originals" / f"{number:02}.png"
-        replace_file(path, cv2.imencode(".png", np.zeros((CELL, SLOTS * CELL), np.uint8))[1].data)
+        replace_file(
+            path, cv2.imencode(".png", np.zeros((CELL, SLOTS * CELL), np.uint8))[1].tobytes()
+        )
         samples.append(Sample(path.name, None, (Instance.of(shape_in(0, rng)),), path))
     plan, _ = plan_export(Dataset(Scheme.numbered(POINTS), samples), folder / format, format)
     for path, data in (
@@ -182,6 +184,7 @@ def main():
             with Workspace.open(path) as workspace:
                 while workspace.can_restore:
                     workspace.restore()
+            assert not any(path.rglob("*.tmp")), "a temporary file was left"
             assert contents(path) == original, "the originals could not be restored"
             during = ", ".join(f"{cut[action]} in {action}" for action in ACTIONS)
             print(f"{format}: {cut.total()} kills ({during}), {partial} saves half written")

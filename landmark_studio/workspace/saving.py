@@ -15,6 +15,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from landmark_studio.errors import Cancelled, StudioError
+from landmark_studio.formats.files import remove_leftovers
 from landmark_studio.formats.source import Change, Plan
 from landmark_studio.labels import Instance, Instances
 from landmark_studio.progress import Progress, silent, tracked
@@ -84,7 +85,7 @@ def save(draft: Draft, progress: Progress, choices: Mapping[Conflict, Side]) -> 
         stamps = {path: stamp(path) for image in images for path in source.label_files(image)}
         source.refresh()
         jobs, unheld, notes, broken = _gather(draft, images, choices, progress)
-        plan = source.plan([job.change for job in jobs]) if jobs else Plan({})
+        plan = source.plan([job.change for job in jobs], progress) if jobs else Plan({})
         files = _write(draft, jobs, plan, stamps, progress) if jobs else []
     if broken:
         raise StudioError(f"{broken[0]}; edits to {counted(len(broken), 'image')} are not saved")
@@ -196,6 +197,10 @@ def finish(draft: Draft, progress: Progress = silent, *, mend: bool = True) -> l
         return []
     changes = FileChange.of_save(draft.view, number)
     written = {change.name for change in changes if change.is_new(read_content(change.path))}
+    # Files are written in order, so a kill can have left a temporary one only beside the next.
+    unwritten = (change.path for change in changes if change.name not in written)
+    if not draft.journal.is_copy and (path := next(unwritten, None)):
+        remove_leftovers(path)
     groups = [set(files) for files in _files_by_image(draft, number).values()]
     untouched = set().union(*groups) - set().union(*(group for group in groups if group & written))
     done, mended = written | untouched, []

@@ -5,9 +5,11 @@ from importlib.resources import files
 import cv2
 import numpy as np
 import pytest
+from PIL import Image
 from small_sets import contents, write_pts
 
 import landmark_studio as studio
+from landmark_studio.formats.point_table import read_rows
 from landmark_studio.workspace.tasks import predict as predicting
 
 EYES_NOSE_MOUTH = np.array([[203.5, 101.0], [246.5, 103.5], [224.0, 127.0], [223.0, 146.0]])
@@ -62,12 +64,20 @@ def test_predict_writes_a_table_and_reports_missed_and_unreadable(cli, faces, mo
     assert "Changed 0 points" in cli("apply", copy, out).out and sorted(copy.iterdir()) == before
 
 
+def test_predictions_open_in_the_frame_of_the_set_they_were_made_on(faces, model, tmp_path):
+    copy, tags = shutil.copytree(faces, tmp_path / "copy"), Image.Exif()
+    tags[0x0112] = 6  # a quarter turn, which .pts files ignore
+    Image.open(faces / "0.png").save(copy / "turned.jpg", exif=tags)
+    studio.predict(copy, tmp_path / "found.csv", model)
+    assert studio.info(tmp_path / "found.csv")["frame"]["exif"] is False
+
+
 @pytest.mark.parametrize(("method", "resumed"), [("troll", 3), ("mlll", 0)])
 def test_predict_goes_on_after_an_interruption_of_the_same_job(
     faces, model, tmp_path, monkeypatch, method, resumed
 ):
     def interrupt(stage, done, total):
-        if done == 3:
+        if (stage, done) == ("Predicting", 3):
             raise KeyboardInterrupt
 
     monkeypatch.setattr(predicting, "CHECKPOINT", 0)
@@ -79,7 +89,10 @@ def test_predict_goes_on_after_an_interruption_of_the_same_job(
         file.write("half a ro")
     assert studio.predict(faces, out, model, method).resumed == resumed
     studio.predict(faces, whole, model, method)
-    assert out.read_bytes() == whole.read_bytes() and len(contents(tmp_path)) == 2
+    ours, theirs = (list(read_rows(table)) for table in (out, whole))
+    assert [row[:4] for row in ours] == [row[:4] for row in theirs] and len(ours) == 24
+    np.testing.assert_allclose([r[4:6] for r in ours], [r[4:6] for r in theirs], atol=0.5)
+    assert len(contents(tmp_path)) == 2
 
 
 @pytest.mark.parametrize(

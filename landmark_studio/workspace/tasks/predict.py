@@ -15,12 +15,14 @@ from typing import TextIO
 
 from landmark_studio.analysis.parallel import parallel_map
 from landmark_studio.errors import StudioError
+from landmark_studio.formats.export import ignores_a_turn
 from landmark_studio.formats.files import cause_of, replace_file
+from landmark_studio.formats.images import ImageFile
 from landmark_studio.formats.point_table import PointWriter
 from landmark_studio.formats.source import OpenOptions, Source
 from landmark_studio.labels import Instance, Pixels
 from landmark_studio.locate import Model, starter_model
-from landmark_studio.progress import Progress, silent
+from landmark_studio.progress import Progress, silent, tracked
 from landmark_studio.workspace.directories import cache_directory, name_for
 from landmark_studio.workspace.locks import try_lock
 from landmark_studio.workspace.originals import stamp
@@ -68,7 +70,7 @@ def predict(
     if method not in model.methods:
         raise StudioError(f"The model has no method {method!r}; use {', '.join(model.methods)}")
     with _alone(out):
-        run = _Run(source, out, model, method)
+        run = _Run(source, out, model, method, _columns(source, progress))
         run.finish(scheduler, progress)
     return run.tally
 
@@ -76,14 +78,17 @@ def predict(
 class _Run:
     """A checkpoint in the cache says how much of the partial table is good."""
 
-    def __init__(self, source: Source, out: Path, model: Model, method: str) -> None:
+    def __init__(
+        self, source: Source, out: Path, model: Model, method: str, columns: dict[str, str]
+    ) -> None:
         import joblib
 
         self.source, self.out, self.model, self.method = source, out, model, method
+        self.columns = columns
         self.partial = out.with_name(f"{out.name}.partial")
         self.checkpoint = cache_directory() / f"predict-{name_for(out)}.json"
         parts = [getattr(model, each.name) for each in fields(model) if each.name != "skipped"]
-        self.inputs = sha256(f"{joblib.hash(parts)} {method} {source.exif}".encode())
+        self.inputs = sha256(f"{joblib.hash(parts)} {method} {source.exif} {columns}".encode())
         self.tally, self.size = Predicted(), 0
         self._resume()
 
@@ -99,9 +104,8 @@ class _Run:
             ) as found,
         ):
             file.truncate(self.size)
-            writer = PointWriter(
-                file, self.out.parent, self.model.scheme, ["source"], not self.size
-            )
+            extra = list(self.columns)
+            writer = PointWriter(file, self.out.parent, self.model.scheme, extra, not self.size)
             due = 0.0
             for image, outcome in zip(images, found, strict=True):
                 self._write(writer, image, outcome)
@@ -122,7 +126,7 @@ class _Run:
         else:
             for number, instance in enumerate(outcome):
                 writer.write_instance(
-                    self.source.image_path(image), number, instance, source="model"
+                    self.source.image_path(image), number, instance, **self.columns
                 )
             self.tally.instances += len(outcome)
         self.tally.images += 1
@@ -152,6 +156,14 @@ class _Run:
                 self.tally, self.size, self.inputs = tally, record["size"], inputs
                 return
         self.checkpoint.unlink()
+
+
+def _columns(source: Source, progress: Progress) -> dict[str, str]:
+    """The further columns. A reader of the table must turn images as the set does."""
+    loaders = map(source.loader, tracked(source.images, "Checking orientations", progress))
+    if any(isinstance(image, ImageFile) and ignores_a_turn(image) for image in loaders):
+        return {"source": "model", "exif": "ignored"}
+    return {"source": "model"}
 
 
 def _locate(model: Model, method: str, load: Callable[[], Pixels]) -> list[Instance] | str:
