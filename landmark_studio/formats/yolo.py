@@ -71,10 +71,9 @@ class Yolo(FilePerImage):
         stated = [c for c in configs if tuple(strings(c.get("kpt_shape"))) in shapes]
         if stated:
             self._width = int(stated[0]["kpt_shape"][1])
-        elif not shapes:
-            raise StudioError(
-                f"{self.path}: {numbers} numbers follow the box: not pairs or triples"
-            )
+        elif not shapes or not (has_flags or len(set(map(len, rows))) == 1):
+            cause = "look like outlines, not keypoints; a data.yaml with kpt_shape would settle it"
+            raise StudioError(f"{self.path}: its YOLO rows {cause}")
         else:
             self._width = 3 if has_flags or numbers % 2 else 2
         if self._width == 2:

@@ -140,6 +140,7 @@ def test_cvat_children_are_matched_by_label(shared):
     ("name", "content", "cause"),
     [
         ("a.xml", '<annotations><track id="0"/></annotations>', "CVAT for video"),
+        ("a.txt", "0" + " 0.5" * 8 + "\n0" + " 0.5" * 12, "look like outlines"),
         ("a.tps", "LM3=1\n1 2 3\n", "3D"),
         ("a.ljson", '{"landmarks": {"points": [[1, 2, 3]]}}', "mesh"),
         ("a.pts", "n_points: 3\n{\n1 2\n}", "n_points is 3, but 1 points follow"),
