@@ -4,12 +4,14 @@ import time
 from functools import partial
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
+from landmark_studio.gui.predictor import Prediction
 from landmark_studio.gui.session import Session
 from landmark_studio.gui.theme import STYLES
-from landmark_studio.labels import Author, Edit, Instance, Points, State
+from landmark_studio.labels import Author, Edit, Instance, Instances, Points, State
 from landmark_studio.locate import Model
+from landmark_studio.workspace.models import taken
 
 KEY_REPEAT_SECONDS = 0.7  # nudges closer together than this are one gesture
 
@@ -18,6 +20,9 @@ class Editor:
     def __init__(self, session: Session) -> None:
         self._session = session
         self._last_nudge: tuple[object, float] = (None, 0.0)
+        self._blank: int | None = None  # the key of the instance that is being clicked through
+        self._awaited: tuple[str, int, Prediction | None] | None = None
+        session.prediction_changed.connect(self._fill_gaps)
 
     @property
     def has_instance(self) -> bool:
@@ -53,8 +58,9 @@ class Editor:
         return list(self._session.selected)
 
     def move(self, by: ArrayLike, amend: bool = False) -> None:
+        """Move the selected points. Unconfirmed proposals follow them; labels never do."""
         moved = self.moved(self._instance, by)
-        self._replace(f"Move {self._what()}", moved, amend)
+        self._replace(f"Move {self._what()}", self._followed(moved, moved.proposed), amend)
 
     def moved(self, instance: Instance, by: ArrayLike) -> Instance:
         which = [index for index in self._selected if instance.present[index]]
@@ -73,7 +79,10 @@ class Editor:
     def place(self, xy: Points) -> None:
         """Place the selected point, and go on to the next missing one."""
         index = self._selected[0]
-        self._replace(f"Place {self._what()}", self._instance.placed([index], xy))
+        placed = self._instance.placed([index], xy)
+        self._replace(f"Place {self._what()}", self._followed(placed, placed.proposed))
+        if placed.key == self._blank and self.can_start_model:
+            self.start_model()
         missing = np.flatnonzero(~self._instance.present)
         if (later := missing[missing > index]).size:
             self._session.select(later[:1])
@@ -111,6 +120,7 @@ class Editor:
         """Propose an object that the model found and nothing labels, or else start a blank one."""
         session = self._session
         instance = self._unclaimed_proposal() or Instance.empty(len(session.scheme))
+        self._blank = None if instance.present.any() else instance.key
         session.apply(Edit("Add an instance", {session.image: (*session.instances, instance)}))
         session.select(np.flatnonzero(~instance.present)[:1], instance.key)
 
@@ -121,10 +131,11 @@ class Editor:
         session.select(())
 
     def start_model(self) -> None:
-        """Run the model from the labels that are there, as when its finder has missed them."""
+        """Run the model from the labels that are there, and propose the missing points."""
         session = self._session
         assert session.prediction is not None
         start = session.prediction.in_model_scheme(self._instance.confirmed().points)
+        self._blank, self._awaited = None, (session.image, self._instance.key, session.prediction)
         session.predictor.start_from(session.image, partial(Model.refine, start=start))
 
     def step_landmark(self, by: int) -> None:
@@ -146,10 +157,32 @@ class Editor:
         free = (result for result in prediction.results if id(result) not in claimed)
         return next((Instance.of(prediction.shape(r), authors=Author.PROPOSAL) for r in free), None)
 
-    def _replace(self, title: str, changed: Instance, amend: bool = False) -> None:
+    def _fill_gaps(self) -> None:
         session = self._session
-        instances = tuple(changed if i.key == changed.key else i for i in session.instances)
-        session.apply(Edit(title, {session.image: instances}), amend)
+        if self._awaited is None or self._awaited[2] is session.prediction:
+            return
+        (image, key, _), self._awaited = self._awaited, None
+        if self.has_result and (session.image, self._instance.key) == (image, key):
+            filled = self._followed(self._instance, ~self._instance.confirmed().present)
+            if filled.proposed.any():
+                session.workspace.propose({image: self._with(filled)})
+                session.reload_labels([image])
+
+    def _followed(self, instance: Instance, free: NDArray[np.bool_]) -> Instance:
+        """With the `free` points proposed anew, round the labels."""
+        prediction, result = self._session.prediction, self._session.result
+        if not (free.any() and prediction and prediction.model and result and result.fit):
+            return instance
+        known = prediction.in_model_scheme(instance.confirmed().points)
+        shape = taken(prediction.model.follow(result, known), prediction.columns)
+        which = free & np.isfinite(shape[:, 0])
+        return instance.placed(which, shape[which], Author.PROPOSAL)
+
+    def _with(self, changed: Instance) -> Instances:
+        return tuple(changed if i.key == changed.key else i for i in self._session.instances)
+
+    def _replace(self, title: str, changed: Instance, amend: bool = False) -> None:
+        self._session.apply(Edit(title, {self._session.image: self._with(changed)}), amend)
 
     def _what(self) -> str:
         selected = self._selected

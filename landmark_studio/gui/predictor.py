@@ -12,7 +12,7 @@ from landmark_studio.errors import StudioError
 from landmark_studio.gui.background import Job, Jobs, Prefetcher
 from landmark_studio.labels import Instances, Pixels, Points, Scheme
 from landmark_studio.labels.matching import match_shapes
-from landmark_studio.locate import Model
+from landmark_studio.locate import METHODS, Model
 from landmark_studio.locate.trace import Result
 from landmark_studio.workspace import Workspace
 from landmark_studio.workspace.models import (
@@ -121,8 +121,8 @@ class Predictor:
         return value
 
     def want(self, images: Sequence[str], methods: Collection[str]) -> None:
-        """Names that are not methods of the model are passed over."""
-        self._images = images
+        """Names that are not methods are passed over."""
+        self._images, methods = images, set(methods) & set(METHODS)
         if not self._methods.issuperset(methods):
             self._methods = self._methods.union(methods)
             self._predictions.forget()
@@ -186,7 +186,10 @@ class Predictor:
         pixels = self._pixels(image)
         results = model.locate(pixels, methods, trace=True)
         for start in self._starts.get(image, ()):
-            result = start(model, pixels, methods=methods, trace=True)
+            try:
+                result = start(model, pixels, methods=methods, trace=True)
+            except StudioError:  # from points that this model has not learned
+                continue
             shapes = [other.shapes[model.default_method] for other in results]
             (same,) = match_shapes([result.shapes[model.default_method]], shapes)
             results = [other for i, other in enumerate(results) if i != same] + [result]

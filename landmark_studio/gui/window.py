@@ -33,6 +33,7 @@ from landmark_studio.workspace.saving import counted
 from landmark_studio.workspace.workspace import ASSUMED
 
 TITLE = "Landmark Studio"
+TITLE_BAR = 40  # pixels that the desktop may add to the window's height
 Key = Qt.Key
 MOVING_KEYS = {Key.Key_Left, Key.Key_Right, Key.Key_Up, Key.Key_Down, Key.Key_Home, Key.Key_End}
 PRESSING_KEYS = {Key.Key_Return, Key.Key_Enter, Key.Key_Space}
@@ -48,7 +49,9 @@ class Window(QMainWindow):
         self._opening.failed.connect(self.complain)
         self.setAcceptDrops(True)
         self.resize(self.screen().availableSize().boundedTo(QSize(1600, 1000)))
-        self.restoreGeometry(recall("geometry", QByteArray()))
+        is_restored = self.restoreGeometry(recall("geometry", QByteArray()))
+        if not is_restored and self.height() > self.screen().availableSize().height() - TITLE_BAR:
+            self.setWindowState(Qt.WindowState.WindowMaximized)
         if workspace is None:
             self._show_welcome()
         else:

@@ -45,9 +45,9 @@ class Scheme:
 
     @classmethod
     def named(cls, names: Sequence[str]) -> Scheme:
-        """The built-in scheme with exactly these names, or else a bare one."""
+        """The built-in scheme with exactly these names, or else one without edges."""
         known = (scheme for scheme in builtin_schemes().values() if scheme.names == tuple(names))
-        return next(known, None) or cls(f"{len(names)} points", tuple(names))
+        return next(known, None) or cls(f"{len(names)} points", tuple(names), (), side_pairs(names))
 
     def mirrored_order(self) -> NDArray[np.intp]:
         """The permutation that renames the points of a flipped image."""
@@ -70,6 +70,18 @@ class Scheme:
             (ruler[0], ruler[1]) if ruler else None,
             {name: tuple(members) for name, members in data.get("groups", {}).items()},
         )
+
+
+def side_pairs(names: Sequence[str]) -> tuple[Pair, ...]:
+    """The points whose names differ only in left and right."""
+    index_of = {name: index for index, name in enumerate(names)}
+    sides = {"left": "right", "Left": "Right", "LEFT": "RIGHT"}
+    return tuple(
+        (index, index_of[twin])
+        for name, index in index_of.items()
+        for left, right in sides.items()
+        if left in name and right not in name and (twin := name.replace(left, right)) in index_of
+    )
 
 
 @cache

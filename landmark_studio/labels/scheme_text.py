@@ -5,10 +5,9 @@ from collections.abc import Sequence
 from itertools import pairwise
 
 from landmark_studio.errors import StudioError
-from landmark_studio.labels.scheme import Pair, Scheme
+from landmark_studio.labels.scheme import Pair, Scheme, side_pairs
 
 MOST_POINTS = 1000
-_SIDES = {"left": "right", "Left": "Right", "LEFT": "RIGHT"}
 
 
 def parse_scheme(names: str, edges: str, mirror: str) -> Scheme:
@@ -25,7 +24,7 @@ def parse_scheme(names: str, edges: str, mirror: str) -> Scheme:
     paired = [index for pair in pairs for index in pair]
     if twice := [index for index in paired if paired.count(index) > 1]:
         raise StudioError(f"Mirror pairs: {points[twice[0]]!r} is in there twice")
-    sides = [pair for pair in _side_pairs(points) if not set(pair) & set(paired)]
+    sides = [pair for pair in side_pairs(points) if not set(pair) & set(paired)]
     lines = [edge for chain in _chains(edges, points, "Edges") for edge in pairwise(chain)]
     mirrored = (*((a, b) for a, b in pairs), *sides)
     return Scheme(f"{len(points)} points", tuple(points), tuple(lines), mirrored)
@@ -49,13 +48,3 @@ def _chains(text: str, names: list[str], what: str) -> list[list[int]]:
     for word in (word for chain in chains for word in chain if word not in known):
         raise StudioError(f"{what}: there is no landmark {word!r}")
     return [[known[word] for word in chain] for chain in chains if chain]
-
-
-def _side_pairs(names: list[str]) -> list[Pair]:
-    twins = (
-        (index, name.replace(left, right))
-        for index, name in enumerate(names)
-        for left, right in _SIDES.items()
-        if left in name
-    )
-    return [(index, names.index(twin)) for index, twin in twins if twin in names]

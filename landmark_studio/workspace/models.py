@@ -101,7 +101,10 @@ class Models:
 
     def _starter_is_best(self) -> bool:
         knows_all = set(self._workspace.scheme.names) <= set(builtin_scheme(STARTER_SCHEME).names)
-        return knows_all and (self.trained is None or len(self.trained.fold_of) < STARTER_UNTIL)
+        if not knows_all or self.trained is None:
+            return knows_all
+        has_own_settings = any(map(_needs_training, self._workspace.marks(KIND)))
+        return len(self.trained.fold_of) < STARTER_UNTIL and not has_own_settings
 
 
 def has_labels(workspace: Workspace, image: str) -> bool:

@@ -41,8 +41,10 @@ def draw_results(painter: QPainter, scene: Scene) -> None:
     session, to_screen = scene.session, scene.viewport.to_screen
     view = session.view
     if view.shows("regions"):
-        for scores in shown_maps(session).values():
-            draw_outline(painter, to_screen(scores.corners), STYLES["regions"].colour)
+        maps, colour = shown_maps(session).values(), QColor(STYLES["regions"].colour)
+        colour.setAlphaF(min(1, 2.5 / np.sqrt(len(maps) + 1)))  # many would be an opaque mesh
+        for scores in maps:
+            draw_outline(painter, to_screen(scores.corners), colour)
     for result in session.prediction.results if session.prediction else ():
         shapes = {method: to_screen(points) for method, points in result.shapes.items()}
         radius = marker_radius(next(iter(shapes.values()))) * 0.8

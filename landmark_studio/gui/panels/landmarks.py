@@ -149,9 +149,8 @@ class LandmarksPanel(QWidget):
         header = self.table.horizontalHeader()
         header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
         for place, method in enumerate(self.rows.methods, 1):
-            header.resizeSection(
-                place, self.fontMetrics().horizontalAdvance(STYLES[method].title) + 14
-            )
+            width = max(map(self.fontMetrics().horizontalAdvance, (STYLES[method].title, "888.8")))
+            header.resizeSection(place, width + 12)
 
     def _follow(self) -> None:
         session, rows = self._session, self.rows

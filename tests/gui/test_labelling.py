@@ -1,0 +1,111 @@
+"""From a folder of bare images to saved labels."""
+
+import cv2
+import numpy as np
+import pytest
+from driver import LEFT
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QDialogButtonBox
+
+from landmark_studio.gui.scheme_dialog import SchemeDialog
+from landmark_studio.workspace import Workspace
+
+KITE = np.array([(-55, 0), (10, -32), (60, 4), (14, 36)], float)
+
+
+@pytest.fixture
+def kites(tmp_path):
+    """The folder, and where each picture's four corners are."""
+    folder, random, truth = tmp_path / "kites", np.random.default_rng(0), {}
+    folder.mkdir()
+    for number in range(6):
+        corners = KITE + random.normal(0, 1.5, (4, 2)) + random.uniform((110, 90), (190, 130))
+        pixels = random.normal(60, 4, (220, 300)).astype(np.uint8)
+        cv2.fillConvexPoly(pixels, np.rint(corners * 16).astype(np.int32), 200, cv2.LINE_AA, 4)
+        cv2.circle(pixels, np.rint(corners.mean(axis=0)).astype(int), 9, 90, -1)
+        cv2.imwrite(str(folder / f"{number}.png"), pixels)
+        truth[f"{number}.png"] = corners
+    return folder, truth
+
+
+def confirm(dialog):
+    QTest.mouseClick(dialog.buttons.button(QDialogButtonBox.StandardButton.Ok), LEFT)
+
+
+def test_a_new_set_is_labelled_saved_and_taken_up_again(start, kites):
+    folder, truth = kites
+    user = start(folder, model=None)
+    assert "No labels yet" in user.notice
+    user.window.commands.actions["scheme"].trigger()
+    dialog = user.dialog(SchemeDialog)
+    confirm(dialog)
+    assert "Give 2 to" in dialog.problem.text()
+    dialog.fields[0].setPlainText("nose\ntop\ntail\nbottom")
+    QTest.keyClicks(dialog.fields[1], "nose, top, tail")
+    confirm(dialog)
+    user.until(lambda: user.bench and len(user.session.scheme) == 4)
+    user.settle()
+
+    user.press("N")
+    for corner in truth["0.png"]:
+        user.click(user.on_screen(corner))
+    user.settle()
+    user.press("G")
+    user.settle()
+    second = user.session.image
+    assert user.session.instance.proposed.all()
+    assert np.abs(user.points - truth[second]).max() < 5
+
+    before = user.points
+    user.drag_point(0, (0, 2))
+    assert user.session.instance.proposed.tolist() == [False, True, True, True]
+    assert (user.points[1:] != before[1:]).any()
+    assert user.session.workspace.sample(second).instances[0].present.sum() == 1
+    user.press("Return")
+    user.settle()
+    assert user.session.predictor.models.trained.full.instances == 2
+    assert "Error" in user.bench.drawer.open("labelling").error.text()
+    assert user.bench.features["labelling"].latest.pixels < 5
+
+    user.window.commands.actions["propose-all"].trigger()
+    user.settle()
+    assert user.notice.startswith("4 images got proposals")
+    user.save()
+    user.window.close()
+
+    with Workspace.open(folder, mode="fresh") as saved:
+        assert {image for image in truth if saved.instances(image)} == {"0.png", second}
+        np.testing.assert_allclose(saved.instances("0.png")[0].points, truth["0.png"], atol=0.01)
+    user = start(folder, model=None)
+    assert user.session.scheme.edges == ((0, 1), (1, 2))
+    assert user.session.predictor.models.trained.full.instances == 2
+    statuses = [user.bench.images.rows.status(image).text for image in truth]
+    assert sorted(statuses) == ["Labelled"] * 2 + ["Unconfirmed"] * 4
+
+
+def test_two_placed_points_start_the_model_and_never_move(start, unlabelled):
+    user = start(unlabelled)
+    found = user.points
+    user.press("Shift+Del")
+    user.session.prediction.results.clear()  # as if the finder had missed the face
+    user.press("N")
+    pupils = found[:2] + np.array([1.5, 1])
+    for pupil in pupils:
+        user.click(user.on_screen(pupil))
+    user.settle()
+    assert user.session.instance.proposed.tolist() == [False] * 2 + [True] * (len(found) - 2)
+    np.testing.assert_allclose(user.points[:2], pupils)
+    assert np.median(np.hypot(*(user.points - found).T)) < 3
+
+
+def test_a_drawn_box_starts_the_model(start, unlabelled):
+    user = start(unlabelled)
+    found, before = user.points, user.session.result
+    corner, opposite = user.on_screen(before.box[[0, 2]])
+    user.press("B")
+    user.drag(corner + 6, opposite - corner)
+    user.settle()
+    assert user.canvas.tool is None
+    (result,) = user.session.prediction.results
+    assert (result.box != before.box).any()
+    assert np.median(np.hypot(*(user.points - found).T)) < 3
