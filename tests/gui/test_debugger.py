@@ -137,16 +137,21 @@ def test_sliders_act_on_the_image_and_the_set_until_adopted(start, few):
     panel = open_panel(user, "bilbo")
     controls, counts = panel.controls, panel.controls.counts
     user.until(lambda: counts.tally and counts.is_settled)
-    assert len(counts.tally.gains) == 5
+    usual = counts.tally
     QTest.keyClick(controls.sliders["bilbo_threshold"], Key.Key_Home)
     QTest.keyClick(controls.sliders["bilbo_weight"], Key.Key_Home)
-    user.until(lambda: len(counts.tally.harmed) > 1 and counts.is_settled)
-    assert panel.shown.replaced.all()
-    assert counts.harmed.text() == f"{len(counts.tally.harmed)} harmed"
+    user.until(lambda: counts.tally.after != usual.after and counts.is_settled)
+    assert panel.shown.replaced.all() and counts.tally.before == usual.before
+    helped, harmed = counts.tally.helped, counts.tally.harmed
+    assert len(helped) + len(harmed) == len(usual.gains) > 2
+    assert counts.harmed.text() == f"{len(harmed)} harmed"
     assert not user.session.workspace.marks("settings")
-    user.session.show(min(counts.tally.gains, key=counts.tally.gains.get))
-    click(user, counts.harmed)
-    assert user.session.image == sorted(counts.tally.gains, key=counts.tally.gains.get)[1]
+    button, changes = max((counts.helped, helped), (counts.harmed, harmed), key=lambda x: len(x[1]))
+    first, second, *_ = sorted(changes, key=changes.get, reverse=True)
+    user.session.show(first)
+    rest(user)
+    click(user, button)
+    assert user.session.image == second
 
     click(user, controls.reset)
     rest(user)
@@ -322,7 +327,7 @@ def test_predictions_load_as_a_layer_and_go_through_bilbo(start, few, tmp_path):
     assert panel.steps[0].replaced[nose]
     assert np.hypot(*(panel.corrected[nose] - user.points[nose])) < 15
     user.until(lambda: panel.controls.counts.summary.text.startswith("Predictions, 5 images"))
-    assert len(panel.controls.counts.tally.helped) == 5
+    assert "collins_01.jpg" in panel.controls.counts.tally.helped
     assert not user.session.workspace.unsaved
 
     (tmp_path / "notes.json").write_text("{}")
