@@ -39,8 +39,8 @@ def start(qtbot):
     def start(path=None, model="starter"):
         window = Window(Workspace.open(path) if path else None, model)
         windows.append(window)
+        window.showNormal()
         window.resize(1366, 768)
-        window.show()
         window.activateWindow()
         driver = Driver(window, qtbot)
         driver.until(window.isActiveWindow)
