@@ -84,8 +84,7 @@ class Editor:
         if placed.key == self._blank and self.can_start_model:
             self.start_model()
         missing = np.flatnonzero(~self._instance.present)
-        if (later := missing[missing > index]).size:
-            self._session.select(later[:1])
+        self._session.select(missing[missing > index][:1])
 
     def toggle_occluded(self) -> None:
         instance, which = self._instance, self._selected

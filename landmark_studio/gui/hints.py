@@ -17,6 +17,8 @@ def hint_for(session: Session) -> str:
         )
     if instance is not None and instance.proposed.any():
         return f"Dashed points are proposals. Drag the wrong ones, then {key_of('accept')} accepts."
+    if instance is not None and _is_newly_labelled(session):
+        return f"{key_of('suggest')} goes to the next image to label, {key_of('save')} saves."
     if prediction is not None and prediction.model is not None and not prediction.results:
         advice = f"{key_of('box')} draws a box to start from"
         if instance is None:
@@ -25,3 +27,8 @@ def hint_for(session: Session) -> str:
     if instance is None and (prediction is not None or session.predictor.is_training):
         return f"No labels here. {key_of('add')} adds an instance."
     return ""
+
+
+def _is_newly_labelled(session: Session) -> bool:
+    workspace = session.workspace
+    return session.image in workspace.unsaved and not workspace.source.has_labels(session.image)

@@ -83,8 +83,10 @@ class Labelling(QObject):
         SchemeDialog(self._session.scheme if is_own else None, use, self._bench).open()
 
     def _assess(self) -> None:
-        trained = self._session.predictor.models.trained
-        if not self._is_wanted or self._assessing or trained is None or trained is self._assessed:
+        predictor = self._session.predictor
+        if (trained := predictor.models.trained) is None or trained is self._assessed:
+            return
+        if self._assessing or not (self._is_wanted and predictor.is_up_to_date):
             return
 
         def done(assessment: Assessment) -> None:

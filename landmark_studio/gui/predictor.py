@@ -74,6 +74,13 @@ class Prediction:
         pairs = zip(instances, match_shapes(labels, found), strict=True)
         return {i.key: self.results[index] for i, index in pairs if index is not None}
 
+    def labels_by_result(self, instances: Instances) -> list[Points]:
+        """For each result its instance's points in the model's scheme; NaN if it has none."""
+        matched = self.matched(instances)
+        points = {id(matched[i.key]): i.points for i in instances if i.key in matched}
+        nothing = np.full((len(self.scheme), 2), np.nan)
+        return [self.in_model_scheme(points.get(id(result), nothing)) for result in self.results]
+
 
 def _bounds(points: Points) -> Points:
     return np.array([np.fmin.reduce(points), np.fmax.reduce(points)])
@@ -111,8 +118,12 @@ class Predictor:
         return self._training is not None
 
     @property
+    def is_up_to_date(self) -> bool:
+        return not (self.is_training or self._timer.isActive())
+
+    @property
     def is_settled(self) -> bool:
-        return not (self.is_training or self._timer.isActive()) and self._predictions.is_idle
+        return self.is_up_to_date and self._predictions.is_idle
 
     def get(self, image: str) -> Prediction | None:
         value = self._predictions.get(image)

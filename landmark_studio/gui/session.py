@@ -55,7 +55,7 @@ class Session(QObject):
         self.picture_error = self.label_error = ""
         self.selected: tuple[int, ...] = ()  # landmarks of `instance`
         self._key: int | None = None
-        self._direction, self._is_held = 1, False
+        self._direction, self._is_held, self._is_unlearned = 1, False, False
         self._edited: set[str] = set()  # by the user, so new proposals stay away
         self._pictures = Prefetcher(self._decode, self._picture_arrived, threads=2, spare=1)
         self.predictor = Predictor(
@@ -98,6 +98,7 @@ class Session(QObject):
         self.image, self.row = image, self._row_of(image) if row is None else row
         self._key = None
         self._take_picture()
+        self._learn()
 
     def step(self, by: int) -> None:
         self._direction = 1 if by > 0 else -1
@@ -217,9 +218,16 @@ class Session(QObject):
             return
         self._edited.update(edit.images)
         self.reload_labels(edit.images.keys())
-        self.predictor.labels_changed()
+        self._is_unlearned = True
+        if all(instance.confirmed().present.all() for instance in self.instances):
+            self._learn()  # else the user is not done with this image
         if notes:
             self.noticed.emit(Notice(" ".join(notes[:3]), "warning"))
+
+    def _learn(self) -> None:
+        if self._is_unlearned:
+            self._is_unlearned = False
+            self.predictor.labels_changed()
 
     def undo(self) -> None:
         self._reveal("Undone", self.workspace.undo_title, self.workspace.undo())

@@ -64,8 +64,9 @@ def draw_magnifier(painter: QPainter, scene: Scene, point: Points) -> None:
         picture.draw(inner, viewport.visible(inside), scene.session.view.tone)
     rect = lens_rect(scene, point)
     painter.drawPixmap(rect.topLeft(), glass)
-    painter.setPen(QPen(QColor("#f0f1f3"), 2))
-    painter.drawRect(rect)
+    for colour, width in ((CANVAS, 4), (QColor("#f0f1f3"), 1.5)):
+        painter.setPen(QPen(colour, width))
+        painter.drawRect(rect)
     painter.setPen(QPen(QColor(STYLES["labels"].colour), 1))
     for angle in (0, 90, 180, 270):
         ends = (rect.center() + QLineF.fromPolar(length, angle).p2() for length in (9, 26))

@@ -45,7 +45,10 @@ def draw_results(painter: QPainter, scene: Scene) -> None:
         colour.setAlphaF(min(1, 2.5 / np.sqrt(len(maps) + 1)))  # many would be an opaque mesh
         for scores in maps:
             draw_outline(painter, to_screen(scores.corners), colour)
-    for result in session.prediction.results if session.prediction else ():
+    if (prediction := session.prediction) is None:
+        return
+    labels = prediction.labels_by_result(session.instances if view.shows("labels") else ())
+    for result, label in zip(prediction.results, labels, strict=True):
         shapes = {method: to_screen(points) for method, points in result.shapes.items()}
         radius = marker_radius(next(iter(shapes.values()))) * 0.8
         if view.shows("box"):
@@ -54,7 +57,11 @@ def draw_results(painter: QPainter, scene: Scene) -> None:
             _draw_ellipses(painter, result, scene.viewport)
         for method, style in reversed(STYLES.items()):
             if method in shapes and view.shows(method):
-                draw_markers(painter, shapes[method], style, radius)
+                # Faint where it agrees with the label, so that discord stands out.
+                agrees = np.hypot(*(shapes[method] - to_screen(label)).T) < radius
+                for which, opacity in ((agrees, 0.35), (~agrees, 1)):
+                    painter.setOpacity(opacity)
+                    draw_markers(painter, shapes[method][which], style, radius)
         for before, after in (("mlll", "bilbo"), ("map", "map-bilbo")):
             if view.shows(after) and before in shapes and after in shapes:
                 moved = np.abs(result.shapes[after] - result.shapes[before]).max(axis=1) > 1e-3
