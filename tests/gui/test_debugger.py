@@ -11,6 +11,7 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QDialogButtonBox, QFileDialog, QLineEdit
 
+from landmark_studio.analysis.diagnosis import tally
 from landmark_studio.gui.canvas.heatmap import Heat, traced_pass
 from landmark_studio.gui.debugger.runners_up import runners_up
 from landmark_studio.gui.debugger.settings_dialog import SettingsDialog
@@ -81,6 +82,8 @@ def load_predictions(user, path):
 
 
 def test_bilbo_steps_through_what_the_model_did_linked_to_the_canvas(start, few):
+    with Workspace.open(few) as workspace:
+        workspace.set_mark("settings", "bilbo_threshold", 0.005)  # so that there are several steps
     user = start(few)
     panel = open_panel(user, "bilbo")
     traced = user.session.result.passes["bilbo"][0]
@@ -157,12 +160,18 @@ def test_sliders_act_on_the_image_and_the_set_until_adopted(start, few):
     rest(user)
     assert not controls.adopt.isEnabled()
     QTest.keyClick(controls.sliders["bilbo_threshold"], Key.Key_End)
-    user.until(lambda: counts.tally.after == counts.tally.before)
+    rest(user)
+    user.until(lambda: counts.is_settled)
+    cases = bilbo_cases(Reference.to(user.session.workspace), "starter")
+    assert counts.tally.gains == pytest.approx(
+        tally(cases, Settings(bilbo_threshold=0.15)).gains, abs=1e-3
+    )
+    on_trial = panel.corrected
     click(user, controls.adopt)
     rest(user)
     assert dict(user.session.workspace.marks("settings")) == {"bilbo_threshold": 0.15}
-    shapes = user.session.result.shapes
-    np.testing.assert_array_equal(shapes["bilbo"], shapes["mlll"])
+    assert user.session.prediction.model.settings.bilbo_threshold == 0.15
+    np.testing.assert_allclose(user.session.result.shapes["bilbo"], on_trial)
     assert not controls.adopt.isEnabled()
 
 
