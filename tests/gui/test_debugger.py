@@ -15,7 +15,7 @@ from landmark_studio.analysis.diagnosis import tally
 from landmark_studio.gui.canvas.heatmap import Heat, traced_pass
 from landmark_studio.gui.debugger.runners_up import runners_up
 from landmark_studio.gui.debugger.settings_dialog import SettingsDialog
-from landmark_studio.locate import SETTINGS, preset, train
+from landmark_studio.locate import SETTINGS, Settings, preset, train
 from landmark_studio.workspace import Workspace
 from landmark_studio.workspace.debugging import bilbo_cases
 from landmark_studio.workspace.reference import Reference
