@@ -10,6 +10,8 @@ from pathlib import Path
 
 from landmark_studio.errors import StudioError
 
+_PIECE = 2**18  # bytes
+
 
 def read_file(path: Path, limit: int) -> bytes:
     try:
@@ -85,9 +87,8 @@ def cause_of(error: Exception) -> str:
 def file_holds(path: Path, data: bytes) -> bool:
     """Compared piece by piece, as a second copy of a large file takes long to allocate."""
     with suppress(OSError), path.open("rb") as file:
-        starts = range(0, len(data), 2**18)
-        same = all(data.startswith(file.read(2**18), start) for start in starts)
-        return same and file.tell() == len(data) and not file.read(1)
+        starts = range(0, len(data) + 1, _PIECE)
+        return all(file.read(_PIECE) == data[start : start + _PIECE] for start in starts)
     return False
 
 

@@ -24,7 +24,7 @@ from landmark_studio.formats.registry import PLAIN_TABLE
 from landmark_studio.formats.sheet import Row, Sheet, as_path_text, as_text
 from landmark_studio.formats.source import Change, Plan
 from landmark_studio.formats.table_layout import checked, frame_for
-from landmark_studio.formats.text import Patch, Span, Text, as_in_file
+from landmark_studio.formats.text import Patch, Span, Text, as_in_file, quoted
 from landmark_studio.labels import Instance, Scheme, State, builtin_schemes
 
 Spans = NDArray[np.int64]
@@ -138,7 +138,7 @@ class LongTable(FilePerSet):
         names: dict[int, str] = {}
         for (index, name), position in points.items():
             if index is not None and names.setdefault(index - base, name) != name:
-                cause = f"index {index} is both {names[index - base]!r} and {name!r}"
+                cause = f"index {index} is both {quoted(names[index - base])} and {quoted(name)}"
                 raise table.sheet.text.error(position, cause)
         unindexed = [name for index, name in points if index is None and name not in names.values()]
         if all(name.isdecimal() for name in unindexed):

@@ -106,7 +106,7 @@ class Yolo(FilePerImage):
         else:
             self.use_count(size)
         flipped = [int(word) for word in strings(config.get("flip_idx")) if word.isdecimal()]
-        if sorted(flipped) == list(range(size)) and not self.scheme.mirror:
+        if sorted(flipped) == list(range(size)):
             mirror = tuple((a, b) for a, b in enumerate(flipped) if a < b and flipped[b] == a)
             self.scheme = replace(self.scheme, mirror=mirror)
 
