@@ -15,7 +15,7 @@ from landmark_studio.locate.template import ANGLES, TemplateFinder
 from landmark_studio.locate.trace import Affine
 
 _ACROSS = 10  # cells that the shape spans
-_LEAST_CELL = 2.5  # in pixels: a tiny object is found by its surroundings
+_LEAST_CELL = 4  # in pixels: a tiny object is found by its surroundings
 _MARGIN = 1.6  # cells round the shape that belong to the template
 _OBJECTS, _BACKGROUNDS = 240, 1500  # windows to learn from
 _JITTER = 0.22, 0.22, 0.05, 0.09  # deviations of x and y in cells, of log size, and of angle
@@ -87,8 +87,11 @@ class TemplateLearner:
 
     def finish(self, box: Points) -> TemplateFinder:
         """`box` is the one to report round `shape`."""
-        objects, backgrounds = np.concatenate(self._objects), np.concatenate(self._backgrounds)
-        mean, background = objects.mean(axis=0), backgrounds.mean(axis=0)
+        backgrounds, instances = np.concatenate(self._backgrounds), np.array(self._objects)
+        background = backgrounds.mean(axis=0)
+        sound = _like_the_rest(instances.mean(axis=1) - background)
+        objects = np.concatenate(instances[sound])
+        mean = objects.mean(axis=0)
         scatter = [(objects - mean), (backgrounds - background)]
         finder = TemplateFinder(
             self._mask,
@@ -96,7 +99,7 @@ class TemplateLearner:
             background,
             contrast=mean - background,
             common=_whitening(np.concatenate([x / len(x) ** 0.5 for x in scatter]), self._random),
-            correction=_ridge(scatter[0], np.concatenate(self._errors)),
+            correction=_ridge(scatter[0], np.concatenate(np.array(self._errors)[sound])),
             threshold=0.0,
             scenery=np.mean(self._sceneries, axis=0),
             preference=_preference(np.angle(self._axes)),
@@ -115,6 +118,14 @@ def plausible_range(sizes: NDArray[np.float64]) -> NDArray[np.float64]:
     sane = sizes[oddness <= max(0.7, 6 * np.median(oddness))]
     slack = 1.12 + 0.2 / np.sqrt(len(sane))
     return np.quantile(sane, [0.02, 0.98]) * [1 / slack, slack]
+
+
+def _like_the_rest(vectors: Floats) -> NDArray[np.bool_]:
+    """False for an instance whose labels evidently miss the object."""
+    units = vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9)
+    agreement = np.vecdot(units, units.sum(axis=0) - units)
+    typical = np.median(agreement)
+    return agreement >= typical - abs(typical) / 2
 
 
 def _mask_round(shape: Points) -> NDArray[np.bool_]:

@@ -136,6 +136,27 @@ def test_missing_points_and_wrong_labels_do_not_spoil_the_finder():
     assert_finds(fit, dataset, pond([(130, 110, 222, 1)], seed=50))
 
 
+def test_labels_beside_their_objects_do_not_teach_the_background():
+    scenes = [pond([(70, 60, 25 * i, 1)], seed=i) for i in range(10)]
+    for grey, _ in scenes:
+        grey[:, 180:] = 40
+    for _, (shape,) in scenes[4:6]:
+        shape[:] = FISH + np.array([180, 150])
+    dataset = dataset_of(scenes)
+    assert_finds(train_finder(dataset), dataset, scenes[8])
+
+
+def test_objects_left_unlabelled_in_training_are_still_found():
+    scenes = [pond([(60, 60, 50 * i, 1), (170, 130, 70 * i, 1)], seed=i) for i in range(6)]
+    dataset = dataset_of([(grey, shapes[:1]) for grey, shapes in scenes[:5]])
+    assert_finds(train_finder(dataset), dataset, scenes[5])
+
+
+def test_a_tiny_object_is_found():
+    dataset = dataset_of([pond([(100 + i, 90, 60 * i, 0.3)], seed=i) for i in range(6)])
+    assert_finds(train_finder(dataset), dataset, pond([(40, 150, 100, 0.3)], seed=20), within=2)
+
+
 def test_two_points_are_enough():
     def ends(scene):
         return scene[0], [shape[[0, 3]] for shape in scene[1]]
