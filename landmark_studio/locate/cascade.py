@@ -21,9 +21,10 @@ Squares = NDArray[np.float64]
 
 _WINDOW = 20  # the side of the cascade's window, in pixels
 _SPARSE = 1.0, 1.18  # the zoom beyond the least that shows a face, and the step between sizes
-_DENSE = 2.05, 1.15  # OpenCV tries every position only where it has halved the image
+_DENSE = 2.05, 1.17  # OpenCV tries every position only where it has halved the image
 _VOTES = 4  # of the dense scan, that make a face
-_PLAIN = 5  # hits in a cluster, that need no vote
+_PLAIN = 4  # sparse hits, that leave only a face's size in doubt
+_SPREAD = 1.5  # the cascade answers to a face in windows this much smaller or larger
 _CROWD = 5
 _OVERHANG = 0.25  # of its side, that the smallest face sought may lie outside the image
 _SMALLEST = 1 / 64  # of the image's longer side
@@ -44,14 +45,19 @@ class FaceFinder(Stored):
     SHAPES: ClassVar = {"usual_image": "2", "usual_sides": "2"}
     LIMITS: ClassVar = {"usual_sides": (1, 1e6)}
 
-    def find(self, grey: Grey) -> list[Detection]:
-        usual = grey.shape == tuple(self.usual_image)
-        return (usual and faces_between(grey, *self.usual_sides)) or all_faces(grey)
+    def glance(self, grey: Grey) -> list[Detection]:
+        """Faces of the usual sides, in boxes of rough size. None in an unusual image."""
+        if grey.shape != tuple(self.usual_image):
+            return []
+        least, greatest = self.usual_sides.clip(_WINDOW)
+        for density in _SPARSE, _DENSE:
+            proposals = _proposals(grey, least, greatest, density=density)
+            if faces := _with_more_faces([], grey, proposals, rough=density == _SPARSE):
+                break
+        return faces
 
 
-def faces_between(
-    grey: Grey, least: float, greatest: float, region: Points | None = None
-) -> list[Detection]:
+def faces_between(grey: Grey, least: float, greatest: float, region: Points) -> list[Detection]:
     """The faces with about these sides, best first. `region` is a top left and a bottom right."""
     return _with_more_faces([], grey, _proposals(grey, max(least, _WINDOW), greatest, region))
 
@@ -101,7 +107,7 @@ def _proposals(
 
 
 def _with_more_faces(
-    faces: list[Detection], grey: Grey, proposals: Iterator[Squares]
+    faces: list[Detection], grey: Grey, proposals: Iterator[Squares], rough: bool = False
 ) -> list[Detection]:
     for cluster in proposals:
         proposal = cluster.mean(axis=0)
@@ -109,12 +115,12 @@ def _with_more_faces(
         to_beat = max((face.score for face in rivals), default=0)
         if to_beat >= 3 * _VOTES:
             continue
-        if len(cluster) >= _PLAIN and not rivals:
+        if rough and len(cluster) >= _PLAIN and not rivals:
             hits, votes = cluster, 3 * len(cluster)  # about what the dense scan would count
         else:
             centre, side = proposal[:2], proposal[2]
-            around = np.array([centre - 0.72 * side, centre + 0.72 * side])
-            votes = len(hits := _scan(grey, around, side / 1.25, 1.35 * side, _DENSE))
+            around = centre + 0.58 * _SPREAD * side * np.array([[-1], [1]])
+            votes = len(hits := _scan(grey, around, side / _SPREAD, side * _SPREAD, _DENSE))
         if votes >= _VOTES and votes > to_beat:
             centre, side = hits[:, :2].mean(axis=0), hits[:, 2].mean()
             apart = [face for face in faces if all(face is not rival for rival in rivals)]

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 from landmark_studio.errors import StudioError
 from landmark_studio.labels import Dataset, Points
 from landmark_studio.locate import geometry
-from landmark_studio.locate.cascade import FaceFinder, faces_between
+from landmark_studio.locate.cascade import FaceFinder, all_faces, faces_between
 from landmark_studio.locate.detection import Detection, Finder, Grey
 from landmark_studio.locate.geometry import fit_similarity, invert, transform
 from landmark_studio.locate.model_file import Arrays, under
@@ -33,7 +33,10 @@ class ObjectFinder:
     crowded: bool = False  # whether a face that is found leaves others to look for
 
     def find(self, grey: Grey) -> list[Detection]:
-        faces = self.faces.find(grey) if self.faces else []
+        if self.faces and (rough := self.faces.glance(grey)):
+            # In images like its own, the template sizes a face better and sooner than the cascade.
+            return [Detection(self.template.trued(grey, face.box), face.score) for face in rough]
+        faces = all_faces(grey) if self.faces else []
         if faces and not self.crowded:
             return faces
         others = self.template.find(grey)

@@ -18,7 +18,13 @@ from landmark_studio.labels import Points
 from landmark_studio.locate import cells
 from landmark_studio.locate.cells import DIRECTIONS, WINDOW, Complex, Floats
 from landmark_studio.locate.detection import Detection, Grey
-from landmark_studio.locate.geometry import similarity, transform
+from landmark_studio.locate.geometry import (
+    as_complex,
+    fit_similarity,
+    rectangle,
+    similarity,
+    transform,
+)
 from landmark_studio.locate.model_file import Stored
 from landmark_studio.locate.picture import Picture
 from landmark_studio.locate.trace import Affine
@@ -117,15 +123,29 @@ class TemplateFinder(Stored):
                 return Detection(corners, found.score)
         return None
 
-    def _matches(self, picture: Picture, centres: Complex, axes: Complex) -> list[_Match]:
+    def trued(self, grey: Grey, box: Points) -> Points:
+        """An upright square that is roughly round an object, with a better centre and side."""
+        pose = fit_similarity(self.box, box)[None]
+        places = as_complex(pose[..., 2]), as_complex(pose[..., 0])
+        (centre,), (axis,) = self._moved(Picture(grey), *places, steps=2)
+        corners = transform(similarity(axis, centre), self.box)
+        middle, half = corners.mean(axis=0), math.dist(corners[0], corners[1]) / 2
+        return rectangle(middle - half, middle + half)
+
+    def _moved(
+        self, picture: Picture, centres: Complex, axes: Complex, steps: int
+    ) -> tuple[Complex, Complex]:
         """Each window, moved onto what it shows."""
-        vectors = self._vectors(picture, centres, axes)
-        for _ in range(3):
-            errors = ((vectors - self.contrast) @ self.correction).astype(float).clip(-1, 1)
-            shift, change = errors.view(complex).T
+        for _ in range(steps):
+            errors = (self._vectors(picture, centres, axes) - self.contrast) @ self.correction
+            shift, change = errors.astype(float).clip(-1, 1).view(complex).T
             centres, axes = centres + axes * shift, axes * np.exp(change)
-            vectors = self._vectors(picture, centres, axes)
-        return list(map(_Match, self.likeness(vectors).tolist(), centres, axes))
+        return centres, axes
+
+    def _matches(self, picture: Picture, centres: Complex, axes: Complex) -> list[_Match]:
+        centres, axes = self._moved(picture, centres, axes, steps=3)
+        scores = self.likeness(self._vectors(picture, centres, axes))
+        return list(map(_Match, scores.tolist(), centres, axes))
 
     def likeness(self, vectors: Floats) -> Floats:
         """The cosine between the mean object and vectors less the background, both whitened."""

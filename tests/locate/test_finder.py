@@ -1,5 +1,6 @@
 import pickle
 from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
 from functools import partial
 from importlib.resources import files
 from queue import SimpleQueue
@@ -9,11 +10,12 @@ import numpy as np
 import pytest
 
 from landmark_studio.errors import Cancelled, StudioError
+from landmark_studio.formats import open_source, read_dataset
 from landmark_studio.labels import Dataset, Instance, Sample, Scheme
 from landmark_studio.locate import cascade, cells
 from landmark_studio.locate.finder import MOST_INSTANCES, load_finder, train_finder
 from landmark_studio.locate.geometry import fit_similarity, rectangle, similarity, transform
-from landmark_studio.locate.picture import Picture
+from landmark_studio.locate.picture import Picture, to_grey
 
 FISH = np.array([(30, 0), (12, -14), (-14, -5), (-30, -13), (-30, 13), (-14, 5), (12, 12.0)])
 FACE = np.array([(203.5, 101), (246.5, 103.5), (224, 127), (203, 141), (245, 143)])
@@ -136,14 +138,13 @@ def test_missing_points_and_wrong_labels_do_not_spoil_the_finder():
     assert_finds(fit, dataset, pond([(130, 110, 222, 1)], seed=50))
 
 
-def test_labels_beside_their_objects_do_not_teach_the_background():
-    scenes = [pond([(70, 60, 25 * i, 1)], seed=i) for i in range(10)]
-    for grey, _ in scenes:
-        grey[:, 180:] = 40
-    for _, (shape,) in scenes[4:6]:
-        shape[:] = FISH + np.array([180, 150])
-    dataset = dataset_of(scenes)
-    assert_finds(train_finder(dataset), dataset, scenes[8])
+def test_labels_of_other_frames_do_not_teach_the_background(shared):
+    mice = read_dataset(open_source(shared / "mice"))
+    frames = list(mice.samples[::6])
+    for index in 3, 11, 19:
+        frames[index] = replace(frames[index], instances=frames[(index * 7 + 11) % 20].instances)
+    finder = train_finder(Dataset(mice.scheme, frames)).finder
+    assert [len(finder.find(to_grey(sample.load()))) for sample in mice.samples[3::12]] == [1] * 10
 
 
 def test_objects_left_unlabelled_in_training_are_still_found():
@@ -177,7 +178,7 @@ def test_the_cascade_serves_faces_and_nothing_else(fish, face, astronaut):
 
 def test_a_face_that_the_cascade_misses_is_found_by_the_template(face, astronaut):
     sideways = np.ascontiguousarray(np.rot90(astronaut))
-    assert not face[0].finder.faces.find(sideways)
+    assert not cascade.all_faces(sideways)
     shape = np.column_stack([FACE[:, 1], 511 - FACE[:, 0]])
     assert_finds(*face, (sideways, [shape]))
 
