@@ -14,6 +14,9 @@ from landmark_studio.errors import StudioError
 from landmark_studio.formats import Change, OpenOptions, open_source
 from landmark_studio.labels import State
 
+# PyTables warns of its own attributes when pandas writes these tests' files.
+pytestmark = pytest.mark.filterwarnings("ignore:.*pickle")
+
 
 def test_pycocotools_reads_each_kind_of_edit(tmp_path):
     coco = pytest.importorskip("pycocotools.coco")
