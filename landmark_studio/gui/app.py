@@ -1,5 +1,6 @@
 """Starts the window."""
 
+import gc
 import signal
 import sys
 import time
@@ -24,6 +25,7 @@ SWITCH_SECONDS = 0.0005  # how long a background thread may keep the UI thread w
 def run(
     path: Path | None, options: OpenOptions, model: Path | None, screenshot: Path | None
 ) -> int:
+    gc.disable()  # launching makes many objects and little garbage
     check_environment()
     workspace = question = None
     try:
@@ -46,6 +48,8 @@ def run(
     apply_theme(recall("theme", "system"))
     window = Window(workspace, model)
     window.show()
+    gc.freeze()  # later collections, which stall the window, need not look at these
+    gc.enable()
     if screenshot is not None:
         return _take_screenshot(window, screenshot)
     report_exceptions(window)

@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any, Generic, TypeVar
 
-from PySide6.QtCore import QObject, Qt, Signal
+from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
 from landmark_studio.errors import Cancelled, StudioError
 
@@ -33,6 +33,23 @@ class Mailbox(QObject):
     def _deliver(self, call: Callable[[], object]) -> None:
         if self.is_open:
             call()
+
+
+class Soon(QTimer):
+    """Runs `function` a moment after a request, once for all requests meanwhile.
+
+    For what may trail the picture by a frame.
+    """
+
+    def __init__(
+        self, parent: QObject, function: Callable[[], object], milliseconds: int = 15
+    ) -> None:
+        super().__init__(parent, singleShot=True, interval=milliseconds)
+        self.timeout.connect(function)
+
+    def request(self) -> None:
+        if not self.isActive():
+            self.start()
 
 
 class Prefetcher(Generic[K, V]):

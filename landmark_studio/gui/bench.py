@@ -91,9 +91,7 @@ class Bench(QWidget):
     @property
     def is_settled(self) -> bool:
         """Whether all that belongs on screen has arrived."""
-        session = self.session
-        has_picture = self._is_open and not session.is_loading
-        return has_picture and session.predictor.is_settled and self.images.is_settled
+        return self._is_open and self.session.is_settled and self.images.is_settled
 
     def stop(self) -> None:
         for name, splitter in self._splitters.items():

@@ -41,6 +41,7 @@ class Commands(QObject):
         super().__init__(window)
         self._window, self._failed = window, failed
         self.commands: dict[str, Command] = {}
+        self._is_running = False
         self.actions: dict[str, QAction] = {}
         self._menus: dict[str, QMenu] = {}
         self._section_ends: dict[str, QAction] = {}
@@ -73,18 +74,25 @@ class Commands(QObject):
         self.deleteLater()
 
     def run(self, id: str) -> None:
-        command = self.commands[id]
+        command, self._is_running = self.commands[id], True
         try:
             if command.enabled is None or command.enabled():
                 command.run()
         except StudioError as error:
             self._failed(str(error))
-        self.refresh()
+        finally:
+            self._is_running = False
+            self.refresh()
 
     def refresh(self) -> None:
+        if self._is_running:
+            return
+        answers: dict[Callable[[], object], bool] = {}  # many commands share a test
         for id, command in self.commands.items():
-            if command.enabled is not None:
-                self.actions[id].setEnabled(bool(command.enabled()))
+            if (test := command.enabled) is not None:
+                if test not in answers:
+                    answers[test] = bool(test())
+                self.actions[id].setEnabled(answers[test])
             if command.checked is not None:
                 self.actions[id].setChecked(bool(command.checked()))
 

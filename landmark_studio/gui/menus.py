@@ -37,7 +37,7 @@ def bench_commands(bench: Bench) -> Iterator[Command]:
 
 
 def _file(bench: Bench) -> Iterator[Command]:
-    saver, workspace = bench.saver, bench.session.workspace
+    saver = bench.saver
     yield Command(
         "save", "File#save", "Save", saver.save, ("Ctrl+S",), icon="mdi6.content-save-outline"
     )
@@ -47,8 +47,6 @@ def _file(bench: Bench) -> Iterator[Command]:
         "File#save",
         "Restore Files from Before the Last Save…",
         saver.restore,
-        (),
-        lambda: workspace.can_restore,
     )
     yield Command("reload", "File#about", "Reload Labels from Disk", saver.reload, ("F5",))
     yield Command(

@@ -2,7 +2,7 @@
 
 import time
 from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -38,6 +38,7 @@ class Prediction:
     model: Model | None = None
     about: str = ""  # which model this is, or why there is none
     results: Sequence[Result] = ()
+    _last_match: list[tuple[Instances, dict[int, Result]]] = field(default_factory=list, init=False)
 
     @cached_property
     def columns(self) -> np.ndarray:
@@ -68,6 +69,11 @@ class Prediction:
 
     def matched(self, instances: Instances) -> dict[int, Result]:
         """The result that belongs to each instance, by key."""
+        if not self._last_match or self._last_match[0][0] is not instances:
+            self._last_match[:] = [(instances, self._match(instances))]
+        return self._last_match[0][1]
+
+    def _match(self, instances: Instances) -> dict[int, Result]:
         labels, found = [i.points for i in instances], [self.shape(r) for r in self.results]
         if not self.shares_points:  # then only where they lie can tell
             labels, found = [*map(_bounds, labels)], [_bounds(r.box) for r in self.results]

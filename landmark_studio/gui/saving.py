@@ -64,6 +64,9 @@ class Saver:
         )
 
     def restore(self) -> None:
+        if not self._workspace.can_restore:
+            self._session.tell("The label files are as they were before any save.")
+            return
         text = (
             "Put the label files back as they were before the last save?\n\n"
             "Repeat this to go back further, as far as the originals."

@@ -1,6 +1,7 @@
 """One open data set as the window sees it. Widgets listen to this, never to each other."""
 
 from collections.abc import Callable, Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
@@ -8,7 +9,7 @@ import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from landmark_studio.errors import StudioError
-from landmark_studio.gui.background import Jobs, Prefetcher
+from landmark_studio.gui.background import Jobs, Prefetcher, Soon
 from landmark_studio.gui.picture import Picture
 from landmark_studio.gui.predictor import Prediction, Predictor
 from landmark_studio.gui.view import View
@@ -57,10 +58,11 @@ class Session(QObject):
         self._key: int | None = None
         self._direction, self._is_held, self._is_unlearned = 1, False, False
         self._edited: set[str] = set()  # by the user, so new proposals stay away
-        self._pictures = Prefetcher(self._decode, self._picture_arrived, threads=2, spare=1)
+        self._pictures = Prefetcher(self._prepare, self._picture_arrived, threads=2, spare=1)
         self.predictor = Predictor(
             workspace, self.jobs, model, self._pixels, self._prediction_arrived
         )
+        self._after_paint = Soon(self, self._look_ahead, 2)
         self.jobs.failed.connect(self.complain)
         for signal in (
             self.image_changed,
@@ -74,6 +76,7 @@ class Session(QObject):
             signal.connect(self.changed)
 
     def close(self) -> None:
+        self._after_paint.stop()
         self.predictor.close()
         self.jobs.close()
         self._pictures.close()
@@ -90,6 +93,10 @@ class Session(QObject):
     @property
     def is_loading(self) -> bool:
         return self.picture is None and not self.picture_error
+
+    @property
+    def is_settled(self) -> bool:
+        return not (self.is_loading or self._after_paint.isActive()) and self.predictor.is_settled
 
     def show(self, image: str, row: int | None = None) -> None:
         """Go to an image. Giving its `row` saves a search of the list."""
@@ -113,6 +120,11 @@ class Session(QObject):
 
     def _row_of(self, image: str) -> int:
         return self.order.index(image) if image in self.order else -1
+
+    def _prepare(self, image: str) -> Picture:
+        with suppress(StudioError):  # told when the image is shown
+            self.workspace.instances(image)  # parsed here, and so at hand for the UI thread
+        return self._decode(image)
 
     def _decode(self, image: str) -> Picture:
         return Picture(self.workspace.source.loader(image)())
@@ -138,7 +150,10 @@ class Session(QObject):
         self.prediction = self.predictor.get(self.image)
         self._read_labels()
         self.image_changed.emit()
-        self._look_ahead()
+        if self.picture is None:
+            self._look_ahead()
+        else:
+            self._after_paint.request()  # busy threads would slow the paint down
 
     def _look_ahead(self) -> None:
         rows = [self.row + self._direction * step for step in (1, 2, -1)]

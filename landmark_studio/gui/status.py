@@ -3,6 +3,7 @@
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QProgressBar, QWidget
 
+from landmark_studio.gui.background import Soon
 from landmark_studio.gui.canvas.widget import Canvas
 from landmark_studio.gui.saving import Saver
 from landmark_studio.gui.widgets import Line, flat_button, row
@@ -20,11 +21,13 @@ class StatusLine(QWidget):
         self.cancel = flat_button("Cancel", self.cancel_job)
         self.setLayout(row(self.saved, self.position, self.model, self.bar, self.cancel))
         self.setFixedHeight(self.cancel.sizeHint().height())
+        self._point: Points | None = None
+        self._soon = Soon(self, self._show_position, 40)
         self._ticker = QTimer(self, interval=150)
         self._ticker.timeout.connect(self._follow)
         self._session.changed.connect(self._follow)
-        canvas.pointed.connect(self._show_position)
-        canvas.viewport_changed.connect(lambda: self._show_position(None))
+        canvas.pointed.connect(self._point_at)
+        canvas.viewport_changed.connect(lambda: self._point_at(None))
 
     def cancel_job(self) -> None:
         for job in self._session.jobs.running[-1:]:
@@ -48,8 +51,12 @@ class StatusLine(QWidget):
         others = f" (and {len(jobs) - 1} more)" * (len(jobs) > 1)
         self.model.set_text(f"{job.title}{others}: {job.stage.lower()}" if job.stage else job.title)
 
-    def _show_position(self, point: Points | None) -> None:
-        canvas = self._canvas
+    def _point_at(self, point: Points | None) -> None:
+        self._point = point
+        self._soon.request()
+
+    def _show_position(self) -> None:
+        canvas, point = self._canvas, self._point
         parts = [f"{canvas.viewport.zoom * canvas.devicePixelRatioF():.0%}"]
         if point is not None:
             parts.append("x {:.1f}  y {:.1f}".format(*point))

@@ -67,9 +67,12 @@ def flat_button(text: str, clicked: Callable[[], object]) -> QToolButton:
     return _passive(widget)
 
 
-def table(name: str, rows: QAbstractItemModel, row_height: int) -> QTableView:
+def table(
+    name: str, rows: QAbstractItemModel, row_height: int, view: QTableView | None = None
+) -> QTableView:
     """Frameless, with whole rows selected."""
-    view = QTableView(showGrid=False)
+    view = QTableView() if view is None else view
+    view.setShowGrid(False)
     view.setAccessibleName(name)
     view.setModel(rows)
     view.setTabKeyNavigation(False)

@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from functools import cache
+from itertools import groupby
 
 import cv2
 import numpy as np
@@ -23,11 +24,13 @@ class Heat:
 
     @property
     def limits(self) -> tuple[float, float]:
-        return float(np.median(self.values)), float(self.values.max())
+        low, high = _limits(self.values[None])
+        return low.item(), high.item()
 
     def value_at(self, point: NDArray[np.float64]) -> float | None:
-        offset = np.linalg.solve(self.to_image[:, :2], point - self.to_image[:, 2])
-        column, row = np.floor(offset + 0.5)
+        (a, b, x), (c, d, y) = self.to_image.tolist()
+        x, y, area = float(point[0]) - x, float(point[1]) - y, a * d - b * c
+        column, row = (d * x - b * y) / area + 0.5, (a * y - c * x) / area + 0.5
         rows, columns = self.values.shape
         inside = 0 <= row < rows and 0 <= column < columns
         return float(self.values[int(row), int(column)]) if inside else None
@@ -71,16 +74,26 @@ def draw_heat(painter: QPainter, heats: list[Heat], opacity: float) -> None:
     painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
     painter.setOpacity(opacity)
     base = painter.transform()
-    for heat in heats:
-        low, high = heat.limits
-        levels = np.clip((heat.values - low) * (255 / max(high - low, 1e-9)), 0, 255).astype(
-            np.uint8
-        )
-        (a, b, x), (c, d, y) = heat.to_image.tolist()
-        painter.setTransform(QTransform(a, c, b, d, x, y).translate(-0.5, -0.5) * base)
-        painter.drawImage(0, 0, to_qimage(_colours(overlapping=len(heats) > 1)[levels]))
+    for (rows, columns), alike in groupby(heats, lambda heat: heat.values.shape):
+        group = list(alike)
+        values = np.stack([heat.values for heat in group])
+        low, high = _limits(values)
+        levels = np.clip((values - low) * (255 / np.maximum(high - low, 1e-9)), 0, 255)
+        colours = _colours(overlapping=len(heats) > 1).take(levels.astype(np.uint8), axis=0)
+        sheet = to_qimage(colours.reshape(-1, columns, 4))
+        sheet.convertTo(QImage.Format.Format_ARGB32_Premultiplied)
+        for number, heat in enumerate(group):
+            (a, b, x), (c, d, y) = heat.to_image.tolist()
+            painter.setTransform(QTransform(a, c, b, d, x, y).translate(-0.5, -0.5) * base)
+            painter.drawImage(0, 0, sheet.copy(0, number * rows, columns, rows))
     painter.setTransform(base)
     painter.setOpacity(1)
+
+
+def _limits(values: NDArray[np.float32]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """The median and the peak of each of (count, rows, columns) maps."""
+    ordered = np.sort(values.reshape(len(values), 1, -1))
+    return ordered[..., ordered.shape[-1] // 2, None], ordered[..., -1:]
 
 
 def colour_bar() -> QImage:

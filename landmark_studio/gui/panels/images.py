@@ -9,7 +9,7 @@ from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QLineEdit, QTableView, QWidget
 
 from landmark_studio.errors import StudioError
-from landmark_studio.gui.background import Prefetcher
+from landmark_studio.gui.background import Prefetcher, Soon
 from landmark_studio.gui.panels.image_rows import ROW_HEIGHT, THUMBNAIL, ImageRows, RowPainter
 from landmark_studio.gui.session import Session
 from landmark_studio.gui.widgets import Line, choice, column, row, table
@@ -42,16 +42,18 @@ class ImagesPanel(QWidget):
         self._rest.timeout.connect(self._fetch_thumbnails)
         self.search.textChanged.connect(self._arrange)
         self.search.returnPressed.connect(leave)
-        session.image_changed.connect(self._follow)
+        self._soon = Soon(self, self._follow)
+        session.image_changed.connect(self._soon.request)
         session.order_changed.connect(self._follow)
         session.labels_changed.connect(self._repaint)
 
     @property
     def is_settled(self) -> bool:
-        return self._thumbnails.is_idle and not self._rest.isActive()
+        return self._thumbnails.is_idle and not (self._rest.isActive() or self._soon.isActive())
 
     def stop(self) -> None:
         self._rest.stop()
+        self._soon.stop()
         self._thumbnails.close()
 
     def offer_ranking(self, title: str, scores: Mapping[str, float]) -> None:
@@ -68,6 +70,7 @@ class ImagesPanel(QWidget):
         view.setVerticalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
         view.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         view.horizontalHeader().hide()
+        view.pressed.connect(self._row_chosen)
         view.selectionModel().currentChanged.connect(self._row_chosen)
         view.verticalScrollBar().valueChanged.connect(lambda: self._rest.start())
         view.verticalScrollBar().rangeChanged.connect(lambda: self._rest.start())

@@ -1,18 +1,18 @@
 """The table of the current instance's landmarks, with each method's distance from the label."""
 
+import math
 from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QAbstractTableModel, QItemSelection, QItemSelectionModel, QModelIndex, Qt
-from PySide6.QtGui import QPainter
+from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QHeaderView,
-    QStyle,
-    QStyledItemDelegate,
-    QStyleOptionViewItem,
+    QTableView,
     QWidget,
 )
 
+from landmark_studio.gui.background import Soon
 from landmark_studio.gui.editing import Editor
 from landmark_studio.gui.panels.image_rows import Index
 from landmark_studio.gui.session import Session
@@ -23,7 +23,7 @@ from landmark_studio.labels.matching import ruler_length
 from landmark_studio.locate import METHODS
 
 FAR = 0.08  # of the ruler: distances beyond it stand out
-Role, Align = Qt.ItemDataRole, Qt.AlignmentFlag
+Role, ELIDE = Qt.ItemDataRole, Qt.TextElideMode.ElideMiddle
 
 
 class LandmarkRows(QAbstractTableModel):
@@ -61,7 +61,7 @@ class LandmarkRows(QAbstractTableModel):
         if place == 0:
             return self.names[landmark]
         distance = self.distances[landmark, place - 1]
-        return "–" if np.isnan(distance) else f"{distance:.1f}"
+        return "–" if math.isnan(distance) else f"{distance:.1f}"
 
     def rowCount(self, parent: Index | None = None) -> int:
         return len(self.names)
@@ -97,30 +97,39 @@ class LandmarkRows(QAbstractTableModel):
         return "\n".join(lines)
 
 
-class CellPainter(QStyledItemDelegate):
-    """The stock delegate asks the model seven questions a cell, which is slow in Python."""
+class LandmarkTable(QTableView):
+    """Paints all cells in one go. A delegate would cross into Python for each of them."""
 
-    def __init__(self, rows: LandmarkRows) -> None:
-        super().__init__(rows)
-        self._rows = rows
+    def __init__(self, session: Session, rows: LandmarkRows) -> None:
+        super().__init__()
+        self._session, self._rows = session, rows
 
-    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Index) -> None:
-        rows, landmark, place = self._rows, index.row(), index.column()
-        text, rect, palette = rows.text(landmark, place), option.rect, option.palette
-        if option.state & QStyle.StateFlag.State_Selected:
-            painter.fillRect(rect, palette.highlight())
-            painter.setPen(palette.highlightedText().color())
-        else:
-            is_far = place and rows.distances[landmark, place - 1] > rows.far
-            painter.setPen(WARNING if is_far else palette.text().color())
-        if place == 0:
-            text = option.fontMetrics.elidedText(
-                text, Qt.TextElideMode.ElideMiddle, rect.width() - 8
-            )
-        side = Align.AlignRight if place else Align.AlignLeft
-        painter.drawText(
-            rect.adjusted(8, 0, -8 if place else 0, 0), side | Align.AlignVCenter, text
-        )
+    def paintEvent(self, event: QPaintEvent) -> None:
+        rows, palette, metrics = self._rows, self.palette(), self.fontMetrics()
+        plain, chosen = palette.text().color(), palette.highlightedText().color()
+        height, width = self.rowHeight(0), self.viewport().width()
+        places = range(len(rows.methods) + 1)
+        ends = [
+            self.columnViewportPosition(place) + self.columnWidth(place) - 8 for place in places
+        ]
+        first = max(0, self.rowAt(0))
+        with QPainter(self.viewport()) as painter:
+            for landmark in range(first, min(len(rows.names), first + self.height() // height + 1)):
+                top, is_selected = (
+                    self.rowViewportPosition(landmark),
+                    landmark in self._session.selected,
+                )
+                if is_selected:
+                    painter.fillRect(0, top, width, height, palette.highlight())
+                base = top + (height + metrics.ascent() - metrics.descent()) // 2
+                for place, end in enumerate(ends):
+                    text = rows.text(landmark, place)
+                    is_far = place and rows.distances[landmark, place - 1] > rows.far
+                    painter.setPen(chosen if is_selected else WARNING if is_far else plain)
+                    if place:
+                        painter.drawText(end - metrics.horizontalAdvance(text), base, text)
+                    else:
+                        painter.drawText(8, base, metrics.elidedText(text, ELIDE, end))
 
 
 class LandmarksPanel(QWidget):
@@ -129,8 +138,9 @@ class LandmarksPanel(QWidget):
         self._session, self._editor = session, editor
         self._is_following = False
         self.rows = LandmarkRows(session)
-        self.table = table("Landmarks", self.rows, self.fontMetrics().height() + 6)
-        self.table.setItemDelegate(CellPainter(self.rows))
+        view = LandmarkTable(session, self.rows)
+        self.table = table("Landmarks", self.rows, self.fontMetrics().height() + 6, view)
+        self._repaint = Soon(self, self.table.viewport().update)
         self.table.selectionModel().selectionChanged.connect(self._rows_chosen)
         self.table.doubleClicked.connect(self._take)
         self.rows.modelReset.connect(self._size_columns)
@@ -166,7 +176,7 @@ class LandmarksPanel(QWidget):
             if len(session.selected) == 1:
                 self.table.scrollTo(rows.index(session.selected[0], 0))
         self._is_following = False
-        self.table.viewport().update()
+        self._repaint.request()
         self.summary.set_text(self._summary())
 
     def _summary(self) -> str:
