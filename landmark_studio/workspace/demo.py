@@ -31,21 +31,28 @@ class Variation:
     squeeze: float = 1  # under 1 narrows the face, as a turned head does; negative mirrors it
     light: float = 0  # from the side
     gamma: float = 1
-    covers: str = ""  # the landmark that something hides
 
 
 VARIATIONS = (
-    Variation(4, 105, covers="left_mouth_corner"),
-    Variation(-7, 95, light=0.5),
+    Variation(-7, 100, light=0.3),
+    Variation(4, 105),
     Variation(0, 100, -1, gamma=0.75),
-    Variation(11, 85, 0.93, covers="right_eye_outer"),
+    Variation(11, 85, 0.93),
     Variation(-3, 110, -0.95, gamma=1.6),
     Variation(-12, 90, light=-0.6),
-    Variation(7, 75, -1, 0.3, covers="left_brow_outer"),
+    Variation(7, 75, -1, 0.3),
     Variation(2, 115, 0.9, -0.3, 0.85),
-    Variation(-5, 80, -0.92, gamma=1.25, covers="chin"),
+    Variation(-5, 80, -0.92, gamma=1.25),
     Variation(9, 100, -1, -0.5),
 )
+# Each covers another landmark, or the model would learn what a covered one looks like.
+COVERED = {
+    "collins_01": "left_mouth_corner",
+    "collins_04": "right_eye_outer",
+    "collins_09": "chin",
+    "hopper_01": "nose_bottom",
+    "hopper_07": "left_brow_inner",
+}
 SLIPS = {
     "collins_01": ("right_brow_outer", (-0.12, -0.16)),
     "hopper_02": ("left_pupil", (0.15, 0.13)),
@@ -68,7 +75,11 @@ def build_demo(progress: Progress = silent) -> Path:
         for number, variation in enumerate(VARIATIONS, 1):
             name = f"{person}_{number:02}"
             pixels, points = _vary(
-                portrait, face.shapes[model.default_method], model.scheme, variation
+                portrait,
+                face.shapes[model.default_method],
+                model.scheme,
+                variation,
+                COVERED.get(name, ""),
             )
             replace_file(
                 folder / f"{name}.jpg", cv2.imencode(".jpg", pixels[..., ::-1])[1].tobytes()
@@ -80,7 +91,7 @@ def build_demo(progress: Progress = silent) -> Path:
 
 
 def _vary(
-    portrait: Pixels, points: Points, scheme: Scheme, variation: Variation
+    portrait: Pixels, points: Points, scheme: Scheme, variation: Variation, covered: str
 ) -> tuple[Pixels, Points]:
     scale = variation.eye_distance / ruler_length(scheme, points)
     linear = cv2.getRotationMatrix2D((0, 0), variation.angle, scale)[:, :2] * (variation.squeeze, 1)
@@ -92,8 +103,8 @@ def _vary(
     points = points @ linear.T + shift
     if variation.squeeze < 0:
         points = points[scheme.mirrored_order()]
-    if variation.covers:
-        _cover(pixels, points[scheme.names.index(variation.covers)], variation.eye_distance * 0.2)
+    if covered:
+        _cover(pixels, points[scheme.names.index(covered)], variation.eye_distance * 0.22)
     gain = 1 + variation.light * np.linspace(-1.2, 1.2, WIDTH).clip(-1, 1)[:, None]
     lit = (pixels / 255) ** variation.gamma * gain
     return np.rint(lit.clip(0, 1) * 255).astype(np.uint8), points
