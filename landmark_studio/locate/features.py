@@ -35,7 +35,7 @@ def gradient_features(crop: Floats) -> Floats:
     """(height, width, CHANNELS), relative to the local gradient energy."""
     dx = cv2.Sobel(crop, cv2.CV_32F, 1, 0, ksize=1)
     dy = cv2.Sobel(crop, cv2.CV_32F, 0, 1, ksize=1)
-    magnitude = cv2.magnitude(dx, dy)
+    magnitude = np.sqrt(dx * dx + dy * dy)  # the last bit of cv2.magnitude varies between calls
     energy: NDArray = cv2.GaussianBlur(magnitude, (15, 15), 3)
     energy += 0.2 * cv2.mean(magnitude)[0] + 0.1
     brightness = crop - cv2.GaussianBlur(crop, (15, 15), 3)

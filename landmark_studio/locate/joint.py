@@ -11,7 +11,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from landmark_studio.labels import Points
-from landmark_studio.locate.geometry import as_complex, as_points, invert, similarity, transform
+from landmark_studio.locate.geometry import (
+    as_complex,
+    as_points,
+    fit_mirrored,
+    invert,
+    similarity,
+    transform,
+)
 from landmark_studio.locate.mlll import Level, Scan
 from landmark_studio.locate.model_file import Arrays, Stored
 from landmark_studio.locate.picture import Picture
@@ -19,13 +26,15 @@ from landmark_studio.locate.posterior import Complex, posterior_covariance, solv
 from landmark_studio.locate.shape_prior import Matrix, ShapePrior, diagonal_blocks
 
 MOST_LEVELS = 6
-_RADII = 7, 5, 4, 4, 4, 4  # cells searched either way on each level
-_COARSE_BOOST = 1.4
+# For the first level, the second and the rest: the cells searched either way, the windows of the
+# solve, and a factor on the scores.
+_SEARCHES = (7, (8, 4.5, 2.5), 1.4), (5, (6, 3.2, 2), 1.0), (4, (4.8, 2.4), 1.0)
+_KEPT = 0.2  # a fine level's answer keeps this share of the one before, which errs otherwise
 # Other starts, as a factor about the shape's centre and a shift by its extent.
-_OTHER_STARTS = (1.1, 0.08j), (0.92, -0.05j), (np.exp(0.22j), 0), (np.exp(-0.22j), 0)
+_OTHER_STARTS = (0.83, -0.06j), (1.1, 0.08j), (np.exp(0.22j), 0), (np.exp(-0.22j), 0), (0.93, -0.1j)
 _TOLERANCE = 0.04  # of the shape's extent: confidence is the chance of a smaller error
-_DOUBT = 1.0
-_LABEL_NOISE = 0.5
+_DOUBT = 0.5
+_LABEL_NOISE = 0.2
 
 
 class Fit(NamedTuple):
@@ -68,23 +77,27 @@ class Joint:
 
     def search(self, picture: Picture, start: Points, close: bool = False) -> list[Fit]:
         """The passes from a complete shape to the answer. A `close` one skips the coarsest."""
-        fits = self.descend(picture, start, (1,) if close else (0, 0, 1))
-        if fits[-1].overall < self.calibration.doubtful:
-            shape = as_complex(start)
-            centre = shape.mean()
+        fits = self.descend(picture, start, (1,) if close else (0, 1))
+        shape = as_complex(start)
+        centre = shape.mean()
+        for factor, shift in _OTHER_STARTS:
+            if fits[-1].overall >= self.calibration.doubtful:
+                break
             size = complex(*self.prior.pose_of(start)[:, 0]) * self.prior.extent
-            for factor, shift in _OTHER_STARTS:
-                moved = as_points(centre + (shape - centre) * factor + shift * size)
-                other = self.descend(picture, moved, (0, 0, 1))
-                fits = max(fits, other, key=lambda each: each[-1].overall)
+            moved = as_points(centre + (shape - centre) * factor + shift * size)
+            other = self.descend(picture, moved, (0, 1))
+            fits = max(fits, other, key=lambda each: each[-1].overall)
         return fits + self.descend(picture, fits[-1].points, range(2, len(self.levels)))
 
     def descend(self, picture: Picture, points: Points, levels: Sequence[int]) -> list[Fit]:
         fits = []
         for index in levels:
-            scan, start = self._scan(picture, points, index, _RADII[index])
-            unit, evidence = solve(scan, self.prior, start, 1 if index else _COARSE_BOOST)
+            radius, windows, boost = _SEARCHES[min(index, 2)]
+            scan, start = self._scan(picture, points, index, radius)
+            unit, evidence = solve(scan, self.prior, start, windows, boost)
             support = self._support(index, scan.at(unit))
+            if index >= 2:
+                unit += _KEPT * (start - unit)
             fits.append(Fit(scan, points, unit, evidence, *support))
             points = fits[-1].points
         return fits
@@ -146,12 +159,19 @@ class Joint:
         blocks[~self.prior.seen] = np.nan
         return confidence * self.prior.seen, linear @ blocks @ linear.T
 
-    def follow(self, fit: Fit, known: Points) -> Points:
-        """The shape given `known` points, each taken as an observation with a labeller's noise."""
+    def follow(self, fit: Fit, known: Points, order: NDArray[np.intp] | None) -> Points:
+        """The shape given `known` points, each taken as an observation with a labeller's noise.
+
+        With a mirror `order`, an error on one side makes its mirror image likely on the other.
+        """
         shape = as_points(fit.unit) + self.calibration.bias
         misses = (transform(invert(fit.scan.pose), known) - shape).ravel()
         given = np.repeat(np.isfinite(known).all(axis=1), 2)
         covariance = self.error_covariance(fit)
+        if order is not None:
+            flip = fit_mirrored(self.prior.mean, self.prior.mean[order])[:, :2]
+            symmetric = (np.eye(shape.size) + np.kron(np.eye(len(order))[order], flip)) / 2
+            covariance += symmetric @ covariance @ symmetric.T
         among = covariance[np.ix_(given, given)]
         among += _LABEL_NOISE * np.diag(among.diagonal())
         shift = covariance[:, given] @ np.linalg.solve(among, misses[given])

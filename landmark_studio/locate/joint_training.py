@@ -129,16 +129,15 @@ def _best_depth(trials: list[_Trial], depth: int, needed: int) -> int:
 def _bias(joint: Joint, examples: Examples) -> Points:
     """How far the labels lie from the answer, as a rule: labellers lean to one side."""
     dataset = examples.dataset
-    chosen = np.unique(np.linspace(0, len(dataset) - 1, 32).round().astype(int))
+    chosen = np.unique(np.linspace(0, len(dataset) - 1, 128).round().astype(int))
     some = replace(
         examples, dataset=dataset.take(chosen), settings=replace(examples.settings, copies=1)
     )
     errors = [np.zeros_like(joint.prior.mean)]
     for example in some.stream("Calibrating", mirror=False):
         start = transform(example.pose, example.points)
-        errors.append(
-            _errors(example, *joint.descend(example.picture, start, [len(joint.levels) - 1]))
-        )
+        fits = joint.descend(example.picture, start, range(len(joint.levels))[-2:])
+        errors.append(_errors(example, fits[-1]))
     each = np.nanmedian(errors, axis=0)
     common = each[joint.prior.seen].mean(axis=0)
     return common + (each - common) * len(errors) / (len(errors) + 15)
@@ -146,7 +145,7 @@ def _bias(joint: Joint, examples: Examples) -> Points:
 
 def _calibrate(trials: list[_Trial], bias: Points, depth: int, total: int) -> Calibration:
     if not trials:
-        return Calibration(bias, np.full(len(bias), _USUAL_GAIN), 0.6, 0.3)
+        return Calibration(bias, np.full(len(bias), _USUAL_GAIN), 0.25, 0.03)
     errors = np.array([trial.errors[depth - 3] for trial in trials]) - bias
     blocks = np.array([trial.blocks[depth - 3] for trial in trials])
     squares = np.vecdot(errors, np.matvec(np.linalg.inv(blocks), errors))
@@ -155,6 +154,7 @@ def _calibrate(trials: list[_Trial], bias: Points, depth: int, total: int) -> Ca
     deviations = np.nansum(logs - np.nanmean(logs), axis=0)
     gains = np.exp(deviations / (known.sum(axis=0) + 10))
     gains *= np.quantile((squares / gains)[known], 0.9) / _CHI_SQUARED_90
+    gains *= 1 + 1.5 / len(trials)  # a few instances understate the tail
     support = np.median([trial.support for trial in trials])
     presence = np.median([trial.presence for trial in trials])
-    return Calibration(bias, gains.clip(0.01, 1e4), float(0.9 * support), float(0.3 * presence))
+    return Calibration(bias, gains.clip(0.01, 1e4), float(0.82 * support), float(0.25 * presence))

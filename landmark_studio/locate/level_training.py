@@ -21,8 +21,8 @@ _TAPER = np.repeat((_TAP_ROWS**2 + _TAP_COLUMNS**2) / 8 + 0.022, CHANNELS)
 
 _NEAR = 0.4  # the share of samples drawn from near the landmark
 _BATCH_SAMPLES = 256
-_RIDGE = 0.4, 40
-_SHARE = 20
+_RIDGE = 0.8, 50
+_SHARE = 0.35, 10
 _JITTER = 0.02, 0.025
 
 
@@ -109,7 +109,7 @@ class LevelLearner:
         # Few labels borrow the covariance of all landmarks, and are shrunk harder.
         count = max(len(self._instances), 1) * (1 if self._order is None else 2)
         common = (self._products.sum(axis=0) - (centres.T * totals) @ centres) / totals.sum()
-        share = _SHARE / (_SHARE + count)
+        share = _SHARE[0] + (1 - _SHARE[0]) * _SHARE[1] / (_SHARE[1] + count)
         ridge = (_RIDGE[0] + _RIDGE[1] / max(count, 10)) * _TAPER
         common *= share
         weights = np.empty_like(differences)

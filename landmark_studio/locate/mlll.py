@@ -18,7 +18,7 @@ from landmark_studio.locate.trace import Affine, ScoreMap
 
 TAPS, SPACING = 7, 3
 REACH = TAPS // 2 * SPACING
-NEAREST_BACKGROUND = 1.0  # cells over which a sample passes from landmark to background
+NEAREST_BACKGROUND = 1.25  # cells over which a sample passes from landmark to background
 
 
 class Scan(NamedTuple):

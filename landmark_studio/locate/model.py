@@ -91,8 +91,7 @@ class Model:
         """Every object that the finder sees and whose landmarks bear it out."""
         picture, chosen = Picture(pixels), self._chosen(methods)
         poses = (self.shape.pose_of_box(found.box) for found in self.finder.find(picture.grey))
-        close = self.finder.faces is None  # a learned template also gives the angle
-        runs = (Run(self, picture, pose, None, trace, locator, close) for pose in poses)
+        runs = (Run(self, picture, pose, None, trace, locator, self._tight_boxes) for pose in poses)
         return [
             run.result(chosen) for run in runs if self.subspaces or self.joint.believes(run.fits)
         ]
@@ -117,7 +116,8 @@ class Model:
         pose = self.shape.pose_of_box(
             self.finder.settle(picture.grey, corners) if drawn else corners
         )
-        return Run(self, picture, pose, None, trace, locator).result(self._chosen(methods))
+        run = Run(self, picture, pose, None, trace, locator, self._tight_boxes and not drawn)
+        return run.result(self._chosen(methods))
 
     def refine(
         self,
@@ -144,7 +144,8 @@ class Model:
         if result.fit is None:
             raise StudioError("Only a result of the joint method can follow known points")
         points = _points(known, len(self.scheme), "The known points")
-        solved = self.shape.masked(self.joint.follow(result.fit, self.shape.masked(points)))
+        masked, order = self.shape.masked, self.shape.mirror_order(self.scheme)
+        solved = masked(self.joint.follow(result.fit, masked(points), order))
         return np.where(np.isfinite(points).all(axis=1, keepdims=True), points, solved)
 
     def support(self, pixels: Pixels, points: ArrayLike) -> NDArray[np.float64]:
@@ -166,6 +167,11 @@ class Model:
             raise StudioError("These settings need the model to be trained again")
         settings.for_landmarks(self.scheme)
         return replace(self, settings=settings)
+
+    @property
+    def _tight_boxes(self) -> bool:
+        """A learned template, unlike the face cascade, gives the object's very size and angle."""
+        return self.finder.faces is None
 
     def _chosen(self, methods: Methods) -> list[str]:
         if methods is None:

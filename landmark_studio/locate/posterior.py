@@ -4,6 +4,7 @@ Positions are x + iy. Each map, seen through a window round the current estimate
 as a Gaussian, and the Gaussian posterior over the whole shape gives the next estimate.
 """
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -15,18 +16,18 @@ from landmark_studio.locate.shape_prior import Matrix, ShapePrior
 
 Complex = NDArray[np.complex128]
 
-_SHARPNESS = 2.1  # shrinkage flattens the scores
-_PRIOR_WEIGHT = 2.1  # overlapping templates count the same pixels several times
-_WINDOWS = 1.2, 0.7, 0.4, 0.2  # deviations, in search radii
-_LEAST_WINDOW = 2.0  # cells
+_SHARPNESS = 2.4  # shrinkage flattens the scores
 _LEAST_VARIANCE = 0.3  # of a peak, in cells squared
 _DEGREES_OF_FREEDOM = 2.0  # of the Student's t that lets a stray peak go
 
 
 def solve(
-    scan: Scan, prior: ShapePrior, start: Complex, boost: float = 1
+    scan: Scan, prior: ShapePrior, start: Complex, windows: Sequence[float], boost: float = 1
 ) -> tuple[Complex, Matrix]:
-    """The shape in the unit frame, and each point's (2, 2) precision from the image alone."""
+    """The shape in the unit frame, and each point's (2, 2) precision from the image alone.
+
+    `windows` has the deviation, in cells, of each round's window. `boost` sharpens the scores.
+    """
     from scipy.linalg.lapack import dposv
 
     size, count = float(abs(scan.step)), len(start)
@@ -35,12 +36,12 @@ def solve(
     # From here on, lengths are in cells, from the centre of each point's map.
     mean = (as_complex(prior.mean) - scan.centres) / size
     point = (start - scan.centres) / size
-    stiffness = prior.precision * (_PRIOR_WEIGHT * size**2)
+    stiffness = prior.precision * (prior.weight * size**2)
     window = np.full((count, 3), -0.5, np.float32)
-    for round_, width in enumerate(_WINDOWS):
+    for round_, width in enumerate(windows):
         window[:, :2] = as_points(point)
         weights = window @ powers[:3]
-        weights *= max(width * scan.radius, _LEAST_WINDOW) ** -2
+        weights *= width**-2
         weights += scores
         weights -= weights.max(axis=1, keepdims=True)
         np.exp(weights.clip(-40, None, out=weights), out=weights)
@@ -61,11 +62,12 @@ def solve(
         pull = even * (peak - mean) + oval * (peak - mean).conj()
         system = with_blocks(stiffness, evidence)
         point = mean + dposv(system.T, pull.view(float), lower=1, overwrite_a=1)[1].view(complex)
-    return np.asarray(scan.centres + point * size, complex), evidence / size**2
+    return scan.centres + point * size, evidence / size**2
 
 
 def posterior_covariance(prior: ShapePrior, evidence: Matrix) -> Matrix:
-    return np.linalg.inv(with_blocks(prior.precision * _PRIOR_WEIGHT, evidence))
+    system: NDArray = with_blocks(prior.precision * prior.weight, evidence)
+    return np.linalg.inv(system)
 
 
 def with_blocks(matrix: Matrix, blocks: Matrix) -> Matrix:

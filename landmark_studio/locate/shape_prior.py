@@ -22,8 +22,9 @@ Matrix = NDArray[np.float64]
 _POSE = 0.145
 _BEND, _BEND_WIDTH = 0.088, 0.25  # that one labelled shape leaves open
 _LASTING_BEND = 0.007
-_LOCAL, _LOCAL_WIDTH = 0.006, 0.08
-_FLOOR = 0.005
+_LOCAL, _LOCAL_WIDTH = 0.008, 0.08
+_FLOOR = 0.0065
+_WEIGHT = 1.3
 _OUTLIER = 3.5  # times the median distance from the mean
 _MOST_SHAPES = 2000
 
@@ -48,6 +49,12 @@ class ShapePrior(Stored):
         shifts = np.tile(np.eye(2), len(centred)) * self.extent
         moves = _POSE * np.array([centred.ravel(), (centred[:, ::-1] * FLIP).ravel(), *shifts])
         return np.linalg.inv(self.covariance.reshape(self.mean.size, -1) + moves.T @ moves)
+
+    @cached_property
+    def weight(self) -> float:
+        """Against the score maps, which count the same pixels again where points crowd."""
+        crowding = _nearness(self.mean[self.seen], _LOCAL_WIDTH).sum(axis=1).mean()
+        return float(_WEIGHT * crowding**0.6)
 
     def pose_of(self, points: Points) -> Affine:
         return fit_similarity(np.where(self.seen[:, None], self.mean, np.nan), points)
@@ -123,8 +130,12 @@ def _filled(precision: Matrix, offsets: Matrix, gaps: NDArray[np.bool_]) -> tupl
 
 def _smooth_covariance(mean: Points, count: int) -> Matrix:
     """What `count` shapes cannot show: neighbours move together, and each point a little alone."""
-    size = geometry.extent(mean)
-    squares = ((mean[:, None] - mean) ** 2).sum(axis=2) / size**2
-    bends = (_BEND**2 / count + _LASTING_BEND**2) * np.exp(-0.5 * squares / _BEND_WIDTH**2)
-    local = _LOCAL**2 * np.exp(-0.5 * squares / _LOCAL_WIDTH**2)
-    return np.kron(size**2 * (bends + local + _FLOOR**2 * np.eye(len(mean))), np.eye(2))
+    bends = (_BEND**2 / count + _LASTING_BEND**2) * _nearness(mean, _BEND_WIDTH)
+    local = _LOCAL**2 * _nearness(mean, _LOCAL_WIDTH) + _FLOOR**2 * np.eye(len(mean))
+    return np.kron(geometry.extent(mean) ** 2 * (bends + local), np.eye(2))
+
+
+def _nearness(points: Points, width: float) -> Matrix:
+    """A Gaussian kernel between points, whose `width` is a fraction of their extent."""
+    squares = ((points[:, None] - points) ** 2).sum(axis=2)
+    return np.exp(-0.5 * squares / (width * geometry.extent(points)) ** 2)
