@@ -299,5 +299,6 @@ def _fuller_scheme(view: View) -> Scheme | None:
     found, last = view.source.scheme, view.last_scheme()
     if last is None:
         return None if len(found) else builtin_scheme(STARTER_SCHEME)
-    is_bare = not (found.edges or found.mirror) or len(found) < len(last)
-    return last if is_bare and last != found and set(found.names) <= set(last.names) else None
+    adds = len(found) < len(last) or (last.edges and not found.edges)
+    adds = adds or (last.mirror and not found.mirror)
+    return last if adds and set(found.names) <= set(last.names) else None
