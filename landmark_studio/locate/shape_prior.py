@@ -132,7 +132,7 @@ def _smooth_covariance(mean: Points, count: int) -> Matrix:
     """What `count` shapes cannot show: neighbours move together, and each point a little alone."""
     bends = (_BEND**2 / count + _LASTING_BEND**2) * _nearness(mean, _BEND_WIDTH)
     local = _LOCAL**2 * _nearness(mean, _LOCAL_WIDTH) + _FLOOR**2 * np.eye(len(mean))
-    return np.kron(geometry.extent(mean) ** 2 * (bends + local), np.eye(2))
+    return np.kron(geometry.extent(mean) ** 2 * (bends + local), np.eye(2)).astype(float)
 
 
 def _nearness(points: Points, width: float) -> Matrix:
