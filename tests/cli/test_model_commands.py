@@ -9,7 +9,6 @@ from PIL import Image
 from small_sets import contents, write_pts
 
 import landmark_studio as studio
-from landmark_studio.formats.point_table import read_rows
 from landmark_studio.workspace.tasks import predict as predicting
 
 EYES_NOSE_MOUTH = np.array([[203.5, 101.0], [246.5, 103.5], [224.0, 127.0], [223.0, 146.0]])
@@ -89,10 +88,7 @@ def test_predict_goes_on_after_an_interruption_of_the_same_job(
         file.write("half a ro")
     assert studio.predict(faces, out, model, method).resumed == resumed
     studio.predict(faces, whole, model, method)
-    ours, theirs = (list(read_rows(table)) for table in (out, whole))
-    assert [row[:4] for row in ours] == [row[:4] for row in theirs] and len(ours) == 24
-    np.testing.assert_allclose([r[4:6] for r in ours], [r[4:6] for r in theirs], atol=0.5)
-    assert len(contents(tmp_path)) == 2
+    assert out.read_bytes() == whole.read_bytes() and len(contents(tmp_path)) == 2
 
 
 @pytest.mark.parametrize(
