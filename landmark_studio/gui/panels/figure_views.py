@@ -13,7 +13,7 @@ from PySide6.QtCore import (
     Qt,
     Signal,
 )
-from PySide6.QtGui import QColor, QMouseEvent, QPalette
+from PySide6.QtGui import QColor, QMouseEvent
 from PySide6.QtWidgets import QHeaderView, QTableView, QWidget
 
 from landmark_studio.analysis.figures import Chart, Curve, Table, cell_text
@@ -69,7 +69,6 @@ def table_view(name: str, rows: TableRows) -> QTableView:
     view.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
     view.setWordWrap(False)
     header = view.horizontalHeader()
-    header.viewport().setBackgroundRole(QPalette.ColorRole.Base)
     header.setResizeContentsPrecision(20)
     header.setMinimumSectionSize(view.fontMetrics().horizontalAdvance("000.000"))
     header.setMaximumSectionSize(240)
