@@ -20,25 +20,6 @@ ROOT = Path(__file__).resolve().parents[1]
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 
-# What Qt's wheels expect of a Linux system, and the Debian package that has each.
-LIBRARIES = {
-    "libEGL.so.1": "libegl1",
-    "libGL.so.1": "libgl1",
-    "libglib-2.0.so.0": "libglib2.0-0",
-    "libdbus-1.so.3": "libdbus-1-3",
-    "libfontconfig.so.1": "libfontconfig1",
-    "libxkbcommon-x11.so.0": "libxkbcommon-x11-0",
-    "libX11-xcb.so.1": "libx11-xcb1",
-    "libxcb-cursor.so.0": "libxcb-cursor0",
-    "libxcb-icccm.so.4": "libxcb-icccm4",
-    "libxcb-image.so.0": "libxcb-image0",
-    "libxcb-keysyms.so.1": "libxcb-keysyms1",
-    "libxcb-randr.so.0": "libxcb-randr0",
-    "libxcb-render-util.so.0": "libxcb-render-util0",
-    "libxcb-shape.so.0": "libxcb-shape0",
-    "libxcb-xkb.so.1": "libxcb-xkb1",
-}
-
 
 def main(arguments: list) -> int:
     if sys.version_info < OLDEST_PYTHON:
@@ -56,6 +37,9 @@ def main(arguments: list) -> int:
 
 
 def missing_packages(for_tests: bool) -> list:
+    sys.path.insert(0, str(ROOT))
+    from landmark_studio.gui.environment import LIBRARIES
+
     packages = [package for library, package in LIBRARIES.items() if not can_load(library)]
     if not any(Path("/usr/share/fonts").rglob("*.[ot]t[fc]")):
         packages.append("fonts-dejavu-core")

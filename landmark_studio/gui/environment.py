@@ -1,4 +1,7 @@
-"""Why the window cannot open, found before Qt aborts the process with a misleading message."""
+"""Why the window cannot open, found before Qt aborts the process with a misleading message.
+
+scripts/start.py reads this before anything is installed, so it needs no other package.
+"""
 
 import ctypes
 import importlib.util
@@ -8,11 +11,24 @@ from pathlib import Path
 
 from landmark_studio.errors import StudioError
 
-DEBIAN_PACKAGES = (
-    "libegl1 libgl1 libglib2.0-0 libdbus-1-3 libfontconfig1 libxkbcommon-x11-0 libx11-xcb1 "
-    "libxcb-cursor0 libxcb-icccm4 libxcb-image0 libxcb-keysyms1 libxcb-randr0 "
-    "libxcb-render-util0 libxcb-shape0 libxcb-xkb1 fonts-dejavu-core"
-)
+# What Qt's wheels expect of a Linux system, and the Debian package that has each.
+LIBRARIES = {
+    "libEGL.so.1": "libegl1",
+    "libGL.so.1": "libgl1",
+    "libglib-2.0.so.0": "libglib2.0-0",
+    "libdbus-1.so.3": "libdbus-1-3",
+    "libfontconfig.so.1": "libfontconfig1",
+    "libxkbcommon-x11.so.0": "libxkbcommon-x11-0",
+    "libX11-xcb.so.1": "libx11-xcb1",
+    "libxcb-cursor.so.0": "libxcb-cursor0",
+    "libxcb-icccm.so.4": "libxcb-icccm4",
+    "libxcb-image.so.0": "libxcb-image0",
+    "libxcb-keysyms.so.1": "libxcb-keysyms1",
+    "libxcb-randr.so.0": "libxcb-randr0",
+    "libxcb-render-util.so.0": "libxcb-render-util0",
+    "libxcb-shape.so.0": "libxcb-shape0",
+    "libxcb-xkb.so.1": "libxcb-xkb1",
+}
 
 
 def check_environment() -> None:
@@ -31,7 +47,7 @@ def check_environment() -> None:
         except OSError as error:
             raise StudioError(
                 f"Qt lacks a system library ({error}). On Debian or Ubuntu, run: "
-                f"sudo apt-get install {DEBIAN_PACKAGES}"
+                f"sudo apt-get install {' '.join(LIBRARIES.values())}"
             ) from None
     if uses_x11 and not _x11_answers():
         raise _no_display(f"nothing answers at DISPLAY={os.environ['DISPLAY']}")

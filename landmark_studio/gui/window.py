@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from functools import partial
+from importlib.resources import files
 from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QEvent, QSize, Qt, QTimer
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon, QKeyEvent
 from PySide6.QtWidgets import (
     QAbstractButton,
     QAbstractSpinBox,
@@ -34,6 +35,7 @@ from landmark_studio.workspace.workspace import ASSUMED
 
 TITLE = "Landmark Studio"
 TITLE_BAR = 40  # pixels that the desktop may add to the window's height
+RESOURCES = files("landmark_studio.resources")
 Key = Qt.Key
 MOVING_KEYS = {Key.Key_Left, Key.Key_Right, Key.Key_Up, Key.Key_Down, Key.Key_Home, Key.Key_End}
 PRESSING_KEYS = {Key.Key_Return, Key.Key_Enter, Key.Key_Space}
@@ -92,6 +94,9 @@ class Window(QMainWindow):
         else:
             self.complain(str(error))
 
+    def _load_icon(self) -> None:
+        self.setWindowIcon(QIcon(str(RESOURCES / "icon.svg")))
+
     def _new_page(self) -> Commands:
         self._leave_bench()
         if self.commands is not None:
@@ -110,6 +115,7 @@ class Window(QMainWindow):
         commands.add(self._general_commands())
         self.setCentralWidget(welcome := Welcome(commands, self.open_path))
         self.setWindowTitle(TITLE)
+        self._load_icon()
         return welcome
 
     def _show_workspace(self, workspace: Workspace, model: ModelChoice = None) -> None:
@@ -144,6 +150,7 @@ class Window(QMainWindow):
             return
         workspace = bench.session.workspace
         bench.finish_opening()
+        self._load_icon()
         if workspace.unsaved:
             bench.session.tell(
                 f"Unsaved edits to {counted(len(workspace.unsaved), 'image')} are back."
@@ -220,9 +227,8 @@ class Window(QMainWindow):
 
     def _show_credits(self) -> None:
         from importlib.metadata import version
-        from importlib.resources import files
 
-        credits = (files("landmark_studio.resources") / "CREDITS.txt").read_text("utf-8")
+        credits = (RESOURCES / "CREDITS.txt").read_text("utf-8")
         ask(
             self,
             f"About {TITLE}",

@@ -33,8 +33,9 @@ def marker_radius(points: Points) -> float:
     points = points[np.isfinite(points[:, 0])]
     if len(points) < 2:
         return 6.0
-    spacing = np.ptp(points, axis=0).max() / np.sqrt(len(points))
-    return float(np.clip(spacing / 7, 2.5, 9))
+    spots = points[:200] @ (1, 1j)
+    nearest = np.partition(np.abs(spots[:, None] - spots), 1)[:, 1]
+    return float(np.clip(0.45 * np.sort(nearest)[len(nearest) // 3], 3, 8))
 
 
 def draw_results(painter: QPainter, scene: Scene) -> None:
