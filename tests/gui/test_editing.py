@@ -49,6 +49,15 @@ def test_escape_abandons_a_drag_and_a_magnifier_shows_meanwhile(user):
     assert moved(user, before) == []
 
 
+def test_a_key_in_mid_drag_does_not_pass_the_drag_to_another_point(user):
+    before, at = user.points, user.on_screen(user.points[BROW])
+    user.mouse("Press", at)
+    user.mouse("Move", at + 9)
+    user.press("S")
+    user.mouse("Release", at + 9)
+    assert moved(user, before) == []
+
+
 def test_a_point_outside_the_image_is_in_view_and_can_be_grabbed(user):
     user.drag_point(BROW, -user.points[BROW] - (60, 40))
     user.press("F", "Esc")

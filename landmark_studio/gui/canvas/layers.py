@@ -74,13 +74,15 @@ def draw_results(painter: QPainter, scene: Scene) -> None:
 def _draw_ellipses(painter: QPainter, result: Result, viewport: Viewport) -> None:
     if result.covariance is None or "joint" not in result.shapes:
         return
-    variances, axes = np.linalg.eigh(result.covariance)
+    variances, axes = np.linalg.eigh(np.nan_to_num(result.covariance))
     radii = ELLIPSE_90 * np.sqrt(np.maximum(variances, 0)) * viewport.zoom
     angles = np.degrees(np.arctan2(axes[:, 1, 0], axes[:, 0, 0]))
     painter.setPen(QPen(QColor(255, 255, 255, 190), 1))
     for centre, radius, angle in zip(
         viewport.to_screen(result.shapes["joint"]), radii, angles, strict=True
     ):
+        if np.isnan(centre).any():  # a landmark that the model has not learned
+            continue
         painter.save()
         painter.translate(*centre)
         painter.rotate(angle)

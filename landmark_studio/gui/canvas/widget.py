@@ -74,8 +74,9 @@ class Canvas(QWidget):
         self.setMinimumSize(320, 200)
         self.setAccessibleName("Image")
         session.image_changed.connect(self._image_changed)
-        session.labels_changed.connect(self._labels_changed)
-        for signal in (session.prediction_changed, session.selection_changed, session.view_changed):
+        for signal in (session.labels_changed, session.selection_changed):
+            signal.connect(self._drop_gesture)
+        for signal in (session.prediction_changed, session.view_changed):
             signal.connect(self.redraw)
 
     @property
@@ -110,7 +111,8 @@ class Canvas(QWidget):
             self.frame(self._framing)
         self.redraw()
 
-    def _labels_changed(self) -> None:
+    def _drop_gesture(self) -> None:
+        """A key that changes labels or selection in mid-drag must not redirect the drag."""
         self._gesture = self._hover = None
         self.redraw()
 
