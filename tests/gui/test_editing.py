@@ -58,6 +58,16 @@ def test_a_key_in_mid_drag_does_not_pass_the_drag_to_another_point(user):
     assert moved(user, before) == []
 
 
+def test_a_save_that_ends_in_mid_drag_leaves_the_drag_alone(user):
+    user.press("S", "Right")
+    before, at = user.points, user.on_screen(user.points[BROW])
+    user.mouse("Press", at)
+    user.mouse("Move", at + 9)
+    user.save()
+    user.mouse("Release", at + 9)
+    np.testing.assert_allclose(user.on_screen(user.points[BROW]), user.on_screen(before[BROW]) + 9)
+
+
 def test_a_point_outside_the_image_is_in_view_and_can_be_grabbed(user):
     user.drag_point(BROW, -user.points[BROW] - (60, 40))
     user.press("F", "Esc")

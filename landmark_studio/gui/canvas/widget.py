@@ -67,6 +67,7 @@ class Canvas(QWidget):
         self._is_framed = True  # until the user zooms or pans
         self._backdrop, self._is_stale = QPixmap(), True
         self._gesture: Gesture | None = None
+        self._gesture_target: object = None
         self._hover: Hit | None = None
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
@@ -75,7 +76,7 @@ class Canvas(QWidget):
         self.setAccessibleName("Image")
         session.image_changed.connect(self._image_changed)
         for signal in (session.labels_changed, session.selection_changed):
-            signal.connect(self._drop_gesture)
+            signal.connect(self._check_gesture)
         for signal in (session.prediction_changed, session.view_changed):
             signal.connect(self.redraw)
 
@@ -111,10 +112,16 @@ class Canvas(QWidget):
             self.frame(self._framing)
         self.redraw()
 
-    def _drop_gesture(self) -> None:
-        """A key that changes labels or selection in mid-drag must not redirect the drag."""
-        self._gesture = self._hover = None
+    def _check_gesture(self) -> None:
+        """A key pressed in mid-drag must not redirect the drag. A save that ends leaves it be."""
+        if self._target() != self._gesture_target:
+            self._gesture = None
+        self._hover = None
         self.redraw()
+
+    def _target(self) -> object:
+        instance = self.session.instance
+        return self.session.selected, instance and (instance.key, instance.states.tobytes())
 
     # Zoom and pan
 
@@ -183,6 +190,7 @@ class Canvas(QWidget):
         if self._gesture is None:
             self.session.hold(True)
             self._gesture = gesture_for(self, event)
+            self._gesture_target = self._target()
             self.update()
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
