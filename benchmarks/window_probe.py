@@ -19,7 +19,7 @@ from PySide6.QtCore import QEvent, QObject, QPointF, Qt
 from PySide6.QtGui import QMouseEvent
 from PySide6.QtWidgets import QApplication
 
-from landmark_studio.cli.launch import launch
+from landmark_studio.cli import main
 
 STARTER = Path(__file__).parents[1] / "resources" / "starter.model"
 LEFT, NONE, PLAIN = (
@@ -197,4 +197,4 @@ def measure(app):
 
 if __name__ == "__main__":
     QApplication.exec = measure
-    launch(None) if sys.argv[1] == "open" else launch(Path(sys.argv[2]), model=STARTER)
+    main([] if sys.argv[1] == "open" else [sys.argv[2], "--model", str(STARTER)])

@@ -43,6 +43,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _run(arguments: list[str]) -> int:
+    if arguments[:1] != ["train"]:
+        # The cores go to whole images. BLAS's own threads would spin, and stall the window.
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     if len(arguments) < 2 and not any(a in COMMANDS or a.startswith("-") for a in arguments):
         # The usual launch has nothing to parse, and is quicker without the parser.
         from landmark_studio.cli.launch import launch

@@ -18,7 +18,7 @@ from landmark_studio.locate.trace import Result
 from landmark_studio.workspace import Workspace
 from landmark_studio.workspace.models import ModelChoice
 
-PREFETCH_BYTES = 160e6
+PREFETCH_BYTES = 110e6
 
 
 @dataclass(frozen=True)
@@ -57,6 +57,7 @@ class Session(QObject):
         self.selected: tuple[int, ...] = ()  # landmarks of `instance`
         self._key: int | None = None
         self._direction, self._is_held, self._is_unlearned = 1, False, False
+        self._room = 1  # how many pictures of the present size to decode ahead
         self._edited: set[str] = set()  # by the user, so new proposals stay away
         self._pictures = Prefetcher(self._prepare, self._picture_arrived, threads=2, spare=1)
         self.predictor = Predictor(
@@ -158,10 +159,12 @@ class Session(QObject):
     def _look_ahead(self) -> None:
         rows = [self.row + self._direction * step for step in (1, 2, -1)]
         near = [self.order[row] for row in rows if 0 <= row < len(self.order)]
-        room = max(1, int(PREFETCH_BYTES // self.picture.pixels.nbytes)) if self.picture else 1
-        images = [self.image, *near[:room]]
+        if self.picture is not None:
+            self._room = max(1, int(PREFETCH_BYTES // self.picture.pixels.nbytes))
+        images = [self.image, *near[: self._room]]
         self._pictures.want(images)
-        decoded = [image for image in images[:2] if isinstance(self._pictures.get(image), Picture)]
+        ahead = [] if self.is_loading else images[:2]  # decoding comes first
+        decoded = [image for image in ahead if isinstance(self._pictures.get(image), Picture)]
         self.predictor.want(decoded, self.view.layers | {self.view.traced[0], self.view.take_from})
 
     def hold(self, is_held: bool) -> None:

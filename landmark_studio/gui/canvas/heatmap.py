@@ -37,9 +37,11 @@ class Heat:
 
 
 def traced_pass(session: Session) -> Pass | None:
-    """The pass whose maps and search regions are shown."""
+    """The pass whose maps are shown: of the instance, or of the only object however far off."""
     method, index = session.view.traced
-    passes = result.passes.get(method) if (result := session.result) else None
+    found = session.prediction.results if session.prediction else ()
+    result = session.result or (found[0] if len(found) == len(session.instances) == 1 else None)
+    passes = result.passes.get(method) if result else None
     return passes[min(index, len(passes) - 1)] if passes else None
 
 
