@@ -18,6 +18,8 @@ COMMANDS = {
     "restore": "labels",
     "train": "models",
     "predict": "models",
+    "audit": "review",
+    "history": "review",
     "evaluate": "evaluation",
     "tune": "evaluation",
     "crops": "crops",

@@ -27,6 +27,7 @@ FEATURES: tuple[str, ...] = (
     "labelling:Labelling",
     "crops:install",
     "debugger.feature:install",
+    "reviewing:Reviewing",
 )
 TOOLBAR = (
     "open",

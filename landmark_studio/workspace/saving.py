@@ -19,6 +19,7 @@ from landmark_studio.formats.files import remove_leftovers
 from landmark_studio.formats.source import Change, Plan
 from landmark_studio.labels import Instance, Instances
 from landmark_studio.progress import Progress, silent, tracked
+from landmark_studio.wording import counted
 from landmark_studio.workspace.draft import Draft
 from landmark_studio.workspace.journal import Journal
 from landmark_studio.workspace.merge import (
@@ -58,10 +59,6 @@ class _Job(NamedTuple):
     old: Instances
     new: Instances  # as far as the format can hold them
     change: Change
-
-
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def change_of(image: str, disk: Instances, instances: Instances) -> Change:

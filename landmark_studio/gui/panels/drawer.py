@@ -23,6 +23,9 @@ class PanelSpec:
 
 PANELS: tuple[PanelSpec, ...] = (
     # In the order of their tabs.
+    PanelSpec("review", "Review", "review:ReviewPanel", "mdi6.flag-outline"),
+    PanelSpec("sheet", "Contact Sheet", "sheet:SheetPanel"),
+    PanelSpec("changes", "Changes", "changes:ChangesPanel"),
     PanelSpec("labelling", "Labelling", "labelling:LabellingPanel"),
     PanelSpec("bilbo", "BILBO", "bilbo:BilboPanel", "mdi6.chart-bar"),
     PanelSpec("troll", "TROLL", "troll:TrollPanel"),
