@@ -20,13 +20,22 @@ from landmark_studio.labels import Dataset, Points, Sample
 from landmark_studio.labels.matching import match_shapes, ruler_length
 from landmark_studio.locate import Model, Result, train
 from landmark_studio.locate.finder import train_finder
+from landmark_studio.locate.joint import CHI_SQUARED_90
 from landmark_studio.locate.picture import to_grey
 
-ROWS = "bioid:10", "bioid:50", "bioid:all", "lfpw:50", "lfpw:all", "wings:5"
+ROWS = [
+    "bioid:10",
+    "bioid:50",
+    "bioid:all",
+    "lfpw:10",
+    "lfpw:50",
+    "lfpw:all",
+    "wings:5",
+    "wings:all",
+]
 TITLES = {"bioid": "BioID, 17 points", "lfpw": "LFPW, 68 points", "wings": "Wings"}
 UNITS = {"bioid": "% of pupil distance", "lfpw": "% of outer eye distance", "wings": "pixels"}
 DRAWS = 3
-CHI_SQUARED_90 = -2 * np.log(0.1)
 
 
 @dataclass

@@ -28,9 +28,9 @@ def compose(outer: Affine, inner: Affine) -> Affine:
 
 def similarity(factor: ArrayLike, shift: ArrayLike = 0) -> Affine:
     """The map z -> factor * z + shift of the plane, with points as x + iy."""
-    a, b = np.broadcast_arrays(np.asarray(factor, complex), np.asarray(shift, complex))
-    entries = np.stack([a.real, -a.imag, b.real, a.imag, a.real, b.imag], axis=-1)
-    return entries.reshape(*a.shape, 2, 3)
+    columns = np.empty((*np.broadcast(factor, shift).shape, 3), complex)
+    columns[..., 0], columns[..., 1], columns[..., 2] = factor, np.multiply(factor, 1j), shift
+    return np.ascontiguousarray(as_points(columns).mT)
 
 
 def as_complex(points: ArrayLike) -> NDArray[np.complex128]:

@@ -25,11 +25,11 @@ from landmark_studio.locate.picture import Picture
 from landmark_studio.locate.posterior import Complex, posterior_covariance, solve
 from landmark_studio.locate.shape_prior import Matrix, ShapePrior, diagonal_blocks
 
-MOST_LEVELS = 6
+MOST_LEVELS = 5
+CHI_SQUARED_90 = -2 * np.log(0.1)  # the squared Mahalanobis radius of the 90% ellipse
 # For the first level, the second and the rest: the cells searched either way, the windows of the
 # solve, and a factor on the scores.
 _SEARCHES = (7, (8, 4.5, 2.5), 1.4), (5, (6, 3.2, 2), 1.0), (4, (4.8, 2.4), 1.0)
-_KEPT = 0.2  # a fine level's answer keeps this share of the one before, which errs otherwise
 # Other starts, as a factor about the shape's centre and a shift by its extent.
 _OTHER_STARTS = (0.83, -0.06j), (1.1, 0.08j), (np.exp(0.22j), 0), (np.exp(-0.22j), 0), (0.93, -0.1j)
 _TOLERANCE = 0.04  # of the shape's extent: confidence is the chance of a smaller error
@@ -57,16 +57,17 @@ class Calibration(Stored):
     """What training measured on labels that it had not yet learned."""
 
     bias: Points  # of the labels from the solution, which treats left and right alike
+    kept: float  # the share of its start that a level's answer keeps: the two err differently
     gains: NDArray[np.float64]  # from the posterior's variance to that of the errors
     doubtful: float  # the support on the second level under which other starts are tried
     absent: float  # the support under which there is no object
 
-    SHAPES: ClassVar = {"bias": "n 2", "gains": "n", "doubtful": "", "absent": ""}
-    LIMITS: ClassVar = {"bias": (-100, 100), "gains": (1e-9, 1e9)}
+    SHAPES: ClassVar = {"bias": "n 2", "kept": "", "gains": "n", "doubtful": "", "absent": ""}
+    LIMITS: ClassVar = {"bias": (-100, 100), "kept": (0, 1), "gains": (1e-9, 1e9)}
 
     @classmethod
     def neutral(cls, landmarks: int) -> Calibration:
-        return cls(np.zeros((landmarks, 2)), np.ones(landmarks), -1e3, -1e3)
+        return cls(np.zeros((landmarks, 2)), 0.0, np.ones(landmarks), -1e3, -1e3)
 
 
 @dataclass(frozen=True, eq=False)
@@ -96,8 +97,6 @@ class Joint:
             scan, start = self._scan(picture, points, index, radius)
             unit, evidence = solve(scan, self.prior, start, windows, boost)
             support = self._support(index, scan.at(unit))
-            if index >= 2:
-                unit += _KEPT * (start - unit)
             fits.append(Fit(scan, points, unit, evidence, *support))
             points = fits[-1].points
         return fits
@@ -142,8 +141,10 @@ class Joint:
     def believes(self, fits: Sequence[Fit]) -> bool:
         return self.presence(fits) >= self.calibration.absent
 
-    def unbiased(self, fit: Fit) -> Points:
-        return transform(fit.scan.pose, as_points(fit.unit) + self.calibration.bias)
+    def answer(self, fit: Fit) -> Points:
+        """The last level's solution, as calibrated."""
+        points = transform(fit.scan.pose, as_points(fit.unit) + self.calibration.bias)
+        return points + self.calibration.kept * (fit.start - fit.points)
 
     def error_covariance(self, fit: Fit) -> Matrix:
         """(2n, 2n), in the unit frame: the posterior's, widened where the support is poor."""
@@ -164,7 +165,7 @@ class Joint:
 
         With a mirror `order`, an error on one side makes its mirror image likely on the other.
         """
-        shape = as_points(fit.unit) + self.calibration.bias
+        shape = transform(invert(fit.scan.pose), self.answer(fit))
         misses = (transform(invert(fit.scan.pose), known) - shape).ravel()
         given = np.repeat(np.isfinite(known).all(axis=1), 2)
         covariance = self.error_covariance(fit)

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from functools import cache
 from typing import ClassVar, NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided, sliding_window_view
+from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from landmark_studio.labels import Points
@@ -75,18 +76,25 @@ class Level(Stored):
 
     def responses(self, features: Floats, cells: NDArray[np.intp], radius: int) -> Floats:
         """(n, side, side) scores round each landmark's cell (x, y)."""
-        count, side = len(cells), 2 * radius + 1
-        span = side + 2 * REACH
-        left, top = (cells - span // 2).T
-        patches = sliding_window_view(features, (span, span, CHANNELS))[top, left, 0]
-        # Each tap's response everywhere in one product; a strided view then lines the taps up.
-        taps = self.weights.reshape(count, -1, CHANNELS) @ patches.reshape(count, -1, CHANNELS).mT
-        landmark, tap_row, tap_column, row, column = taps.reshape(
-            count, TAPS, TAPS, span, span
-        ).strides
-        strides = landmark, tap_row + SPACING * row, tap_column + SPACING * column, column
-        # Whole rows are summed and then cut, since long runs add up faster.
-        run = (side - 1) * span + side
-        sums = np.empty((count, side * span), np.float32)
-        as_strided(taps, (count, TAPS, TAPS, run), strides).sum(axis=(1, 2), out=sums[:, :run])
-        return sums.reshape(count, side, span)[..., :side] + self.bias[:, None, None]
+        count, side, width = len(cells), 2 * radius + 1, features.shape[1]
+        rows, columns = _gathering(radius)
+        indices = (cells[:, 1] * width + cells[:, 0])[:, None] + (rows * width + columns)
+        strips = features.reshape(-1, CHANNELS).take(indices, axis=0, mode="clip")
+        strips = strips.reshape(count, side, SPACING, -1, TAPS * CHANNELS)
+        landmark, column, phase, row, item = strips.strides
+        shape = count, strips.shape[3] - TAPS + 1, SPACING, side, TAPS * TAPS * CHANNELS
+        windows = as_strided(strips, shape, (landmark, row, phase, column, item))
+        scores = np.vecdot(windows, self.weights.reshape(count, 1, 1, 1, -1))
+        return scores.reshape(count, -1, side)[:, :side] + self.bias[:, None, None]
+
+
+@cache
+def _gathering(radius: int) -> NDArray[np.intp]:
+    """Row and column offsets, ordered so that the taps of any one position lie in one run.
+
+    Positions a tap apart in a column share all rows of taps but one, so their runs overlap.
+    """
+    side = 2 * radius + 1
+    size = side, SPACING, -(-side // SPACING) + TAPS - 1, TAPS
+    column, phase, tap_row, tap_column = np.indices(size).reshape(4, -1)
+    return np.array([phase + SPACING * tap_row, column + SPACING * tap_column]) - radius - REACH

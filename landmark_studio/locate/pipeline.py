@@ -157,7 +157,7 @@ class Run:
             self._pass(
                 fit.scan.pose,
                 fit.start,
-                masked(joint.unbiased(fit)),
+                masked(joint.answer(fit) if fit is self.fits[-1] else fit.points),
                 fit.scan.maps() if self.trace else (),
             )
             for fit in (self.fits if self.trace else self.fits[-1:])

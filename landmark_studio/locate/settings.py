@@ -102,7 +102,7 @@ class Settings:
 
     coarse_size: int = _gradients(64, (16, 512), "Pixels across the shape in the search")
     coarse_radius: int = _gradients(9, (2, 32), "Pixels searched either way")
-    fine_size: int = _gradients(128, (16, 1024), "Pixels across the shape in the refinement")
+    fine_size: int = _gradients(112, (16, 1024), "Pixels across the shape in the refinement")
     fine_radius: int = _gradients(4, (2, 32), "Pixels refined either way")
     shrinkage: float = _gradients(1.0, (0.001, 100), "Factor on the templates' shrinkage", True)
 

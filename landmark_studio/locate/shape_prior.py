@@ -20,7 +20,8 @@ Matrix = NDArray[np.float64]
 
 # Deviations and widths, as fractions of the shape's extent.
 _POSE = 0.145
-_BEND, _BEND_WIDTH = 0.088, 0.25  # that one labelled shape leaves open
+_BEND, _BEND_WIDTH = 0.095, 0.25  # a smooth bend, which fades as shapes accumulate
+_BEND_SHAPES = 10  # the count that it starts from
 _LASTING_BEND = 0.007
 _LOCAL, _LOCAL_WIDTH = 0.008, 0.08
 _FLOOR = 0.0065
@@ -130,7 +131,7 @@ def _filled(precision: Matrix, offsets: Matrix, gaps: NDArray[np.bool_]) -> tupl
 
 def _smooth_covariance(mean: Points, count: int) -> Matrix:
     """What `count` shapes cannot show: neighbours move together, and each point a little alone."""
-    bends = (_BEND**2 / count + _LASTING_BEND**2) * _nearness(mean, _BEND_WIDTH)
+    bends = (_BEND**2 / (count + _BEND_SHAPES) + _LASTING_BEND**2) * _nearness(mean, _BEND_WIDTH)
     local = _LOCAL**2 * _nearness(mean, _LOCAL_WIDTH) + _FLOOR**2 * np.eye(len(mean))
     return np.kron(geometry.extent(mean) ** 2 * (bends + local), np.eye(2)).astype(float)
 
