@@ -27,6 +27,7 @@ class Coco(FilePerSet):
     format, title, suffixes = "coco", "COCO", (".json",)
     export_name, blank = "annotations", "0"
     exif = holds_missing = holds_occluded = holds_empty = holds_names = True
+    extras = "boxes, outlines, category names and other attributes"
     _shown: Sequence[Any] = (1,)  # the ids of the categories
 
     @classmethod

@@ -28,6 +28,7 @@ class Cvat(XmlSet):
     format, title, suffixes = "cvat", "CVAT", (".xml",)
     export_name, origin, style, blank = "annotations", 0.5, Style(2, padded=True), "0.00"
     exif = holds_missing = holds_occluded = holds_empty = holds_names = True
+    extras = "other shapes, tags and attributes"
     _label, _is_skeleton = "object", True
     _parts: tuple[str, ...] = ()
 
@@ -74,6 +75,9 @@ class Cvat(XmlSet):
             title = readable(f"{name} ({size} points)" if name in kinds else name)
             kinds[title] = name, size, False
             used.add(title)
+        if not kinds and self.scheme:  # all its points have been removed
+            name = labels[0].content_of("name") if labels else self._label
+            kinds[name] = name, len(self.scheme), False
         if not kinds:
             raise StudioError(f"{self.path}: holds neither points nor skeletons")
         ranked = sorted(kinds, key=lambda k: (k not in used, not kinds[k][2], -kinds[k][1]))
@@ -126,9 +130,8 @@ class Cvat(XmlSet):
         states = super().held_states(old, new, record)
         if self._is_skeleton or len(set(states[states > 0])) < 2:
             return states
-        return np.where(states > 0, old.states.max() or State.VISIBLE, 0).astype(
-            np.uint8
-        )  # one flag for all
+        for_all = old.states.max() or State.VISIBLE  # plain points share one flag
+        return np.where(states > 0, for_all, 0).astype(np.uint8)
 
     def write_points(self, patch: Patch, record: Record, points: Mapping[int, Point]) -> None:
         shape, children = record.extra

@@ -92,7 +92,11 @@ class DeepLabCut(PatchedSource):
             self.path, self._scorer = named, named.stem.removeprefix(_PREFIX)
         if not self._scorer or not chosen or "/" in self._scorer or "\\" in self._scorer:
             raise StudioError(f"{folder}: holds no {_DATA}/*/{_PREFIX}*.csv")
-        self._files = [video / f"{_PREFIX}{self._scorer}.csv" for video in chosen]
+        self._files = [
+            video / (name if name.lower().endswith(".csv") else f"{_PREFIX}{self._scorer}.csv")
+            for video in chosen
+            for name in [scorers[video].get(self._scorer, "")]
+        ]
         for video, found in scorers.items():
             for scorer, name in found.items():
                 if scorer != self._scorer:
@@ -147,6 +151,8 @@ class DeepLabCut(PatchedSource):
         skeleton = self._config.get("skeleton")
         bones = [bone for bone in map(strings, skeleton or []) if len(bone) == 2]
         index = {name: number for number, name in enumerate(self._parts)}
+        if any(name for twins in self._twins for name in twins.labels.individuals):
+            self.extras = "names of individuals"
         self.use_names(self._parts)
         self.use_edges([(index.get(a, -1), index.get(b, -1)) for a, b in bones])
         self.style = replace(self.style, comma=self._twins[0].labels.style.comma)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from itertools import chain, islice
+from itertools import islice
 from math import isnan
 from pathlib import Path
 
@@ -26,7 +26,9 @@ class Labels:
         coords = header[-1].values
         self.key_width = next((i for i, word in enumerate(coords) if word.lower() == "x"), 0)
         self.width = max(i for i, word in enumerate(coords) if word) + 1
-        if not self.key_width or any(len(row.values) < self.width for row in header):
+        # A body part above the image's columns has lost its x, and its numbers would join the key.
+        lacks_x = any(header[-2].values[1 : self.key_width])
+        if not self.key_width or lacks_x or any(len(r.values) < self.width for r in header):
             raise text.error(header[-1].span[0], "the header rows do not name x and y columns")
         columns = [
             (*(readable(row.values[i]) for row in header[:-1]), coords[i].lower())
@@ -45,7 +47,7 @@ class Labels:
             raise text.error(header[0].span[0], "each body part needs one x and one y column")
         self.rows = list(self.sheet.rows(header[-1].span[1]))
         self.grid = self._grid(columns)
-        words = chain.from_iterable(row.values for row in self.rows[:20])
+        words = [word for row in self.rows[:50] for word in row.values[self.key_width :]]
         self.style = Style(comma=self.sheet.has_decimal_commas(words))
 
     def _grid(self, columns: list[Key]) -> Grid:

@@ -95,6 +95,7 @@ class Wflw(_KnownTable):
     format, title, suffixes = "wflw", "WFLW", (".txt",)
     export_name, style = "list_98pt_rect_attr", Style(6, padded=True)
     holds_missing = holds_empty = False
+    extras = "boxes and attributes"
 
     @classmethod
     def recognises(cls, sample: str) -> bool:

@@ -1,5 +1,6 @@
 """Reading and replacing whole files."""
 
+import codecs
 import glob
 import os
 import secrets
@@ -10,7 +11,8 @@ from pathlib import Path
 
 from landmark_studio.errors import StudioError
 
-_PIECE = 2**18  # bytes
+PIECE = 2**18  # bytes
+_UTF_16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
 def read_file(path: Path, limit: int) -> bytes:
@@ -25,6 +27,15 @@ def read_file(path: Path, limit: int) -> bytes:
         raise StudioError(f"{path}: cannot be read: {cause_of(error)}") from error
 
 
+def stamp(path: Path) -> tuple[int, ...] | None:
+    """Starts with the file's size, and changes whenever the file does. None if there is none."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
+
+
 def peek(path: Path, size: int = 2**16) -> str:
     """The start and the end of a file, to tell its format by. Empty if it cannot be read."""
     if not os.path.isfile(path):
@@ -36,8 +47,13 @@ def peek(path: Path, size: int = 2**16) -> str:
             data = head + file.read(size)
     except OSError:
         return ""
-    # Without its zeros UTF-16 is recognised too, and so gets a message instead of being ignored.
-    return data.replace(b"\0", b"").decode("utf-8-sig", "ignore")
+    # Without its zeros, unmarked UTF-16 is recognised and gets a message instead of being ignored.
+    return data.decode(encoding_of(data), "ignore").replace("\0", "").removeprefix("\ufeff")
+
+
+def encoding_of(data: bytes) -> str:
+    """As the byte order mark says. The mark itself is decoded too, so that it is written back."""
+    return _UTF_16.get(data[:2], "utf-8")
 
 
 def replace_file(path: Path, data: bytes) -> None:
@@ -87,8 +103,9 @@ def cause_of(error: Exception) -> str:
 def file_holds(path: Path, data: bytes) -> bool:
     """Compared piece by piece, as a second copy of a large file takes long to allocate."""
     with suppress(OSError), path.open("rb") as file:
-        starts = range(0, len(data) + 1, _PIECE)
-        return all(file.read(_PIECE) == data[start : start + _PIECE] for start in starts)
+        starts = range(0, len(data), PIECE)
+        is_same = all(data.startswith(file.read(PIECE), start) for start in starts)
+        return is_same and file.tell() == len(data) and not file.read(1)
     return False
 
 

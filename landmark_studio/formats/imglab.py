@@ -30,6 +30,7 @@ class Imglab(XmlSet):
     style = Style(0)  # one decimal makes dlib reject the whole file
     holds_missing = holds_empty = holds_names = True
     holds_unused_names = False
+    extras = "boxes and their attributes"
     _labels: Sequence[str] | None = None  # of the boxes shown, unless all are
     _parts: Sequence[str] = ()  # the scheme's names as the file has them
 

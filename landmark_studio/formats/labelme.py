@@ -7,9 +7,10 @@ import json
 import os
 import re
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import pairwise
 from pathlib import Path
 from typing import Any
 
@@ -27,6 +28,8 @@ from landmark_studio.formats.search import clean_name
 from landmark_studio.formats.source import Change
 from landmark_studio.formats.text import Patch, Span, Text, as_in_file, quoted, readable
 from landmark_studio.labels import Instance, State, builtin_schemes
+
+_LABEL_OR_TYPE = re.compile(rb'"(?:label|shape_type)"\s*+:\s*+"((?:[^"\\]++|\\.)*+)')
 
 
 @dataclass(frozen=True)
@@ -50,6 +53,7 @@ class Labelme(FilePerImage):
     origin, style = 0.5, Style(whole=".0")
     exif = holds_missing = holds_occluded = holds_names = holds_several = True
     needs_image_file = holds_unused_names = False
+    extras = "other shapes, flags and attributes"
     _marks_difficult = False  # X-AnyLabeling's way to say occluded
 
     @classmethod
@@ -59,7 +63,7 @@ class Labelme(FilePerImage):
         )
 
     def survey(self) -> None:
-        files = self.sample(lambda text: [s for _, s in _point_shapes(Node.root(text))], most=64)
+        files = self.sample(_points_in, most=64) + list(self._files_with_new_labels())
         self._marks_difficult = any("difficult" in shape for file in files for shape in file)
         listed = [list(dict.fromkeys(readable(s["label"]) for s in file)) for file in files]
         names = list(
@@ -74,6 +78,16 @@ class Labelme(FilePerImage):
             names = list(dict.fromkeys([*self.scheme.names, *names]))
         self.use_names([as_in_file(name) for name in next(known, names)], keep_numbers=True)
 
+    def _files_with_new_labels(self) -> Iterator[list[dict[str, Any]]]:
+        """No file lists the scheme, so all are skimmed. Few have to be parsed."""
+        seen = set[tuple[bytes, bytes]]()
+        for path in self.all_label_files():
+            with suppress(OSError, StudioError):  # a broken file is reported with its image
+                found = set(pairwise(_LABEL_OR_TYPE.findall(_without_image(path))))
+                if not found <= seen:
+                    yield _points_in(Text.read(Path(path), MAX_IMAGE_FILE_BYTES))
+                    seen |= found
+
     def parse(self, text: Text) -> list[Record]:
         root = Node.root(text)
         index_of = {name: index for index, name in enumerate(self.scheme.names)}
@@ -81,8 +95,8 @@ class Labelme(FilePerImage):
         for place, shape in _point_shapes(root):
             index, group = index_of.get(readable(shape["label"])), shape.get("group_id")
             if index is None:
-                cause = f"{quoted(shape['label'])} is not among the set's landmarks"
-                raise root["shapes"].items[place].error(f"{cause}; open this file to include it")
+                cause = f"{quoted(shape['label'])} is a new landmark; open the set again"
+                raise root["shapes"].items[place].error(cause)
             groups.setdefault((group, seen[group, index]), {})[index] = place
             seen[group, index] += 1
         order = sorted(groups, key=lambda key: (key[0] is not None, _rank(key[0]), key[1]))
@@ -215,6 +229,19 @@ def _content(label: Path) -> dict[str, Any]:
         return Node.root(Text.read(label, MAX_IMAGE_FILE_BYTES)).value
     except StudioError:
         return {}
+
+
+def _without_image(label: str) -> bytes:
+    """A label file, or just its start if an embedded image follows the shapes."""
+    with open(label, "rb") as file:
+        start = file.read(2**16)
+        if len(start) < 2**16 or 0 <= start.find(b'"shapes"') < start.find(b'"imageData"'):
+            return start
+        return start + file.read(MAX_IMAGE_FILE_BYTES)
+
+
+def _points_in(text: Text) -> list[dict[str, Any]]:
+    return [shape for _, shape in _point_shapes(Node.root(text))]
 
 
 def _point_shapes(root: Node) -> list[tuple[int, dict[str, Any]]]:

@@ -135,7 +135,7 @@ def relative_name(path: Path, folder: Path) -> str:
         return path.as_posix()
 
 
-def absolute(path: Path | str) -> Path:
+def absolute(path: os.PathLike[str] | str) -> Path:
     """Symbolic links are not followed: a linked label file belongs to the set that links it."""
     return Path(os.path.abspath(path))
 

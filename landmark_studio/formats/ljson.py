@@ -18,6 +18,7 @@ class Ljson(FilePerImage):
     format, title, suffixes = "ljson", "LJSON", (".ljson", ".json")
     style, blank = Style(whole=".0"), "null"
     holds_missing = holds_several = True
+    extras = "named subsets of points"
     _group = ""  # of a version 3 file; others have one list, whatever its name here
 
     @classmethod

@@ -7,6 +7,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -21,7 +22,7 @@ from landmark_studio.formats.per_set import Document, FilePerSet
 from landmark_studio.formats.point_table import COLUMNS, Table, find_header
 from landmark_studio.formats.record import Frame, LazyCells, Point, Record, Shape, Style
 from landmark_studio.formats.registry import PLAIN_TABLE
-from landmark_studio.formats.sheet import Row, Sheet, as_path_text, as_text
+from landmark_studio.formats.sheet import Row, Sheet, as_path_text, as_text, other_columns
 from landmark_studio.formats.source import Change, Plan
 from landmark_studio.formats.table_layout import checked, frame_for
 from landmark_studio.formats.text import Patch, Span, Text, as_in_file, quoted
@@ -87,7 +88,7 @@ class LongTable(FilePerSet):
         document = self._index_rows(table, {}, np.empty((0, 2), np.int64))
         self._learn_points(table, document.extra.points)
         if self.is_opening:
-            self._learn_dialect(table, next(table.rows(), None))
+            self._learn_dialect(table, [row.values for row in islice(table.rows(), 500)])
         return document
 
     def after(self, patch: Patch) -> Document:
@@ -121,14 +122,18 @@ class LongTable(FilePerSet):
             document.entries_for(image, int(spans[rows[0], 0])).append(np.array(rows))
         return document
 
-    def _learn_dialect(self, table: Table, first: Row | None) -> None:
-        values = dict(zip(table.headings, first.values if first else (), strict=False))
+    def _learn_dialect(self, table: Table, rows: list[list[str]]) -> None:
         self.holds_occluded = "state" in table.columns
-        if self.options.exif is None and values.get("exif", "").lower() == "ignored":
+        headings = ["" if heading == "exif" else heading for heading in table.headings]
+        self.extras = other_columns(headings, table.columns.values())
+        if not rows:
+            return
+        first = dict(zip(table.headings, rows[0], strict=False))
+        if self.options.exif is None and first.get("exif", "").lower() == "ignored":
             self.exif = False
-        if first:
-            self._numeric_states = first.values[table.columns.get("state", -1)].isdecimal()
-            self.style = replace(self.style, comma=table.sheet.has_decimal_commas(first.values))
+        self._numeric_states = rows[0][table.columns.get("state", -1)].isdecimal()
+        words = [row[table.columns[axis]] for row in rows for axis in "xy"]
+        self.style = replace(self.style, comma=table.sheet.has_decimal_commas(words))
 
     def _learn_points(self, table: Table, points: dict[tuple[int | None, str], int]) -> None:
         """Rows are matched by name. Their indices only order the scheme."""

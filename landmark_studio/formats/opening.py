@@ -101,13 +101,26 @@ def _open_folder(listing: Listing, options: OpenOptions) -> Source:
     found = _find(listing, options)
     source = _choose(found, listing, options) or _open_from_outside(listing, options)
     if source is None:
-        if options.format and format_named(options.format) is not format_named("csv"):
-            raise StudioError(f"{listing.path}: holds no {options.format} labels")
-        if not any(folder.images for folder in listing.folders):
-            raise StudioError(f"{listing.path}: holds neither images nor landmark files")
-        source = _load(format_named("csv"), listing.path / PLAIN_TABLE, options, listing)
+        kind = format_named(options.format or "csv")
+        source = _load(kind, _place_for_labels(kind, listing, options), options, listing)
         _offer(source, found, listing)
     return source
+
+
+def _place_for_labels(kind: Kind, listing: Listing, options: OpenOptions) -> Path:
+    """Where a folder without labels is to get them. Any format but the table needs a scheme."""
+    if kind.format == "csv":
+        if not any(folder.images for folder in listing.folders):
+            raise StudioError(f"{listing.path}: holds neither images nor landmark files")
+        return listing.path / PLAIN_TABLE
+    if options.scheme and issubclass(kind, FilePerImage):
+        return listing.path
+    for suffix in kind.suffixes if options.scheme else ():
+        for folder in listing.holding(suffix):
+            for name in sorted(folder.by_suffix[suffix]):
+                if not peek(folder.path / name).strip():
+                    return folder.path / name
+    raise StudioError(f"{listing.path}: holds no {options.format} labels")
 
 
 def _find(listing: Listing, options: OpenOptions) -> list[tuple[Kind, Path]]:
@@ -131,7 +144,7 @@ def _choose(
     options: OpenOptions,
     accept: Callable[[PatchedSource], bool] = lambda source: True,
 ) -> PatchedSource | None:
-    """The source with most points; of equals, a native format before a table."""
+    """The best of those that open."""
     opened: list[PatchedSource] = []
     errors: dict[tuple[Kind, Path], StudioError] = {}
     for kind, path in found:
@@ -148,10 +161,20 @@ def _choose(
         if errors:
             raise next(iter(errors.values()))
         return None
-    best = max(opened, key=lambda source: (len(source.scheme), not source.is_table))
+    best = max(opened, key=_precedence)
     _offer(best, found, listing)
     best.remarks += [f"Not opened: {e}" for (kind, _), e in errors.items() if not kind.is_table]
     return best
+
+
+def _precedence(source: PatchedSource) -> tuple[int, ...]:
+    """Most points, then a native format before a table.
+
+    The rest keeps an export into the set's folder from taking the place of the set's own labels.
+    """
+    labelled = next(filter(source.has_labels, source.images), None)
+    depth = len((source.label_files(labelled)[0] if labelled else source.path).parts)
+    return len(source.scheme), not source.is_table, source.path.name == PLAIN_TABLE, -depth
 
 
 def _offer(source: PatchedSource, found: list[tuple[Kind, Path]], listing: Listing) -> None:

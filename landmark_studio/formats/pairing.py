@@ -62,7 +62,9 @@ def image_folder_for(
     sample += [match[1] for match in map(_NUMBERED.fullmatch, sample) if match]
 
     def matches(folder: Folder) -> int:
-        return sum(stem in folder.image_stems for stem in sample) if folder.images else 0
+        if not (folder.images and sample):  # without label files, any images will do
+            return len(folder.images)
+        return sum(stem in folder.image_stems for stem in sample)
 
     def rounds() -> Iterable[list[Folder]]:
         if given:

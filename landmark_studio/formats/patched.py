@@ -64,6 +64,9 @@ class PatchedSource(DescribedSource):
         frame = self.frame(image)
         return tuple(_in_frame(record, frame, key) for key, record in enumerate(records))
 
+    def read_unplaced(self, image: str) -> Instances:
+        return tuple(record.values for record in self.records(image))
+
     # What the format can hold
 
     def capacity(self, image: str) -> int | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from itertools import count
+from itertools import chain, count, islice
 from pathlib import Path
 from typing import TypeVar
 
@@ -27,6 +27,7 @@ from landmark_studio.formats.listing import (
 from landmark_studio.formats.pairing import Pair, common_folder, image_folder_for
 from landmark_studio.formats.patched import PatchedSource, Patches
 from landmark_studio.formats.record import Record, Shape
+from landmark_studio.formats.search import LABEL_FOLDER
 from landmark_studio.formats.source import Change, Plan
 from landmark_studio.formats.text import Patch, Text
 from landmark_studio.progress import Progress, silent
@@ -62,12 +63,16 @@ class FilePerImage(PatchedSource):
         return tuple(
             suffix
             for suffix in cls.suffixes
-            if any(
-                cls._is_label_file(folder.path / name)
-                for folder in folders
-                for name in spread(folder.by_suffix.get(suffix, []), 40)
-            )
+            if any(cls._has_label_files(folder, suffix) for folder in folders)
         )
+
+    @classmethod
+    def _has_label_files(cls, folder: Folder, suffix: str) -> bool:
+        """Empty files tell nothing: YOLO has one for each image without an object."""
+        names = folder.by_suffix.get(suffix, [])
+        samples = (peek(folder.path / name, 4096) for name in chain(spread(names, 40), names))
+        telling = (sample for sample in samples if sample.strip() or cls.recognises(sample))
+        return any(map(cls.recognises, islice(telling, 40)))
 
     @classmethod
     def _is_label_file(cls, path: Path) -> bool:
@@ -103,13 +108,18 @@ class FilePerImage(PatchedSource):
             for folder in listing.folders
             if self._suffixes_in([folder]) or (self._asked and folder.path == self.path)
         ]
-        for labels in sorted(folders, key=self.rank_of):
+        for labels in sorted(folders or filter(self._is_vacant, listing.folders), key=self.rank_of):
             images = image_folder_for(labels, self.suffixes, listing, given) or labels
             if images.path in pairs:  # a second opinion on the same images
                 self.offer(f"{relative_name(labels.path, listing.path)}: {self.title}", labels.path)
             else:
                 pairs[images.path] = Pair(labels, images, self.suffixes)
         return list(pairs.values())
+
+    def _is_vacant(self, folder: Folder) -> bool:
+        """Whether the labels of a set that has none now were, by the look of it, in this folder."""
+        is_named = any(map(LABEL_FOLDER.match, folder.path.parts[-2:]))
+        return is_named and not (folder.images or folder.subfolders)
 
     def rank_of(self, labels: Folder) -> int:
         """Of several label folders for the same images, the lowest is opened."""
@@ -174,9 +184,14 @@ class FilePerImage(PatchedSource):
 
         seen = set[Path]()
         for path in candidates():
-            if path not in seen and len(seen) < most + 200:
+            if len(seen) >= most + 200:
+                return
+            if path not in seen and not self._is_background(path):
                 seen.add(path)
                 yield path
+
+    def _is_background(self, path: Path) -> bool:
+        return self.holds_several and path != self._asked and not peek(path, 64).strip()
 
     def _image_of(self, label_file: Path) -> str | None:
         stem = folded(label_file.stem.rpartition("_")[0] or label_file.stem)
@@ -207,6 +222,11 @@ class FilePerImage(PatchedSource):
 
     def label_files(self, image: str) -> Sequence[Path]:
         return self._existing(image) or self._new_files(image, 1)
+
+    def all_label_files(self) -> Iterator[str]:
+        """Plain strings, as there may be 100,000."""
+        for pair in self._pairs.values():
+            yield from (f"{pair.labels.path}/{name}" for name in sorted(pair.files.values()))
 
     def label_folders(self, top: Path | None = None) -> list[Path]:
         """All of them, or those for the images within `top`."""

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -10,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from landmark_studio.errors import StudioError
-from landmark_studio.formats.files import file_holds, peek
+from landmark_studio.formats.files import file_holds, peek, stamp
 from landmark_studio.formats.images import ImageFile, Size
 from landmark_studio.formats.limits import MAX_SET_FILE_BYTES
 from landmark_studio.formats.listing import Listing, relative_name, spread
@@ -87,9 +86,9 @@ class FilePerSet(PatchedSource):
         return Text.read(self.path, MAX_SET_FILE_BYTES)
 
     def refresh(self) -> None:
-        stamp = _stamp_of(self.path)
+        now = stamp(self.path)
         # Two writes within one tick of the clock share a stamp, unless the file is large.
-        if stamp and stamp == self._stamp and stamp[0] > 2**24:
+        if now and now == self._stamp and now[0] > 2**24:
             return
         planned, self._planned = self._planned, None
         if planned and file_holds(self.path, planned[1]):
@@ -98,7 +97,7 @@ class FilePerSet(PatchedSource):
             text = self.read_text()
             if self.is_opening or text.string != self.document.text.string:
                 self._adopt(self.scan(text))
-        self._stamp = stamp
+        self._stamp = now
 
     def finish(self, patches: Patches, changes: Sequence[Change]) -> Plan:
         plan = super().finish(patches, changes)
@@ -157,11 +156,3 @@ class FilePerSet(PatchedSource):
             return self.loader(image).size()
         except StudioError:
             return None
-
-
-def _stamp_of(path: Path) -> tuple[int, ...] | None:
-    try:
-        status = os.stat(path)
-    except OSError:
-        return None
-    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import csv
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
 from landmark_studio.formats.limits import MAX_COLUMNS
 from landmark_studio.formats.listing import IMAGE_SUFFIXES
-from landmark_studio.formats.text import Patch, Span, Text
+from landmark_studio.formats.text import Patch, Span, Text, readable
 
 _QUOTED = r'"[^"]*(?:""[^"]*)*"'
 _IMAGES = tuple(IMAGE_SUFFIXES | {suffix.upper() for suffix in IMAGE_SUFFIXES})
 _TOTALS = frozenset({"total", "totals", "sum", "mean", "average"})
+_THOUSANDS = re.compile(r"-?[1-9]\d?,\d{3}")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 
 
@@ -112,8 +113,20 @@ class Sheet:
     def line(self, values: Iterable[str]) -> str:
         return self.delimiter.join(map(self.cell, values))
 
-    def has_decimal_commas(self, words: Iterable[str]) -> bool:
-        return any(re.fullmatch(r"-?\d+,\d+", word) for word in words)
+    def has_decimal_commas(self, words: Sequence[str]) -> bool:
+        """Judged by some coordinates. Among whole numbers, 1,024 may mean two things."""
+        commas = [word for word in words if re.fullmatch(r"-?\d+,\d+", word)]
+        digits = max((len(word) for word in words if word.isdecimal()), default=0)
+        if commas and digits == 3 and all(map(_THOUSANDS.fullmatch, commas)):
+            cause = f"{commas[0]} may have a decimal or a thousands comma; write it without"
+            raise self.text.error(self.text.string.find(commas[0]), cause)
+        return bool(commas)
+
+
+def other_columns(headings: Sequence[str], used: Collection[int]) -> str:
+    """For `Source.extras`."""
+    others = [heading for column, heading in enumerate(headings) if heading and column not in used]
+    return f"further columns ({readable(', '.join(others))})" if others else ""
 
 
 def cell_for(value: str, delimiter: str = ",") -> str:

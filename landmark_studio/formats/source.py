@@ -60,6 +60,7 @@ class Source(ABC):
     exif: bool
     alternatives: Sequence[tuple[str, Path, OpenOptions]] = ()  # other labels here: title, how
     category: str | None = None  # the one shown, if the files hold several schemes
+    extras = ""  # what else its files may hold, which an export leaves out
     asked_image: str | None = None  # if the set was opened by one of its images or their labels
 
     @abstractmethod
@@ -76,6 +77,10 @@ class Source(ABC):
     @abstractmethod
     def read(self, image: str) -> Instances:
         """The image's instances in file order, keyed 0, 1, ... Raises `StudioError` if broken."""
+
+    @abstractmethod
+    def read_unplaced(self, image: str) -> Instances:
+        """As `read`, but in the file's own frame, which never takes the image to work out."""
 
     @abstractmethod
     def refresh(self) -> None:

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from functools import cached_property
+from io import BytesIO
 from math import nan
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -14,7 +16,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from landmark_studio.errors import StudioError
-from landmark_studio.formats.files import read_file
+from landmark_studio.formats.files import PIECE, encoding_of, read_file
 from landmark_studio.formats.limits import MAX_COLUMNS, MAX_COORDINATE, MAX_POINTS
 
 Span = tuple[int, int]
@@ -35,13 +37,16 @@ class Text:
 
     path: Path
     string: str
+    encoding: str = "utf-8"
 
     @classmethod
     def read(cls, path: Path, limit: int) -> Text:
         data = read_file(path, limit)
-        if b"\0" in data[:256]:
-            raise StudioError(f"{path}: is binary or UTF-16; save it as UTF-8 text")
-        return cls(path, data.decode("utf-8", "surrogateescape"))
+        encoding = encoding_of(data)
+        with suppress(UnicodeError):
+            if "\0" not in (string := data.decode(encoding, _errors(encoding)))[:256]:
+                return cls(path, string, encoding)
+        raise StudioError(f"{path}: is binary, or UTF-16 that is unmarked or cut; save it as UTF-8")
 
     def __getitem__(self, span: Span) -> str:
         return self.string[span[0] : span[1]]
@@ -125,7 +130,7 @@ class Patch:
         self.text = text
         self.removes_file = self.has_deletions = False
         self.last_steps: list[Callable[[], None]] = []  # edits that depend on all the others
-        self.splices: list[tuple[int, int, str]] = []  # in order, once `result` is known
+        self.splices: list[tuple[int, int, str]] = []  # in order, once the result is known
         self._replaced: dict[Span, str] = {}
         self._shared: dict[Any, Any] = {}
         self._appended: list[str] = []
@@ -158,22 +163,36 @@ class Patch:
 
     @cached_property
     def result(self) -> Text:
-        for step in self.last_steps:
-            step()
-        self.splices = sorted((*span, new) for span, new in self._replaced.items())
-        pieces, done = [], 0
-        for start, end, new in self.splices:
-            if start < done:
-                raise self.text.error(start, "two edits overlap")
-            pieces += [self.text.string[done:start], new]
-            done = end
-        string = "".join([*pieces, self.text.string[done:]])
+        encoding = self.text.encoding
+        return replace(self.text, string=self._encoded.decode(encoding, _errors(encoding)))
+
+    @cached_property
+    def _encoded(self) -> bytes:
+        """Built from small pieces, since each whole copy of a large file takes long to allocate."""
+        data, last = BytesIO(), ""
+        for piece in filter(None, self._pieces()):
+            data.write(encoded(piece, self.text.encoding))
+            last = piece[-1]
         if self._appended:
             newline = self.text.newline
             lines = newline.join(self._appended)
-            ends_line = string[-1:] in ("", "\ufeff", "\n", "\r")
-            string += lines + newline if ends_line else newline + lines
-        return Text(self.text.path, string)
+            ends_line = last in ("", "\ufeff", "\n", "\r")
+            data.write(
+                encoded(lines + newline if ends_line else newline + lines, self.text.encoding)
+            )
+        return data.getvalue()
+
+    def _pieces(self) -> Iterator[str]:
+        for step in self.last_steps:
+            step()
+        self.splices = sorted((*span, new) for span, new in self._replaced.items())
+        string, done = self.text.string, 0
+        for start, end, new in [*self.splices, (len(string), 0, "")]:
+            if start < done:
+                raise self.text.error(start, "two edits overlap")
+            yield from (string[at : min(at + PIECE, start)] for at in range(done, start, PIECE))
+            yield new
+            done = end
 
     def moved(self, positions: ArrayLike, side: Literal["left", "right"]) -> NDArray[np.int64]:
         """Where positions outside the splices lie in `result`, on this side of an insertion."""
@@ -182,11 +201,15 @@ class Patch:
         return positions + shifts[np.searchsorted(starts, positions, side)]
 
     def data(self) -> bytes | None:
-        return None if self.removes_file else encoded(self.result.string)
+        return None if self.removes_file else self._encoded
 
 
-def encoded(string: str) -> bytes:
-    return string.encode("utf-8", "surrogateescape")
+def encoded(string: str, encoding: str = "utf-8") -> bytes:
+    return string.encode(encoding, _errors(encoding))
+
+
+def _errors(encoding: str) -> str:
+    return "surrogateescape" if encoding == "utf-8" else "surrogatepass"
 
 
 def readable(name: str) -> str:

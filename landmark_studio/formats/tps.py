@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from landmark_studio.formats.per_set import Document, FilePerSet
 from landmark_studio.formats.record import Frame, Record, Shape
+from landmark_studio.formats.search import clean_name
 from landmark_studio.formats.source import Change
 from landmark_studio.formats.text import Patch, Span, Text
 from landmark_studio.labels import Points, State
@@ -30,7 +31,7 @@ class _Specimen:
 class Tps(FilePerSet):
     format, title, suffixes = "tps", "TPS", (".tps",)
     holds_missing = holds_empty = True
-    blank = "-1"
+    blank, extras = "-1", "curves, scales, IDs and comments"
     range_rule = "a point both left of and below the image, which would read as missing"
 
     @classmethod
@@ -46,15 +47,13 @@ class Tps(FilePerSet):
         sizes = Counter(len(s.record.cells) for s in specimens if s.record.cells)
         if sizes and self.is_opening:
             self.use_count(int(self.use_category([str(size) for size, _ in sizes.most_common()])))
-        by_image = dict[int, list[_Specimen]]()
-        document = Document(text, {})
+        document = Document(text, {}, dict[str, list[_Specimen]]())
         for number, specimen in enumerate(specimens, 1):
             name = specimen.keys.get("IMAGE") or specimen.keys.get("ID") or f"specimen {number}"
             entries = document.entries_for(name, specimen.head[0])
-            by_image.setdefault(id(entries), []).append(specimen)
+            document.extra.setdefault(clean_name(name), []).append(specimen)
             if specimen.record.cells and len(specimen.record.cells) == len(self.scheme):
                 entries.append(specimen.record)
-        document.extra = {name: by_image[id(found)] for name, found in document.entries.items()}
         if self.is_opening or specimens:
             uses_na = re.search(r"NA[ \t]+NA\b", text.string)
             self.blank = "-1" if all("IMAGE" in s.keys for s in specimens) and not uses_na else "NA"

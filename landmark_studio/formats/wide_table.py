@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 
@@ -17,7 +17,7 @@ from landmark_studio.formats.files import peek
 from landmark_studio.formats.listing import Listing
 from landmark_studio.formats.per_set import Document, FilePerSet
 from landmark_studio.formats.record import Frame, Point, Record, Shape, flag_states
-from landmark_studio.formats.sheet import Row, Sheet, as_path_text, as_text, cell_for
+from landmark_studio.formats.sheet import Row, Sheet, as_path_text, as_text, cell_for, other_columns
 from landmark_studio.formats.source import Change
 from landmark_studio.formats.table_layout import AmbiguousTable, checked, frame_for
 from landmark_studio.formats.text import Patch, Span, Text
@@ -95,6 +95,9 @@ class WideTable(FilePerSet):
         self.remarks += [
             f"The column {name} has no partner, so is no point." for name in columns.lone
         ]
+        if columns.header:
+            used = {columns.image, *chain(*columns.points)}
+            self.extras = other_columns(columns.header.values, used)
         words = [row.values[c] for row in rows for point in columns.points for c in point[:2]]
         flags = {row.values[c] for row in rows for point in columns.points for c in point[2:]}
         self.holds_occluded = "2" in flags and all(len(point) > 2 for point in columns.points)

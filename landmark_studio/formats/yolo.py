@@ -9,6 +9,7 @@ from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
+from statistics import mode
 from typing import Any
 
 import numpy as np
@@ -35,6 +36,7 @@ class Yolo(FilePerImage):
     image_folder, label_folder = "images/", "labels/"
     origin, style, blank = 0.5, Style(6), "0"
     exif = holds_missing = holds_occluded = holds_empty = holds_names = holds_several = True
+    extras = "boxes and classes"
     range_rule = "a point outside the image, for which training would skip the image"
     _width = 3  # numbers for each point
     _classes: Sequence[int] | None = None  # those shown, unless all are
@@ -61,12 +63,10 @@ class Yolo(FilePerImage):
     def survey(self) -> None:
         files = self.sample(lambda text: [[text[w] for w in row] for _, row in _rows(text)], 24)
         rows = [row for file in files for row in file if len(row) > _BOX]
-        if not rows:
-            raise StudioError(f"{self.path}: holds no YOLO rows with keypoints")
-        numbers = Counter(map(len, rows)).most_common(1)[0][0] - _BOX
+        configs = list(self._configs())
+        numbers = mode(map(len, rows)) - _BOX if rows else self._numbers_without_rows(configs)
         flags = [flag for row in rows if len(row) == numbers + _BOX for flag in row[_BOX + 2 :: 3]]
         has_flags = numbers % 3 == 0 and all(re.fullmatch(r"[012]([.,]0*)?", f) for f in flags)
-        configs = list(self._configs())
         shapes = {(str(numbers // w), str(w)): w for w in (2, 3) if numbers % w == 0}
         stated = [c for c in configs if tuple(strings(c.get("kpt_shape"))) in shapes]
         if stated:
@@ -78,12 +78,21 @@ class Yolo(FilePerImage):
             self._width = 3 if has_flags or numbers % 2 else 2
         if self._width == 2:
             self.holds_occluded, self.blank = False, "-0.001"  # below -0.01 the image is skipped
-        elif has_flags:
+        elif has_flags and flags:
             self._flag_decimals = flags[0][1:]
         classes = Counter(row[0].partition(".")[0] for row in rows).most_common()
         self._usual_class = next((int(c) for c, _ in classes if c.isdecimal() and len(c) < 9), 0)
         described = stated or [c for c in configs if isinstance(c.get("classes"), dict)]
         self._use_config(described[0] if described else {}, numbers // self._width)
+
+    def _numbers_without_rows(self, configs: list[dict[str, Any]]) -> int:
+        for config in configs:
+            shape = " ".join(strings(config.get("kpt_shape")))
+            if match := re.fullmatch(r"([1-9]\d{0,3}) ([23])", shape):
+                return int(match[1]) * int(match[2])
+        if not self.scheme:
+            raise StudioError(f"{self.path}: holds no YOLO rows with keypoints")
+        return 3 * len(self.scheme)
 
     def _configs(self) -> Iterator[dict[str, Any]]:
         if self._config_file:

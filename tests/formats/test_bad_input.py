@@ -102,7 +102,7 @@ OUTSIZE = {
     "entities.xml": (ENTITIES, "declares entities"),
     "index.csv": ("image,index,x,y\na.png,999999999,1,2\n", "limit of 10000 points"),
     "long.csv": ("image,index,x,y\n" + "1," * 10**5, "limit of 50000 columns"),
-    "utf16.csv": ("image,index,x,y\n".encode("utf-16"), "UTF-16"),
+    "utf16.csv": ("image,index,x,y\n".encode("utf-16-le"), "UTF-16"),
 }
 
 

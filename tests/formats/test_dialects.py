@@ -130,6 +130,30 @@ def test_yolo_classes_with_other_points_are_categories(tmp_path):
     assert points(open_source(tmp_path))[0] == [7.5, 5.5]
 
 
+def test_yolo_mirror_pairs_win_over_those_that_names_suggest(tmp_path):
+    config = "kpt_shape: [3, 2]\nnames: [a]\nkpt_names: {0: [left, right, c]}\nflip_idx: "
+    write(tmp_path, {"images/a.png": None, "labels/a.txt": "0" + " 0.5" * 10})
+    for order, pairs in (("[]", ((0, 1),)), ("[2, 1, 0]", ((0, 2),)), ("[0, 1, 2]", ())):
+        assert open_source(write(tmp_path, {"data.yaml": config + order})).scheme.mirror == pairs
+
+
+def test_yolo_labels_are_found_among_many_backgrounds(tmp_path):
+    backgrounds = {f"labels/{number}.txt": "" for number in range(150)}
+    write(tmp_path, backgrounds | {"images/147.png": None, "labels/147.txt": "0" + " 0.5" * 8})
+    assert points(open_source(tmp_path)) == [[39.5, 29.5]] * 2
+
+
+def test_a_landmark_that_one_labelme_file_in_many_has_is_in_the_scheme(tmp_path):
+    files = {f"{number}.json": labelme(point("a", 1)) for number in range(200)}
+    box = point("rare", 1, shape_type="rectangle")
+    files |= {
+        "1.json": labelme(box),
+        "198.json": labelme(point("rare", 2.5), imageData="A" * 10**5),
+    }
+    source = open_source(write(tmp_path, files))
+    assert source.scheme.names == ("a", "rare") and points(source, "198.jpg")[1] == [2, 5]
+
+
 def test_cvat_children_are_matched_by_label(shared):
     source = open_source(shared / "formats/cvat-xml/dagshub/fs_import")
     assert source.scheme.names == tuple("1234567")

@@ -32,6 +32,31 @@ SPELLINGS = {
 
 
 @pytest.mark.parametrize("table", [LONG, WIDE, DLC], ids=["long", "wide", "dlc"])
+@pytest.mark.parametrize("encoding", ["utf-16-le", "utf-16-be"])
+def test_excels_unicode_text_reads_the_same_and_stays_so(tmp_path, table, encoding):
+    content = "\ufeff" + table.replace(",", "\t").replace("\n", "\r\n").replace("ear", "ĉ耳")
+    source = open_source(write(tmp_path, {"t.csv": content.encode(encoding), "a.png": None}))
+    assert (source.scheme.names, points(source)) == (("nose", "ĉ耳"), [[1.5, 2], [3, 4]])
+    save(source, move(source, "a.png", 0, (7.25, 2)))
+    assert source.path.read_bytes() == content.replace("1.5", "7.25").encode(encoding)
+
+
+@pytest.mark.parametrize("table", [LONG, WIDE, DLC], ids=["long", "wide", "dlc"])
+def test_a_comma_that_may_part_thousands_is_not_guessed(tmp_path, table):
+    write(tmp_path, {"t.csv": table.replace("1.5,2", '"1,024",768'), "a.png": None})
+    with pytest.raises(StudioError, match="1,024 may have a decimal or a thousands comma"):
+        open_source(tmp_path)
+
+
+def test_a_deeplabcut_table_may_be_in_capitals_but_not_lose_a_column(tmp_path):
+    name = "labeled-data/v/CollectedData_s.CSV"
+    source = open_source(write(tmp_path, {name: DLC, "labeled-data/v/a.png": None}))
+    assert points(source) == [[1.5, 2], [3, 4]]
+    with pytest.raises(StudioError, match="do not name x and y"):
+        open_source(write(tmp_path, {name: DLC.replace("coords,x", "coords,")}))
+
+
+@pytest.mark.parametrize("table", [LONG, WIDE, DLC], ids=["long", "wide", "dlc"])
 @pytest.mark.parametrize("spelling", SPELLINGS)
 def test_a_table_reads_the_same_however_it_is_saved_and_stays_so(tmp_path, table, spelling):
     content = SPELLINGS[spelling](table)
