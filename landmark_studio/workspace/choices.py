@@ -1,11 +1,14 @@
 """Opening a label source with what the user once chose for it, such as its origin."""
 
 import json
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from landmark_studio.errors import StudioError
 from landmark_studio.formats import AmbiguousTable, open_source
 from landmark_studio.formats.files import replace_file
+from landmark_studio.formats.registry import PLAIN_TABLE
 from landmark_studio.formats.source import OpenOptions, Source
 from landmark_studio.labels import Scheme
 from landmark_studio.workspace.directories import data_directory, name_for
@@ -34,12 +37,25 @@ def open_as_chosen(path: Path, given: OpenOptions) -> tuple[Source, OpenOptions]
 
 
 def remember(path: Path, source: Source, options: OpenOptions) -> None:
+    for file in _file(path), _file(source.path, source.format):
+        _store(file, options)
+
+
+def remember_if_emptied(path: Path, source: Source) -> None:
+    """Once its last label is gone, a set's files may tell neither its format nor its scheme."""
+    with suppress(StudioError):
+        labelled = filter(source.has_labels, source.images)
+        if source.path.name != PLAIN_TABLE and not any(map(source.read_unplaced, labelled)):
+            for file in _file(path), _file(source.path):
+                _store(file, replace(_recall(file), format=source.format, scheme=source.scheme))
+
+
+def _store(file: Path, options: OpenOptions) -> None:
     record = {**vars(options), "version": VERSION}
     record["images"] = options.images and str(options.images.absolute())
     record["scheme"] = None if options.scheme is None else options.scheme.to_json()
-    for file in _file(path), _file(source.path, source.format):
-        if _recall(file) != options:
-            replace_file(file, json.dumps(record).encode())
+    if _recall(file) != options:
+        replace_file(file, json.dumps(record).encode())
 
 
 def _recall(file: Path) -> OpenOptions:

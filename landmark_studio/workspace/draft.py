@@ -20,6 +20,8 @@ from landmark_studio.workspace.merge import (
 )
 from landmark_studio.workspace.view import View
 
+APPLIED = "applied"  # the kind of mark that names the draft of the last `apply`
+
 
 class Draft:
     """For each edited image the journal holds its `state` and the `base` that it started from.
@@ -46,7 +48,19 @@ class Draft:
             with closing(other), suppress(StudioError):  # on a full disk it waits its turn
                 if not other.pending_save():
                     first._adopt(other)
+        if view.marks(APPLIED) == {"draft": first.number}:
+            with suppress(StudioError):
+                view.set_mark(APPLIED, "draft", None)  # it is a window's from now on
         return first
+
+    @classmethod
+    def left_by_apply(cls, view: View) -> Draft:
+        """The draft in which `apply` left what the format could not hold, or else a new one."""
+        draft = cls(view, view.marks(APPLIED).get("draft"))
+        if draft.number is not None and draft.claim():
+            return draft
+        draft.close()
+        return cls(view)
 
     def claim(self) -> bool:
         if not self.journal.is_copy:

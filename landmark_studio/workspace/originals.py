@@ -10,7 +10,7 @@ from hashlib import sha1
 from pathlib import Path
 
 from landmark_studio.errors import StudioError
-from landmark_studio.formats.files import cause_of, read_file, replace_file
+from landmark_studio.formats.files import cause_of, read_file, replace_file, stamp
 from landmark_studio.workspace.delta import difference, patched
 from landmark_studio.workspace.journal import is_writable
 from landmark_studio.workspace.view import View
@@ -122,15 +122,6 @@ def write_content(path: Path, content: Content) -> None:
         path.unlink(missing_ok=True)
     except OSError as error:
         raise StudioError(f"{path}: cannot be removed: {cause_of(error)}") from error
-
-
-def stamp(path: Path) -> tuple[int, ...] | None:
-    """Changes whenever the file does."""
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_mtime_ns, status.st_ctime_ns, status.st_size, status.st_ino
 
 
 def _digest(content: Content) -> bytes | None:

@@ -15,7 +15,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from landmark_studio.errors import Cancelled, StudioError
-from landmark_studio.formats.files import remove_leftovers
+from landmark_studio.formats.files import remove_leftovers, stamp
 from landmark_studio.formats.source import Change, Plan
 from landmark_studio.labels import Instance, Instances
 from landmark_studio.progress import Progress, silent, tracked
@@ -31,7 +31,7 @@ from landmark_studio.workspace.merge import (
     labels_of,
     merge,
 )
-from landmark_studio.workspace.originals import FileChange, read_content, stamp, write_content
+from landmark_studio.workspace.originals import FileChange, read_content, write_content
 
 T = TypeVar("T")
 
@@ -67,7 +67,12 @@ def change_of(image: str, disk: Instances, instances: Instances) -> Change:
     return Change(image, tuple(labels.get(key) for key in stored), added)
 
 
-def save(draft: Draft, progress: Progress, choices: Mapping[Conflict, Side]) -> SaveReport:
+def save(
+    draft: Draft,
+    progress: Progress,
+    choices: Mapping[Conflict, Side],
+    only: Collection[str] | None = None,
+) -> SaveReport:
     draft.journal.find()
     if not draft.unsaved and not _cut_short(draft):
         return SaveReport()
@@ -78,7 +83,7 @@ def save(draft: Draft, progress: Progress, choices: Mapping[Conflict, Side]) -> 
             with closing(other):
                 mended += finish(other, progress) if other.claim() else []
         with draft.journal.guard:
-            images = sorted(draft.unsaved)
+            images = sorted(draft.unsaved if only is None else draft.unsaved.intersection(only))
         stamps = {path: stamp(path) for image in images for path in source.label_files(image)}
         source.refresh()
         jobs, unheld, notes, broken = _gather(draft, images, choices, progress)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import replace
 from os import PathLike
@@ -12,20 +12,21 @@ from typing import Any, Literal, Self
 
 from landmark_studio.errors import StudioError
 from landmark_studio.formats import open_source
-from landmark_studio.formats.source import OpenOptions, Source
+from landmark_studio.formats.source import ImagesNotFound, OpenOptions, Source
 from landmark_studio.labels import Dataset, Edit, Instances, Sample, Scheme, builtin_scheme
 from landmark_studio.progress import Progress, silent, tracked
 from landmark_studio.workspace import restoring, saving
-from landmark_studio.workspace.choices import open_as_chosen, remember
-from landmark_studio.workspace.draft import Draft
+from landmark_studio.workspace.choices import open_as_chosen, remember, remember_if_emptied
+from landmark_studio.workspace.draft import APPLIED, Draft
 from landmark_studio.workspace.history import Correction, corrections
 from landmark_studio.workspace.journal import Journal
 from landmark_studio.workspace.merge import Conflict, Side, by_key, labels_of, with_proposals
 from landmark_studio.workspace.view import View
 
-Mode = Literal["edit", "look", "fresh"]
+Mode = Literal["edit", "look", "fresh", "apply"]
 ASSUMED = OpenOptions()
 STARTER_SCHEME = "starter-face"
+_DRAFTS: dict[Mode, Callable[[View], Draft]] = {"fresh": Draft, "apply": Draft.left_by_apply}
 
 
 class Workspace:
@@ -46,6 +47,7 @@ class Workspace:
         "edit" takes up the unsaved edits that no other window has, and remembers `options`.
         "look" shows the unsaved edits of all windows, and cannot change anything.
         "fresh" starts from the files alone, so that it saves only its own edits.
+        "apply" adds to those the edits that an earlier `apply` has left: see `leave_for_apply`.
         """
         path = Path(path).absolute()
         source, settled = open_as_chosen(path, options)
@@ -54,7 +56,7 @@ class Workspace:
         view = View(Journal(source.root, copy=mode == "look"), source)
         if (scheme := _fuller_scheme(view)) is not None and settled.scheme is None:
             view.source = open_source(path, replace(settled, scheme=scheme))
-        draft = Draft(view) if mode == "fresh" else Draft.resume(view)
+        draft = _DRAFTS.get(mode, Draft.resume)(view)
         with suppress(StudioError):  # on a full disk the set must still open, to be exported
             saving.finish(draft, mend=False)
         return cls(path, settled, draft)
@@ -119,23 +121,27 @@ class Workspace:
         self, progress: Progress = silent, problems: list[str] | None = None, *, empty: bool = False
     ) -> Dataset:
         """All samples. Those whose labels are broken are left out, and told in `problems`."""
-        samples = []
+        samples, lost, problems = [], [], [] if problems is None else problems
         for image in tracked(self.images, "Reading labels", progress):
             try:
                 samples.append(self.sample(image, empty=empty))
+            except ImagesNotFound:
+                lost.append(image)
             except StudioError as error:
-                if problems is not None:
-                    problems.append(str(error))
+                problems.append(str(error))
+        if lost:
+            problems.append(
+                f"{self.source.path}: the points of {saving.counted(len(lost), 'image')}, such as "
+                f"{lost[0]}, cannot be placed without the image; name its folder with --images"
+            )
         return Dataset(self.scheme, samples)
 
     def training_set(
         self, progress: Progress = silent, problems: list[str] | None = None
     ) -> Dataset:
         """The labelled samples, without the images that are marked "excluded"."""
-        excluded, samples = (
-            self.marks("excluded"),
-            self.dataset(progress, problems).labelled().samples,
-        )
+        excluded = self.marks("excluded")
+        samples = self.dataset(progress, problems).labelled().samples
         return Dataset(self.scheme, [sample for sample in samples if sample.image not in excluded])
 
     def refresh(self) -> None:
@@ -195,14 +201,25 @@ class Workspace:
         return step[1] if (step := self._draft.step(undone=True)) else None
 
     def save(
-        self, progress: Progress = silent, choices: Mapping[Conflict, Side] | None = None
+        self,
+        progress: Progress = silent,
+        choices: Mapping[Conflict, Side] | None = None,
+        only: Collection[str] | None = None,
     ) -> saving.SaveReport:
         """Write the confirmed edits into the label files. Editing may go on meanwhile.
 
         Raises `Conflicts` where a file changed too: call again with "mine" or "theirs" for each.
+        With `only`, the edits to other images stay unsaved.
         """
         self._check_editable()
-        return saving.save(self._draft, progress, choices or {})
+        report = saving.save(self._draft, progress, choices or {}, only)
+        if report.files:
+            remember_if_emptied(self.path, self.source)
+        return report
+
+    def leave_for_apply(self, leave: bool) -> None:
+        """Say whether the next `apply` goes on from these unsaved edits, and can revise them."""
+        self.set_mark(APPLIED, "draft", self._draft.number if leave else None)
 
     @property
     def can_restore(self) -> bool:

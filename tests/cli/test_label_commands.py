@@ -4,7 +4,17 @@ import sys
 
 import numpy as np
 import pytest
-from small_sets import SHAPE, contents, move, pts_set, shifted, table_set, write_image, write_table
+from small_sets import (
+    SHAPE,
+    contents,
+    move,
+    pts_set,
+    shifted,
+    table_set,
+    write_image,
+    write_pts,
+    write_table,
+)
 
 import landmark_studio as studio
 from landmark_studio import Author, Workspace
@@ -191,3 +201,55 @@ assert not {{"PySide6", "pyqtgraph"}} & sys.modules.keys()
 """
     run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
     assert run.returncode == 0, run.stderr
+
+
+def test_a_later_table_revises_what_the_format_could_not_hold(cli, pts, rows, tmp_path):
+    cli("apply", pts, rows("pts/a.png,0,0,0,,,missing", "pts/a.png,0,1,1,,,missing"))
+    assert cli("apply", pts, rows("pts/b.png,0,0,0,1,2,visible")).out.endswith("saved 1 file\n")
+    write_pts(pts / "a.pts", shifted(1))
+    cli("apply", pts, rows("pts/a.png,0,0,0,5,6,visible"))
+    assert not cli("export", pts, tmp_path / "out.csv").err
+    for [one] in saved(pts, "a.png"), saved(tmp_path / "out.csv", "pts/a.png"):
+        assert one.points.tolist() == [[5, 6], *shifted(1)[1:].tolist()]
+
+
+def test_the_edits_of_a_failed_apply_or_a_window_are_not_saved_by_the_next(cli, pts, rows):
+    cli("apply", pts, rows("pts/a.png,0,3,3,,,missing"))
+    with Workspace.open(pts) as window:
+        move(window, "a.png", 0, (7, 8))
+    (pts / "a.pts").chmod(0o444)
+    assert cli("apply", pts, rows("pts/a.png,0,1,1,1,2,visible")).code == 1
+    (pts / "a.pts").chmod(0o644)
+    cli("apply", pts, rows("pts/a.png,0,2,2,3,4,visible"))
+    assert (saved(pts, "a.png")[0].points != SHAPE).any(axis=1).tolist() == [0, 0, 1, 0]
+
+
+def test_an_export_into_the_folder_does_not_become_the_data_set(cli, refused, tmp_path):
+    table = table_set(tmp_path / "table")
+    cli("export", table, table / "copy.csv")
+    assert studio.info(table)["path"] == str(table / "landmarks.csv")
+    (table / "landmarks.csv").rename(table / "labels.csv")
+    assert "name the label file" in refused("apply", table, table / "copy.csv")
+    cli("export", table, table / "z.json")
+    cli("export", table, table / "other", "--format", "pts")
+    assert studio.info(table)["format"] == "coco"
+
+
+def test_export_names_what_the_source_holds_besides_its_landmarks(cli, pts, tmp_path):
+    assert not cli("export", pts, tmp_path / "coco.json").err
+    assert "boxes, outlines" in cli("export", tmp_path / "coco.json", tmp_path / "1.csv").err
+    table = write_table(tmp_path / "table.csv", {"pts/a.png": [SHAPE]}, source="survey")
+    assert "further columns (source)" in cli("export", table, tmp_path / "2.csv").err
+    write_pts(pts / "c.pts", SHAPE[:3])
+    assert "Only the category 4" in cli("export", pts, tmp_path / "3.csv").err
+
+
+@pytest.mark.parametrize("name", ["tps", "yolo", "asf"])
+def test_info_counts_labels_whose_frame_needs_images_that_are_absent(cli, pts, tmp_path, name):
+    cli("export", pts, tmp_path / "far" / "set", "--format", name)
+    for image in list(tmp_path.rglob("*.png")):
+        image.unlink()
+    facts = json.loads(cli("info", tmp_path / "far" / "set", "--json").out)
+    counts = [facts["counts"][key] for key in ("labelled_images", "instances", "visible_points")]
+    assert (facts["format"], counts) == (name, [3, 3, 12])
+    assert len(facts["problems"]) == 2 and "--images" in facts["problems"][1]

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from small_sets import SHAPE, change, contents, move, point
 
-from landmark_studio import State, export
+from landmark_studio import Edit, State, Workspace, export
 
 
 @pytest.fixture
@@ -31,6 +31,26 @@ def test_edits_are_there_on_reopening_and_restore_gives_the_bytes_back(exported,
     assert files.instances(second)[0].present[1] == bool(told)
     np.testing.assert_allclose(files.instances(third)[0].points, SHAPE, atol=0.5)
     workspace.restore()
+    assert contents(folder) == before
+
+
+@pytest.mark.parametrize("format", ["pts", "labelme", "imglab", "tps", "yolo", "wide", "annot"])
+def test_a_set_stays_itself_when_its_last_label_goes(exported, opened, format):
+    folder = exported(format.replace("annot", "pts"))
+    if format == "annot":
+        (folder / "annot").mkdir()
+        for file in list(folder.glob("*.pts")):
+            file.rename(folder / "annot" / file.name)
+    for file in folder.glob("*.yaml"):
+        file.unlink()
+    before = contents(folder)
+    with Workspace.open(folder) as first:
+        first.apply(Edit("Clear", dict.fromkeys(first.images, ())))
+        first.save()
+    second = opened(folder)
+    assert (second.source.path, second.scheme) == (first.source.path, first.scheme)
+    assert second.undo_title == "Clear" and not second.training_set().samples
+    second.restore()
     assert contents(folder) == before
 
 

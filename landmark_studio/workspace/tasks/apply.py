@@ -1,17 +1,19 @@
 """Writing the points of a table into a data set's own files, and taking that back."""
 
 import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from landmark_studio.errors import StudioError
 from landmark_studio.formats import open_source
+from landmark_studio.formats.listing import absolute
 from landmark_studio.formats.point_table import PointRow, read_rows
 from landmark_studio.formats.source import OpenOptions, Source
-from landmark_studio.labels import Edit, Instances
+from landmark_studio.labels import Edit
 from landmark_studio.progress import Progress, silent, tracked
 from landmark_studio.workspace.history import Correction, corrections_between
+from landmark_studio.workspace.merge import Conflict, Conflicts, Side
 from landmark_studio.workspace.saving import SaveReport
 from landmark_studio.workspace.tasks.common import AnyPath, Openable, opened
 from landmark_studio.workspace.tasks.table_rules import TableRules
@@ -45,20 +47,47 @@ def apply(
     """
     table = Path(table)
     with _open_for(table, dataset, options) as workspace:
+        if absolute(table) == workspace.source.path != absolute(dataset):
+            cause = f"is what {dataset} opens as its labels; name the label file to change instead"
+            raise StudioError(f"{table}: {cause}")
         rules, changes = TableRules(table, workspace.scheme, proposed, replace), {}
         title, corrections = f"Apply {table.name}", list[Correction]()
         rows = _rows_by_image(table, workspace.source, progress)
         for image in tracked(rows, "Matching points", progress):
             old = workspace.instances(image)
-            new: Instances = rules.applied(old, rows[image])
+            new = rules.applied(old, rows[image])
             if found := list(corrections_between(image, old, new, title)):
                 changes[image] = new
                 corrections += found
         edit, skipped = Edit(title, changes), rules.skipped()
         if dry_run:
             return Applied(corrections, skipped, workspace.unheld(edit), None)
+        earlier = set(workspace.unsaved)
+        workspace.leave_for_apply(False)  # what a failed run leaves is for the user to judge
         unheld = workspace.apply(edit)
-        return Applied(corrections, skipped, unheld, workspace.save(progress))
+        report = _save(workspace, rows, earlier, corrections, progress)
+        workspace.leave_for_apply(bool(workspace.unsaved))
+        return Applied(corrections, skipped, unheld, report)
+
+
+def _save(
+    workspace: Workspace,
+    images: Collection[str],
+    earlier: Collection[str],
+    corrections: Sequence[Correction],
+    progress: Progress,
+) -> SaveReport:
+    """What `earlier` runs left unsaved gives way to the files, and those to this table."""
+    try:
+        return workspace.save(progress, only=images)
+    except Conflicts as error:
+        given = {(one.image, one.index) for one in corrections}
+        choices: dict[Conflict, Side] = {
+            conflict: "mine" if (conflict.image, conflict.index) in given else "theirs"
+            for conflict in error.conflicts
+            if conflict.image in earlier
+        }
+        return workspace.save(progress, choices, images)
 
 
 def restore(
@@ -75,12 +104,12 @@ def restore(
 
 def _open_for(table: Path, dataset: AnyPath, options: OpenOptions) -> Workspace:
     """A folder without labels takes the table's scheme."""
-    workspace = Workspace.open(dataset, options, "fresh")
+    workspace = Workspace.open(dataset, options, "apply")
     if workspace.source.path.exists():
         return workspace
     with workspace:
         scheme = open_source(table, OpenOptions("csv", scheme=workspace.scheme)).scheme
-    return Workspace.open(dataset, replace(options, scheme=scheme), "fresh")
+    return Workspace.open(dataset, replace(options, scheme=scheme), "apply")
 
 
 def _rows_by_image(table: Path, source: Source, progress: Progress) -> dict[str, list[PointRow]]:

@@ -1,12 +1,13 @@
 """Writing a data set's labels elsewhere, in any format."""
 
 import filecmp
+from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from landmark_studio.errors import StudioError
 from landmark_studio.formats import plan_export
-from landmark_studio.formats.source import OpenOptions, Plan
+from landmark_studio.formats.source import OpenOptions, Plan, Source
 from landmark_studio.progress import Progress, silent, tracked
 from landmark_studio.workspace.originals import read_content, write_content
 from landmark_studio.workspace.tasks.common import AnyPath, Openable, check_outputs, opened
@@ -52,10 +53,18 @@ def prepare_export(
             raise StudioError(problems[0])
         plan, losses = plan_export(labels, Path(out), format, origin, progress)
         check_outputs(workspace.source, plan.files)
+        losses += _not_carried(workspace.source)
     for copy, image in plan.copies.items():
         if copy.exists() and not filecmp.cmp(copy, image, shallow=False):
             raise StudioError(f"{copy}: another image has that name; export to an empty folder")
     return Export(plan, (*losses, *(f"Left out: {problem}" for problem in problems)))
+
+
+def _not_carried(source: Source) -> Iterator[str]:
+    if source.extras:
+        yield f"Only landmarks are exported, not the {source.title} set's {source.extras}."
+    if source.category:
+        yield f"Only the category {source.category} is exported; --category chooses another."
 
 
 def export(

@@ -1,6 +1,7 @@
 """What a data set holds, and what is wrong with it."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import numpy as np
 from landmark_studio.analysis.parallel import parallel_map
 from landmark_studio.errors import StudioError
 from landmark_studio.formats.source import OpenOptions
-from landmark_studio.labels import Pixels, State
+from landmark_studio.labels import Instances, Pixels, State
 from landmark_studio.progress import Progress, silent
 from landmark_studio.workspace.tasks.common import Openable, opened
 from landmark_studio.workspace.workspace import ASSUMED
@@ -30,10 +31,14 @@ def info(
     with opened(dataset, options) as workspace:
         source, problems = workspace.source, workspace.source.problems()
         samples = workspace.dataset(progress, problems).samples
+        labels = {sample.image: sample.instances for sample in samples}
+        for image in set(source.images) - labels.keys():  # counting them takes no image
+            with suppress(StudioError):
+                labels[image] = source.read_unplaced(image)
         if check_images:
             loaders = [source.loader(image) for image in source.images]
             problems += filter(None, parallel_map(_fault, loaders, "Checking images", progress))
-        states = [instance.states for sample in samples for instance in sample.instances]
+        states = [one.states for instances in labels.values() for one in instances]
         points = np.bincount(np.concatenate([np.zeros(0, np.uint8), *states]), minlength=len(State))
         return {
             "version": VERSION,
@@ -45,7 +50,7 @@ def info(
             "scheme": source.scheme.to_json(),
             "counts": {
                 "images": len(source.images),
-                "labelled_images": sum(sample.is_labelled for sample in samples),
+                "labelled_images": sum(map(_has_points, labels.values())),
                 "instances": len(states),
                 "landmarks": len(source.scheme),
                 **{f"{state.name.lower()}_points": int(points[state]) for state in reversed(State)},
@@ -55,6 +60,10 @@ def info(
             "other_labels": [title for title, _, _ in source.alternatives],
             "problems": list(dict.fromkeys(problems)),
         }
+
+
+def _has_points(instances: Instances) -> bool:
+    return any(one.present.any() for one in instances)
 
 
 def _fault(load: Callable[[], Pixels]) -> str | None:

@@ -16,7 +16,7 @@ from typing import TextIO
 from landmark_studio.analysis.parallel import parallel_map
 from landmark_studio.errors import StudioError
 from landmark_studio.formats.export import ignores_a_turn
-from landmark_studio.formats.files import cause_of, replace_file
+from landmark_studio.formats.files import cause_of, replace_file, stamp
 from landmark_studio.formats.images import ImageFile
 from landmark_studio.formats.point_table import PointWriter
 from landmark_studio.formats.source import OpenOptions, Source
@@ -25,7 +25,6 @@ from landmark_studio.locate import Model, starter_model
 from landmark_studio.progress import Progress, silent, tracked
 from landmark_studio.workspace.directories import cache_directory, name_for
 from landmark_studio.workspace.locks import try_lock
-from landmark_studio.workspace.originals import stamp
 from landmark_studio.workspace.tasks.common import AnyPath, Openable, check_output, opened
 from landmark_studio.workspace.workspace import ASSUMED
 
