@@ -8,7 +8,7 @@ from typer import Argument, Option
 
 import landmark_studio as studio
 from landmark_studio.cli.options import AsJson, DatasetPath, DryRun, with_open_options
-from landmark_studio.cli.output import looking_at, note, progress_bar
+from landmark_studio.cli.output import note, note_unsaved, progress_bar
 from landmark_studio.formats.source import OpenOptions
 from landmark_studio.workspace.saving import counted
 
@@ -36,8 +36,11 @@ def export(
     dry_run: DryRun = False,
 ) -> None:
     """Write the labels elsewhere, in any format."""
-    with looking_at(dataset, options) as workspace, progress_bar() as progress:
-        prepared = studio.prepare_export(workspace, out, to, origin=out_origin, progress=progress)
+    with progress_bar() as progress:
+        prepared = studio.prepare_export(
+            dataset, out, to, origin=out_origin, options=options, progress=progress
+        )
+        note_unsaved(prepared.unsaved)
         note(*prepared.losses, *prepared.plan.notes)
         if not dry_run:
             prepared.write(progress)
@@ -57,7 +60,7 @@ def apply(
     how = {"dry_run": dry_run, "proposed": proposed, "replace": replace}
     with progress_bar() as progress:
         applied = studio.apply(dataset, table, **how, options=options, progress=progress)
-    note(*applied.skipped, *applied.unheld, *(applied.saved.notes if applied.saved else ()))
+    note(*applied.skipped, *(applied.saved.notes if applied.saved else applied.unheld))
     images = {one.image for one in applied.corrections}
     extent = f"{counted(len(applied.corrections), 'point')} in {counted(len(images), 'image')}"
     if applied.saved:

@@ -25,12 +25,17 @@ def note(*lines: str) -> None:
 def looking_at(dataset: Path, options: OpenOptions) -> Iterator["Workspace"]:
     """The data set for a command that only reads it, with a word on edits that are unsaved."""
     from landmark_studio.workspace import Workspace
-    from landmark_studio.workspace.saving import counted
 
     with Workspace.open(dataset, options, "look") as workspace:
-        if workspace.unsaved:
-            note(f"Using the unsaved edits to {counted(len(workspace.unsaved), 'image')}.")
+        note_unsaved(len(workspace.unsaved))
         yield workspace
+
+
+def note_unsaved(images: int) -> None:
+    from landmark_studio.workspace.saving import counted
+
+    if images:
+        note(f"Using the unsaved edits to {counted(images, 'image')}.")
 
 
 @contextmanager

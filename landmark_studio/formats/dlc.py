@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from landmark_studio.errors import StudioError
 from landmark_studio.formats.config import config_data, read_config, strings
+from landmark_studio.formats.dlc_config import UNIQUE, columns_of, new_config
 from landmark_studio.formats.dlc_hdf import Grid
 from landmark_studio.formats.dlc_twins import Labels, Twins
 from landmark_studio.formats.files import peek
@@ -24,10 +25,10 @@ from landmark_studio.formats.record import Point, Record, Shape
 from landmark_studio.formats.search import ImageFinder
 from landmark_studio.formats.sheet import Row
 from landmark_studio.formats.source import Change, Plan
-from landmark_studio.formats.text import Patch, as_in_file
+from landmark_studio.formats.text import Patch
 from landmark_studio.labels import Points
 
-_DATA, _PREFIX, _UNIQUE = "labeled-data", "CollectedData_", "single"
+_DATA, _PREFIX = "labeled-data", "CollectedData_"
 _HEADER = re.compile(r"(?i)(?<![^\r\n])\W{0,3}(scorer|bodyparts)\b")
 
 
@@ -109,31 +110,27 @@ class DeepLabCut(PatchedSource):
             if path not in twins:
                 twins[path] = Twins(path, None, self._blank(path, [*twins.values()]))
         rows: dict[str, tuple[Twins, Row | None]] = {}
-        for path in self._files:
-            names = twins[path].image_names()
-            rows |= {
-                n: (twins[path], r) for n, r in zip(names, twins[path].labels.rows, strict=True)
-            }
-            if path.parents[1:2] == (self.root / _DATA,):
-                listed, prefix = (
-                    {n.rpartition("/")[2] for n in names},
-                    prefix_of(path.parent, self.root),
-                )
-                frames = Folder.read(path.parent).images
-                rows |= {
-                    prefix + name: (twins[path], None) for name in frames if name not in listed
-                }
+        for own in map(twins.__getitem__, self._files):
+            rows |= {image: (own, row) for image, row in self._rows_of(own).items()}
         self._twins, self._rows = list(twins.values()), rows
         if set(self.images) != rows.keys():
             self.images = in_natural_order(list(rows))
             self._finder = ImageFinder(self.root / "config.yaml", self.options.images, self.images)
+
+    def _rows_of(self, twins: Twins) -> dict[str, Row | None]:
+        """By image. A project's frames that are yet to be labelled have none."""
+        rows: dict[str, Row | None] = dict(zip(twins.image_names(), twins.labels.rows, strict=True))
+        folder, listed = twins.csv.parent, {image.rpartition("/")[2] for image in rows}
+        frames = Folder.read(folder).images if folder.parent == self.root / _DATA else []
+        prefix = prefix_of(folder, self.root)
+        return rows | {prefix + name: None for name in frames if name not in listed}
 
     def _blank(self, path: Path, others: list[Twins]) -> Labels:
         """The table of a folder that has no labels yet."""
         if others:
             columns, key_width = others[0].labels.grid.columns, others[0].labels.key_width
         else:
-            columns, key_width = _columns(self._config), 3
+            columns, key_width = columns_of(self._config), 3
         if not columns:
             raise StudioError(f"{self.root / 'config.yaml'}: names no body parts")
         return Labels.of(path, Grid([], columns, np.empty((0, len(columns)))), key_width)
@@ -142,7 +139,7 @@ class DeepLabCut(PatchedSource):
         parts: dict[str, dict[str, Any]] = {"animals": {}, "unique": {}}
         for twins in self._twins:
             for individual, own in twins.labels.individuals.items():
-                parts["unique" if individual == _UNIQUE else "animals"].update(own)
+                parts["unique" if individual == UNIQUE else "animals"].update(own)
             if twins.disagreement:
                 for copy in (twins.csv, twins.hdf):
                     self.offer(f"{copy.parent.name}/{copy.name}, as the copy that is right", copy)
@@ -173,7 +170,7 @@ class DeepLabCut(PatchedSource):
         return [
             [parts.get(part, []) for part in self._parts]
             for individual, parts in labels.individuals.items()
-            if (individual == _UNIQUE) == self._shows_unique
+            if (individual == UNIQUE) == self._shows_unique
         ]
 
     def has_labels(self, image: str) -> bool:
@@ -240,7 +237,7 @@ class DeepLabCut(PatchedSource):
 
     def begin(self, images: Mapping[Path, ImageFile], most: int) -> tuple[list[str], Plan]:
         self.root, self._parts = self.path, list(self.scheme.names)
-        config = _new_config(self.path, self._parts, self.scheme.edges, most)
+        config = new_config(self.path, self._parts, self.scheme.edges, most)
         self._config, base = config, common_folder(path.parent for path in images).parent
         videos = [prefix_of(path.parent, base).strip("/").replace("/", "_") for path in images]
         names = [
@@ -272,33 +269,4 @@ def _words(slot: Sequence[Sequence[int]], points: Sequence[Point]) -> dict[int, 
         for columns, point in zip(slot, points, strict=True)
         for column, word in zip(columns, point[:2], strict=False)
         if word is not None
-    }
-
-
-def _columns(config: Mapping[str, Any]) -> list[tuple[str, ...]]:
-    parts: list[tuple[str, ...]] = [(part,) for part in strings(config.get("bodyparts"))]
-    if shared := strings(config.get("multianimalbodyparts")):
-        parts = [(who, part) for who in strings(config.get("individuals")) for part in shared]
-        parts += [(_UNIQUE, part) for part in strings(config.get("uniquebodyparts"))]
-    scorer = str(config.get("scorer"))
-    return [(scorer, *map(as_in_file, part), axis) for part in parts for axis in "xy"]
-
-
-def _new_config(
-    root: Path, parts: list[str], edges: Iterable[tuple[int, int]], animals: int
-) -> dict[str, Any]:
-    config = {"Task": root.name, "scorer": "studio", "date": "", "project_path": str(root)}
-    several = {
-        "individuals": [f"individual{number + 1}" for number in range(animals)],
-        "uniquebodyparts": [],
-        "multianimalbodyparts": parts,
-        "bodyparts": "MULTI!",
-    }
-    return {
-        **config,
-        "multianimalproject": animals > 1,
-        **(several if animals > 1 else {"bodyparts": parts}),
-        "skeleton": [[parts[a], parts[b]] for a, b in edges],
-        "TrainingFraction": [0.95],
-        "iteration": 0,
     }

@@ -42,11 +42,13 @@ def plan_export(
     seen = {path: _image_file(path, sample) for path, sample in samples.items()}
     # A point table stays in its set's own frame, so that it can be applied to that set again.
     keeps_frame = kind.format == "csv"
-    exif = not any(map(ignores_a_turn, seen.values())) if keeps_frame else None
+    exif = not any(image.ignores_a_turn() for image in seen.values()) if keeps_frame else None
     target = kind(out, OpenOptions(origin=origin, exif=exif, scheme=dataset.scheme))
     target.use_count(len(dataset.scheme))
     views = seen if keeps_frame else {path: i.by_rule(target.exif) for path, i in seen.items()}
     names, start = target.begin(views, max(len(sample.instances) for sample in samples.values()))
+    if target.root.is_file():
+        raise StudioError(f"{out}: is a file, but not one of the {target.title} format")
 
     changes, losses = [], defaultdict[str, list[str]](list)
     for name, path in tracked(list(zip(names, samples, strict=True)), "Exporting", progress):
@@ -95,14 +97,6 @@ def _fitted(target: PatchedSource, wanted: Change) -> tuple[Change, list[str]]:
 
 def _image_file(path: Path, sample: Sample) -> ImageFile:
     return sample.load if isinstance(sample.load, ImageFile) else ImageFile(path)
-
-
-def ignores_a_turn(image: ImageFile) -> bool:
-    """If so of any image, a point table needs the column `exif` with the value `ignored`."""
-    with suppress(StudioError):
-        if image != image.by_rule(True):
-            return image.turn() != image.by_rule(True).turn()
-    return False
 
 
 def _as_seen_by(target: ImageFile, source: ImageFile, instances: Instances) -> Instances:

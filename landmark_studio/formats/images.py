@@ -5,7 +5,7 @@ from __future__ import annotations
 import io
 import os
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,7 +15,6 @@ import numpy as np
 from landmark_studio.errors import StudioError
 from landmark_studio.formats.files import cause_of, read_file
 from landmark_studio.formats.limits import MAX_IMAGE_BYTES, MAX_PIXELS
-from landmark_studio.formats.source import ImagesNotFound
 from landmark_studio.labels import Pixels, Points
 
 if TYPE_CHECKING:
@@ -35,6 +34,10 @@ _TURNS = {
     8: (True, False, True),
 }
 _UPRIGHT = (False, False, False)
+
+
+class ImagesNotFound(StudioError):
+    """An image is not where its label file says. `OpenOptions.images` settles it."""
 
 
 def read_image(path: Path | str, exif: bool = True) -> Pixels:
@@ -91,6 +94,12 @@ class ImageFile:
         """What is done to the stored pixels: swap the axes, then reverse x, reverse y."""
         with self._opened(self.embedded()) as header:
             return self._turn(header)
+
+    def ignores_a_turn(self) -> bool:
+        """If so of any image, a point table needs the column `exif` with the value `ignored`."""
+        with suppress(StudioError):
+            return self != (upright := self.by_rule(True)) and self.turn() != upright.turn()
+        return False
 
     def points_for(self, other: ImageFile, points: Points) -> Points:
         """Where these points lie when the same file is seen as `other` sees it."""

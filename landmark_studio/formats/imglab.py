@@ -72,9 +72,8 @@ class Imglab(XmlSet):
         self._parts = next((names for names in given if found <= set(names)), sorted(found))
         if self._parts not in given:
             numbers, _, names = zip(*(part.partition("_") for part in self._parts), strict=True)
-            is_prefixed = numbers == Scheme.numbered(len(found)).names and len({"", *names}) > len(
-                names
-            )
+            are_distinct = all(names) and len(set(names)) == len(names)
+            is_prefixed = numbers == Scheme.numbered(len(found)).names and are_distinct
             self.use_names(names if is_prefixed else self._parts)
         if list(self._parts) != sorted(self._parts, key=natural_key) and "".join(found).isdecimal():
             self.remarks.append("dlib sorts part names as text, so it trains on 10 before 2.")
@@ -84,16 +83,12 @@ class Imglab(XmlSet):
 
     def parse(self, document: Document, entries: list[Element]) -> list[Record]:
         boxes = [box for image in entries for box in image.opened().all("box")]
-        return [
-            self._record(box)
-            for box in boxes
-            if (
-                self._labels is None
-                or box.text[box.attributes.get("label", (0, 0))] in self._labels
-            )
-            and self._parts
-            and (box.all("part") or box.get("ignore") != "1")
-        ]
+        return [self._record(box) for box in boxes if self._parts and self._is_shown(box)]
+
+    def _is_shown(self, box: Element) -> bool:
+        label = box.text[box.attributes.get("label", (0, 0))]
+        is_ignored = box.get("ignore") == "1" and not box.all("part")
+        return not is_ignored and (self._labels is None or label in self._labels)
 
     def _record(self, box: Element) -> Record:
         parts: dict[str, Element | None] = dict.fromkeys(self._parts)

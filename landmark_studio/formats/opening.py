@@ -161,20 +161,21 @@ def _choose(
         if errors:
             raise next(iter(errors.values()))
         return None
-    best = max(opened, key=_precedence)
+    best = max(opened, key=_precedence) if opened[1:] else opened[0]
     _offer(best, found, listing)
     best.remarks += [f"Not opened: {e}" for (kind, _), e in errors.items() if not kind.is_table]
     return best
 
 
 def _precedence(source: PatchedSource) -> tuple[int, ...]:
-    """Most points, then a native format before a table.
+    """Labels before none, then most points, then a native format before a table.
 
     The rest keeps an export into the set's folder from taking the place of the set's own labels.
     """
-    labelled = next(filter(source.has_labels, source.images), None)
+    labelled = source.first_labelled()
     depth = len((source.label_files(labelled)[0] if labelled else source.path).parts)
-    return len(source.scheme), not source.is_table, source.path.name == PLAIN_TABLE, -depth
+    is_plain = source.path.name == PLAIN_TABLE
+    return bool(labelled), len(source.scheme), not source.is_table, is_plain, -depth
 
 
 def _offer(source: PatchedSource, found: list[tuple[Kind, Path]], listing: Listing) -> None:

@@ -2,18 +2,16 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from landmark_studio.errors import StudioError
-from landmark_studio.labels import Instance, Instances, Pixels, Scheme
+from landmark_studio.formats.images import ImageFile, ImagesNotFound
+from landmark_studio.formats.listing import spread
+from landmark_studio.labels import Instance, Instances, Scheme
 from landmark_studio.progress import Progress, silent
-
-
-class ImagesNotFound(StudioError):
-    """An image is not where its label file says. `OpenOptions.images` settles it."""
 
 
 @dataclass(frozen=True)
@@ -67,7 +65,7 @@ class Source(ABC):
     def image_path(self, image: str) -> Path: ...
 
     @abstractmethod
-    def loader(self, image: str) -> Callable[[], Pixels]:
+    def loader(self, image: str) -> ImageFile:
         """A picklable call that decodes the image as the labels see it."""
 
     @abstractmethod
@@ -110,6 +108,16 @@ class Source(ABC):
         """What is wrong with the set as a whole, such as labels without images."""
         return []
 
+    def first_labelled(self) -> str | None:
+        """An image that has an instance, or a broken label file that may hold one."""
+        for image in filter(self.has_labels, self.images):
+            try:
+                if self.read_unplaced(image):
+                    return image
+            except StudioError:
+                return image
+        return None
+
     def image_named(self, path: Path) -> str | None:
         """The name under which the set lists this image file, if it does."""
         stem, wanted = path.stem.lower(), os.path.realpath(path)
@@ -118,7 +126,7 @@ class Source(ABC):
 
     def require_images(self) -> None:
         """Raise `ImagesNotFound` if a spread of the images holds none that can be found."""
-        sample = self.images[:: max(1, len(self.images) // 20)]
+        sample = spread(self.images, 20)
         if sample and not any(self.has_image(image) for image in sample):
             raise ImagesNotFound(
                 f"{self.path}: its images, such as {sample[0]}, were not found; "

@@ -24,6 +24,8 @@ from landmark_studio.formats.text import Patch, Span, Text
 from landmark_studio.formats.wide_columns import Columns, find_columns
 from landmark_studio.labels import Points, State
 
+_SPECIMEN_KEYS = ("", "id", "specimen", "specimen_id", "individual")
+
 
 @dataclass(frozen=True)
 class Wide:
@@ -114,13 +116,8 @@ class WideTable(FilePerSet):
         """Raise `AmbiguousTable` unless the header and the options together say enough."""
         header = columns.header.values if columns.header else []
         # Tables of specimens come from morphometrics, where y may count upwards as in TPS.
-        of_specimens = (
-            bool(columns.names)
-            and header[columns.image : columns.image + 1]
-            and (
-                header[columns.image].lower() in ("", "id", "specimen", "specimen_id", "individual")
-            )
-        )
+        keys = header[columns.image : columns.image + 1] if columns.names else []
+        of_specimens = any(key.lower() in _SPECIMEN_KEYS for key in keys)
         are_small = len(values) > 0 and np.abs(values).max() <= 1.5
         doubts = {
             "y_axis": of_specimens or not columns.names,

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 
 from landmark_studio.errors import StudioError
 from landmark_studio.formats.config import config_data, read_config, strings
+from landmark_studio.formats.files import peek
 from landmark_studio.formats.images import ImageFile
 from landmark_studio.formats.listing import Folder, Listing
 from landmark_studio.formats.patched import Patches
@@ -28,7 +29,9 @@ from landmark_studio.formats.text import Patch, Span, Text
 from landmark_studio.labels import Points, State
 
 _BOX = 5  # the class and four numbers precede the points
-_ROW = re.compile(r"\d{1,5}(?:\.0*)?(?:[ \t]+-?[0-2](?:[.,]\d*)?(?:[eE][-+]\d+)?){6,}(?![\d.])")
+_FRACTION = r"[ \t]+-?(?:[0-2](?:[.,]\d*)?|\.\d+)(?:[eE][-+]\d+)?"
+_ROW = re.compile(rf"(?m)^[ \t]*\d{{1,5}}(?:\.0*)?(?:{_FRACTION}){{6,}}(?![\d.])")
+_CONFIG = re.compile(r"(?m)^kpt_shape\s*:")
 
 
 class Yolo(FilePerImage):
@@ -46,7 +49,14 @@ class Yolo(FilePerImage):
 
     @classmethod
     def recognises(cls, sample: str) -> bool:
-        return bool(_ROW.match(sample.lstrip()) or re.search(r"(?m)^kpt_shape\s*:", sample))
+        return bool(_ROW.search(sample) or _CONFIG.search(sample))
+
+    @classmethod
+    def find(cls, listing: Listing) -> Iterable[Path]:
+        """A set that is yet to be labelled has only its description and a folder for labels."""
+        is_described = any(_CONFIG.search(peek(path)) for path in _yaml_files(listing.folders[0]))
+        is_ready = is_described and any(f.path.name == "labels" for f in listing.folders)
+        return [listing.path] if is_ready else super().find(listing)
 
     def load(self, listing: Listing | None) -> None:
         if self.path.suffix.lower() in (".yaml", ".yml"):
@@ -98,10 +108,9 @@ class Yolo(FilePerImage):
         if self._config_file:
             yield read_config(self._config_file)
         for folder in map(Folder.read, [self.path, *self.path.parents[:3]]):
-            names = [*folder.by_suffix.get(".yaml", []), *folder.by_suffix.get(".yml", [])]
-            for name in sorted(names)[:20]:
+            for path in _yaml_files(folder):
                 with suppress(StudioError):
-                    yield read_config(folder.path / name)
+                    yield read_config(path)
 
     def _use_config(self, config: Mapping[str, Any], size: int) -> None:
         classes = _classes(config)
@@ -181,6 +190,11 @@ class Yolo(FilePerImage):
         if self.scheme.mirror:
             config["flip_idx"] = self.scheme.mirrored_order().tolist()
         return names, replace(plan, files={self.path / "data.yaml": config_data(config)})
+
+
+def _yaml_files(folder: Folder) -> list[Path]:
+    names = [*folder.by_suffix.get(".yaml", []), *folder.by_suffix.get(".yml", [])]
+    return [folder.path / name for name in sorted(names)[:20]]
 
 
 def _rows(text: Text) -> Iterator[tuple[Span, list[Span]]]:

@@ -43,9 +43,8 @@ def remember(path: Path, source: Source, options: OpenOptions) -> None:
 
 def remember_if_emptied(path: Path, source: Source) -> None:
     """Once its last label is gone, a set's files may tell neither its format nor its scheme."""
-    with suppress(StudioError):
-        labelled = filter(source.has_labels, source.images)
-        if source.path.name != PLAIN_TABLE and not any(map(source.read_unplaced, labelled)):
+    if source.path.name != PLAIN_TABLE and source.first_labelled() is None:
+        with suppress(StudioError):  # the save itself has succeeded
             for file in _file(path), _file(source.path):
                 _store(file, replace(_recall(file), format=source.format, scheme=source.scheme))
 

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from landmark_studio.errors import StudioError
+from landmark_studio.formats.files import cause_of
 from landmark_studio.workspace.directories import data_directory, name_for
 from landmark_studio.workspace.locks import Lock, try_lock
 
@@ -126,8 +127,7 @@ class Journal:
                 yield
             except (sqlite3.Error, OSError) as error:
                 file = (self.folder or self.root / FOLDER) / FILE
-                cause = getattr(error, "strerror", None) or error
-                raise StudioError(f"{file}: cannot use the journal: {cause}") from error
+                raise StudioError(f"{file}: cannot use the journal: {cause_of(error)}") from error
 
 
 def _connect(file: Path | str) -> sqlite3.Connection:

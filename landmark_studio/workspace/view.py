@@ -1,12 +1,12 @@
 """One label source, with one of its categories, as the journal sees it."""
 
 import json
-import os
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from landmark_studio.formats.listing import relative_name
 from landmark_studio.formats.source import Source
 from landmark_studio.labels import Instance, Instances, Scheme
 from landmark_studio.workspace.journal import Journal
@@ -35,10 +35,7 @@ class View:
         self._scheme_text = json.dumps(source.scheme.to_json())
 
     def relative(self, path: Path) -> str:
-        try:
-            return Path(os.path.relpath(path, self.source.root)).as_posix()
-        except ValueError:  # on another drive
-            return path.as_posix()
+        return relative_name(path, self.source.root)
 
     def frame(self) -> int:
         """The number of the present origin and scheme, for `encode`. Needs a transaction."""
@@ -47,11 +44,16 @@ class View:
         where = "view = ? AND origin = ? AND scheme = ?"
         return self.journal.value(f"SELECT id FROM frames WHERE {where}", *row)
 
-    def last_scheme(self) -> Scheme | None:
-        """The scheme of the newest edits, for a set whose files do not tell."""
+    def fuller_scheme(self) -> Scheme | None:
+        """That of the newest edits, if it says more than files that name only placed points."""
         query = "SELECT scheme FROM frames WHERE view = ? ORDER BY id DESC"
-        text = self.journal.value(query, self.name)
-        return None if text is None else Scheme.from_json(json.loads(text))
+        found, text = self.source.scheme, self.journal.value(query, self.name)
+        if text is None:
+            return None
+        last = Scheme.from_json(json.loads(text))
+        adds = len(found) < len(last) or (last.edges and not found.edges)
+        adds = adds or (last.mirror and not found.mirror)
+        return last if adds and set(found.names) <= set(last.names) else None
 
     def encode(self, instances: Instances) -> bytes:
         rows = [(one.key, one.points, one.states, one.authors) for one in instances]

@@ -11,8 +11,8 @@ from types import MappingProxyType
 from typing import Any, Literal, Self
 
 from landmark_studio.errors import StudioError
-from landmark_studio.formats import open_source
-from landmark_studio.formats.source import ImagesNotFound, OpenOptions, Source
+from landmark_studio.formats import ImagesNotFound, open_source
+from landmark_studio.formats.source import OpenOptions, Source
 from landmark_studio.labels import Dataset, Edit, Instances, Sample, Scheme, builtin_scheme
 from landmark_studio.progress import Progress, silent, tracked
 from landmark_studio.workspace import restoring, saving
@@ -54,7 +54,8 @@ class Workspace:
         if mode == "edit" and options != ASSUMED:
             remember(path, source, settled)
         view = View(Journal(source.root, copy=mode == "look"), source)
-        if (scheme := _fuller_scheme(view)) is not None and settled.scheme is None:
+        scheme = view.fuller_scheme() or (None if source.scheme else builtin_scheme(STARTER_SCHEME))
+        if scheme and settled.scheme is None:
             view.source = open_source(path, replace(settled, scheme=scheme))
         draft = _DRAFTS.get(mode, Draft.resume)(view)
         with suppress(StudioError):  # on a full disk the set must still open, to be exported
@@ -118,11 +119,16 @@ class Workspace:
         return Sample(image, self.source.loader(image), labels, self.source.image_path(image))
 
     def dataset(
-        self, progress: Progress = silent, problems: list[str] | None = None, *, empty: bool = False
+        self,
+        progress: Progress = silent,
+        problems: list[str] | None = None,
+        *,
+        empty: bool = False,
+        only: Sequence[str] | None = None,
     ) -> Dataset:
-        """All samples. Those whose labels are broken are left out, and told in `problems`."""
+        """All samples, or `only` some. Broken labels are left out, and told in `problems`."""
         samples, lost, problems = [], [], [] if problems is None else problems
-        for image in tracked(self.images, "Reading labels", progress):
+        for image in tracked(only or self.images, "Reading labels", progress):
             try:
                 samples.append(self.sample(image, empty=empty))
             except ImagesNotFound:
@@ -309,13 +315,3 @@ class Workspace:
     def _check_editable(self) -> None:
         if self._journal.is_copy:
             raise StudioError(f"{self.path}: opened only to be looked at")
-
-
-def _fuller_scheme(view: View) -> Scheme | None:
-    """Some files name only the points that are placed, and a plain folder names none."""
-    found, last = view.source.scheme, view.last_scheme()
-    if last is None:
-        return None if len(found) else builtin_scheme(STARTER_SCHEME)
-    adds = len(found) < len(last) or (last.edges and not found.edges)
-    adds = adds or (last.mirror and not found.mirror)
-    return last if adds and set(found.names) <= set(last.names) else None

@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 import pytest
+from PIL import Image
 from small_sets import (
     SHAPE,
     contents,
@@ -253,3 +254,27 @@ def test_info_counts_labels_whose_frame_needs_images_that_are_absent(cli, pts, t
     counts = [facts["counts"][key] for key in ("labelled_images", "instances", "visible_points")]
     assert (facts["format"], counts) == (name, [3, 3, 12])
     assert len(facts["problems"]) == 2 and "--images" in facts["problems"][1]
+
+
+def test_one_image_or_its_label_file_means_that_image_alone(cli, pts, tmp_path):
+    assert "Only b.png" in cli("export", pts / "b.pts", tmp_path / "out.csv").err
+    assert studio.info(tmp_path / "out.csv")["counts"]["images"] == 1
+    assert "in 1 image," in cli("predict", pts / "b.png", "-o", tmp_path / "found.csv").out
+
+
+def test_apply_says_once_what_is_unheld_and_which_labels_go_stale(cli, pts, rows):
+    (pts / "a.eye").write_text("1 2 3 4\n")
+    run = cli("apply", pts, rows("pts/a.png,0,0,0,1,2,occluded"))
+    assert (run.err.count("occluded"), run.err.count(".eye) is not updated")) == (1, 1)
+
+
+def test_a_table_that_ignores_exif_is_turned_for_a_set_that_follows_it(cli, tmp_path):
+    exif, raw, table = Image.Exif(), tmp_path / "raw", tmp_path / "rows.csv"
+    exif[0x0112] = 6
+    raw.mkdir()
+    Image.new("L", (80, 60)).save(raw / "a.jpg", exif=exif)
+    write_pts(raw / "a.pts", SHAPE)
+    cli("export", raw, table)
+    cli("export", raw, tmp_path / "coco.json")
+    for dataset in raw, tmp_path / "coco.json":
+        assert "Changed 0 points" in cli("apply", dataset, table).out

@@ -143,6 +143,15 @@ def test_yolo_labels_are_found_among_many_backgrounds(tmp_path):
     assert points(open_source(tmp_path)) == [[39.5, 29.5]] * 2
 
 
+def test_yolo_is_recognised_without_points_in_its_first_row_or_any_row(tmp_path):
+    rows = "0 .5 .5 1 1\n0 .5 .5 1 1 .1 .1 2\n"
+    source = open_source(write(tmp_path, {"images/a.png": None, "labels/a.txt": rows}))
+    assert points(source) == [[7.5, 5.5]]
+    source = open_source(write(tmp_path, {"data.yaml": "kpt_shape: [2, 2]", "labels/a.txt": ""}))
+    save(source, add(source, "images/a.png", [[7.5, 5.5], [39.5, 29.5]]))
+    assert (tmp_path / "labels/a.txt").read_text().endswith(" 0.1 0.1 0.5 0.5\n")
+
+
 def test_a_landmark_that_one_labelme_file_in_many_has_is_in_the_scheme(tmp_path):
     files = {f"{number}.json": labelme(point("a", 1)) for number in range(200)}
     box = point("rare", 1, shape_type="rectangle")

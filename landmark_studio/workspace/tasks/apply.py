@@ -5,6 +5,8 @@ from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+import numpy as np
+
 from landmark_studio.errors import StudioError
 from landmark_studio.formats import open_source
 from landmark_studio.formats.listing import absolute
@@ -67,7 +69,14 @@ def apply(
         unheld = workspace.apply(edit)
         report = _save(workspace, rows, earlier, corrections, progress)
         workspace.leave_for_apply(bool(workspace.unsaved))
-        return Applied(corrections, skipped, unheld, report)
+        return Applied(corrections, skipped, unheld, _with_stale(report, workspace.source))
+
+
+def _with_stale(report: SaveReport, source: Source) -> SaveReport:
+    """Point tables are not mentioned, since they are how points get here."""
+    others = [t for t, _, how in source.alternatives if how.format not in (source.format, "csv")]
+    stale = (f"{title} is not updated, and goes stale." for title in others if report.files)
+    return replace(report, notes=(*report.notes, *stale))
 
 
 def _save(
@@ -127,7 +136,22 @@ def _rows_by_image(table: Path, source: Source, progress: Progress) -> dict[str,
                 "(names count from the table's folder)"
             )
         rows.setdefault(names[path], []).extend(group)
+    _turn_upright(rows, source)
     return rows
+
+
+def _turn_upright(rows: dict[str, list[PointRow]], source: Source) -> None:
+    """Bring the points of a table that ignores EXIF into a set that follows it.
+
+    A set that ignores some turns itself is where such a table comes from, and shares its frame.
+    """
+    stored = [image for image, group in rows.items() if group[0].extra.get("exif") == "ignored"]
+    if not stored or any(source.loader(image).ignores_a_turn() for image in source.images):
+        return
+    for image in filter(source.has_image, stored):
+        view, points = source.loader(image), np.array([(row.x, row.y) for row in rows[image]])
+        turned = view.by_rule(False).points_for(view, points).tolist()
+        rows[image] = [r._replace(x=x, y=y) for r, (x, y) in zip(rows[image], turned, strict=True)]
 
 
 def _names(source: Source, paths: Iterable[Path], progress: Progress) -> dict[Path, str]:

@@ -1,7 +1,7 @@
 """What all tasks share: taking a path or an open data set, and keeping output off its files."""
 
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager, nullcontext
 from os import PathLike
 from pathlib import Path
@@ -25,6 +25,13 @@ def opened(
     if isinstance(dataset, Workspace):
         return nullcontext(dataset)
     return Workspace.open(dataset, options, mode)
+
+
+def images_meant(dataset: Openable, source: Source) -> Sequence[str]:
+    """The path of one image, or of its label file, means that image alone."""
+    if source.asked_image and not isinstance(dataset, Workspace):
+        return [source.asked_image]
+    return source.images
 
 
 def check_outputs(source: Source, outputs: Iterable[Path]) -> None:

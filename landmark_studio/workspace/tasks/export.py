@@ -1,7 +1,7 @@
 """Writing a data set's labels elsewhere, in any format."""
 
 import filecmp
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -10,7 +10,13 @@ from landmark_studio.formats import plan_export
 from landmark_studio.formats.source import OpenOptions, Plan, Source
 from landmark_studio.progress import Progress, silent, tracked
 from landmark_studio.workspace.originals import read_content, write_content
-from landmark_studio.workspace.tasks.common import AnyPath, Openable, check_outputs, opened
+from landmark_studio.workspace.tasks.common import (
+    AnyPath,
+    Openable,
+    check_outputs,
+    images_meant,
+    opened,
+)
 from landmark_studio.workspace.workspace import ASSUMED
 
 
@@ -20,6 +26,7 @@ class Export:
 
     plan: Plan
     losses: tuple[str, ...]
+    unsaved: int = 0  # the images that it has with their unsaved edits
 
     @property
     def files(self) -> tuple[Path, ...]:
@@ -48,19 +55,23 @@ def prepare_export(
     """
     with opened(dataset, options) as workspace:
         problems: list[str] = []
-        labels = workspace.dataset(progress, problems, empty=True)
+        images, unsaved = images_meant(dataset, workspace.source), set(workspace.unsaved)
+        labels = workspace.dataset(progress, problems, empty=True, only=images)
         if problems and not labels.labelled().samples:
             raise StudioError(problems[0])
         plan, losses = plan_export(labels, Path(out), format, origin, progress)
         check_outputs(workspace.source, plan.files)
-        losses += _not_carried(workspace.source)
+        losses += _not_carried(workspace.source, images)
     for copy, image in plan.copies.items():
         if copy.exists() and not filecmp.cmp(copy, image, shallow=False):
             raise StudioError(f"{copy}: another image has that name; export to an empty folder")
-    return Export(plan, (*losses, *(f"Left out: {problem}" for problem in problems)))
+    losses += (f"Left out: {problem}" for problem in problems)
+    return Export(plan, tuple(losses), len(unsaved.intersection(images)))
 
 
-def _not_carried(source: Source) -> Iterator[str]:
+def _not_carried(source: Source, images: Sequence[str]) -> Iterator[str]:
+    if len(images) < len(source.images):
+        yield f"Only {images[0]} is exported; name {source.path} for the whole set."
     if source.extras:
         yield f"Only landmarks are exported, not the {source.title} set's {source.extras}."
     if source.category:

@@ -15,9 +15,7 @@ from typing import TextIO
 
 from landmark_studio.analysis.parallel import parallel_map
 from landmark_studio.errors import StudioError
-from landmark_studio.formats.export import ignores_a_turn
 from landmark_studio.formats.files import cause_of, replace_file, stamp
-from landmark_studio.formats.images import ImageFile
 from landmark_studio.formats.point_table import PointWriter
 from landmark_studio.formats.source import OpenOptions, Source
 from landmark_studio.labels import Instance, Pixels
@@ -25,7 +23,13 @@ from landmark_studio.locate import Model, starter_model
 from landmark_studio.progress import Progress, silent, tracked
 from landmark_studio.workspace.directories import cache_directory, name_for
 from landmark_studio.workspace.locks import try_lock
-from landmark_studio.workspace.tasks.common import AnyPath, Openable, check_output, opened
+from landmark_studio.workspace.tasks.common import (
+    AnyPath,
+    Openable,
+    check_output,
+    images_meant,
+    opened,
+)
 from landmark_studio.workspace.workspace import ASSUMED
 
 VERSION = 1
@@ -69,7 +73,8 @@ def predict(
     if method not in model.methods:
         raise StudioError(f"The model has no method {method!r}; use {', '.join(model.methods)}")
     with _alone(out):
-        run = _Run(source, out, model, method, _columns(source, progress))
+        images = images_meant(dataset, source)
+        run = _Run(source, images, out, model, method, _columns(source, images, progress))
         run.finish(scheduler, progress)
     return run.tally
 
@@ -78,12 +83,18 @@ class _Run:
     """A checkpoint in the cache says how much of the partial table is good."""
 
     def __init__(
-        self, source: Source, out: Path, model: Model, method: str, columns: dict[str, str]
+        self,
+        source: Source,
+        images: Sequence[str],
+        out: Path,
+        model: Model,
+        method: str,
+        columns: dict[str, str],
     ) -> None:
         import joblib
 
         self.source, self.out, self.model, self.method = source, out, model, method
-        self.columns = columns
+        self.images, self.columns = images, columns
         self.partial = out.with_name(f"{out.name}.partial")
         self.checkpoint = cache_directory() / f"predict-{name_for(out)}.json"
         parts = [getattr(model, each.name) for each in fields(model) if each.name != "skipped"]
@@ -92,7 +103,7 @@ class _Run:
         self._resume()
 
     def finish(self, scheduler: str | None, progress: Progress) -> None:
-        images = self.source.images[self.tally.images :]
+        images = self.images[self.tally.images :]
         loaders = [self.source.loader(image) for image in images]
         work = partial(_locate, self.model, self.method)
         self.out.parent.mkdir(parents=True, exist_ok=True)
@@ -108,7 +119,7 @@ class _Run:
             due = 0.0
             for image, outcome in zip(images, found, strict=True):
                 self._write(writer, image, outcome)
-                if time.monotonic() > due or self.tally.images == len(self.source.images):
+                if time.monotonic() > due or self.tally.images == len(self.images):
                     self._keep(file)
                     due = time.monotonic() + CHECKPOINT
         self.checkpoint.unlink(missing_ok=True)
@@ -148,7 +159,7 @@ class _Run:
         record, inputs = json.loads(self.checkpoint.read_bytes()), self.inputs.copy()
         if record["version"] == VERSION and record["size"] <= self.partial.stat().st_size:
             tally = Predicted(**record["tally"])
-            for image in self.source.images[: tally.images]:
+            for image in self.images[: tally.images]:
                 inputs.update(self._identity(image))
             if inputs.hexdigest() == record["inputs"]:
                 tally.resumed = tally.images
@@ -157,10 +168,10 @@ class _Run:
         self.checkpoint.unlink()
 
 
-def _columns(source: Source, progress: Progress) -> dict[str, str]:
+def _columns(source: Source, images: Sequence[str], progress: Progress) -> dict[str, str]:
     """The further columns. A reader of the table must turn images as the set does."""
-    loaders = map(source.loader, tracked(source.images, "Checking orientations", progress))
-    if any(isinstance(image, ImageFile) and ignores_a_turn(image) for image in loaders):
+    loaders = map(source.loader, tracked(images, "Checking orientations", progress))
+    if any(loader.ignores_a_turn() for loader in loaders):
         return {"source": "model", "exif": "ignored"}
     return {"source": "model"}
 
