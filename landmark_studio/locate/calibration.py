@@ -77,7 +77,7 @@ def calibrate(trials: Sequence[Trial], bias: Points, depth: int) -> Calibration:
     logs, known = np.log(squares.clip(1e-3)), np.isfinite(squares)
     gains = np.exp(np.nansum(logs - np.nanmean(logs), 0) / (known.sum(axis=0) + _PRIOR_TRIALS))
     gains *= np.quantile((squares / gains)[known], 0.9) / CHI_SQUARED_90
-    gains *= 1 + 1 / len(trials)  # a few instances understate the tail
+    gains *= 1.05 + 1 / len(trials)  # a few instances understate the tail
     support, presence = np.median([(trial.support, trial.presence) for trial in trials], axis=0)
     return Calibration(bias, kept, gains.clip(0.01, 1e4), _DOUBTFUL * support, _ABSENT * presence)
 

@@ -14,8 +14,6 @@ from landmark_studio.labels import Points
 from landmark_studio.locate.geometry import (
     as_complex,
     as_points,
-    fit_mirrored,
-    invert,
     similarity,
     transform,
 )
@@ -33,8 +31,7 @@ _SEARCHES = (7, (8, 4.5, 2.5), 1.4), (5, (6, 3.2, 2), 1.0), (4, (4.8, 2.4), 1.0)
 # Other starts, as a factor about the shape's centre and a shift by its extent.
 _OTHER_STARTS = (0.83, -0.06j), (1.1, 0.08j), (np.exp(0.22j), 0), (np.exp(-0.22j), 0), (0.93, -0.1j)
 _TOLERANCE = 0.04  # of the shape's extent: confidence is the chance of a smaller error
-_DOUBT = 0.5
-_LABEL_NOISE = 0.2
+_DOUBT = 0.5  # the log of variance gained for each unit of support lost
 
 
 class Fit(NamedTuple):
@@ -134,9 +131,9 @@ class Joint:
         return np.where(np.isfinite(points).all(axis=1), np.mean(each, axis=0), np.nan)
 
     def presence(self, fits: Sequence[Fit]) -> float:
-        """The support on MLLL's two levels."""
+        """The lesser support of MLLL's two levels: fine templates alone can fit mere texture."""
         first = len(fits) - len(self.levels) + 1
-        return (fits[first].overall + fits[first + 1].overall) / 2
+        return min(fits[first].overall, fits[first + 1].overall)
 
     def believes(self, fits: Sequence[Fit]) -> bool:
         return self.presence(fits) >= self.calibration.absent
@@ -159,24 +156,6 @@ class Joint:
         confidence = 1 - np.exp(-((_TOLERANCE * self.prior.extent) ** 2) / variances)
         blocks[~self.prior.seen] = np.nan
         return confidence * self.prior.seen, linear @ blocks @ linear.T
-
-    def follow(self, fit: Fit, known: Points, order: NDArray[np.intp] | None) -> Points:
-        """The shape given `known` points, each taken as an observation with a labeller's noise.
-
-        With a mirror `order`, an error on one side makes its mirror image likely on the other.
-        """
-        shape = transform(invert(fit.scan.pose), self.answer(fit))
-        misses = (transform(invert(fit.scan.pose), known) - shape).ravel()
-        given = np.repeat(np.isfinite(known).all(axis=1), 2)
-        covariance = self.error_covariance(fit)
-        if order is not None:
-            flip = fit_mirrored(self.prior.mean, self.prior.mean[order])[:, :2]
-            symmetric = (np.eye(shape.size) + np.kron(np.eye(len(order))[order], flip)) / 2
-            covariance += symmetric @ covariance @ symmetric.T
-        among = covariance[np.ix_(given, given)]
-        among += _LABEL_NOISE * np.diag(among.diagonal())
-        shift = covariance[:, given] @ np.linalg.solve(among, misses[given])
-        return transform(fit.scan.pose, shape + shift.reshape(-1, 2))
 
     def arrays(self) -> dict[str, NDArray]:
         arrays = self.prior.arrays("shape_prior") | self.calibration.arrays("calibration")

@@ -16,6 +16,7 @@ from landmark_studio.errors import StudioError
 from landmark_studio.labels import Pixels, Points, Scheme
 from landmark_studio.locate import model_file
 from landmark_studio.locate.finder import ObjectFinder, load_finder
+from landmark_studio.locate.following import follow
 from landmark_studio.locate.haar import HaarDetectors
 from landmark_studio.locate.joint import Joint
 from landmark_studio.locate.mlll import Level
@@ -145,7 +146,7 @@ class Model:
             raise StudioError("Only a result of the joint method can follow known points")
         points = _points(known, len(self.scheme), "The known points")
         masked, order = self.shape.masked, self.shape.mirror_order(self.scheme)
-        solved = masked(self.joint.follow(result.fit, masked(points), order))
+        solved = masked(follow(self.joint, result.fit, masked(points), order))
         return np.where(np.isfinite(points).all(axis=1, keepdims=True), points, solved)
 
     def support(self, pixels: Pixels, points: ArrayLike) -> NDArray[np.float64]:

@@ -44,12 +44,16 @@ class ShapePrior(Stored):
         return geometry.extent(self.mean)
 
     @cached_property
-    def precision(self) -> Matrix:
-        """(2n, 2n). It leaves position, size and angle nearly free."""
+    def free_covariance(self) -> Matrix:
+        """(2n, 2n), with position, size and angle nearly free."""
         centred = self.mean - self.mean[self.seen].mean(axis=0)
         shifts = np.tile(np.eye(2), len(centred)) * self.extent
         moves = _POSE * np.array([centred.ravel(), (centred[:, ::-1] * FLIP).ravel(), *shifts])
-        return np.linalg.inv(self.covariance.reshape(self.mean.size, -1) + moves.T @ moves)
+        return np.asarray(moves.T @ moves + self.covariance.reshape(self.mean.size, -1), float)
+
+    @cached_property
+    def precision(self) -> Matrix:
+        return np.linalg.inv(self.free_covariance)
 
     @cached_property
     def weight(self) -> float:
