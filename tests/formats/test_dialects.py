@@ -159,8 +159,8 @@ def test_a_landmark_that_one_labelme_file_in_many_has_is_in_the_scheme(tmp_path)
         "1.json": labelme(box),
         "198.json": labelme(point("rare", 2.5), imageData="A" * 10**5),
     }
-    source = open_source(write(tmp_path, files))
-    assert source.scheme.names == ("a", "rare") and points(source, "198.jpg")[1] == [2, 5]
+    source = open_source(write(tmp_path, files | {"198.png": None}))
+    assert source.scheme.names == ("a", "rare") and points(source, "198.png")[1] == [2, 5]
 
 
 def test_cvat_children_are_matched_by_label(shared):
