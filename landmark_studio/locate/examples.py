@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import accumulate
-from typing import Protocol
 
 import numpy as np
 from numpy.typing import NDArray
@@ -39,10 +38,6 @@ class Example:
     number: int  # of its instance in the training set
 
 
-class Learner(Protocol):
-    def add(self, example: Example) -> None: ...
-
-
 @dataclass
 class Examples:
     """Every pass yields the same examples. `skipped` says which images could not be read."""
@@ -53,7 +48,7 @@ class Examples:
     progress: Progress
     skipped: dict[str, str] = field(default_factory=dict)
     checksums: set[int] = field(default_factory=set)
-    reported: tuple[str, int, int] = ("", 0, 0)
+    reported: tuple[str, int, int] = ("Learning shapes", 0, 1)
 
     @property
     def mirror_order(self) -> NDArray[np.intp] | None:
@@ -66,11 +61,6 @@ class Examples:
     def pulse(self) -> None:
         """Repeat the last report, so that slow work between examples can be cancelled."""
         self.progress(*self.reported)
-
-    def teach(self, stage: str, *learners: Learner) -> None:
-        for example in self.stream(stage):
-            for learner in learners:
-                learner.add(example)
 
     def stream(
         self, stage: str, enough: int = _ENOUGH_EXAMPLES, mirror: bool = True

@@ -11,12 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from landmark_studio.labels import Points
-from landmark_studio.locate.geometry import (
-    as_complex,
-    as_points,
-    similarity,
-    transform,
-)
+from landmark_studio.locate.geometry import as_complex, as_points, similarity, transform
 from landmark_studio.locate.mlll import Level, Scan
 from landmark_studio.locate.model_file import Arrays, Stored
 from landmark_studio.locate.picture import Picture
@@ -41,7 +36,7 @@ class Fit(NamedTuple):
     start: Points  # in the image
     unit: Complex  # the shape, in the unit frame of the scan
     evidence: Matrix
-    support: NDArray[np.float64]  # (n,): 0 on background, 1 on an average label of the training
+    support: NDArray[np.float64]  # (n,): 0 on background, about 1 on a label of the training
     overall: float  # the same for the whole shape
 
     @property
@@ -54,7 +49,9 @@ class Calibration(Stored):
     """What training measured on labels that it had not yet learned."""
 
     bias: Points  # of the labels from the solution, which treats left and right alike
-    kept: float  # the share of its start that a level's answer keeps: the two err differently
+    kept: (
+        float  # the share of its start that the last level's answer keeps: the two err differently
+    )
     gains: NDArray[np.float64]  # from the posterior's variance to that of the errors
     doubtful: float  # the support on the second level under which other starts are tried
     absent: float  # the support under which there is no object
@@ -122,12 +119,10 @@ class Joint:
         """The best support within a cell of each point, averaged over MLLL's two levels."""
         if np.isnan(self.prior.pose_of(points)).any():
             return np.full(len(points), np.nan)
-        each = [
-            self._support(index, self._scan(picture, points, index, 1)[0].values.max(axis=(1, 2)))[
-                0
-            ]
-            for index in (1, 2)
-        ]
+        each = []
+        for index in 1, 2:
+            scan, _ = self._scan(picture, points, index, radius=1)
+            each.append(self._support(index, scan.values.max(axis=(1, 2)))[0])
         return np.where(np.isfinite(points).all(axis=1), np.mean(each, axis=0), np.nan)
 
     def presence(self, fits: Sequence[Fit]) -> float:

@@ -29,7 +29,7 @@ _FIRST_STOP = 12  # where a large set decides on its finer levels, since they ar
 def train_joint(examples: Examples, shapes: Points) -> Joint:
     """`shapes` are the labels of all instances, in the order of `examples`."""
     shape, order, total = examples.shape, examples.mirror_order, len(shapes)
-    prior = fit_shape_prior(shape, shapes, order)
+    prior = fit_shape_prior(shape, shapes, order, examples.pulse)
     learners = _learners(examples, prior, shapes)
     neutral = Calibration.neutral(len(prior.mean))
 
@@ -48,7 +48,7 @@ def train_joint(examples: Examples, shapes: Points) -> Joint:
                 trials.clear()  # a dozen labels err more than the final model will
             # Trials start on the second level, which therefore stands in for the first.
             levels = [each.level(examples.pulse) for each in learners[1:]]
-            early_prior = fit_shape_prior(shape, shapes[:done], order)
+            early_prior = fit_shape_prior(shape, shapes[:done], order, examples.pulse)
             early = Joint((levels[0], *levels), early_prior, neutral)
             end = min(total, 2 * done, *stops)
             due = set(np.linspace(done, end - 1, _TRIED).astype(int).tolist())

@@ -152,8 +152,8 @@ class Model:
     def support(self, pixels: Pixels, points: ArrayLike) -> NDArray[np.float64]:
         """How much the image at each of (n, 2) points looks like that landmark.
 
-        It is 0 for the average background and 1 for the average label in training, and NaN for
-        a missing point.
+        It is 0 for the average background and about 1 for a label in training, and NaN for a
+        missing point.
         """
         given = self.shape.masked(_points(points, len(self.scheme), "A shape"))
         return self.joint.support(Picture(pixels), given)

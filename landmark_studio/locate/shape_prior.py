@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
@@ -27,7 +28,7 @@ _LOCAL, _LOCAL_WIDTH = 0.008, 0.08
 _FLOOR = 0.0065
 _WEIGHT = 1.3
 _OUTLIER = 3.5  # times the median distance from the mean
-_MOST_SHAPES = 2000
+_MOST_SHAPES, _MOST_INCOMPLETE = 2000, 400
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,11 +50,11 @@ class ShapePrior(Stored):
         centred = self.mean - self.mean[self.seen].mean(axis=0)
         shifts = np.tile(np.eye(2), len(centred)) * self.extent
         moves = _POSE * np.array([centred.ravel(), (centred[:, ::-1] * FLIP).ravel(), *shifts])
-        return np.asarray(moves.T @ moves + self.covariance.reshape(self.mean.size, -1), float)
+        return self.covariance.reshape(self.mean.size, -1) + moves.T @ moves
 
     @cached_property
     def precision(self) -> Matrix:
-        return np.linalg.inv(self.free_covariance)
+        return np.asarray(np.linalg.inv(self.free_covariance), float)
 
     @cached_property
     def weight(self) -> float:
@@ -92,10 +93,14 @@ def diagonal_blocks(matrix: Matrix) -> Matrix:
 
 
 def fit_shape_prior(
-    shape: ShapeModel, shapes: Points, order: NDArray[np.intp] | None = None
+    shape: ShapeModel,
+    shapes: Points,
+    order: NDArray[np.intp] | None = None,
+    pulse: Callable[[], None] = lambda: None,
 ) -> ShapePrior:
     """From (count, n, 2) labels with gaps and mistakes, and their mirror images by `order`."""
-    shapes = shapes[:: len(shapes) // _MOST_SHAPES + 1]
+    incomplete = np.isnan(shapes[:, shape.seen]).any(axis=(1, 2)).sum()
+    shapes = shapes[:: max(len(shapes) // _MOST_SHAPES, incomplete // _MOST_INCOMPLETE) + 1]
     if order is not None:
         shapes = np.concatenate([shapes, shapes[:, order] * FLIP])
     aligned = align(shapes, shape.masked(shape.mean))
@@ -119,6 +124,7 @@ def fit_shape_prior(
     for _ in range(3 if len(partial) else 0):  # expectation-maximisation
         precision, products = prior(products).precision, np.zeros_like(products)
         for row in partial:
+            pulse()
             offsets[row], doubt = _filled(precision, offsets[row], gaps[row])
             products += 0.5 * doubt  # in full, the smooth terms would pile up
         products += offsets.T @ offsets
