@@ -57,16 +57,18 @@ def plan_export(
         changes.append(change)
         for sentence in sentences:
             losses[sentence].append(samples[path].image)
+    sentences = [
+        f"{sentence[:-1]}: {images[0]}" + (f" and {len(images) - 1} more." if images[1:] else ".")
+        for sentence, images in losses.items()
+    ]
+    if sentences and not any(change.added for change in changes):
+        raise StudioError(f"{out}: no label would be exported. {sentences[0]}")
     files, copies = start.files | target.plan(changes, progress).files, {}
     for copy, image in start.copies.items():
         if copy != image and (embedded := seen[image].embedded()):
             files[copy] = embedded
         elif copy != image and os.path.isfile(image):
             copies[copy] = image
-    sentences = [
-        f"{sentence[:-1]}: {images[0]}" + (f" and {len(images) - 1} more." if images[1:] else ".")
-        for sentence, images in losses.items()
-    ]
     return Plan(files, start.notes, copies), sentences + _lost_names(target, changes)
 
 

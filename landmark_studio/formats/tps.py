@@ -5,10 +5,12 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
+from pathlib import PurePath
 
 import numpy as np
 from numpy.typing import NDArray
 
+from landmark_studio.formats.listing import IMAGE_SUFFIXES
 from landmark_studio.formats.per_set import Document, FilePerSet
 from landmark_studio.formats.record import Frame, Record, Shape
 from landmark_studio.formats.search import clean_name
@@ -60,8 +62,9 @@ class Tps(FilePerSet):
         return document
 
     def _names_an_image(self, image: str) -> bool:
-        specimens = self.document.extra.get(image)
-        return not specimens or "IMAGE" in specimens[0].keys
+        if specimens := self.document.extra.get(image):
+            return "IMAGE" in specimens[0].keys
+        return PurePath(image).suffix.lower() in IMAGE_SUFFIXES
 
     def frame(self, image: str) -> Frame:
         # Shapes without images have no height to count down from, and need none.
@@ -74,6 +77,8 @@ class Tps(FilePerSet):
         return negative | super().out_of_range(image, values)
 
     def template(self) -> str:
+        if not all(PurePath(image).suffix.lower() in IMAGE_SUFFIXES for image in self.images):
+            self.blank = "NA"
         return ""
 
     def add(self, patch: Patch, change: Change, shapes: list[Shape]) -> None:
@@ -81,9 +86,12 @@ class Tps(FilePerSet):
         blocks = [[f"LM={len(s.points)}", *(f"{x} {y}" for x, y, _ in s.points)] for s in shapes]
         if alike and not alike[-1].record.cells:  # tpsUtil lists images yet to do with LM=0
             patch.replace(alike[-1].head, "\n".join(blocks.pop(0)))
-        keys = {"IMAGE": change.image, "ID": ""}
         if alike:
             keys = {key: alike[0].keys.get(key, "") for key in ("IMAGE", "ID", "SCALE")}
+        elif self._names_an_image(change.image):
+            keys = {"IMAGE": change.image, "ID": ""}
+        else:
+            keys = {"IMAGE": "", "ID": PurePath(change.image).name}
         ids = patch.shared("ids", self._free_ids)
         for block in blocks:
             named = keys | {"ID": next(ids)} if keys["IMAGE"] else keys

@@ -278,3 +278,11 @@ def test_a_table_that_ignores_exif_is_turned_for_a_set_that_follows_it(cli, tmp_
     cli("export", raw, tmp_path / "coco.json")
     for dataset in raw, tmp_path / "coco.json":
         assert "Changed 0 points" in cli("apply", dataset, table).out
+
+
+def test_specimens_without_images_export_to_tps_but_not_to_yolo(cli, refused, tmp_path):
+    content = "LM=2\n-1.5 -2\nNA NA\nID=trilobite\n"
+    (tmp_path / "a.tps").write_text(content)
+    assert cli("export", tmp_path / "a.tps", tmp_path / "out" / "b.tps").code == 0
+    assert (tmp_path / "out" / "b.tps").read_text() == content
+    assert "no label" in refused("export", tmp_path / "a.tps", tmp_path / "y", "--format", "yolo")
