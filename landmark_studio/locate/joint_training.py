@@ -19,7 +19,7 @@ from landmark_studio.locate.shape_prior import ShapePrior, fit_shape_prior
 _COARSEST = 32, 7  # cells across the shape, and searched either way
 _FINER_RADIUS = 4
 _MOST_ENLARGEMENT = 1.3  # cells of a finer level to a pixel
-_FEW = 16  # instances, under which the outer taps are not worth their time
+_FEW = 8  # instances, under which the outer taps are not worth their time
 _ENOUGH_EXAMPLES = 5
 _ENOUGH_SAMPLES = 600
 _TRIED = 24  # instances after each stop

@@ -17,7 +17,7 @@ _JITTER = 0.02, 0.025  # deviations of scale and angle
 _BATCH_SAMPLES = 256
 # Both are what lasts however many labels there are, and a count of labels over which more fades.
 _RIDGE = 0.8, 50
-_BORROWED = 0.35, 10
+_BORROWED = 0.25, 10
 _CHANCE = 2  # labels, at which half the difference between the classes is taken for chance
 
 

@@ -16,7 +16,7 @@ from landmark_studio.locate.shape_prior import Matrix, ShapePrior
 
 Complex = NDArray[np.complex128]
 
-_SHARPNESS = 2.4  # shrinkage flattens the scores
+_SHARPNESS = 2.0  # shrinkage flattens the scores
 _LEAST_VARIANCE = 0.3  # of a peak, in cells squared
 _DEGREES_OF_FREEDOM = 2.0  # of the Student's t that lets a stray peak go
 

@@ -98,7 +98,7 @@ def test_sharp_peaks_and_the_prior_give_the_gaussian_posterior(model):
     rows, columns = np.mgrid[-radius : radius + 1, -radius : radius + 1]
     cells = as_points((columns + 1j * rows) * step / abs(step))
     values = np.array([multivariate_normal(peak, own).logpdf(cells) for peak in peaks], np.float32)
-    points, evidence = solve(Scan(values, mean, step, similarity(1)), prior, mean, [1e3], 1 / 2.4)
+    points, evidence = solve(Scan(values, mean, step, similarity(1)), prior, mean, [1e3], 1 / 2)
 
     measured = np.linalg.inv(own + 0.3 * np.eye(2)) / abs(step) ** 2
     np.testing.assert_allclose(evidence, np.broadcast_to(measured, evidence.shape), rtol=1e-2)
