@@ -10,7 +10,7 @@ import numpy as np
 from landmark_studio.analysis.parallel import parallel_map
 from landmark_studio.errors import StudioError
 from landmark_studio.labels import Instances, Sample, Scheme
-from landmark_studio.labels.matching import match_shapes, ruler_length
+from landmark_studio.labels.matching import match_shapes, ruler_length, shape_radius
 from landmark_studio.locate import Model
 from landmark_studio.progress import Progress, silent, tracked
 from landmark_studio.workspace.models import Trained, has_labels, proposals_of
@@ -30,7 +30,7 @@ class Assessment:
     pixels: float | None
     share: float | None  # of the scheme's ruler
     missed: int
-    doubt: Mapping[str, float]  # of unlabelled images: 0 where the model is sure, 1 if lost
+    doubt: Mapping[str, float]  # of unlabelled images: uncertainty over size; 1 if none is found
 
 
 def assess(reference: Reference, trained: Trained, progress: Progress = silent) -> Assessment:
@@ -100,8 +100,14 @@ def _doubt(model: Model, sample: Sample) -> float:
         results = model.locate(sample.load())
     except StudioError:
         return 0.0
-    sure = [np.nanmean(r.confidence) for r in results if r.confidence is not None]
-    return 1 - float(min(sure, default=0))
+    # Not the confidence, which is 1 for every image once the model is good.
+    spreads = [
+        np.sqrt(np.nanmean(result.covariance.trace(axis1=1, axis2=2)))
+        / shape_radius(result.shapes[model.default_method])
+        for result in results
+        if result.covariance is not None
+    ]
+    return float(max(spreads, default=1))
 
 
 def _proposals(model: Model, scheme: Scheme, sample: Sample) -> Instances:

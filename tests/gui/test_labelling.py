@@ -67,6 +67,11 @@ def test_a_new_set_is_labelled_saved_and_taken_up_again(start, kites):
     assert "Error" in user.bench.drawer.open("labelling").error.text()
     assert user.bench.features["labelling"].latest.pixels < 5
 
+    doubt = user.bench.features["labelling"].latest.doubt
+    assert len(set(doubt.values())) == 4
+    user.press("G")
+    assert user.session.image == max(doubt, key=doubt.get)
+
     user.window.commands.actions["propose-all"].trigger()
     user.settle()
     assert user.notice.startswith("4 images got proposals")
