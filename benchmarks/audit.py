@@ -1,6 +1,6 @@
 """Spoil one instance in ten, and count how many of them the audit ranks first.
 
-python benchmarks/audit.py [DATA] [--sets bioid/train,lfpw/train] [--seeds 1,2,3] [--speed]
+python benchmarks/audit.py [DATA] [--sets bioid/train,lfpw/train] [--seeds 4,5,6] [--speed]
 
 The audit sees only the spoiled set. With --speed it is timed on 1,000 BioID faces instead.
 """
@@ -58,9 +58,10 @@ def measure(dataset, seed):
         kind, point = truth.get(sample.image, ("", 0))
         if kind == "slip":
             suspect, points = suspects.get(sample.image), sample.instances[0].points
-            # A slip that is not raised, or gets no proposal, counts as not named.
-            named.append(bool(suspect and suspect.proposed and suspect.landmarks[0] == point))
-            if named[-1]:
+            worst = audit.point_scores[audit.images.index(sample.image)].argmax()
+            # As in the audit's table, which names a point for every instance.
+            named.append((suspect.landmarks[0] if suspect else worst) == point)
+            if named[-1] and suspect and suspect.proposed:
                 error = np.linalg.norm(suspect.proposed[0] - points[point])
                 errors.append(error / ruler_length(dataset.scheme, points))
     return {
@@ -68,6 +69,7 @@ def measure(dataset, seed):
         "top 2K": len(truth.keys() & ranked[: 2 * count]) / count,
         "raised": len(truth.keys() & suspects.keys()) / count,
         "slips named": np.mean(named),
+        "named and proposed for": len(errors) / len(named),
         "proposal error": np.mean(errors),
         "others raised": len(suspects.keys() - truth.keys()) / (len(dataset) - count),
     }
@@ -86,7 +88,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", nargs="?", type=Path, default=Path("../shared/data"))
     parser.add_argument("--sets", default="bioid/train,lfpw/train")
-    parser.add_argument("--seeds", default="1,2,3")
+    parser.add_argument("--seeds", default="4,5,6")
     parser.add_argument("--speed", action="store_true")
     arguments = parser.parse_args()
     if arguments.speed:

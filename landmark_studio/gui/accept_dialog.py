@@ -69,7 +69,6 @@ class AcceptDialog(QDialog):
         self.top.setAccessibleName("How many of the most suspect to accept")
         buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         self.button = buttons.addButton("", QDialogButtonBox.ButtonRole.AcceptRole)
-        self.button.setDefault(True)
         about = "Arrows lead from each label to its proposal. Click a picture to leave it out."
         first = row(label("Take the first"), self.top, None, buttons)
         self.setLayout(column(label(about, wrap=True), self.grid, first, margin=10))
@@ -81,6 +80,8 @@ class AcceptDialog(QDialog):
         buttons.accepted.connect(self.accept)
         buttons.rejected.connect(self.reject)
         self._count()
+        self.button.setDefault(True)
+        self.button.setFocus()
 
     def _take_first(self, count: int) -> None:
         self.grid.chosen = np.arange(self.grid.count) < count

@@ -40,6 +40,7 @@ class Reviewing(QObject):
         self._refitted: set[tuple[str, int]] = set()
         self._ranked: object = None
         bench.commands.add(self._commands())
+        bench.canvas.layers.insert(0, self._fade)
         bench.canvas.layers.append(self._draw)
         self.review.visited.connect(self._zoom)
         self.review.listed.connect(self._listed)
@@ -148,7 +149,8 @@ class Reviewing(QObject):
     def _zoom(self) -> None:
         suspect, instance = self.review.suspects[self.review.row], self._session.instance
         points = np.array([*suspect.labelled, *suspect.proposed])
-        margin = CONTEXT * shape_radius(points if instance is None else instance.points) + 4
+        radius = shape_radius(points if instance is None else instance.points)
+        margin = max(CONTEXT * radius - 0.4 * shape_radius(points), 4)
         around = np.vstack([points - margin, points + margin])
         self.stepper.is_on, self._framed = False, suspect.image
         self._canvas.frame(lambda: Viewport.fitting(around, QRectF(self._canvas.rect())))
@@ -169,7 +171,13 @@ class Reviewing(QObject):
             self._refitted.add(place)
             editor.start_model()
 
+    def _fade(self, painter: QPainter, scene: Scene) -> None:
+        """The methods' markers crowd round a proposal, and would hide it."""
+        if not self.stepper.is_on and self.review.offer() is not None:
+            painter.setOpacity(0.3)
+
     def _draw(self, painter: QPainter, scene: Scene) -> None:
+        painter.setOpacity(1)
         suspect, offer, instance = self.review.in_view, self.review.offer(), self._session.instance
         if suspect is None or instance is None:
             return

@@ -9,11 +9,13 @@ from landmark_studio.analysis.audit.report import Finding
 from landmark_studio.analysis.duplicates import NEAR_DUPLICATE, similar_pairs
 from landmark_studio.labels import Dataset, Points, Sample
 from landmark_studio.labels.matching import ruler_length
+from landmark_studio.locate.geometry import fit_similarity, transform
 from landmark_studio.progress import Progress
 from landmark_studio.wording import counted
 
 NEARLY_ALWAYS = 0.95  # a point that so many instances have is missed where it is absent
 COPY = 0.9998  # the similarity from which two images show the very same scene
+ALIKE = 0.03  # rulers by which the fits of near-duplicates differ at most
 DIFFERENT = 0.04, 0.12  # rulers by which labels differ: in copies, and in near-duplicates
 
 
@@ -68,11 +70,14 @@ def _difference(dataset: Dataset, samples: list[Sample], seen: list[Seen], is_co
     theirs, their_fits = ((points + 0.5) * scale - 0.5 for points in (theirs, seen[1].fits))
     for points, fit in zip(mine, seen[0].fits, strict=True):
         twin = np.nan_to_num(np.fmin.reduce(abs(theirs - points).sum(2), 1), nan=np.inf).argmin()
+        ruler = ruler_length(dataset.scheme, points)
         gaps = np.linalg.norm(theirs[twin] - points, axis=1)
-        if not is_copy:  # as far as the object itself has moved, the labels may too
-            gaps -= np.linalg.norm(their_fits[twin] - fit, axis=1)
+        if not is_copy:  # the fits tell how far the object has moved, and whether it has changed
+            moved = transform(fit_similarity(their_fits[twin], fit), their_fits[twin])
+            is_unchanged = np.fmax.reduce(abs(moved - fit), None) < ALIKE * ruler
+            gaps = (gaps - np.linalg.norm(their_fits[twin] - fit, axis=1)) * is_unchanged
         worst = int(np.nan_to_num(gaps).argmax())
-        if gaps[worst] > DIFFERENT[not is_copy] * ruler_length(dataset.scheme, points):
+        if gaps[worst] > DIFFERENT[not is_copy] * ruler:
             return f"their {dataset.scheme.names[worst]} labels are {gaps[worst]:.0f} px apart"
     return ""
 

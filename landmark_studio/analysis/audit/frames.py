@@ -28,7 +28,7 @@ from landmark_studio.progress import Progress, tracked
 from landmark_studio.wording import counted
 
 TRIED = 24  # images
-CELLS, MARGIN = 32, 4  # across the shape, and round it
+CELLS, MARGIN = 64, 6  # across the shape, and round it
 CLEARLY = 4.0  # standard errors by which another frame has to win
 STAGE = "Checking the frame"
 
@@ -156,4 +156,4 @@ def _lead(rival: Array, plain: Array) -> float:
     if not len(gains):
         return 0
     doubt = np.sqrt((gains.var() + 0.03**2) / len(gains))
-    return float(gains.mean()) if gains.mean() > max(CLEARLY * doubt, plain.mean() / 2) else 0
+    return float(gains.mean()) if gains.mean() > max(CLEARLY * doubt, 0.3 * plain.mean()) else 0

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from landmark_studio.labels import Points
 
-RAISED = 1.0  # the score from which an instance is a suspect
+RAISED = 0.5  # the score from which an instance is a suspect
 
 XY = tuple[float, float]
 

@@ -53,7 +53,7 @@ class Sheet(TileGrid):
     """Tiles are turned and scaled as their shapes are, and centred on the label."""
 
     def __init__(self, session: Session, review: Review) -> None:
-        super().__init__(session, "Contact sheet", 96)
+        super().__init__(session, "Contact sheet", 90)
         self.audit: Audit | None = None
         self.landmark, self.reach, self.rows = 0, REACH, np.zeros(0, int)
         self.held: Held | None = None
