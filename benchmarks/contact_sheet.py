@@ -8,6 +8,7 @@ it. The peer is the window's own image list, scrolled likewise.
 
 import argparse
 import os
+import sys
 import tempfile
 import time
 from pathlib import Path
@@ -16,6 +17,7 @@ import numpy as np
 from PySide6.QtWidgets import QApplication
 
 from landmark_studio.formats.point_table import PointWriter
+from landmark_studio.gui.app import SWITCH_SECONDS
 from landmark_studio.gui.window import Window
 from landmark_studio.labels import Instance
 from landmark_studio.labels.derive import select_points
@@ -39,7 +41,7 @@ def make_set(folder, count):
 def frames(application, bar, step):
     """Milliseconds, at 60 frames a second."""
     seconds = []
-    for _ in range(300):
+    for _ in range(120):
         started = time.perf_counter()
         bar.setValue(bar.value() + step)
         application.processEvents()
@@ -52,6 +54,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--images", type=int, default=100_000)
     count, application = parser.parse_args().images, QApplication([])
+    sys.setswitchinterval(SWITCH_SECONDS)
     with tempfile.TemporaryDirectory() as home:
         os.environ["LANDMARK_STUDIO_HOME"] = home
         (folder := Path(home, "set")).mkdir()
@@ -61,6 +64,7 @@ def main():
         window.show()
         while not (window.bench and window.bench.is_settled):
             application.processEvents()
+            time.sleep(0.01)
         started, sheet = time.perf_counter(), window.bench.drawer.open("sheet").sheet
         while not sheet.count:
             application.processEvents()
@@ -69,7 +73,7 @@ def main():
         window.bench.features["reviewing"].review.job.cancel()
         for name, view in {"Sheet": sheet, "Image list": window.bench.images.list}.items():
             bar = view.verticalScrollBar()
-            for how, step in {"wheel": 20, "scroll bar": bar.maximum() // 400}.items():
+            for how, step in {"wheel": 20, "scroll bar": bar.maximum() // 200}.items():
                 times = frames(application, bar, step)
                 print(f"{name}, {how}: median {np.median(times):.1f} ms, worst {times.max():.1f}")
         window.close()

@@ -4,7 +4,7 @@ from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRect, QRectF, Qt
+from PySide6.QtCore import QPointF, QRect, QRectF, Qt, QTimer
 from PySide6.QtGui import QHideEvent, QImage, QPainter, QPaintEvent, QResizeEvent, QTransform
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame
 
@@ -16,6 +16,7 @@ from landmark_studio.gui.theme import CANVAS
 from landmark_studio.labels import Points
 
 GAP = 4
+ASK_MS = 40  # between requests for tiles, so that fast scrolling does not queue them in vain
 SPARE = 400  # tiles that are kept once out of view
 
 
@@ -50,6 +51,8 @@ class TileGrid(QAbstractScrollArea):
         self.session, self.side, self.count, self.empty_text = session, side, 0, ""
         self._ratio = 1.0
         self.tiles = self._no_tiles()
+        self._asking = QTimer(self, singleShot=True, interval=ASK_MS)
+        self._asking.timeout.connect(self._ask)
         self.setAccessibleName(name)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
@@ -107,6 +110,7 @@ class TileGrid(QAbstractScrollArea):
 
     def hideEvent(self, event: QHideEvent) -> None:
         """Gives back the memory and the thread."""
+        self._asking.stop()
         self.tiles.close()
         self.tiles = self._no_tiles()
 
@@ -114,8 +118,8 @@ class TileGrid(QAbstractScrollArea):
         return Prefetcher(self._make, self._arrived, threads=1, spare=SPARE)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        self._ratio = self.devicePixelRatioF()
-        self.tiles.want([self.key(index) for index in self.in_view(more_rows=2)])
+        if not self._asking.isActive():
+            self._asking.start()
         with QPainter(self.viewport()) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             if not self.count:
@@ -139,6 +143,10 @@ class TileGrid(QAbstractScrollArea):
         painter.fillRect(rect, self.palette().midlight())
         if isinstance(tile, StudioError):
             painter.drawText(rect, Qt.AlignmentFlag.AlignCenter, "No picture")
+
+    def _ask(self) -> None:
+        self._ratio = self.devicePixelRatioF()
+        self.tiles.want([self.key(index) for index in self.in_view(more_rows=2)])
 
     def _arrived(self, key: Hashable) -> None:
         self.viewport().update()

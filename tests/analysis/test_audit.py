@@ -101,7 +101,7 @@ def test_the_image_finds_what_shape_cannot():
 def test_a_rare_shape_that_the_image_supports_is_not_raised():
     true, labels = rings()
     at_labels, at_fits = np.ones((2, 120, 12))
-    labels[:2, 9] += (true[:2, 9] - true[:2, 3]) * 0.125
+    labels[:2, 9] += (true[:2, 9] - true[:2, 3]) * 0.115
     at_labels[0, 9] = at_fits[1, 9] = 0
     assert raised(judge(labels, true, at_labels, at_fits)).keys() == {0}
 

@@ -197,7 +197,7 @@ def test_the_sheet_cuts_only_the_tiles_in_view_of_100000(user, demo_audit, monke
     sheet, asked = user.bench.drawer.panels["sheet"].sheet, []
     monkeypatch.setattr(sheet.tiles, "want", asked.append)
     sheet.verticalScrollBar().setValue(sheet.verticalScrollBar().maximum())
-    user.screen(sheet)
+    user.until(lambda: asked)
     assert sheet.in_view()[-1] == 99_999
     assert 0 < max(map(len, asked)) < 60
 
