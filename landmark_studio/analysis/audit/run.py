@@ -22,6 +22,7 @@ from landmark_studio.progress import Progress, silent
 PAUSE = 1.5  # least seconds between two results, and ten times what the last one took
 EARLIEST = 60  # images that it takes for a first result from them
 MISLED = 0.15  # the share of wrong labels among those taught, from which all is done again
+SURE = 4.0  # the score that raises an instance before all evidence is in
 FEWEST = 4  # instances that it takes to tell the odd one
 
 
@@ -127,9 +128,10 @@ class _Run:
 
     def report(self, is_complete: bool = False) -> Audit:
         scores, strays = self.verdicts.scores, self.verdicts.strays
-        ranked = np.argsort(-scores, kind="stable")[: (~self.trusted()).sum()]
+        is_raised = scores >= (RAISED if is_complete else SURE)
+        ranked = np.argsort(-scores, kind="stable")[: is_raised.sum()]
         # The points of a shifted shape do not stray from each other, yet each is wrong.
-        named = np.isfinite(self.verdicts.proposals[..., 0]) & ~self.trusted()[:, None]
+        named = np.isfinite(self.verdicts.proposals[..., 0]) & is_raised[:, None]
         points = np.where(named, 50 + scores[:, None], strays.clip(0, 50))
         points[np.isnan(self.labels[..., 0])] = np.nan
         return Audit(

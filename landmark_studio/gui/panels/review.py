@@ -36,6 +36,7 @@ class ReviewPanel(QWidget):
         self.suspects = TextRows("Suspects", widths, self._cells, self._colour)
         self.findings = TextRows("Findings", {"Also found": 0}, lambda finding: [finding.text])
         self.findings.view.setWordWrap(True)
+        self.findings.view.setShowGrid(True)
         self.findings.view.verticalHeader().setSectionResizeMode(
             QHeaderView.ResizeMode.ResizeToContents
         )
