@@ -106,6 +106,23 @@ def test_a_rare_shape_that_the_image_supports_is_not_raised():
     assert raised(judge(labels, true, at_labels, at_fits)).keys() == {0}
 
 
+def test_a_wild_number_and_a_collapsed_shape_are_raised_and_spoil_no_other_verdict():
+    _, labels = rings()
+    labels[1, 3], labels[2], labels[3, 1:] = 1e9, 0, np.nan
+    verdicts = judge(labels)
+    assert raised(verdicts).keys() == {1, 2}
+    assert np.isfinite(verdicts.scores).all()
+
+
+def test_a_lone_pair_is_swapped_if_all_others_point_the_other_way():
+    eyes = Scheme("Eyes", ("right", "left"), mirror=((0, 1),))
+    labels = np.random.default_rng(0).normal([(40, 50), (80, 50)], 3, (30, 2, 2))
+    labels[4] = labels[4, ::-1]
+    verdicts = Judge(eyes, mean_shape(eyes, labels))(labels)
+    assert raised(verdicts) == {4: (Reason.SWAPPED, [0, 1])}
+    assert verdicts.proposals[4].tolist() == labels[4, ::-1].tolist()
+
+
 def test_leaving_out_points_gives_the_marginal_distribution():
     true, labels = rings()
     usual = Usual.learn((labels - true)[:, None] / 100, mean_shape(SCHEME, true))

@@ -15,6 +15,7 @@ from landmark_studio.analysis.audit.report import Reason
 from landmark_studio.analysis.audit.support import Evidence, Support, mean_over
 from landmark_studio.analysis.audit.usual import Array, Rows, Usual
 from landmark_studio.labels import Points, Scheme
+from landmark_studio.locate.geometry import as_complex
 from landmark_studio.locate.trace import Affine
 from landmark_studio.progress import Progress, silent
 
@@ -27,6 +28,7 @@ REASONS = list(Reason)
 
 USUAL_SCORE = -3.0
 SHAPE_SHARE = 0.5  # of a score that is by shape alone, since a fit can fail
+UPRIGHT = 0.7  # how well a set must agree in angle for an upside-down pair to be a swap
 UNPAIRED = 2.0  # log odds against an exchange of two points that are no mirror pair
 ODD_NOISE = 8.0  # times the usual, that no fault explains, at a score of 0
 LOST_SPREADS = 6.0  # by which labels may have less support than the fit, at a score of 0
@@ -92,7 +94,22 @@ class Judge:
             trusted = sample[verdicts.scores[sample] < PLAIN]
         # Where all labels scatter more than a normal law says, it takes more to be a suspect.
         verdicts.scores[:] -= np.clip(usual.median(verdicts.scores[sample], 0) - USUAL_SCORE, 0, 2)
+        self._check_degenerate(verdicts, labels, poses)
         return verdicts
+
+    def _check_degenerate(self, verdicts: Verdicts, labels: Points, poses: Affine) -> None:
+        """Shapes that alignment cannot see into: all points on one spot, or a lone pair."""
+        counts = np.isfinite(labels[..., 0]).sum(axis=1)
+        is_spot = (counts > 1) & ~usual.is_registrable(labels)
+        verdicts.overrule(is_spot, Reason.ODD, labels * np.nan)
+
+        mirrored = labels[:, self.scheme.mirrored_order()]
+        is_pair = (counts == 2) & ((np.abs(mirrored - labels) > 0).any(axis=2).sum(axis=1) == 2)
+        turns = np.exp(1j * np.angle(as_complex(poses[..., 0])))
+        upright = np.nansum(turns) / np.isfinite(turns).sum().clip(1)
+        is_turned = is_pair & ((turns * upright.conj()).real < -UPRIGHT)
+        verdicts.overrule(is_turned, Reason.SWAPPED, mirrored)
+        np.maximum(verdicts.scores, PLAIN, out=verdicts.scores, where=is_spot | is_turned)
 
     def _held_out(
         self, rows: Rows, trusted: Rows, deviations: Array

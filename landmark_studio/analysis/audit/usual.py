@@ -26,6 +26,7 @@ FLOOR = 0.003  # rulers; no labeller is more exact
 IMAGINED = 12  # shapes' worth of the smooth guess, which is all that a tiny set has to go by
 SMOOTH = 0.9, 0.4  # the share of each block's variance that neighbours have in common
 USUAL_SPREAD = 0.03, 0.015  # of each block, in rulers, until the set tells otherwise
+WILD = 30  # times as far from the middle as most points, or in rulers: no slip, but a wrong number
 MOST_SHAPES = 3000  # to learn from
 
 
@@ -61,6 +62,8 @@ def robust_poses(mean: Points, shapes: Points) -> Affine:
     """The similarities from `mean` to (count, n, 2) shapes, which stray points do not sway."""
     known = np.isfinite(shapes[..., 0] + mean[:, 0])
     z, w = np.nan_to_num(as_complex(mean)), np.nan_to_num(as_complex(shapes))
+    reach = np.linalg.norm(shapes - median(shapes.swapaxes(0, 1), 0)[:, None], axis=2)
+    known &= ~(reach > WILD * median(reach.T, 0)[:, None]) | (known.sum(axis=1) < 3)[:, None]
     weights, size = known.astype(float), extent(mean)
     with np.errstate(invalid="ignore", divide="ignore"):
         for _ in range(6):
@@ -92,6 +95,7 @@ class Usual:
     def learn(cls, deviations: Array, mean: Points) -> Usual:
         """From (count, blocks, n, 2) deviations, which are NaN where unknown."""
         flat = deviations.reshape(len(deviations), np.prod(deviations.shape[1:]))
+        flat = flat[~(np.abs(flat) > WILD).any(axis=1)]
         known = np.isfinite(flat)
         centre = np.sum(flat, axis=0, where=known) / (known.sum(axis=0) + 1)
         guess = _smooth_guess(deviations, mean)
