@@ -129,12 +129,14 @@ class Editor:
         session.apply(Edit("Remove an instance", {session.image: others}))
         session.select(())
 
-    def start_model(self) -> None:
+    def start_model(self, propose: bool = True) -> None:
         """Run the model from the labels that are there, and propose the missing points."""
         session = self._session
         assert session.prediction is not None
         start = session.prediction.in_model_scheme(self._instance.confirmed().points)
-        self._blank, self._awaited = None, (session.image, self._instance.key, session.prediction)
+        if propose:
+            self._blank = None
+            self._awaited = session.image, self._instance.key, session.prediction
         session.predictor.start_from(session.image, partial(Model.refine, start=start))
 
     def step_landmark(self, by: int) -> None:

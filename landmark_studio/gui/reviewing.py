@@ -40,11 +40,17 @@ class Reviewing(QObject):
         self._refitted: set[tuple[str, int]] = set()
         self._ranked: object = None
         bench.commands.add(self._commands())
-        bench.canvas.layers.insert(0, self._fade)
         bench.canvas.layers.append(self._draw)
         self.review.visited.connect(self._zoom)
         self.review.listed.connect(self._listed)
         self.review.decided.connect(bench.canvas.redraw)
+        for signal in (
+            self._session.changed,
+            self.review.visited,
+            self.review.decided,
+            self.review.listed,
+        ):
+            signal.connect(self._make_room)
         self._session.image_changed.connect(self._unzoom)
         self._session.prediction_changed.connect(self._get_heatmap)
 
@@ -153,7 +159,7 @@ class Reviewing(QObject):
         margin = max(CONTEXT * radius - 0.4 * shape_radius(points), 4)
         around = np.vstack([points - margin, points + margin])
         self.stepper.is_on, self._framed = False, suspect.image
-        self._canvas.frame(lambda: Viewport.fitting(around, QRectF(self._canvas.rect())))
+        self._canvas.frame(lambda sight: Viewport.fitting(around, QRectF(self._canvas.rect())))
         self._get_heatmap()
 
     def _unzoom(self) -> None:
@@ -169,15 +175,14 @@ class Reviewing(QObject):
             return
         if (place := (suspect.image, suspect.key)) not in self._refitted:
             self._refitted.add(place)
-            editor.start_model()
+            editor.start_model(propose=False)
 
-    def _fade(self, painter: QPainter, scene: Scene) -> None:
-        """The methods' markers crowd round a proposal, and would hide it."""
-        if not self.stepper.is_on and self.review.offer() is not None:
-            painter.setOpacity(0.3)
+    def _make_room(self) -> None:
+        is_offering = not self.stepper.is_on and self.review.offer() is not None
+        if is_offering != self._session.view.is_offering:
+            self._session.set_view(is_offering=is_offering)
 
     def _draw(self, painter: QPainter, scene: Scene) -> None:
-        painter.setOpacity(1)
         suspect, offer, instance = self.review.in_view, self.review.offer(), self._session.instance
         if suspect is None or instance is None:
             return

@@ -5,16 +5,15 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from landmark_studio.errors import StudioError
 from landmark_studio.gui.background import Jobs, Prefetcher, Soon
 from landmark_studio.gui.picture import Picture
 from landmark_studio.gui.predictor import Prediction, Predictor
+from landmark_studio.gui.sight import Sight
 from landmark_studio.gui.view import View
-from landmark_studio.labels import Edit, Instance, Instances, Pixels
-from landmark_studio.locate.trace import Result
+from landmark_studio.labels import Edit, Instances, Pixels
 from landmark_studio.workspace import Workspace
 from landmark_studio.workspace.models import ModelChoice
 
@@ -30,7 +29,7 @@ class Notice:
     action: tuple[str, Callable[[], object]] | None = None
 
 
-class Session(QObject):
+class Session(Sight, QObject):
     image_changed = Signal()  # another image, or its picture has arrived
     prediction_changed = Signal()
     labels_changed = Signal(object)  # the images concerned
@@ -43,19 +42,13 @@ class Session(QObject):
     def __init__(
         self, workspace: Workspace, model: ModelChoice = None, view: View | None = None
     ) -> None:
-        super().__init__()
-        self.workspace, self.scheme = workspace, workspace.scheme
-        self.view = view or View()
+        QObject.__init__(self)
+        Sight.__init__(self, workspace.scheme, view or View())
+        self.workspace = workspace
         self.jobs = Jobs()
         self.order: Sequence[str] = workspace.images  # as listed: filtered and sorted
         self.row = 0  # of the image in `order`, or -1 where a filter hides it
-        self.image = ""
-        self.picture: Picture | None = None  # None while it is decoded, or if that failed
-        self.prediction: Prediction | None = None
-        self.instances: Instances = ()  # with proposals for an image that has no labels
         self.picture_error = self.label_error = ""
-        self.selected: tuple[int, ...] = ()  # landmarks of `instance`
-        self._key: int | None = None
         self._direction, self._is_held, self._is_unlearned = 1, False, False
         self._room = 1  # how many pictures of the present size to decode ahead
         self._edited: set[str] = set()  # by the user, so new proposals stay away
@@ -78,6 +71,7 @@ class Session(QObject):
 
     def close(self) -> None:
         self._after_paint.stop()
+        self.order = ()  # so that nothing looks ahead any more
         self.predictor.close()
         self.jobs.close()
         self._pictures.close()
@@ -104,7 +98,7 @@ class Session(QObject):
         if image == self.image:
             return
         self.image, self.row = image, self._row_of(image) if row is None else row
-        self._key = None
+        self.key = None
         self._take_picture()
         self._learn()
 
@@ -113,6 +107,19 @@ class Session(QObject):
         if self.order:
             row = min(max(self.row + by, 0), len(self.order) - 1)
             self.show(self.order[row], row)
+
+    def upcoming(self) -> Sight | None:
+        """What one more step the same way will show, if its picture has arrived."""
+        row = self.row + self._direction
+        image = self.order[row] if 0 <= row < len(self.order) else ""
+        picture, prediction = self._pictures.get(image), self.predictor.get(image)
+        with suppress(StudioError):
+            if isinstance(picture, Picture):
+                labels = self._shown_labels(image, prediction)
+                return Sight(
+                    self.scheme, self.view, image, picture, prediction, labels, self.selected
+                )
+        return None
 
     def set_order(self, images: Sequence[str]) -> None:
         self.order = images
@@ -189,35 +196,10 @@ class Session(QObject):
         layers = self.view.layers
         self.set_view(layers=layers | {layer} if shown else layers - {layer}, hidden=False)
 
-    # What is selected
-
-    @property
-    def instance(self) -> Instance | None:
-        """The one that commands act on."""
-        chosen = (instance for instance in self.instances if instance.key == self._key)
-        return next(chosen, self.instances[0] if self.instances else None)
-
-    @property
-    def result(self) -> Result | None:
-        """What the model found for `instance`, or its best find in an image without any."""
-        if self.prediction is None or not self.prediction.results:
-            return None
-        if (instance := self.instance) is None:
-            return self.prediction.results[0]
-        return self.prediction.matched(self.instances).get(instance.key)
-
-    @property
-    def to_place(self) -> int | None:
-        """The selected landmark if it is missing: the next click places it."""
-        instance = self.instance
-        if instance is None or len(self.selected) != 1 or instance.present[self.selected[0]]:
-            return None
-        return self.selected[0]
-
     def select(self, landmarks: Iterable[int], key: int | None = None) -> None:
         """Select these landmarks, of the instance with `key` or else of the same one."""
         self.selected = tuple(int(index) for index in landmarks)
-        self._key = self._key if key is None else key
+        self.key = self.key if key is None else key
         self.selection_changed.emit()
 
     # The labels
@@ -270,19 +252,14 @@ class Session(QObject):
 
     def _read_labels(self) -> None:
         try:
-            self.instances, self.label_error = self.workspace.instances(self.image), ""
+            self.instances, self.label_error = self._shown_labels(self.image, self.prediction), ""
         except StudioError as error:
             self.instances, self.label_error = (), str(error)
-            return
-        is_untouched = all(
-            (i.proposed == i.present).all() and i.present.any() for i in self.instances
-        )
-        if is_untouched and self.prediction and self.image not in self._edited:
-            # The newest model's. Not journalled until the user touches one: looking writes nothing.
-            self.instances = self.prediction.proposals or self.instances
 
-    def extent(self) -> np.ndarray:
-        """The corners of the picture and all points, some of which may lie outside it."""
-        size = (self.picture.width, self.picture.height) if self.picture else (1, 1)
-        corners = np.array([(0, 0), size]) - 0.5
-        return np.vstack([corners, *(instance.points for instance in self.instances)])
+    def _shown_labels(self, image: str, prediction: Prediction | None) -> Instances:
+        instances = self.workspace.instances(image)
+        is_untouched = all((i.proposed == i.present).all() and i.present.any() for i in instances)
+        if is_untouched and prediction and image not in self._edited:
+            # The newest model's. Not journalled until the user touches one: looking writes nothing.
+            return prediction.proposals or instances
+        return instances

@@ -12,6 +12,7 @@ from landmark_studio.gui.canvas.hud import draw_caption
 from landmark_studio.gui.canvas.layers import Scene
 from landmark_studio.gui.canvas.viewport import Viewport
 from landmark_studio.gui.commands import key_of
+from landmark_studio.gui.sight import Sight
 from landmark_studio.labels.matching import shape_radius
 
 if TYPE_CHECKING:
@@ -62,9 +63,9 @@ class Stepper(QObject):
             self._landmark = self._session.selected[0]
             self._canvas.frame(self._framing)
 
-    def _framing(self) -> Viewport:
+    def _framing(self, sight: Sight) -> Viewport:
         """Where the landmark is missing, the middle of the instance serves, or of the picture."""
-        instance, centre = self._session.instance, self._session.extent()[:2].mean(axis=0)
+        instance, centre = sight.instance, sight.extent()[:2].mean(axis=0)
         if instance is not None and instance.present[self._landmark]:
             centre = instance.points[self._landmark]
         elif instance is not None and instance.present.any():

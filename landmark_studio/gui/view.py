@@ -17,6 +17,7 @@ class View:
     heat_opacity: float = 0.6
     traced: tuple[str, int] = ("mlll", 0)  # the method and pass whose maps and regions are drawn
     take_from: str = ""  # the method whose result the user takes; empty for the model's best
+    is_offering: bool = False  # a suspect's proposal, which results and names must not hide
     keep_zoom: bool = False  # when stepping to another image
     tone: Tone = field(default_factory=Tone)
 

@@ -71,6 +71,7 @@ def test_the_real_heatmap_is_hottest_at_mllls_point_on_a_turned_face(start, demo
     user.press("S")
     user.session.set_view(traced=("troll", 2), heat_opacity=1.0)
     show_only(user, "heatmap")
+    user.canvas.layers.clear()  # the runners-up are marked in white
     last = user.session.result.passes["troll"][2]
     assert abs(np.degrees(np.arctan2(*last.maps[0].to_image[::-1, 0]))) > 5
     user.session.picture.pixels[:] = 0
@@ -130,3 +131,14 @@ def test_a_twelve_bit_image_fills_the_range_and_brightens(start, tmp_path):
     assert grey() == pytest.approx(128, abs=2)
     user.bench.layers.brightness.setValue(50)
     assert grey() == pytest.approx(255 * 0.5**0.5, abs=2)
+
+
+def test_a_frame_painted_ahead_is_the_one_that_would_be_painted(start, demo):
+    user = start(demo)
+    user.press("Z", "S")
+    user.qtbot.wait(150)
+    user.press("D")
+    user.settle()
+    ahead = user.screen()
+    user.canvas.redraw()
+    assert (user.screen() == ahead).all()

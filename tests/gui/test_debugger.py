@@ -227,7 +227,7 @@ def test_runners_up_show_on_the_canvas_for_the_selected_landmark(start, few):
     user.click(user.on_screen(user.points[20]))
     with_heatmap = user.screen()
     x, y = user.on_screen(runners_up(*user.canvas.heats)[0][0]).astype(int)
-    user.canvas.layers[:] = user.canvas.layers[:1]
+    user.canvas.layers.clear()
     user.canvas.redraw()
     assert (user.screen() != with_heatmap)[y - 6 : y + 7, x - 6 : x + 7].any()
 

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PySide6.QtGui import QImage, QPainter, QTransform
 
 from landmark_studio.gui.picture import to_qimage
-from landmark_studio.gui.session import Session
+from landmark_studio.gui.sight import Sight
 from landmark_studio.locate.trace import Affine, Pass, ScoreMap
 
 
@@ -36,34 +36,34 @@ class Heat:
         return float(self.values[int(row), int(column)]) if inside else None
 
 
-def traced_pass(session: Session) -> Pass | None:
+def traced_pass(sight: Sight) -> Pass | None:
     """The pass whose maps are shown: of the instance, or of the only object however far off."""
-    method, index = session.view.traced
-    found = session.prediction.results if session.prediction else ()
-    result = session.result or (found[0] if len(found) == len(session.instances) == 1 else None)
+    method, index = sight.view.traced
+    found = sight.prediction.results if sight.prediction else ()
+    result = sight.result or (found[0] if len(found) == len(sight.instances) == 1 else None)
     passes = result.passes.get(method) if result else None
     return passes[min(index, len(passes) - 1)] if passes else None
 
 
-def shown_maps(session: Session) -> dict[str, ScoreMap]:
+def shown_maps(sight: Sight) -> dict[str, ScoreMap]:
     """Those of the selected landmarks, or all, by name."""
-    traced, prediction = traced_pass(session), session.prediction
+    traced, prediction = traced_pass(sight), sight.prediction
     if traced is None or prediction is None or prediction.model is None:
         return {}
     maps = dict(zip(prediction.model.scheme.names, traced.maps, strict=False))
-    if session.view.heat_of_all or not (session.selected and prediction.shares_points):
+    if sight.view.heat_of_all or not (sight.selected and prediction.shares_points):
         return maps
-    names = (session.scheme.names[index] for index in session.selected)
+    names = (sight.scheme.names[index] for index in sight.selected)
     return {name: maps[name] for name in names if name in maps}
 
 
-def shown_heat(session: Session) -> list[Heat]:
-    if not session.view.shows("heatmap"):
+def shown_heat(sight: Sight) -> list[Heat]:
+    if not sight.view.shows("heatmap"):
         return []
     field = {"likelihood": "values", "prior": "log_prior", "posterior": "posterior"}[
-        session.view.heat_kind
+        sight.view.heat_kind
     ]
-    maps = shown_maps(session).items()
+    maps = shown_maps(sight).items()
     return [
         Heat(name, values, m.to_image)
         for name, m in maps

@@ -10,6 +10,7 @@ from landmark_studio.gui.canvas.heatmap import shown_maps
 from landmark_studio.gui.canvas.markers import draw_arrows, draw_lines, draw_markers, draw_outline
 from landmark_studio.gui.canvas.viewport import Viewport
 from landmark_studio.gui.session import Session
+from landmark_studio.gui.sight import Sight
 from landmark_studio.gui.theme import STYLES, Style
 from landmark_studio.labels import Instance, Points, State
 from landmark_studio.locate.trace import Result
@@ -38,29 +39,28 @@ def marker_radius(points: Points) -> float:
     return float(np.clip(0.45 * np.sort(nearest)[len(nearest) // 3], 3, 8))
 
 
-def draw_results(painter: QPainter, scene: Scene) -> None:
-    session, to_screen = scene.session, scene.viewport.to_screen
-    view = session.view
+def draw_results(painter: QPainter, sight: Sight, viewport: Viewport) -> None:
+    view, to_screen = sight.view, viewport.to_screen
     if view.shows("regions"):
-        maps, colour = shown_maps(session).values(), QColor(STYLES["regions"].colour)
+        maps, colour = shown_maps(sight).values(), QColor(STYLES["regions"].colour)
         colour.setAlphaF(min(1, 2.5 / np.sqrt(len(maps) + 1)))  # many would be an opaque mesh
         for scores in maps:
             draw_outline(painter, to_screen(scores.corners), colour)
-    if (prediction := session.prediction) is None:
+    if (prediction := sight.prediction) is None:
         return
-    labels = prediction.labels_by_result(session.instances if view.shows("labels") else ())
+    labels = prediction.labels_by_result(sight.instances if view.shows("labels") else ())
     for result, label in zip(prediction.results, labels, strict=True):
         shapes = {method: to_screen(points) for method, points in result.shapes.items()}
         radius = marker_radius(next(iter(shapes.values()))) * 0.8
         if view.shows("box"):
             draw_outline(painter, to_screen(result.box), QColor(230, 230, 230, 130))
         if view.shows("ellipses"):
-            _draw_ellipses(painter, result, scene.viewport)
+            _draw_ellipses(painter, result, viewport)
         for method, style in reversed(STYLES.items()):
             if method in shapes and view.shows(method):
                 # Faint where it agrees with the label, so that discord stands out.
                 agrees = np.hypot(*(shapes[method] - to_screen(label)).T) < radius
-                for which, opacity in ((agrees, 0.35), (~agrees, 1)):
+                for which, opacity in ((agrees, 0.35), (~agrees, 0.35 if view.is_offering else 1)):
                     painter.setOpacity(opacity)
                     draw_markers(painter, shapes[method][which], style, radius)
         for before, after in (("mlll", "bilbo"), ("map", "map-bilbo")):

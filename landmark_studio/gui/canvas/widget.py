@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, QTimer, Signal
 from PySide6.QtGui import (
     QMouseEvent,
     QNativeGestureEvent,
@@ -19,12 +19,12 @@ from PySide6.QtWidgets import QWidget
 
 from landmark_studio.gui.canvas import hud
 from landmark_studio.gui.canvas.gestures import Gesture
-from landmark_studio.gui.canvas.heatmap import Heat, draw_heat, shown_heat
+from landmark_studio.gui.canvas.ground import Ground, ground_for
+from landmark_studio.gui.canvas.heatmap import Heat
 from landmark_studio.gui.canvas.layers import (
     SELECTED,
     Scene,
     draw_instance,
-    draw_results,
     marker_radius,
 )
 from landmark_studio.gui.canvas.markers import draw_markers, draw_tag
@@ -33,7 +33,7 @@ from landmark_studio.gui.canvas.viewport import Viewport
 from landmark_studio.gui.editing import Editor
 from landmark_studio.gui.hints import hint_for
 from landmark_studio.gui.session import Session
-from landmark_studio.gui.theme import CANVAS
+from landmark_studio.gui.sight import Sight
 from landmark_studio.labels import Instance, Points
 
 Layer = Callable[[QPainter, Scene], None]
@@ -60,12 +60,15 @@ class Canvas(QWidget):
         super().__init__()
         self.session, self.editor = session, editor
         self.viewport = Viewport()
-        self.layers: list[Layer] = [draw_results]  # under the labels; call `redraw` on a change
+        self.layers: list[Layer] = []  # under the labels; call `redraw` on a change
         self.tool: Tool | None = None
         self.heats: list[Heat] = []
-        self._framing: Callable[[], Viewport] = self._whole
+        self._framing: Callable[[Sight], Viewport] = self._whole
         self._is_framed = True  # until the user zooms or pans
         self._backdrop, self._is_stale = QPixmap(), True
+        self._ahead: Ground | None = None
+        self._rest = QTimer(self, singleShot=True, interval=40)
+        self._rest.timeout.connect(self._paint_ahead)
         self._gesture: Gesture | None = None
         self._gesture_target: object = None
         self._hover: Hit | None = None
@@ -83,6 +86,10 @@ class Canvas(QWidget):
     @property
     def scene(self) -> Scene:
         return Scene(self.session, self.viewport, QRectF(self.rect()))
+
+    @property
+    def _reframes(self) -> bool:
+        return self._is_framed or not self.session.view.keep_zoom
 
     def redraw(self) -> None:
         self._is_stale = True
@@ -106,9 +113,7 @@ class Canvas(QWidget):
 
     def _image_changed(self) -> None:
         self._gesture = self._hover = None
-        if self.session.picture is not None and (
-            self._is_framed or not self.session.view.keep_zoom
-        ):
+        if self.session.picture is not None and self._reframes:
             self.frame(self._framing)
         self.redraw()
 
@@ -130,9 +135,9 @@ class Canvas(QWidget):
         self.redraw()
         self.viewport_changed.emit()
 
-    def frame(self, framing: Callable[[], Viewport]) -> None:
+    def frame(self, framing: Callable[[Sight], Viewport]) -> None:
         """Set a viewport that is worked out again for each image and size of the canvas."""
-        self.set_viewport(framing())
+        self.set_viewport(framing(self.session))
         self._framing, self._is_framed = framing, True
 
     def fit(self) -> None:
@@ -150,18 +155,18 @@ class Canvas(QWidget):
     def actual_size(self) -> None:
         self.zoom_by(1 / self.devicePixelRatioF() / self.viewport.zoom)
 
-    def _whole(self) -> Viewport:
-        extent = self.session.extent()
+    def _whole(self, sight: Sight) -> Viewport:
+        extent = sight.extent()
         size = extent[1] - extent[0]
         near = np.clip(
             extent, -2 * size, 3 * size
         )  # one wild point must not shrink the picture away
         return Viewport.fitting(near, QRectF(self.rect()).adjusted(10, 10, -10, -10))
 
-    def _around_instance(self) -> Viewport:
-        instance = self.session.instance
+    def _around_instance(self, sight: Sight) -> Viewport:
+        instance = sight.instance
         if instance is None or instance.present.sum() < 2:
-            return self._whole()
+            return self._whole(sight)
         dx, dy = self.width() * 0.16, self.height() * 0.16
         return Viewport.fitting(instance.points, QRectF(self.rect()).adjusted(dx, dy, -dx, -dy))
 
@@ -252,7 +257,8 @@ class Canvas(QWidget):
     def _paint_name(self, painter: QPainter, current: Instance) -> None:
         session, hover = self.session, self._hover
         if hover is None or self._gesture is not None:
-            hover = Hit(current.key, session.selected[0]) if len(session.selected) == 1 else None
+            is_named = len(session.selected) == 1 and not session.view.is_offering
+            hover = Hit(current.key, session.selected[0]) if is_named else None
         for instance in (current, *session.instances) if hover else ():
             if hover and instance.key == hover.key and instance.present[hover.index]:
                 points = self.viewport.to_screen(instance.points)
@@ -260,24 +266,26 @@ class Canvas(QWidget):
                 draw_tag(painter, points[hover.index], session.scheme.names[hover.index])
                 return
 
+    def _paint_ahead(self) -> None:
+        """While the user looks at one image, so that the next is on screen at once."""
+        if self._gesture is None and (sight := self.session.upcoming()) is not None:
+            viewport = self._framing(sight) if self._reframes else self.viewport
+            ratio = self.devicePixelRatioF()
+            self._ahead = ground_for(sight, viewport, self.size(), ratio, self._ahead)
+
     def _paint_backdrop(self, scene: Scene) -> None:
         session, ratio = self.session, self.devicePixelRatioF()
-        if self._backdrop.size() != self.size() * ratio:
-            self._backdrop = QPixmap(self.size() * ratio)
-        self._backdrop.setDevicePixelRatio(ratio)
-        self._backdrop.fill(CANVAS)
-        self._is_stale = False
+        ground = ground_for(session, self.viewport, self.size(), ratio, self._ahead)
+        self._backdrop, self.heats, self._is_stale = ground.pixmap, ground.heats, False
+        if ground is self._ahead:
+            self._ahead = None  # it is painted over now
+        self._rest.start()
         with QPainter(self._backdrop) as painter:
             painter.setFont(self.font())
             caption = partial(hud.draw_caption, painter)
             if session.picture is None:
                 caption(scene.screen, session.picture_error or "Loading…", Align.AlignCenter)
                 return
-            self.heats = shown_heat(session)
-            painter.setTransform(self.viewport.transform)
-            session.picture.draw(painter, self.viewport.visible(scene.screen), session.view.tone)
-            draw_heat(painter, self.heats, session.view.heat_opacity)
-            painter.resetTransform()
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             for layer in () if session.view.hidden else self.layers:
                 layer(painter, scene)

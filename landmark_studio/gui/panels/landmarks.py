@@ -140,20 +140,19 @@ class LandmarksPanel(QWidget):
         self.rows = LandmarkRows(session)
         view = LandmarkTable(session, self.rows)
         self.table = table("Landmarks", self.rows, self.fontMetrics().height() + 6, view)
-        self._repaint = Soon(self, self.table.viewport().update)
         self.table.selectionModel().selectionChanged.connect(self._rows_chosen)
         self.table.doubleClicked.connect(self._take)
         self.rows.modelReset.connect(self._size_columns)
         self.summary = Line(width=400, muted=True)
         self.setLayout(column(row(heading("Landmarks"), self.summary, margin=8), self.table))
         for signal in (
-            session.image_changed,
             session.prediction_changed,
             session.labels_changed,
             session.selection_changed,
             session.view_changed,
         ):
             signal.connect(self._follow)
+        session.image_changed.connect(Soon(self, self._follow).request)
 
     def _size_columns(self) -> None:
         header = self.table.horizontalHeader()
@@ -176,7 +175,7 @@ class LandmarksPanel(QWidget):
             if len(session.selected) == 1:
                 self.table.scrollTo(rows.index(session.selected[0], 0))
         self._is_following = False
-        self._repaint.request()
+        self.table.viewport().update()
         self.summary.set_text(self._summary())
 
     def _summary(self) -> str:
