@@ -13,7 +13,9 @@ from landmark_studio.locate.joint import CHI_SQUARED_90, Calibration, Fit, Joint
 from landmark_studio.locate.shape_prior import Matrix, diagonal_blocks
 
 _DOUBTFUL, _ABSENT = 0.82, 0.25  # of the median support
-_UNTRIED = 5.0, 0.4, 0.03  # the gain and those two supports, where nothing could be held out
+# The gain and those two supports where nothing could be held out. The templates of one label
+# give other objects no support to speak of, so the finder alone decides what is there.
+_UNTRIED = 5.0, 0.4, -10.0
 _USUAL_KEPT = 0.3
 _PRIOR_TRIALS = 10  # by which a landmark's own gain and bias are drawn towards the common ones
 

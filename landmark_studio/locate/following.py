@@ -32,8 +32,9 @@ def follow(joint: Joint, fit: Fit, known: Points, order: NDArray[np.intp] | None
     shift, likelihood = _explained(near, misses)
     far_shift, far_likelihood = _explained(near + prior.free_covariance, misses)
 
-    supports = calibration.absent, calibration.doubtful
-    log_odds = np.interp(fit.overall, supports, np.log(_ASTRAY[::-1]))
+    log_odds = np.interp(
+        fit.overall / max(calibration.doubtful, 0.1), (0.3, 1), np.log(_ASTRAY[::-1])
+    )
     lost = (1 + np.tanh((log_odds + far_likelihood - likelihood) / 2)) / 2
     return transform(fit.scan.pose, shape + (shift + lost * (far_shift - shift)).reshape(-1, 2))
 
