@@ -54,9 +54,15 @@ def correcting(demo: Path) -> None:
 
     session.set_view(heat_of_all=False)
     session.select([names.index("left_mouth_corner")])
+    counts = bench.drawer.open("bilbo").controls.counts
+    settle(bench, lambda: counts.tally)
     for panel in ("bilbo", "troll", "model"):
         bench.drawer.open(panel)
         shoot(bench, panel)
+
+    bench.drawer.open("review")
+    bench.commands.run("next-suspect")
+    shoot(bench, "review")
     window.close()
 
 

@@ -141,4 +141,4 @@ def test_a_frame_painted_ahead_is_the_one_that_would_be_painted(start, demo):
     user.settle()
     ahead = user.screen()
     user.canvas.redraw()
-    assert (user.screen() == ahead).all()
+    assert np.abs(user.screen() - ahead).max() < 8

@@ -34,6 +34,7 @@ class LandmarkRows(QAbstractTableModel):
         self.names = list(session.scheme.names)
         self.distances = np.zeros((len(self.names), 0))
         self.far = np.inf
+        self.proposed: set[int] = set()
 
     def measure(self) -> None:
         session = self._session
@@ -41,12 +42,11 @@ class LandmarkRows(QAbstractTableModel):
         methods = [layer for layer in STYLES if layer in METHODS and layer in session.view.layers]
         self.distances = np.full((len(self.names), len(methods)), np.nan)
         self.names = list(session.scheme.names)
+        self.proposed = set()
         if instance is not None:
-            for index in np.flatnonzero((instance.states != State.VISIBLE) | instance.proposed):
-                state = (
-                    "proposed" if instance.proposed[index] else State(instance.states[index]).name
-                )
-                self.names[index] += f" ({state.lower()})"
+            self.proposed = set(np.flatnonzero(instance.proposed).tolist())
+            for index in np.flatnonzero(instance.states != State.VISIBLE):
+                self.names[index] += f" ({State(instance.states[index]).name.lower()})"
         if instance is not None and prediction is not None and result is not None:
             self.far = FAR * ruler_length(session.scheme, instance.points)
             labels = instance.confirmed().points
@@ -122,7 +122,12 @@ class LandmarkTable(QTableView):
                 if is_selected:
                     painter.fillRect(0, top, width, height, palette.highlight())
                 base = top + (height + metrics.ascent() - metrics.descent()) // 2
-                for place, end in enumerate(ends):
+                if landmark in rows.proposed:  # no label to measure from
+                    painter.setPen(chosen if is_selected else palette.placeholderText().color())
+                    painter.drawText(
+                        ends[-1] - metrics.horizontalAdvance("proposed"), base, "proposed"
+                    )
+                for place, end in enumerate(ends[:1] if landmark in rows.proposed else ends):
                     text = rows.text(landmark, place)
                     is_far = place and rows.distances[landmark, place - 1] > rows.far
                     painter.setPen(chosen if is_selected else WARNING if is_far else plain)
