@@ -78,7 +78,8 @@ class Probe(QObject):
             self.until(lambda: self.painted == self.session.image)
             times.append(clock() - start)
             if overlays is not None:
-                self.until(lambda: self.overlaid == self.session.image)
+                if self.overlaid != self.session.image:
+                    self.until(lambda: self.overlaid == self.session.image)
                 overlays.append(clock() - start - times[-1])
         return times
 
@@ -144,6 +145,7 @@ def browse(probe, out):
         probe.until(lambda: probe.painted == probe.session.image)
         out["next_nopause_ms"] = summary(probe.steps(0))
     probe.until(lambda: probe.bench.is_settled)
+    probe.rest(0.1)
     out["heatmaps"] = len(probe.canvas.heats)
     if probe.session.workspace.instances(probe.session.image):
         out["drag_ms"] = summary(probe.drag())

@@ -1,7 +1,7 @@
 """Drives a window as a person would: by mouse and keys alone."""
 
 import numpy as np
-from PySide6.QtCore import QEvent, QPointF, Qt
+from PySide6.QtCore import QEvent, QPoint, QPointF, Qt
 from PySide6.QtGui import QImage, QKeySequence, QMouseEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QMessageBox
@@ -104,9 +104,20 @@ class Driver:
         QTest.mouseClick(next(b for b in box.buttons() if b.text() == text), LEFT)
         return question
 
+    def flushed(self):
+        """What is on the screen, where `screen` would paint all of it anew."""
+        QApplication.processEvents()
+        image = self.window.screen().grabWindow(self.window.winId()).toImage()
+        return _pixels(
+            image.copy(self.canvas.rect().translated(self.canvas.mapTo(self.window, QPoint())))
+        )
+
     def screen(self, widget=None):
         """What the canvas shows, as (height, width, 3) RGB."""
-        image = (widget or self.canvas).grab().toImage()
-        image = image.convertToFormat(QImage.Format.Format_RGBA8888)
-        pixels = np.frombuffer(image.constBits(), np.uint8)
-        return pixels.reshape(image.height(), image.width(), 4)[..., :3].astype(int)
+        return _pixels((widget or self.canvas).grab().toImage())
+
+
+def _pixels(image):
+    image = image.convertToFormat(QImage.Format.Format_RGBA8888)
+    pixels = np.frombuffer(image.constBits(), np.uint8)
+    return pixels.reshape(image.height(), image.width(), 4)[..., :3].astype(int)

@@ -142,3 +142,12 @@ def test_a_frame_painted_ahead_is_the_one_that_would_be_painted(start, demo):
     ahead = user.screen()
     user.canvas.redraw()
     assert np.abs(user.screen() - ahead).max() < 8
+
+
+def test_a_drag_leaves_no_trail(start, demo):
+    user = start(demo)
+    at = user.on_screen(user.points[10])
+    user.mouse("Press", at)
+    for offset in ((20, 5), (200, 150), (-150, -120), (430, 300), (30, 30)):
+        user.mouse("Move", at + offset)
+    assert np.abs(user.flushed() - user.screen()).max() < 8

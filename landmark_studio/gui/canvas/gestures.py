@@ -7,7 +7,8 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
-from landmark_studio.gui.canvas.hud import draw_magnifier
+from landmark_studio.gui.canvas.hud import draw_magnifier, lens_rect
+from landmark_studio.gui.canvas.markers import FAR, tag_rect
 from landmark_studio.labels import Instance, Points
 
 if TYPE_CHECKING:
@@ -64,7 +65,7 @@ class Drag(Gesture):
         self, canvas: "Canvas", start: QPointF, grabbed: Points | None, click: Callable[[], object]
     ) -> None:
         super().__init__(canvas, start, click)
-        self._grabbed = grabbed
+        self._grabbed, self._dirty = grabbed, canvas.rect()
         self._anchor = canvas.viewport.to_image(start)  # in the image: the user may zoom meanwhile
 
     @property
@@ -73,6 +74,26 @@ class Drag(Gesture):
 
     def preview(self, instance: Instance) -> Instance:
         return self.canvas.editor.moved(instance, self._offset) if self.has_moved else instance
+
+    def moved(self, previous: QPointF) -> None:
+        """One point dirties little of the screen, and repainting just that is twice as quick."""
+        session, dirty = self.canvas.session, self._dirty
+        if self._grabbed is None or len(session.selected) != 1 or session.instance is None:
+            self.canvas.update()
+            return
+        (index,), point = session.selected, self._grabbed + self._offset
+        ends = [
+            end for edge in session.scheme.edges if index in edge for end in edge if end != index
+        ]
+        screen = self.canvas.viewport.to_screen([point, *session.instance.points[ends]])
+        low, high = np.fmin.reduce(screen).clip(-FAR, FAR), np.fmax.reduce(screen).clip(-FAR, FAR)
+        lines = QRectF(QPointF(*low), QPointF(*high))
+        tag = tag_rect(
+            self.canvas.fontMetrics(), self.canvas.width(), screen[0], session.scheme.names[index]
+        )
+        area = lines | tag | lens_rect(self.canvas.scene, point)
+        self._dirty = area.toAlignedRect().adjusted(-18, -18, 18, 18)
+        self.canvas.update(self._dirty | dirty)
 
     def finish(self) -> None:
         if self.canvas.editor.has_points and self._offset.any():

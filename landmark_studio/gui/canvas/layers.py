@@ -56,11 +56,15 @@ def draw_results(painter: QPainter, sight: Sight, viewport: Viewport) -> None:
             draw_outline(painter, to_screen(result.box), QColor(230, 230, 230, 130))
         if view.shows("ellipses"):
             _draw_ellipses(painter, result, viewport)
+        is_current = result is sight.result  # in a crowd the faint ones would be thousands
         for method, style in reversed(STYLES.items()):
             if method in shapes and view.shows(method):
                 # Faint where it agrees with the label, so that discord stands out.
                 agrees = np.hypot(*(shapes[method] - to_screen(label)).T) < radius
-                for which, opacity in ((agrees, 0.35), (~agrees, 0.35 if view.is_offering else 1)):
+                for which, opacity in (
+                    (agrees & is_current, 0.35),
+                    (~agrees, 0.35 if view.is_offering else 1),
+                ):
                     painter.setOpacity(opacity)
                     draw_markers(painter, shapes[method][which], style, radius)
         for before, after in (("mlll", "bilbo"), ("map", "map-bilbo")):
@@ -92,7 +96,9 @@ def _draw_ellipses(painter: QPainter, result: Result, viewport: Viewport) -> Non
 
 def draw_instance(painter: QPainter, scene: Scene, instance: Instance, is_current: bool) -> None:
     points = scene.viewport.to_screen(instance.points)
-    radius = marker_radius(points)
+    # By the instance at rest, so that the rings keep their size during a drag.
+    resting = scene.session.instance if is_current else None
+    radius = marker_radius(scene.viewport.to_screen((resting or instance).points))
     painter.setOpacity(1 if is_current else 0.65)
     if edges := scene.session.scheme.edges:
         colour = QColor(STYLES["proposals" if instance.proposed.any() else "labels"].colour)

@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import ArrayLike
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen, QPixmap, QPolygonF
+from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPainterPath, QPen, QPixmap, QPolygonF
 
 from landmark_studio.gui.theme import Style
 from landmark_studio.labels import Points
@@ -17,6 +17,8 @@ FAR = 1e5  # screen pixels; Qt's rasteriser overflows on points far beyond this
 
 def draw_markers(painter: QPainter, points: Points, style: Style, radius: float) -> None:
     """`points` are screen positions; NaN ones are skipped."""
+    if not len(points):
+        return
     ratio = painter.device().devicePixelRatioF()
     stamp = marker_pixmap(style, round(radius * 2) / 2, ratio)
     corners = points[(np.abs(points) < FAR).all(axis=1)] - stamp.width() / ratio / 2
@@ -54,13 +56,17 @@ def draw_plate(painter: QPainter, rect: QRectF) -> None:
     painter.setPen(QColor("#f0f1f3"))
 
 
-def draw_tag(painter: QPainter, point: ArrayLike, text: str) -> None:
-    """A name beside a screen position, clear of the spot itself."""
+def tag_rect(metrics: QFontMetrics, screen_width: int, point: ArrayLike, text: str) -> QRectF:
+    """Beside a screen position, clear of the spot itself."""
     x, y = np.asarray(point)
-    metrics = painter.fontMetrics()
     rect = QRectF(x + 16, y + 12, metrics.horizontalAdvance(text) + 12, metrics.height() + 4)
-    if rect.right() > painter.window().right():
+    if rect.right() >= screen_width:
         rect.moveRight(x - 16)
+    return rect
+
+
+def draw_tag(painter: QPainter, point: ArrayLike, text: str) -> None:
+    rect = tag_rect(painter.fontMetrics(), painter.window().width(), point, text)
     draw_plate(painter, rect)
     painter.drawText(rect, Qt.AlignmentFlag.AlignCenter, text)
 
