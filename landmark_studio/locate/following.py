@@ -20,7 +20,7 @@ def follow(joint: Joint, fit: Fit, known: Points, order: NDArray[np.intp] | None
     follows as far as the prior asks. The two answers are averaged by their probability. With a
     mirror `order`, an error on one side makes its mirror image likely on the other.
     """
-    to_unit, prior, calibration = invert(fit.scan.pose), joint.prior, joint.calibration
+    to_unit, prior = invert(fit.scan.pose), joint.prior
     shape = transform(to_unit, joint.answer(fit))
     misses = (transform(to_unit, known) - shape).ravel()
     near = joint.error_covariance(fit)
@@ -32,9 +32,7 @@ def follow(joint: Joint, fit: Fit, known: Points, order: NDArray[np.intp] | None
     shift, likelihood = _explained(near, misses)
     far_shift, far_likelihood = _explained(near + prior.free_covariance, misses)
 
-    log_odds = np.interp(
-        fit.overall / max(calibration.doubtful, 0.1), (0.3, 1), np.log(_ASTRAY[::-1])
-    )
+    log_odds = np.interp(fit.trust, (0.3, 1), np.log(_ASTRAY[::-1]))
     lost = (1 + np.tanh((log_odds + far_likelihood - likelihood) / 2)) / 2
     return transform(fit.scan.pose, shape + (shift + lost * (far_shift - shift)).reshape(-1, 2))
 

@@ -38,6 +38,7 @@ class Fit(NamedTuple):
     evidence: Matrix
     support: NDArray[np.float64]  # (n,): 0 on background, about 1 on a label of the training
     overall: float  # the same for the whole shape
+    trust: float = 1  # of a search's last fit: its presence, as a share of what raises no doubt
 
     @property
     def points(self) -> Points:
@@ -82,7 +83,9 @@ class Joint:
             moved = as_points(centre + (shape - centre) * factor + shift * size)
             other = self.descend(picture, moved, (0, 1))
             fits = max(fits, other, key=lambda each: each[-1].overall)
-        return fits + self.descend(picture, fits[-1].points, range(2, len(self.levels)))
+        fits += self.descend(picture, fits[-1].points, range(2, len(self.levels)))
+        trust = self.presence(fits) / max(self.calibration.doubtful, 0.1)
+        return [*fits[:-1], fits[-1]._replace(trust=trust)]
 
     def descend(self, picture: Picture, points: Points, levels: Sequence[int]) -> list[Fit]:
         fits = []
@@ -149,6 +152,7 @@ class Joint:
         blocks, linear = diagonal_blocks(self.error_covariance(fit)), fit.scan.pose[:, :2]
         variances = np.trace(blocks, axis1=1, axis2=2)
         confidence = 1 - np.exp(-((_TOLERANCE * self.prior.extent) ** 2) / variances)
+        confidence *= np.interp(fit.trust, (0, 0.6), (0.1, 1))  # the shape may be lost altogether
         blocks[~self.prior.seen] = np.nan
         return confidence * self.prior.seen, linear @ blocks @ linear.T
 

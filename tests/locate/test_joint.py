@@ -168,6 +168,7 @@ def test_a_start_that_the_image_does_not_bear_out_is_tried_again(model):
 
 def test_a_lost_shape_follows_a_drag_and_a_sure_one_stays(model):
     result = model.refine(np.full_like(PIXELS, 90), TRUTH)
+    assert result.confidence.max() < 0.6
     before, known = result.shapes["joint"], np.full((6, 2), np.nan)
     np.testing.assert_allclose(model.follow(result, known), before)
     known[[0, 5]] = before[[0, 5]] + [6, -3]
