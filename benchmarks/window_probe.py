@@ -21,7 +21,6 @@ from PySide6.QtWidgets import QApplication
 
 from landmark_studio.cli import main
 
-STARTER = Path(__file__).parents[1] / "resources" / "starter.model"
 LEFT, NONE, PLAIN = (
     Qt.MouseButton.LeftButton,
     Qt.MouseButton.NoButton,
@@ -186,11 +185,12 @@ def measure(app):
     if mode == "open":
         probe.rest(0.5)
         start = clock()
-        window.open_path(folder, model="starter")
+        window.open_path(folder)
     probe.first_image()
     out["open_s" if mode == "open" else "launch_to_image_s"] = round(
         clock() - start if mode == "open" else age(), 3
     )
+    probe.session.predictor.use("starter")
     (jobs if mode == "jobs" else browse)(probe, out)
     window.close()
     print(json.dumps(out | {"peak_rss_mb": megabytes()}))
@@ -199,4 +199,4 @@ def measure(app):
 
 if __name__ == "__main__":
     QApplication.exec = measure
-    main([] if sys.argv[1] == "open" else [sys.argv[2], "--model", str(STARTER)])
+    main([] if sys.argv[1] == "open" else [sys.argv[2]])

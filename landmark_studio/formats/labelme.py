@@ -29,6 +29,7 @@ from landmark_studio.formats.source import Change
 from landmark_studio.formats.text import Patch, Span, Text, as_in_file, quoted, readable
 from landmark_studio.labels import Instance, State, builtin_schemes
 
+MOST_SKIMMED = 10_000  # images; a larger set would not open at once, and goes by its sample
 _LABEL_OR_TYPE = re.compile(rb'"(?:label|shape_type)"\s*+:\s*+"((?:[^"\\]++|\\.)*+)')
 
 
@@ -79,9 +80,9 @@ class Labelme(FilePerImage):
         self.use_names([as_in_file(name) for name in next(known, names)], keep_numbers=True)
 
     def _files_with_new_labels(self) -> Iterator[list[dict[str, Any]]]:
-        """No file lists the scheme, so all are skimmed. Few have to be parsed."""
+        """No file lists the scheme, so they are skimmed. Few have to be parsed."""
         seen = set[tuple[bytes, bytes]]()
-        for path in self.all_label_files():
+        for path in self.all_label_files() if len(self.images) <= MOST_SKIMMED else ():
             with suppress(OSError, StudioError):  # a broken file is reported with its image
                 found = set(pairwise(_LABEL_OR_TYPE.findall(_without_image(path))))
                 if not found <= seen:
@@ -95,7 +96,7 @@ class Labelme(FilePerImage):
         for place, shape in _point_shapes(root):
             index, group = index_of.get(readable(shape["label"])), shape.get("group_id")
             if index is None:
-                cause = f"{quoted(shape['label'])} is a new landmark; open the set again"
+                cause = f"{quoted(shape['label'])} is a new landmark; open the set by this file"
                 raise root["shapes"].items[place].error(cause)
             groups.setdefault((group, seen[group, index]), {})[index] = place
             seen[group, index] += 1

@@ -10,6 +10,7 @@ from PySide6.QtWidgets import QMenu, QSplitter, QToolBar, QWidget
 from landmark_studio.gui.canvas.widget import Canvas
 from landmark_studio.gui.commands import Commands
 from landmark_studio.gui.editing import Editor
+from landmark_studio.gui.icons import icon
 from landmark_studio.gui.menus import bench_commands
 from landmark_studio.gui.notices import NoticeBar
 from landmark_studio.gui.panels.drawer import PANELS, Drawer
@@ -20,7 +21,7 @@ from landmark_studio.gui.preferences import recall, remember
 from landmark_studio.gui.saving import Saver
 from landmark_studio.gui.session import Session
 from landmark_studio.gui.status import StatusLine
-from landmark_studio.gui.widgets import column, icon
+from landmark_studio.gui.widgets import column
 
 FEATURES: tuple[str, ...] = (
     # "module:callable" within this package, called with the bench once the first image shows.
@@ -66,6 +67,7 @@ class Bench(QWidget):
         self.drawer = Drawer(lambda panel: panel(self))
         self.status = StatusLine(self.canvas, self.saver)
         commands.add(bench_commands(self))
+        self.load_icons()
         self.toolbar = self._make_toolbar()
         self._splitters: dict[str, QSplitter] = {}
         self._lay_out()
@@ -81,7 +83,6 @@ class Bench(QWidget):
             self.features[name.partition(":")[0]] = pkgutil.resolve_name(f"{__package__}.{name}")(
                 self
             )
-        self.load_icons()
         self._is_open = True
 
     def load_icons(self) -> None:

@@ -31,7 +31,7 @@ class Command:
     keys: tuple[str, ...] = ()
     enabled: Callable[[], object] | None = None
     checked: Callable[[], object] | None = None
-    icon: str = ""  # a qtawesome name
+    icon: str = ""  # a name in `icons.STROKES`
 
 
 class Commands(QObject):

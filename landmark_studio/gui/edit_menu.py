@@ -36,7 +36,7 @@ def edit_commands(bench: Bench) -> Iterator[Command]:
         session.undo,
         ("Ctrl+Z",),
         lambda: workspace.undo_title,
-        icon="mdi6.undo",
+        icon="undo",
     )
     yield Command(
         "redo",
@@ -45,7 +45,7 @@ def edit_commands(bench: Bench) -> Iterator[Command]:
         session.redo,
         ("Ctrl+Shift+Z", "Ctrl+Y"),
         lambda: workspace.redo_title,
-        icon="mdi6.redo",
+        icon="redo",
     )
     yield Command(
         "select-all", "Edit#select", "Select All Points", select_all, ("Ctrl+A",), has_instance
@@ -85,7 +85,7 @@ def edit_commands(bench: Bench) -> Iterator[Command]:
         editor.add_instance,
         ("N",),
         lambda: session.can_edit and len(session.scheme),
-        icon="mdi6.shape-circle-plus",
+        icon="add",
     )
     yield Command(
         "remove",
@@ -113,7 +113,7 @@ def take_commands(bench: Bench) -> Iterator[Command]:
         editor.accept,
         ("Return", "Enter"),
         lambda: editor.has_proposals,
-        icon="mdi6.check",
+        icon="accept",
     )
     yield Command(
         "take-point",

@@ -22,9 +22,7 @@ def bench_commands(bench: Bench) -> Iterator[Command]:
 
 def _file(bench: Bench) -> Iterator[Command]:
     saver = bench.saver
-    yield Command(
-        "save", "File#save", "Save", saver.save, ("Ctrl+S",), icon="mdi6.content-save-outline"
-    )
+    yield Command("save", "File#save", "Save", saver.save, ("Ctrl+S",), icon="save")
     yield Command("export", "File#save", "Export…", saver.export, ("Ctrl+E",))
     yield Command(
         "restore",
@@ -57,7 +55,7 @@ def _go(bench: Bench) -> Iterator[Command]:
         "Previous",
         partial(session.step, -1),
         ("A", "PgUp"),
-        icon="mdi6.chevron-left",
+        icon="previous",
     )
     yield Command(
         "next",
@@ -65,7 +63,7 @@ def _go(bench: Bench) -> Iterator[Command]:
         "Next",
         partial(session.step, 1),
         ("D", "PgDown"),
-        icon="mdi6.chevron-right",
+        icon="next",
     )
     yield Command(
         "first", "Go#image", "First", lambda: session.step(-len(session.order)), ("Home",)

@@ -56,7 +56,7 @@ def view_commands(bench: Bench) -> Iterator[Command]:
     def is_open(id: str) -> bool:
         return drawer.current == id
 
-    yield Command("fit", "View#zoom", "Fit", canvas.fit, ("F",), icon="mdi6.fit-to-screen-outline")
+    yield Command("fit", "View#zoom", "Fit", canvas.fit, ("F",), icon="fit")
     yield Command("fit-instance", "View#zoom", "Fit the Instance", canvas.fit_instance, ("Z",))
     yield Command("actual-size", "View#zoom", "Actual Size", canvas.actual_size, ("Ctrl+0",))
     yield Command(

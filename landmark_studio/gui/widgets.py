@@ -5,9 +5,8 @@ from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from PySide6.QtCore import QAbstractItemModel, QSize, Qt
-from PySide6.QtGui import QIcon, QPainter, QPaintEvent, QPalette
+from PySide6.QtGui import QPainter, QPaintEvent, QPalette
 from PySide6.QtWidgets import (
-    QApplication,
     QBoxLayout,
     QCheckBox,
     QComboBox,
@@ -46,12 +45,6 @@ def heading(text: str, scale: float = 1.0) -> QLabel:
 def tooltip(text: str) -> str:
     """Tooltips guess at markup, so plain text has to be escaped."""
     return f"<qt>{html.escape(text)}</qt>".replace("\n", "<br>") if text else ""
-
-
-def icon(name: str) -> QIcon:
-    import qtawesome
-
-    return qtawesome.icon(name, color=QApplication.palette().text().color())
 
 
 def button(text: str, clicked: Callable[[], object]) -> QPushButton:

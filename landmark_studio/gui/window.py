@@ -59,13 +59,11 @@ class Window(QMainWindow):
         else:
             self._show_workspace(workspace, model)
 
-    def open_path(
-        self, path: Path, options: OpenOptions = ASSUMED, model: ModelChoice = None
-    ) -> None:
+    def open_path(self, path: Path, options: OpenOptions = ASSUMED) -> None:
         """The open set is closed first, since it may be the same one. Its edits stay journalled."""
         bench = self.bench
-        if model is None and bench is not None and bench.session.workspace.path == path:
-            model = bench.session.predictor.models.choice
+        is_same = bench is not None and bench.session.workspace.path == path
+        model = bench.session.predictor.models.choice if bench and is_same else None
         for job in self._opening.running:
             job.cancel()
         welcome = self._show_welcome()
@@ -177,9 +175,7 @@ class Window(QMainWindow):
         start = next((Path(path).parent for path in recall("recent", [])), None)
         folder = partial(choose_folder, self, "Open a folder of images", self.open_path, start)
         file = partial(choose_file, self, "Open a label file or an image", self.open_path, start)
-        yield Command(
-            "open", "File#open", "Open…", folder, ("Ctrl+O",), icon="mdi6.folder-open-outline"
-        )
+        yield Command("open", "File#open", "Open…", folder, ("Ctrl+O",), icon="open")
         yield Command("open-file", "File#open", "Open a Label File…", file, ("Ctrl+Shift+O",))
         for number, path in enumerate(recall("recent", [])):
             yield Command(

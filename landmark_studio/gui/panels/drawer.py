@@ -23,14 +23,14 @@ class PanelSpec:
 
 PANELS: tuple[PanelSpec, ...] = (
     # In the order of their tabs.
-    PanelSpec("review", "Review", "review:ReviewPanel", "mdi6.flag-outline"),
+    PanelSpec("review", "Review", "review:ReviewPanel", "flag"),
     PanelSpec("sheet", "Contact Sheet", "sheet:SheetPanel"),
     PanelSpec("changes", "Changes", "changes:ChangesPanel"),
     PanelSpec("labelling", "Labelling", "labelling:LabellingPanel"),
-    PanelSpec("bilbo", "BILBO", "bilbo:BilboPanel", "mdi6.chart-bar"),
+    PanelSpec("bilbo", "BILBO", "bilbo:BilboPanel", "bars"),
     PanelSpec("troll", "TROLL", "troll:TrollPanel"),
     PanelSpec("model", "Model", "model:ModelPanel"),
-    PanelSpec("evaluation", "Evaluation", "evaluation:EvaluationPanel", "mdi6.chart-line"),
+    PanelSpec("evaluation", "Evaluation", "evaluation:EvaluationPanel", "curve"),
     PanelSpec("tuning", "Tuning", "tuning:TuningPanel"),
 )
 
