@@ -102,7 +102,13 @@ def main():
         print("|", " | ".join([title, *cells, f"{own / min(others):.2f}", str(target)]), "|")
     print()
     for folder, runs in mine.items():
-        names = ("overlay_ms", "zoom_ms", "rss_after_500_mb", "peak_rss_mb")
+        names = (
+            "overlay_ms",
+            "overlay_after_jump_ms",
+            "zoom_ms",
+            "rss_after_500_mb",
+            "peak_rss_mb",
+        )
         print(folder, {name: figure(runs, name) for name in names if name in runs[0]})
 
 

@@ -82,6 +82,18 @@ class Probe(QObject):
                 overlays.append(clock() - start - times[-1])
         return times
 
+    def jumps(self):
+        """From the paint of an image that was not fetched ahead to that of its overlays."""
+        times = []
+        for row in (4, 9, 1, 6, 11):
+            self.until(lambda: self.bench.is_settled)
+            self.session.show(self.session.order[row], row)
+            self.until(lambda: self.painted == self.session.image)
+            start = clock()
+            self.until(lambda: self.overlaid == self.session.image)
+            times.append(clock() - start)
+        return times
+
     def mouse(self, kind, at):
         button = NONE if kind == QEvent.Type.MouseMove else LEFT
         down = NONE if kind == QEvent.Type.MouseButtonRelease else LEFT
@@ -136,13 +148,14 @@ def browse(probe, out):
     count = len(probe.session.order)
     probe.window.activateWindow()  # there is no window manager to do it
     probe.until(probe.window.isActiveWindow)
-    if count > 10:
+    if count > 11:
         overlays = []
         out["next_ms"] = summary(probe.steps(0.3, overlays=overlays))
         out["overlay_ms"] = summary(overlays)
         probe.key(Qt.Key.Key_Home)
         probe.until(lambda: probe.painted == probe.session.image)
         out["next_nopause_ms"] = summary(probe.steps(0))
+        out["overlay_after_jump_ms"] = summary(probe.jumps())
     probe.until(lambda: probe.bench.is_settled)
     probe.rest(0.1)
     out["heatmaps"] = len(probe.canvas.heats)
@@ -159,6 +172,8 @@ def jobs(probe, out):
     session, run = probe.session, probe.window.commands.run
     probe.until(lambda: probe.bench.is_settled)
     out["training_stall_ms"] = probe.longest_stall(lambda: run("train"))
+    probe.bench.drawer.open("review")
+    probe.rest(0.3)
     out["audit_stall_ms"] = probe.longest_stall(lambda: run("audit"))
     for _ in range(50):
         session.step(1)

@@ -18,7 +18,7 @@ NUDGES = {"": 1, "Ctrl+": 0.1, "Shift+": 10}
 
 
 def edit_commands(bench: Bench) -> Iterator[Command]:
-    session, editor, workspace = bench.session, bench.editor, bench.session.workspace
+    session, editor = bench.session, bench.editor
 
     def has_points() -> bool:
         return editor.has_points
@@ -35,7 +35,7 @@ def edit_commands(bench: Bench) -> Iterator[Command]:
         "Undo",
         session.undo,
         ("Ctrl+Z",),
-        lambda: workspace.undo_title,
+        lambda: session.can_undo,
         icon="undo",
     )
     yield Command(
@@ -44,7 +44,7 @@ def edit_commands(bench: Bench) -> Iterator[Command]:
         "Redo",
         session.redo,
         ("Ctrl+Shift+Z", "Ctrl+Y"),
-        lambda: workspace.redo_title,
+        lambda: session.can_redo,
         icon="redo",
     )
     yield Command(

@@ -50,6 +50,7 @@ class Session(Sight, QObject):
         self.row = 0  # of the image in `order`, or -1 where a filter hides it
         self.picture_error = self.label_error = ""
         self._direction, self._is_held, self._is_unlearned = 1, False, False
+        self._has_jumped = False
         self._room = 1  # how many pictures of the present size to decode ahead
         self._edited: set[str] = set()  # by the user, so new proposals stay away
         self._pictures = Prefetcher(self._prepare, self._picture_arrived, threads=2, spare=1)
@@ -57,6 +58,7 @@ class Session(Sight, QObject):
             workspace, self.jobs, model, self._pixels, self._prediction_arrived
         )
         self._after_paint = Soon(self, self._look_ahead, 2)
+        self._read_steps()
         self.jobs.failed.connect(self.complain)
         for signal in (
             self.image_changed,
@@ -97,7 +99,9 @@ class Session(Sight, QObject):
         """Go to an image. Giving its `row` saves a search of the list."""
         if image == self.image:
             return
-        self.image, self.row = image, self._row_of(image) if row is None else row
+        row = self._row_of(image) if row is None else row
+        self._has_jumped = abs(row - self.row) != 1
+        self.image, self.row = image, row
         self.key = None
         self._take_picture()
         self._learn()
@@ -168,7 +172,9 @@ class Session(Sight, QObject):
         near = [self.order[row] for row in rows if 0 <= row < len(self.order)]
         if self.picture is not None:
             self._room = max(1, int(PREFETCH_BYTES // self.picture.pixels.nbytes))
-        images = [self.image, *near[: self._room]]
+        # After a jump both cores go to this image, until its overlays are there.
+        has_jumped = self._has_jumped and self.prediction is None and not self.picture_error
+        images = [self.image, *near[: 0 if has_jumped else self._room]]
         self._pictures.want(images)
         ahead = [] if self.is_loading else images[:2]  # decoding comes first
         decoded = [image for image in ahead if isinstance(self._pictures.get(image), Picture)]
@@ -185,6 +191,7 @@ class Session(Sight, QObject):
         if prediction not in (None, self.prediction) and not self._is_held:
             self.prediction = prediction
             self._read_labels()
+            self._after_paint.request()
         self.prediction_changed.emit()
 
     def set_view(self, **changes: Any) -> None:
@@ -248,7 +255,15 @@ class Session(Sight, QObject):
     def reload_labels(self, images: Collection[str]) -> None:
         """Tell everyone that the labels of these images, or their state, have changed."""
         self._read_labels()
+        self._read_steps()
         self.labels_changed.emit(images)
+
+    def _read_steps(self) -> None:
+        """Kept at hand, since asking the journal during a save would stall the window."""
+        self.can_undo, self.can_redo = (
+            bool(self.workspace.undo_title),
+            bool(self.workspace.redo_title),
+        )
 
     def _read_labels(self) -> None:
         try:

@@ -256,10 +256,10 @@ class Workspace:
 
     def marks(self, kind: str) -> Mapping[str, Any]:
         """Review state of one kind, such as "kept" or "excluded", in the order it was set."""
-        with self._journal.guard:
-            if kind not in self._marks:
-                self._marks[kind] = self._view.marks(kind)
-            return MappingProxyType(self._marks[kind])
+        if (marks := self._marks.get(kind)) is None:  # else without waiting for a running save
+            with self._journal.guard:
+                marks = self._marks.setdefault(kind, self._view.marks(kind))
+        return MappingProxyType(marks)
 
     def set_mark(self, kind: str, key: str, value: Any) -> None:
         """Journal a JSON value, or with None remove it."""

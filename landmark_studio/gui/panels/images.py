@@ -19,7 +19,7 @@ from landmark_studio.workspace.survey import broken_images
 
 FILTERS = ("All images", "Labelled", "No labels", "Not saved", "Unconfirmed", "Left out", "Broken")
 SORTS = ("File order", "Reversed", "Edited first")
-REST_MS = 60  # thumbnails wait until the list stands still, and so never delay the picture
+REST_MS = 60  # thumbnails wait until the list stands still and the overlays are there
 
 
 class ImagesPanel(QWidget):
@@ -140,6 +140,10 @@ class ImagesPanel(QWidget):
         return sorted(images, key=lambda image: -scores.get(image, 0))
 
     def _fetch_thumbnails(self) -> None:
+        session = self._session
+        if session.prediction is None and not session.picture_error and not session.is_settled:
+            self._rest.start()
+            return
         self._pixel_ratio = self.devicePixelRatioF()
         first = max(0, self.list.rowAt(0))
         self._thumbnails.want(self._session.order[first : first + self.height() // ROW_HEIGHT + 2])
