@@ -77,7 +77,7 @@ def labelling(demo: Path) -> None:
         for number in (2, 3, 6, 10, 8, 9):
             for image in (f"collins_{number:02}.jpg", f"hopper_{number - 1:02}.jpg"):
                 bench.session.apply(Edit("Label", {image: labelled.instances(image)}))
-                settle(bench)
+            settle(bench)
     bench.session.show("hopper_03.jpg")
     bench.canvas.fit_instance()
     bench.session.show_layer("heatmap", False)

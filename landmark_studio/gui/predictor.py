@@ -27,7 +27,8 @@ from landmark_studio.workspace.models import (
 from landmark_studio.workspace.reference import Reference
 
 SETTLE_SECONDS = 0.5  # after an edit, before the models learn from it
-SPARE_TIME = 3  # the wait is also this many times as long as the last training took
+QUICK_SECONDS = 8  # of a training
+SPARE_TIME = 3  # seconds more to wait for each that the last training took beyond those
 
 
 @dataclass(frozen=True, eq=False)
@@ -165,7 +166,8 @@ class Predictor:
         """Train again soon. Large sets wait longer, so that training does not hog the machine."""
         self._is_stale = True
         if not self.is_training and not self._timer.isActive():
-            self._timer.start(round(1000 * max(SETTLE_SECONDS, SPARE_TIME * self._last_seconds)))
+            spare = SPARE_TIME * max(0, self._last_seconds - QUICK_SECONDS)
+            self._timer.start(round(1000 * (SETTLE_SECONDS + spare)))
 
     def train(self) -> None:
         self._timer.stop()
@@ -176,7 +178,7 @@ class Predictor:
 
         def ended() -> None:
             seconds = time.monotonic() - started
-            self._training, self._last_seconds = None, seconds if seconds > 3 else 0
+            self._training, self._last_seconds = None, seconds
             if self._is_stale:
                 self.labels_changed()
             self._ready()
