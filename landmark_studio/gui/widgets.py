@@ -48,7 +48,7 @@ def tooltip(text: str) -> str:
 
 
 def button(text: str, clicked: Callable[[], object]) -> QPushButton:
-    widget = QPushButton(text)
+    widget = QPushButton(text, autoDefault=False)
     widget.clicked.connect(lambda: clicked())
     return _passive(widget)
 
