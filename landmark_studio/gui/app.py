@@ -49,7 +49,6 @@ def run(
     window = Window(workspace, model)
     window.show()
     gc.freeze()  # later collections, which stall the window, need not look at these
-    gc.enable()
     if screenshot is not None:
         return _take_screenshot(window, screenshot)
     report_exceptions(window)

@@ -1,5 +1,6 @@
 """Work off the UI thread. Results are delivered on it."""
 
+import gc
 import threading
 from collections import OrderedDict
 from collections.abc import Callable, Hashable, Sequence
@@ -50,6 +51,20 @@ class Soon(QTimer):
     def request(self) -> None:
         if not self.isActive():
             self.start()
+
+
+def collect_garbage_on_ui_thread(parent: QObject) -> None:
+    """Python collects on whichever thread allocates, and a Qt object that dies there crashes."""
+
+    def collect() -> None:
+        counts, limits = gc.get_count(), gc.get_threshold()
+        if due := [age for age in range(3) if counts[age] > limits[age]]:
+            gc.collect(max(due))
+
+    gc.disable()
+    timer = QTimer(parent, interval=200)
+    timer.timeout.connect(collect)
+    timer.start()
 
 
 class Prefetcher(Generic[K, V]):

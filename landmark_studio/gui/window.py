@@ -18,7 +18,7 @@ from PySide6.QtWidgets import (
 
 from landmark_studio.errors import StudioError
 from landmark_studio.formats import AmbiguousTable, ImagesNotFound, OpenOptions
-from landmark_studio.gui.background import Jobs
+from landmark_studio.gui.background import Jobs, collect_garbage_on_ui_thread
 from landmark_studio.gui.bench import Bench
 from landmark_studio.gui.commands import Command, Commands
 from landmark_studio.gui.dialogs import ask, choose_file, choose_folder
@@ -49,6 +49,7 @@ class Window(QMainWindow):
         self.commands: Commands | None = None
         self._opening = Jobs()
         self._opening.failed.connect(self.complain)
+        collect_garbage_on_ui_thread(self)
         self.setAcceptDrops(True)
         self.resize(self.screen().availableSize().boundedTo(QSize(1600, 1000)))
         is_restored = self.restoreGeometry(recall("geometry", QByteArray()))

@@ -1,8 +1,11 @@
+import gc
 import shutil
 import threading
 
 import pytest
 from driver import Driver
+from PySide6.QtCore import QEvent
+from PySide6.QtWidgets import QApplication
 
 from landmark_studio.gui.window import Window
 from landmark_studio.workspace import Workspace
@@ -15,6 +18,14 @@ def pristine_demo(tmp_path_factory):
     with pytest.MonkeyPatch.context() as patch:
         patch.setenv("LANDMARK_STUDIO_HOME", str(tmp_path_factory.mktemp("demo-home")))
         return build_demo()
+
+
+@pytest.fixture(autouse=True)
+def qt_garbage():
+    """A window turns the collector off. What it leaves must not die on a later test's thread."""
+    yield
+    gc.collect()
+    gc.enable()
 
 
 @pytest.fixture
@@ -56,4 +67,6 @@ def start(qtbot):
     leaked = [thread for thread in set(threading.enumerate()) - threads if not thread.daemon]
     for thread in leaked:
         thread.join(2)
+    windows.clear()
+    QApplication.sendPostedEvents(None, QEvent.Type.DeferredDelete)
     assert not [thread for thread in leaked if thread.is_alive()]

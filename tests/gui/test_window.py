@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
 
 import cv2
 import pytest
@@ -195,3 +196,20 @@ def test_a_real_window_takes_its_screenshot(unlabelled, tmp_path):
     outcome = launch(unlabelled, "--screenshot", tmp_path / "shot.png", prefix=("xvfb-run", "-a"))
     assert outcome.returncode == 0, outcome.stderr
     assert cv2.imread(str(tmp_path / "shot.png")).std() > 30
+
+
+def test_garbage_is_collected_on_the_ui_thread_alone(start):
+    user, collectors = start(), []
+
+    class Cycle:
+        def __init__(self):
+            self.itself = self
+
+        def __del__(self):
+            collectors.append(threading.current_thread())
+
+    worker = threading.Thread(target=lambda: [Cycle() and None for _ in range(5000)])
+    worker.start()
+    worker.join()
+    user.until(lambda: len(collectors) == 5000)
+    assert set(collectors) == {threading.main_thread()}
