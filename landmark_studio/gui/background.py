@@ -138,7 +138,6 @@ class Job:
     done: int = 0
     total: int = 0
     is_cancelled: bool = False
-    is_running: bool = True
     thread: threading.Thread = field(init=False)
 
     def cancel(self) -> None:
@@ -184,7 +183,6 @@ class Jobs(QObject):
                 callback(value)
 
         def finish(callback: Callable[[Any], object], value: Any) -> None:
-            job.is_running = False
             self.running.remove(job)
             deliver(callback, value)
             ended()

@@ -39,7 +39,7 @@ class Commands(QObject):
 
     def __init__(self, window: QMainWindow, failed: Callable[[str], None]) -> None:
         super().__init__(window)
-        self._window, self._failed = window, failed
+        self._failed = failed
         self.commands: dict[str, Command] = {}
         self._is_running = False
         self.actions: dict[str, QAction] = {}

@@ -20,7 +20,7 @@ from landmark_studio.labels.derive import Derivation, match_schemes
 from landmark_studio.locate import Model
 from landmark_studio.locate.shape import ShapeModel
 from landmark_studio.progress import Progress, silent
-from landmark_studio.workspace.models import MOST_IMAGES, ModelChoice, Models, train_models
+from landmark_studio.workspace.models import ModelChoice, Models, spread, train_models
 from landmark_studio.workspace.reference import Reference
 
 
@@ -109,4 +109,4 @@ def _shapes(dataset: Dataset) -> ShapeModel | None:
 
 
 def _spread(dataset: Dataset) -> Dataset:
-    return Dataset(dataset.scheme, dataset.samples[:: len(dataset) // MOST_IMAGES + 1])
+    return Dataset(dataset.scheme, spread(dataset.samples))

@@ -13,7 +13,7 @@ from landmark_studio.labels import Instances, Sample, Scheme
 from landmark_studio.labels.matching import match_shapes, ruler_length, shape_radius
 from landmark_studio.locate import Model
 from landmark_studio.progress import Progress, silent, tracked
-from landmark_studio.workspace.models import Trained, has_labels, proposals_of
+from landmark_studio.workspace.models import Trained, has_labels, proposals_of, spread
 from landmark_studio.workspace.reference import Reference
 from landmark_studio.workspace.workspace import Workspace
 
@@ -36,9 +36,9 @@ class Assessment:
 def assess(reference: Reference, trained: Trained, progress: Progress = silent) -> Assessment:
     with reference.open() as workspace:
         scheme, labelled = workspace.scheme, list(trained.fold_of)
-        checked = _samples(workspace, _spread(labelled, MOST_CHECKED, 0))
+        checked = _samples(workspace, spread(labelled, MOST_CHECKED))
         # Each new label shifts the spread, so that in time all of a large set is looked at.
-        waiting = _samples(workspace, _spread(_unlabelled(workspace), MOST_RANKED, len(labelled)))
+        waiting = _samples(workspace, spread(_unlabelled(workspace), MOST_RANKED, len(labelled)))
     errors: list[tuple[float, float] | None] = []
     for sample in tracked(checked, "Checking the model", progress):
         if model := trained.folds[trained.fold_of[sample.image]]:
@@ -68,11 +68,6 @@ def propose_all(
 
 def _unlabelled(workspace: Workspace) -> list[str]:
     return [image for image in workspace.images if not has_labels(workspace, image)]
-
-
-def _spread(images: Sequence[str], most: int, shift: int) -> Sequence[str]:
-    step = len(images) // most + 1
-    return images[shift % step :: step]
 
 
 def _samples(workspace: Workspace, images: Sequence[str]) -> list[Sample]:

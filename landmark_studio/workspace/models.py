@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Literal, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -33,6 +33,8 @@ from landmark_studio.workspace.reference import Reference
 from landmark_studio.workspace.saving import counted
 from landmark_studio.workspace.settings import KIND
 from landmark_studio.workspace.workspace import STARTER_SCHEME, Workspace
+
+T = TypeVar("T")
 
 ModelChoice = Path | Literal["starter"] | None
 """A model file, the starter model, or None to learn from the labels."""
@@ -156,6 +158,12 @@ def _needs_training(setting: str) -> bool:
     return SETTINGS[setting.partition("@")[0]].needs_training
 
 
+def spread(items: Sequence[T], most: int = MOST_IMAGES, shift: int = 0) -> Sequence[T]:
+    """At most `most` of them, evenly spaced. Another `shift` gives others."""
+    step = len(items) // most + 1
+    return items[shift % step :: step]
+
+
 def _training_sample(workspace: Workspace, progress: Progress) -> Dataset:
     excluded = workspace.marks("excluded")
     images = [
@@ -164,7 +172,7 @@ def _training_sample(workspace: Workspace, progress: Progress) -> Dataset:
         if image not in excluded and has_labels(workspace, image)
     ]
     samples = []
-    for image in tracked(images[:: len(images) // MOST_IMAGES + 1], "Reading labels", progress):
+    for image in tracked(spread(images), "Reading labels", progress):
         with suppress(StudioError):  # the image list shows what is broken
             sample = workspace.sample(image)
             has_shape = any(instance.present.sum() > 1 for instance in sample.instances)
