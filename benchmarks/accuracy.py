@@ -21,7 +21,7 @@ from landmark_studio.labels.matching import match_shapes, ruler_length
 from landmark_studio.locate import Model, Result, train
 from landmark_studio.locate.finder import train_finder
 from landmark_studio.locate.joint import CHI_SQUARED_90
-from landmark_studio.locate.picture import to_grey
+from landmark_studio.locate.picture import Picture, to_grey
 
 ROWS = [
     "bioid:10",
@@ -109,7 +109,10 @@ def run_dlib(
     images, objects = [to_grey(sample.load()) for sample in training.samples], []
     for grey, sample in zip(images, training.samples, strict=True):
         label = sample.instances[0].points
-        boxes = [model.shape.box_of(label), *(each.box for each in model.finder.find(grey))]
+        boxes = [
+            model.shape.box_of(label),
+            *(each.box for each in model.finder.find(Picture(grey))),
+        ]
         (match,) = match_shapes(boxes[:1], boxes[1:])
         parts = [dlib.point(*xy) for xy in np.rint(label).astype(int).tolist()]
         box = rectangle(grey, boxes[0 if match is None else match + 1])

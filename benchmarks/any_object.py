@@ -12,7 +12,7 @@ from landmark_studio.formats import open_source, read_dataset
 from landmark_studio.labels import Dataset
 from landmark_studio.labels.matching import match_shapes
 from landmark_studio.locate import Model, train
-from landmark_studio.locate.picture import to_grey
+from landmark_studio.locate.picture import Picture, to_grey
 
 
 def spread(dataset: Dataset, count: int) -> Dataset:
@@ -40,7 +40,7 @@ def milliseconds(find, dataset: Dataset) -> float:
     images = [to_grey(sample.load()) for sample in dataset.samples]
     start = time.process_time()
     for grey in images:
-        find(grey)
+        list(find(Picture(grey)))
     return 1000 * (time.process_time() - start) / len(images)
 
 

@@ -1,6 +1,6 @@
 """The joint method in use: python benchmarks/joint.py [DATA]
 
-Drags to a correct shape, poor labels, the starter model, time from file to landmarks, and memory.
+Drags to a correct shape, poor labels, the starter model, and memory.
 """
 
 import sys
@@ -118,22 +118,6 @@ def starter(data: Path) -> None:
     )
 
 
-def speed(data: Path) -> None:
-    """The two take turns on each file. dlib's landmarks, under a millisecond, are left out."""
-    import dlib
-
-    training, test = sets(data, "bioid")
-    runners = train(training).locate, dlib.get_frontal_face_detector()
-    seconds = np.zeros(2)
-    for sample in test.samples:
-        for side, run in enumerate(runners):
-            start = time.process_time()
-            run(sample.load())
-            seconds[side] += time.process_time() - start
-    ours, peer = 1000 * seconds / len(test)
-    print(f"File to landmarks: {ours:.1f} ms; file to dlib's box: {peer:.1f} ms")
-
-
 def memory(data: Path) -> None:
     training = sets(data, "bioid")[0]
     for step in 9, 3, 1:
@@ -148,5 +132,5 @@ def memory(data: Path) -> None:
 if __name__ == "__main__":
     cv2.setNumThreads(1)
     with threadpool_limits(1):
-        for part in labeller, poor_labels, starter, speed, memory:
+        for part in labeller, poor_labels, starter, memory:
             part(Path(sys.argv[1] if len(sys.argv) > 1 else "../shared/data"))

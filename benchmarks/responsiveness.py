@@ -105,6 +105,7 @@ def main():
         names = (
             "overlay_ms",
             "overlay_after_jump_ms",
+            "all_after_jump_ms",
             "zoom_ms",
             "rss_after_500_mb",
             "peak_rss_mb",

@@ -32,7 +32,8 @@ clock = time.perf_counter
 class Probe(QObject):
     def __init__(self, window):
         super().__init__()
-        self.window, self.paints, self.painted, self.overlaid = window, 0, None, None
+        self.window, self.paints = window, 0
+        self.painted = self.overlaid = self.complete = None  # the image last painted so far
 
     def watch(self):
         self.bench = self.window.bench
@@ -43,6 +44,7 @@ class Probe(QObject):
         if event.type() == QEvent.Type.Paint and self.session.picture is not None:
             self.paints, self.painted = self.paints + 1, self.session.image
             self.overlaid = self.session.prediction and self.painted
+            self.complete = self.session.has_all_results and self.painted
         return False
 
     def until(self, condition, patience=90):
@@ -83,16 +85,21 @@ class Probe(QObject):
         return times
 
     def jumps(self):
-        """From the paint of an image that was not fetched ahead to that of its overlays."""
-        times = []
-        for row in (4, 9, 1, 6, 11):
+        """From the decoding of an image that was not fetched ahead to the paint of its first
+        object's overlays, and to that of all."""
+        decoded, first, last = [], [], []
+        self.session.image_changed.connect(lambda: decoded.append(clock()))
+        for row in (2, 7, 11, 4, 9, 1, 6, 10, 3):
             self.until(lambda: self.bench.is_settled)
+            self.session.predictor.refresh()  # forgets the images seen before
+            self.rest(0.4)
             self.session.show(self.session.order[row], row)
-            self.until(lambda: self.painted == self.session.image)
-            start = clock()
             self.until(lambda: self.overlaid == self.session.image)
-            times.append(clock() - start)
-        return times
+            first.append(clock() - decoded[-1])
+            if self.complete != self.session.image:
+                self.until(lambda: self.complete == self.session.image)
+            last.append(clock() - decoded[-1])
+        return first, last
 
     def mouse(self, kind, at):
         button = NONE if kind == QEvent.Type.MouseMove else LEFT
@@ -155,7 +162,7 @@ def browse(probe, out):
         probe.key(Qt.Key.Key_Home)
         probe.until(lambda: probe.painted == probe.session.image)
         out["next_nopause_ms"] = summary(probe.steps(0))
-        out["overlay_after_jump_ms"] = summary(probe.jumps())
+        out["overlay_after_jump_ms"], out["all_after_jump_ms"] = map(summary, probe.jumps())
     probe.until(lambda: probe.bench.is_settled)
     probe.rest(0.1)
     out["heatmaps"] = len(probe.canvas.heats)

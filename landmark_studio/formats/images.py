@@ -150,9 +150,11 @@ def _orientation(header: Image) -> int:
     # Not `getexif`, which decodes a whole PNG. Both libraries always turn a TIFF themselves.
     from PIL.Image import Exif
 
+    if "exif" not in header.info:
+        return 1
     tags = Exif()
     try:
-        tags.load(header.info.get("exif", b""))
+        tags.load(header.info["exif"])
         return int(tags.get(_ORIENTATION_TAG, 1))
     except Exception:  # damaged EXIF data does not make the picture unusable
         return 1

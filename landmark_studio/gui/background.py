@@ -3,11 +3,11 @@
 import gc
 import threading
 from collections import OrderedDict
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Generator, Hashable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
 from functools import partial
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
@@ -15,6 +15,8 @@ from landmark_studio.errors import Cancelled, StudioError
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
+
+PAINT_SECONDS = 0.012  # for which a preview has the cores to itself
 
 
 class Mailbox(QObject):
@@ -67,20 +69,30 @@ def collect_garbage_on_ui_thread(parent: QObject) -> None:
     timer.start()
 
 
+class _Request(NamedTuple):
+    job: Future[Any]
+    stop: threading.Event
+
+
 class Prefetcher(Generic[K, V]):
     """Computes the values that are wanted, in order, and keeps `spare` others.
 
-    A `StudioError` is kept in place of its value.
+    A `StudioError` is kept in place of its value. `compute` may be a generator, which yields
+    previews and returns the value. It is stopped at a preview if its key is no longer wanted.
     """
 
     def __init__(
-        self, compute: Callable[[K], V], ready: Callable[[K], None], threads: int, spare: int = 0
+        self,
+        compute: Callable[[K], Generator[V, None, V]] | Callable[[K], V],
+        ready: Callable[[K], None],
+        threads: int,
+        spare: int = 0,
     ) -> None:
         self._compute, self._ready, self._spare = compute, ready, spare
         self._pool = ThreadPoolExecutor(threads)
         self._mailbox = Mailbox()
         self._values: OrderedDict[K, V | StudioError] = OrderedDict()
-        self._running: dict[K, Future[V]] = {}
+        self._running: dict[K, _Request] = {}
         self._wanted: set[K] = set()
 
     @property
@@ -93,35 +105,66 @@ class Prefetcher(Generic[K, V]):
     def want(self, keys: Sequence[K]) -> None:
         """Replace all earlier requests."""
         self._wanted = set(keys)
-        self._running = {key: job for key, job in self._running.items() if not job.cancel()}
+        for key, (job, _) in list(self._running.items()):
+            # One that has begun is left to end, unless a preview shows that it can be stopped.
+            if job.cancel() or (key in self._values and key not in self._wanted):
+                self._drop(key)
         for key in keys:
             if key in self._values:
                 self._values.move_to_end(key)
             elif key not in self._running:
-                job = self._running[key] = self._pool.submit(self._compute, key)
-                job.add_done_callback(partial(self._mailbox.post, self._arrive, key))
+                stop = threading.Event()
+                job = self._pool.submit(self._work, key, stop)
+                self._running[key] = _Request(job, stop)
+                job.add_done_callback(partial(self._mailbox.post, self._arrive, key, stop))
         self._evict()
 
     def forget(self) -> None:
         """Drop all values, also those that are still being computed."""
-        self.want([])
-        self._running.clear()
+        for key in list(self._running):
+            self._drop(key)
         self._values.clear()
 
     def close(self) -> None:
         self._mailbox.is_open = False
-        self._pool.shutdown(cancel_futures=True)
+        self.forget()
+        self._pool.shutdown()
 
-    def _arrive(self, key: K, job: Future[V]) -> None:
-        if self._running.get(key) is not job:
-            return
-        del self._running[key]
+    def _drop(self, key: K) -> None:
+        job, stop = self._running.pop(key)
+        job.cancel()
+        stop.set()
+        self._values.pop(key, None)
+
+    def _work(self, key: K, stop: threading.Event) -> V | StudioError | None:
         try:
-            self._values[key] = job.result()
+            outcome = self._compute(key)
+            if not isinstance(outcome, Generator):
+                return outcome
+            while not stop.is_set():
+                self._mailbox.post(self._preview, key, stop, next(outcome))
+                stop.wait(PAINT_SECONDS)
+        except StopIteration as end:
+            return end.value
         except StudioError as error:
-            self._values[key] = error
-        self._evict()
-        self._ready(key)
+            return error
+        return None
+
+    def _preview(self, key: K, stop: threading.Event, value: V) -> None:
+        if stop.is_set():
+            return
+        if key in self._wanted:
+            self._values[key] = value
+            self._ready(key)
+        else:
+            self._drop(key)
+
+    def _arrive(self, key: K, stop: threading.Event, job: Future[Any]) -> None:
+        if not stop.is_set():
+            del self._running[key]
+            self._values[key] = job.result()
+            self._evict()
+            self._ready(key)
 
     def _evict(self) -> None:
         unwanted = [key for key in self._values if key not in self._wanted]

@@ -6,7 +6,7 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from landmark_studio.gui.predictor import Prediction
+from landmark_studio.gui.prediction import Prediction
 from landmark_studio.gui.session import Session
 from landmark_studio.gui.theme import STYLES
 from landmark_studio.labels import Author, Edit, Instance, Instances, Points, State

@@ -1,96 +1,31 @@
 """Keeps the window's models trained, and runs them on the images in view."""
 
 import time
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from collections.abc import Callable, Collection, Generator, Sequence
+from dataclasses import replace
 
-import numpy as np
 from PySide6.QtCore import QTimer
 
 from landmark_studio.errors import StudioError
 from landmark_studio.gui.background import Job, Jobs, Prefetcher
-from landmark_studio.labels import Instances, Pixels, Points, Scheme
+from landmark_studio.gui.prediction import Prediction
+from landmark_studio.labels import Pixels
 from landmark_studio.labels.matching import match_shapes
-from landmark_studio.locate import METHODS, Model
+from landmark_studio.locate import METHODS
 from landmark_studio.locate.trace import Result
 from landmark_studio.workspace import Workspace
 from landmark_studio.workspace.models import (
     ModelChoice,
     Models,
     Trained,
-    columns_of,
-    proposals_of,
-    taken,
     train_models,
 )
 from landmark_studio.workspace.reference import Reference
 
+PREVIEW_SECONDS = 0.2  # between two, as the objects of a crowd come in
 SETTLE_SECONDS = 0.5  # after an edit, before the models learn from it
 QUICK_SECONDS = 8  # of a training
 SPARE_TIME = 3  # seconds more to wait for each that the last training took beyond those
-
-
-@dataclass(frozen=True, eq=False)
-class Prediction:
-    """What a model found in one image. Results are in the model's scheme."""
-
-    scheme: Scheme  # of the data set
-    model: Model | None = None
-    about: str = ""  # which model this is, or why there is none
-    results: Sequence[Result] = ()
-    _last_match: list[tuple[Instances, dict[int, Result]]] = field(default_factory=list, init=False)
-
-    @cached_property
-    def columns(self) -> np.ndarray:
-        """For each landmark of the data set, the model's of that name, or -1."""
-        return columns_of(self.model, self.scheme) if self.model else np.full(len(self.scheme), -1)
-
-    @property
-    def shares_points(self) -> bool:
-        return bool((self.columns >= 0).any())
-
-    def shape(self, result: Result, method: str = "") -> Points:
-        """A method's points, by default the best one's, in the scheme of the data set."""
-        assert self.model is not None
-        points = result.shapes.get(method) if method else result.shapes[self.model.default_method]
-        if points is None:
-            return np.full((len(self.scheme), 2), np.nan)
-        return taken(points, self.columns)
-
-    def in_model_scheme(self, points: Points) -> Points:
-        assert self.model is not None
-        theirs = np.full((len(self.model.scheme), 2), np.nan)
-        theirs[self.columns[self.columns >= 0]] = points[self.columns >= 0]
-        return theirs
-
-    @cached_property
-    def proposals(self) -> Instances:
-        return proposals_of(self.model, self.results, self.scheme) if self.model else ()
-
-    def matched(self, instances: Instances) -> dict[int, Result]:
-        """The result that belongs to each instance, by key."""
-        if not self._last_match or self._last_match[0][0] is not instances:
-            self._last_match[:] = [(instances, self._match(instances))]
-        return self._last_match[0][1]
-
-    def _match(self, instances: Instances) -> dict[int, Result]:
-        labels, found = [i.points for i in instances], [self.shape(r) for r in self.results]
-        if not self.shares_points:  # then only where they lie can tell
-            labels, found = [*map(_bounds, labels)], [_bounds(r.box) for r in self.results]
-        pairs = zip(instances, match_shapes(labels, found), strict=True)
-        return {i.key: self.results[index] for i, index in pairs if index is not None}
-
-    def labels_by_result(self, instances: Instances) -> list[Points]:
-        """For each result its instance's points in the model's scheme; NaN if it has none."""
-        matched = self.matched(instances)
-        points = {id(matched[i.key]): i.points for i in instances if i.key in matched}
-        nothing = np.full((len(self.scheme), 2), np.nan)
-        return [self.in_model_scheme(points.get(id(result), nothing)) for result in self.results]
-
-
-def _bounds(points: Points) -> Points:
-    return np.array([np.fmin.reduce(points), np.fmax.reduce(points)])
 
 
 class Predictor:
@@ -110,7 +45,9 @@ class Predictor:
         self._images: Sequence[str] = ()
         self._methods: frozenset[str] = frozenset()
         self._starts: dict[str, list[Callable[..., Result]]] = {}
-        self._predictions = Prefetcher(self._predict, lambda image: ready(), threads=1, spare=2)
+        self._predictions = Prefetcher[str, Prediction](
+            self._predict, lambda image: ready(), threads=1, spare=2
+        )
         self._training: Job | None = None
         self._is_stale, self._last_seconds = False, 0.0
         self._timer = QTimer(singleShot=True)
@@ -195,7 +132,7 @@ class Predictor:
         self.models.trained = trained
         self.refresh()
 
-    def _predict(self, image: str) -> Prediction:
+    def _predict(self, image: str) -> Generator[Prediction, None, Prediction]:
         model, about = self.models.for_image(image)
         prediction = Prediction(self._workspace.scheme, model, about)
         if model is None:
@@ -203,7 +140,12 @@ class Predictor:
         wanted = self._methods | {model.default_method}
         methods = [method for method in model.methods if method in wanted]
         pixels = self._pixels(image)
-        results = model.locate(pixels, methods, trace=True)
+        results, due = [], 0.0
+        for result in model.locate_each(pixels, methods, trace=True):
+            results.append(result)
+            if time.monotonic() > due and image not in self._starts:
+                yield replace(prediction, results=tuple(results), is_preview=True)
+                due = time.monotonic() + PREVIEW_SECONDS
         for start in self._starts.get(image, ()):
             try:
                 result = start(model, pixels, methods=methods, trace=True)

@@ -171,7 +171,7 @@ class Reviewing(QObject):
     def _get_heatmap(self) -> None:
         """Where the finder has missed a suspect, the model starts from its labels instead."""
         session, editor, suspect = self._session, self._bench.editor, self.review.in_view
-        if suspect is None or session.result is not None or not editor.can_start_model:
+        if session.result or not (suspect and session.has_all_results and editor.can_start_model):
             return
         if (place := (suspect.image, suspect.key)) not in self._refitted:
             self._refitted.add(place)

@@ -10,7 +10,8 @@ from PySide6.QtCore import QObject, Signal
 from landmark_studio.errors import StudioError
 from landmark_studio.gui.background import Jobs, Prefetcher, Soon
 from landmark_studio.gui.picture import Picture
-from landmark_studio.gui.predictor import Prediction, Predictor
+from landmark_studio.gui.prediction import Prediction
+from landmark_studio.gui.predictor import Predictor
 from landmark_studio.gui.sight import Sight
 from landmark_studio.gui.view import View
 from landmark_studio.labels import Edit, Instances, Pixels
@@ -162,7 +163,7 @@ class Session(Sight, QObject):
         self.prediction = self.predictor.get(self.image)
         self._read_labels()
         self.image_changed.emit()
-        if self.picture is None:
+        if self.picture is None or (self._has_jumped and self.prediction is None):
             self._look_ahead()
         else:
             self._after_paint.request()  # busy threads would slow the paint down
@@ -173,7 +174,7 @@ class Session(Sight, QObject):
         if self.picture is not None:
             self._room = max(1, int(PREFETCH_BYTES // self.picture.pixels.nbytes))
         # After a jump both cores go to this image, until its overlays are there.
-        has_jumped = self._has_jumped and self.prediction is None and not self.picture_error
+        has_jumped = self._has_jumped and not (self.has_all_results or self.picture_error)
         images = [self.image, *near[: 0 if has_jumped else self._room]]
         self._pictures.want(images)
         ahead = [] if self.is_loading else images[:2]  # decoding comes first
@@ -187,8 +188,9 @@ class Session(Sight, QObject):
             self._prediction_arrived()
 
     def _prediction_arrived(self) -> None:
-        prediction = self.predictor.get(self.image)
-        if prediction not in (None, self.prediction) and not self._is_held:
+        prediction, shown = self.predictor.get(self.image), self.prediction
+        is_fuller = prediction and not (prediction.is_preview and shown and not shown.is_preview)
+        if is_fuller and prediction is not shown and not self._is_held:
             self.prediction = prediction
             self._read_labels()
             self._after_paint.request()

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from landmark_studio.gui.picture import Picture
-from landmark_studio.gui.predictor import Prediction
+from landmark_studio.gui.prediction import Prediction
 from landmark_studio.gui.view import View
 from landmark_studio.labels import Instance, Instances, Points, Scheme
 from landmark_studio.locate.trace import Result
@@ -29,6 +29,10 @@ class Sight:
         """The one that commands act on."""
         chosen = (instance for instance in self.instances if instance.key == self.key)
         return next(chosen, self.instances[0] if self.instances else None)
+
+    @property
+    def has_all_results(self) -> bool:
+        return self.prediction is not None and not self.prediction.is_preview
 
     @property
     def result(self) -> Result | None:

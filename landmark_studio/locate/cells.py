@@ -22,6 +22,8 @@ _FAINT = 0.9  # edges much weaker than this, in grey levels per sample, count as
 # From (dx, dy, magnitude): positive only for edges within one step of the direction.
 _ANGLES = np.arange(DIRECTIONS) * 2 * np.pi / DIRECTIONS
 _TUNING = np.array([(np.cos(a), np.sin(a), -np.cos(_ANGLES[1])) for a in _ANGLES], np.float32).T
+_MEAN = np.full(_CELL, 1 / _CELL, np.float32)
+_MEAN_ACROSS = np.kron(_MEAN[:, None], np.eye(DIRECTIONS, dtype=np.float32))
 
 
 def cell_grid(picture: Picture, centre: complex, axis: complex, size: tuple[int, int]) -> Floats:
@@ -75,9 +77,7 @@ def _pooled(crop: Floats) -> Floats:
     edges = cv2.merge([dx, dy, np.sqrt(dx * dx + dy * dy)]).reshape(-1, 3) @ _TUNING
     np.maximum(edges, 0, out=edges)
     height, width = crop.shape[0] // _CELL, crop.shape[1] // _CELL
-    mean = np.full(_CELL, 1 / _CELL, np.float32)
-    rows = mean @ edges.reshape(height, _CELL, -1)
-    across = np.kron(mean[:, None], np.eye(DIRECTIONS, dtype=np.float32))
-    cells = (rows.reshape(height * width, -1) @ across).reshape(height, width, DIRECTIONS)
+    rows = _MEAN @ edges.reshape(height, _CELL, -1)
+    cells = (rows.reshape(height * width, -1) @ _MEAN_ACROSS).reshape(height, width, DIRECTIONS)
     energy = cv2.blur(cells @ np.ones(DIRECTIONS, np.float32), (3, 3))
     return np.sqrt(cells / (energy[..., None] + _FAINT), dtype=np.float32)

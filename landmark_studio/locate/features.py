@@ -33,13 +33,13 @@ _MIXING = _mixing()
 
 def gradient_features(crop: Floats) -> Floats:
     """(height, width, CHANNELS), relative to the local gradient energy."""
-    dx = cv2.Sobel(crop, cv2.CV_32F, 1, 0, ksize=1)
-    dy = cv2.Sobel(crop, cv2.CV_32F, 0, 1, ksize=1)
-    magnitude = np.sqrt(dx * dx + dy * dy)  # the last bit of cv2.magnitude varies between calls
+    dx, dy, magnitude, brightness = planes = np.empty((4, *crop.shape), np.float32)
+    cv2.Sobel(crop, cv2.CV_32F, 1, 0, dx, ksize=1)
+    cv2.Sobel(crop, cv2.CV_32F, 0, 1, dy, ksize=1)
+    np.sqrt(dx * dx + dy * dy, magnitude)  # the last bit of cv2.magnitude varies between calls
     energy: NDArray = cv2.GaussianBlur(magnitude, (15, 15), 3)
     energy += 0.2 * cv2.mean(magnitude)[0] + 0.1
-    brightness = crop - cv2.GaussianBlur(crop, (15, 15), 3)
-    planes = np.array([dx, dy, magnitude, brightness])
+    np.subtract(crop, cv2.GaussianBlur(crop, (15, 15), 3), brightness)
     planes /= energy
     channels = planes.reshape(4, -1).T @ _MIXING
     cv2.threshold(channels, 0, 0, cv2.THRESH_TOZERO, dst=channels)

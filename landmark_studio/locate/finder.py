@@ -1,5 +1,6 @@
 """Learning to find the labelled objects in an image."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -9,15 +10,13 @@ from landmark_studio.errors import StudioError
 from landmark_studio.labels import Dataset, Points
 from landmark_studio.locate import geometry
 from landmark_studio.locate.cascade import FaceFinder, all_faces, faces_between
-from landmark_studio.locate.detection import Detection, Finder, Grey
+from landmark_studio.locate.detection import Detection
 from landmark_studio.locate.geometry import fit_similarity, invert, transform
 from landmark_studio.locate.model_file import Arrays, under
 from landmark_studio.locate.picture import Picture
 from landmark_studio.locate.template import TemplateFinder, overlapping
 from landmark_studio.locate.template_training import TemplateLearner, plausible_range
 from landmark_studio.progress import Progress, silent, tracked
-
-__all__ = ["Detection", "Finder", "FinderFit", "ObjectFinder", "load_finder", "train_finder"]
 
 MOST_INSTANCES = 48
 _STAGE = "Learning to find the object"
@@ -32,19 +31,24 @@ class ObjectFinder:
     faces: FaceFinder | None = None
     crowded: bool = False  # whether a face that is found leaves others to look for
 
-    def find(self, grey: Grey) -> list[Detection]:
-        if self.faces and (rough := self.faces.glance(grey)):
+    def find(self, picture: Picture) -> Iterator[Detection]:
+        """Every object in the image, each as soon as it is sure."""
+        if self.faces and (rough := self.faces.glance(picture)):
             # In images like its own, the template sizes a face better and sooner than the cascade.
-            return [Detection(self.template.trued(grey, face.box), face.score) for face in rough]
-        faces = all_faces(grey) if self.faces else []
-        if faces and not self.crowded:
-            return faces
-        others = self.template.find(grey)
-        return faces + [o for o in others if not any(overlapping(o.box, f.box) for f in faces)]
+            yield from (Detection(self.template.trued(picture, f.box), f.score) for f in rough)
+            return
+        faces = []
+        for face in all_faces(picture) if self.faces else ():
+            faces.append(face)
+            yield face
+        if self.crowded or not faces:
+            others = self.template.find(picture)
+            yield from (o for o in others if not any(overlapping(o.box, f.box) for f in faces))
 
-    def settle(self, grey: Grey, box: Points) -> Points:
+    def settle(self, picture: Picture, box: Points) -> Points:
+        """The box that `find` would give, for the object in one that the user drew."""
         # A box round a face says all that the cascade would. Other objects may point anywhere.
-        found = None if self.faces else self.template.find_in(grey, box)
+        found = None if self.faces else self.template.find_in(picture, box)
         return found.box if found else box
 
     def arrays(self) -> dict[str, NDArray]:
@@ -82,7 +86,7 @@ def train_finder(dataset: Dataset, progress: Progress = silent) -> FinderFit:
             continue
         here = chosen[owners[chosen, 0] == image]
         learner.add(picture, shapes[here])
-        trial.add(picture.grey, dict(zip(here, learner.poses(shapes[here]), strict=True)))
+        trial.add(picture, dict(zip(here, learner.poses(shapes[here]), strict=True)))
     if len(failures) == len(images):
         raise StudioError(f"No labelled image can be read: {failures[0]}")
 
@@ -129,8 +133,8 @@ class _CascadeTrial:
     squares: list[NDArray] = field(default_factory=list)  # the boxes' x, y, side in the window
     image_sizes: set[tuple[int, ...]] = field(default_factory=set)
 
-    def add(self, grey: Grey, poses: dict[int, NDArray]) -> None:
-        self.image_sizes.add(grey.shape)
+    def add(self, picture: Picture, poses: dict[int, NDArray]) -> None:
+        self.image_sizes.add(picture.grey.shape)
         for index, pose in poses.items():
             if self.tried >= _FIRST_TRIES and not self.boxes:
                 return
@@ -140,7 +144,7 @@ class _CascadeTrial:
             if len(self.squares) >= 2:
                 least, greatest = np.median(self.squares, axis=0)[2] * np.array([0.75, 1.4])
             around = centre + 0.9 * greatest * cell * np.array([[-1], [1]])
-            for face in faces_between(grey, least * cell, greatest * cell, around):
+            for face in faces_between(picture, least * cell, greatest * cell, around):
                 box = face.box
                 if (box[0] < centre).all() and (centre < box[2]).all():
                     others = (self.boxes[other] for other in poses if other in self.boxes)

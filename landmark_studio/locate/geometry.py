@@ -34,8 +34,7 @@ def similarity(factor: ArrayLike, shift: ArrayLike = 0) -> Affine:
 
 
 def as_complex(points: ArrayLike) -> NDArray[np.complex128]:
-    xy = np.asarray(points)
-    return xy[..., 0] + 1j * xy[..., 1]
+    return np.array(points, float, order="C").view(complex)[..., 0]
 
 
 def as_points(numbers: ArrayLike) -> Points:

@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from functools import cache
+from functools import lru_cache
 from typing import ClassVar, NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from landmark_studio.labels import Points
@@ -20,6 +19,7 @@ from landmark_studio.locate.trace import Affine, ScoreMap
 TAPS, SPACING = 7, 3
 REACH = TAPS // 2 * SPACING
 NEAREST_BACKGROUND = 1.25  # cells over which a sample passes from landmark to background
+_GATHERED = 25_000  # cells that are copied out at once, so that they stay in the cache
 
 
 class Scan(NamedTuple):
@@ -41,7 +41,7 @@ class Scan(NamedTuple):
     def at(self, points: NDArray[np.complex128]) -> Floats:
         """Each map's value in the cell nearest to its point."""
         cells = np.rint(as_points((points - self.centres) / self.step)).astype(np.intp)
-        columns, rows = (cells.clip(-self.radius, self.radius) + self.radius).T
+        columns, rows = np.minimum(np.maximum(cells + self.radius, 0), 2 * self.radius).T
         return self.values[np.arange(len(points)), rows, columns]
 
 
@@ -77,24 +77,27 @@ class Level(Stored):
     def responses(self, features: Floats, cells: NDArray[np.intp], radius: int) -> Floats:
         """(n, side, side) scores round each landmark's cell (x, y)."""
         count, side, width = len(cells), 2 * radius + 1, features.shape[1]
-        rows, columns = _gathering(radius)
-        indices = (cells[:, 1] * width + cells[:, 0])[:, None] + (rows * width + columns)
-        strips = features.reshape(-1, CHANNELS).take(indices, axis=0, mode="clip")
-        strips = strips.reshape(count, side, SPACING, -1, TAPS * CHANNELS)
-        landmark, column, phase, row, item = strips.strides
-        shape = count, strips.shape[3] - TAPS + 1, SPACING, side, TAPS * TAPS * CHANNELS
-        windows = as_strided(strips, shape, (landmark, row, phase, column, item))
-        scores = np.vecdot(windows, self.weights.reshape(count, 1, 1, 1, -1))
+        offsets, flat = _gathering(radius, width), features.reshape(-1, CHANNELS)
+        centres, weights = cells @ (1, width), self.weights.reshape(count, 1, 1, 1, -1)
+        scores = np.empty((count, -(-side // SPACING), SPACING, side), np.float32)
+        batch = max(1, _GATHERED // offsets.size)
+        for some in (slice(first, first + batch) for first in range(0, count, batch)):
+            strips = flat.take(np.add.outer(centres[some], offsets), axis=0, mode="clip")
+            landmark, column, phase, row, _, item = strips.strides
+            shape = *scores[some].shape, weights.shape[-1]
+            windows = np.ndarray(shape, np.float32, strips, 0, (landmark, row, phase, column, item))
+            np.vecdot(windows, weights[some], out=scores[some])
         return scores.reshape(count, -1, side)[:, :side] + self.bias[:, None, None]
 
 
-@cache
-def _gathering(radius: int) -> NDArray[np.intp]:
-    """Row and column offsets, ordered so that the taps of any one position lie in one run.
+@lru_cache(256)
+def _gathering(radius: int, width: int) -> NDArray[np.intp]:
+    """Offsets in a grid of this `width`, ordered so that the taps of a position lie in one run.
 
     Positions a tap apart in a column share all rows of taps but one, so their runs overlap.
     """
     side = 2 * radius + 1
     size = side, SPACING, -(-side // SPACING) + TAPS - 1, TAPS
-    column, phase, tap_row, tap_column = np.indices(size).reshape(4, -1)
-    return np.array([phase + SPACING * tap_row, column + SPACING * tap_column]) - radius - REACH
+    column, phase, tap_row, tap_column = np.indices(size)
+    rows, columns = phase + SPACING * tap_row, column + SPACING * tap_column
+    return rows * width + columns - (radius + REACH) * (width + 1)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from importlib.resources import as_file, files
@@ -90,12 +90,23 @@ class Model:
         locator: Locator | None = None,
     ) -> list[Result]:
         """Every object that the finder sees and whose landmarks bear it out."""
+        return list(self.locate_each(pixels, methods, trace=trace, locator=locator))
+
+    def locate_each(
+        self,
+        pixels: Pixels,
+        methods: Methods = None,
+        *,
+        trace: bool = False,
+        locator: Locator | None = None,
+    ) -> Iterator[Result]:
+        """As `locate`, but each object comes while the search for more is still to be done."""
         picture, chosen = Picture(pixels), self._chosen(methods)
-        poses = (self.shape.pose_of_box(found.box) for found in self.finder.find(picture.grey))
-        runs = (Run(self, picture, pose, None, trace, locator, self._tight_boxes) for pose in poses)
-        return [
-            run.result(chosen) for run in runs if self.subspaces or self.joint.believes(run.fits)
-        ]
+        for found in self.finder.find(picture):
+            pose = self.shape.pose_of_box(found.box)
+            run = Run(self, picture, pose, None, trace, locator, self._tight_boxes)
+            if self.subspaces or self.joint.believes(run.fits):
+                yield run.result(chosen)
 
     def locate_in(
         self,
@@ -114,9 +125,7 @@ class Model:
         picture, corners = Picture(pixels), _points(box, 4, "A box")
         if np.isnan(self.shape.pose_of_box(corners)).any():
             raise StudioError("The box is empty, or its corners do not run clockwise")
-        pose = self.shape.pose_of_box(
-            self.finder.settle(picture.grey, corners) if drawn else corners
-        )
+        pose = self.shape.pose_of_box(self.finder.settle(picture, corners) if drawn else corners)
         run = Run(self, picture, pose, None, trace, locator, self._tight_boxes and not drawn)
         return run.result(self._chosen(methods))
 

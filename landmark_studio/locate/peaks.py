@@ -48,9 +48,7 @@ def _interpolated(values: NDArray, maps: NDArray, rows: NDArray, columns: NDArra
 
     def vertex(lines: NDArray, at: NDArray) -> NDArray:
         last = lines.shape[1] - 1
-        before, peak, after = np.take_along_axis(
-            lines, (at[:, None] + [-1, 0, 1]) % (last + 1), 1
-        ).T
+        before, peak, after = lines[np.arange(len(at)), np.add.outer((-1, 0, 1), at) % (last + 1)]
         shift = 0.5 * (after - before) / np.maximum(2 * peak - before - after, 1e-12)
         return at + np.where((at > 0) & (at < last), shift, 0)
 

@@ -11,7 +11,7 @@ import numpy as np
 
 from landmark_studio.labels import Points
 from landmark_studio.locate import bilbo
-from landmark_studio.locate.geometry import extent, grid, invert, transform
+from landmark_studio.locate.geometry import compose, invert, transform
 from landmark_studio.locate.joint import Fit
 from landmark_studio.locate.peaks import best_points
 from landmark_studio.locate.picture import Picture
@@ -19,8 +19,6 @@ from landmark_studio.locate.trace import Affine, Pass, Result, ScoreMap
 
 if TYPE_CHECKING:
     from landmark_studio.locate.model import Model
-
-_VIEW_SIZE = 256
 
 
 class Found(NamedTuple):
@@ -61,8 +59,13 @@ class Run:
         self.given, self.close = start, close
         self.prior_shape = transform(pose, model.shape.mean)
         self.start = self._completed(self.prior_shape if start is None else start, pose)
-        self.locator: Locator = locator or partial(self.search, model.scorers, False)
+        self._locator = locator
         self._scored: dict[tuple[int, bytes, bytes], list[ScoreMap]] = {}
+
+    @property
+    def locator(self) -> Locator:
+        # Not kept, since the cycle would hold the picture until the next garbage collection.
+        return self._locator or partial(self.search, self.model.scorers, False)
 
     def result(self, methods: Iterable[str]) -> Result:
         shape = self.model.shape
@@ -106,14 +109,8 @@ class Run:
         return self._pass(pose, start, *locator(self.picture, pose, start))
 
     def _pass(self, pose: Affine, start: Points, points: Points, maps: Sequence[ScoreMap]) -> Pass:
-        shape = self.model.shape
-        outline = np.concatenate([shape.box, shape.mean])
-        margin = 0.1 * extent(outline)
-        low, high = outline.min(axis=0) - margin, outline.max(axis=0) + margin
-        scale = _VIEW_SIZE / (high - low).max()
-        width, height = np.rint((high - low) * scale).astype(int).tolist()
-        view, box = grid(pose, scale, low * scale), transform(pose, shape.box)
-        return Pass(view, (width, height), start, list(maps), points, points, [], box)
+        (view, size), box = self.model.shape.view, transform(pose, self.model.shape.box)
+        return Pass(compose(pose, view), size, start, list(maps), points, points, [], box)
 
     def corrected(self, done: Pass) -> Pass:
         points, steps = bilbo.correct(self.model.shape, done.peaks, done.box, self.model.settings)

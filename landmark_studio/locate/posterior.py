@@ -5,14 +5,14 @@ as a Gaussian, and the Gaussian posterior over the whole shape gives the next es
 """
 
 from collections.abc import Sequence
-from functools import lru_cache
+from functools import cache, lru_cache
 
 import numpy as np
 from numpy.typing import NDArray
 
 from landmark_studio.locate.geometry import as_complex, as_points
 from landmark_studio.locate.mlll import Scan
-from landmark_studio.locate.shape_prior import Matrix, ShapePrior
+from landmark_studio.locate.shape_prior import Matrix, ShapePrior, diagonal_blocks
 
 Complex = NDArray[np.complex128]
 
@@ -44,7 +44,7 @@ def solve(
         weights *= width**-2
         weights += scores
         weights -= weights.max(axis=1, keepdims=True)
-        np.exp(weights.clip(-40, None, out=weights), out=weights)
+        np.exp(np.maximum(weights, -40, out=weights), out=weights)
         moments = (weights @ powers.T).astype(float)
         x, y, squares, cosine, sine = (moments[:, :5] / moments[:, 5:]).T
         peak = x + 1j * y
@@ -73,8 +73,13 @@ def posterior_covariance(prior: ShapePrior, evidence: Matrix) -> Matrix:
 def with_blocks(matrix: Matrix, blocks: Matrix) -> Matrix:
     """A copy with (n, 2, 2) blocks added along its diagonal."""
     result = matrix.copy()
-    np.einsum("iaib->iab", result.reshape(len(blocks), 2, -1, 2))[...] += blocks
+    result.ravel()[_block_places(len(blocks))] += blocks
     return result
+
+
+@cache
+def _block_places(count: int) -> NDArray[np.intp]:
+    return diagonal_blocks(np.arange(4 * count**2).reshape(2 * count, -1))
 
 
 @lru_cache(64)

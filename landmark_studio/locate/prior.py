@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import dataclass
+from functools import cached_property, partial
 from typing import ClassVar
 
 import cv2
@@ -75,7 +75,7 @@ class Prior:
         density /= density.max(axis=(1, 2), keepdims=True)
         return (2 * self.weight * np.log(density)).astype(np.float32)
 
-    @property
+    @cached_property
     def from_unit(self) -> NDArray[np.float64]:
         """(n, 2, 3): from the unit frame to each landmark's bins."""
         corners = RADIUS - self.shape.mean * self.histograms.scale
@@ -83,18 +83,14 @@ class Prior:
 
     def attach(self, maps: Sequence[ScoreMap], pose: Affine) -> list[ScoreMap]:
         """The maps with their `log_prior`, for a shape in this pose."""
-        to_unit = compose(invert(pose), np.array([each.to_image for each in maps]))
-        flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        to_unit = invert(pose)
         return [
-            replace(
-                each,
-                log_prior=np.asarray(
-                    cv2.warpAffine(
-                        density, to_bins, each.values.shape[::-1], None, flags, cv2.BORDER_REPLICATE
-                    )
-                ),
-            )
-            for each, density, to_bins in zip(
-                maps, self.log_density, compose(self.from_unit, to_unit), strict=True
-            )
+            ScoreMap(each.values, each.to_image, partial(self._under, each, landmark, to_unit))
+            for landmark, each in enumerate(maps)
         ]
+
+    def _under(self, scores: ScoreMap, landmark: int, to_unit: Affine) -> NDArray:
+        to_bins = compose(self.from_unit[landmark], compose(to_unit, scores.to_image))
+        size, flags = scores.values.shape[::-1], cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
+        density = self.log_density[landmark]
+        return cv2.warpAffine(density, to_bins, size, None, flags, cv2.BORDER_REPLICATE)

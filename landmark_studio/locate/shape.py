@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -21,6 +22,7 @@ from landmark_studio.locate.trace import Affine
 
 MOST_MODES = 64
 _EXPLAINED = 0.97
+_VIEW_SIZE = 256
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,11 +41,21 @@ class ShapeModel(Stored):
     }
     LIMITS: ClassVar = {"mean": (-100, 100), "box": (-100, 100), "scatter": (0, 100)}
 
-    @property
+    @cached_property
     def extent(self) -> float:
         return geometry.extent(self.mean)
 
-    @property
+    @cached_property
+    def view(self) -> tuple[Affine, tuple[int, int]]:
+        """A crop round box and shape to look at: from it to the unit frame, and its size."""
+        outline = np.concatenate([self.box, self.mean])
+        margin = 0.1 * geometry.extent(outline)
+        low, high = outline.min(axis=0) - margin, outline.max(axis=0) + margin
+        scale = _VIEW_SIZE / (high - low).max()
+        width, height = np.rint((high - low) * scale).astype(int).tolist()
+        return geometry.similarity(1 / scale, complex(*low)), (width, height)
+
+    @cached_property
     def usual_modes(self) -> int:
         """Enough to explain most variance, and few enough to leave an outlier a residual."""
         needed = np.searchsorted(np.cumsum(self.variances), _EXPLAINED * self.variances.sum()) + 1

@@ -86,7 +86,7 @@ class ShapePrior(Stored):
         return transform(pose, expected), pose[:, :2] @ spread @ pose[:, :2].T
 
 
-def diagonal_blocks(matrix: Matrix) -> Matrix:
+def diagonal_blocks(matrix: NDArray) -> NDArray:
     """The (n, 2, 2) blocks of single points."""
     each = np.arange(len(matrix) // 2)
     return matrix.reshape(len(each), 2, -1, 2)[each, :, each]

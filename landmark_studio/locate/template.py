@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from landmark_studio.labels import Points
 from landmark_studio.locate import cells
 from landmark_studio.locate.cells import DIRECTIONS, WINDOW, Complex, Floats
-from landmark_studio.locate.detection import Detection, Grey
+from landmark_studio.locate.detection import Detection
 from landmark_studio.locate.geometry import (
     as_complex,
     fit_similarity,
@@ -79,9 +79,9 @@ class TemplateFinder(Stored):
         if self.mask.dtype != bool or self.mask.sum() * DIRECTIONS != len(self.contrast):
             raise ValueError("the finder's template does not fit its mask")
 
-    def find(self, grey: Grey) -> list[Detection]:
+    def find(self, picture: Picture) -> list[Detection]:
         """Proposals are examined best first, until a batch of them adds nothing."""
-        picture = Picture(grey)
+        grey = picture.grey
         peaks = [self._peaks(picture, side) for side in self._sides(grey.shape)]
         scores, centres, axes = map(np.concatenate, zip(*peaks, strict=True))
         waiting = np.argsort(-scores)
@@ -103,12 +103,12 @@ class TemplateFinder(Stored):
             if match.score >= _RUNNER_UP * found[0].score
         ]
 
-    def find_in(self, grey: Grey, box: Points) -> Detection | None:
+    def find_in(self, picture: Picture, box: Points) -> Detection | None:
         """The object that about fills a box. That there is one is given, so less will do."""
         diagonal = np.linalg.norm(box[2] - box[0])
         reach = box.mean(axis=0) + 0.65 * diagonal * np.array([[-1], [1]])
-        (left, top), (right, bottom) = reach.clip(0, grey.shape[::-1]).astype(int)
-        around = grey[top:bottom, left:right]
+        (left, top), (right, bottom) = reach.clip(0, picture.grey.shape[::-1]).astype(int)
+        around = picture.grey[top:bottom, left:right]
         if not around.size:
             return None
         lenient = replace(
@@ -117,17 +117,17 @@ class TemplateFinder(Stored):
             cell_sides=np.array([0.5, 1.3]) * diagonal / np.linalg.norm(self.box[1] - self.box[0]),
             diagonals=np.full(2, np.hypot(*around.shape)),
         )
-        for found in lenient.find(around):
+        for found in lenient.find(Picture(around)):
             corners = found.box + np.array([left, top])
             if np.linalg.norm((corners - box).mean(axis=0)) < 0.25 * diagonal:
                 return Detection(corners, found.score)
         return None
 
-    def trued(self, grey: Grey, box: Points) -> Points:
+    def trued(self, picture: Picture, box: Points) -> Points:
         """An upright square that is roughly round an object, with a better centre and side."""
         pose = fit_similarity(self.box, box)[None]
         places = as_complex(pose[..., 2]), as_complex(pose[..., 0])
-        (centre,), (axis,) = self._moved(Picture(grey), *places, steps=2)
+        (centre,), (axis,) = self._moved(picture, *places, steps=2)
         corners = transform(similarity(axis, centre), self.box)
         middle, half = corners.mean(axis=0), math.dist(corners[0], corners[1]) / 2
         return rectangle(middle - half, middle + half)

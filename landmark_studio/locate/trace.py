@@ -6,8 +6,10 @@ All positions are in image coordinates. An `Affine` takes (column, row, 1) of an
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -26,7 +28,12 @@ class ScoreMap:
 
     values: NDArray[np.float32]  # (rows, columns)
     to_image: Affine
-    log_prior: NDArray[np.float32] | None = None  # on the same grid and scale
+    make_prior: Callable[[], Any] | None = field(default=None, repr=False)  # few maps need theirs
+
+    @cached_property
+    def log_prior(self) -> NDArray[np.float32] | None:
+        """On the same grid and scale."""
+        return self.make_prior() if self.make_prior else None
 
     @property
     def posterior(self) -> NDArray[np.float32]:

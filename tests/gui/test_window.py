@@ -5,6 +5,7 @@ import sys
 import threading
 
 import cv2
+import numpy as np
 import pytest
 from driver import LEFT
 from PySide6.QtCore import QMimeData, QPointF, Qt, QUrl
@@ -13,6 +14,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog
 
 from landmark_studio.gui.app import report_exceptions
+from landmark_studio.gui.background import Prefetcher
 from landmark_studio.gui.export_dialog import ExportDialog
 from landmark_studio.gui.keys_dialog import KeysDialog
 from landmark_studio.gui.source_dialog import SourceDialog
@@ -213,3 +215,37 @@ def test_garbage_is_collected_on_the_ui_thread_alone(start):
     worker.join()
     user.until(lambda: len(collectors) == 5000)
     assert set(collectors) == {threading.main_thread()}
+
+
+def test_a_crowd_shows_its_first_face_before_the_rest_and_can_be_left(start, unlabelled):
+    face = cv2.resize(cv2.imread(str(unlabelled / "collins_02.jpg")), None, fx=0.4, fy=0.4)
+    cv2.imwrite(str(unlabelled / "z_crowd.png"), np.tile(face, (3, 4, 1)))
+    user = start(unlabelled)
+    session, shown = user.session, []
+    session.prediction_changed.connect(
+        lambda: shown.append((session.prediction, session.instances))
+    )
+    user.press("End")
+    user.settle()
+    (first, early), (last, proposals) = shown[0], shown[-1]
+    assert (len(first.results), early) == (1, ())
+    assert len(last.results) == len(proposals) == 12
+
+    shown.clear()
+    session.predictor.refresh()
+    user.settle()
+    assert {len(prediction.results) for prediction, _ in shown} == {12}
+
+
+def test_work_that_is_no_longer_wanted_stops_at_its_next_preview(qtbot):
+    def count(end):
+        yield from range(1, end)
+        return end
+
+    values = Prefetcher(count, lambda key: None, threads=1, spare=5)
+    values.want([endless := 10**9])
+    qtbot.waitUntil(lambda: values.get(endless) is not None)
+    values.want([3])
+    qtbot.waitUntil(lambda: values.is_idle)
+    assert (values.get(endless), values.get(3)) == (None, 3)
+    values.close()

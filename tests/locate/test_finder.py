@@ -15,7 +15,7 @@ from landmark_studio.labels import Dataset, Instance, Sample, Scheme
 from landmark_studio.locate import cascade, cells
 from landmark_studio.locate.finder import MOST_INSTANCES, load_finder, train_finder
 from landmark_studio.locate.geometry import fit_similarity, rectangle, similarity, transform
-from landmark_studio.locate.picture import Picture, to_grey
+from landmark_studio.locate.picture import Picture
 
 FISH = np.array([(30, 0), (12, -14), (-14, -5), (-30, -13), (-30, 13), (-14, 5), (12, 12.0)])
 FACE = np.array([(203.5, 101), (246.5, 103.5), (224, 127), (203, 141), (245, 143)])
@@ -44,10 +44,14 @@ def dataset_of(scenes):
     return Dataset(Scheme.numbered(len(scenes[0][1][0])), samples)
 
 
+def found_by(finder, pixels):
+    return list(finder.find(Picture(pixels)))
+
+
 def shapes_found(fit, dataset, grey):
     """The first label, carried from its own box to each box found."""
     label, box = dataset.samples[0].instances[0].points, fit.boxes[0][0]
-    return [transform(fit_similarity(box, each.box), label) for each in fit.finder.find(grey)]
+    return [transform(fit_similarity(box, each.box), label) for each in found_by(fit.finder, grey)]
 
 
 def assert_finds(fit, dataset, scene, within=4):
@@ -110,8 +114,8 @@ def test_a_scaled_copy_of_an_image_is_searched_at_its_scale(fish, zoom):
 def test_an_image_without_the_object_gives_nothing(fish, face, astronaut):
     empty = [pond([], seed=4)[0], np.zeros((200, 240), np.uint8), np.zeros((1, 1), np.uint8)]
     empty.append(np.full((3, 5000), 255, np.uint8))
-    assert not any(fish[0].finder.find(grey) for grey in [*empty, astronaut[:200, 100:340]])
-    assert not any(face[0].finder.find(grey) for grey in empty)
+    assert not any(found_by(fish[0].finder, grey) for grey in [*empty, astronaut[:200, 100:340]])
+    assert not any(found_by(face[0].finder, grey) for grey in empty)
 
 
 @pytest.mark.parametrize("margin", [0, 20])
@@ -119,10 +123,10 @@ def test_a_drawn_box_is_turned_and_sized_to_its_object(fish, margin):
     fit, dataset = fish
     grey, (shape, _) = pond([(90, 100, 235, 1.9), (195, 50, 0, 1)], seed=2)
     drawn = rectangle(shape.min(axis=0) - margin, shape.max(axis=0) + margin)
-    pose = fit_similarity(fit.boxes[0][0], fit.finder.settle(grey, drawn))
+    pose = fit_similarity(fit.boxes[0][0], fit.finder.settle(Picture(grey), drawn))
     assert np.abs(transform(pose, dataset.samples[0].instances[0].points) - shape).max() < 5
     for empty in drawn, drawn + 1000:
-        np.testing.assert_array_equal(fit.finder.settle(pond([])[0], empty), empty)
+        np.testing.assert_array_equal(fit.finder.settle(Picture(pond([])[0]), empty), empty)
 
 
 def test_missing_points_and_wrong_labels_do_not_spoil_the_finder():
@@ -144,7 +148,7 @@ def test_labels_of_other_frames_do_not_teach_the_background(shared):
     for index in 3, 11, 19:
         frames[index] = replace(frames[index], instances=frames[(index * 7 + 11) % 20].instances)
     finder = train_finder(Dataset(mice.scheme, frames)).finder
-    assert [len(finder.find(to_grey(sample.load()))) for sample in mice.samples[3::12]] == [1] * 10
+    assert [len(found_by(finder, sample.load())) for sample in mice.samples[3::12]] == [1] * 10
 
 
 def test_objects_left_unlabelled_in_training_are_still_found():
@@ -178,25 +182,25 @@ def test_the_cascade_serves_faces_and_nothing_else(fish, face, astronaut):
 
 def test_a_face_that_the_cascade_misses_is_found_by_the_template(face, astronaut):
     sideways = np.ascontiguousarray(np.rot90(astronaut))
-    assert not cascade.all_faces(sideways)
+    assert not list(cascade.all_faces(Picture(sideways)))
     shape = np.column_stack([FACE[:, 1], 511 - FACE[:, 0]])
     assert_finds(*face, (sideways, [shape]))
 
 
 def test_thirty_small_faces_are_all_found(face, astronaut):
     crowd = np.tile(cv2.resize(astronaut[14:214, 124:324], (80, 80)), (5, 6))
-    found = centres(face[0].finder.find(crowd))
+    found = centres(found_by(face[0].finder, crowd))
     assert len(found) == len(np.unique(found // 80, axis=0)) == 30
     assert np.abs(found % 80 - 40).max() < 4
 
 
 def test_a_face_is_found_in_a_very_large_image(face, astronaut):
-    (centre,) = centres(face[0].finder.find(cv2.resize(astronaut, None, fx=12, fy=12)))
+    (centre,) = centres(found_by(face[0].finder, cv2.resize(astronaut, None, fx=12, fy=12)))
     assert np.abs(centre / 12 - FACE_CENTRE).max() < 5
 
 
 def test_a_face_cut_by_the_edge_is_found(astronaut):
-    (centre,) = centres(cascade.all_faces(astronaut[80:]))
+    (centre,) = centres(list(cascade.all_faces(Picture(astronaut[80:]))))
     assert np.abs(centre - FACE_CENTRE + (0, 80)).max() < 6
 
 
@@ -204,15 +208,15 @@ def test_another_opencv_is_named_as_the_cause(monkeypatch, astronaut):
     monkeypatch.setattr(cascade, "_idle", SimpleQueue())
     monkeypatch.delattr(cv2, "CascadeClassifier")
     with pytest.raises(StudioError, match="install opencv-contrib-python-headless"):
-        cascade.all_faces(astronaut)
+        list(cascade.all_faces(Picture(astronaut)))
 
 
 def test_stored_pickled_and_shared_finders_agree(fish, face, astronaut):
     for finder, grey in (fish[0].finder, pond([(99, 99, 9, 1)])[0]), (face[0].finder, astronaut):
-        (expected,) = finder.find(grey)
+        (expected,) = found_by(finder, grey)
         copies = [finder, load_finder(finder.arrays()), pickle.loads(pickle.dumps(finder))] * 2
         with ThreadPoolExecutor(4) as pool:
-            for (found,) in pool.map(lambda copy, grey: copy.find(grey), copies, [grey] * 6):
+            for (found,) in pool.map(lambda copy, grey: found_by(copy, grey), copies, [grey] * 6):
                 np.testing.assert_array_equal(found.box, expected.box)
 
 

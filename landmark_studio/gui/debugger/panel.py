@@ -89,7 +89,7 @@ class DebuggerPanel(QWidget):
         if prediction is not None and prediction.model is None:
             is_training = session.predictor.is_training
             return "Learning from the labels…" if is_training else f"{prediction.about}."
-        if prediction is None or session.result is not None:
+        if not session.has_all_results or session.result is not None:
             return "Running the model…"
         return (
             "The model did not find this object. Draw a box round it "

@@ -141,7 +141,7 @@ class ImagesPanel(QWidget):
 
     def _fetch_thumbnails(self) -> None:
         session = self._session
-        if session.prediction is None and not session.picture_error and not session.is_settled:
+        if not (session.has_all_results or session.picture_error or session.is_settled):
             self._rest.start()
             return
         self._pixel_ratio = self.devicePixelRatioF()
