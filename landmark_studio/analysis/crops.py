@@ -7,6 +7,7 @@ import numpy as np
 
 from landmark_studio.errors import StudioError
 from landmark_studio.labels import Dataset, Instance, Pixels, Points
+from landmark_studio.locate.arrays import Affine
 from landmark_studio.locate.geometry import (
     extent,
     fit_similarity,
@@ -14,7 +15,6 @@ from landmark_studio.locate.geometry import (
     procrustes_mean,
     transform,
 )
-from landmark_studio.locate.trace import Affine
 
 SIZE, MARGIN = 256, 0.25
 SMALLEST, LARGEST = 8, 4096

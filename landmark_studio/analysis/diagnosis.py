@@ -9,10 +9,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from landmark_studio.analysis.evaluate import Protocol, locate_labelled
-from landmark_studio.analysis.scores import Measure, object_errors
+from landmark_studio.analysis.scores import Measure
 from landmark_studio.labels import Dataset, Points
 from landmark_studio.labels.derive import Derivation, match_schemes
-from landmark_studio.labels.matching import match_shapes
+from landmark_studio.labels.matching import known_mean, match_shapes, mean_distance
 from landmark_studio.locate import Model, Settings
 from landmark_studio.locate.bilbo import correct_many
 from landmark_studio.locate.geometry import invert, transform
@@ -21,11 +21,6 @@ from landmark_studio.locate.trace import Pass, ScoreMap
 from landmark_studio.progress import Progress, silent
 
 _NO_CHANGE = 1e-9
-
-
-def mean_distance(first: Points, second: Points) -> float:
-    """Over the points that both have; NaN without any."""
-    return float(object_errors(np.linalg.norm(first - second, axis=1)[None])[0])
 
 
 def outside_regions(maps: Sequence[ScoreMap], labels: Points) -> NDArray[np.intp]:
@@ -81,7 +76,7 @@ class BilboCases:
         if settings:
             points = correct_many(self.shape, points, self.boxes, settings)
         distances = np.linalg.norm(self.shared.points(points) - self.labels, axis=2)
-        return object_errors(distances) / self.units
+        return known_mean(distances) / self.units
 
 
 def find_cases(

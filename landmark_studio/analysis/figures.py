@@ -8,7 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from landmark_studio.analysis.scores import ALL, Evaluation, Score, object_errors
+from landmark_studio.analysis.scores import ALL, Evaluation, Score
+from landmark_studio.labels.matching import known_mean
 
 Cell = str | int | float | None
 MOST_POINTS = 500  # of a curve that is drawn
@@ -142,7 +143,7 @@ def object_table(evaluation: Evaluation, rows: NDArray[np.intp], group: str = AL
     """Each method's error on these objects, the best method first."""
     points = evaluation.groups[group]
     methods = sorted(evaluation.errors, key=lambda method: method != evaluation.best_method)
-    columns = [object_errors(evaluation.errors[method][rows][:, points]) for method in methods]
+    columns = [known_mean(evaluation.errors[method][rows][:, points]) for method in methods]
     cells: list[list[Cell]] = [
         [
             evaluation.images[row],
@@ -186,7 +187,7 @@ def _object_errors(
 ) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
     points = evaluation.groups[group]
     rows = evaluation.measurable(points, subset)
-    return rows, object_errors(evaluation.errors[method][rows][:, points])
+    return rows, known_mean(evaluation.errors[method][rows][:, points])
 
 
 def _scope(group: str, subset: str) -> str:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import time
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
@@ -41,7 +40,7 @@ class Split:
         )
 
     def training(self, dataset: Dataset, fold: int | None = None) -> Dataset:
-        """What the model of `fold` trains on; without a fold, what the full model trains on."""
+        """What the model of `fold` trains on; without a fold, all that is not excluded."""
         samples = [
             sample
             for sample in dataset.samples
@@ -52,42 +51,6 @@ class Split:
     def held_out(self, dataset: Dataset, fold: int) -> Dataset:
         samples = [sample for sample in dataset.samples if self.fold_of.get(sample.image) == fold]
         return Dataset(dataset.scheme, samples)
-
-
-@dataclass(frozen=True)
-class CrossModels:
-    """`folds[k]` has not seen the images of fold k. It is None if the others cannot train one."""
-
-    full: Model
-    folds: Sequence[Model | None]
-    split: Split
-
-    @property
-    def fold_of(self) -> Mapping[str, int]:
-        return self.split.fold_of
-
-    def for_image(self, image: str) -> Model | None:
-        """A model that trained neither on `image` nor on its near-duplicates among the labels."""
-        return self.folds[self.fold_of[image]] if image in self.fold_of else self.full
-
-
-def cross_train(
-    dataset: Dataset,
-    settings: Settings,
-    progress: Progress = silent,
-    count: int = FOLDS,
-    group_by: str | None = None,
-    *,
-    exclude: Collection[str] = (),
-    scheduler: str | None = None,
-) -> CrossModels:
-    """Train on all labelled images, and once more without each fold. See `split_folds`."""
-    split = split_folds(dataset, progress, count, group_by, exclude=exclude, scheduler=scheduler)
-    started = time.perf_counter()
-    full = train(split.training(dataset), settings, progress)
-    seconds = (time.perf_counter() - started) * (1 - 1 / count)
-    folds = train_folds(dataset, settings, split, progress, seconds=seconds, scheduler=scheduler)
-    return CrossModels(full, folds, split)
 
 
 def train_folds(

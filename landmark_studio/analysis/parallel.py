@@ -6,7 +6,7 @@ import multiprocessing
 import time
 from collections import deque
 from collections.abc import Callable, Collection, Generator, Iterator
-from concurrent.futures import BrokenExecutor, ThreadPoolExecutor
+from concurrent.futures import BrokenExecutor
 from contextlib import AbstractContextManager, contextmanager
 from functools import partial
 from itertools import islice
@@ -83,7 +83,8 @@ def parallel_map(
 
 
 def worth_a_pool(count: int, seconds_each: float) -> bool:
-    return count > 1 and count * seconds_each > WORTH_A_POOL and _cores() > 1
+    may_have_children = not multiprocessing.current_process().daemon
+    return may_have_children and count > 1 and count * seconds_each > WORTH_A_POOL and _cores() > 1
 
 
 def _result(future: Any, report: Callable[[], None]) -> list:
@@ -105,9 +106,7 @@ def _cores() -> int:
 def _pool(function: Callable, count: int, scheduler: str | None) -> AbstractContextManager[Pool]:
     if scheduler is not None:
         return _cluster(function, scheduler)
-    # A daemon process may have no children.
-    start = _threads if multiprocessing.current_process().daemon else _processes
-    return start(function, min(_cores(), count))
+    return _processes(function, min(_cores(), count))
 
 
 def _apply(function: Callable, batch: list) -> list:
@@ -151,21 +150,6 @@ def _processes(function: Callable, workers: int) -> Iterator[Pool]:
         raise StudioError("A worker process died, perhaps for lack of memory") from error
     finally:
         executor.shutdown(kill_workers=True)
-
-
-@contextmanager
-def _threads(function: Callable, workers: int) -> Iterator[Pool]:
-    import cv2
-    from threadpoolctl import threadpool_limits
-
-    executor, before = ThreadPoolExecutor(workers), cv2.getNumThreads()
-    cv2.setNumThreads(1)
-    try:
-        with threadpool_limits(1):
-            yield lambda batch: executor.submit(_apply, function, batch), workers
-    finally:
-        executor.shutdown(wait=False, cancel_futures=True)
-        cv2.setNumThreads(before)
 
 
 @contextmanager

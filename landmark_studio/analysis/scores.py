@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from landmark_studio.errors import StudioError
 from landmark_studio.labels import Scheme
 from landmark_studio.labels.derive import Derivation, select_points
-from landmark_studio.labels.matching import ruler_length
+from landmark_studio.labels.matching import known_mean, ruler_length
 
 VERSION = 1  # of the JSON
 ALL = "all"
@@ -137,7 +137,7 @@ class Evaluation:
     ) -> Score:
         """Summarise one of `errors` or `pass_errors`."""
         chosen = errors[:, group or slice(None)][self.measurable(group, subset)]
-        means = object_errors(chosen)
+        means = known_mean(chosen)
         found = means[np.isfinite(means)]
         missed = len(means) - len(found)
         if not len(found):
@@ -185,7 +185,7 @@ class Evaluation:
             return {**vars(self.score(errors, subset=subset)), "groups": groups}
 
         names = self.points.scheme.names
-        by_object = {method: object_errors(errors) for method, errors in self.errors.items()}
+        by_object = {method: known_mean(errors) for method, errors in self.errors.items()}
         return {
             "version": VERSION,
             "title": self.title,
@@ -226,9 +226,3 @@ class Evaluation:
 
     def _errors(self, shapes: NDArray) -> NDArray[np.float64]:
         return np.linalg.norm(shapes - self._truth, axis=2) / self._units[:, None]
-
-
-def object_errors(errors: NDArray) -> NDArray[np.float64]:
-    """Eq. 20: the mean over each object's points; NaN for an object without any."""
-    counts = np.isfinite(errors).sum(axis=1)
-    return np.nansum(errors, axis=1) / np.where(counts, counts, np.nan)

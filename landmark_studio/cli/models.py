@@ -19,7 +19,7 @@ from landmark_studio.cli.options import (
 )
 from landmark_studio.cli.output import looking_at, note, progress_bar
 from landmark_studio.formats.source import OpenOptions
-from landmark_studio.workspace.saving import counted
+from landmark_studio.wording import counted
 
 
 @with_open_options

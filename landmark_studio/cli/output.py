@@ -32,7 +32,7 @@ def looking_at(dataset: Path, options: OpenOptions) -> Iterator["Workspace"]:
 
 
 def note_unsaved(images: int) -> None:
-    from landmark_studio.workspace.saving import counted
+    from landmark_studio.wording import counted
 
     if images:
         note(f"Using the unsaved edits to {counted(images, 'image')}.")

@@ -10,8 +10,7 @@ import landmark_studio as studio
 from landmark_studio.gui.commands import Command
 from landmark_studio.gui.dialogs import ask, choose_new_file
 from landmark_studio.gui.session import Session
-from landmark_studio.gui.tasks import start_task
-from landmark_studio.workspace.saving import counted
+from landmark_studio.wording import counted
 
 if TYPE_CHECKING:
     from landmark_studio.gui.bench import Bench
@@ -26,8 +25,7 @@ def install(bench: Bench) -> None:
 
 
 def _ask(bench: Bench) -> None:
-    root = bench.session.workspace.source.root
-    suggestion = root.parent / f"{root.name}-crops"
+    suggestion = bench.session.output_path("-crops")
 
     def choose_folder(size: int) -> None:
         write = partial(_write, bench.session, size)
@@ -47,6 +45,4 @@ def _write(session: Session, size: int, out: Path) -> None:
         skipped = [f"Left out {len(cropped.skipped)}: {why}" for why in cropped.skipped[:1]]
         session.tell(" ".join([f"Wrote {counted(cropped.count, 'crop')} to {out}.", *skipped]))
 
-    start_task(
-        session, "Cutting crops", partial(studio.export_crops, out=out, size=size), done=done
-    )
+    session.start_task("Cutting crops", partial(studio.export_crops, out=out, size=size), done=done)

@@ -12,8 +12,8 @@ from landmark_studio.gui.dialogs import ask, choose_folder
 from landmark_studio.gui.session import Session
 from landmark_studio.gui.widgets import button, label, row
 from landmark_studio.progress import Progress
-from landmark_studio.workspace.reference import Reference
-from landmark_studio.workspace.saving import counted
+from landmark_studio.wording import counted
+from landmark_studio.workspace import Workspace
 from landmark_studio.workspace.tasks.export import Export, prepare_export
 
 FILE_SUFFIXES = {"csv": ".csv", "coco": ".json", "imglab": ".xml", "tps": ".tps"}
@@ -25,11 +25,10 @@ class ExportDialog(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Export")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        root = session.workspace.source.root
         self.format = QComboBox()
         for name in sorted(format_names(), key=lambda name: name != "csv"):
             self.format.addItem(format_named(name).title, name)
-        self.place = QLineEdit(str(root.parent / f"{root.name}-export.csv"))
+        self.place = QLineEdit(str(session.output_path("-export.csv")))
         self.format.activated.connect(self._follow_format)
         buttons = QDialogButtonBox(Button.Ok | Button.Cancel)
         buttons.button(Button.Ok).setText("Export")
@@ -65,11 +64,10 @@ class ExportDialog(QDialog):
 
 
 def _prepare(
-    reference: Reference, out: Path, format: str, progress: Progress
+    workspace: Workspace, out: Path, format: str, progress: Progress
 ) -> tuple[Export, int]:
     """Also counts the files that the export would replace."""
-    with reference.open() as workspace:
-        export = prepare_export(workspace, out, format, progress=progress)
+    export = prepare_export(workspace, out, format, progress=progress)
     return export, sum(path.exists() for path in export.plan.files)
 
 
@@ -88,11 +86,5 @@ def _export(session: Session, parent: QWidget, out: Path, format: str) -> None:
         else:
             write(export)
 
-    session.jobs.start(
-        "Preparing the export",
-        _prepare,
-        Reference.to(session.workspace),
-        out,
-        format,
-        done=prepared,
-    )
+    prepare = partial(_prepare, out=out, format=format)
+    session.start_task("Preparing the export", prepare, done=prepared)

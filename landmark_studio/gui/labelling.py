@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from landmark_studio.gui.background import Job
 from landmark_studio.gui.commands import Command, key_of
+from landmark_studio.gui.jobs import Job
 from landmark_studio.gui.session import Notice
 from landmark_studio.labels import Instances, Scheme
+from landmark_studio.wording import counted
 from landmark_studio.workspace.learning import Assessment, assess, propose_all
-from landmark_studio.workspace.models import Trained, has_labels
 from landmark_studio.workspace.reference import Reference
-from landmark_studio.workspace.saving import counted
+from landmark_studio.workspace.training import Trained
 
 if TYPE_CHECKING:
     from landmark_studio.gui.bench import Bench
@@ -86,7 +86,9 @@ class Labelling(QObject):
         predictor = self._session.predictor
         if (trained := predictor.models.trained) is None or trained is self._assessed:
             return
-        if self._assessing or not (self._is_wanted and predictor.is_up_to_date):
+        if self._assessing or not (
+            self._is_wanted and predictor.is_up_to_date and trained.has_folds
+        ):
             return
 
         def done(assessment: Assessment) -> None:
@@ -111,7 +113,7 @@ class Labelling(QObject):
         self._offered.add(session.image)
         doubt = self.latest.doubt if self.latest else {}
         order = [*sorted(doubt, key=lambda image: -doubt[image]), *session.order]
-        waiting = (image for image in order if not has_labels(self._workspace, image))
+        waiting = (image for image in order if not self._workspace.has_labels(image))
         if (
             image := next((image for image in waiting if image not in self._offered), None)
         ) is not None:

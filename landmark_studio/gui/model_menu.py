@@ -14,6 +14,7 @@ from landmark_studio.gui.dialogs import choose_file, choose_new_file
 from landmark_studio.gui.session import Session
 from landmark_studio.labels import Points
 from landmark_studio.locate import Model
+from landmark_studio.progress import Progress
 from landmark_studio.workspace.tasks.common import check_output
 
 if TYPE_CHECKING:
@@ -113,12 +114,17 @@ def _load_model(bench: Bench) -> None:
 
 def _save_model(bench: Bench) -> None:
     session = bench.session
-    trained, root = session.predictor.models.trained, session.workspace.source.root
+    trained = session.predictor.models.trained
 
     def save(path: Path) -> None:
-        assert trained is not None
-        check_output(session.workspace.source, path)
-        trained.full.save(path)
-        session.tell(f"Saved the model as {path}")
+        def write(progress: Progress) -> None:
+            assert trained is not None
+            check_output(session.workspace.source, path)
+            trained.full.save(path)
 
-    choose_new_file(bench, "Save the learned model", save, root.parent / f"{root.name}.model")
+        told = f"Saved the model as {path}"
+        session.jobs.start(
+            "Saving the model", write, done=lambda _: session.tell(told), in_process=False
+        )
+
+    choose_new_file(bench, "Save the learned model", save, session.output_path(".model"))

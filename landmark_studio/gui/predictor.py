@@ -7,20 +7,17 @@ from dataclasses import replace
 from PySide6.QtCore import QTimer
 
 from landmark_studio.errors import StudioError
-from landmark_studio.gui.background import Job, Jobs, Prefetcher
+from landmark_studio.gui.jobs import Job, Jobs
 from landmark_studio.gui.prediction import Prediction
+from landmark_studio.gui.prefetch import Prefetcher
 from landmark_studio.labels import Pixels
 from landmark_studio.labels.matching import match_shapes
 from landmark_studio.locate import METHODS
 from landmark_studio.locate.trace import Result
 from landmark_studio.workspace import Workspace
-from landmark_studio.workspace.models import (
-    ModelChoice,
-    Models,
-    Trained,
-    train_models,
-)
+from landmark_studio.workspace.models import ModelChoice, Models
 from landmark_studio.workspace.reference import Reference
+from landmark_studio.workspace.training import Trained, train_models
 
 PREVIEW_SECONDS = 0.2  # between two, as the objects of a crowd come in
 SETTLE_SECONDS = 0.5  # after an edit, before the models learn from it
@@ -124,11 +121,13 @@ class Predictor:
             "Learning from the labels",
             train_models,
             Reference.to(self._workspace),
-            done=self._adopt,
+            item=self._adopt,
             ended=ended,
         )
 
     def _adopt(self, trained: Trained | None) -> None:
+        if trained and not trained.has_folds and (older := self.models.trained):
+            trained = trained.with_folds_of(older)
         self.models.trained = trained
         self.refresh()
 

@@ -10,8 +10,8 @@ from PySide6.QtCore import QObject, Signal
 
 from landmark_studio.analysis.audit.report import Audit, Suspect
 from landmark_studio.errors import StudioError
-from landmark_studio.gui.background import Job
 from landmark_studio.gui.commands import key_of
+from landmark_studio.gui.jobs import Job
 from landmark_studio.wording import counted
 from landmark_studio.workspace import review
 from landmark_studio.workspace.reference import Reference

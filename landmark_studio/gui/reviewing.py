@@ -13,7 +13,7 @@ from PySide6.QtGui import QPainter
 from landmark_studio.analysis.audit.report import Suspect
 from landmark_studio.gui.canvas.hud import draw_caption
 from landmark_studio.gui.canvas.layers import Scene, marker_radius
-from landmark_studio.gui.canvas.markers import draw_arrows, draw_markers
+from landmark_studio.gui.canvas.markers import draw_arrows, draw_markers, shortened
 from landmark_studio.gui.canvas.viewport import Viewport
 from landmark_studio.gui.commands import Command, key_of
 from landmark_studio.gui.dialogs import choose_new_file
@@ -139,8 +139,7 @@ class Reviewing(QObject):
                 in_process=False,
             )
 
-        root = session.workspace.source.root
-        suggestion = root.parent / f"{root.name}-corrections.csv"
+        suggestion = session.output_path("-corrections.csv")
         choose_new_file(self._bench, "Export the History of Corrections", write, suggestion)
 
     def _listed(self) -> None:
@@ -207,10 +206,7 @@ class Reviewing(QObject):
 
 def draw_proposal(painter: QPainter, labelled: Points, proposed: Points, radius: float) -> None:
     """An arrow from each label's ring to its proposal's, in screen positions."""
-    along = proposed - labelled
-    length = np.maximum(np.hypot(*along.T), 1e-9)[:, None]
-    inset = along * np.minimum(radius / length, 0.3)
-    draw_arrows(painter, labelled + inset, proposed - inset, STYLES["proposals"].colour)
+    draw_arrows(painter, *shortened(labelled, proposed, radius, 0.3), STYLES["proposals"].colour)
     draw_markers(painter, proposed, STYLES["proposals"], radius)
 
 

@@ -7,11 +7,11 @@ from pathlib import Path
 from PySide6.QtWidgets import QWidget
 
 from landmark_studio.errors import StudioError
-from landmark_studio.gui.background import Job
 from landmark_studio.gui.dialogs import ask
+from landmark_studio.gui.jobs import Job
 from landmark_studio.gui.session import Notice, Session
+from landmark_studio.wording import counted
 from landmark_studio.workspace import ChangedSinceSave, Conflict, Conflicts, SaveReport, Side
-from landmark_studio.workspace.saving import counted
 
 
 class Saver:

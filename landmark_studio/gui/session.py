@@ -3,20 +3,24 @@
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from pathlib import Path
 from typing import Any, Literal
 
 from PySide6.QtCore import QObject, Signal
 
 from landmark_studio.errors import StudioError
-from landmark_studio.gui.background import Jobs, Prefetcher, Soon
+from landmark_studio.gui.jobs import Job, Jobs
 from landmark_studio.gui.picture import Picture
 from landmark_studio.gui.prediction import Prediction
 from landmark_studio.gui.predictor import Predictor
+from landmark_studio.gui.prefetch import Prefetcher
 from landmark_studio.gui.sight import Sight
+from landmark_studio.gui.ui_thread import Soon
 from landmark_studio.gui.view import View
 from landmark_studio.labels import Edit, Instances, Pixels
 from landmark_studio.workspace import Workspace
 from landmark_studio.workspace.models import ModelChoice
+from landmark_studio.workspace.reference import Reference
 
 PREFETCH_BYTES = 110e6
 
@@ -86,6 +90,15 @@ class Session(Sight, QObject):
     def complain(self, text: str) -> None:
         self.noticed.emit(Notice(text, "error"))
 
+    def start_task(self, title: str, task: Callable[..., Any], **callbacks: Any) -> Job:
+        """Run `task(workspace, progress=...)` in a process. Callbacks are as for `Jobs.start`."""
+        return self.jobs.start(title, Reference.to(self.workspace).run, task, **callbacks)
+
+    def output_path(self, ending: str) -> Path:
+        """Where to suggest that a file made from the data set goes: beside its folder."""
+        root = self.workspace.source.root
+        return root.parent / (root.name + ending)
+
     # Which image
 
     @property
@@ -112,6 +125,11 @@ class Session(Sight, QObject):
         if self.order:
             row = min(max(self.row + by, 0), len(self.order) - 1)
             self.show(self.order[row], row)
+
+    def show_next_of(self, images: Sequence[str]) -> None:
+        """Each call goes to the next of these, round and round."""
+        place = images.index(self.image) + 1 if self.image in images else 0
+        self.show(images[place % len(images)])
 
     def upcoming(self) -> Sight | None:
         """What one more step the same way will show, if its picture has arrived."""

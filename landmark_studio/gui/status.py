@@ -3,9 +3,9 @@
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QProgressBar, QWidget
 
-from landmark_studio.gui.background import Soon
 from landmark_studio.gui.canvas.widget import Canvas
 from landmark_studio.gui.saving import Saver
+from landmark_studio.gui.ui_thread import Soon
 from landmark_studio.gui.widgets import Line, flat_button, row
 from landmark_studio.labels import Points
 

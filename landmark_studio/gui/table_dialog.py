@@ -21,11 +21,11 @@ from PySide6.QtWidgets import (
 
 from landmark_studio.errors import StudioError
 from landmark_studio.formats import AmbiguousTable, OpenOptions, open_source
-from landmark_studio.gui.background import Prefetcher
 from landmark_studio.gui.canvas.hud import draw_caption
 from landmark_studio.gui.canvas.markers import draw_markers
 from landmark_studio.gui.canvas.viewport import Viewport
 from landmark_studio.gui.picture import Picture, Tone
+from landmark_studio.gui.prefetch import Prefetcher
 from landmark_studio.gui.source_dialog import ORIGINS
 from landmark_studio.gui.theme import CANVAS, STYLES
 from landmark_studio.gui.widgets import column, label, row

@@ -5,15 +5,17 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRect, QRectF, Qt, QTimer
-from PySide6.QtGui import QHideEvent, QImage, QPainter, QPaintEvent, QResizeEvent, QTransform
+from PySide6.QtGui import QHideEvent, QImage, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame
 
 from landmark_studio.errors import StudioError
-from landmark_studio.gui.background import Prefetcher
+from landmark_studio.gui.canvas.viewport import to_qtransform
 from landmark_studio.gui.picture import Tone
+from landmark_studio.gui.prefetch import Prefetcher
 from landmark_studio.gui.session import Session
 from landmark_studio.gui.theme import CANVAS
 from landmark_studio.labels import Points
+from landmark_studio.locate.geometry import similarity
 
 GAP = 4
 ASK_MS = 40  # between requests for tiles, so that fast scrolling does not queue them in vain
@@ -156,7 +158,7 @@ class TileGrid(QAbstractScrollArea):
         picture = self.session.picture_of(cut.image)
         step = cut.across * 2 / side
         corner = cut.centre - cut.across * (1 + 1j)
-        to_image = QTransform(step.real, step.imag, -step.imag, step.real, corner.real, corner.imag)
+        to_image = to_qtransform(similarity(step, corner))
         image = QImage(side, side, QImage.Format.Format_RGB32)
         image.fill(CANVAS)
         with QPainter(image) as painter:

@@ -18,19 +18,20 @@ from PySide6.QtWidgets import (
 
 from landmark_studio.errors import StudioError
 from landmark_studio.formats import AmbiguousTable, ImagesNotFound, OpenOptions
-from landmark_studio.gui.background import Jobs, collect_garbage_on_ui_thread
 from landmark_studio.gui.bench import Bench
 from landmark_studio.gui.commands import Command, Commands
 from landmark_studio.gui.dialogs import ask, choose_file, choose_folder
+from landmark_studio.gui.jobs import Jobs
 from landmark_studio.gui.preferences import recall, remember, remember_recent
 from landmark_studio.gui.session import Notice, Session
 from landmark_studio.gui.theme import apply_theme
+from landmark_studio.gui.ui_thread import collect_garbage_on_ui_thread
 from landmark_studio.gui.view import View
 from landmark_studio.gui.welcome import Welcome
 from landmark_studio.progress import Progress
+from landmark_studio.wording import counted
 from landmark_studio.workspace import Workspace
 from landmark_studio.workspace.models import ModelChoice
-from landmark_studio.workspace.saving import counted
 from landmark_studio.workspace.workspace import ASSUMED
 
 TITLE = "Landmark Studio"

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from numpy.typing import NDArray
 
 from landmark_studio.labels.instance import Points
 from landmark_studio.labels.scheme import Scheme
@@ -10,6 +11,18 @@ from landmark_studio.labels.scheme import Scheme
 # Two shapes are one object if their points lie, on average, within this many radii of each
 # other. Faces that touch are three radii apart; a fit that has gone badly wrong is under one.
 REACH = 1.5
+
+
+def known_mean(values: NDArray, axis: int | None = -1) -> NDArray[np.float64]:
+    """Of the finite values, and NaN without any. Over an object's distances, this is Eq. 20."""
+    known = np.isfinite(values)
+    with np.errstate(invalid="ignore"):
+        return np.sum(values, axis, where=known) / known.sum(axis)
+
+
+def mean_distance(first: Points, second: Points) -> float:
+    """Over the points that both have; NaN without any."""
+    return float(known_mean(np.linalg.norm(first - second, axis=1)))
 
 
 def shape_radius(points: Points) -> float:

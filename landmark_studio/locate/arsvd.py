@@ -1,9 +1,8 @@
 """The approximate recursive singular value decomposition (Eq. 10-12)."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-Floats = NDArray[np.float32]
+from landmark_studio.locate.arrays import Floats
 
 
 class Arsvd:

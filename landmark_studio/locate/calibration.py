@@ -7,10 +7,11 @@ from typing import NamedTuple
 import numpy as np
 
 from landmark_studio.labels import Points
+from landmark_studio.locate.arrays import Matrix
 from landmark_studio.locate.examples import Example, Examples
 from landmark_studio.locate.geometry import as_points, invert, transform
 from landmark_studio.locate.joint import CHI_SQUARED_90, Calibration, Fit, Joint
-from landmark_studio.locate.shape_prior import Matrix, diagonal_blocks
+from landmark_studio.locate.shape_prior import diagonal_blocks
 
 _DOUBTFUL, _ABSENT = 0.82, 0.25  # of the median support
 # The gain and those two supports where nothing could be held out. The templates of one label

@@ -8,11 +8,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from landmark_studio.locate.arrays import Complex, Floats
 from landmark_studio.locate.geometry import similarity
 from landmark_studio.locate.picture import Picture
-
-Floats = NDArray[np.float32]
-Complex = NDArray[np.complex128]
 
 WINDOW = 13  # cells along a side
 DIRECTIONS = 8

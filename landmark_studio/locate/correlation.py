@@ -9,7 +9,7 @@ from collections.abc import Iterator
 import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
-from landmark_studio.locate.arsvd import Floats
+from landmark_studio.locate.arrays import Floats
 
 _KERNELS_AT_ONCE = 8  # their spectra then stay in the processor's cache
 _ROWS_AT_ONCE = 8

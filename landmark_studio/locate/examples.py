@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from landmark_studio.errors import StudioError
 from landmark_studio.labels import Dataset, Points
+from landmark_studio.locate.arrays import Affine
 from landmark_studio.locate.geometry import (
     as_complex,
     compose,
@@ -20,7 +21,6 @@ from landmark_studio.locate.geometry import (
 from landmark_studio.locate.picture import Picture
 from landmark_studio.locate.settings import Settings
 from landmark_studio.locate.shape import ShapeModel
-from landmark_studio.locate.trace import Affine
 from landmark_studio.progress import Progress, tracked
 
 _ENOUGH_EXAMPLES = 160

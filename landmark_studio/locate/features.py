@@ -4,11 +4,9 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
+from landmark_studio.locate.arrays import Affine, Complex, Floats
 from landmark_studio.locate.geometry import as_points, compose, similarity
 from landmark_studio.locate.picture import Picture
-from landmark_studio.locate.trace import Affine
-
-Floats = NDArray[np.float32]
 
 DIRECTIONS = 8
 CHANNELS = DIRECTIONS + 2  # the last two: lighter and darker than the surroundings
@@ -48,8 +46,8 @@ def gradient_features(crop: Floats) -> Floats:
 
 
 def features_around(
-    picture: Picture, pose: Affine, step: complex, points: NDArray[np.complex128], margin: int
-) -> tuple[Floats, NDArray[np.intp], NDArray[np.complex128]]:
+    picture: Picture, pose: Affine, step: complex, points: Complex, margin: int
+) -> tuple[Floats, NDArray[np.intp], Complex]:
     """Features on a grid that reaches `margin` cells beyond `points`.
 
     `points` and the `step` between columns are x + iy in the unit frame of `pose`. Also returns

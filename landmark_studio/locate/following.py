@@ -4,9 +4,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from landmark_studio.labels import Points
+from landmark_studio.locate.arrays import Matrix
 from landmark_studio.locate.geometry import fit_mirrored, invert, transform
 from landmark_studio.locate.joint import Fit, Joint
-from landmark_studio.locate.shape_prior import Matrix
 
 _LABEL_NOISE = 0.2  # the share of a miss's variance that is the labeller's own
 _DEGREES_OF_FREEDOM = 1  # so that one far drag alone does not carry off a well supported shape

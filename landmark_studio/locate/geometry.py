@@ -1,10 +1,11 @@
 """Similarity transforms and mean shapes. Every function takes stacks, and skips NaN points."""
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
 from landmark_studio.labels import Points
-from landmark_studio.locate.trace import Affine
+from landmark_studio.labels.matching import known_mean
+from landmark_studio.locate.arrays import Affine, Complex
 
 FLIP = np.array([-1.0, 1.0])
 
@@ -33,7 +34,7 @@ def similarity(factor: ArrayLike, shift: ArrayLike = 0) -> Affine:
     return np.ascontiguousarray(as_points(columns).mT)
 
 
-def as_complex(points: ArrayLike) -> NDArray[np.complex128]:
+def as_complex(points: ArrayLike) -> Complex:
     return np.array(points, float, order="C").view(complex)[..., 0]
 
 
@@ -70,13 +71,6 @@ def align(shapes: Points, reference: Points) -> Points:
     return transform(invert(fit_similarity(reference, shapes)), shapes)
 
 
-def average(shapes: Points) -> Points:
-    """The mean of each point over the shapes that have it."""
-    present = np.isfinite(shapes)
-    with np.errstate(invalid="ignore"):
-        return shapes.sum(0, where=present) / present.sum(0)
-
-
 def extent(points: Points) -> float:
     """The longer side of the bounding box."""
     return float((np.nanmax(points, axis=0) - np.nanmin(points, axis=0)).max())
@@ -93,7 +87,7 @@ def procrustes_mean(shapes: Points) -> Points:
     mean = shapes[np.isfinite(shapes).sum(axis=(1, 2)).argmax()]
     for _ in range(6):
         mean = (mean - np.nanmean(mean, axis=0)) / extent(mean)
-        mean = average(transform(fit_similarity(shapes, mean), shapes))
+        mean = known_mean(transform(fit_similarity(shapes, mean), shapes), 0)
     factors = as_complex(fit_similarity(mean, shapes)[..., 0])
     turn = np.angle(np.nansum(np.exp(1j * np.angle(factors))))
     return transform(similarity(np.exp(1j * turn)), mean)

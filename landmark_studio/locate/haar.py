@@ -11,12 +11,12 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from landmark_studio.labels import Points
-from landmark_studio.locate.arsvd import Floats
+from landmark_studio.locate.arrays import Affine, Floats
 from landmark_studio.locate.examples import Examples, doughnut
 from landmark_studio.locate.geometry import grid
 from landmark_studio.locate.model_file import Stored
 from landmark_studio.locate.picture import Picture
-from landmark_studio.locate.trace import Affine, ScoreMap
+from landmark_studio.locate.trace import ScoreMap
 from landmark_studio.progress import tracked
 
 WINDOW = 21

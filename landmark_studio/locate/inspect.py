@@ -7,8 +7,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from landmark_studio.labels import Points
-from landmark_studio.locate.arsvd import Floats
+from landmark_studio.locate.arrays import Floats
 from landmark_studio.locate.examples import doughnut
+from landmark_studio.locate.features import DIRECTIONS
 from landmark_studio.locate.geometry import compose, similarity
 from landmark_studio.locate.mlll import NEAREST_BACKGROUND, SPACING, Level
 from landmark_studio.locate.model import Model
@@ -16,7 +17,7 @@ from landmark_studio.locate.pixels import background_offsets
 from landmark_studio.locate.prior import RADIUS
 from landmark_studio.locate.trace import ScoreMap
 
-_DIRECTIONS, _GLYPH = 8, 17
+_GLYPH = 17
 
 
 @dataclass(frozen=True)
@@ -124,9 +125,9 @@ def _glyphs(taps: NDArray) -> Floats:
     """(count, rows, columns, channels) as pictures: for each gradient direction a stroke along
     its edge, drawn on the brighter side of the tap's centre."""
     y, x = np.mgrid[:_GLYPH, :_GLYPH] - _GLYPH // 2
-    turns = np.exp(-2j * np.pi * np.arange(_DIRECTIONS) / _DIRECTIONS)
+    turns = np.exp(-2j * np.pi * np.arange(DIRECTIONS) / DIRECTIONS)
     turned = (x + 1j * y) * turns[:, None, None]
     strokes = (1.2 - abs(turned.real - 1)).clip(0) * (abs(turned) < _GLYPH // 2)
     count, rows, columns, _ = taps.shape
-    drawn = np.einsum("nrcd,dyx->nrycx", taps[..., :_DIRECTIONS].astype(float), strokes)
+    drawn = np.einsum("nrcd,dyx->nrycx", taps[..., :DIRECTIONS].astype(float), strokes)
     return drawn.reshape(count, rows * _GLYPH, columns * _GLYPH).astype(np.float32)

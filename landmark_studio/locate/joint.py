@@ -11,12 +11,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from landmark_studio.labels import Points
+from landmark_studio.locate.arrays import Complex, Matrix
 from landmark_studio.locate.geometry import as_complex, as_points, similarity, transform
 from landmark_studio.locate.mlll import Level, Scan
 from landmark_studio.locate.model_file import Arrays, Stored
 from landmark_studio.locate.picture import Picture
-from landmark_studio.locate.posterior import Complex, posterior_covariance, solve
-from landmark_studio.locate.shape_prior import Matrix, ShapePrior, diagonal_blocks
+from landmark_studio.locate.posterior import posterior_covariance, solve
+from landmark_studio.locate.shape_prior import ShapePrior, diagonal_blocks
 
 MOST_LEVELS = 5
 CHI_SQUARED_90 = -2 * np.log(0.1)  # the squared Mahalanobis radius of the 90% ellipse

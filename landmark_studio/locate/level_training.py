@@ -7,8 +7,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from landmark_studio.locate.arrays import Floats
 from landmark_studio.locate.examples import Example
-from landmark_studio.locate.features import CHANNELS, MIRRORED_CHANNELS, Floats, features_around
+from landmark_studio.locate.features import CHANNELS, MIRRORED_CHANNELS, features_around
 from landmark_studio.locate.geometry import as_complex, as_points
 from landmark_studio.locate.mlll import NEAREST_BACKGROUND, REACH, SPACING, TAPS, Level
 

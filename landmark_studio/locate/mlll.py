@@ -10,11 +10,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from landmark_studio.labels import Points
-from landmark_studio.locate.features import CHANNELS, Floats, features_around
+from landmark_studio.locate.arrays import Affine, Complex, Floats
+from landmark_studio.locate.features import CHANNELS, features_around
 from landmark_studio.locate.geometry import as_complex, as_points, compose, similarity
 from landmark_studio.locate.model_file import Stored
 from landmark_studio.locate.picture import Picture
-from landmark_studio.locate.trace import Affine, ScoreMap
+from landmark_studio.locate.trace import ScoreMap
 
 TAPS, SPACING = 7, 3
 REACH = TAPS // 2 * SPACING
@@ -26,7 +27,7 @@ class Scan(NamedTuple):
     """All landmarks' score maps of one level. Positions are x + iy in the unit frame of `pose`."""
 
     values: Floats  # (n, side, side)
-    centres: NDArray[np.complex128]
+    centres: Complex
     step: complex  # from one column to the next
     pose: Affine
 
@@ -38,7 +39,7 @@ class Scan(NamedTuple):
         corners = self.centres - self.step * self.radius * (1 + 1j)
         return list(map(ScoreMap, self.values, compose(self.pose, similarity(self.step, corners))))
 
-    def at(self, points: NDArray[np.complex128]) -> Floats:
+    def at(self, points: Complex) -> Floats:
         """Each map's value in the cell nearest to its point."""
         cells = np.rint(as_points((points - self.centres) / self.step)).astype(np.intp)
         columns, rows = np.minimum(np.maximum(cells + self.radius, 0), 2 * self.radius).T
@@ -67,9 +68,7 @@ class Level(Stored):
         """Score maps round `centres`, which are in the unit frame."""
         return self.scan(picture, pose, as_complex(centres), self.radius).maps()
 
-    def scan(
-        self, picture: Picture, pose: Affine, centres: NDArray[np.complex128], radius: int
-    ) -> Scan:
+    def scan(self, picture: Picture, pose: Affine, centres: Complex, radius: int) -> Scan:
         step = np.exp(1j * self.turn) / self.scale
         features, cells, snapped = features_around(picture, pose, step, centres, radius + REACH)
         return Scan(self.responses(features, cells, radius), snapped, step, pose)

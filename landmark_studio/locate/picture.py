@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from landmark_studio.labels import Pixels
-from landmark_studio.locate.trace import Affine
+from landmark_studio.locate.arrays import Affine
 
 _LONGEST_STEP = 1.25  # in source pixels, that bilinear sampling takes without visible aliasing
 

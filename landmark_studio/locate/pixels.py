@@ -9,7 +9,8 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from landmark_studio.labels import Points
-from landmark_studio.locate.arsvd import Arsvd, Floats
+from landmark_studio.locate.arrays import Affine, Floats
+from landmark_studio.locate.arsvd import Arsvd
 from landmark_studio.locate.correlation import Spatial, Spectral
 from landmark_studio.locate.examples import Examples, doughnut
 from landmark_studio.locate.geometry import grid
@@ -18,7 +19,7 @@ from landmark_studio.locate.picture import Picture
 from landmark_studio.locate.settings import Settings
 from landmark_studio.locate.shape import ShapeModel
 from landmark_studio.locate.subspace import Statistics, Subspace, build_subspace
-from landmark_studio.locate.trace import Affine, ScoreMap
+from landmark_studio.locate.trace import ScoreMap
 from landmark_studio.progress import Progress, tracked
 
 _LANDMARKS_AT_ONCE = 4  # each needs 50 MB while it trains, at the sizes of Table I

@@ -10,11 +10,10 @@ from functools import cache, lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from landmark_studio.locate.arrays import Complex, Matrix
 from landmark_studio.locate.geometry import as_complex, as_points
 from landmark_studio.locate.mlll import Scan
-from landmark_studio.locate.shape_prior import Matrix, ShapePrior, diagonal_blocks
-
-Complex = NDArray[np.complex128]
+from landmark_studio.locate.shape_prior import ShapePrior, diagonal_blocks
 
 _SHARPNESS = 2.0  # shrinkage flattens the scores
 _LEAST_VARIANCE = 0.3  # of a peak, in cells squared

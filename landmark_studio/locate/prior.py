@@ -12,11 +12,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from landmark_studio.labels import Points, Scheme
-from landmark_studio.locate.features import Floats
+from landmark_studio.locate.arrays import Affine, Floats
 from landmark_studio.locate.geometry import FLIP, align, compose, invert, similarity
 from landmark_studio.locate.model_file import Stored
 from landmark_studio.locate.shape import ShapeModel
-from landmark_studio.locate.trace import Affine, ScoreMap
+from landmark_studio.locate.trace import ScoreMap
 
 RADIUS = 64  # bins either side of a landmark's mean
 _BINS_PER_RULER = 100

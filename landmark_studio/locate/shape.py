@@ -16,9 +16,9 @@ from numpy.typing import NDArray
 
 from landmark_studio.labels import Points, Scheme
 from landmark_studio.locate import geometry
+from landmark_studio.locate.arrays import Affine
 from landmark_studio.locate.geometry import fit_similarity, invert, transform
 from landmark_studio.locate.model_file import Stored
-from landmark_studio.locate.trace import Affine
 
 MOST_MODES = 64
 _EXPLAINED = 0.97

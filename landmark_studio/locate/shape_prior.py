@@ -11,13 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from landmark_studio.labels import Points
+from landmark_studio.labels.matching import known_mean
 from landmark_studio.locate import geometry
-from landmark_studio.locate.geometry import FLIP, align, average, fit_similarity, invert, transform
+from landmark_studio.locate.arrays import Affine, Matrix
+from landmark_studio.locate.geometry import FLIP, align, fit_similarity, invert, transform
 from landmark_studio.locate.model_file import Stored
 from landmark_studio.locate.shape import ShapeModel
-from landmark_studio.locate.trace import Affine
-
-Matrix = NDArray[np.float64]
 
 # Deviations and widths, as fractions of the shape's extent.
 _POSE = 0.145
@@ -109,7 +108,7 @@ def fit_shape_prior(
     distances = np.sqrt(np.nanmean((aligned - shape.mean) ** 2, axis=(1, 2)))
     if len(aligned) > 4:
         aligned = aligned[distances <= max(_OUTLIER * np.median(distances), 0.02 * shape.extent)]
-    mean = np.where(np.isnan(found := average(aligned)), shape.mean, found)
+    mean = np.where(np.isnan(found := known_mean(aligned, 0)), shape.mean, found)
     offsets = (align(aligned, shape.masked(mean)) - mean).reshape(len(aligned), mean.size)
     gaps = np.isnan(offsets) & np.repeat(shape.seen, 2)
     offsets, count = np.nan_to_num(offsets), max(len(offsets), 1)

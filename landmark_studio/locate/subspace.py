@@ -10,7 +10,8 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from landmark_studio.locate.arsvd import Arsvd, Floats
+from landmark_studio.locate.arrays import Floats
+from landmark_studio.locate.arsvd import Arsvd
 from landmark_studio.locate.model_file import Stored
 from landmark_studio.locate.settings import Settings
 

@@ -16,7 +16,8 @@ from numpy.typing import NDArray
 
 from landmark_studio.labels import Points
 from landmark_studio.locate import cells
-from landmark_studio.locate.cells import DIRECTIONS, WINDOW, Complex, Floats
+from landmark_studio.locate.arrays import Affine, Complex, Floats
+from landmark_studio.locate.cells import DIRECTIONS, WINDOW
 from landmark_studio.locate.detection import Detection
 from landmark_studio.locate.geometry import (
     as_complex,
@@ -27,7 +28,6 @@ from landmark_studio.locate.geometry import (
 )
 from landmark_studio.locate.model_file import Stored
 from landmark_studio.locate.picture import Picture
-from landmark_studio.locate.trace import Affine
 
 ANGLES = np.arange(24) * 2 * np.pi / 24
 _HEADINGS: NDArray = np.exp(1j * ANGLES)

@@ -8,11 +8,11 @@ from numpy.typing import NDArray
 
 from landmark_studio.labels import Points
 from landmark_studio.locate import cells
-from landmark_studio.locate.cells import WINDOW, Complex, Floats
+from landmark_studio.locate.arrays import Affine, Complex, Floats
+from landmark_studio.locate.cells import WINDOW
 from landmark_studio.locate.geometry import as_complex, fit_similarity
 from landmark_studio.locate.picture import Picture
 from landmark_studio.locate.template import ANGLES, TemplateFinder
-from landmark_studio.locate.trace import Affine
 
 _ACROSS = 10  # cells that the shape spans
 _LEAST_CELL = 4  # in pixels: a tiny object is found by its surroundings

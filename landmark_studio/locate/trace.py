@@ -1,7 +1,6 @@
 """What a run found and how. The window draws this and computes nothing of its own.
 
-All positions are in image coordinates. An `Affine` takes (column, row, 1) of an array, with
-(0, 0) the centre of its first element, to the image.
+All positions are in image coordinates.
 """
 
 from __future__ import annotations
@@ -15,11 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from landmark_studio.labels import Points
+from landmark_studio.locate.arrays import Affine
 
 if TYPE_CHECKING:
     from landmark_studio.locate.joint import Fit
-
-Affine = NDArray[np.float64]  # (2, 3)
 
 
 @dataclass(frozen=True)

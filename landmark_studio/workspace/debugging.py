@@ -20,8 +20,9 @@ from landmark_studio.labels.derive import Derivation, match_schemes
 from landmark_studio.locate import Model
 from landmark_studio.locate.shape import ShapeModel
 from landmark_studio.progress import Progress, silent
-from landmark_studio.workspace.models import ModelChoice, Models, spread, train_models
+from landmark_studio.workspace.models import ModelChoice, Models
 from landmark_studio.workspace.reference import Reference
+from landmark_studio.workspace.training import spread, train_models
 
 
 def bilbo_cases(
@@ -31,7 +32,7 @@ def bilbo_cases(
     with reference.open() as workspace:
         models = Models(workspace, choice)
         if models.needs_training():
-            models.trained = train_models(reference, progress)
+            *_, models.trained = train_models(reference, progress)
         groups: dict[Model, list[Sample]] = defaultdict(list)
         for sample in _spread(workspace.dataset(progress).labelled()).samples:
             if model := models.for_image(sample.image)[0]:

@@ -7,14 +7,16 @@ from functools import partial
 
 import numpy as np
 
+from landmark_studio.analysis.evaluate import Protocol, locate_labelled
 from landmark_studio.analysis.parallel import parallel_map
 from landmark_studio.errors import StudioError
-from landmark_studio.labels import Instances, Sample, Scheme
-from landmark_studio.labels.matching import match_shapes, ruler_length, shape_radius
+from landmark_studio.labels import Dataset, Instances, Sample, Scheme
+from landmark_studio.labels.matching import mean_distance, ruler_length, shape_radius
 from landmark_studio.locate import Model
-from landmark_studio.progress import Progress, silent, tracked
-from landmark_studio.workspace.models import Trained, has_labels, proposals_of, spread
+from landmark_studio.progress import Progress, silent
+from landmark_studio.workspace.models import proposals_of
 from landmark_studio.workspace.reference import Reference
+from landmark_studio.workspace.training import Trained, spread
 from landmark_studio.workspace.workspace import Workspace
 
 MOST_CHECKED = 60  # labelled images behind the error
@@ -39,14 +41,13 @@ def assess(reference: Reference, trained: Trained, progress: Progress = silent) 
         checked = _samples(workspace, spread(labelled, MOST_CHECKED))
         # Each new label shifts the spread, so that in time all of a large set is looked at.
         waiting = _samples(workspace, spread(_unlabelled(workspace), MOST_RANKED, len(labelled)))
-    errors: list[tuple[float, float] | None] = []
-    for sample in tracked(checked, "Checking the model", progress):
-        if model := trained.folds[trained.fold_of[sample.image]]:
-            with suppress(StudioError):
-                errors += _errors(model, scheme, sample)
+    errors = []
+    for fold, model in enumerate(trained.folds):
+        held = [sample for sample in checked if trained.fold_of[sample.image] == fold]
+        errors += _errors(Dataset(scheme, held), model, progress) if model else []
     doubts = parallel_map(partial(_doubt, trained.full), waiting, "Choosing an image", progress)
     doubt = {sample.image: value for sample, value in zip(waiting, doubts, strict=True)}
-    found = [error for error in errors if error is not None]
+    found = [error for error in errors if np.isfinite(error).all()]
     pixels, share = np.mean(found, axis=0).tolist() if found else (None, None)
     return Assessment(len(labelled), pixels, share, len(errors) - len(found), doubt)
 
@@ -67,7 +68,7 @@ def propose_all(
 
 
 def _unlabelled(workspace: Workspace) -> list[str]:
-    return [image for image in workspace.images if not has_labels(workspace, image)]
+    return [image for image in workspace.images if not workspace.has_labels(image)]
 
 
 def _samples(workspace: Workspace, images: Sequence[str]) -> list[Sample]:
@@ -78,15 +79,16 @@ def _samples(workspace: Workspace, images: Sequence[str]) -> list[Sample]:
     return samples
 
 
-def _errors(model: Model, scheme: Scheme, sample: Sample) -> list[tuple[float, float] | None]:
-    labels = [instance.points for instance in sample.instances if instance.present.sum() > 1]
-    found = [result.shapes[model.default_method] for result in model.locate(sample.load())]
-    errors: list[tuple[float, float] | None] = []
-    for label, index in zip(labels, match_shapes(labels, found), strict=True):
-        distances = np.hypot(*(found[index] - label).T) if index is not None else np.array([])
-        distances = distances[np.isfinite(distances)]
-        mean = float(distances.mean()) if distances.size else None
-        errors.append(None if mean is None else (mean, mean / ruler_length(scheme, label)))
+def _errors(dataset: Dataset, model: Model, progress: Progress) -> list[tuple[float, float]]:
+    """For each labelled shape in pixels and in rulers; NaN if it was missed."""
+    protocol, errors = Protocol(methods=[method := model.default_method]), []
+    outcomes = locate_labelled(dataset, model, protocol, "Checking the model", progress)
+    for sample in dataset.samples:
+        outcome = outcomes[sample.image]
+        for label, found in zip(sample.instances, outcome.found, strict=True):
+            if label.present.sum() > 1 and not outcome.problem:
+                pixels = mean_distance(found.shapes[method], label.points) if found else np.nan
+                errors.append((pixels, pixels / ruler_length(dataset.scheme, label.points)))
     return errors
 
 

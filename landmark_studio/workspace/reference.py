@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from landmark_studio.formats import OpenOptions
+from landmark_studio.progress import Progress
 from landmark_studio.workspace.workspace import Workspace
 
 
@@ -23,3 +26,7 @@ class Reference:
     def open(self) -> Workspace:
         """A read-only view that includes the unsaved edits."""
         return Workspace.open(self.path, self.options, "look")
+
+    def run(self, task: Callable[..., Any], progress: Progress) -> Any:
+        with self.open() as workspace:
+            return task(workspace, progress=progress)

@@ -19,3 +19,7 @@ def adopt_settings(workspace: Workspace, settings: Settings) -> None:
         workspace.set_mark(KIND, key, None)
     for key, value in marks.items():
         workspace.set_mark(KIND, key, value)
+
+
+def needs_training(setting: str) -> bool:
+    return SETTINGS[setting.partition("@")[0]].needs_training

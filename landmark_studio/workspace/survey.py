@@ -4,13 +4,12 @@ from landmark_studio.analysis.parallel import parallel_map
 from landmark_studio.errors import StudioError
 from landmark_studio.labels import Sample
 from landmark_studio.progress import Progress, silent
-from landmark_studio.workspace.reference import Reference
+from landmark_studio.workspace.workspace import Workspace
 
 
-def broken_images(reference: Reference, progress: Progress = silent) -> set[str]:
+def broken_images(workspace: Workspace, progress: Progress = silent) -> set[str]:
     """The images that do not decode, or whose labels do not parse."""
-    with reference.open() as workspace:
-        images, samples = set(workspace.images), workspace.dataset(progress).samples
+    images, samples = set(workspace.images), workspace.dataset(progress).samples
     decodes = parallel_map(_decodes, samples, "Decoding images", progress)
     return images - {sample.image for sample, sound in zip(samples, decodes, strict=True) if sound}
 

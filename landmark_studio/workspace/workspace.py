@@ -15,6 +15,7 @@ from landmark_studio.formats import ImagesNotFound, open_source
 from landmark_studio.formats.source import OpenOptions, Source
 from landmark_studio.labels import Dataset, Edit, Instances, Sample, Scheme, builtin_scheme
 from landmark_studio.progress import Progress, silent, tracked
+from landmark_studio.wording import counted
 from landmark_studio.workspace import restoring, saving
 from landmark_studio.workspace.choices import open_as_chosen, remember, remember_if_emptied
 from landmark_studio.workspace.draft import APPLIED, Draft
@@ -110,6 +111,13 @@ class Workspace:
         with self._journal.guard:
             return self._draft.disk(image)
 
+    def has_labels(self, image: str) -> bool:
+        """Counting unsaved edits, and opening no label file that was not edited."""
+        if image in self.touched:
+            with suppress(StudioError):
+                return self.sample(image).is_labelled
+        return self.source.has_labels(image)
+
     def sample(self, image: str, *, empty: bool = False) -> Sample:
         """The image with its confirmed labels, and if `empty` the stored ones without points."""
         # Reading a whole set must not keep the window waiting, and most images have no edits.
@@ -137,7 +145,7 @@ class Workspace:
                 problems.append(str(error))
         if lost:
             problems.append(
-                f"{self.source.path}: the points of {saving.counted(len(lost), 'image')}, such as "
+                f"{self.source.path}: the points of {counted(len(lost), 'image')}, such as "
                 f"{lost[0]}, cannot be placed without the image; name its folder with --images"
             )
         return Dataset(self.scheme, samples)

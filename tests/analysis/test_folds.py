@@ -3,23 +3,25 @@ import pytest
 from posed_portraits import QUICK, portraits
 
 from landmark_studio.analysis.duplicates import Pair
-from landmark_studio.analysis.folds import assign_folds, cross_train, split_folds
+from landmark_studio.analysis.folds import assign_folds, split_folds, train_folds
 from landmark_studio.analysis.grouping import group_images, images_like, match_names
 from landmark_studio.errors import StudioError
 
 
 def test_no_image_gets_a_model_that_saw_it_or_its_copy():
     dataset = portraits([0, 1, 2, 0, 3, 4])
-    models = cross_train(dataset, QUICK, count=2, exclude=["p05.png"])
-    assert models.fold_of["p00.png"] == models.fold_of["p03.png"]
+    split = split_folds(dataset, count=2, exclude=["p05.png"])
+    models = train_folds(dataset, QUICK, split)
+    assert split.fold_of["p00.png"] == split.fold_of["p03.png"]
     for sample in dataset.samples:
-        assert not models.for_image(sample.image).has_seen(sample.load())
-    assert [models.full.has_seen(s.load()) for s in dataset.samples] == [True] * 5 + [False]
-    assert models.for_image("new.png") is models.full
+        own = split.fold_of[sample.image]
+        assert not models[own].has_seen(sample.load())
+        assert models[1 - own].has_seen(sample.load()) == (sample.image != "p05.png")
 
 
 def test_the_only_labelled_picture_has_no_model():
-    assert cross_train(portraits([0, 0]), QUICK).for_image("p00.png") is None
+    dataset = portraits([0, 0])
+    assert train_folds(dataset, QUICK, split_folds(dataset)) == [None]
 
 
 @pytest.mark.parametrize("similarity", [0.8, 0.99])

@@ -54,7 +54,7 @@ def test_a_worker_that_dies_is_reported():
         list(parallel_map(os._exit, [1, 1], "s", seconds_each=10))
 
 
-def test_a_daemon_process_uses_threads(monkeypatch):
+def test_a_daemon_process_works_alone(monkeypatch):
     monkeypatch.setitem(multiprocessing.current_process()._config, "daemon", True)
     outputs = parallel_map(lambda n: (n, os.getpid()), range(9), "s", seconds_each=10)
     assert list(outputs) == [(n, os.getpid()) for n in range(9)]

@@ -14,9 +14,9 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog
 
 from landmark_studio.gui.app import report_exceptions
-from landmark_studio.gui.background import Prefetcher
 from landmark_studio.gui.export_dialog import ExportDialog
 from landmark_studio.gui.keys_dialog import KeysDialog
+from landmark_studio.gui.prefetch import Prefetcher
 from landmark_studio.gui.source_dialog import SourceDialog
 from landmark_studio.gui.table_dialog import TableDialog
 

@@ -15,7 +15,7 @@ from landmark_studio.analysis.folds import Split, assign_folds, train_folds
 from landmark_studio.analysis.parallel import parallel_map
 from landmark_studio.errors import StudioError
 from landmark_studio.labels import Dataset, Pixels, Points, Sample
-from landmark_studio.labels.matching import match_shapes
+from landmark_studio.labels.matching import known_mean, match_shapes
 from landmark_studio.locate import Model, Settings
 from landmark_studio.locate.picture import to_grey
 from landmark_studio.progress import Progress
@@ -95,7 +95,7 @@ def _fit(model: Model, grey: Pixels, labels: list[Points], starts: Points, seen:
         seen.fits[row], seen.at_fits[row] = fit, model.support(grey, fit)
         seen.at_labels[row] = model.support(grey, labels[row])
 
-    supports = np.array([[_mean(each) for each in at] for at in (seen.at_labels, seen.at_fits)]).T
+    supports = known_mean(np.stack([seen.at_labels, seen.at_fits], axis=1))
     lost = np.flatnonzero((supports < POOR).all(axis=1)).tolist()
     if not lost:
         return
@@ -105,12 +105,7 @@ def _fit(model: Model, grey: Pixels, labels: list[Points], starts: Points, seen:
     for row in lost:
         if not free:
             break
-        nearest = int(np.argmin([_mean(abs(shape - labels[row])) for shape in free]))
+        nearest = int(np.argmin([known_mean(abs(shape - labels[row]), None) for shape in free]))
         support = model.support(grey, free[nearest])
-        if _mean(support) > _mean(seen.at_fits[row]) + 0.1:
+        if known_mean(support) > known_mean(seen.at_fits[row]) + 0.1:
             seen.fits[row], seen.at_fits[row] = free.pop(nearest), support
-
-
-def _mean(values: Array) -> float:
-    known = values[np.isfinite(values)]
-    return float(known.mean()) if known.size else np.nan

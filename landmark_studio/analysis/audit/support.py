@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from landmark_studio.analysis.audit.usual import Array, Rows, median
 from landmark_studio.labels import Points
+from landmark_studio.labels.matching import known_mean
 
 EVEN = 0.25  # of a landmark's usual support: a loss that speaks neither for nor against a label
 WEIGHT = 1.5  # log odds for losing all of it, at one point
@@ -59,5 +60,4 @@ class Support(NamedTuple):
 
 def mean_over(values: Array) -> Array:
     """Each row's mean of its known values; 0 without any."""
-    known = np.isfinite(values)
-    return np.sum(values, axis=1, where=known) / known.sum(axis=1).clip(1)
+    return np.nan_to_num(known_mean(values))

@@ -16,8 +16,14 @@ from numpy.typing import NDArray
 
 from landmark_studio.labels import Points, Scheme
 from landmark_studio.labels.matching import ruler_length
-from landmark_studio.locate.geometry import as_complex, extent, procrustes_mean, similarity
-from landmark_studio.locate.trace import Affine
+from landmark_studio.locate.arrays import Affine
+from landmark_studio.locate.geometry import (
+    as_complex,
+    as_points,
+    extent,
+    procrustes_mean,
+    similarity,
+)
 
 Array = NDArray[Any]
 Rows = NDArray[np.intp]
@@ -80,10 +86,8 @@ def robust_poses(mean: Points, shapes: Points) -> Affine:
 def in_frames(poses: Affine, shapes: Points) -> Points:
     """Each shape before its pose. NaN where that is."""
     with np.errstate(invalid="ignore"):
-        z = (as_complex(shapes) - as_complex(poses[:, None, :, 2])) / as_complex(
-            poses[:, None, :, 0]
-        )
-    return np.stack([z.real, z.imag], axis=-1)
+        factor, shift = (as_complex(poses[:, None, :, column]) for column in (0, 2))
+        return as_points((as_complex(shapes) - shift) / factor)
 
 
 @dataclass(frozen=True)

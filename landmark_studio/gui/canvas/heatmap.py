@@ -7,11 +7,13 @@ from itertools import groupby
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PySide6.QtGui import QImage, QPainter, QTransform
+from PySide6.QtGui import QImage, QPainter
 
+from landmark_studio.gui.canvas.viewport import to_qtransform
 from landmark_studio.gui.picture import to_qimage
 from landmark_studio.gui.sight import Sight
-from landmark_studio.locate.trace import Affine, Pass, ScoreMap
+from landmark_studio.locate.arrays import Affine
+from landmark_studio.locate.trace import Pass, ScoreMap
 
 
 @dataclass(frozen=True)
@@ -85,8 +87,7 @@ def draw_heat(painter: QPainter, heats: list[Heat], opacity: float) -> None:
         sheet = to_qimage(colours.reshape(-1, columns, 4))
         sheet.convertTo(QImage.Format.Format_ARGB32_Premultiplied)
         for number, heat in enumerate(group):
-            (a, b, x), (c, d, y) = heat.to_image.tolist()
-            painter.setTransform(QTransform(a, c, b, d, x, y).translate(-0.5, -0.5) * base)
+            painter.setTransform(to_qtransform(heat.to_image).translate(-0.5, -0.5) * base)
             painter.drawImage(0, 0, sheet.copy(0, number * rows, columns, rows))
     painter.setTransform(base)
     painter.setOpacity(1)

@@ -7,17 +7,22 @@ from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QColor, QPainter, QPen
 
 from landmark_studio.gui.canvas.heatmap import shown_maps
-from landmark_studio.gui.canvas.markers import draw_arrows, draw_lines, draw_markers, draw_outline
+from landmark_studio.gui.canvas.markers import (
+    draw_arrows,
+    draw_edges,
+    draw_markers,
+    draw_outline,
+)
 from landmark_studio.gui.canvas.viewport import Viewport
 from landmark_studio.gui.session import Session
 from landmark_studio.gui.sight import Sight
 from landmark_studio.gui.theme import STYLES, Style
 from landmark_studio.labels import Instance, Points, State
+from landmark_studio.locate.joint import CHI_SQUARED_90
 from landmark_studio.locate.trace import Result
 
 OCCLUDED = replace(STYLES["labels"], marker="occluded")
 SELECTED = Style("Selected", "#ffffff", "circle")
-ELLIPSE_90 = float(np.sqrt(-2 * np.log(0.1)))  # standard deviations that hold 90% in two dimensions
 
 
 @dataclass(frozen=True)
@@ -79,7 +84,7 @@ def _draw_ellipses(painter: QPainter, result: Result, viewport: Viewport) -> Non
     if result.covariance is None or "joint" not in result.shapes:
         return
     variances, axes = np.linalg.eigh(np.nan_to_num(result.covariance))
-    radii = ELLIPSE_90 * np.sqrt(np.maximum(variances, 0)) * viewport.zoom
+    radii = np.sqrt(CHI_SQUARED_90 * np.maximum(variances, 0)) * viewport.zoom
     angles = np.degrees(np.arctan2(axes[:, 1, 0], axes[:, 0, 0]))
     painter.setPen(QPen(QColor(255, 255, 255, 190), 1))
     for centre, radius, angle in zip(
@@ -100,15 +105,8 @@ def draw_instance(painter: QPainter, scene: Scene, instance: Instance, is_curren
     resting = scene.session.instance if is_current else None
     radius = marker_radius(scene.viewport.to_screen((resting or instance).points))
     painter.setOpacity(1 if is_current else 0.65)
-    if edges := scene.session.scheme.edges:
-        colour = QColor(STYLES["proposals" if instance.proposed.any() else "labels"].colour)
-        colour.setAlpha(170)
-        starts, ends = points[np.array(edges).T]
-        # Edges stop at the rings, which stay hollow.
-        along = ends - starts
-        length = np.maximum(np.hypot(*along.T), 1e-9)[:, None]
-        inset = along * np.minimum(radius / length, 0.5)
-        draw_lines(painter, starts + inset, ends - inset, colour)
+    colour = STYLES["proposals" if instance.proposed.any() else "labels"].colour
+    draw_edges(painter, points, scene.session.scheme.edges, colour, 170, radius)
     occluded = instance.states == State.OCCLUDED
     draw_markers(painter, points[instance.proposed], STYLES["proposals"], radius)
     draw_markers(painter, points[~instance.proposed & ~occluded], STYLES["labels"], radius)

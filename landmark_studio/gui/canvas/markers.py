@@ -1,6 +1,7 @@
 """Hollow markers with a dark outline, which show on black and on white and hide nothing."""
 
 import math
+from collections.abc import Sequence
 from functools import lru_cache
 
 import numpy as np
@@ -43,8 +44,39 @@ def draw_arrows(painter: QPainter, starts: Points, ends: Points, colour: str) ->
     draw_lines(painter, tails, tips, colour, 1.7)
 
 
-def draw_outline(painter: QPainter, corners: Points, colour: QColor | str) -> None:
-    draw_lines(painter, corners, np.roll(corners, 1, axis=0), colour)
+def shortened(starts: Points, ends: Points, by: float, most: float = 0.5) -> tuple[Points, Points]:
+    """Lines that stop short of both ends, each by at most that share of its length."""
+    along = ends - starts
+    inset = along * np.minimum(by / np.maximum(np.hypot(*along.T), 1e-9), most)[:, None]
+    return starts + inset, ends - inset
+
+
+def draw_edges(
+    painter: QPainter,
+    points: Points,
+    edges: Sequence[tuple[int, int]],
+    colour: str,
+    alpha: int,
+    gap: float = 0,
+) -> None:
+    """With the markers' radius as `gap`, these stay hollow."""
+    if edges:
+        faint = QColor(colour)
+        faint.setAlpha(alpha)
+        starts, ends = points[np.array(edges).T]
+        draw_lines(painter, *shortened(starts, ends, gap), faint)
+
+
+def draw_moves(painter: QPainter, before: Points, after: Points, colour: str) -> None:
+    """An arrow for each point that moved visibly."""
+    moved = np.hypot(*(after - before).T) > 2
+    draw_arrows(painter, before[moved], after[moved], colour)
+
+
+def draw_outline(
+    painter: QPainter, corners: Points, colour: QColor | str, width: float = 1
+) -> None:
+    draw_lines(painter, corners, np.roll(corners, 1, axis=0), colour, width)
 
 
 def draw_plate(painter: QPainter, rect: QRectF) -> None:

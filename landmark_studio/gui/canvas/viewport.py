@@ -10,8 +10,13 @@ from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QTransform
 
 from landmark_studio.labels import Points
+from landmark_studio.locate.arrays import Affine
 
 MIN_ZOOM, MAX_ZOOM = 0.002, 256.0
+
+
+def to_qtransform(affine: Affine) -> QTransform:
+    return QTransform(*affine.T.ravel().tolist())
 
 
 @dataclass(frozen=True)

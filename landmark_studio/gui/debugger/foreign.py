@@ -9,11 +9,10 @@ import numpy as np
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QPainter
 
-from landmark_studio.gui.background import Job
 from landmark_studio.gui.canvas.layers import Scene, marker_radius
-from landmark_studio.gui.canvas.markers import draw_markers
-from landmark_studio.gui.debugger.sketch import draw_moves
+from landmark_studio.gui.canvas.markers import draw_markers, draw_moves
 from landmark_studio.gui.dialogs import choose_file
+from landmark_studio.gui.jobs import Job
 from landmark_studio.gui.theme import Style
 from landmark_studio.labels import Points
 from landmark_studio.workspace.reference import Reference

@@ -12,9 +12,9 @@ from PySide6.QtWidgets import QApplication, QSizePolicy, QWidget
 
 from landmark_studio.gui.canvas.heatmap import Heat, draw_heat
 from landmark_studio.gui.canvas.layers import SELECTED, marker_radius
-from landmark_studio.gui.canvas.markers import draw_lines, draw_markers
+from landmark_studio.gui.canvas.markers import draw_edges, draw_lines, draw_markers
 from landmark_studio.gui.canvas.viewport import Viewport
-from landmark_studio.gui.debugger.sketch import Sketch, draw_edges, use_small_text
+from landmark_studio.gui.debugger.sketch import Sketch, use_small_text
 from landmark_studio.gui.picture import to_qimage
 from landmark_studio.gui.plots import Plot, layer_colour, pg
 from landmark_studio.gui.theme import CANVAS, STYLES, Style

@@ -7,8 +7,9 @@ from PySide6.QtWidgets import QWidget
 
 from landmark_studio.analysis.diagnosis import BilboCases, Tally, tally
 from landmark_studio.errors import StudioError
-from landmark_studio.gui.background import Job, Mailbox
+from landmark_studio.gui.jobs import Job
 from landmark_studio.gui.session import Session
+from landmark_studio.gui.ui_thread import Mailbox
 from landmark_studio.gui.widgets import Line, button, column, row
 from landmark_studio.locate import Settings
 from landmark_studio.workspace.debugging import bilbo_cases
@@ -112,9 +113,7 @@ class SetCounts(QWidget):
 
     def _visit(self, which: str) -> None:
         changes = getattr(self.tally, which)
-        images, image = sorted(changes, key=lambda name: -changes[name]), self._session.image
-        place = images.index(image) + 1 if image in images else 0
-        self._session.show(images[place % len(images)])
+        self._session.show_next_of(sorted(changes, key=lambda image: -changes[image]))
 
     def _show(self) -> None:
         counted = self.tally if self.tally and self.tally.gains else None

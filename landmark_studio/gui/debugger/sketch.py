@@ -1,13 +1,13 @@
 """A small drawing of a shape, in the look of the canvas."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 
 import numpy as np
 from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
-from landmark_studio.gui.canvas.markers import draw_arrows, draw_lines, draw_markers
+from landmark_studio.gui.canvas.markers import draw_markers
 from landmark_studio.gui.canvas.mouse import REACH
 from landmark_studio.gui.canvas.viewport import Viewport
 from landmark_studio.gui.theme import CANVAS, Style
@@ -63,22 +63,6 @@ def nearest(points: Points, position: object) -> int | None:
     """The point within reach of a position on the screen."""
     distances = np.nan_to_num(np.hypot(*(points - np.asarray(position)).T), nan=np.inf)
     return int(distances.argmin()) if (distances <= REACH).any() else None
-
-
-def draw_edges(
-    painter: QPainter, points: Points, edges: Sequence[tuple[int, int]], colour: str, alpha: int
-) -> None:
-    if edges:
-        faint = QColor(colour)
-        faint.setAlpha(alpha)
-        starts, ends = points[np.array(edges).T]
-        draw_lines(painter, starts, ends, faint)
-
-
-def draw_moves(painter: QPainter, before: Points, after: Points, colour: str) -> None:
-    """An arrow for each point that moved visibly."""
-    moved = np.hypot(*(after - before).T) > 2
-    draw_arrows(painter, before[moved], after[moved], colour)
 
 
 def use_small_text(painter: QPainter) -> None:

@@ -9,21 +9,21 @@ import numpy as np
 from PySide6.QtCore import QPointF, QSignalBlocker
 from PySide6.QtGui import QPainter
 
-from landmark_studio.analysis.diagnosis import mean_distance
 from landmark_studio.gui.canvas.gestures import Gesture, Pan
 from landmark_studio.gui.canvas.layers import SELECTED, Scene, marker_radius
-from landmark_studio.gui.canvas.markers import draw_lines, draw_markers
+from landmark_studio.gui.canvas.markers import draw_edges, draw_lines, draw_markers, draw_moves
 from landmark_studio.gui.canvas.viewport import Viewport
 from landmark_studio.gui.canvas.widget import Canvas, Tool
 from landmark_studio.gui.debugger.bilbo_controls import BilboControls
 from landmark_studio.gui.debugger.bilbo_input import BilboInput, foreign_input, traced_input
 from landmark_studio.gui.debugger.panel import DebuggerPanel
 from landmark_studio.gui.debugger.residuals import ResidualBars
-from landmark_studio.gui.debugger.sketch import Sketch, draw_edges, draw_legend, draw_moves, nearest
+from landmark_studio.gui.debugger.sketch import Sketch, draw_legend, nearest
 from landmark_studio.gui.theme import ERROR, STYLES, Style
 from landmark_studio.gui.view import View
 from landmark_studio.gui.widgets import Line, checkbox, choice, flat_button, row, slider
 from landmark_studio.labels import Points
+from landmark_studio.labels.matching import mean_distance
 from landmark_studio.locate import bilbo
 from landmark_studio.locate.trace import BilboStep
 

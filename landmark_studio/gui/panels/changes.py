@@ -10,9 +10,9 @@ from PySide6.QtCore import QModelIndex, QRect, Qt
 from PySide6.QtGui import QHideEvent, QPainter, QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from landmark_studio.gui.background import Prefetcher
 from landmark_studio.gui.canvas.markers import draw_markers
 from landmark_studio.gui.panels.text_rows import TextRows
+from landmark_studio.gui.prefetch import Prefetcher
 from landmark_studio.gui.session import Session
 from landmark_studio.gui.theme import STYLES
 from landmark_studio.gui.tiles import GAP, Cut, TileGrid

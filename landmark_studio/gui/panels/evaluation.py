@@ -14,11 +14,12 @@ from PySide6.QtWidgets import QComboBox
 
 import landmark_studio as studio
 from landmark_studio.analysis import figures
-from landmark_studio.analysis.scores import ALL, Evaluation, object_errors
-from landmark_studio.gui.background import Job
+from landmark_studio.analysis.scores import ALL, Evaluation
 from landmark_studio.gui.dialogs import choose_file, choose_folder
+from landmark_studio.gui.jobs import Job
 from landmark_studio.gui.panels.measuring import MeasuringPanel
 from landmark_studio.gui.widgets import choice, column, row
+from landmark_studio.labels.matching import known_mean
 from landmark_studio.locate import starter_model
 from landmark_studio.progress import Progress
 
@@ -169,7 +170,7 @@ def _figures(
         return int(rows[errors[rows].argmax()]) if len(rows) else None
 
     def means(errors: np.ndarray) -> np.ndarray:
-        return object_errors(errors[:, evaluation.groups[group]])
+        return known_mean(errors[:, evaluation.groups[group]])
 
     errors = means(evaluation.errors[best])
     rows: list[int | None]

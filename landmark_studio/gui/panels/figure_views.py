@@ -8,7 +8,6 @@ import pyqtgraph as pg
 from PySide6.QtCore import (
     QAbstractTableModel,
     QModelIndex,
-    QPersistentModelIndex,
     QPointF,
     Qt,
     Signal,
@@ -20,9 +19,8 @@ from landmark_studio.analysis.figures import Chart, Curve, Table, cell_text
 from landmark_studio.analysis.report import COLOURS
 from landmark_studio.gui.plots import Plot, layer_colour
 from landmark_studio.gui.theme import STYLES
-from landmark_studio.gui.widgets import label, row, table
+from landmark_studio.gui.widgets import Index, label, row, table
 
-Index = QModelIndex | QPersistentModelIndex
 Role = Qt.ItemDataRole
 DASHES = (None, [4, 2], [1, 2])
 REACH = 14  # pixels from a curve within which a click counts

@@ -2,17 +2,16 @@
 
 from dataclasses import dataclass
 
-from PySide6.QtCore import QAbstractListModel, QModelIndex, QPersistentModelIndex, QRect, Qt
+from PySide6.QtCore import QAbstractListModel, QRect, Qt
 from PySide6.QtGui import QColor, QImage, QPainter
 from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from landmark_studio.errors import StudioError
-from landmark_studio.gui.background import Prefetcher
+from landmark_studio.gui.prefetch import Prefetcher
 from landmark_studio.gui.session import Session
 from landmark_studio.gui.theme import ACCENT, ERROR, WARNING
-from landmark_studio.gui.widgets import tooltip
+from landmark_studio.gui.widgets import Index, tooltip
 
-Index = QModelIndex | QPersistentModelIndex
 THUMBNAIL = 46
 ROW_HEIGHT = THUMBNAIL + 8
 

@@ -2,19 +2,17 @@
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
-from functools import partial
 
 from PySide6.QtCore import QModelIndex, QTimer
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QLineEdit, QTableView, QWidget
 
 from landmark_studio.errors import StudioError
-from landmark_studio.gui.background import Prefetcher, Soon
 from landmark_studio.gui.panels.image_rows import ROW_HEIGHT, THUMBNAIL, ImageRows, RowPainter
+from landmark_studio.gui.prefetch import Prefetcher
 from landmark_studio.gui.session import Session
+from landmark_studio.gui.ui_thread import Soon
 from landmark_studio.gui.widgets import Line, choice, column, row, table
-from landmark_studio.workspace.models import has_labels
-from landmark_studio.workspace.reference import Reference
 from landmark_studio.workspace.survey import broken_images
 
 FILTERS = ("All images", "Labelled", "No labels", "Not saved", "Unconfirmed", "Left out", "Broken")
@@ -96,8 +94,7 @@ class ImagesPanel(QWidget):
             self._arrange()
 
         if name == "Broken":
-            reference = Reference.to(self._session.workspace)
-            self._session.jobs.start("Checking every file", broken_images, reference, done=found)
+            self._session.start_task("Checking every file", broken_images, done=found)
         self._arrange()
 
     def _arrange(self) -> None:
@@ -122,8 +119,8 @@ class ImagesPanel(QWidget):
             return False
 
         tests: dict[str, Callable[[str], bool]] = {
-            "Labelled": partial(has_labels, workspace),
-            "No labels": lambda image: not has_labels(workspace, image),
+            "Labelled": workspace.has_labels,
+            "No labels": lambda image: not workspace.has_labels(image),
             "Not saved": workspace.unsaved.__contains__,
             "Unconfirmed": is_unconfirmed,
             "Left out": workspace.marks("excluded").__contains__,

@@ -13,7 +13,7 @@ from landmark_studio.gui.labelling import Labelling
 from landmark_studio.gui.plots import Plot
 from landmark_studio.gui.theme import ACCENT
 from landmark_studio.gui.widgets import button, column, heading, label, row
-from landmark_studio.workspace.saving import counted
+from landmark_studio.wording import counted
 
 if TYPE_CHECKING:
     from landmark_studio.gui.bench import Bench

@@ -12,12 +12,11 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-from landmark_studio.gui.background import Soon
 from landmark_studio.gui.editing import Editor
-from landmark_studio.gui.panels.image_rows import Index
 from landmark_studio.gui.session import Session
 from landmark_studio.gui.theme import STYLES, WARNING
-from landmark_studio.gui.widgets import Line, column, heading, row, table, tooltip
+from landmark_studio.gui.ui_thread import Soon
+from landmark_studio.gui.widgets import Index, Line, column, heading, row, table, tooltip
 from landmark_studio.labels import Author, State
 from landmark_studio.labels.matching import ruler_length
 from landmark_studio.locate import METHODS

@@ -27,10 +27,9 @@ from landmark_studio.analysis import figures
 from landmark_studio.analysis.evaluate import Protocol
 from landmark_studio.analysis.scores import Evaluation
 from landmark_studio.errors import StudioError
-from landmark_studio.gui.background import Job
 from landmark_studio.gui.dialogs import choose_file, choose_new_file
+from landmark_studio.gui.jobs import Job
 from landmark_studio.gui.panels.figure_views import ChartView, TableRows, table_view
-from landmark_studio.gui.tasks import start_task
 from landmark_studio.gui.widgets import Line, button, column, label, row, tooltip
 from landmark_studio.labels import Scheme
 
@@ -97,7 +96,7 @@ class MeasuringPanel(QWidget):
                 self.run_button.setText(self._verb)
                 self._hint.setText(self._advice)
 
-        job = self._job = start_task(self.session, self._name, task, done=self._take, ended=ended)
+        job = self._job = self.session.start_task(self._name, task, done=self._take, ended=ended)
         self.run_button.setText("Stop")
         self._hint.setText("Working in the background; the status bar shows the progress.")
 
@@ -122,14 +121,13 @@ class MeasuringPanel(QWidget):
         self.run()
 
     def _ask_where_to_export(self, suffix: str) -> None:
-        root = self.session.workspace.source.root
-        suggestion = root.parent / f"{root.name}-{self._name.lower()}{suffix}"
+        suggestion = self.session.output_path(f"-{self._name.lower()}{suffix}")
         choose_new_file(self, f"Export the {self._name.lower()}", self.export, suggestion)
 
     def export(self, path: Path) -> None:
         task = partial(studio.write_report, result=self.result, path=path)
-        start_task(
-            self.session, "Exporting", task, done=lambda _: self.session.tell(f"Wrote {path}")
+        self.session.start_task(
+            "Exporting", task, done=lambda _: self.session.tell(f"Wrote {path}")
         )
 
 

@@ -124,8 +124,5 @@ class ReviewPanel(QWidget):
             self._review.visit(index.row())
 
     def _show_finding(self, index: QModelIndex) -> None:
-        """Each click goes to the next of its images."""
-        images, image = self.findings.items[index.row()].images, self._session.image
-        if images:
-            place = images.index(image) + 1 if image in images else 0
-            self._session.show(images[place % len(images)])
+        if images := self.findings.items[index.row()].images:
+            self._session.show_next_of(images)

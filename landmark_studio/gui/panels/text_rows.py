@@ -7,8 +7,7 @@ from PySide6.QtCore import QAbstractTableModel, Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QHeaderView, QTableView
 
-from landmark_studio.gui.panels.image_rows import Index
-from landmark_studio.gui.widgets import table, tooltip
+from landmark_studio.gui.widgets import Index, table, tooltip
 
 Role = Qt.ItemDataRole
 

@@ -7,15 +7,20 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 from PySide6.QtCore import QRectF
-from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QPen, QTransform
+from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QScrollArea, QWidget
 
 from landmark_studio.analysis.diagnosis import PassReport, report_passes
 from landmark_studio.gui.canvas.layers import SELECTED, Scene, marker_radius
-from landmark_studio.gui.canvas.markers import OUTLINE, draw_lines, draw_markers
-from landmark_studio.gui.canvas.viewport import Viewport
+from landmark_studio.gui.canvas.markers import (
+    OUTLINE,
+    draw_markers,
+    draw_moves,
+    draw_outline,
+)
+from landmark_studio.gui.canvas.viewport import Viewport, to_qtransform
 from landmark_studio.gui.debugger.panel import DebuggerPanel
-from landmark_studio.gui.debugger.sketch import Sketch, draw_moves
+from landmark_studio.gui.debugger.sketch import Sketch
 from landmark_studio.gui.theme import ACCENT, ERROR, STYLES, Style
 from landmark_studio.gui.view import View
 from landmark_studio.gui.widgets import button, column, heading, label, row, tooltip
@@ -163,7 +168,7 @@ class TrollPanel(DebuggerPanel):
         for index in report.outside:
             corners = to_screen(done.maps[index].corners)
             for colour, width in ((OUTLINE, 4), (ERROR, 2)):
-                draw_lines(painter, corners, np.roll(corners, 1, axis=0), colour, width)
+                draw_outline(painter, corners, colour, width)
         labels = to_screen(self._labels)
         draw_markers(painter, labels[report.outside], OUTSIDE, marker_radius(labels) + 7)
 
@@ -181,8 +186,7 @@ class TrollPanel(DebuggerPanel):
             return viewport.to_screen(transform(to_crop, points))
 
         if picture := self.session.picture:
-            (a, b, x), (c, d, y) = to_crop.tolist()
-            placed = QTransform(a, c, b, d, x, y) * viewport.transform
+            placed = to_qtransform(to_crop) * viewport.transform
             painter.setTransform(placed)
             visible = placed.inverted()[0].mapRect(QRectF(painter.window()))
             picture.draw(painter, visible, self.session.view.tone)
