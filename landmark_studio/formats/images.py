@@ -96,10 +96,16 @@ class ImageFile:
             return self._turn(header)
 
     def ignores_a_turn(self) -> bool:
-        """If so of any image, a point table needs the column `exif` with the value `ignored`."""
+        """If so of any image, a point table needs the column `exif`."""
         with suppress(StudioError):
             return self != (upright := self.by_rule(True)) and self.turn() != upright.turn()
         return False
+
+    def exif_word(self) -> str:
+        """The image's value in that column."""
+        with suppress(StudioError):
+            return "applied" if any(self.turn()) else "ignored"
+        return "ignored"
 
     def points_for(self, other: ImageFile, points: Points) -> Points:
         """Where these points lie when the same file is seen as `other` sees it."""

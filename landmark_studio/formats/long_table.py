@@ -22,6 +22,7 @@ from landmark_studio.formats.per_set import Document, FilePerSet
 from landmark_studio.formats.point_table import COLUMNS, Table, find_header
 from landmark_studio.formats.record import Frame, LazyCells, Point, Record, Shape, Style
 from landmark_studio.formats.registry import PLAIN_TABLE
+from landmark_studio.formats.search import clean_name
 from landmark_studio.formats.sheet import Row, Sheet, as_path_text, as_text, other_columns
 from landmark_studio.formats.source import Change, Plan
 from landmark_studio.formats.table_layout import checked, frame_for
@@ -129,7 +130,7 @@ class LongTable(FilePerSet):
         if not rows:
             return
         first = dict(zip(table.headings, rows[0], strict=False))
-        if self.options.exif is None and first.get("exif", "").lower() == "ignored":
+        if self.options.exif is None and first.get("exif", "").lower() in ("ignored", "applied"):
             self.exif = False
         self._numeric_states = rows[0][table.columns.get("state", -1)].isdecimal()
         words = [row[table.columns[axis]] for row in rows for axis in "xy"]
@@ -167,6 +168,17 @@ class LongTable(FilePerSet):
 
     def _covers(self, names: Mapping[int, str]) -> bool:
         return set(names.values()) <= set(self.scheme.names)
+
+    def loader(self, image: str) -> ImageFile:
+        """The rows may say that this image is turned, though others are not."""
+        usual, (table, spans, _) = super().loader(image), self.document.extra
+        entries = self.document.entries.get(image)
+        if entries and self.options.exif is None and "exif" in table.headings:
+            span = tuple(spans[entries[0][0]].tolist())
+            cells = dict(zip(table.headings, table.sheet.values(span), strict=False))
+            if cells.get("exif", "").lower() == "applied":
+                return usual.by_rule(True)
+        return usual
 
     def frame(self, image: str) -> Frame:
         return frame_for(
@@ -234,11 +246,14 @@ class LongTable(FilePerSet):
         index, name = self._spellings[slot]
         words = [image, label, "" if index is None else str(index), as_text(as_in_file(name))]
         words += [point.x, point.y, self._state_word(point.state)]
-        cells = ["ignored" if h == "exif" and not self.exif else "" for h in table.headings]
+        cells = [self._exif_word(image) if h == "exif" else "" for h in table.headings]
         for heading, word in zip(COLUMNS, words, strict=True):
             if heading in table.columns:
                 cells[table.columns[heading]] = word
         return table.sheet.line(cells)
+
+    def _exif_word(self, cell: str) -> str:
+        return "" if self.exif else self.loader(clean_name(cell)).exif_word()
 
     def _state_word(self, state: State) -> str:
         return str(state.value) if self._numeric_states else state.name.lower()

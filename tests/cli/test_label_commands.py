@@ -280,6 +280,28 @@ def test_a_table_that_ignores_exif_is_turned_for_a_set_that_follows_it(cli, tmp_
         assert "Changed 0 points" in cli("apply", dataset, table).out
 
 
+def test_a_table_of_a_set_that_turns_only_some_images_shows_each_alike(cli, tmp_path):
+    exif, photos, table = Image.Exif(), tmp_path / "photos", tmp_path / "rows.csv"
+    exif[0x0112] = 6
+    photos.mkdir()
+    for name, (width, height) in {"a": (60, 80), "b b": (80, 60)}.items():
+        Image.new("L", (80, 60)).save(photos / f"{name}.jpg", exif=exif)
+        shapes = [{"label": "nose", "points": [[10, 20]], "shape_type": "point"}]
+        sizes = {"imageWidth": width, "imageHeight": height}
+        labels = {"shapes": shapes, "imagePath": f"{name}.jpg", **sizes}
+        (photos / f"{name}.json").write_text(json.dumps(labels))
+    cli("export", photos, table)
+    assert "Changed 0 points" in cli("apply", photos, table).out
+
+    def views(dataset):
+        with studio.Workspace.open(dataset, mode="look") as workspace:
+            samples = workspace.dataset().samples
+            return [(each.load().shape, each.instances[0].points.tolist()) for each in samples]
+
+    assert [shape for shape, _ in views(photos)] == [(80, 60), (60, 80)]
+    assert views(table) == views(photos)
+
+
 def test_specimens_without_images_export_to_tps_but_not_to_yolo(cli, refused, tmp_path):
     content = "LM=2\n-1.5 -2\nNA NA\nID=trilobite\n"
     (tmp_path / "a.tps").write_text(content)

@@ -89,7 +89,7 @@ class _Run:
         out: Path,
         model: Model,
         method: str,
-        columns: dict[str, str],
+        columns: Sequence[str],
     ) -> None:
         import joblib
 
@@ -114,8 +114,9 @@ class _Run:
             ) as found,
         ):
             file.truncate(self.size)
-            extra = list(self.columns)
-            writer = PointWriter(file, self.out.parent, self.model.scheme, extra, not self.size)
+            writer = PointWriter(
+                file, self.out.parent, self.model.scheme, self.columns, not self.size
+            )
             due = 0.0
             for image, outcome in zip(images, found, strict=True):
                 self._write(writer, image, outcome)
@@ -134,10 +135,11 @@ class _Run:
         elif not outcome:
             self.tally.missed.append(image)
         else:
+            cells = {"source": "model"}
+            if "exif" in self.columns:
+                cells["exif"] = self.source.loader(image).exif_word()
             for number, instance in enumerate(outcome):
-                writer.write_instance(
-                    self.source.image_path(image), number, instance, **self.columns
-                )
+                writer.write_instance(self.source.image_path(image), number, instance, **cells)
             self.tally.instances += len(outcome)
         self.tally.images += 1
         self.inputs.update(self._identity(image))
@@ -168,12 +170,10 @@ class _Run:
         self.checkpoint.unlink()
 
 
-def _columns(source: Source, images: Sequence[str], progress: Progress) -> dict[str, str]:
+def _columns(source: Source, images: Sequence[str], progress: Progress) -> list[str]:
     """The further columns. A reader of the table must turn images as the set does."""
     loaders = map(source.loader, tracked(images, "Checking orientations", progress))
-    if any(loader.ignores_a_turn() for loader in loaders):
-        return {"source": "model", "exif": "ignored"}
-    return {"source": "model"}
+    return ["source", *["exif"] * any(loader.ignores_a_turn() for loader in loaders)]
 
 
 def _locate(model: Model, method: str, load: Callable[[], Pixels]) -> list[Instance] | str:
