@@ -129,12 +129,17 @@ class Probe(QObject):
         assert self.session.workspace.unsaved
         return times
 
-    def longest_stall(self, start_job):
-        """The longest time for which the event loop did not turn, until all jobs had ended."""
+    def job(self, start):
+        """The time until all jobs have ended, and the longest that the event loop did not turn."""
         turns = [clock()]
-        start_job()
-        self.until(lambda: turns.append(clock()) or not self.session.jobs.running)
-        return round(1e3 * max(b - a for a, b in pairwise(turns)), 1)
+        start()
+        self.until(lambda: turns.append(clock()) or not self.session.jobs.running, patience=800)
+        stall = max(b - a for a, b in pairwise(turns))
+        return {"s": turns[-1] - turns[0], "stall_ms": round(1e3 * stall)}
+
+    def cancel(self):
+        for job in self.session.jobs.running:
+            job.cancel()
 
 
 def summary(times):
@@ -176,28 +181,38 @@ def browse(probe, out):
 
 
 def jobs(probe, out):
-    session, run = probe.session, probe.window.commands.run
-    probe.until(lambda: probe.bench.is_settled)
-    out["training_stall_ms"] = probe.longest_stall(lambda: run("train"))
-    probe.bench.drawer.open("review")
-    probe.rest(0.3)
-    out["audit_stall_ms"] = probe.longest_stall(lambda: run("audit"))
-    for _ in range(50):
-        session.step(1)
-        probe.until(lambda: session.can_edit)
-        session.select([0])
-        probe.bench.editor.nudge(1, 0)
-    for job in session.jobs.running:
-        job.cancel()
-    probe.until(lambda: not session.jobs.running)
-    out["saving_stall_ms"] = probe.longest_stall(lambda: run("save"))
+    """Edits the set, and writes beside it."""
+    from landmark_studio.gui.crops import write_crops
+    from landmark_studio.gui.export_dialog import start_export
+    from landmark_studio.labels import Edit
+
+    bench, session, run = probe.bench, probe.session, probe.window.commands.run
+    workspace, figures = session.workspace, out.setdefault("jobs", {})
+
+    def measure(name, start):
+        probe.until(lambda: bench.is_settled and not session.jobs.running)
+        probe.rest(0.3)
+        figures[name] = probe.job(start)
+        notice = bench.notices.notice
+        assert not notice or notice.level != "error", notice
+
+    def moved(image):
+        first, *others = workspace.instances(image)
+        return first.placed([0], (100, 100)), *others
+
+    measure("export", lambda: start_export(session, bench, session.output_path(".csv"), "csv"))
+    measure("crops", lambda: write_crops(session, 256, session.output_path("-crops")))
+    measure("train", lambda: run("train"))
+    measure("audit", lambda: run("audit"))
+    measure("evaluate", bench.drawer.open("evaluation").run)
+    measure("tune", bench.drawer.open("tuning").run)
+    run("starter")
+    for image in workspace.images:
+        session.apply(Edit("Move", {image: moved(image)}))
+    measure("save", lambda: run("save"))
     run("train")
     probe.rest(1)
-    start = clock()
-    for job in session.jobs.running:
-        job.cancel()
-    probe.until(lambda: not session.jobs.running)
-    out["cancel_ms"] = round(1e3 * (clock() - start))
+    out["cancel_ms"] = round(1e3 * probe.job(probe.cancel)["s"])
 
 
 def measure(app):

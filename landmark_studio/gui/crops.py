@@ -28,7 +28,7 @@ def _ask(bench: Bench) -> None:
     suggestion = bench.session.output_path("-crops")
 
     def choose_folder(size: int) -> None:
-        write = partial(_write, bench.session, size)
+        write = partial(write_crops, bench.session, size)
         choose_new_file(bench, "Name a new folder for the crops", write, suggestion)
 
     ask(
@@ -40,7 +40,7 @@ def _ask(bench: Bench) -> None:
     )
 
 
-def _write(session: Session, size: int, out: Path) -> None:
+def write_crops(session: Session, size: int, out: Path) -> None:
     def done(cropped: Cropped) -> None:
         skipped = [f"Left out {len(cropped.skipped)}: {why}" for why in cropped.skipped[:1]]
         session.tell(" ".join([f"Wrote {counted(cropped.count, 'crop')} to {out}.", *skipped]))

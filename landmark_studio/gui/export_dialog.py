@@ -43,7 +43,7 @@ class ExportDialog(QDialog):
         form.addRow(buttons)
         self.setMinimumWidth(600)
         self.accepted.connect(
-            lambda: _export(session, parent, self._out, self.format.currentData())
+            lambda: start_export(session, parent, self._out, self.format.currentData())
         )
 
     @property
@@ -71,7 +71,7 @@ def _prepare(
     return export, sum(path.exists() for path in export.plan.files)
 
 
-def _export(session: Session, parent: QWidget, out: Path, format: str) -> None:
+def start_export(session: Session, parent: QWidget, out: Path, format: str) -> None:
     def write(export: Export) -> None:
         told = " ".join([f"Exported to {out}.", *export.plan.notes])
         session.jobs.start("Exporting", export.write, done=lambda _: session.tell(told))

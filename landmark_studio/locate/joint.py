@@ -26,7 +26,6 @@ CHI_SQUARED_90 = -2 * np.log(0.1)  # the squared Mahalanobis radius of the 90% e
 _SEARCHES = (7, (8, 4.5, 2.5), 1.4), (5, (6, 3.2, 2), 1.0), (4, (4.8, 2.4), 1.0)
 # Other starts, as a factor about the shape's centre and a shift by its extent.
 _OTHER_STARTS = (0.83, -0.06j), (1.1, 0.08j), (np.exp(0.22j), 0), (np.exp(-0.22j), 0), (0.93, -0.1j)
-_SAME_PLACE, _MOST_REPEATS = 0.02, 2  # the first as a share of the shape's extent
 _TOLERANCE = 0.04  # of the shape's extent: confidence is the chance of a smaller error
 _DOUBT = 0.5  # the log of variance gained for each unit of support lost
 
@@ -83,20 +82,14 @@ class Joint:
         return [*fits[:-1], fits[-1]._replace(trust=trust)]
 
     def _best_of_other_starts(self, picture: Picture, start: Points, best: list[Fit]) -> list[Fit]:
-        """Until one is well supported, or they keep leading to where the search has been."""
-        shape, reached, repeats = as_complex(start), [best[0].points], 0
+        shape = as_complex(start)
         centre, size = shape.mean(), complex(*self.prior.pose_of(start)[:, 0]) * self.prior.extent
         for factor, shift in _OTHER_STARTS:
             moved = as_points(centre + (shape - centre) * factor + shift * size)
-            (coarse,) = self.descend(picture, moved, [0])
-            gaps = np.linalg.norm(coarse.points - reached, axis=2).mean(axis=1)
-            if gaps.min() < _SAME_PLACE * abs(size):
-                repeats += 1
-            else:
-                reached.append(coarse.points)
-                other = [coarse, *self.descend(picture, coarse.points, [1])]
-                best = max(best, other, key=lambda fits: fits[-1].overall)
-            if repeats == _MOST_REPEATS or best[-1].overall >= self.calibration.doubtful:
+            best = max(
+                best, self.descend(picture, moved, (0, 1)), key=lambda fits: fits[-1].overall
+            )
+            if best[-1].overall >= self.calibration.doubtful:
                 break
         return best
 

@@ -45,11 +45,10 @@ def solve(
         weights -= weights.max(axis=1, keepdims=True)
         np.exp(np.maximum(weights, -40, out=weights), out=weights)
         moments = (weights @ powers.T).astype(float)
-        x, y, squares, cosine, sine = (moments[:, :5] / moments[:, 5:]).T
-        peak = x + 1j * y
+        peak, size_squared, squared = (moments / moments[:, 3:4]).view(complex).T
         # A symmetric matrix acts on z as even * z + oval * conj(z).
-        even = (squares - x * x - y * y) / 2 + _LEAST_VARIANCE
-        oval = (cosine + 1j * sine - peak * peak) / 2
+        even = (size_squared.real - abs(peak) ** 2) / 2 + _LEAST_VARIANCE
+        oval = (squared - peak * peak) / 2
         scale = prior.seen / (even * even - abs(oval) ** 2)
         if round_:
             miss = peak - point
@@ -58,7 +57,8 @@ def solve(
         even, oval = even * scale, -oval * scale
         evidence = np.array([even + oval.real, oval.imag, oval.imag, even - oval.real])
         evidence = evidence.T.reshape(count, 2, 2)
-        pull = even * (peak - mean) + oval * (peak - mean).conj()
+        offset = peak - mean
+        pull = even * offset + oval * offset.conj()
         system = with_blocks(stiffness, evidence)
         point = mean + dposv(system.T, pull.view(float), lower=1, overwrite_a=1)[1].view(complex)
     return scan.centres + point * size, evidence / size**2
@@ -83,7 +83,7 @@ def _block_places(count: int) -> NDArray[np.intp]:
 
 @lru_cache(64)
 def _powers(radius: int, direction: complex) -> NDArray[np.float32]:
-    """Of each cell's position z: x, y, |z|², the two parts of z², and 1."""
+    """Of each cell's position z: x, y, |z|², 1, and the two parts of z²."""
     rows, columns = np.mgrid[-radius : radius + 1, -radius : radius + 1].reshape(2, -1)
     z = (columns + 1j * rows) * direction
-    return np.array([z.real, z.imag, abs(z) ** 2, (z * z).real, (z * z).imag, z.real**0], "f4")
+    return np.array([z.real, z.imag, abs(z) ** 2, z.real**0, (z * z).real, (z * z).imag], "f4")
