@@ -47,8 +47,8 @@ class Probe(QObject):
             self.complete = self.session.has_all_results and self.painted
         return False
 
-    def until(self, condition, patience=90):
-        end = clock() + patience
+    def until(self, condition):
+        end = clock() + 800
         while QApplication.processEvents() or not condition():
             assert clock() < end, "the window did not answer"
             time.sleep(0.0002)
@@ -133,7 +133,7 @@ class Probe(QObject):
         """The time until all jobs have ended, and the longest that the event loop did not turn."""
         turns = [clock()]
         start()
-        self.until(lambda: turns.append(clock()) or not self.session.jobs.running, patience=800)
+        self.until(lambda: turns.append(clock()) or not self.session.jobs.running)
         stall = max(b - a for a, b in pairwise(turns))
         return {"s": turns[-1] - turns[0], "stall_ms": round(1e3 * stall)}
 

@@ -19,6 +19,7 @@ from landmark_studio.analysis.audit.support import Evidence
 from landmark_studio.analysis.audit.usual import Usual, mean_shape
 from landmark_studio.analysis.duplicates import signature
 from landmark_studio.errors import StudioError
+from landmark_studio.formats import open_source, read_dataset
 from landmark_studio.formats.images import ImageFile
 from landmark_studio.labels import Dataset, Instance, Sample, Scheme
 from landmark_studio.progress import silent
@@ -217,3 +218,13 @@ def test_copies_with_other_labels_and_points_outside_or_missing_are_reported():
     _, labels = rings(30)
     labels[7, 2] = labels[:20, 3] = np.nan
     assert [each.images for each in checks.incomplete(labels, range(30))] == [[7]]
+
+
+def test_a_sound_set_of_189_points_raises_no_frame_and_few_suspects(shared):
+    dataset = read_dataset(open_source(shared / "facelab" / "london"))
+    assert frame_fault(dataset.samples, silent) is None
+    labels = np.array([sample.instances[0].points for sample in dataset.samples])
+    labels[7, 0] += 20  # a pupil, by a fifth of the eye distance
+    scores = Judge(dataset.scheme, mean_shape(dataset.scheme, labels))(labels).scores
+    assert scores.argmax() == 7
+    assert (scores >= RAISED).sum() < 8

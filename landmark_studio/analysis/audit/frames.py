@@ -30,6 +30,8 @@ from landmark_studio.wording import counted
 TRIED = 24  # images
 CELLS, MARGIN = 64, 6  # across the shape, and round it
 CLEARLY = 4.0  # standard errors by which another frame has to win
+INSIDE = 0.75  # the share of its points that a shape on its object has in the image
+SMALLEST = 4  # pixels across a shape
 STAGE = "Checking the frame"
 
 Reframe = Callable[[Points, Array], Points]
@@ -136,7 +138,9 @@ def _likeness(looks: Sequence[_Look], shapes: Sequence[Points]) -> Array:
     rows = np.zeros((len(looks), size[0] * size[1] * 4))
     for row, look, shape in zip(rows, looks, stack, strict=True):
         pose = max(fit_similarity(mean, shape), fit_mirrored(mean, shape), key=_scale)
-        if not _scale(pose) or not ((shape >= 0) & (shape < look.last + 1)).all(axis=1).any():
+        # Beyond the image its edge continues, which looks alike in any two.
+        inside = ((shape >= 0) & (shape < look.picture.grey.shape[::-1])).all(axis=1)
+        if _scale(pose) < SMALLEST or inside.sum() < INSIDE * np.isfinite(shape[:, 0]).sum():
             continue
         features = gradient_features(look.picture.crop(grid(pose, CELLS, (-MARGIN,) * 2), size))
         # Opposite directions cancel, so that only structure that the images share is left.

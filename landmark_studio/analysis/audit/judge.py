@@ -27,6 +27,8 @@ NEIGHBOURHOODS = 12  # shapes that tell which points are neighbours
 REASONS = list(Reason)
 
 USUAL_SCORE = -3.0
+MOST_EXCUSED = 2.0  # of the set's median score above that; more may mean that most labels are wrong
+DENSE = 68  # points, beyond which more is excused, since each is one more chance to stray
 SHAPE_SHARE = 0.5  # of a score that is by shape alone, since a fit can fail
 UPRIGHT = 0.7  # how well a set must agree in angle for an upside-down pair to be a swap
 UNPAIRED = 2.0  # log odds against an exchange of two points that are no mirror pair
@@ -93,7 +95,8 @@ class Judge:
                 verdicts.put(some, part)
             trusted = sample[verdicts.scores[sample] < PLAIN]
         # Where all labels scatter more than a normal law says, it takes more to be a suspect.
-        verdicts.scores[:] -= np.clip(usual.median(verdicts.scores[sample], 0) - USUAL_SCORE, 0, 2)
+        excess = usual.median(verdicts.scores[sample], 0) - USUAL_SCORE
+        verdicts.scores[:] -= np.clip(excess, 0, MOST_EXCUSED * max(1, len(self.scheme) / DENSE))
         self._check_degenerate(verdicts, labels, poses)
         return verdicts
 
