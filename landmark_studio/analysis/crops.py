@@ -38,19 +38,23 @@ def registered_crops(
 ) -> list[tuple[Pixels, Instance] | None]:
     """Each instance's crop and its points there; None for one that cannot be registered."""
     crops: list[tuple[Pixels, Instance] | None] = []
+    halved = [pixels]
     for instance in instances:
         to_image = fit_similarity(reference, instance.points)
         if np.isnan(to_image).any():
             crops.append(None)
             continue
         points = transform(invert(to_image), instance.points)
-        crops.append((_cut(pixels, to_image, size), Instance.of(points, instance.states)))
+        crops.append((_cut(halved, to_image, size), Instance.of(points, instance.states)))
     return crops
 
 
-def _cut(pixels: Pixels, to_image: Affine, size: int) -> Pixels:
+def _cut(halved: list[Pixels], to_image: Affine, size: int) -> Pixels:
     """Colour and depth are kept, and what lies beyond the image is black."""
-    while np.hypot(*to_image[:, 0]) > 1.5 and min(pixels.shape[:2]) > 1:  # against aliasing
-        pixels, to_image = cv2.pyrDown(pixels), to_image / 2
+    level = 0
+    while np.hypot(*to_image[:, 0]) > 1.5 and min(halved[level].shape[:2]) > 1:  # against aliasing
+        level, to_image = level + 1, to_image / 2
+        if level == len(halved):
+            halved.append(cv2.pyrDown(halved[-1]))
     flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(pixels, to_image, (size, size), flags=flags)
+    return cv2.warpAffine(halved[level], to_image, (size, size), flags=flags)

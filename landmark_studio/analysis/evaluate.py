@@ -20,6 +20,7 @@ from landmark_studio.labels import Dataset, Points, Sample, Scheme
 from landmark_studio.labels.derive import Derivation, match_schemes, select_points
 from landmark_studio.labels.matching import match_shapes
 from landmark_studio.locate import METHODS, Model, Settings
+from landmark_studio.locate.picture import Picture
 from landmark_studio.progress import Progress, silent
 
 MOST_SUBSETS = 1000
@@ -160,10 +161,10 @@ def _locate(
     model: Model, methods: list[str], ours: Derivation, theirs: Derivation, sample: Sample
 ) -> Outcome:
     try:
-        pixels = sample.load()
+        picture = Picture(sample.load())
     except StudioError as error:
         return Outcome([None] * len(sample.instances), problem=str(error))
-    results = model.locate(pixels, {"prior", *methods}, trace="troll" in methods)
+    results = model.locate(picture, {"prior", *methods}, trace="troll" in methods)
     labels = [ours.points(instance.points) for instance in sample.instances]
     # The finder's box counts first, so that a fit which drifts away is an error and not a miss.
     by_box, by_fit = (
@@ -179,7 +180,7 @@ def _locate(
         result = results[index]
         passes = [each.corrected for each in result.passes.get("troll", ())]
         found.append(Found(result.shapes, passes, result.box))
-    return Outcome(found, len(results) - sum(map(bool, found)), seen=model.has_seen(pixels))
+    return Outcome(found, len(results) - sum(map(bool, found)), seen=model.has_seen(picture))
 
 
 def assemble(

@@ -18,9 +18,10 @@ from landmark_studio.analysis.folds import train_if_possible
 from landmark_studio.analysis.parallel import parallel_map
 from landmark_studio.analysis.scores import ALL, VERSION, Evaluation
 from landmark_studio.errors import StudioError
-from landmark_studio.labels import Dataset, Pixels, Points, Sample
+from landmark_studio.labels import Dataset, Points, Sample
 from landmark_studio.labels.derive import select_points
 from landmark_studio.locate import SETTINGS, Model, Settings, Stage, bilbo, train
+from landmark_studio.locate.picture import Picture
 from landmark_studio.locate.settings import Setting, Value
 from landmark_studio.progress import Progress, silent
 
@@ -229,18 +230,20 @@ def _try(models: Mapping[str, Model], method: str, job: tuple[Sample, Outcome]) 
     """For each object that was found in the image, its shape by each model."""
     sample, outcome = job
     boxes = [found.box for found in outcome.found if found and found.box is not None]
-    pixels = sample.load() if boxes else np.empty(0)
-    return [_try_in(models, method, pixels, box) for box in boxes]
+    if not boxes:
+        return []
+    picture = Picture(sample.load())
+    return [_try_in(models, method, picture, box) for box in boxes]
 
 
-def _try_in(models: Mapping[str, Model], method: str, pixels: Pixels, box: Points) -> Shapes:
+def _try_in(models: Mapping[str, Model], method: str, picture: Picture, box: Points) -> Shapes:
     before_bilbo = {"bilbo": "mlll", "map-bilbo": "map"}.get(method)
     run, runs, shapes = before_bilbo or method, dict[tuple, Points](), {}
     for name, model in models.items():
         settings = vars(model.settings)
         key = tuple(settings[k] for k in settings if not (before_bilbo and k.startswith("bilbo")))
         if key not in runs:
-            runs[key] = model.locate_in(pixels, box, [run], drawn=False).shapes[run]
+            runs[key] = model.locate_in(picture, box, [run], drawn=False).shapes[run]
         shapes[name] = runs[key]
         if before_bilbo:
             shapes[name] = bilbo.correct(model.shape, runs[key], box, model.settings)[0]

@@ -1,7 +1,11 @@
 """Accepting many of an audit's proposals at once, after a look at each."""
 
+from dataclasses import replace
+from functools import partial
+from itertools import compress
+
 import numpy as np
-from PySide6.QtCore import QRect, Qt, Signal
+from PySide6.QtCore import QRect, Qt, QTimer, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPen
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QSpinBox, QWidget
 
@@ -16,6 +20,8 @@ from landmark_studio.gui.tiles import Cut, TileGrid
 from landmark_studio.gui.widgets import column, label, row
 from landmark_studio.wording import counted
 from landmark_studio.workspace.review import Status, accepting
+
+AT_ONCE = 10
 
 
 class Proposals(TileGrid):
@@ -94,8 +100,22 @@ class AcceptDialog(QDialog):
         self.grid.viewport().update()
 
     def accept(self) -> None:
-        super().accept()
-        session, grid = self._session, self.grid
-        chosen = [grid.suspects[index] for index in np.flatnonzero(grid.chosen).tolist()]
-        session.tell(f"Accepted {counted(len(chosen), 'proposal')}. {key_of('undo')} undoes all.")
-        session.apply(accepting(session.workspace, chosen))
+        for widget in self.grid, self.top, self.button:
+            widget.setEnabled(False)
+        self._accept_from(list(compress(self.grid.suspects, self.grid.chosen)), 0, False)
+
+    def _accept_from(self, chosen: list[Suspect], done: int, has_step: bool) -> None:
+        """A few at a time, in one undo step, so that thousands neither stall nor outlast Cancel."""
+        if not self.isVisible():
+            return
+        session, revision = self._session, self._session.workspace.revision
+        edit = accepting(session.workspace, chosen[done : done + AT_ONCE])
+        done = min(done + AT_ONCE, len(chosen))
+        session.tell(f"Accepted {counted(done, 'proposal')}. {key_of('undo')} undoes all.")
+        is_made = session.apply(replace(edit, title="Accept many proposals"), amend=has_step)
+        if not is_made or done == len(chosen):
+            super().accept()
+            return
+        self.button.setText(f"{done:,} of {len(chosen):,}")
+        has_step |= session.workspace.revision != revision
+        QTimer.singleShot(0, self, partial(self._accept_from, chosen, done, has_step))

@@ -13,6 +13,8 @@ from landmark_studio.gui.session import Notice, Session
 from landmark_studio.wording import counted
 from landmark_studio.workspace import ChangedSinceSave, Conflict, Conflicts, SaveReport, Side
 
+SAVING = "Saving"
+
 
 class Saver:
     """One save is in flight at a time; a request meanwhile runs after it."""
@@ -60,7 +62,7 @@ class Saver:
             return
         save = partial(self._workspace.save, choices=choices)
         self._start(
-            "Saving", save, partial(self._saved, then), partial(self._save_failed, choices or {})
+            SAVING, save, partial(self._saved, then), partial(self._save_failed, choices or {})
         )
 
     def restore(self) -> None:
@@ -96,13 +98,18 @@ class Saver:
         failed: Callable[[StudioError], None] | None,
     ) -> None:
         self._job = self._session.jobs.start(
-            title, work, done=done, failed=failed, ended=self._ended, in_process=False
+            title,
+            work,
+            done=done,
+            failed=failed,
+            ended=partial(self._ended, title != SAVING),
+            in_process=False,
         )
         self._session.changed.emit()
 
-    def _ended(self) -> None:
+    def _ended(self, has_moved_labels: bool) -> None:
         self._job = None
-        self._session.reload_labels(set(self._workspace.touched))
+        self._session.reload_labels(set(self._workspace.touched) if has_moved_labels else ())
         request, self._next = self._next, None
         if request is not None:
             request()

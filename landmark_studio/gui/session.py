@@ -235,14 +235,14 @@ class Session(Sight, QObject):
     def can_edit(self) -> bool:
         return self.picture is not None and not self.label_error
 
-    def apply(self, edit: Edit, amend: bool = False) -> None:
-        """The one way in which the window changes labels."""
+    def apply(self, edit: Edit, amend: bool = False) -> bool:
+        """The one way in which the window changes labels. False if it failed."""
         try:
             notes = (self.workspace.amend if amend else self.workspace.apply)(edit)
         except StudioError as error:
             self.complain(f"The edit was not made. {error}")
             self.reload_labels(())
-            return
+            return False
         self._edited.update(edit.images)
         self.reload_labels(edit.images.keys())
         self._is_unlearned = True
@@ -250,6 +250,7 @@ class Session(Sight, QObject):
             self._learn()  # else the user is not done with this image
         if notes:
             self.noticed.emit(Notice(" ".join(notes[:3]), "warning"))
+        return True
 
     def _learn(self) -> None:
         if self._is_unlearned:

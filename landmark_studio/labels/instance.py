@@ -62,8 +62,9 @@ class Instance:
         xy = np.array(points, dtype=np.float64).reshape(-1, 2)
         state = np.full(len(xy), states, dtype=np.uint8)
         author = np.full(len(xy), authors, dtype=np.uint8)
-        missing = (state == State.MISSING) | ~np.isfinite(xy).all(axis=1)
-        xy[missing], state[missing], author[missing] = np.nan, State.MISSING, Author.USER
+        missing = (state == State.MISSING.value) | ~np.isfinite(xy).all(axis=1)
+        if missing.any():
+            xy[missing], state[missing], author[missing] = np.nan, State.MISSING, Author.USER
         return cls(xy, state, author, _new_key() if key is None else key)
 
     @classmethod
@@ -81,11 +82,11 @@ class Instance:
 
     @property
     def present(self) -> NDArray[np.bool_]:
-        return self.states != State.MISSING
+        return self.states != State.MISSING.value  # NumPy is slow to compare with an enum
 
     @property
     def proposed(self) -> NDArray[np.bool_]:
-        return self.authors == Author.PROPOSAL
+        return self.authors == Author.PROPOSAL.value
 
     def differs_from(self, other: Instance) -> NDArray[np.bool_]:
         """Which points have another state or position in `other`."""

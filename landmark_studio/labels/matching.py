@@ -50,27 +50,24 @@ def match_shapes(labels: Sequence[Points], found: Sequence[Points]) -> list[int 
 
     The closest pairs go first, and no shape is used twice. Either side may have NaN points.
     """
-    gaps = sorted(
-        (gap, row, column)
-        for row, label in enumerate(labels)
-        for column, shape in enumerate(found)
-        if (gap := _gap(label, shape)) <= REACH
-    )
     matches: list[int | None] = [None] * len(labels)
-    for _, row, column in gaps:
-        if matches[row] is None and column not in matches:
-            matches[row] = column
+    if not (len(labels) and len(found)):
+        return matches
+    shapes, radii = np.array(found), np.array([shape_radius(shape) for shape in found])
+    gaps = np.array([_gaps(label, shapes, radii) for label in labels])
+    rows, columns = np.nonzero(gaps <= REACH)
+    for at in np.argsort(gaps[rows, columns], kind="stable"):
+        if matches[rows[at]] is None and columns[at] not in matches:
+            matches[rows[at]] = int(columns[at])
     return matches
 
 
-def _gap(first: Points, second: Points) -> float:
-    """How far apart two shapes are, in radii of the larger; infinite if one has no points."""
-    if np.isnan(first).all() or np.isnan(second).all():
-        return float("inf")
-    distances = np.linalg.norm(first - second, axis=1)
-    if np.isnan(distances).all():  # no point in common
-        distances = np.linalg.norm(np.nanmean(first, axis=0) - np.nanmean(second, axis=0))
-    radius = max(shape_radius(first), shape_radius(second))
+def _gaps(label: Points, shapes: Points, radii: NDArray) -> NDArray[np.float64]:
+    """How far each shape is from the label, in radii of the larger; NaN if one has no points."""
+    distances = known_mean(np.linalg.norm(shapes - label, axis=2))
+    if np.isnan(distances).any():  # no point in common
+        centres = np.linalg.norm(known_mean(shapes, 1) - known_mean(label, 0), axis=1)
+        distances = np.where(np.isnan(distances), centres, distances)
+    radii = np.maximum(radii, shape_radius(label))
     # Two lone points give no scale, so the nearest is taken however far it is.
-    distance = float(np.nanmean(distances))
-    return distance / radius if radius else REACH * distance / (1 + distance)
+    return distances / np.where(radii > 0, radii, (1 + distances) / REACH)

@@ -27,7 +27,6 @@ _VOTES = 4  # of the dense scan, that make a face
 _SURE = 3 * _VOTES  # from here on no rival can take its place
 _PLAIN = 4  # sparse hits, that leave only a face's size in doubt
 _SPREAD = 1.5  # the cascade answers to a face in windows this much smaller or larger
-_COARSE = 1 / 8  # the zoom from which a halved copy is shrunk, not the image itself
 _CROWD = 5
 _OVERHANG = 0.25  # of its side, that the smallest face sought may lie outside the image
 _SMALLEST = 1 / 64  # of the image's longer side
@@ -164,15 +163,14 @@ def _scan(
 ) -> Squares:
     """Every window in the region, between two sides, that the cascade accepts."""
     zoom = density[0] * _WINDOW / least
-    halvings = int(-np.log2(2 * zoom)) if zoom <= _COARSE else 0
-    step = 2**halvings
-    inside = region.clip(0, picture.grey.shape[::-1]).astype(int) // step * step
+    inside = region.clip(0, picture.grey.shape[::-1]).astype(int)
     (left, top), (right, bottom) = inside.tolist()
     if min(right - left, bottom - top) * zoom < _WINDOW / 2:
         return np.zeros((0, 3))
-    part = picture.halved(halvings)[top // step : bottom // step, left // step : right // step]
+    skip = max(1, int(1 / (4 * zoom)))  # sixteen samples to a pixel are enough
+    part = picture.grey[top:bottom:skip, left:right:skip]
     how = cv2.INTER_AREA if zoom < 1 else cv2.INTER_LINEAR
-    zoomed = cv2.resize(part, None, fx=zoom * step, fy=zoom * step, interpolation=how)
+    zoomed = cv2.resize(part, None, fx=zoom * skip, fy=zoom * skip, interpolation=how)
     (before, above), (after, below) = (np.abs(region - inside) * zoom).astype(int)
     zoomed = cv2.copyMakeBorder(zoomed, above, below, before, after, cv2.BORDER_REPLICATE)
 
@@ -186,7 +184,7 @@ def _scan(
     # Sorted, because OpenCV's threads report in any order.
     hits = np.reshape(sorted(set(map(tuple, np.asarray(hits).tolist()))), (-1, 4))
     x, y, side, _ = (hits - [before, above, 0, 0]).T / zoom
-    return np.column_stack([left + x + (side - step) / 2, top + y + (side - step) / 2, side])
+    return np.column_stack([left + x + (side - skip) / 2, top + y + (side - skip) / 2, side])
 
 
 def _load_classifier() -> "cv2.CascadeClassifier":

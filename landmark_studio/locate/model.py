@@ -38,6 +38,7 @@ class Model:
 
     In each way to locate, `methods` defaults to the default method alone, and a `locator`
     takes MLLL's place under BILBO and TROLL. A landmark that was never labelled comes out NaN.
+    Several calls on one image are quicker with a `Picture` of it in place of its pixels.
     """
 
     scheme: Scheme
@@ -83,7 +84,7 @@ class Model:
 
     def locate(
         self,
-        pixels: Pixels,
+        pixels: Pixels | Picture,
         methods: Methods = None,
         *,
         trace: bool = False,
@@ -94,14 +95,14 @@ class Model:
 
     def locate_each(
         self,
-        pixels: Pixels,
+        pixels: Pixels | Picture,
         methods: Methods = None,
         *,
         trace: bool = False,
         locator: Locator | None = None,
     ) -> Iterator[Result]:
         """As `locate`, but each object comes while the search for more is still to be done."""
-        picture, chosen = Picture(pixels), self._chosen(methods)
+        picture, chosen = Picture.of(pixels), self._chosen(methods)
         for found in self.finder.find(picture):
             pose = self.shape.pose_of_box(found.box)
             run = Run(self, picture, pose, None, trace, locator, self._tight_boxes)
@@ -110,7 +111,7 @@ class Model:
 
     def locate_in(
         self,
-        pixels: Pixels,
+        pixels: Pixels | Picture,
         box: ArrayLike,
         methods: Methods = None,
         *,
@@ -122,7 +123,7 @@ class Model:
 
         The finder first turns and sizes a `drawn` box onto the object; any other is used as it is.
         """
-        picture, corners = Picture(pixels), _points(box, 4, "A box")
+        picture, corners = Picture.of(pixels), _points(box, 4, "A box")
         if np.isnan(self.shape.pose_of_box(corners)).any():
             raise StudioError("The box is empty, or its corners do not run clockwise")
         pose = self.shape.pose_of_box(self.finder.settle(picture, corners) if drawn else corners)
@@ -131,7 +132,7 @@ class Model:
 
     def refine(
         self,
-        pixels: Pixels,
+        pixels: Pixels | Picture,
         start: ArrayLike,
         methods: Methods = None,
         *,
@@ -143,7 +144,7 @@ class Model:
         pose = self.shape.pose_of(points)
         if np.isnan(pose).any():
             raise StudioError("Place at least two points, apart, that the model has learned")
-        run = Run(self, Picture(pixels), pose, points, trace, locator)
+        run = Run(self, Picture.of(pixels), pose, points, trace, locator)
         return run.result(self._chosen(methods))
 
     def follow(self, result: Result, known: ArrayLike) -> Points:
@@ -158,18 +159,18 @@ class Model:
         solved = masked(follow(self.joint, result.fit, masked(points), order))
         return np.where(np.isfinite(points).all(axis=1, keepdims=True), points, solved)
 
-    def support(self, pixels: Pixels, points: ArrayLike) -> NDArray[np.float64]:
+    def support(self, pixels: Pixels | Picture, points: ArrayLike) -> NDArray[np.float64]:
         """How much the image at each of (n, 2) points looks like that landmark.
 
         It is 0 for the average background and about 1 for a label in training, and NaN for a
         missing point.
         """
         given = self.shape.masked(_points(points, len(self.scheme), "A shape"))
-        return self.joint.support(Picture(pixels), given)
+        return self.joint.support(Picture.of(pixels), given)
 
-    def has_seen(self, pixels: Pixels) -> bool:
+    def has_seen(self, pixels: Pixels | Picture) -> bool:
         """Whether it was trained on this very image."""
-        return Picture(pixels).checksum in self.checksums
+        return Picture.of(pixels).checksum in self.checksums
 
     def with_settings(self, settings: Settings) -> Model:
         """The same model under settings that need no training."""

@@ -30,15 +30,13 @@ class Picture:
         self.grey = to_grey(pixels)
         self._halved: list[NDArray] = [self.grey]
 
+    @classmethod
+    def of(cls, pixels: "Pixels | Picture") -> "Picture":
+        return pixels if isinstance(pixels, Picture) else cls(pixels)
+
     @property
     def checksum(self) -> int:
         return zlib.crc32(self.grey.data)
-
-    def halved(self, times: int) -> NDArray[np.uint8]:
-        """Pixel i of a halved copy is centred on pixel 2i, so halving only scales coordinates."""
-        while len(self._halved) <= times:
-            self._halved.append(cv2.pyrDown(self._halved[-1]))
-        return self._halved[times]
 
     def crop(self, to_image: Affine, size: tuple[int, int]) -> NDArray[np.float32]:
         """Sample a grid of (width, height). Beyond the image, its edge continues."""
@@ -46,8 +44,11 @@ class Picture:
         if step <= _LONGEST_STEP:
             return _warp(self.grey, to_image, size)
         level = int(np.log2(step / _LONGEST_STEP))
+        while len(self._halved) <= level:
+            self._halved.append(cv2.pyrDown(self._halved[-1]))
+        # pyrDown centres pixel i on pixel 2i, so halving only scales coordinates.
         doubled = to_image * [0.5, 0.5, 1] / 2**level
-        fine = _warp(self.halved(level), doubled, (2 * size[0], 2 * size[1]))
+        fine = _warp(self._halved[level], doubled, (2 * size[0], 2 * size[1]))
         return np.asarray(cv2.pyrDown(fine), np.float32)
 
 

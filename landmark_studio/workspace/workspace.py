@@ -124,7 +124,8 @@ class Workspace:
         with self._journal.guard if image in self.touched else nullcontext():
             instances, base, _ = self._draft.merged(image, remember=False)
         labels = labels_of(instances, base if empty else ())
-        return Sample(image, self.source.loader(image), labels, self.source.image_path(image))
+        load = self.source.loader(image)
+        return Sample(image, load, labels, load.path)
 
     def dataset(
         self,

@@ -154,7 +154,7 @@ def test_new_results_change_neither_the_suspect_in_view_nor_a_decision(user, dem
     assert user.session.image == fourth.image
 
 
-def test_accepting_many_is_previewed_and_is_one_undo_step(user, demo_audit):
+def test_accepting_many_is_previewed_and_is_one_undo_step(user, demo_audit, monkeypatch):
     workspace = user.session.workspace
     user.press("Shift+Return")
     dialog = user.dialog(QDialog)
@@ -162,7 +162,9 @@ def test_accepting_many_is_previewed_and_is_one_undo_step(user, demo_audit):
     assert not workspace.unsaved
     QTest.mouseClick(dialog.grid.viewport(), LEFT, pos=dialog.grid.rect_of(1).center())
     assert dialog.button.text() == "Accept 3 Proposals"
+    monkeypatch.setattr("landmark_studio.gui.accept_dialog.AT_ONCE", 2)
     QTest.mouseClick(dialog.button, LEFT)
+    user.until(lambda: "Accepted 3" in user.notice)
     assert workspace.unsaved == SPOILED - {demo_audit.suspects[1].image}
     user.press("Ctrl+Z")
     assert not workspace.unsaved

@@ -14,10 +14,10 @@ from landmark_studio.analysis.duplicates import NEAR_DUPLICATE, signature, simil
 from landmark_studio.analysis.folds import Split, assign_folds, train_folds
 from landmark_studio.analysis.parallel import parallel_map
 from landmark_studio.errors import StudioError
-from landmark_studio.labels import Dataset, Pixels, Points, Sample
+from landmark_studio.labels import Dataset, Points, Sample
 from landmark_studio.labels.matching import known_mean, match_shapes
 from landmark_studio.locate import Model, Settings
-from landmark_studio.locate.picture import to_grey
+from landmark_studio.locate.picture import Picture
 from landmark_studio.progress import Progress
 
 MOST_TAUGHT = 500  # images; more add time and little accuracy
@@ -73,7 +73,7 @@ class Inspector:
             return seen._replace(error=str(error))
         looks = signature(replace(sample, load=lambda: pixels))
         if model := self._model_for(sample.image, looks):
-            _fit(model, to_grey(pixels), [one.points for one in sample.instances], starts, seen)
+            _fit(model, Picture(pixels), [one.points for one in sample.instances], starts, seen)
         return seen._replace(size=(pixels.shape[1], pixels.shape[0]), signature=looks)
 
     def _model_for(self, image: str, looks: NDArray[np.float32]) -> Model | None:
@@ -85,27 +85,27 @@ class Inspector:
         return self.models[nearest]
 
 
-def _fit(model: Model, grey: Pixels, labels: list[Points], starts: Points, seen: Seen) -> None:
+def _fit(model: Model, picture: Picture, labels: list[Points], starts: Points, seen: Seen) -> None:
     """Fill in the rows of `seen`."""
     for row, start in enumerate(starts):
         try:
-            fit = model.refine(grey, start).shapes[model.default_method]
+            fit = model.refine(picture, start).shapes[model.default_method]
         except StudioError:  # too few points
             continue
-        seen.fits[row], seen.at_fits[row] = fit, model.support(grey, fit)
-        seen.at_labels[row] = model.support(grey, labels[row])
+        seen.fits[row], seen.at_fits[row] = fit, model.support(picture, fit)
+        seen.at_labels[row] = model.support(picture, labels[row])
 
     supports = known_mean(np.stack([seen.at_labels, seen.at_fits], axis=1))
     lost = np.flatnonzero((supports < POOR).all(axis=1)).tolist()
     if not lost:
         return
-    found = [result.shapes[model.default_method] for result in model.locate(grey)]
+    found = [result.shapes[model.default_method] for result in model.locate(picture)]
     taken = match_shapes([fit for row, fit in enumerate(seen.fits) if row not in lost], found)
     free = [shape for index, shape in enumerate(found) if index not in taken]
     for row in lost:
         if not free:
             break
         nearest = int(np.argmin([known_mean(abs(shape - labels[row]), None) for shape in free]))
-        support = model.support(grey, free[nearest])
+        support = model.support(picture, free[nearest])
         if known_mean(support) > known_mean(seen.at_fits[row]) + 0.1:
             seen.fits[row], seen.at_fits[row] = free.pop(nearest), support

@@ -22,6 +22,7 @@ from landmark_studio.locate.joint import CHI_SQUARED_90
 from landmark_studio.locate.trace import Result
 
 OCCLUDED = replace(STYLES["labels"], marker="occluded")
+FEW, SMALL = 4, 150  # objects that are no crowd yet, and screen pixels across one
 SELECTED = Style("Selected", "#ffffff", "circle")
 
 
@@ -44,6 +45,13 @@ def marker_radius(points: Points) -> float:
     return float(np.clip(0.45 * np.sort(nearest)[len(nearest) // 3], 3, 8))
 
 
+def is_on_screen(painter: QPainter, points: Points) -> bool:
+    """Whether the bounds of these screen positions reach into the painter's window."""
+    window = painter.window()
+    low, high = np.fmin.reduce(points), np.fmax.reduce(points)
+    return bool((low < (window.width() + 20, window.height() + 20)).all() and (high > -20).all())
+
+
 def draw_results(painter: QPainter, sight: Sight, viewport: Viewport) -> None:
     view, to_screen = sight.view, viewport.to_screen
     if view.shows("regions"):
@@ -56,24 +64,26 @@ def draw_results(painter: QPainter, sight: Sight, viewport: Viewport) -> None:
     labels = prediction.labels_by_result(sight.instances if view.shows("labels") else ())
     for result, label in zip(prediction.results, labels, strict=True):
         shapes = {method: to_screen(points) for method, points in result.shapes.items()}
+        box, is_current = to_screen(result.box), result is sight.result
+        if not is_on_screen(painter, np.vstack([box, *shapes.values()])):
+            continue
         radius = marker_radius(next(iter(shapes.values()))) * 0.8
+        shown = [method for method in STYLES if method in shapes and view.shows(method)]
+        if len(labels) > FEW and not is_current and np.ptp(box, axis=0).max() < SMALL:
+            del shown[1:]  # the markers of several methods would run together
         if view.shows("box"):
-            draw_outline(painter, to_screen(result.box), QColor(230, 230, 230, 130))
+            draw_outline(painter, box, QColor(230, 230, 230, 130))
         if view.shows("ellipses"):
             _draw_ellipses(painter, result, viewport)
-        is_current = result is sight.result  # in a crowd the faint ones would be thousands
-        for method, style in reversed(STYLES.items()):
-            if method in shapes and view.shows(method):
-                # Faint where it agrees with the label, so that discord stands out.
-                agrees = np.hypot(*(shapes[method] - to_screen(label)).T) < radius
-                for which, opacity in (
-                    (agrees & is_current, 0.35),
-                    (~agrees, 0.35 if view.is_offering else 1),
-                ):
-                    painter.setOpacity(opacity)
-                    draw_markers(painter, shapes[method][which], style, radius)
+        for method in reversed(shown):
+            # Faint where it agrees with the label, so that discord stands out.
+            agrees = np.hypot(*(shapes[method] - to_screen(label)).T) < radius
+            painter.setOpacity(0.35)
+            draw_markers(painter, shapes[method][agrees & is_current], STYLES[method], radius)
+            painter.setOpacity(0.35 if view.is_offering else 1)
+            draw_markers(painter, shapes[method][~agrees], STYLES[method], radius)
         for before, after in (("mlll", "bilbo"), ("map", "map-bilbo")):
-            if view.shows(after) and before in shapes and after in shapes:
+            if after in shown and before in shapes:
                 moved = np.abs(result.shapes[after] - result.shapes[before]).max(axis=1) > 1e-3
                 draw_arrows(
                     painter, shapes[before][moved], shapes[after][moved], STYLES[after].colour
@@ -101,6 +111,8 @@ def _draw_ellipses(painter: QPainter, result: Result, viewport: Viewport) -> Non
 
 def draw_instance(painter: QPainter, scene: Scene, instance: Instance, is_current: bool) -> None:
     points = scene.viewport.to_screen(instance.points)
+    if not is_on_screen(painter, points):
+        return
     # By the instance at rest, so that the rings keep their size during a drag.
     resting = scene.session.instance if is_current else None
     radius = marker_radius(scene.viewport.to_screen((resting or instance).points))
