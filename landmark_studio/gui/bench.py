@@ -93,7 +93,8 @@ class Bench(QWidget):
     @property
     def is_settled(self) -> bool:
         """Whether all that belongs on screen has arrived."""
-        return self._is_open and self.session.is_settled and self.images.is_settled
+        parts = self.session, self.images, self.landmarks
+        return self._is_open and all(part.is_settled for part in parts)
 
     def stop(self) -> None:
         for name, splitter in self._splitters.items():

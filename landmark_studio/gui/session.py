@@ -179,12 +179,12 @@ class Session(Sight, QObject):
         self.picture = value if isinstance(value, Picture) else None
         self.picture_error = str(value) if isinstance(value, StudioError) else ""
         self.prediction = self.predictor.get(self.image)
-        self._read_labels()
-        self.image_changed.emit()
         if self.picture is None or (self._has_jumped and self.prediction is None):
             self._look_ahead()
         else:
             self._after_paint.request()  # busy threads would slow the paint down
+        self._read_labels()
+        self.image_changed.emit()
 
     def _look_ahead(self) -> None:
         rows = [self.row + self._direction * step for step in (1, 2, -1)]

@@ -22,6 +22,7 @@ from landmark_studio.labels.matching import ruler_length
 from landmark_studio.locate import METHODS
 
 FAR = 0.08  # of the ruler: distances beyond it stand out
+TRAIL_MS = 55
 Role, ELIDE = Qt.ItemDataRole, Qt.TextElideMode.ElideMiddle
 
 
@@ -149,14 +150,16 @@ class LandmarksPanel(QWidget):
         self.rows.modelReset.connect(self._size_columns)
         self.summary = Line(width=400, muted=True)
         self.setLayout(column(row(heading("Landmarks"), self.summary, margin=8), self.table))
-        for signal in (
-            session.prediction_changed,
-            session.labels_changed,
-            session.selection_changed,
-            session.view_changed,
-        ):
+        for signal in session.labels_changed, session.selection_changed, session.view_changed:
             signal.connect(self._follow)
-        session.image_changed.connect(Soon(self, self._follow).request)
+        # The table trails the canvas, whose overlays would otherwise wait for it.
+        self._soon = Soon(self, self._follow, TRAIL_MS)
+        for signal in session.image_changed, session.prediction_changed:
+            signal.connect(self._soon.request)
+
+    @property
+    def is_settled(self) -> bool:
+        return not self._soon.isActive()
 
     def _size_columns(self) -> None:
         header = self.table.horizontalHeader()
