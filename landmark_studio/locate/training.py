@@ -1,6 +1,7 @@
 """From labels to a model."""
 
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import replace
 from functools import partial
 from itertools import chain
@@ -44,15 +45,16 @@ def train(
 
     usable, places = _usable(dataset)
     shapes = np.array([each.points for sample in usable.samples for each in sample.instances])
-    if reuse:
-        found, shape = reuse.finder, reuse.shape
-    else:
-        fit = finder or train_finder(usable, progress)
-        boxes = [fit.boxes[i][j] for i, j in places] if finder else list(chain(*fit.boxes))
-        found, shape = fit.finder, fit_shape_model(shapes, boxes)
+    with _one_blas_thread():
+        if reuse:
+            found, shape = reuse.finder, reuse.shape
+        else:
+            fit = finder or train_finder(usable, progress)
+            boxes = [fit.boxes[i][j] for i, j in places] if finder else list(chain(*fit.boxes))
+            found, shape = fit.finder, fit_shape_model(shapes, boxes)
 
-    examples = Examples(usable, shape, settings, progress)
-    joint = train_joint(examples, shapes)
+        examples = Examples(usable, shape, settings, progress)
+        joint = train_joint(examples, shapes)
     return Model(
         dataset.scheme,
         settings,
@@ -66,6 +68,14 @@ def train(
         train_haar(examples) if settings.viola_jones else None,
         tuple(examples.skipped.values()),
     )
+
+
+def _one_blas_thread() -> AbstractContextManager[object]:
+    """The products are small, and NumPy's and SciPy's idle threads would hinder each other."""
+    import scipy.linalg  # noqa: F401  (so that its library is limited too)
+    from threadpoolctl import threadpool_limits
+
+    return threadpool_limits(1, "blas")
 
 
 def _usable(dataset: Dataset) -> tuple[Dataset, list[tuple[int, int]]]:
