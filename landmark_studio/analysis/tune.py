@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from itertools import product
 from math import prod
 from typing import Any
@@ -52,7 +52,7 @@ class Sweep:
     def combinations(self) -> dict[str, dict[str, Value]]:
         return _combinations(self.axes)
 
-    @property
+    @cached_property
     def best(self) -> dict[str, Value]:
         """The combination with the least mean error; of equals, the first."""
         return self.combinations[min(self.combinations, key=self.error)]

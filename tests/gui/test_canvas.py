@@ -65,6 +65,18 @@ def test_a_heatmap_sits_on_the_pixels_it_scores_in_a_turned_frame(start, unlabel
     assert Heat("", values, to_image).value_at(peak + 0.4) == 1
 
 
+def test_many_heatmaps_laid_together_look_as_when_drawn_one_by_one(start, demo, monkeypatch):
+    user = start(demo)
+    user.press("Z")
+    show_only(user)
+    bare = user.screen()
+    show_only(user, "heatmap")
+    each = user.screen()
+    monkeypatch.setattr("landmark_studio.gui.canvas.heatmap.MANY", 1)
+    show_only(user, "heatmap")
+    assert 0 < np.abs(user.screen() - each).sum() < 0.15 * np.abs(each - bare).sum()
+
+
 def test_the_real_heatmap_is_hottest_at_mllls_point_on_a_turned_face(start, demo):
     user = start(demo)
     user.session.show("collins_06.jpg")

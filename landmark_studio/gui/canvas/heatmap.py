@@ -1,5 +1,6 @@
 """Score maps, drawn on exactly the pixels that they score."""
 
+import math
 from dataclasses import dataclass
 from functools import cache
 from itertools import groupby
@@ -7,13 +8,16 @@ from itertools import groupby
 import cv2
 import numpy as np
 from numpy.typing import NDArray
-from PySide6.QtGui import QImage, QPainter
+from PySide6.QtCore import QRectF
+from PySide6.QtGui import QImage, QPainter, QTransform
 
 from landmark_studio.gui.canvas.viewport import to_qtransform
 from landmark_studio.gui.picture import to_qimage
 from landmark_studio.gui.sight import Sight
 from landmark_studio.locate.arrays import Affine
 from landmark_studio.locate.trace import Pass, ScoreMap
+
+MANY, PIXELS_TO_A_CELL = 50, 2
 
 
 @dataclass(frozen=True)
@@ -75,6 +79,23 @@ def shown_heat(sight: Sight) -> list[Heat]:
 
 def draw_heat(painter: QPainter, heats: list[Heat], opacity: float) -> None:
     """The painter's coordinates are the image's."""
+    scale = PIXELS_TO_A_CELL / math.hypot(*heats[0].to_image[:, 0]) if heats else 0
+    if len(heats) <= MANY or scale**2 > abs(painter.transform().determinant()):
+        _draw_maps(painter, heats, opacity)
+        return
+    # Many maps cover each pixel many times, so they are first laid together on fewer pixels.
+    corners = np.vstack([ScoreMap(heat.values, heat.to_image).corners for heat in heats])
+    low, size = corners.min(axis=0), np.ceil(np.ptp(corners, axis=0) * scale)
+    layer = QImage(int(size[0]), int(size[1]), QImage.Format.Format_ARGB32_Premultiplied)
+    layer.fill(0)
+    with QPainter(layer) as inner:
+        inner.setTransform(QTransform.fromScale(scale, scale).translate(*-low))
+        _draw_maps(inner, heats, opacity)
+    painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+    painter.drawImage(QRectF(*low, *size / scale), layer)
+
+
+def _draw_maps(painter: QPainter, heats: list[Heat], opacity: float) -> None:
     painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
     painter.setOpacity(opacity)
     base = painter.transform()

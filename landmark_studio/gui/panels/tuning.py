@@ -10,11 +10,13 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLineEdit
 
 import landmark_studio as studio
-from landmark_studio.analysis.tune import describe, suggested_values
+from landmark_studio.analysis.figures import Chart, Table
+from landmark_studio.analysis.tune import Sweep, describe, suggested_values
 from landmark_studio.errors import StudioError
 from landmark_studio.gui.panels.measuring import MeasuringPanel
 from landmark_studio.gui.widgets import button, choice, column, row, tooltip
 from landmark_studio.locate import PRESETS, SETTINGS, Settings
+from landmark_studio.progress import Progress
 from landmark_studio.workspace.settings import adopt_settings, adopted_settings
 
 if TYPE_CHECKING:
@@ -99,9 +101,15 @@ class TuningPanel(MeasuringPanel):
         return partial(studio.tune, axes=axes, settings=self.base, protocol=self.protocol)
 
     def show_result(self) -> None:
-        sweep = self.result
-        self.rows.set_table(sweep.table())
-        self.chart.show_chart(sweep.chart())
+        self.adopt_button.setEnabled(False)
+        self.session.jobs.start("Drawing", _figures, self.result, done=self._show, in_process=False)
+
+    def _show(self, figures: tuple[Sweep, Table, Chart]) -> None:
+        sweep, table, chart = figures
+        if sweep is not self.result:
+            return
+        self.rows.set_table(table)
+        self.chart.show_chart(chart)
         self.body.setCurrentWidget(self.figures)
         self.table.selectRow(self._variants().index(sweep.best_settings))
         self.set_caption(sweep.verdict(), sweep.evaluation)
@@ -131,3 +139,7 @@ class TuningPanel(MeasuringPanel):
         self.reset_button.setEnabled(settings != Settings())
         changes = describe(workspace.marks("settings")) or "the default settings"
         self.session.tell(f"This data set's models now train with {changes}.")
+
+
+def _figures(sweep: Sweep, progress: Progress) -> tuple[Sweep, Table, Chart]:
+    return sweep, sweep.table(), sweep.chart()
