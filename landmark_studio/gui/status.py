@@ -1,12 +1,12 @@
 """The status bar: save state, position, model and running jobs."""
 
 from PySide6.QtCore import QTimer
-from PySide6.QtWidgets import QProgressBar, QWidget
+from PySide6.QtWidgets import QWidget
 
 from landmark_studio.gui.canvas.widget import Canvas
 from landmark_studio.gui.saving import Saver
 from landmark_studio.gui.ui_thread import Soon
-from landmark_studio.gui.widgets import Line, flat_button, row
+from landmark_studio.gui.widgets import Line, flat_button, progress_bar, row
 from landmark_studio.labels import Points
 
 
@@ -16,8 +16,7 @@ class StatusLine(QWidget):
         self._canvas, self._session, self._saver = canvas, canvas.session, saver
         self.saved, self.position = Line(370), Line(380, muted=True)
         self.model = Line(420, muted=True)
-        self.bar = QProgressBar(textVisible=False)
-        self.bar.setFixedSize(110, 8)
+        self.bar = progress_bar(110)
         self.cancel = flat_button("Cancel", self.cancel_job)
         self.setLayout(row(self.saved, self.position, self.model, self.bar, self.cancel))
         self.setFixedHeight(self.cancel.sizeHint().height())

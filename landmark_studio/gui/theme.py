@@ -76,3 +76,6 @@ def apply_theme(name: str) -> None:
     boxes = QPalette(palette)
     boxes.setColor(_Role.Window, QColor("#a0a5ae" if dark else "#d3d6dc"))
     QApplication.setPalette(boxes, "QCheckBox")  # type: ignore[arg-type]
+    bars = QPalette(palette)  # whose empty part would be as dark as the window
+    bars.setColor(_Role.Base, QColor("#4d515a" if dark else "#d3d6dc"))
+    QApplication.setPalette(bars, "QProgressBar")  # type: ignore[arg-type]

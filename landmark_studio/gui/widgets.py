@@ -13,6 +13,7 @@ from PySide6.QtWidgets import (
     QHBoxLayout,
     QLabel,
     QLayout,
+    QProgressBar,
     QPushButton,
     QSlider,
     QTableView,
@@ -103,6 +104,12 @@ def slider(name: str, low: int, high: int, value: int, moved: Callable[[int], ob
     widget.setValue(value)
     widget.valueChanged.connect(moved)
     return _passive(widget)
+
+
+def progress_bar(width: int) -> QProgressBar:
+    widget = QProgressBar(textVisible=False)
+    widget.setFixedSize(width, 8)
+    return widget
 
 
 def row(*items: Item, margin: int = 0) -> QBoxLayout:

@@ -18,6 +18,7 @@ from landmark_studio.locate.arrays import Affine
 from landmark_studio.locate.trace import Pass, ScoreMap
 
 MANY, PIXELS_TO_A_CELL = 50, 2
+BURYING = 50  # maps, from which on they fade so that the picture still shows
 
 
 @dataclass(frozen=True)
@@ -92,7 +93,9 @@ def draw_heat(painter: QPainter, heats: list[Heat], opacity: float) -> None:
         inner.setTransform(QTransform.fromScale(scale, scale).translate(*-low))
         _draw_maps(inner, heats, opacity)
     painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
+    painter.setOpacity(min(1, math.sqrt(BURYING / len(heats))))
     painter.drawImage(QRectF(*low, *size / scale), layer)
+    painter.setOpacity(1)
 
 
 def _draw_maps(painter: QPainter, heats: list[Heat], opacity: float) -> None:

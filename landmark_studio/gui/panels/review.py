@@ -7,14 +7,14 @@ from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QModelIndex, Qt
 from PySide6.QtGui import QColor, QShowEvent
-from PySide6.QtWidgets import QHeaderView, QProgressBar, QWidget
+from PySide6.QtWidgets import QHeaderView, QWidget
 
 from landmark_studio.analysis.audit.report import Suspect
 from landmark_studio.gui.commands import key_of
 from landmark_studio.gui.panels.text_rows import TextRows
 from landmark_studio.gui.review import Review
 from landmark_studio.gui.reviewing import named_points
-from landmark_studio.gui.widgets import Line, button, column, heading, label, row
+from landmark_studio.gui.widgets import Line, button, column, heading, label, progress_bar, row
 from landmark_studio.wording import counted
 from landmark_studio.workspace.review import Status
 
@@ -30,8 +30,7 @@ class ReviewPanel(QWidget):
         self._session = bench.session
         self._review: Review = bench.features["reviewing"].review
         self.counter, self.about = heading(""), Line(muted=True)
-        self.bar = QProgressBar(textVisible=False)
-        self.bar.setFixedSize(90, 8)
+        self.bar = progress_bar(90)
         widths = {"Image": 0, "Points": 0, "Reason": 165, "Score": 50, "Status": 80}
         self.suspects = TextRows("Suspects", widths, self._cells, self._colour)
         self.findings = TextRows("Findings", {"Also found": 0}, lambda finding: [finding.text])
