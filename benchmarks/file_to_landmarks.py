@@ -2,7 +2,7 @@
 
 python benchmarks/file_to_landmarks.py [DATA]
 
-The two take turns on each test file, and each keeps its best of three times for it.
+The two take five turns each at all test files. A file counts with the median of its times.
 """
 
 import sys
@@ -42,13 +42,13 @@ def main(data):
     training, test = sets(data, "bioid")
     model = train(training)
     sides = (lambda path: model.locate(read_image(path))), dlib_landmarker(training)
-    seconds = np.zeros((3, len(test), len(sides)))
+    seconds = np.zeros((5, len(sides), len(test)))
     for place in np.ndindex(seconds.shape):
         start = time.perf_counter()
-        sides[place[2]](test.samples[place[1]].path)
+        sides[place[1]](test.samples[place[2]].path)
         seconds[place] = time.perf_counter() - start
     for name, average in ("Mean", np.mean), ("Median", np.median):
-        ours, peer = 1000 * average(seconds.min(axis=0), axis=0)
+        ours, peer = 1000 * average(np.median(seconds, axis=0), axis=1)
         print(f"{name}: {ours:.1f} ms, dlib {peer:.1f} ms, ratio {ours / peer:.2f} (target 1)")
 
 

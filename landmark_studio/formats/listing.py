@@ -32,6 +32,7 @@ class Folder:
         self.by_suffix: dict[str, list[str]] = {}
         self.subfolders: list[str] = []
         self._stems: dict[str, dict[str, str]] = {}
+        self._unpaired: dict[str, list[str]] = {}
         groups = defaultdict(list)
         for name in names:
             if name[0] != ".":
@@ -67,7 +68,12 @@ class Folder:
 
     def unpaired(self, suffix: str, images: Folder) -> list[str]:
         """The stems with this suffix that no image in that folder has."""
-        return list(filterfalse(images.image_stems.__contains__, self.stems(suffix)))
+        if images is self and suffix in self._unpaired:
+            return self._unpaired[suffix]
+        stems = list(filterfalse(images.image_stems.__contains__, self.stems(suffix)))
+        if images is self:
+            self._unpaired[suffix] = stems
+        return stems
 
     def reread(self) -> Folder:
         """Itself, with all that it has worked out, if it still has the same files."""

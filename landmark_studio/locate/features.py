@@ -56,6 +56,8 @@ def features_around(
     nearest = np.rint(points / step)
     cells = as_points(nearest).astype(np.intp)
     origin = cells.min(axis=0) - margin
-    width, height = cells.max(axis=0) + margin + 1 - origin
-    crop = picture.crop(compose(pose, similarity(step, step * complex(*origin))), (width, height))
+    width, height = (cells.max(axis=0) + margin + 1 - origin).tolist()
+    crop = picture.crop(
+        compose(pose, similarity(step, step * complex(*origin.tolist()))), (width, height)
+    )
     return gradient_features(crop), cells - origin, nearest * step

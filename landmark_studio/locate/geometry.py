@@ -29,6 +29,10 @@ def compose(outer: Affine, inner: Affine) -> Affine:
 
 def similarity(factor: ArrayLike, shift: ArrayLike = 0) -> Affine:
     """The map z -> factor * z + shift of the plane, with points as x + iy."""
+    if isinstance(factor, complex) and isinstance(shift, complex):
+        return np.array(
+            [[factor.real, -factor.imag, shift.real], [factor.imag, factor.real, shift.imag]]
+        )
     columns = np.empty((*np.broadcast(factor, shift).shape, 3), complex)
     columns[..., 0], columns[..., 1], columns[..., 2] = factor, np.multiply(factor, 1j), shift
     return np.ascontiguousarray(as_points(columns).mT)
@@ -51,7 +55,10 @@ def grid(pose: Affine, scale: float, origin: ArrayLike) -> Affine:
 
 def fit_similarity(source: Points, target: Points) -> Affine:
     """The least-squares similarity from `source` to `target`; NaN unless two points differ."""
-    z, w = np.broadcast_arrays(as_complex(source), as_complex(target))
+    z, w = as_complex(source), as_complex(target)
+    if z.ndim == w.ndim == 1 and abs((whole := fit_factor_and_shift(z, w))[0]) > 1e-9:
+        return similarity(*whole)
+    z, w = np.broadcast_arrays(z, w)
     both = np.isfinite(z) & np.isfinite(w)
     with np.errstate(invalid="ignore", divide="ignore"):
         z_mean, w_mean = (v.sum(-1, where=both) / both.sum(-1) for v in (z, w))
@@ -59,6 +66,14 @@ def fit_similarity(source: Points, target: Points) -> Affine:
         factor = (z.conj() * w).sum(-1, where=both) / (abs(z) ** 2).sum(-1, where=both)
     factor = np.where(abs(factor) > 1e-9, factor, np.nan)
     return similarity(factor, w_mean - factor * z_mean)
+
+
+def fit_factor_and_shift(z: Complex, w: Complex) -> tuple[complex, complex]:
+    """The same for one shape without gaps, in a fraction of the time."""
+    z_mean, w_mean = complex(z.sum()) / len(z), complex(w.sum()) / len(w)
+    centred = z - z_mean
+    factor = complex(np.vdot(centred, w - w_mean)) / (complex(np.vdot(centred, centred)) or np.nan)
+    return factor, w_mean - factor * z_mean
 
 
 def fit_mirrored(source: Points, target: Points) -> Affine:

@@ -12,7 +12,13 @@ from numpy.typing import NDArray
 
 from landmark_studio.labels import Points
 from landmark_studio.locate.arrays import Complex, Matrix
-from landmark_studio.locate.geometry import as_complex, as_points, similarity, transform
+from landmark_studio.locate.geometry import (
+    as_complex,
+    as_points,
+    fit_factor_and_shift,
+    similarity,
+    transform,
+)
 from landmark_studio.locate.mlll import Level, Scan
 from landmark_studio.locate.model_file import Arrays, Stored
 from landmark_studio.locate.picture import Picture
@@ -108,16 +114,13 @@ class Joint:
         self, picture: Picture, points: Points, index: int, radius: int
     ) -> tuple[Scan, Complex]:
         """Scores in the frame that `points` register to, and the points in that frame."""
-        mean, seen = as_complex(self.prior.mean), self.prior.seen
-        shape = as_complex(points)
-        known = seen & np.isfinite(shape)
-        source, target = mean[known], shape[known]
-        centred = source - source.mean()
-        factor = np.vdot(centred, target) / np.vdot(centred, centred) or 1e-6
-        shift = target.mean() - factor * source.mean()
+        mean, shape, reach = self.prior.places, as_complex(points), self.prior.extent
+        known = self.prior.seen & np.isfinite(shape)
+        factor, shift = fit_factor_and_shift(mean[known], shape[known])
+        factor = factor or 1e-6
         # A point far astray would ask for a huge crop.
-        offsets = as_points(np.where(known, (shape - shift) / factor - mean, 0))
-        unit = mean + as_complex(offsets.clip(-self.prior.extent, self.prior.extent))
+        offsets = np.where(known, (shape - shift) / factor - mean, 0).view(float)
+        unit = mean + np.maximum(np.minimum(offsets, reach), -reach).view(complex)
         return self.levels[index].scan(picture, similarity(factor, shift), unit, radius), unit
 
     def _support(self, index: int, scores: NDArray) -> tuple[NDArray[np.float64], float]:

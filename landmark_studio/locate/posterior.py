@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from landmark_studio.locate.arrays import Complex, Matrix
-from landmark_studio.locate.geometry import as_complex, as_points
+from landmark_studio.locate.geometry import as_points
 from landmark_studio.locate.mlll import Scan
 from landmark_studio.locate.shape_prior import ShapePrior, diagonal_blocks
 
@@ -33,7 +33,7 @@ def solve(
     powers = _powers(scan.radius, scan.step / size)
     scores = scan.values.reshape(count, -1) * np.float32(_SHARPNESS * boost)
     # From here on, lengths are in cells, from the centre of each point's map.
-    mean = (as_complex(prior.mean) - scan.centres) / size
+    mean = (prior.places - scan.centres) / size
     point = (start - scan.centres) / size
     stiffness = prior.precision * (prior.weight * size**2)
     window = np.full((count, 3), -0.5, np.float32)

@@ -13,8 +13,15 @@ from numpy.typing import NDArray
 from landmark_studio.labels import Points
 from landmark_studio.labels.matching import known_mean
 from landmark_studio.locate import geometry
-from landmark_studio.locate.arrays import Affine, Matrix
-from landmark_studio.locate.geometry import FLIP, align, fit_similarity, invert, transform
+from landmark_studio.locate.arrays import Affine, Complex, Matrix
+from landmark_studio.locate.geometry import (
+    FLIP,
+    align,
+    as_complex,
+    fit_similarity,
+    invert,
+    transform,
+)
 from landmark_studio.locate.model_file import Stored
 from landmark_studio.locate.shape import ShapeModel
 
@@ -38,6 +45,10 @@ class ShapePrior(Stored):
 
     SHAPES: ClassVar = {"mean": "n 2", "seen": "n", "covariance": "n 2 n 2"}
     LIMITS: ClassVar = {"mean": (-100, 100), "covariance": (-1e4, 1e4)}
+
+    @cached_property
+    def places(self) -> Complex:
+        return as_complex(self.mean)
 
     @cached_property
     def extent(self) -> float:
