@@ -94,7 +94,7 @@ def _serve(pipe: Any) -> None:
     """Run jobs until the other end closes, which is also how a job is cancelled."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     if hasattr(os, "nice"):
-        os.nice(5)
+        os.nice(15)
     with contextlib.suppress(EOFError, OSError, Cancelled):
         while True:
             pipe.send(_run(pipe, *pipe.recv()))
