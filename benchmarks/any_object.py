@@ -32,7 +32,7 @@ def measure(title: str, model: Model, test: Dataset, foreign: list[np.ndarray]) 
         f"| {title} | {model.instances} | {np.isfinite(errors).any(axis=1).sum()} of {len(test)} "
         f"| {extra} | {np.median(errors):.1f} | {np.mean(np.less_equal(errors, 10)):.1%} "
         f"| {sum(bool(model.locate(pixels)) for pixels in foreign)} of {len(foreign)} "
-        f"| {milliseconds(model.finder.find, test):.1f} |"
+        f"| {milliseconds(lambda grey: list(model.finder.find(Picture(grey))), test):.1f} |"
     )
 
 
@@ -40,7 +40,7 @@ def milliseconds(find, dataset: Dataset) -> float:
     images = [to_grey(sample.load()) for sample in dataset.samples]
     start = time.process_time()
     for grey in images:
-        list(find(Picture(grey)))
+        find(grey)
     return 1000 * (time.process_time() - start) / len(images)
 
 
