@@ -9,6 +9,7 @@ its labels. `responsiveness.py` calls this under Xvfb.
 import json
 import os
 import resource
+import shutil
 import statistics
 import sys
 import time
@@ -185,6 +186,7 @@ def jobs(probe, out):
     from landmark_studio.gui.crops import write_crops
     from landmark_studio.gui.export_dialog import start_export
     from landmark_studio.labels import Edit
+    from landmark_studio.workspace.directories import cache_directory
 
     bench, session, run = probe.bench, probe.session, probe.window.commands.run
     workspace, figures = session.workspace, out.setdefault("jobs", {})
@@ -202,6 +204,7 @@ def jobs(probe, out):
 
     measure("export", lambda: start_export(session, bench, session.output_path(".csv"), "csv"))
     measure("crops", lambda: write_crops(session, 256, session.output_path("-crops")))
+    shutil.rmtree(cache_directory() / "models", ignore_errors=True)
     measure("train", lambda: run("train"))
     measure("audit", lambda: run("audit"))
     measure("evaluate", bench.drawer.open("evaluation").run)
