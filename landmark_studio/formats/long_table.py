@@ -217,7 +217,7 @@ class LongTable(FilePerSet):
         label, spans = record.extra
         if index not in spans:
             image = table.sheet.values(record.span)[table.columns["image"]]
-            patch.append_lines([self._line(image, label, index, point)])
+            patch.append_lines([self._line(image, label, self._exif_word(image), index, point)])
             return
         values = {"x": point.x, "y": point.y}
         if point.state != record.values.states[index]:
@@ -233,20 +233,21 @@ class LongTable(FilePerSet):
     def add(self, patch: Patch, change: Change, shapes: list[Shape]) -> None:
         records = zip(self.records(change.image), change.kept, strict=True)
         last = max((record.extra[0] for record, new in records if new), key=natural_key, default="")
+        image = as_path_text(change.image)
+        exif = self._exif_word(image)
         for count, shape in enumerate(shapes, 1):
             is_number = last.isdecimal() and len(last) < 12
             label = f"{last}_{count}" if last and not is_number else str(int(last or -1) + count)
-            image = as_path_text(change.image)
             patch.append_lines(
-                self._line(image, label, *point) for point in enumerate(shape.points)
+                self._line(image, label, exif, *point) for point in enumerate(shape.points)
             )
 
-    def _line(self, image: str, label: str, slot: int, point: Point) -> str:
+    def _line(self, image: str, label: str, exif: str, slot: int, point: Point) -> str:
         table: Table = self.document.extra.table
         index, name = self._spellings[slot]
         words = [image, label, "" if index is None else str(index), as_text(as_in_file(name))]
         words += [point.x, point.y, self._state_word(point.state)]
-        cells = [self._exif_word(image) if h == "exif" else "" for h in table.headings]
+        cells = [exif if h == "exif" else "" for h in table.headings]
         for heading, word in zip(COLUMNS, words, strict=True):
             if heading in table.columns:
                 cells[table.columns[heading]] = word

@@ -13,8 +13,6 @@ from landmark_studio.gui.session import Notice, Session
 from landmark_studio.wording import counted
 from landmark_studio.workspace import ChangedSinceSave, Conflict, Conflicts, SaveReport, Side
 
-SAVING = "Saving"
-
 
 class Saver:
     """One save is in flight at a time; a request meanwhile runs after it."""
@@ -62,7 +60,11 @@ class Saver:
             return
         save = partial(self._workspace.save, choices=choices)
         self._start(
-            SAVING, save, partial(self._saved, then), partial(self._save_failed, choices or {})
+            "Saving",
+            save,
+            partial(self._saved, then),
+            partial(self._save_failed, choices or {}),
+            moves_labels=False,
         )
 
     def restore(self) -> None:
@@ -96,13 +98,14 @@ class Saver:
         work: Callable[..., object],
         done: Callable[..., None],
         failed: Callable[[StudioError], None] | None,
+        moves_labels: bool = True,
     ) -> None:
         self._job = self._session.jobs.start(
             title,
             work,
             done=done,
             failed=failed,
-            ended=partial(self._ended, title != SAVING),
+            ended=partial(self._ended, moves_labels),
             in_process=False,
         )
         self._session.changed.emit()
