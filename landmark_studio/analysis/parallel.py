@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import multiprocessing
+import pickle
 import time
 from collections import deque
 from collections.abc import Callable, Collection, Generator, Iterator
-from concurrent.futures import BrokenExecutor
-from contextlib import AbstractContextManager, contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
 from itertools import islice
+from queue import SimpleQueue
 from typing import Any, TypeVar
 
 from landmark_studio.errors import StudioError
@@ -25,13 +27,6 @@ WARM_UP = 0.3  # seconds of work from which the rest is estimated
 BATCH = 0.2  # seconds of work in one message
 POLL = 0.1  # seconds between progress calls while waiting
 CLUSTER_BATCH = 8  # items in one message to a cluster, where their cost is not known
-THREAD_VARIABLES = (
-    "OMP_NUM_THREADS",
-    "OPENBLAS_NUM_THREADS",
-    "MKL_NUM_THREADS",
-    "VECLIB_MAXIMUM_THREADS",
-    "OPENCV_FOR_THREADS_NUM",
-)
 
 
 def parallel_map(
@@ -83,8 +78,9 @@ def parallel_map(
 
 
 def worth_a_pool(count: int, seconds_each: float) -> bool:
-    may_have_children = not multiprocessing.current_process().daemon
-    return may_have_children and count > 1 and count * seconds_each > WORTH_A_POOL and _cores() > 1
+    if multiprocessing.current_process().daemon:  # in another pool, which has the other cores
+        return False
+    return count > 1 and count * seconds_each > WORTH_A_POOL and _cores() > 1
 
 
 def _result(future: Any, report: Callable[[], None]) -> list:
@@ -116,40 +112,43 @@ def _apply(function: Callable, batch: list) -> list:
 _installed: list[Callable] = []  # in a worker process: the function of its map
 
 
-def _install(function: Callable) -> None:
-    _installed[:] = [function]
+def _install(pickled_function: bytes, progress: Progress) -> None:
+    _installed[:] = [pickle.loads(pickled_function)]
 
 
-def _apply_installed(batch: list) -> list:
+def _apply_installed(batch: list, progress: Progress) -> list:
     return _apply(_installed[0], batch)
 
 
 @contextmanager
-def _processes(function: Callable, workers: int) -> Iterator[Pool]:
-    # Unlike the standard pool, loky's can be killed and does not run the user's script again.
-    from joblib.externals.loky import ProcessPoolExecutor
+def _processes(function: Callable, count: int) -> Iterator[Pool]:
+    """For each worker there is a thread, which hands it a batch and waits for the outputs."""
+    import cloudpickle
 
-    executor = ProcessPoolExecutor(
-        workers,
-        timeout=60,  # so that workers do not outlive a parent that was killed
-        initializer=_install,
-        initargs=(function,),
-        env=dict.fromkeys(THREAD_VARIABLES, str(max(1, _cores() // workers))),
-    )
+    from landmark_studio.workers import Worker
 
-    def submit(batch: list) -> Any:
-        future = executor.submit(_apply_installed, batch)
-        # loky fails if it is killed before it has passed a job on; it has room for two a worker.
-        while not (future.running() or future.done()):
-            time.sleep(0.001)
-        return future
+    install = partial(_install, cloudpickle.dumps(function))
+    free: SimpleQueue[Worker] = SimpleQueue()
+    prepared: set[Worker] = set()
 
-    try:
-        yield submit, workers
-    except BrokenExecutor as error:
-        raise StudioError("A worker process died, perhaps for lack of memory") from error
-    finally:
-        executor.shutdown(kill_workers=True)
+    def run(batch: list) -> list:
+        worker = free.get()
+        try:
+            if worker not in prepared:
+                worker.run(install)
+                prepared.add(worker)
+            return worker.run(partial(_apply_installed, batch))
+        finally:
+            free.put(worker)
+
+    with ExitStack() as stack:
+        for _ in range(count):
+            worker = Worker(threads=max(1, _cores() // count))
+            stack.callback(worker.stop)
+            free.put(worker)
+        threads = ThreadPoolExecutor(count)
+        stack.callback(threads.shutdown, wait=False, cancel_futures=True)
+        yield partial(threads.submit, run), count
 
 
 @contextmanager

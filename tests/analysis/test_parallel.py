@@ -3,6 +3,7 @@ import os
 import time
 from itertools import islice
 
+import psutil
 import pytest
 
 from landmark_studio.analysis import parallel
@@ -43,10 +44,10 @@ def test_cancelling_stops_workers_in_the_middle_of_an_item():
         if len(calls) > 3:
             raise Cancelled
 
-    before = set(multiprocessing.active_children())
+    before = set(psutil.Process().children())
     with pytest.raises(Cancelled):
         list(parallel_map(time.sleep, [600, 600], "s", progress, seconds_each=600))
-    assert set(multiprocessing.active_children()) <= before
+    assert set(psutil.Process().children()) <= before
 
 
 def test_a_worker_that_dies_is_reported():
@@ -58,3 +59,12 @@ def test_a_daemon_process_works_alone(monkeypatch):
     monkeypatch.setitem(multiprocessing.current_process()._config, "daemon", True)
     outputs = parallel_map(lambda n: (n, os.getpid()), range(9), "s", seconds_each=10)
     assert list(outputs) == [(n, os.getpid()) for n in range(9)]
+
+
+def test_an_exception_in_a_worker_keeps_its_type_and_tells_where_it_arose():
+    def work(number):
+        return 1 / number
+
+    with pytest.raises(ZeroDivisionError) as caught:
+        list(parallel_map(work, [1, 0], "s", seconds_each=10))
+    assert "in work" in caught.value.__notes__[0]
