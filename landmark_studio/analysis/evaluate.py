@@ -75,7 +75,7 @@ def evaluate_model(
     match_schemes(select_points(dataset.scheme, protocol.points), model.scheme)
     outcomes = locate_labelled(dataset, model, protocol, "Evaluating", progress)
     title, notes = "Errors of the model", []
-    if all(outcome.seen for outcome in outcomes.values()):
+    if all(outcome.seen for outcome in outcomes.values() if not outcome.problem):
         title = "Errors of the model on its own training images"
         notes.append("Errors on new images will be larger: cross-validate to measure them.")
     elif seen := [image for image, outcome in outcomes.items() if outcome.seen]:
@@ -126,7 +126,9 @@ def able_to_run(settings: Settings, methods: Sequence[str]) -> Settings:
 
 
 def too_few() -> StudioError:
-    return StudioError("Cross-validation needs at least two different labelled images to train on")
+    return StudioError(
+        "Cross-validation needs at least two different labelled images that can be read"
+    )
 
 
 def split_notes(split: Split, dataset: Dataset, evaluated: Collection[str]) -> list[str]:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from math import ceil
@@ -77,10 +78,18 @@ def train_folds(
 def train_if_possible(
     dataset: Dataset, settings: Settings, progress: Progress = silent
 ) -> Model | None:
-    """None if a fold's share of a small set has no object with two points to learn from."""
-    if any(i.present.sum() > 1 for sample in dataset.samples for i in sample.instances):
-        return train(dataset, settings, progress)
-    return None
+    """None if a fold's share of a small set has nothing to learn from."""
+    return train(dataset, settings, progress) if can_train(dataset) else None
+
+
+def can_train(dataset: Dataset) -> bool:
+    """Whether there is an object with two points in an image that can be read."""
+    for sample in dataset.samples:
+        if any(instance.present.sum() > 1 for instance in sample.instances):
+            with suppress(StudioError):
+                sample.load()
+                return True
+    return False
 
 
 def split_folds(

@@ -148,7 +148,7 @@ def _processes(function: Callable, count: int) -> Iterator[Pool]:
             free.put(worker)
         threads = ThreadPoolExecutor(count)
         stack.callback(threads.shutdown, wait=False, cancel_futures=True)
-        yield partial(threads.submit, run), count
+        yield (lambda batch: threads.submit(run, batch)), count
 
 
 @contextmanager

@@ -141,7 +141,8 @@ def tune(
         _print([found.title, *figures.captions(found.evaluation)], [found.table()])
         print(f"\n{found.verdict()}")
     if adopt:
-        with studio.Workspace.open(dataset, options) as workspace:
+        # Not as a window would, which remembers the options and takes up the unsaved edits.
+        with studio.Workspace.open(dataset, options, "fresh") as workspace:
             adopt_settings(workspace, found.best_settings)
         note("Adopted the best settings for this data set.")
 

@@ -22,7 +22,8 @@ from landmark_studio.locate.shape import ShapeModel
 from landmark_studio.progress import Progress, silent
 from landmark_studio.workspace.models import ModelChoice, Models
 from landmark_studio.workspace.reference import Reference
-from landmark_studio.workspace.training import spread, train_models
+from landmark_studio.workspace.training import MOST_IMAGES, train_models
+from landmark_studio.workspace.training_set import spread
 
 
 def bilbo_cases(
@@ -110,4 +111,4 @@ def _shapes(dataset: Dataset) -> ShapeModel | None:
 
 
 def _spread(dataset: Dataset) -> Dataset:
-    return Dataset(dataset.scheme, spread(dataset.samples))
+    return Dataset(dataset.scheme, spread(dataset.samples, MOST_IMAGES))

@@ -16,7 +16,8 @@ from landmark_studio.locate import Model
 from landmark_studio.progress import Progress, silent
 from landmark_studio.workspace.models import proposals_of
 from landmark_studio.workspace.reference import Reference
-from landmark_studio.workspace.training import Trained, spread
+from landmark_studio.workspace.training import Trained
+from landmark_studio.workspace.training_set import spread
 from landmark_studio.workspace.workspace import Workspace
 
 MOST_CHECKED = 60  # labelled images behind the error

@@ -20,7 +20,7 @@ from landmark_studio.labels import (
 from landmark_studio.locate import Model, Settings, starter_model
 from landmark_studio.locate.trace import Result
 from landmark_studio.wording import counted
-from landmark_studio.workspace.settings import KIND, needs_training
+from landmark_studio.workspace.settings import KIND, locating_settings, needs_training
 from landmark_studio.workspace.training import Trained
 from landmark_studio.workspace.workspace import STARTER_SCHEME, Workspace
 
@@ -51,8 +51,7 @@ class Models:
 
     def _with_adopted_settings(self, model: Model) -> Model:
         """Those that need no training hold at once, and for any model."""
-        marks = self._workspace.marks(KIND)
-        settings = model.settings.updated({k: v for k, v in marks.items() if not needs_training(k)})
+        settings = locating_settings(self._workspace, model)
         if settings == model.settings:
             return model
         tuned = self._tuned.get((model, settings)) or model.with_settings(settings)

@@ -1,6 +1,6 @@
 """The landmarker's settings that were adopted for a data set."""
 
-from landmark_studio.locate import SETTINGS, Settings
+from landmark_studio.locate import SETTINGS, Model, Settings
 from landmark_studio.workspace.workspace import Workspace
 
 KIND = "settings"  # of the marks, whose keys are as `Settings.updated` takes them
@@ -8,6 +8,18 @@ KIND = "settings"  # of the marks, whose keys are as `Settings.updated` takes th
 
 def adopted_settings(workspace: Workspace) -> Settings:
     return Settings().updated(workspace.marks(KIND))
+
+
+def training_settings(workspace: Workspace) -> Settings:
+    """Only the adopted settings that need training, so that a model outlasts changes to others."""
+    marks = workspace.marks(KIND)
+    return Settings().updated({key: marks[key] for key in marks if needs_training(key)})
+
+
+def locating_settings(workspace: Workspace, model: Model) -> Settings:
+    """The model's settings, with the adopted ones that need no training in their place."""
+    marks = workspace.marks(KIND)
+    return model.settings.updated({key: marks[key] for key in marks if not needs_training(key)})
 
 
 def adopt_settings(workspace: Workspace, settings: Settings) -> None:

@@ -10,21 +10,18 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 from landmark_studio import locate
 from landmark_studio.errors import StudioError
-from landmark_studio.labels import (
-    Dataset,
-)
+from landmark_studio.formats.files import stamp
+from landmark_studio.formats.source import Source
+from landmark_studio.labels import Dataset
 from landmark_studio.locate import Model, Settings
-from landmark_studio.progress import Progress, silent, tracked
+from landmark_studio.progress import Progress, silent
 from landmark_studio.workspace.directories import cache_directory, name_for
 from landmark_studio.workspace.reference import Reference
-from landmark_studio.workspace.settings import KIND, needs_training
-from landmark_studio.workspace.workspace import Workspace
-
-T = TypeVar("T")
+from landmark_studio.workspace.settings import locating_settings, training_settings
+from landmark_studio.workspace.training_set import training_set
 
 MOST_IMAGES = 2000  # spread over a larger set; more would add time and little accuracy
 
@@ -46,14 +43,14 @@ class Trained:
 
 def train_models(reference: Reference, progress: Progress = silent) -> Iterator[Trained | None]:
     """Models of the labels as they are now: from the cache, or the full one and then all."""
-    from landmark_studio.analysis.folds import split_folds, train_folds
+    from landmark_studio.analysis.folds import can_train, split_folds, train_folds
 
     with reference.open() as workspace:
-        dataset, marks = _training_sample(workspace, progress), workspace.marks(KIND)
-        settings = Settings().updated({k: v for k, v in marks.items() if needs_training(k)})
-        home = cache_directory() / "models" / name_for(workspace.source.path)
-    folder = home / _fingerprint(dataset, settings)
-    if (cached := _load(folder)) or not len(dataset):
+        dataset = training_set(workspace, progress, most=MOST_IMAGES)
+        settings, source = training_settings(workspace), workspace.source
+    home = cache_directory() / "models" / name_for(source.path)
+    folder = home / _fingerprint(source, dataset, settings)
+    if (cached := _load(folder)) or not can_train(dataset):
         yield cached
         return
     started = time.perf_counter()
@@ -68,32 +65,22 @@ def train_models(reference: Reference, progress: Progress = silent) -> Iterator[
         _store(trained, folder)
 
 
-def spread(items: Sequence[T], most: int = MOST_IMAGES, shift: int = 0) -> Sequence[T]:
-    """At most `most` of them, evenly spaced. Another `shift` gives others."""
-    step = len(items) // most + 1
-    return items[shift % step :: step]
+def learned_model(reference: Reference, progress: Progress = silent) -> Model:
+    """The model of all the labels as they are now, under all the adopted settings."""
+    if (trained := next(train_models(reference, progress))) is None:
+        raise StudioError(f"{reference.path}: has no labels to train on")
+    with reference.open() as workspace:
+        return trained.full.with_settings(locating_settings(workspace, trained.full))
 
 
-def _training_sample(workspace: Workspace, progress: Progress) -> Dataset:
-    excluded = workspace.marks("excluded")
-    images = [
-        image for image in workspace.images if image not in excluded and workspace.has_labels(image)
-    ]
-    samples = []
-    for image in tracked(spread(images), "Reading labels", progress):
-        with suppress(StudioError):  # the image list shows what is broken
-            sample = workspace.sample(image)
-            has_shape = any(instance.present.sum() > 1 for instance in sample.instances)
-            if has_shape and sample.path and sample.path.is_file():
-                samples.append(sample)
-    return Dataset(workspace.scheme, samples)
-
-
-def _fingerprint(dataset: Dataset, settings: Settings) -> str:
+def _fingerprint(source: Source, dataset: Dataset, settings: Settings) -> str:
     # The landmarker's own files count too, so that an upgrade trains anew.
-    code = sorted(Path(locate.__file__).parent.glob("*.py"))
-    files = [*code, *(sample.path for sample in dataset.samples if sample.path)]
-    stamps = [(str(file), (stat := file.stat()).st_size, stat.st_mtime_ns) for file in files]
+    files = sorted(Path(locate.__file__).parent.glob("*.py"))
+    for sample in dataset.samples:
+        image = source.image_path(sample.image)
+        # Without a file of its own, an image may be embedded in its label file.
+        files += [image] if image.is_file() else source.label_files(sample.image)
+    stamps = [(str(file), stamp(file)) for file in files]
     loaders = [repr(sample.load) for sample in dataset.samples]
     digest = hashlib.sha256(repr((dataset.scheme, settings, stamps, loaders)).encode())
     for sample in dataset.samples:

@@ -75,3 +75,40 @@ def test_crops_form_a_data_set_of_their_own(cli, refused, faces, tmp_path):
 def test_bad_options_are_refused_in_one_line(refused, faces, monkeypatch, arguments, cause):
     monkeypatch.chdir(faces)
     assert cause in refused(arguments[0], faces, *arguments[1:])
+
+
+def test_a_model_is_evaluated_on_its_training_set_though_an_image_is_broken(cli, faces, tmp_path):
+    cli("train", faces, "-o", tmp_path / "m", "--set", "copies=2")
+    broken = min(faces.glob("p0*"))
+    broken.write_bytes(b"no image")
+    run = cli("evaluate", faces, "--model", tmp_path / "m", "--json")
+    joint = json.loads(run.out)["methods"]["joint"]
+    assert (run.code, joint["objects"], joint["missed"]) == (0, 4, 1)
+    assert broken.name in run.err and "cross-validate to measure them" in run.err
+
+
+def test_adopting_settings_does_not_make_the_options_of_that_run_last(cli, faces):
+    run = cli("tune", faces, *QUICK, "--sweep", "bilbo_weight=1,2", "--adopt", "--origin", 1)
+    with Workspace.open(faces) as workspace:
+        assert run.code == 0 and workspace.marks("settings")["copies"] == 2
+        assert workspace.source.origin == 0
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "train -o m",
+        "evaluate",
+        "tune --sweep bilbo_weight=1,2",
+        "audit -o s.csv",
+        "crops out",
+        "export out.csv",
+        "restore",
+    ],
+)
+def test_a_coco_file_without_images_gets_one_line(refused, tmp_path, monkeypatch, command):
+    monkeypatch.chdir(tmp_path)
+    annotation = {"id": 1, "image_id": 1, "category_id": 1, "keypoints": [1, 2, 2, 30, 40, 2]}
+    (tmp_path / "moths.json").write_text(json.dumps({"annotations": [annotation]}))
+    name, *rest = command.split()
+    assert refused(name, "moths.json", *rest).startswith("Error: ")

@@ -135,6 +135,7 @@ class TuningPanel(MeasuringPanel):
         except StudioError as error:
             self.session.complain(str(error))
             return
+        self.session.predictor.refresh()  # some settings hold at once, and for any model
         self.session.predictor.labels_changed()
         self.reset_button.setEnabled(settings != Settings())
         changes = describe(workspace.marks("settings")) or "the default settings"

@@ -12,6 +12,7 @@ from landmark_studio.labels.derive import select_points
 from landmark_studio.progress import Progress, silent
 from landmark_studio.workspace.settings import adopted_settings
 from landmark_studio.workspace.tasks.common import AnyPath, Openable, check_output, opened
+from landmark_studio.workspace.training_set import training_set
 from landmark_studio.workspace.workspace import ASSUMED
 
 
@@ -36,13 +37,14 @@ def train(
         if out is not None:
             check_output(source, Path(out))
         chosen = select_points(source.scheme, points)
-        labels = chosen.dataset(workspace.training_set(progress, problems))
+        labels = chosen.dataset(training_set(workspace, progress, problems))
         settings = settings or adopted_settings(workspace)
     source.require_images()
     left_out = images_like([sample.image for sample in labels.samples], exclude)
     labels = replace(labels, samples=[s for s in labels.samples if s.image not in left_out])
     if not labels.samples:
-        raise StudioError(problems[0] if problems else f"{source.root}: has no labels to train on")
+        nothing = f"{source.root}: has no labels to train on; an object needs two points or more"
+        raise StudioError(problems[0] if problems else nothing)
     model = locate.train(labels, settings, progress)
     if out is not None:
         Path(out).parent.mkdir(parents=True, exist_ok=True)
