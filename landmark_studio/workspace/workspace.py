@@ -21,7 +21,8 @@ from landmark_studio.workspace.choices import open_as_chosen, remember, remember
 from landmark_studio.workspace.draft import APPLIED, Draft
 from landmark_studio.workspace.history import Correction, corrections
 from landmark_studio.workspace.journal import Journal
-from landmark_studio.workspace.merge import Conflict, Side, by_key, labels_of, with_proposals
+from landmark_studio.workspace.merge import Conflict, Side, by_key, labels_of
+from landmark_studio.workspace.proposals import with_proposals
 from landmark_studio.workspace.view import View
 
 Mode = Literal["edit", "look", "fresh", "apply"]
