@@ -64,7 +64,7 @@ class Bench(QWidget):
         self.images = ImagesPanel(session, leave=self.canvas.setFocus)
         self.layers = LayersPanel(session)
         self.landmarks = LandmarksPanel(session, self.editor)
-        self.drawer = Drawer(lambda panel: panel(self))
+        self.drawer = Drawer(self._build_panel)
         self.status = StatusLine(self.canvas, self.saver)
         commands.add(bench_commands(self))
         self.load_icons()
@@ -79,11 +79,18 @@ class Bench(QWidget):
     def finish_opening(self) -> None:
         """What can wait until the first image shows."""
         self.session.predictor.train()
-        for name in FEATURES:
-            self.features[name.partition(":")[0]] = pkgutil.resolve_name(f"{__package__}.{name}")(
-                self
-            )
+        self._install_features()
         self._is_open = True
+
+    def _install_features(self) -> None:
+        for name in FEATURES:
+            module = name.partition(":")[0]
+            if module not in self.features:
+                self.features[module] = pkgutil.resolve_name(f"{__package__}.{name}")(self)
+
+    def _build_panel(self, panel: Callable[["Bench"], QWidget]) -> QWidget:
+        self._install_features()  # panels rely on them, and may be opened while the image loads
+        return panel(self)
 
     def load_icons(self) -> None:
         for id, command in self.commands.commands.items():

@@ -22,7 +22,9 @@ class Editor:
         self._last_nudge: tuple[object, float] = (None, 0.0)
         self._blank: int | None = None  # the key of the instance that is being clicked through
         self._awaited: tuple[str, int, Prediction | None] | None = None
+        self._awaited_box: tuple[str, Prediction | None] | None = None
         session.prediction_changed.connect(self._fill_gaps)
+        session.prediction_changed.connect(self._propose_box_fit)
 
     @property
     def has_instance(self) -> bool:
@@ -126,6 +128,11 @@ class Editor:
     def remove_instance(self) -> None:
         session, gone = self._session, self._instance
         others = tuple(instance for instance in session.instances if instance.key != gone.key)
+        if all(one.key != gone.key for one in session.workspace.instances(session.image)):
+            # It was only shown. Once it is in the journal, undo can bring it back.
+            session.workspace.propose({session.image: session.instances})
+        if gone.proposed.any():
+            session.rejections.add(session.image, gone)
         session.apply(Edit("Remove an instance", {session.image: others}))
         session.select(())
 
@@ -138,6 +145,12 @@ class Editor:
             self._blank = None
             self._awaited = session.image, self._instance.key, session.prediction
         session.predictor.start_from(session.image, partial(Model.refine, start=start))
+
+    def start_in_box(self, corners: Points) -> None:
+        """Run the model in a drawn box, and propose what it finds there."""
+        session = self._session
+        self._awaited_box = session.image, session.prediction
+        session.predictor.start_from(session.image, partial(Model.locate_in, box=corners))
 
     def step_landmark(self, by: int) -> None:
         selected, count = self._selected, len(self._session.scheme)
@@ -156,7 +169,28 @@ class Editor:
             return None
         claimed = {id(result) for result in prediction.matched(self._session.instances).values()}
         free = (result for result in prediction.results if id(result) not in claimed)
-        return next((Instance.of(prediction.shape(r), authors=Author.PROPOSAL) for r in free), None)
+        proposals = tuple(Instance.of(prediction.shape(r), authors=Author.PROPOSAL) for r in free)
+        return next(iter(self._session.rejections.others(self._session.image, proposals)), None)
+
+    def _propose_box_fit(self) -> None:
+        """The fit goes into the instance that is there, else into an empty one, else a new one."""
+        session, prediction = self._session, self._session.prediction
+        if self._awaited_box is None or prediction is None or self._awaited_box[1] is prediction:
+            return
+        (image, _), self._awaited_box = self._awaited_box, None
+        if image != session.image or prediction.started is None or not session.can_edit:
+            return
+        matched = prediction.matched(session.instances)
+        there = [one for one in session.instances if matched.get(one.key) is prediction.started]
+        empty = [one for one in session.instances if not one.present.any()]
+        before = next(iter(there + empty), Instance.empty(len(session.scheme)))
+        shape = prediction.shape(prediction.started)
+        gaps = np.isfinite(shape[:, 0]) & ~before.confirmed().present
+        fit = before.placed(gaps, shape[gaps], Author.PROPOSAL)
+        if fit != before:
+            instances = self._with(fit) if there or empty else (*session.instances, fit)
+            session.apply(Edit("Fit a drawn box", {image: instances}))
+        session.select((), fit.key)
 
     def _fill_gaps(self) -> None:
         session = self._session

@@ -67,9 +67,11 @@ class Jobs(QObject):
 
         def finish(callback: Callable[[Any], object], value: Any) -> None:
             self.running.remove(job)
-            deliver(callback, value)
-            ended()
-            self.changed.emit()
+            try:
+                deliver(callback, value)
+            finally:  # an unexpected error must not leave its owner waiting for good
+                ended()
+                self.changed.emit()
 
         def work() -> None:
             from landmark_studio.workspace.jobs import run_in_process

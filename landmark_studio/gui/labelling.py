@@ -134,8 +134,11 @@ class Labelling(QObject):
 
         def keep(batch: Mapping[str, Instances]) -> None:
             nonlocal count
-            self._workspace.propose(batch)
-            count += sum(map(bool, batch.values()))
+            wanted = {image: session.rejections.others(image, batch[image]) for image in batch}
+            self._workspace.propose(wanted)
+            for image, proposals in wanted.items():  # an image labelled meanwhile gets none
+                keys = {one.key for one in self._workspace.instances(image)}
+                count += any(one.key in keys for one in proposals)
 
         def ended() -> None:
             self._proposing = None

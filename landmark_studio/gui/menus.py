@@ -30,7 +30,7 @@ def _file(bench: Bench) -> Iterator[Command]:
         "Restore Files from Before the Last Save…",
         saver.restore,
     )
-    yield Command("reload", "File#about", "Reload Labels from Disk", saver.reload, ("F5",))
+    yield Command("reload", "File#about", "Reload from Disk", saver.reload, ("F5",))
     yield Command(
         "source", "File#about", "Data Set Settings…", partial(_show_source, bench), ("Ctrl+I",)
     )

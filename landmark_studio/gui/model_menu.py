@@ -11,11 +11,14 @@ from landmark_studio.gui.canvas.gestures import Box
 from landmark_studio.gui.canvas.widget import Canvas, Tool
 from landmark_studio.gui.commands import Command
 from landmark_studio.gui.dialogs import choose_file, choose_new_file
+from landmark_studio.gui.editing import Editor
 from landmark_studio.gui.session import Session
 from landmark_studio.labels import Points
 from landmark_studio.locate import Model
 from landmark_studio.progress import Progress
+from landmark_studio.workspace.reference import Reference
 from landmark_studio.workspace.tasks.common import check_output
+from landmark_studio.workspace.training import learned_model
 
 if TYPE_CHECKING:
     from landmark_studio.gui.bench import Bench
@@ -31,7 +34,7 @@ def model_commands(bench: Bench) -> Iterator[Command]:
         "box",
         "Model#start",
         "Start from a Drawn Box",
-        partial(_draw_box, bench.canvas),
+        partial(_draw_box, bench.canvas, bench.editor),
         ("B",),
         has_model,
     )
@@ -84,13 +87,11 @@ def model_commands(bench: Bench) -> Iterator[Command]:
     )
 
 
-def _draw_box(canvas: Canvas) -> None:
-    session = canvas.session
-
+def _draw_box(canvas: Canvas, editor: Editor) -> None:
     def start(corners: Points) -> None:
         canvas.set_tool(None)
         if (corners[2] - corners[0]).min() > 0:
-            session.predictor.start_from(session.image, partial(Model.locate_in, box=corners))
+            editor.start_in_box(corners)
 
     canvas.set_tool(
         Tool("Drag a box round the object. Esc cancels.", partial(Box, canvas, use=start))
@@ -114,17 +115,20 @@ def _load_model(bench: Bench) -> None:
 
 def _save_model(bench: Bench) -> None:
     session = bench.session
-    trained = session.predictor.models.trained
 
-    def save(path: Path) -> None:
+    def save(path: Path, model: Model) -> None:
         def write(progress: Progress) -> None:
-            assert trained is not None
             check_output(session.workspace.source, path)
-            trained.full.save(path)
+            model.save(path)
 
         told = f"Saved the model as {path}"
         session.jobs.start(
             "Saving the model", write, done=lambda _: session.tell(told), in_process=False
         )
 
-    choose_new_file(bench, "Save the learned model", save, session.output_path(".model"))
+    def learn(path: Path) -> None:
+        """The model at hand may be older than the labels or the settings."""
+        reference = Reference.to(session.workspace)
+        session.jobs.start("Saving the model", learned_model, reference, done=partial(save, path))
+
+    choose_new_file(bench, "Save the learned model", learn, session.output_path(".model"))

@@ -22,6 +22,7 @@ class Prediction:
     about: str = ""  # which model this is, or why there is none
     results: Sequence[Result] = ()
     is_preview: bool = False  # while the search for more objects goes on
+    started: Result | None = None  # the one of `results` that the user last started by hand
     _last_match: list[tuple[Instances, dict[int, Result]]] = field(default_factory=list, init=False)
 
     @cached_property

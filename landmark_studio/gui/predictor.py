@@ -145,12 +145,14 @@ class Predictor:
             if time.monotonic() > due and image not in self._starts:
                 yield replace(prediction, results=tuple(results), is_preview=True)
                 due = time.monotonic() + PREVIEW_SECONDS
+        started = None
         for start in self._starts.get(image, ()):
             try:
-                result = start(model, pixels, methods=methods, trace=True)
+                started = result = start(model, pixels, methods=methods, trace=True)
             except StudioError:  # from points that this model has not learned
+                started = None
                 continue
             shapes = [other.shapes[model.default_method] for other in results]
             (same,) = match_shapes([result.shapes[model.default_method]], shapes)
             results = [other for i, other in enumerate(results) if i != same] + [result]
-        return replace(prediction, results=results)
+        return replace(prediction, results=results, started=started)

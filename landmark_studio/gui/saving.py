@@ -81,8 +81,9 @@ class Saver:
         """Show what other programs have changed. Unsaved edits stay."""
 
         def reloaded(_: None) -> None:
+            self._session.reload_images()
             self._session.predictor.labels_changed()
-            self._session.tell("Reloaded the labels.")
+            self._session.tell("Reloaded the labels and images.")
 
         if self._job is None:
             self._start("Reloading", lambda progress: self._workspace.refresh(), reloaded, None)

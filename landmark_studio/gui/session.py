@@ -14,6 +14,7 @@ from landmark_studio.gui.picture import Picture
 from landmark_studio.gui.prediction import Prediction
 from landmark_studio.gui.predictor import Predictor
 from landmark_studio.gui.prefetch import Prefetcher
+from landmark_studio.gui.rejections import Rejections
 from landmark_studio.gui.sight import Sight
 from landmark_studio.gui.ui_thread import Soon
 from landmark_studio.gui.view import View
@@ -36,6 +37,7 @@ class Notice:
 
 class Session(Sight, QObject):
     image_changed = Signal()  # another image, or its picture has arrived
+    images_reloaded = Signal()  # whatever was made from their pixels is out of date
     prediction_changed = Signal()
     labels_changed = Signal(object)  # the images concerned
     selection_changed = Signal()
@@ -58,6 +60,7 @@ class Session(Sight, QObject):
         self._has_jumped = False
         self._room = 1  # how many pictures of the present size to decode ahead
         self._edited: set[str] = set()  # by the user, so new proposals stay away
+        self.rejections = Rejections(workspace)
         self._pictures = Prefetcher(self._prepare, self._picture_arrived, threads=2, spare=1)
         self.predictor = Predictor(
             workspace, self.jobs, model, self._pixels, self._prediction_arrived
@@ -107,7 +110,8 @@ class Session(Sight, QObject):
 
     @property
     def is_settled(self) -> bool:
-        return not (self.is_loading or self._after_paint.isActive()) and self.predictor.is_settled
+        is_decoded = self._pictures.get(self.image) is not None
+        return is_decoded and not self._after_paint.isActive() and self.predictor.is_settled
 
     def show(self, image: str, row: int | None = None) -> None:
         """Go to an image. Giving its `row` saves a search of the list."""
@@ -151,6 +155,13 @@ class Session(Sight, QObject):
 
     def _row_of(self, image: str) -> int:
         return self.order.index(image) if image in self.order else -1
+
+    def reload_images(self) -> None:
+        """Decode and predict anew. The present picture stays until its successor is there."""
+        self._pictures.forget()
+        self._look_ahead()
+        self.predictor.refresh()
+        self.images_reloaded.emit()
 
     def _prepare(self, image: str) -> Picture:
         with suppress(StudioError):  # told when the image is shown
@@ -297,5 +308,5 @@ class Session(Sight, QObject):
         is_untouched = all((i.proposed == i.present).all() and i.present.any() for i in instances)
         if is_untouched and prediction and image not in self._edited:
             # The newest model's. Not journalled until the user touches one: looking writes nothing.
-            return prediction.proposals or instances
+            return self.rejections.others(image, prediction.proposals) or instances
         return instances

@@ -73,7 +73,11 @@ class SourceDialog(QDialog):
         if index := self.labels.currentIndex():
             self._bench.reopen(*source.alternatives[index - 1][1:])
             return
-        wanted = self.origin.currentData(), self.exif.isChecked(), self._images
-        if wanted != (source.origin, source.exif, workspace.options.images):
-            options = replace(workspace.options, origin=wanted[0], exif=wanted[1], images=wanted[2])
+        # What the user left alone stays assumed: a stated EXIF rule overrides the labels' own.
+        options = replace(workspace.options, images=self._images)
+        if self.origin.currentData() != source.origin:
+            options = replace(options, origin=self.origin.currentData())
+        if self.exif.isChecked() != source.exif:
+            options = replace(options, exif=self.exif.isChecked())
+        if options != workspace.options:
             self._bench.reopen(workspace.path, options)

@@ -55,6 +55,7 @@ class TileGrid(QAbstractScrollArea):
         self.tiles = self._no_tiles()
         self._asking = QTimer(self, singleShot=True, interval=ASK_MS)
         self._asking.timeout.connect(self._ask)
+        session.images_reloaded.connect(self._forget_tiles)
         self.setAccessibleName(name)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
@@ -115,6 +116,10 @@ class TileGrid(QAbstractScrollArea):
         self._asking.stop()
         self.tiles.close()
         self.tiles = self._no_tiles()
+
+    def _forget_tiles(self) -> None:
+        self.tiles.forget()
+        self.viewport().update()
 
     def _no_tiles(self) -> Prefetcher[Any, Tile]:
         return Prefetcher(self._make, self._arrived, threads=1, spare=SPARE)

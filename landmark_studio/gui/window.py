@@ -21,14 +21,13 @@ from landmark_studio.formats import AmbiguousTable, ImagesNotFound, OpenOptions
 from landmark_studio.gui.bench import Bench
 from landmark_studio.gui.commands import Command, Commands
 from landmark_studio.gui.dialogs import ask, choose_file, choose_folder
-from landmark_studio.gui.jobs import Jobs
+from landmark_studio.gui.opener import Opener
 from landmark_studio.gui.preferences import recall, remember, remember_recent
 from landmark_studio.gui.session import Notice, Session
 from landmark_studio.gui.theme import apply_theme
 from landmark_studio.gui.ui_thread import collect_garbage_on_ui_thread
 from landmark_studio.gui.view import View
 from landmark_studio.gui.welcome import Welcome
-from landmark_studio.progress import Progress
 from landmark_studio.wording import counted
 from landmark_studio.workspace import Workspace
 from landmark_studio.workspace.models import ModelChoice
@@ -48,8 +47,8 @@ class Window(QMainWindow):
         super().__init__()
         self.bench: Bench | None = None
         self.commands: Commands | None = None
-        self._opening = Jobs()
-        self._opening.failed.connect(self.complain)
+        self._opener = Opener()
+        self._opener.jobs.failed.connect(self.complain)
         collect_garbage_on_ui_thread(self)
         self.setAcceptDrops(True)
         self.resize(self.screen().availableSize().boundedTo(QSize(1600, 1000)))
@@ -66,8 +65,6 @@ class Window(QMainWindow):
         bench = self.bench
         is_same = bench is not None and bench.session.workspace.path == path
         model = bench.session.predictor.models.choice if bench and is_same else None
-        for job in self._opening.running:
-            job.cancel()
         welcome = self._show_welcome()
         advice = welcome.advice.text()
         welcome.advice.setText(f"Opening {path.name}…")
@@ -76,10 +73,7 @@ class Window(QMainWindow):
             welcome.advice.setText(advice)
             self.open_failed(options, error)
 
-        opened = partial(self._show_workspace, model=model)
-        self._opening.start(
-            "Opening", _open, path, options, done=opened, failed=failed, in_process=False
-        )
+        self._opener.open(path, options, partial(self._show_workspace, model=model), failed)
 
     def complain(self, text: str) -> None:
         page = self.centralWidget()
@@ -119,6 +113,11 @@ class Window(QMainWindow):
         return welcome
 
     def _show_workspace(self, workspace: Workspace, model: ModelChoice = None) -> None:
+        if not workspace.images:
+            workspace.close()
+            self._show_welcome()
+            self.complain(f"{workspace.source.path}: lists no images, so there is nothing to show")
+            return
         remember_recent(str(workspace.path))
         commands, source = self._new_page(), workspace.source
         view = View(layers=frozenset(recall("layers", list(View().layers))))
@@ -221,7 +220,7 @@ class Window(QMainWindow):
     def _open_demo(self) -> None:
         from landmark_studio.workspace.demo import build_demo
 
-        self._opening.start("Building the demo", build_demo, done=self.open_path)
+        self._opener.jobs.start("Building the demo", build_demo, done=self.open_path)
 
     def _show_credits(self) -> None:
         from importlib.metadata import version
@@ -257,7 +256,7 @@ class Window(QMainWindow):
             return
         remember("geometry", self.saveGeometry())
         self.hide()
-        self._opening.close()
+        self._opener.close()
         self._leave_bench()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
@@ -289,7 +288,3 @@ class Window(QMainWindow):
         if isinstance(focus, QComboBox) and event.text().isalnum():
             return True
         return event.key() in PRESSING_KEYS and isinstance(focus, INPUTS)
-
-
-def _open(path: Path, options: OpenOptions, progress: Progress) -> Workspace:
-    return Workspace.open(path, options)

@@ -47,7 +47,7 @@ def start(qtbot):
     """Opens a window. It uses the starter model, as training takes seconds; `model=None` trains."""
     windows, threads = [], set(threading.enumerate())
 
-    def start(path=None, model="starter"):
+    def start(path=None, model="starter", wait=True):
         window = Window(Workspace.open(path) if path else None, model)
         windows.append(window)
         window.showNormal()
@@ -55,7 +55,7 @@ def start(qtbot):
         window.activateWindow()
         driver = Driver(window, qtbot)
         driver.until(window.isActiveWindow)
-        if path:
+        if path and wait:
             driver.settle()
         return driver
 

@@ -1,14 +1,19 @@
 """From a folder of bare images to saved labels."""
 
+import threading
+
 import cv2
 import numpy as np
 import pytest
 from driver import LEFT
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QDialogButtonBox
+from PySide6.QtWidgets import QDialogButtonBox, QFileDialog, QLineEdit
+from small_sets import write_pts
 
+from landmark_studio import Model, Settings, train
 from landmark_studio.gui.scheme_dialog import SchemeDialog
-from landmark_studio.workspace import Workspace
+from landmark_studio.workspace import Workspace, jobs
+from landmark_studio.workspace.settings import adopt_settings
 
 KITE = np.array([(-55, 0), (10, -32), (60, 4), (14, 36)], float)
 
@@ -92,7 +97,6 @@ def test_two_placed_points_start_the_model_and_never_move(start, unlabelled):
     user = start(unlabelled)
     found = user.points
     user.press("Shift+Del")
-    user.session.prediction.results.clear()  # as if the finder had missed the face
     user.press("N")
     pupils = found[:2] + np.array([1.5, 1])
     for pupil in pupils:
@@ -106,11 +110,99 @@ def test_two_placed_points_start_the_model_and_never_move(start, unlabelled):
 def test_a_drawn_box_starts_the_model(start, unlabelled):
     user = start(unlabelled)
     found, before = user.points, user.session.result
-    corner, opposite = user.on_screen(before.box[[0, 2]])
-    user.press("B")
-    user.drag(corner + 6, opposite - corner)
-    user.settle()
+    draw_box(user, before.box)
     assert user.canvas.tool is None
     (result,) = user.session.prediction.results
     assert (result.box != before.box).any()
     assert np.median(np.hypot(*(user.points - found).T)) < 3
+
+
+def draw_box(user, box):
+    corner, opposite = user.on_screen(box[[0, 2]])
+    user.press("B")
+    user.drag(corner + 6, opposite - corner)
+    user.settle()
+
+
+def test_a_rejected_proposal_stays_away_until_the_rejection_is_undone(start, unlabelled):
+    user = start(unlabelled)
+    found = user.points
+    user.press("Shift+Del", "N")
+    [added] = user.session.instances
+    assert not added.present.any()
+
+    user.press("Ctrl+Z", "D", "A")
+    user.window.commands.actions["propose-all"].trigger()
+    user.settle()
+    assert user.notice.startswith("2 images got proposals")
+    assert user.session.instances == ()
+
+    user.press("Ctrl+Z")
+    assert user.session.instance.proposed.all()
+    np.testing.assert_allclose(user.points, found)
+    user.press("Ctrl+Y")
+    assert user.session.instances == ()
+
+
+@pytest.mark.parametrize("keys", [["Shift+Del"], ["Shift+Del", "N"]])
+def test_a_box_drawn_after_a_rejection_proposes_its_own_fit(start, unlabelled, keys):
+    user = start(unlabelled)
+    found, box = user.points, user.session.result.box
+    user.press(*keys)
+    draw_box(user, box)
+    [fit] = user.session.instances
+    assert fit.proposed.all()
+    assert 0 < np.median(np.hypot(*(fit.points - found).T)) < 3
+
+
+def test_a_drawn_box_leaves_the_labels_in_it_alone(start, unlabelled):
+    user = start(unlabelled)
+    user.press("Return")
+    label = user.session.instance
+    draw_box(user, user.session.result.box)
+    assert user.session.instances == (label,)
+    assert user.session.workspace.undo_title == "Accept the proposal"
+
+
+def test_an_image_labelled_while_all_are_proposed_gets_no_second_instance(
+    start, unlabelled, monkeypatch
+):
+    computed, is_labelled = threading.Event(), threading.Event()
+    run_in_process = jobs.run_in_process
+
+    def run_with_late_results(*args, on_item, **more):
+        results = []
+        run_in_process(*args, on_item=results.append, **more)
+        computed.set()
+        is_labelled.wait(60)
+        for result in results:
+            on_item(result)
+
+    user = start(unlabelled)
+    monkeypatch.setattr(jobs, "run_in_process", run_with_late_results)
+    user.window.commands.actions["propose-all"].trigger()
+    user.until(computed.is_set)
+    user.drag_point(0, (9, 7))
+    user.press("Return")
+    label = user.session.instance
+    is_labelled.set()
+    user.settle()
+    assert user.session.workspace.instances("collins_02.jpg") == (label,)
+    assert user.notice.startswith("2 images got proposals")
+
+
+def test_the_saved_model_has_the_adopted_settings_as_the_command_gives_them(start, kites, tmp_path):
+    folder, truth = kites
+    for image, corners in truth.items():
+        write_pts((folder / image).with_suffix(".pts"), corners)
+    user = start(folder, model=None)
+    settings = Settings(bilbo_weight=2, troll_passes=1, copies=2)
+    adopt_settings(user.session.workspace, settings)
+    user.window.commands.actions["save-model"].trigger()
+    dialog = user.dialog(QFileDialog)
+    dialog.findChild(QLineEdit).setText(str(tmp_path / "window.model"))
+    dialog.accept()
+    user.until(lambda: user.notice.startswith("Saved the model"))
+    saved, trained = Model.load(tmp_path / "window.model"), train(folder)
+    assert saved.settings == trained.settings == settings
+    assert saved.checksums.tolist() == trained.checksums.tolist()

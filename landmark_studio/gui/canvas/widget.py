@@ -65,6 +65,7 @@ class Canvas(QWidget):
         self.heats: list[Heat] = []
         self._framing: Callable[[Sight], Viewport] = self._whole
         self._is_framed = True  # until the user zooms or pans
+        self._shown: object = None  # the image and its size; a reload keeps the zoom on these
         self._backdrop, self._is_stale = QPixmap(), True
         self._ahead: Ground | None = None
         self._rest = QTimer(self, singleShot=True, interval=40)
@@ -113,7 +114,9 @@ class Canvas(QWidget):
 
     def _image_changed(self) -> None:
         self._gesture = self._hover = None
-        if self.session.picture is not None and self._reframes:
+        picture, before = self.session.picture, self._shown
+        self._shown = self.session.image, picture and (picture.width, picture.height)
+        if picture is not None and self._reframes and self._shown != before:
             self.frame(self._framing)
         self.redraw()
 

@@ -42,6 +42,7 @@ class ImagesPanel(QWidget):
         self.search.returnPressed.connect(leave)
         self._soon = Soon(self, self._follow)
         session.image_changed.connect(self._soon.request)
+        session.images_reloaded.connect(self._forget_thumbnails)
         session.order_changed.connect(self._follow)
         session.labels_changed.connect(self._repaint)
 
@@ -144,6 +145,10 @@ class ImagesPanel(QWidget):
         self._pixel_ratio = self.devicePixelRatioF()
         first = max(0, self.list.rowAt(0))
         self._thumbnails.want(self._session.order[first : first + self.height() // ROW_HEIGHT + 2])
+
+    def _forget_thumbnails(self) -> None:
+        self._thumbnails.forget()
+        self._rest.start()
 
     def _thumbnail(self, image: str) -> QImage:
         picture = self._session.picture_of(image)
