@@ -92,6 +92,7 @@ def test_space_audits_and_each_decision_reaches_the_files_and_outlives_a_restart
     assert user.session.image == "hopper_02.jpg"
     assert user.bench.drawer.panels["review"].counter.text() == "3 of 4 reviewed"
     user.press("Return")
+    user.until(lambda: user.notice)  # the audit's job may not have ended yet
     assert "Done: 4 suspects reviewed" in user.notice
 
 
