@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import re
 from array import array
 from bisect import bisect_left, bisect_right
+from collections import defaultdict
 from typing import Any
 
 import numpy as np
@@ -18,6 +20,8 @@ from landmark_studio.formats.json_text import (
 )
 from landmark_studio.formats.text import Patch, Span, Text
 
+FLAGS_KEY = "keypoint_visibility"  # in "info" of an export whose flags could be misread
+_ID = re.compile(r'"id"\s*:\s*"?([^",}\s]*)')
 _PLAIN = (int, str, float, type(None))
 
 
@@ -33,9 +37,11 @@ class CocoIndex:
         self.starts, self.ends = array("q"), array("q")
         self.image_ids: list[Any] = []
         self.category_ids: list[Any] = []  # None for an annotation that is not about keypoints
+        self.says_flags: bool = earlier.says_flags if earlier else False  # see `FLAGS_KEY`
         self.sizes: dict[Any, int] = dict(earlier.sizes) if earlier else {}  # points, by category
         self.last_id: int = earlier.last_id if earlier else 0
         self.has_twos: bool = earlier.has_twos if earlier else False
+        self._mentions: dict[str, list[int]] | None = None
         self._earlier, self._runs = earlier, _untouched_runs(earlier, patch)
         if earlier and earlier.span:
             self.images, self.categories = earlier.images, earlier.categories
@@ -43,6 +49,15 @@ class CocoIndex:
         else:
             expect_end(text, walk_object(text, skip_space(text, 0), self._read_member))
         self._earlier = None
+
+    def numbers_with_id(self, key: Any) -> list[int]:
+        """The annotations that have this id. A search, which is quicker than reading them all."""
+        if self._mentions is None:
+            self._mentions = defaultdict(list)
+            for match in _ID.finditer(self.text.string, *self.span or (0, 0)):
+                self._mentions[match[1]].append(bisect_right(self.starts, match.start()) - 1)
+        numbers = self._mentions.get(str(key), [])
+        return [at for at in numbers if decode(self.text, self.starts[at])[0].get("id") == key]
 
     def _read_member(self, key: str, start: int) -> int:
         if key == "images":
@@ -55,6 +70,8 @@ class CocoIndex:
         node = Node(self.text, start)
         if key == "categories":
             self.categories = node.expect(list, "categories")
+        if key == "info" and isinstance(node.value, dict):
+            self.says_flags = FLAGS_KEY in node.value
         return node.span[1]
 
     def _read_image(self, start: int) -> int:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping
 from html import escape
 
@@ -10,6 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from landmark_studio.errors import StudioError
+from landmark_studio.formats.boxes import BoxCells
+from landmark_studio.formats.excerpts import BOX
 from landmark_studio.formats.per_set import Document
 from landmark_studio.formats.record import Point, Record, Shape, Style
 from landmark_studio.formats.source import Change
@@ -96,6 +99,10 @@ class Cvat(XmlSet):
         else:
             self.use_count(size)
 
+    def has_same_landmarks(self, document: Document) -> bool:
+        found = {name for skeleton, name, _ in _survey(document.text) if skeleton == self._label}
+        return not self._is_skeleton or found <= set(self._parts)
+
     def _is_shown(self, shape: Element) -> bool:
         if shape.tag != ("skeleton" if self._is_skeleton else "points"):
             return False
@@ -109,11 +116,19 @@ class Cvat(XmlSet):
 
     def parse(self, document: Document, entries: list[Element]) -> list[Record]:
         shapes = [shape for image in entries for shape in image.opened().children]
-        return [self._record(shape) for shape in shapes if self._is_shown(shape)]
+        shown = [shape for shape in shapes if self._is_shown(shape)]
+        groups = Counter(shape.get("group_id") for shape in shown)
+        boxes = {
+            box.get("group_id"): box
+            for box in shapes
+            if box.tag == "box" and box.get("group_id") not in ("", "0")
+            if groups[box.get("group_id")] == 1 and not box.get("rotation").strip("0.")
+        }
+        return [self._record(shape, boxes.get(shape.get("group_id"))) for shape in shown]
 
-    def _record(self, shape: Element) -> Record:
+    def _record(self, shape: Element, box: Element | None) -> Record:
         if not self._is_skeleton:
-            return Record.of(shape.text, shape.span, _pairs(shape), _state(shape), (shape, []))
+            return Record.of(shape.text, shape.span, _pairs(shape), _state(shape), (shape, [], box))
         children: dict[str, Element | None] = dict.fromkeys(self._parts)
         for child in shape.all("points"):
             if children.get(name := child.get("label"), child) or len(_pairs(child)) != 1:
@@ -124,7 +139,17 @@ class Cvat(XmlSet):
         found = list(children.values())
         cells = [_pairs(child)[0] if child else [] for child in found]
         states = [_state(child) if child else State.MISSING for child in found]
-        return Record.of(shape.text, shape.span, cells, states, (shape, found))
+        return Record.of(shape.text, shape.span, cells, states, (shape, found, box))
+
+    def pieces(self, record: Record) -> dict[str, Span]:
+        box = record.extra[2]
+        return {"": record.span, BOX: box.span} if box else {"": record.span}
+
+    def box_cells(self, record: Record) -> BoxCells | None:
+        box = record.extra[2]
+        if box is None or not box.attributes.keys() >= {"xtl", "ytl", "xbr", "ybr"}:
+            return None
+        return BoxCells(box.text, [box.at("xtl"), box.at("xbr")], [box.at("ytl"), box.at("ybr")])
 
     def held_states(self, old: Instance, new: Instance, record: Record | None) -> NDArray[np.uint8]:
         states = super().held_states(old, new, record)
@@ -134,7 +159,7 @@ class Cvat(XmlSet):
         return np.where(states > 0, for_all, 0).astype(np.uint8)
 
     def write_points(self, patch: Patch, record: Record, points: Mapping[int, Point]) -> None:
-        shape, children = record.extra
+        shape, children, _ = record.extra
         for index, point in points.items():
             element = children[index] if self._is_skeleton else shape
             if element is None:

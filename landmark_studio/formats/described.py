@@ -56,8 +56,8 @@ class DescribedSource(Source):
     def begin(self, images: Mapping[Path, ImageFile], most: int) -> tuple[list[str], Plan]:
         """Become an empty data set of these images, in memory only, for an export to add to.
 
-        `most` is the most instances that an image will get. Returns the images' names, and
-        the files needed whatever is added.
+        `tracks` has been set to the individuals, and `most` is the most further instances that
+        an image will get. Returns the images' names, and the files needed whatever is added.
         """
 
     def use_count(self, count: int) -> None:

@@ -1,6 +1,6 @@
 """The config.yaml of a DeepLabCut project."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -20,19 +20,19 @@ def columns_of(config: Mapping[str, Any]) -> list[tuple[str, ...]]:
 
 
 def new_config(
-    root: Path, parts: list[str], edges: Iterable[tuple[int, int]], animals: int
+    root: Path, parts: list[str], edges: Iterable[tuple[int, int]], individuals: Sequence[str]
 ) -> dict[str, Any]:
     config = {"Task": root.name, "scorer": "studio", "date": "", "project_path": str(root)}
     several = {
-        "individuals": [f"individual{number + 1}" for number in range(animals)],
+        "individuals": list(individuals),
         "uniquebodyparts": [],
         "multianimalbodyparts": parts,
         "bodyparts": "MULTI!",
     }
     return {
         **config,
-        "multianimalproject": animals > 1,
-        **(several if animals > 1 else {"bodyparts": parts}),
+        "multianimalproject": bool(individuals),
+        **(several if individuals else {"bodyparts": parts}),
         "skeleton": [[parts[a], parts[b]] for a, b in edges],
         "TrainingFraction": [0.95],
         "iteration": 0,

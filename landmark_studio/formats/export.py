@@ -2,6 +2,7 @@
 
 import os
 from collections import defaultdict
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import reduce
@@ -15,7 +16,7 @@ from landmark_studio.formats.listing import absolute
 from landmark_studio.formats.patched import PatchedSource
 from landmark_studio.formats.registry import format_named, format_names
 from landmark_studio.formats.source import Change, OpenOptions, Plan
-from landmark_studio.labels import Dataset, Instance, Instances, Sample, Scheme
+from landmark_studio.labels import Dataset, Instances, Sample, Scheme
 from landmark_studio.progress import Progress, silent, tracked
 
 _BY_SUFFIX = {".csv": "csv", ".json": "coco", ".xml": "imglab", ".tps": "tps"}
@@ -27,10 +28,12 @@ def plan_export(
     format: str | None = None,
     origin: float | None = None,
     progress: Progress = silent,
+    tracks: Sequence[str] = (),
 ) -> tuple[Plan, list[str]]:
     """The files of an export, and a sentence on each thing that it loses.
 
     Formats that need their images at hand get copies of them: see `Plan.copies`.
+    `tracks` gives the order of the set's individuals.
     """
     out = absolute(out)
     format = format or _BY_SUFFIX.get(out.suffix.lower())
@@ -45,15 +48,18 @@ def plan_export(
     exif = not any(image.ignores_a_turn() for image in seen.values()) if keeps_frame else None
     target = kind(out, OpenOptions(origin=origin, exif=exif, scheme=dataset.scheme))
     target.use_count(len(dataset.scheme))
+    target.tracks = tracks = _tracks(samples.values(), tracks)
     views = seen if keeps_frame else {path: i.by_rule(target.exif) for path, i in seen.items()}
-    names, start = target.begin(views, max(len(sample.instances) for sample in samples.values()))
+    untracked = (sum(not one.track for one in sample.instances) for sample in samples.values())
+    names, start = target.begin(views, max(untracked))
+    spare = [track for track in target.tracks if track not in tracks]
     if target.root.is_file():
         raise StudioError(f"{out}: is a file, but not one of the {target.title} format")
 
     changes, losses = [], defaultdict[str, list[str]](list)
     for name, path in tracked(list(zip(names, samples, strict=True)), "Exporting", progress):
         instances = _as_seen_by(views[path], seen[path], samples[path].instances)
-        change, sentences = _fitted(target, Change(name, (), instances))
+        change, sentences = _fitted(target, Change(name, (), _as_individuals(instances, spare)))
         changes.append(change)
         for sentence in sentences:
             losses[sentence].append(samples[path].image)
@@ -83,6 +89,17 @@ def _by_path(dataset: Dataset) -> dict[Path, Sample]:
     return samples
 
 
+def _tracks(samples: Collection[Sample], known: Sequence[str]) -> list[str]:
+    found = (one.track for sample in samples for one in sample.instances)
+    return list(dict.fromkeys(filter(None, [*known, *found])))
+
+
+def _as_individuals(instances: Instances, spare: Sequence[str]) -> Instances:
+    """Those without a track get the `spare` ones, in their order."""
+    names = iter(spare)
+    return tuple(one if one.track else replace(one, track=next(names, None)) for one in instances)
+
+
 def _fitted(target: PatchedSource, wanted: Change) -> tuple[Change, list[str]]:
     """As `fit`, which is silent on some things that an export should mention."""
     subject = f"The {target.title} format"
@@ -92,6 +109,8 @@ def _fitted(target: PatchedSource, wanted: Change) -> tuple[Change, list[str]]:
         return Change(wanted.image, ()), [f"{subject} needs the size of an unreadable image."]
     if not target.holds_empty and not all(instance.present.any() for instance in wanted.added):
         sentences.append(f"{subject} cannot hold an instance without points.")
+    if not target.holds_tracks and any(instance.track for instance in wanted.added):
+        sentences.append(f"{subject} cannot hold the names of individuals.")
     if not target.style.decimals and any((i.points % 1 > 0).any() for i in wanted.added):
         sentences.append(f"{subject} rounds to whole pixels.")
     return change, sentences
@@ -107,7 +126,7 @@ def _as_seen_by(target: ImageFile, source: ImageFile, instances: Instances) -> I
     if target != source:
         with suppress(StudioError):  # an image that is not there has no turn to undo
             return tuple(
-                Instance.of(source.points_for(target, i.points), i.states) for i in instances
+                replace(one, points=source.points_for(target, one.points)) for one in instances
             )
     return instances
 

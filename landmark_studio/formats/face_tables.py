@@ -6,12 +6,15 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from pathlib import Path
 
+import numpy as np
+
 from landmark_studio.errors import StudioError
+from landmark_studio.formats.boxes import BoxCells, Edges
 from landmark_studio.formats.listing import Listing
-from landmark_studio.formats.patched import Patches
-from landmark_studio.formats.record import Shape, Style
+from landmark_studio.formats.record import Record, Shape, Style
 from landmark_studio.formats.sheet import Row, Sheet, cell_for
 from landmark_studio.formats.source import Change, Plan
+from landmark_studio.formats.text import Patch, Patches
 from landmark_studio.formats.wide_columns import Columns
 from landmark_studio.formats.wide_table import WideTable
 from landmark_studio.labels import Points, Scheme
@@ -81,11 +84,15 @@ class CelebA(_KnownTable):
         return max(1, len(self.document.entries.get(image, [])))
 
     def finish(self, patches: Patches, changes: Sequence[Change]) -> Plan:
-        text, entries = self.document.text, self.document.entries
+        text = self.document.text
         gained = sum(len(c.added) - sum(new is None for new in c.kept) for c in changes)
-        if gained and text[first := next(text.lines())].isdecimal():
-            patches.of(text).replace(first, str(sum(map(len, entries.values())) + gained))
+        total, stored = self._rows() + gained, (self.underlying or self)._rows()
+        if total != stored and text[first := next(text.lines())].isdecimal():
+            patches.of(text).replace(first, str(total))
         return super().finish(patches, changes)
+
+    def _rows(self) -> int:
+        return sum(map(len, self.document.entries.values()))
 
     def template(self) -> str:
         return "0\n" + " ".join(cell_for(heading, " ") for heading in self.headings()) + "\n"
@@ -115,8 +122,20 @@ class Wflw(_KnownTable):
         return Columns(None, 206, [(2 * i, 2 * i + 1) for i in range(98)], [], 0)
 
     def other_cells(self, shape: Shape) -> dict[int, str]:
-        box = [str(round(value)) for value in shape.bounds()]
+        box = [f"{value:z.0f}" for value in _outwards(np.reshape(shape.bounds(), (2, 2))).ravel()]
         return dict(enumerate(box + ["0"] * 6, 196))  # the box, then six attributes
+
+    def box_cells(self, record: Record) -> BoxCells | None:
+        spans = self.document.extra.sheet.cells(record.span)[196:200]
+        return BoxCells(record.text, spans[::2], spans[1::2])
+
+    def write_box(self, patch: Patch, record: Record, box: BoxCells, edges: Edges) -> None:
+        box.write(patch, np.where(edges == box.edges(), edges, _outwards(edges)), Style(0).spell)
 
     def template(self) -> str:
         return ""
+
+
+def _outwards(edges: Edges) -> Edges:
+    """To whole pixels."""
+    return np.array([np.floor(edges[0]), np.ceil(edges[1])])

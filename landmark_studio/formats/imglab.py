@@ -78,6 +78,11 @@ class Imglab(XmlSet):
         if list(self._parts) != sorted(self._parts, key=natural_key) and "".join(found).isdecimal():
             self.remarks.append("dlib sorts part names as text, so it trains on 10 before 2.")
 
+    def has_same_landmarks(self, document: Document) -> bool:
+        matches = _NAMES.finditer(document.text.string)
+        found = {match[3][1:-1] for match in matches if match[3]}
+        return self._labels is not None or found <= set(self._parts)
+
     def has_labels(self, image: str) -> bool:
         return self.mentions(image, "<part")
 

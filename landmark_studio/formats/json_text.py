@@ -142,6 +142,10 @@ class Node:
         return ListEditor.of(patch, self.span, starts, ends)
 
 
+class Verbatim(str):
+    """An item that is JSON text already."""
+
+
 class ListEditor:
     """Removes and adds items of one list. Their commas depend on all the edits together."""
 
@@ -199,7 +203,11 @@ class ListEditor:
         within = ", " if unit is None and colon != ":" else ","
 
         def spell(value: Any) -> str:
+            if isinstance(value, Verbatim):
+                return value
             spelled = json.dumps(value, indent=unit, separators=(within, colon), ensure_ascii=False)
             return spelled.replace("\n", lead)
 
+        if len(self._starts) > 1 and not lead:
+            return lead, text[self._ends[0], self._starts[1]], spell
         return lead, "," + lead if lead else within, spell

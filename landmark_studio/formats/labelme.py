@@ -18,15 +18,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from landmark_studio.errors import StudioError
+from landmark_studio.formats.boxes import BoxCells
+from landmark_studio.formats.excerpts import BOX, Excerpt
 from landmark_studio.formats.images import ImageFile, Size
+from landmark_studio.formats.items import Items, JsonItems
 from landmark_studio.formats.json_text import Node
 from landmark_studio.formats.limits import MAX_IMAGE_FILE_BYTES
 from landmark_studio.formats.listing import absolute, natural_key, relative_name
 from landmark_studio.formats.per_image import FilePerImage
 from landmark_studio.formats.record import LazyCells, Point, Record, Shape, Style
 from landmark_studio.formats.search import clean_name
-from landmark_studio.formats.source import Change
-from landmark_studio.formats.text import Patch, Span, Text, as_in_file, quoted, readable
+from landmark_studio.formats.source import Change, Rewrite
+from landmark_studio.formats.text import Patch, Patches, Span, Text, as_in_file, quoted, readable
 from landmark_studio.labels import Instance, State, builtin_schemes
 
 MOST_SKIMMED = 10_000  # images; a larger set would not open at once, and goes by its sample
@@ -41,6 +44,7 @@ class _Group:
     id: Any
     shapes: dict[int, int]  # by landmark, the place in "shapes"
     by_order: bool  # only their order tells it from other instances with the same group_id
+    box: int | None  # the place of the group's rectangle
 
     def shape(self, index: int) -> Node:
         return self.root["shapes"].items[self.shapes[index]]
@@ -101,10 +105,12 @@ class Labelme(FilePerImage):
             groups.setdefault((group, seen[group, index]), {})[index] = place
             seen[group, index] += 1
         order = sorted(groups, key=lambda key: (key[0] is not None, _rank(key[0]), key[1]))
-        return [
-            self._record(_Group(root, group, groups[group, turn], (group, 1) in groups))
-            for group, turn in order
-        ]
+        boxes, records = _rectangles(root), []
+        for group, turn in order:
+            by_order = (group, 1) in groups
+            box = None if by_order else boxes.get(group)
+            records.append(self._record(_Group(root, group, groups[group, turn], by_order, box)))
+        return records
 
     def _record(self, group: _Group) -> Record:
         root, size = group.root, len(self.scheme)
@@ -136,16 +142,54 @@ class Labelme(FilePerImage):
                 self.write_point(patch, record, index, point)
                 _mark(patch, group.shape(index), point.state is State.OCCLUDED)
 
+    def box_cells(self, record: Record) -> BoxCells | None:
+        group: _Group = record.extra
+        if group.box is None:
+            return None
+        corners = [point.items for point in group.root["shapes"].items[group.box]["points"].items]
+        return BoxCells(record.text, [x.span for x, _ in corners], [y.span for _, y in corners])
+
+    def id_of(self, image: str, record: Record) -> str | None:
+        group: _Group = record.extra
+        return None if group.by_order or group.id is None else str(group.id)
+
+    def pieces(self, record: Record) -> dict[str, Span]:
+        group: _Group = record.extra
+        spans = {self.scheme.names[index]: group.shape(index).span for index in group.shapes}
+        if group.box is not None:
+            spans[BOX] = group.root["shapes"].items[group.box].span
+        return spans
+
+    def items(self, image: str) -> Items:
+        listed = Node.root(self.text_to_add_to(image))["shapes"]
+        starts, ends = ([item.span[side] for item in listed.items] for side in (0, 1))
+        return JsonItems(listed.text, listed.span, starts, ends, image)
+
+    def with_free_id(self, patches: Patches, rewrite: Rewrite, excerpt: Excerpt) -> Excerpt:
+        shapes = [Node.root(Text(self.path, piece.text)) for piece in excerpt.pieces.values()]
+        group, text = shapes[0].value.get("group_id"), self.text_to_add_to(rewrite.image)
+        taken = patches.of(text).shared(
+            "groups", lambda: {r.extra.id for r in self.staying(rewrite)}
+        )
+        if group in taken and not excerpt.context["by_order"]:
+            group = max(
+                _next_group(Node.root(text)["shapes"]), *(g + 1 for g in taken if type(g) is int), 0
+            )
+            excerpt = excerpt.with_texts(_in_group(shape, group) for shape in shapes)
+        taken.add(group)
+        return excerpt
+
+    def context(self, image: str, record: Record) -> dict[str, object]:
+        return {"by_order": record.extra.by_order}
+
     def remove(self, patch: Patch, record: Record) -> None:
         group: _Group = record.extra
         group.root["shapes"].editor(patch).removed.update(group.shapes.values())
 
     def add(self, patch: Patch, change: Change, shapes: list[Shape]) -> None:
         listed = Node.root(patch.text)["shapes"]
-        ids = [shape.get("group_id") for shape in listed.value if isinstance(shape, dict)]
-        first = max((group for group in ids if type(group) is int), default=-1) + 1
         editor = listed.editor(patch)
-        for shape in self._new_shapes(shapes, first):
+        for shape in self._new_shapes(shapes, _next_group(listed)):
             editor.add(shape)
 
     def _new_shapes(self, shapes: list[Shape], first_group: int) -> list[dict[str, Any]]:
@@ -258,6 +302,32 @@ def _point_shapes(root: Node) -> list[tuple[int, dict[str, Any]]]:
             case {"shape_type": "point"}:
                 raise root["shapes"].items[place].error("a point needs a label and one x, y pair")
     return found
+
+
+def _rectangles(root: Node) -> dict[Any, int]:
+    """The place of each group's rectangle, which has two corners or four."""
+    places = {}
+    for place, shape in enumerate(root.value["shapes"]):
+        match shape:
+            case {"shape_type": "rectangle", "group_id": int() | str() as group, "points": list()}:
+                corners = shape["points"]
+                if len(corners) in (2, 4) and all(map(_is_position, corners)):
+                    places[group] = place
+    return places
+
+
+def _is_position(value: Any) -> bool:
+    return isinstance(value, list) and [type(n) in (int, float) for n in value] == [True, True]
+
+
+def _next_group(shapes: Node) -> int:
+    ids = [shape.get("group_id") for shape in shapes.value if isinstance(shape, dict)]
+    return max((group for group in ids if type(group) is int), default=-1) + 1
+
+
+def _in_group(shape: Node, group: int) -> str:
+    shape.set(patch := Patch(shape.text), "group_id", group)
+    return patch.result.string
 
 
 def _rank(group: Any) -> tuple[float, str]:

@@ -3,13 +3,17 @@
 import json
 import re
 from collections import Counter
+from itertools import chain
 from typing import Any
 
+from landmark_studio.errors import StudioError
+from landmark_studio.formats.excerpts import Excerpt
+from landmark_studio.formats.items import Items, Lines
 from landmark_studio.formats.json_text import Node
 from landmark_studio.formats.per_image import FilePerImage
 from landmark_studio.formats.record import Record, Shape, Style
-from landmark_studio.formats.source import Change
-from landmark_studio.formats.text import Patch, Text, readable
+from landmark_studio.formats.source import Change, Rewrite
+from landmark_studio.formats.text import Patch, Patches, Span, Text, readable
 
 
 class Ljson(FilePerImage):
@@ -63,6 +67,24 @@ class Ljson(FilePerImage):
         for index in range(len(record.cells)):
             for span in record.cells[index]:
                 patch.replace(span, self.blank)
+
+    def id_of(self, image: str, record: Record) -> str | None:
+        return ""
+
+    def pieces(self, record: Record) -> dict[str, Span]:
+        cells = (record.cells[index] for index in range(len(record.cells)))
+        return {str(at): span for at, span in enumerate(chain.from_iterable(cells))}
+
+    def items(self, image: str) -> Items:
+        return Lines(Text(self.path, ""), [])  # its numbers are only ever overwritten
+
+    def put_back(self, patches: Patches, rewrite: Rewrite, excerpt: Excerpt) -> None:
+        texts = self.texts(rewrite.image)
+        nulls = self._record(Node.root(texts[0])) if texts else None
+        if nulls is None or self.staying(rewrite) or len(self.pieces(nulls)) != len(excerpt.pieces):
+            raise StudioError(f"{self.path}: {rewrite.image} has no place for its points")
+        for name, span in self.pieces(nulls).items():
+            patches.of(nulls.text).replace(span, excerpt.pieces[name].text)
 
     def add(self, patch: Patch, change: Change, shapes: list[Shape]) -> None:
         root = Node.root(patch.text)

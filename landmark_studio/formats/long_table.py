@@ -15,18 +15,28 @@ import numpy as np
 from numpy.typing import NDArray
 
 from landmark_studio.errors import StudioError
+from landmark_studio.formats.excerpts import Excerpt
 from landmark_studio.formats.files import peek
 from landmark_studio.formats.images import ImageFile
+from landmark_studio.formats.items import Items, Lines
 from landmark_studio.formats.listing import Listing, natural_key
 from landmark_studio.formats.per_set import Document, FilePerSet
 from landmark_studio.formats.point_table import COLUMNS, Table, find_header
 from landmark_studio.formats.record import Frame, LazyCells, Point, Record, Shape, Style
 from landmark_studio.formats.registry import PLAIN_TABLE
 from landmark_studio.formats.search import clean_name
-from landmark_studio.formats.sheet import Row, Sheet, as_path_text, as_text, other_columns
-from landmark_studio.formats.source import Change, Plan
+from landmark_studio.formats.sheet import (
+    Row,
+    Sheet,
+    as_path_text,
+    as_text,
+    from_text,
+    other_columns,
+)
+from landmark_studio.formats.source import Change, Plan, Rewrite
 from landmark_studio.formats.table_layout import checked, frame_for
-from landmark_studio.formats.text import Patch, Span, Text, as_in_file, quoted
+from landmark_studio.formats.table_rows import RowLayout
+from landmark_studio.formats.text import Patch, Patches, Span, Text, as_in_file, quoted
 from landmark_studio.labels import Instance, Scheme, State, builtin_schemes
 
 Spans = NDArray[np.int64]
@@ -78,10 +88,12 @@ class LongTable(FilePerSet):
         return text if text.string.strip("\ufeff \r\n") else Text(self.path, self.template())
 
     def template(self) -> str:
-        return ",".join([*COLUMNS, *["exif"] * (not self.exif)]) + "\n"
+        further = {"exif": not self.exif, "track": self.holds_tracks}
+        return ",".join([*COLUMNS, *(name for name in further if further[name])]) + "\n"
 
     def begin(self, images: Mapping[Path, ImageFile], most: int) -> tuple[list[str], Plan]:
         self.style = Style(6)
+        self.holds_tracks, self.tracks = bool(self.tracks), ()
         return super().begin(images, most)
 
     def scan(self, text: Text) -> Document:
@@ -95,7 +107,7 @@ class LongTable(FilePerSet):
     def after(self, patch: Patch) -> Document:
         """A table may have millions of rows, so only new ones are read."""
         spans = self.document.extra.spans
-        if patch.has_deletions or not len(spans):
+        if patch.moves_lines or not len(spans):
             return super().after(patch)
         table = Table(Sheet(patch.result))
         spans = np.column_stack(
@@ -125,7 +137,8 @@ class LongTable(FilePerSet):
 
     def _learn_dialect(self, table: Table, rows: list[list[str]]) -> None:
         self.holds_occluded = "state" in table.columns
-        headings = ["" if heading == "exif" else heading for heading in table.headings]
+        self.holds_tracks = "track" in table.headings
+        headings = ["" if heading in ("exif", "track") else heading for heading in table.headings]
         self.extras = other_columns(headings, table.columns.values())
         if not rows:
             return
@@ -203,21 +216,59 @@ class LongTable(FilePerSet):
             for slot, (_, point) in instances[label].items():
                 values[slot] = point
             spans = {slot: span for slot, (span, _) in instances[label].items()}
-            instance = Instance.of(values[:, :2], values[:, 2], key=0)
-            cells = LazyCells(size, partial(_coordinate_cells, table, spans))
             span = min(spans.values())
+            instance = Instance.of(values[:, :2], values[:, 2], key=0, track=_track(table, span))
+            cells = LazyCells(size, partial(_coordinate_cells, table, spans))
             records.append(Record(document.text, span, cells, instance, (label, spans)))
         return records
 
     def capacity(self, image: str) -> int | None:
         return None if "instance" in self.document.extra.table.columns else 1
 
+    def id_of(self, image: str, record: Record) -> str | None:
+        return record.extra[0]
+
+    def own_numbers(self, image: str) -> list[int] | None:
+        labels = [record.extra[0] for record in self.records(image)]
+        are_numbers = all(label.isdecimal() and len(label) < 9 for label in labels)
+        return [int(label) for label in labels] if are_numbers else None
+
+    def pieces(self, record: Record) -> dict[str, Span]:
+        return {self.scheme.names[slot]: span for slot, span in record.extra[1].items()}
+
+    def items(self, image: str) -> Items:
+        return Lines(self.document.text, self.document.extra.spans[:, 0])
+
+    def context(self, image: str, record: Record) -> dict[str, object]:
+        return self._row_layout().context()
+
+    def adapted(self, image: str, excerpt: Excerpt) -> Excerpt:
+        return self._row_layout().adapted(image, excerpt)
+
+    def with_free_id(self, patches: Patches, rewrite: Rewrite, excerpt: Excerpt) -> Excerpt:
+        layout, column = self._row_layout(), self.document.extra.table.columns.get("instance")
+        if column is None:
+            return excerpt
+        taken = patches.of(self.document.text).shared(
+            ("labels", rewrite.image), lambda: {each.extra[0] for each in self.staying(rewrite)}
+        )
+        if (label := layout.cell(excerpt, column) or "0") in taken:
+            label = _label_after(max(taken, key=natural_key))
+            excerpt = layout.with_cell(excerpt, column, label)
+        taken.add(label)
+        return excerpt
+
+    def _row_layout(self) -> RowLayout:
+        table: Table = self.document.extra.table
+        return RowLayout(table.sheet, table.headings, table.columns["image"])
+
     def write_point(self, patch: Patch, record: Record, index: int, point: Point) -> None:
         table: Table = self.document.extra.table
         label, spans = record.extra
         if index not in spans:
             image = table.sheet.values(record.span)[table.columns["image"]]
-            patch.append_lines([self._line(image, label, self._exif_word(image), index, point)])
+            further = {"exif": self._exif_word(image), "track": record.values.track}
+            patch.append_lines([self._line(image, label, further, index, point)])
             return
         values = {"x": point.x, "y": point.y}
         if point.state != record.values.states[index]:
@@ -236,18 +287,19 @@ class LongTable(FilePerSet):
         image = as_path_text(change.image)
         exif = self._exif_word(image)
         for count, shape in enumerate(shapes, 1):
-            is_number = last.isdecimal() and len(last) < 12
-            label = f"{last}_{count}" if last and not is_number else str(int(last or -1) + count)
+            label, further = _label_after(last, count), {"exif": exif, "track": shape.values.track}
             patch.append_lines(
-                self._line(image, label, exif, *point) for point in enumerate(shape.points)
+                self._line(image, label, further, *point) for point in enumerate(shape.points)
             )
 
-    def _line(self, image: str, label: str, exif: str, slot: int, point: Point) -> str:
+    def _line(
+        self, image: str, label: str, further: Mapping[str, str | None], slot: int, point: Point
+    ) -> str:
         table: Table = self.document.extra.table
         index, name = self._spellings[slot]
         words = [image, label, "" if index is None else str(index), as_text(as_in_file(name))]
         words += [point.x, point.y, self._state_word(point.state)]
-        cells = [exif if h == "exif" else "" for h in table.headings]
+        cells = [as_text(further.get(heading) or "") for heading in table.headings]
         for heading, word in zip(COLUMNS, words, strict=True):
             if heading in table.columns:
                 cells[table.columns[heading]] = word
@@ -258,6 +310,19 @@ class LongTable(FilePerSet):
 
     def _state_word(self, state: State) -> str:
         return str(state.value) if self._numeric_states else state.name.lower()
+
+
+def _label_after(last: str, steps: int = 1) -> str:
+    """For the `instance` column."""
+    is_number = last.isdecimal() and len(last) < 12
+    return f"{last}_{steps}" if last and not is_number else str(int(last or -1) + steps)
+
+
+def _track(table: Table, row: Span) -> str | None:
+    if "track" not in table.headings:
+        return None
+    cells = dict(zip(table.headings, table.sheet.values(row), strict=False))
+    return from_text(cells.get("track", "")) or None
 
 
 def _coordinate_cells(table: Table, rows: Mapping[int, Span], index: int) -> list[Span]:

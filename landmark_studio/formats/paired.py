@@ -123,12 +123,27 @@ class PairedSource(PatchedSource):
             self.images = images
 
     def refresh(self) -> None:
+        super().refresh()
         pairs = self._pairs.values()
         now = {
             old: old.reread() for old in {f for pair in pairs for f in (pair.labels, pair.images)}
         }
         if any(old is not new for old, new in now.items()):
             self._adopt([Pair(now[pair.labels], now[pair.images], self.suffixes) for pair in pairs])
+
+    def list_as_if(self, files: Mapping[Path, bool]) -> None:
+        """Take these label files to be there or not, whatever the folders say."""
+        changed: dict[Path, Folder] = {}
+        for labels in {pair.labels for pair in self._pairs.values()}:
+            if own := {p.name: there for p, there in files.items() if p.parent == labels.path}:
+                names = dict.fromkeys(chain(*labels.by_suffix.values()), True) | own
+                changed[labels.path] = Folder(labels.path, [n for n in names if names[n]])
+        self._adopt(
+            [
+                Pair(changed.get(pair.labels.path, pair.labels), pair.images, self.suffixes)
+                for pair in self._pairs.values()
+            ]
+        )
 
     def _image_of(self, label_file: Path) -> str | None:
         stem = folded(label_file.stem.rpartition("_")[0] or label_file.stem)

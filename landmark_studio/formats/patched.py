@@ -4,26 +4,30 @@ from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
-from itertools import chain, repeat
-from pathlib import Path
+from dataclasses import replace
+from zlib import crc32
 
 import numpy as np
 from numpy.typing import NDArray
 
 from landmark_studio.errors import StudioError
-from landmark_studio.formats.described import DescribedSource
+from landmark_studio.formats.boxes import BoxCells, Edges, followed
+from landmark_studio.formats.excerpts import Excerpt
 from landmark_studio.formats.images import ImageFile, Size
 from landmark_studio.formats.limits import MAX_COORDINATE
 from landmark_studio.formats.record import Frame, Point, Record, Shape, Style
-from landmark_studio.formats.source import Change, Plan
-from landmark_studio.formats.text import Patch, Text
+from landmark_studio.formats.rewriting import RewritingSource
+from landmark_studio.formats.source import Change, Plan, Stored
+from landmark_studio.formats.text import Patch, Patches, Text
 from landmark_studio.labels import Instance, Instances, Points, State
 from landmark_studio.progress import Progress, silent, tracked
+from landmark_studio.wording import counted
 
 _SAME = 1e-6  # px. A smaller move is the rounding of a table, and leaves the file's digits alone
+_CROWD = 30  # records; an image with more is kept parsed, since each edit is fitted to them
 
 
-class PatchedSource(DescribedSource):
+class PatchedSource(RewritingSource):
     """A format says where its numbers stand (`records`) and how to `add` and `remove` one
     instance. Subclass `FilePerImage` or `FilePerSet`, which find the files."""
 
@@ -31,19 +35,15 @@ class PatchedSource(DescribedSource):
     blank = ""  # what a missing point has for coordinates
 
     holds_missing = False
-    holds_occluded = False
     holds_empty = False  # an instance without any point
     holds_names = False
     holds_unused_names = True  # of landmarks that no instance has
     range_rule = "a point so far outside the image"  # what `out_of_range` refuses
 
     _exported: Mapping[str, ImageFile] = {}  # an export's images, which may not be in place yet
+    _crowds: Mapping[str, list[Record]] = {}  # the last few; emptied by `refresh`
 
     # Reading
-
-    @abstractmethod
-    def records(self, image: str) -> list[Record]:
-        """The image's instances as they are on disk."""
 
     def stated_size(self, image: str) -> Size | None:
         return None
@@ -58,11 +58,35 @@ class PatchedSource(DescribedSource):
         return Frame((-self.origin, -self.origin))
 
     def read(self, image: str) -> Instances:
+        return self._instances(image, self.records(image))
+
+    def read_stored(self, image: str) -> list[Stored]:
         records = self.records(image)
+        if len(records) > _CROWD:
+            self._crowds = {**dict(list(self._crowds.items())[-3:]), image: records}
+        return [
+            Stored(instance, self.id_of(image, record), self.digest(record), _shape_digest(record))
+            for record, instance in zip(records, self._instances(image, records), strict=True)
+        ]
+
+    def excerpts(self, image: str, places: Sequence[int]) -> list[Excerpt]:
+        records = self._records_as_read(image) if places else []
+        return self.excerpts_of(image, [records[at] for at in places if at < len(records)])
+
+    def _records_as_read(self, image: str) -> list[Record]:
+        return self._crowds.get(image) or self.records(image)
+
+    def _instances(self, image: str, records: list[Record]) -> Instances:
         if not records:
             return ()
         frame = self.frame(image)
         return tuple(_in_frame(record, frame, key) for key, record in enumerate(records))
+
+    def refresh(self) -> None:
+        self._crowds = {}
+
+    def take_texts(self, patches: Patches) -> None:
+        self._crowds = {}
 
     def read_unplaced(self, image: str) -> Instances:
         return tuple(record.values for record in self.records(image))
@@ -85,29 +109,38 @@ class PatchedSource(DescribedSource):
             states = np.where(new.present, states, old.states)
         return states
 
+    def with_tracks(self, change: Change, records: list[Record], unheld: list[str]) -> Instances:
+        """The added instances that have a place in the file, with the tracks they will have."""
+        if self.holds_tracks:
+            return change.added
+        return tuple(replace(one, track=None) if one.track else one for one in change.added)
+
     def fit(self, change: Change) -> tuple[Change, list[str]]:
-        return self._fit(change, self.records(change.image))
+        return self._fit(change, self._records_as_read(change.image))
 
     def _fit(self, change: Change, records: list[Record]) -> tuple[Change, list[str]]:
         if not (change.added or any(change.kept)):
             return change, []
-        frame, unheld = self.frame(change.image), list[str]()
-        kept = tuple(
-            new and self._fit_instance(change.image, new, record, frame, unheld)
-            for new, record in zip(change.kept, chain(records, repeat(None)), strict=False)
-        )
-        fitted = (
-            self._fit_instance(change.image, new, None, frame, unheld) for new in change.added
-        )
-        added = tuple(filter(None, fitted))
-        capacity = self.capacity(change.image)
-        if capacity is not None and len(added) > (room := capacity - sum(map(bool, kept))):
-            added = added[: max(room, 0)]
-            unheld.append(f"more than {capacity} instance{'s' * (capacity != 1)} in an image")
+        image, frame, unheld = change.image, self.frame(change.image), list[str]()
+        kept = list(change.kept)
+        for place in range(len(kept)) if change.edited is None else change.edited:
+            if new := kept[place]:
+                record = records[place] if place < len(records) else None
+                kept[place] = self._fit_instance(image, new, record, frame, unheld)
+        fitted = (self._fit_instance(image, new, None, frame, unheld) for new in change.added)
+        change = replace(change, kept=tuple(kept), added=tuple(filter(None, fitted)))
+        added = change.added
+        if added and (capacity := self.capacity(image)) is not None:
+            room = max(capacity - sum(map(bool, kept)), 0)
+            if len(added) > room:
+                unheld.append(f"more than {counted(capacity, 'instance')} in an image")
+                added = added[:room]
+        if added:
+            added = self.with_tracks(replace(change, added=added), records, unheld)
         sentences = [
             f"The {self.title} format cannot hold {what}." for what in dict.fromkeys(unheld)
         ]
-        return Change(change.image, kept, added), sentences
+        return replace(change, added=added), sentences
 
     def _fit_instance(
         self, image: str, new: Instance, record: Record | None, frame: Frame, unheld: list[str]
@@ -128,7 +161,7 @@ class PatchedSource(DescribedSource):
         if refused.any():
             unheld.append(self.range_rule)
             points[refused], states[refused] = old.points[refused], old.states[refused]
-        fitted = Instance.of(points, states, new.authors, new.key)
+        fitted = Instance.of(points, states, new.authors, new.key, new.track)
         if not (record or self.holds_missing or fitted.present.all()):
             unheld.append("an incomplete shape")
             return None
@@ -148,8 +181,16 @@ class PatchedSource(DescribedSource):
         for index, point in points.items():
             self.write_point(patch, record, index, point)
 
-    def remove(self, patch: Patch, record: Record) -> None:
-        patch.delete(record.span)
+    def box_cells(self, record: Record) -> BoxCells | None:
+        """The box that is to follow the record's points, if it has one."""
+        return None
+
+    def write_box(self, patch: Patch, record: Record, box: BoxCells, edges: Edges) -> None:
+        box.write(patch, edges, self._style(record).spell)
+
+    def vacate(self, patch: Patch, change: Change, records: list[Record]) -> bool:
+        """Remove all the image's records so that `change.vacancy` is left, or return False."""
+        return False
 
     @abstractmethod
     def add_all(self, patches: Patches, change: Change, shapes: list[Shape]) -> None:
@@ -161,6 +202,8 @@ class PatchedSource(DescribedSource):
 
     def plan(self, changes: Sequence[Change], progress: Progress = silent) -> Plan:
         patches = Patches()
+        for path, text in self.texts_in_memory.items():
+            patches.of(text or Text(path, "")).removes_file = text is None
         fitted = [
             self._patch_image(patches, change)
             for change in tracked(changes, "Preparing the files", progress)
@@ -173,20 +216,33 @@ class PatchedSource(DescribedSource):
             raise StudioError(f"{self.path}: the labels of {change.image} changed meanwhile")
         change, _ = self._fit(change, records)
         frame = self.frame(change.image) if change.added or any(change.kept) else Frame((0, 0))
-        for record, new in zip(records, change.kept, strict=True):
+        may_vacate = records and change.vacancy is not None
+        if may_vacate and self.vacate(patches.of(records[0].text), change, records):
+            return change
+        for place in range(len(records)) if change.edited is None else change.edited:
+            record, new = records[place], change.kept[place]
             if new is None:
                 self.remove(patches.of(record.text), record)
-            elif new != (old := _in_frame(record, frame)):
-                points = self._spell(old, new, frame, self._style(record))
-                changed = np.flatnonzero(new.differs_from(old)).tolist()
-                self.write_points(patches.of(record.text), record, {i: points[i] for i in changed})
+            elif new != _in_frame(record, frame):
+                self._patch_record(patches.of(record.text), record, new, frame)
         if change.added:
             self.add_all(patches, change, [self._shape(new, frame) for new in change.added])
         return change
 
+    def _patch_record(self, patch: Patch, record: Record, new: Instance, frame: Frame) -> None:
+        old = _in_frame(record, frame)
+        points = self._spell(old, new, frame, self._style(record))
+        changed = np.flatnonzero(new.differs_from(old)).tolist()
+        self.write_points(patch, record, {index: points[index] for index in changed})
+        if (box := self.box_cells(record)) and np.isfinite(was := box.edges() * frame.pixels).all():
+            before, after = (frame.to_file(one.points) * frame.pixels for one in (old, new))
+            if ((edges := followed(was, before, after)) != was).any():
+                self.write_box(patch, record, box, edges / frame.pixels)
+
     def _shape(self, new: Instance, frame: Frame) -> Shape:
         points = self._spell(Instance.empty(len(new)), new, frame, self.style)
-        return Shape(points, Instance.of(frame.to_file(new.points), new.states, key=0))
+        values = Instance.of(frame.to_file(new.points), new.states, key=0, track=new.track)
+        return Shape(points, values, frame.pixels)
 
     def _spell(self, old: Instance, new: Instance, frame: Frame, style: Style) -> list[Point]:
         values, moved = frame.to_file(new.points).tolist(), (new.points != old.points).tolist()
@@ -196,15 +252,6 @@ class PatchedSource(DescribedSource):
             else Point(self.blank, self.blank, State.MISSING)
             for (x, y), (new_x, new_y), s in zip(values, moved, new.states.tolist(), strict=True)
         ]
-
-
-class Patches(dict[Path, Patch]):
-    """The patches of one save, one for each file."""
-
-    def of(self, text: Text) -> Patch:
-        if text.path not in self:
-            self[text.path] = Patch(text)
-        return self[text.path]
 
 
 _STATES = tuple(State)  # by value; much faster than calling State
@@ -217,7 +264,14 @@ _STATE_RULES = {
 
 def _in_frame(record: Record, frame: Frame, key: int = 0) -> Instance:
     values = record.values
-    return Instance(frame.from_file(values.points), values.states, values.authors, key)
+    return Instance(
+        frame.from_file(values.points), values.states, values.authors, key, values.track
+    )
+
+
+def _shape_digest(record: Record) -> int:
+    values = record.values
+    return crc32(np.sort(values.points[values.present] + 0.0, axis=None).tobytes())  # no -0
 
 
 def _moved(old: Instance, new: Instance) -> NDArray[np.bool_]:

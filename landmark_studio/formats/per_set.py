@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 from abc import abstractmethod
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 from landmark_studio.errors import StudioError
 from landmark_studio.formats.files import file_holds, peek, stamp
 from landmark_studio.formats.images import ImageFile, Size
+from landmark_studio.formats.items import Items, Lines
 from landmark_studio.formats.limits import MAX_SET_FILE_BYTES
 from landmark_studio.formats.listing import Listing, relative_name, spread
-from landmark_studio.formats.patched import PatchedSource, Patches
+from landmark_studio.formats.patched import PatchedSource
 from landmark_studio.formats.record import Record, Shape
 from landmark_studio.formats.search import ImageFinder, clean_name
-from landmark_studio.formats.source import Change, Plan
-from landmark_studio.formats.text import Patch, Text, encoded, readable
+from landmark_studio.formats.source import Change, Plan, SchemeChanged
+from landmark_studio.formats.text import Patch, Patches, Text, encoded, readable
 
 
 @dataclass
@@ -27,6 +29,7 @@ class Document:
     text: Text
     entries: dict[str, list[Any]]  # by image, whatever the format's `parse` takes
     extra: Any = None
+    starts: Sequence[int] | None = None  # of all records, once `items` has asked
 
     def entries_for(self, name: str, position: int) -> list[Any]:
         """The list to fill for an image, by its name in the file."""
@@ -45,7 +48,7 @@ class FilePerSet(PatchedSource):
 
     export_name = "landmarks"  # the file's stem, when an export is given a folder
     document: Document
-    _planned: tuple[Patch, bytes] | None = None
+    _planned: tuple[Callable[[], Document], bytes] | None = None
     _stamp: tuple[int, ...] | None = None
 
     @abstractmethod
@@ -86,23 +89,50 @@ class FilePerSet(PatchedSource):
         return Text.read(self.path, MAX_SET_FILE_BYTES)
 
     def refresh(self) -> None:
+        super().refresh()
         now = stamp(self.path)
         # Two writes within one tick of the clock share a stamp, unless the file is large.
         if now and now == self._stamp and now[0] > 2**24:
             return
         planned, self._planned = self._planned, None
         if planned and file_holds(self.path, planned[1]):
-            self._adopt(self.after(planned[0]))
+            self._adopt(planned[0]())
         else:
             text = self.read_text()
             if self.is_opening or text.string != self.document.text.string:
-                self._adopt(self.scan(text))
+                document = self.scan(text)
+                if not (self.is_opening or self.has_same_landmarks(document)):
+                    raise SchemeChanged(self.path)
+                self._adopt(document)
         self._stamp = now
 
     def finish(self, patches: Patches, changes: Sequence[Change]) -> Plan:
         plan = super().finish(patches, changes)
-        self._planned = patches[self.path], plan.files[self.path] or b""
+        after = partial(self.after, patches[self.path])
+        (self.underlying or self)._planned = after, plan.files[self.path] or b""
         return plan
+
+    def can_add_image(self, image: str) -> bool:
+        return self.capacity(image) != 0
+
+    def has_same_landmarks(self, document: Document) -> bool:
+        """Whether a new version of the file can be read in the scheme that was settled."""
+        return True
+
+    def items(self, image: str) -> Items:
+        document = self.document
+        if document.starts is None:
+            document.starts = sorted(self.record_starts(document))
+        return Lines(document.text, document.starts)
+
+    def record_starts(self, document: Document) -> Iterable[int]:
+        parsed = (self.parse(document, entries) for entries in document.entries.values())
+        return (record.span[0] for records in parsed for record in records)
+
+    def take_texts(self, patches: Patches) -> None:
+        super().take_texts(patches)
+        if self.path in patches:
+            self.document = self.after(patches[self.path])
 
     def after(self, patch: Patch) -> Document:
         """The document once this patch of the present one has been saved."""

@@ -12,6 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from landmark_studio.formats.boxes import box_around
 from landmark_studio.formats.limits import MAX_POINTS
 from landmark_studio.formats.text import Patch, Span, Text
 from landmark_studio.labels import Instance, Points, State
@@ -102,15 +103,13 @@ class Shape:
 
     points: list[Point]
     values: Instance  # in the file's own frame
+    pixels: tuple[float, float] = (1.0, 1.0)  # to one unit of that frame
 
     def bounds(self, margin: float = 0.0) -> tuple[float, float, float, float]:
         """Left, top, right and bottom of the points, widened by a share of their extent."""
-        present = self.values.points[self.values.present]
-        if not len(present):
-            return 0.0, 0.0, 0.0, 0.0
-        pad = margin * np.ptp(present, axis=0)
-        (left, top), (right, bottom) = present.min(axis=0) - pad, present.max(axis=0) + pad
-        return float(left), float(top), float(right), float(bottom)
+        box = box_around(self.values.points * self.pixels, margin) / self.pixels
+        left, top, right, bottom = box.ravel().tolist()
+        return left, top, right, bottom
 
 
 @dataclass(frozen=True)
@@ -119,6 +118,11 @@ class Frame:
 
     offset: tuple[float, float]
     scale: tuple[float, float] = (1.0, 1.0)
+
+    @property
+    def pixels(self) -> tuple[float, float]:
+        """How many there are to one unit of the file."""
+        return abs(self.scale[0]), abs(self.scale[1])
 
     def from_file(self, values: Points) -> Points:
         return values * self.scale + self.offset

@@ -26,9 +26,9 @@ class Row(NamedTuple):
 
 
 class Sheet:
-    def __init__(self, text: Text) -> None:
+    def __init__(self, text: Text, delimiter: str | None = None) -> None:
         self.text = text
-        self.delimiter = _delimiter_of(text)
+        self.delimiter = delimiter or _delimiter_of(text)
         mark = re.escape(self.delimiter)
         if self.delimiter == " ":
             self._cell = re.compile(rf"[ \t]*({_QUOTED}|[^ \t]+)")

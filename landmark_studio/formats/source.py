@@ -1,13 +1,16 @@
 """What every label format offers to the rest of the program."""
 
+from __future__ import annotations
+
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from landmark_studio.errors import StudioError
+from landmark_studio.formats.excerpts import Excerpt
 from landmark_studio.formats.images import ImageFile, ImagesNotFound
 from landmark_studio.formats.listing import spread
 from landmark_studio.labels import Instance, Instances, Scheme
@@ -25,6 +28,23 @@ class OpenOptions:
     category: str | None = None  # which scheme to show, of a set that holds several
     scheme: Scheme | None = None  # for files that name no points, and for plain folders
     layout: Mapping[str, Any] | None = None  # of a delimited table: see `table_layout`
+    order: Sequence[str] | None = None  # the names of `scheme` as shown, if not as in the files
+
+
+class SchemeChanged(StudioError):
+    """Another program has renamed or reordered the landmarks. The set must be opened again."""
+
+    def __init__(self, path: Path) -> None:
+        super().__init__(f"{path}: its landmarks were changed by another program; open it again")
+
+
+class Stored(NamedTuple):
+    """An instance in a label file, with the means to know its record again."""
+
+    instance: Instance
+    id: str | None  # where the format has one
+    digest: int  # of all the record's text
+    shape: int  # a checksum of its coordinates alone, in any order and spelling; 0 without any
 
 
 @dataclass(frozen=True)
@@ -34,6 +54,21 @@ class Change:
     image: str
     kept: tuple[Instance | None, ...]  # one for each instance now in the file; None removes it
     added: Instances = ()
+    edited: Collection[int] | None = None  # if known, the places in `kept` that can differ
+    vacancy: str | None = None  # see `Source.vacancy`; given when all that was added goes again
+
+
+@dataclass(frozen=True)
+class Rewrite:
+    """Earlier text for the records of one image.
+
+    A piece that has to be inserted goes before the item at its `place`. The fraction of that
+    number orders several at one place.
+    """
+
+    image: str
+    kept: Mapping[int, Excerpt | None]  # by the record's place in the image; None removes it
+    returning: Sequence[Excerpt] = ()
 
 
 @dataclass(frozen=True)
@@ -43,6 +78,7 @@ class Plan:
     files: dict[Path, bytes | None]
     notes: tuple[str, ...] = ()  # what the user has to do next, such as rebuild a training set
     copies: dict[Path, Path] = field(default_factory=dict)  # an export's images: to, from
+    images: dict[str, list[Path]] = field(default_factory=dict)  # the new label files of each
 
 
 class Source(ABC):
@@ -60,6 +96,11 @@ class Source(ABC):
     category: str | None = None  # the one shown, if the files hold several schemes
     extras = ""  # what else its files may hold, which an export leaves out
     asked_image: str | None = None  # if the set was opened by one of its images or their labels
+    tracks: Sequence[str] = ()  # the individuals, if each instance has to be one of them
+    has_firm_ids = False  # else other programs number the records anew
+    has_file_per_instance = False
+    holds_tracks = False
+    holds_occluded = False
 
     @abstractmethod
     def image_path(self, image: str) -> Path: ...
@@ -81,8 +122,45 @@ class Source(ABC):
         """As `read`, but in the file's own frame, which never takes the image to work out."""
 
     @abstractmethod
+    def read_stored(self, image: str) -> list[Stored]:
+        """As `read`, with what identifies each instance."""
+
+    @abstractmethod
+    def excerpts(self, image: str, places: Sequence[int]) -> list[Excerpt]:
+        """The text of the records at these places in the image."""
+
+    @abstractmethod
+    def adapted(self, image: str, excerpt: Excerpt) -> Excerpt:
+        """An earlier excerpt as the file would have it now, such as after a change of columns."""
+
+    @abstractmethod
+    def rewritten(self, rewrites: Sequence[Rewrite]) -> tuple[Source, list[list[int]]]:
+        """A source in memory that has this text, and the digest of each returning record.
+
+        Its plans include the rewritten files.
+        """
+
+    def vacancy(self, image: str) -> str | None:
+        """How the file lists an image without instances, if adding one changes that."""
+        return None
+
+    def can_add_image(self, image: str) -> bool:
+        """Whether instances can be saved for an image that the files do not list."""
+        return False
+
+    def own_numbers(self, image: str) -> list[int] | None:
+        """The numbers that the file itself gives the image's instances, if it does."""
+        return None
+
+    def trust_flags(self) -> None:  # noqa: B027
+        """Take flags that could also mean visible for occluded, since they once did mean that."""
+
+    @abstractmethod
     def refresh(self) -> None:
-        """Catch up with files that changed on disk, so that `read` and `plan` see them."""
+        """Catch up with files that changed on disk, so that `read` and `plan` see them.
+
+        Raises `SchemeChanged` rather than give points to other landmarks.
+        """
 
     @abstractmethod
     def fit(self, change: Change) -> tuple[Change, list[str]]:
@@ -97,7 +175,7 @@ class Source(ABC):
         """New contents for the files that fitted changes touch, differing only where edited.
 
         Read back, an image has its kept instances in their order, then the added ones.
-        Only where a file has a column for each individual may an added one fill an earlier gap.
+        Only where a file has a column for each individual may an added one come earlier.
         """
 
     @abstractmethod

@@ -27,6 +27,7 @@ NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?"})
 _LINE = re.compile(r"[^\s\ufeff\x1a](?:[^\r\n]*[^\s\x1a])?")
 _LINE_END = re.compile(r"\r\n|\n|\r")
 _REST_OF_LINE = re.compile(r"[ \t]*(?:\r\n|\n|\r|\Z)")
+_TRAILING_SPACE = re.compile(r"[ \t]+(?=[\r\n]|\Z)")
 _WORD = re.compile(r"[^\s;,]+(?:,[^\s;,]+)*")  # commas within are decimal commas
 _BETWEEN_COMMAS = re.compile(r"[^\s;,]+")
 
@@ -115,6 +116,10 @@ class Text:
         line = _LINE_END.split(self.string[max(0, position - 200) : position])[-1]
         return line[: len(line) - len(line.lstrip(" \t"))] if len(line) < 200 else ""
 
+    def with_trailing_space(self, span: Span) -> Span:
+        rest = _TRAILING_SPACE.match(self.string, span[1])
+        return span[0], rest.end() if rest else span[1]
+
     def indent(self, position: int) -> str | None:
         """The space before `position` on its line, or None if anything else precedes it."""
         before = self.string[max(0, position - 200) : position]
@@ -128,7 +133,7 @@ class Patch:
 
     def __init__(self, text: Text) -> None:
         self.text = text
-        self.removes_file = self.has_deletions = False
+        self.removes_file = self.moves_lines = False
         self.last_steps: list[Callable[[], None]] = []  # edits that depend on all the others
         self.splices: list[tuple[int, int, str]] = []  # in order, once the result is known
         self._replaced: dict[Span, str] = {}
@@ -153,7 +158,7 @@ class Patch:
 
     def delete(self, span: Span) -> None:
         """Remove the span, with its lines if it has them to itself."""
-        self.has_deletions = True
+        self.moves_lines = True
         indent, rest = self.text.indent(span[0]), _REST_OF_LINE.match(self.text.string, span[1])
         alone = indent is not None and rest
         self.replace((span[0] - len(indent or ""), rest.end()) if alone and rest else span, "")
@@ -202,6 +207,25 @@ class Patch:
 
     def data(self) -> bytes | None:
         return None if self.removes_file else self._encoded
+
+
+class Patches(dict[Path, Patch]):
+    """The patches of one save, one for each file."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.insertions: dict[tuple[Text, str], list[Any]] = {}  # by list; see `rewriting`
+
+    def of(self, text: Text) -> Patch:
+        if text.path not in self:
+            self[text.path] = Patch(text)
+        return self[text.path]
+
+
+def spliced(string: str, replacements: Iterable[tuple[Span, str]]) -> str:
+    for (start, end), new in sorted(replacements, reverse=True):
+        string = string[:start] + new + string[end:]
+    return string
 
 
 def encoded(string: str, encoding: str = "utf-8") -> bytes:

@@ -1,8 +1,10 @@
 """TPS, as tpsDig and geomorph use it: records that start at LM=, with y counted upwards."""
 
+from __future__ import annotations
+
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import count
 from pathlib import PurePath
@@ -10,16 +12,18 @@ from pathlib import PurePath
 import numpy as np
 from numpy.typing import NDArray
 
+from landmark_studio.formats.excerpts import Excerpt
 from landmark_studio.formats.listing import IMAGE_SUFFIXES
 from landmark_studio.formats.per_set import Document, FilePerSet
 from landmark_studio.formats.record import Frame, Record, Shape
 from landmark_studio.formats.search import clean_name
-from landmark_studio.formats.source import Change
-from landmark_studio.formats.text import Patch, Span, Text
+from landmark_studio.formats.source import Change, Rewrite
+from landmark_studio.formats.text import Patch, Patches, Span, Text, spliced
 from landmark_studio.labels import Points, State
 
 _START = re.compile(r"(?<![^\r\n\ufeff])[ \t]*(LM3?)[ \t]*=[ \t]*([^\s;]*)", re.IGNORECASE)
 _KEY_START = re.compile(r"(?<=[\r\n])[ \t]*+\w++[ \t]*+=")
+_IMAGE = re.compile(r'(?im)^[ \t]*IMAGE[ \t]*=[ \t]*"?([^"\r\n]*[^"\s])')
 _KEY = re.compile(r"(\w+)[ \t]*=[ \t]*(.*)")
 
 
@@ -76,6 +80,43 @@ class Tps(FilePerSet):
         negative = (values.max(axis=1) < 0) & self._names_an_image(image)
         return negative | super().out_of_range(image, values)
 
+    def id_of(self, image: str, record: Record) -> str | None:
+        return record.extra.keys.get("ID")
+
+    def record_starts(self, document: Document) -> Iterable[int]:
+        return (specimen.head[0] for alike in document.extra.values() for specimen in alike)
+
+    def adapted(self, image: str, excerpt: Excerpt) -> Excerpt:
+        text = excerpt.pieces[""].text
+        named = _IMAGE.search(text)
+        if named and clean_name(named[1]) != image:
+            return excerpt.with_texts([spliced(text, [(named.span(1), image)])])
+        return excerpt
+
+    def put_back(self, patches: Patches, rewrite: Rewrite, excerpt: Excerpt) -> None:
+        waiting, text = self._waiting(rewrite.image), excerpt.pieces[""].text
+        if waiting and _keys_of(Text(self.path, text)) == waiting.keys:
+            patches.of(waiting.record.text).replace(self.pieces(waiting.record)[""], text)
+        else:
+            super().put_back(patches, rewrite, excerpt)
+
+    def vacancy(self, image: str) -> str | None:
+        waiting = self._waiting(image)
+        return waiting.record.text[waiting.head] if waiting else None
+
+    def vacate(self, patch: Patch, change: Change, records: list[Record]) -> bool:
+        first, *others = records
+        last_number = first.cells[len(first.cells) - 1][1]
+        patch.replace((first.span[0], last_number[1]), change.vacancy or "")
+        for record in others:
+            self.remove(patch, record)
+        return True
+
+    def _waiting(self, image: str) -> _Specimen | None:
+        """tpsUtil lists the images that are yet to be done with LM=0."""
+        alike = self.document.extra.get(image, [])
+        return alike[-1] if alike and not alike[-1].record.cells else None
+
     def template(self) -> str:
         if not all(PurePath(image).suffix.lower() in IMAGE_SUFFIXES for image in self.images):
             self.blank = "NA"
@@ -84,8 +125,8 @@ class Tps(FilePerSet):
     def add(self, patch: Patch, change: Change, shapes: list[Shape]) -> None:
         alike: list[_Specimen] = self.document.extra.get(change.image, [])
         blocks = [[f"LM={len(s.points)}", *(f"{x} {y}" for x, y, _ in s.points)] for s in shapes]
-        if alike and not alike[-1].record.cells:  # tpsUtil lists images yet to do with LM=0
-            patch.replace(alike[-1].head, "\n".join(blocks.pop(0)))
+        if waiting := self._waiting(change.image):
+            patch.replace(waiting.head, "\n".join(blocks.pop(0)))
         if alike:
             keys = {key: alike[0].keys.get(key, "") for key in ("IMAGE", "ID", "SCALE")}
         elif self._names_an_image(change.image):
@@ -121,4 +162,10 @@ def _specimen(text: Text, start: re.Match[str], end: int) -> _Specimen:
     if "IMAGE" in keys and size:  # without an image, as in scaled files, negatives are real
         negative = record.values.points.max(axis=1) < 0
         record.values = record.values.marked(negative, State.MISSING)
-    return _Specimen((start.start(1), start.end()), keys, record)
+    record.extra = _Specimen((start.start(1), start.end()), keys, record)
+    return record.extra
+
+
+def _keys_of(record: Text) -> dict[str, str]:
+    start = _START.search(record.string)
+    return _specimen(record, start, len(record.string)).keys if start else {}

@@ -69,6 +69,8 @@ def _named_points(headings: list[str]) -> dict[str, tuple[int, ...]]:
         if (match := next(filter(None, matches), None)) and not _BOX_NAMES.fullmatch(match["name"]):
             name = spellings.setdefault(match["name"].lower(), match["name"])
             axes.setdefault(name, {}).setdefault(match["axis"][0].lower(), column)
+    if all(name.isdecimal() and len(name) < 9 for name in axes):  # numbers say the order themselves
+        axes = dict(sorted(axes.items(), key=lambda item: int(item[0])))
     return {
         name: tuple(found[axis] for axis in "xyv" if axis in found)
         for name, found in axes.items()
@@ -82,7 +84,7 @@ def _by_header(
     headings, points = header.values, list(named.values())
     # R and CelebA give the first column no heading.
     is_short = all(len(row.values) == len(headings) + 1 for row in rows[:3])
-    if points[0][0] == 0 and is_short and (rows or len(headings) == 2 * len(points)):
+    if min(map(min, points)) == 0 and is_short and (rows or len(headings) == 2 * len(points)):
         headings, points = ["image", *headings], [tuple(c + 1 for c in point) for point in points]
     taken = {column for point in points for column in point}
     others = [column for column in range(len(headings)) if column not in taken]

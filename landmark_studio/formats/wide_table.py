@@ -13,6 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from landmark_studio.errors import StudioError
+from landmark_studio.formats.excerpts import Excerpt
 from landmark_studio.formats.files import peek
 from landmark_studio.formats.listing import Listing
 from landmark_studio.formats.per_set import Document, FilePerSet
@@ -20,6 +21,7 @@ from landmark_studio.formats.record import Frame, Point, Record, Shape, flag_sta
 from landmark_studio.formats.sheet import Row, Sheet, as_path_text, as_text, cell_for, other_columns
 from landmark_studio.formats.source import Change
 from landmark_studio.formats.table_layout import AmbiguousTable, checked, frame_for
+from landmark_studio.formats.table_rows import RowLayout
 from landmark_studio.formats.text import Patch, Span, Text
 from landmark_studio.formats.wide_columns import Columns, find_columns
 from landmark_studio.labels import Points, State
@@ -136,6 +138,27 @@ class WideTable(FilePerSet):
             }
             first = [row.values for row in rows[:10]]
             raise AmbiguousTable(self.path, header, first, guess | dict(self.layout), questions)
+
+    def trust_flags(self) -> None:
+        self.holds_occluded = all(len(point) > 2 for point in self.document.extra.columns.points)
+
+    def has_same_landmarks(self, document: Document) -> bool:
+        old, new = self.document.extra.columns, document.extra.columns
+        return (old.names, len(old.points)) == (new.names, len(new.points))
+
+    def record_starts(self, document: Document) -> Iterable[int]:
+        return (start for rows in document.entries.values() for start, _ in rows)
+
+    def context(self, image: str, record: Record) -> dict[str, object]:
+        return self._row_layout().context()
+
+    def adapted(self, image: str, excerpt: Excerpt) -> Excerpt:
+        return self._row_layout().adapted(image, excerpt)
+
+    def _row_layout(self) -> RowLayout:
+        table: Wide = self.document.extra
+        header = table.columns.header
+        return RowLayout(table.sheet, header.values if header else [], table.columns.image)
 
     def frame(self, image: str) -> Frame:
         return frame_for(self.layout, self.origin, lambda: self.loader(image).size())

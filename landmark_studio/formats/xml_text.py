@@ -37,6 +37,10 @@ class Element:
     def span(self) -> Span:
         return self.opening[0], self.closing[1]
 
+    @property
+    def closes_itself(self) -> bool:
+        return self.closing[0] == self.closing[1]
+
     @cached_property
     def attributes(self) -> dict[str, Span]:
         matches = _ATTRIBUTE.finditer(
@@ -89,7 +93,7 @@ class Element:
         inner = self.text.indent(self.children[0].opening[0]) if self.children else None
         inner = outer + "  " if inner is None else inner
         added = "".join(f"{inner}{line}\n" for line in lines)
-        if self.closing[0] == self.closing[1]:
+        if self.closes_itself:
             inside = patch.shared(self.span, list[str])
             inside.append(added)
             slash = self.opening[1] - 2, self.opening[1]

@@ -16,17 +16,19 @@ import numpy as np
 from numpy.typing import NDArray
 
 from landmark_studio.errors import StudioError
+from landmark_studio.formats.boxes import MARGIN, BoxCells, Edges
 from landmark_studio.formats.config import config_data, read_config, strings
+from landmark_studio.formats.excerpts import Excerpt
 from landmark_studio.formats.files import peek
 from landmark_studio.formats.images import ImageFile
 from landmark_studio.formats.listing import Folder, Listing
-from landmark_studio.formats.patched import Patches
 from landmark_studio.formats.per_image import FilePerImage
 from landmark_studio.formats.record import Frame, Point, Record, Shape, Style, flag_states
 from landmark_studio.formats.search import likeness
-from landmark_studio.formats.source import Change, Plan
-from landmark_studio.formats.text import Patch, Span, Text
+from landmark_studio.formats.source import Change, Plan, SchemeChanged
+from landmark_studio.formats.text import Patch, Patches, Span, Text
 from landmark_studio.labels import Points, State
+from landmark_studio.labels.scheme import earlier_places
 
 _BOX = 5  # the class and four numbers precede the points
 _FRACTION = r"[ \t]+-?(?:[0-2](?:[.,]\d*)?|\.\d+)(?:[eE][-+]\d+)?"
@@ -46,6 +48,7 @@ class Yolo(FilePerImage):
     _usual_class = 0
     _flag_decimals = ""
     _config_file: Path | None = None
+    _naming: list[object] | None = None  # what the YAML files said of the points when it was opened
 
     @classmethod
     def recognises(cls, sample: str) -> bool:
@@ -74,6 +77,7 @@ class Yolo(FilePerImage):
         files = self.sample(lambda text: [[text[w] for w in row] for _, row in _rows(text)], 24)
         rows = [row for file in files for row in file if len(row) > _BOX]
         configs = list(self._configs())
+        self._naming = _naming(configs)
         numbers = mode(map(len, rows)) - _BOX if rows else self._numbers_without_rows(configs)
         flags = [flag for row in rows if len(row) == numbers + _BOX for flag in row[_BOX + 2 :: 3]]
         has_flags = numbers % 3 == 0 and all(re.fullmatch(r"[012]([.,]0*)?", f) for f in flags)
@@ -94,6 +98,11 @@ class Yolo(FilePerImage):
         self._usual_class = next((int(c) for c, _ in classes if c.isdecimal() and len(c) < 9), 0)
         described = stated or [c for c in configs if isinstance(c.get("classes"), dict)]
         self._use_config(described[0] if described else {}, numbers // self._width)
+
+    def refresh(self) -> None:
+        if self._naming is not None and self._naming != _naming(self._configs()):
+            raise SchemeChanged(self.path)
+        super().refresh()
 
     def _numbers_without_rows(self, configs: list[dict[str, Any]]) -> int:
         for config in configs:
@@ -158,6 +167,26 @@ class Yolo(FilePerImage):
         if self._width == 3 and point.state != record.values.states[index]:
             record.write_flag(patch, index, point.state)
 
+    def box_cells(self, record: Record) -> BoxCells | None:
+        spans = record.text.words(record.span)[1:_BOX]
+        return BoxCells(record.text, spans[::2], spans[1::2], "centre")
+
+    def write_box(self, patch: Patch, record: Record, box: BoxCells, edges: Edges) -> None:
+        old = box.edges()
+        super().write_box(
+            patch, record, box, np.where(np.isclose(edges, old), old, edges.clip(0, 1))
+        )
+
+    def adapted(self, image: str, excerpt: Excerpt) -> Excerpt:
+        order = earlier_places(excerpt.names, self.scheme.names)
+        if order == list(range(len(excerpt.names))):
+            return excerpt
+        words, width = excerpt.pieces[""].text.split(), self._width
+        points = [words[at : at + width] for at in range(_BOX, len(words), width)]
+        points.append([self.blank, self.blank, "0"][:width])
+        row = " ".join([*words[:_BOX], *(word for at in order for word in points[at])])
+        return excerpt.with_texts([row], names=self.scheme.names)
+
     def add(self, patch: Patch, change: Change, shapes: list[Shape]) -> None:
         patch.append_lines(map(self._row, shapes))
 
@@ -165,7 +194,7 @@ class Yolo(FilePerImage):
         return "".join(self._row(shape) + "\n" for shape in shapes)
 
     def _row(self, shape: Shape) -> str:
-        left, top, right, bottom = np.clip(shape.bounds(margin=0.1), 0, 1).tolist()
+        left, top, right, bottom = np.clip(shape.bounds(MARGIN), 0, 1).tolist()
         box = (left + right) / 2, (top + bottom) / 2, right - left, bottom - top
         words = [str(self._usual_class), *map(self.style.spell, box)]
         for x, y, state in shape.points:
@@ -190,6 +219,11 @@ class Yolo(FilePerImage):
         if self.scheme.mirror:
             config["flip_idx"] = self.scheme.mirrored_order().tolist()
         return names, replace(plan, files={self.path / "data.yaml": config_data(config)})
+
+
+def _naming(configs: Iterable[Mapping[str, Any]]) -> list[object]:
+    keys = "kpt_shape", "kpt_names", "classes"
+    return [config[key] for config in configs for key in keys if key in config]
 
 
 def _yaml_files(folder: Folder) -> list[Path]:

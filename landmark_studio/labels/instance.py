@@ -39,12 +39,16 @@ def _new_key() -> int:
 
 @dataclass(frozen=True, eq=False)
 class Instance:
-    """Immutable. `key` tells the instances of one image apart across edits."""
+    """Immutable. `key` tells the instances of one image apart across edits.
+
+    `track` names the individual that it shows, in a set that follows individuals across images.
+    """
 
     points: Points
     states: NDArray[np.uint8]
     authors: NDArray[np.uint8]
     key: int = field(default_factory=_new_key)
+    track: str | None = None
 
     def __post_init__(self) -> None:
         for array in (self.points, self.states, self.authors):
@@ -57,6 +61,7 @@ class Instance:
         states: ArrayLike = State.VISIBLE,
         authors: ArrayLike = Author.USER,
         key: int | None = None,
+        track: str | None = None,
     ) -> Instance:
         """Build an instance from copies. A point is missing if its state or a NaN says so."""
         xy = np.array(points, dtype=np.float64).reshape(-1, 2)
@@ -65,7 +70,7 @@ class Instance:
         missing = (state == State.MISSING.value) | ~np.isfinite(xy).all(axis=1)
         if missing.any():
             xy[missing], state[missing], author[missing] = np.nan, State.MISSING, Author.USER
-        return cls(xy, state, author, _new_key() if key is None else key)
+        return cls(xy, state, author, _new_key() if key is None else key, track)
 
     @classmethod
     def empty(cls, count: int) -> Instance:
@@ -98,19 +103,25 @@ class Instance:
         points, states, authors = self.points.copy(), self.states.copy(), self.authors.copy()
         points[which], authors[which] = xy, author
         states[which] = np.where(self.present[which], states[which], State.VISIBLE)
-        return Instance.of(points, states, authors, self.key)
+        return Instance.of(points, states, authors, self.key, self.track)
 
     def marked(self, which: Indices, state: State) -> Instance:
         """A copy with these points in `state`. A point without a position stays missing."""
         states = self.states.copy()
         states[which] = state
-        return Instance.of(self.points, states, self.authors, self.key)
+        return Instance.of(self.points, states, self.authors, self.key, self.track)
 
     def accepted(self, which: Indices | slice = slice(None)) -> Instance:
         """A copy in which the proposals among these points are labels."""
         authors = self.authors.copy()
         authors[which] = np.where(self.proposed[which], Author.ACCEPTED, authors[which])
         return replace(self, authors=authors)
+
+    def reordered(self, order: Sequence[int] | NDArray[np.integer]) -> Instance:
+        """A copy whose point i is this one's `order[i]`, or is missing where that is -1."""
+        order = np.asarray(order, np.intp)
+        states = self.states[order] * (order >= 0)
+        return Instance.of(self.points[order], states, self.authors[order], self.key, self.track)
 
     def confirmed(self) -> Instance:
         """The labels alone: unconfirmed proposals become missing."""

@@ -56,6 +56,18 @@ class Scheme:
             order[a], order[b] = b, a
         return order
 
+    def reordered(self, names: Sequence[str]) -> Scheme:
+        """The same landmarks, edges and groups, listed in the order of `names`."""
+        new = [names.index(name) for name in self.names]
+        return Scheme(
+            self.title,
+            tuple(names),
+            tuple((new[a], new[b]) for a, b in self.edges),
+            tuple((new[a], new[b]) for a, b in self.mirror),
+            (new[self.ruler[0]], new[self.ruler[1]]) if self.ruler else None,
+            {name: tuple(new[i] for i in members) for name, members in self.groups.items()},
+        )
+
     def to_json(self) -> dict[str, Any]:
         return {**vars(self), "groups": dict(self.groups)}
 
@@ -70,6 +82,17 @@ class Scheme:
             (ruler[0], ruler[1]) if ruler else None,
             {name: tuple(members) for name, members in data.get("groups", {}).items()},
         )
+
+
+def earlier_places(old: Sequence[str], new: Sequence[str]) -> list[int]:
+    """For each of the `new` names, its place among the `old` ones, or -1.
+
+    Where there are as many names and none has moved, those that differ were renamed.
+    """
+    places = {name: place for place, name in enumerate(old)}
+    if len(old) == len(new) and all(places.get(name, at) == at for at, name in enumerate(new)):
+        return list(range(len(new)))
+    return [places.get(name, -1) for name in new]
 
 
 def side_pairs(names: Sequence[str]) -> tuple[Pair, ...]:

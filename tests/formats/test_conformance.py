@@ -93,7 +93,8 @@ def test_moving_one_coordinate_changes_one_number(case, tmp_path):
     ((path, data),) = [item for item in texts(tmp_path).items() if before[item[0]] != item[1]]
     assert NUMBER.split(data) == NUMBER.split(before[path])
     numbers = zip(NUMBER.findall(data), NUMBER.findall(before[path]), strict=True)
-    assert sum(new != old for new, old in numbers) == 1
+    tight_box = source.format == "wflw"  # whose edge follows the outermost point
+    assert sum(new != old for new, old in numbers) in (1, 1 + tight_box)
     is_whole = source.format in ("eye", "imglab", "celeba")
     error = np.abs(reopen().read(images[0])[0].points[index] - target).max()
     assert error <= (0.5 if is_whole else 0.006)
