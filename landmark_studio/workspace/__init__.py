@@ -4,6 +4,7 @@ from landmark_studio.workspace.history import Correction
 from landmark_studio.workspace.merge import Conflict, Conflicts, Side
 from landmark_studio.workspace.restoring import ChangedSinceSave
 from landmark_studio.workspace.saving import SaveReport
+from landmark_studio.workspace.stranded import Stranded
 from landmark_studio.workspace.workspace import Workspace
 
 __all__ = [
@@ -13,5 +14,6 @@ __all__ = [
     "Correction",
     "SaveReport",
     "Side",
+    "Stranded",
     "Workspace",
 ]

@@ -1,30 +1,30 @@
-"""One window's edits and undo steps, laid over the labels on disk."""
+"""One window's edits, laid over the labels on disk."""
 
 from __future__ import annotations
 
-import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
+from dataclasses import replace
 
 from landmark_studio.errors import StudioError
-from landmark_studio.labels import Edit, Instances
-from landmark_studio.workspace.locks import Lock
-from landmark_studio.workspace.merge import (
-    Conflict,
-    Merged,
-    Side,
-    by_key,
-    count_edits,
-    merge,
-    recognise,
+from landmark_studio.labels import Instances
+from landmark_studio.workspace.differences import (
+    Difference,
+    differences,
+    is_same,
+    is_unsaved,
 )
+from landmark_studio.workspace.identity import Reading
+from landmark_studio.workspace.journal import Store
+from landmark_studio.workspace.locks import Lock
+from landmark_studio.workspace.merge import Conflict, Merged, Side, merge, merge_change
 from landmark_studio.workspace.view import View
 
 APPLIED = "applied"  # the kind of mark that names the draft of the last `apply`
 
 
 class Draft:
-    """For each edited image the journal holds its `state` and the `base` that it started from.
+    """For each changed instance the journal holds what it is now and what it started from.
 
     A lock gives a draft to one window at a time. Hold the journal's guard round each call.
     """
@@ -32,43 +32,51 @@ class Draft:
     def __init__(self, view: View, number: int | None = None) -> None:
         self.view, self.journal, self.number = view, view.journal, number
         self.revision = 0
-        self._lock: Lock | None = None
-        # An edit is made against what was shown, so that must not change under the user.
-        self._shown: dict[str, Instances] = {}
         self.touched: set[str] = set()
         self.unsaved: set[str] = set()
+        self.lost: set[str] = set()  # images with unsaved edits that the set no longer has
+        self._lock: Lock | None = None
+        # An edit is made against what was shown, so that must not change under the user.
+        self._shown: dict[str, Reading] = {}
+        self._shown_before: dict[str, Reading] = {}
+        self._changes: dict[str, dict[int, Difference]] = {}
+        self._merged: dict[str, Merged] = {}
 
     @classmethod
     def resume(cls, view: View) -> Draft:
         """The oldest draft that no window has, after it took in the other such drafts."""
-        rows = view.journal.run("SELECT id FROM drafts WHERE view = ? ORDER BY id", view.name)
-        free = [draft for (number,) in rows if (draft := cls(view, number)).claim()]
+        drafts = (cls(view, number) for number in view.store.drafts.numbers())
+        free = [draft for draft in drafts if draft.claim()]
         first, *others = sorted(free, key=lambda draft: not draft.pending_save()) or [cls(view)]
         for other in others:
             with closing(other), suppress(StudioError):  # on a full disk it waits its turn
                 if not other.pending_save():
                     first._adopt(other)
-        if view.marks(APPLIED) == {"draft": first.number}:
+        if view.store.marks.of_kind(APPLIED) == {"draft": first.number}:
             with suppress(StudioError):
-                view.set_mark(APPLIED, "draft", None)  # it is a window's from now on
+                view.store.marks.set(APPLIED, "draft", None)  # it is a window's from now on
         return first
 
     @classmethod
     def left_by_apply(cls, view: View) -> Draft:
         """The draft in which `apply` left what the format could not hold, or else a new one."""
-        draft = cls(view, view.marks(APPLIED).get("draft"))
-        if draft.number is not None and draft.claim():
-            return draft
-        draft.close()
-        return cls(view)
+        draft = cls(view, view.store.marks.of_kind(APPLIED).get("draft"))
+        return draft if draft.number is not None and draft.claim() else cls(view)
+
+    @property
+    def store(self) -> Store:
+        return self.view.store
 
     def claim(self) -> bool:
         if not self.journal.is_copy:
             self._lock = self.journal.lock(f"draft-{self.number}")
             if self._lock is None:
                 return False
-        self._count()
-        return bool(self.journal.value("SELECT 1 FROM drafts WHERE id = ?", self.number))
+        if self.number not in self.store.drafts.numbers():  # another window has adopted it
+            self.close()
+            return False
+        self.recount()
+        return True
 
     def close(self) -> None:
         if self._lock is not None:
@@ -78,164 +86,183 @@ class Draft:
     def writing(self) -> Iterator[None]:
         with self.journal.guard:
             while self.number is None:
-                with self.journal.transaction():
-                    self.journal.run("INSERT INTO drafts (view) VALUES (?)", self.view.name)
-                    number = self.journal.value("SELECT last_insert_rowid()")
-                self.number = number
+                self.number = self.store.drafts.create()
                 if not self.claim():  # a window that opened just now was quicker
                     self.number = None
             try:
                 with self.journal.transaction():
                     yield
             except BaseException:
-                self._count()
+                self.recount()
                 raise
             finally:
                 self.revision += 1
 
-    def entry(self, image: str) -> tuple[Instances, Instances] | None:
-        """The image's base and state."""
-        if image not in self.touched:
-            return None
-        query = "SELECT base, state FROM entries WHERE draft = ? AND image = ?"
-        [(base, state)] = self.journal.run(query, self.number, image)
-        return self.view.decode(base), self.view.decode(state)
+    def recount(self) -> None:
+        """Forget what was worked out from the journal."""
+        images = self.store.drafts.images(self.number)
+        self.touched = {*images, *self.store.steps.images_of_draft(self.number)} - self.lost
+        self.unsaved = {image for image, unsaved in images.items() if unsaved} - self.lost
+        self._changes, self._merged = {}, {}
 
-    def disk(self, image: str, *, remember: bool = True) -> Instances:
+    def changes(self, image: str) -> dict[int, Difference]:
+        if image not in self.touched and image not in self.lost:
+            return {}
+        if image not in self._changes:
+            self._changes[image] = self.store.drafts.changes(self.number, image)
+        return self._changes[image]
+
+    def reading(self, image: str, *, remember: bool = True) -> Reading:
         """The labels on disk as they were first seen, or as last saved."""
         if (shown := self._shown.get(image)) is not None:
             return shown
-        instances = self._read(image)
+        added = [new for _, _, old, new in self.changes(image).values() if old is None and new]
+        reading = self.view.read(image, self._shown_before.get(image), added)
         if remember:
-            self._shown[image] = instances
-        return instances
+            self.show(image, reading)
+        return reading
+
+    def last_reading(self, image: str) -> Reading | None:
+        return self._shown.get(image) or self._shown_before.get(image)
+
+    def show(self, image: str, reading: Reading) -> None:
+        self._shown[image] = reading
+        self._shown_before.pop(image, None)
+        self._merged.pop(image, None)
 
     def forget(self, images: Iterable[str] | None = None) -> None:
         """Have these images, or all, read again."""
         for image in list(self._shown) if images is None else images:
-            self._shown.pop(image, None)
+            self._merged.pop(image, None)
+            if image in self._shown:
+                self._shown_before[image] = self._shown.pop(image)
         self.revision += 1
 
-    def merged(
-        self, image: str, choices: Mapping[Conflict, Side] | None = None, *, remember: bool = True
+    def start_afresh(self, images: Collection[str] | None = None) -> None:
+        """As `forget`, where what was read is no guide any more: the names stand for others now."""
+        self.forget(images)
+        for image in list(self._shown_before) if images is None else images:
+            self._shown_before.pop(image, None)
+        self.recount()
+
+    def merged(self, image: str, choices: Mapping[Conflict, Side] | None = None) -> Merged:
+        if not choices and (merged := self._merged.get(image)):
+            return merged
+        merged = self.laid_over(image, self.reading(image), choices)
+        if merged.changes and not choices:
+            self._merged[image] = merged
+        return merged
+
+    def laid_over(
+        self, image: str, reading: Reading, choices: Mapping[Conflict, Side] | None = None
     ) -> Merged:
-        disk, entry = self.disk(image, remember=remember), self.entry(image)
-        return merge(*entry, disk, image, choices) if entry else Merged(disk, disk, [])
+        return merge(image, self.changes(image), reading.instances, reading.doubtful, choices)
 
-    def put(self, image: str, base: Instances, state: Instances) -> None:
-        unsaved = count_edits(base, state) > 0
-        row = self.number, image, unsaved, self.view.encode(base), self.view.encode(state)
-        self.journal.run("REPLACE INTO entries VALUES (?, ?, ?, ?, ?)", *row)
-        self.touched.add(image)
-        (self.unsaved.add if unsaved else self.unsaved.discard)(image)
-
-    def apply(self, edit: Edit, *, amend: bool = False) -> None:
-        with self.writing():
-            old = {image: self.merged(image) for image in edit.images}
-            for image, instances in edit.images.items():
-                self.put(image, old[image].base, instances)
-            self.record(edit, {image: was.instances for image, was in old.items()}, amend=amend)
-
-    def record(self, edit: Edit, old: Mapping[str, Instances], *, amend: bool = False) -> None:
-        """Make an undo step, which takes the place of those that were undone."""
-        run, encode = self.journal.run, self.view.encode
-        last = self.step(undone=False) if amend and not self.step(undone=True) else None
-        self._drop_undone(self.number)
-        if last is None:
-            run("INSERT INTO steps VALUES (NULL, ?, ?, ?, 0)", self.number, time.time(), edit.title)
-        step = last[0] if last else self.journal.value("SELECT last_insert_rowid()")
-        insert = "INSERT INTO step_images VALUES (?, ?, ?, ?)"
-        for image, new in edit.images.items():
-            row = step, image, encode(old[image]), encode(new)
-            run(f"{insert} ON CONFLICT (step, image) DO UPDATE SET new = excluded.new", *row)
-
-    def step(self, *, undone: bool) -> tuple[int, str] | None:
-        """The number and title of the step that is next to redo, or to undo."""
-        query = "SELECT id, title FROM steps WHERE draft = ? AND undone = ? ORDER BY id"
-        rows = self.journal.run(f"{query} {'' if undone else 'DESC'} LIMIT 1", self.number, undone)
-        return rows[0] if rows else None
-
-    def replay(self, *, undone: bool) -> Edit | None:
-        """Redo or undo a step. It is a merge, so that others' changes since then stay."""
-        if (step := self.step(undone=undone)) is None:
-            return None
-        (number, title), images = step, {}
-        start, goal = ("old", "new") if undone else ("new", "old")
-        run, decode = self.journal.run, self.view.decode
-        with self.writing():
-            query = f"SELECT image, {start}, {goal} FROM step_images WHERE step = ?"
-            for image, was, wanted in run(query, number):
-                now, base, _ = self._present(image)
-                images[image] = merge(decode(was), decode(wanted), now).instances
-                self.put(image, base, images[image])
-                # Going back again then gives the point as saved, not as it was before rounding.
-                update = (
-                    f"UPDATE step_images SET {start} = ?, {goal} = ? WHERE step = ? AND image = ?"
-                )
-                run(update, self.view.encode(now), self.view.encode(images[image]), number, image)
-            run("UPDATE steps SET undone = ? WHERE id = ?", not undone, number)
-        return Edit(title, images)
-
-    def pending_save(self) -> int | None:
-        """The number of a save that has begun and not ended."""
-        return self.journal.value("SELECT id FROM saves WHERE pending AND draft = ?", self.number)
-
-    def _present(self, image: str) -> Merged:
-        """As `merged`, but a label file that broke since does not block the undo stack."""
+    def present(self, image: str) -> Merged:
+        """As `merged`, but a label file that has broken since does not block undo."""
         try:
             return self.merged(image)
         except StudioError:
-            base, state = self.entry(image) or ((), ())
-            return Merged(state, base, [])
+            records, changes = self.store.records, self.changes(image)
+            listed = {known.key for known in records.roster(image) or ()}
+            known = records.instances(image).values()
+            return merge(image, changes, tuple(one for one in known if one.key in listed))
 
-    def _read(self, image: str) -> Instances:
-        entry, written = self.entry(image), self.view.written(image)
-        if entry and self._is_being_saved(image):
-            return entry[0]
-        read = self.view.source.read(image)
-        if written is not None:
-            read = recognise(read, written)
-        if entry is None:
-            return read
-        base, state = entry
-        return recognise(read, base, tuple(one for one in state if one.key not in by_key(base)))
+    def edit(self, image: str, instances: Instances) -> list[Difference]:
+        """Let the image have these instances. Returns how they differ from those that it had."""
+        found = list(differences(self.merged(image).instances, instances))
+        seen = [each.key for each in found if each.key not in self.changes(image)]
+        self.change(image, found)
+        self.settle_doubts(image, seen)  # the user has the record before their eyes
+        if any(each.old is None or each.new is None for each in found):
+            self._keep_places(image, instances)
+        return found
 
-    def _is_being_saved(self, image: str) -> bool:
-        query = "SELECT pending FROM save_images WHERE save = ? AND image = ?"
-        return bool(self.journal.value(query, self.pending_save(), image))
+    def change(self, image: str, found: Collection[Difference]) -> None:
+        """Let these instances be `new`. Their `old` is what was shown."""
+        if not found:
+            return
+        merged = self.present(image).changes
+        if image in self._shown:
+            self._shown[image] = self.view.note(image, self._shown[image], [d.key for d in found])
+        self.put(
+            image, [d._replace(old=merged[d.key].old) if d.key in merged else d for d in found]
+        )
+
+    def put(self, image: str, changes: Collection[Difference]) -> None:
+        """Journal these changes, whose `old` is the file's side."""
+        void = {each.key for each in changes if is_same(each.old, each.new)}
+        standing = {each.key: each for each in changes if each.key not in void}
+        held, cached = self.changes(image), self._merged.pop(image, None)
+        self.store.drafts.drop(self.number, image, void & held.keys())
+        self.store.drafts.put(self.number, image, standing.values())
+        self._changes[image] = {key: held[key] for key in held if key not in void} | standing
+        if image not in self.lost:
+            self.touched.add(image)
+            rows = [*standing.values(), *self._changes[image].values()]
+            has_edits = any(is_unsaved(each.old, each.new) for each in rows)
+            (self.unsaved.add if has_edits else self.unsaved.discard)(image)
+        if cached is not None:  # in a crowd with many changes, merge only these again
+            reading = self._shown[image]
+            done = {k: d for k, d in cached.changes.items() if k not in void and k not in standing}
+            open_ones = [conflict for conflict in cached.conflicts if conflict.key in done]
+            settled = Merged((), done, open_ones)
+            self._merged[image] = merge(
+                image, standing, reading.instances, reading.doubtful, None, settled
+            )
+
+    def settle_doubts(self, image: str, keys: Iterable[int]) -> None:
+        """The records that were guessed for these keys are the right ones."""
+        reading = self._shown.get(image)
+        if reading and (settled := reading.doubtful.intersection(keys)):
+            self.store.records.set_doubtful(image, settled, False)
+            self.show(image, replace(reading, doubtful=reading.doubtful - settled))
+
+    def record(
+        self, title: str, images: Mapping[str, Collection[Difference]], *, amend: bool = False
+    ) -> int:
+        """Make an undo step, or with `amend` join the last. Returns its number."""
+        steps = self.store.steps
+        may_join = amend and not steps.next(self.number, undone=True)
+        last = steps.next(self.number, undone=False) if may_join else None
+        step = last.number if last else steps.begin(self.number, title)
+        for image, found in images.items():
+            (steps.extend if last else steps.put)(step, image, found)
+        return step
+
+    def pending_save(self) -> int | None:
+        """The number of a save that has begun and not ended."""
+        return self.store.saves.pending(self.number)
+
+    def _keep_places(self, image: str, instances: Instances) -> None:
+        """Of those that are not in the file, when others have come or gone."""
+        places, changes = {one.key: at for at, one in enumerate(instances)}, self.changes(image)
+        added = (each for each in changes.values() if each.old is None and each.key in places)
+        if shifted := [d._replace(place=places[d.key]) for d in added if d.place != places[d.key]]:
+            self.put(image, shifted)
 
     def _adopt(self, other: Draft) -> None:
         """Take over a closed window's work. Where both moved a point, undo gives the other."""
+        steps = self.store.steps
         with self.writing():
-            edits = {}
-            query = "SELECT image FROM entries WHERE draft = ? AND base != state"
-            for (image,) in self.journal.run(query, other.number):
-                state, base, conflicts = other._present(image)
-                mine, my_base, _ = (
-                    self._present(image) if image in self.touched else (base, base, [])
-                )
-                both = merge(base, state, mine).instances
-                if image in self.unsaved:
-                    edits[image] = mine, both
-                self.put(image, base if conflicts else my_base, both)
-            self._drop_undone(other.number)
-            if other.step(undone=False):
-                self._drop_undone(self.number)
-            self.journal.run(
-                "UPDATE steps SET draft = ? WHERE draft = ?", self.number, other.number
-            )
-            self.journal.run("DELETE FROM entries WHERE draft = ?", other.number)
-            self.journal.run("DELETE FROM drafts WHERE id = ?", other.number)
-            if edits:
-                edit = Edit("Edits from another window", {i: new for i, (_, new) in edits.items()})
-                self.record(edit, {image: old for image, (old, _) in edits.items()})
-
-    def _drop_undone(self, draft: int | None) -> None:
-        undone = "FROM steps WHERE draft = ? AND undone = 1"
-        self.journal.run(f"DELETE FROM step_images WHERE step IN (SELECT id {undone})", draft)
-        self.journal.run(f"DELETE {undone}", draft)
-
-    def _count(self) -> None:
-        rows = self.journal.run("SELECT image, unsaved FROM entries WHERE draft = ?", self.number)
-        self.touched = {image for image, _ in rows}
-        self.unsaved = {image for image, unsaved in rows if unsaved}
+            overruled: dict[str, list[Difference]] = {}
+            for image in self.store.drafts.images(other.number):
+                mine, taken = self.changes(image), []
+                for key, theirs in other.changes(image).items():
+                    if key not in mine:
+                        taken.append(theirs)
+                        continue
+                    both = merge_change(image, theirs, mine[key].new, False, {}, []).new
+                    taken.append(theirs._replace(old=mine[key].old, new=both))
+                    if is_unsaved(mine[key].old, mine[key].new):
+                        step = theirs._replace(old=mine[key].new, new=both)
+                        overruled.setdefault(image, []).append(step)
+                self.put(image, taken)
+            steps.drop_undone(other.number)
+            if steps.next(other.number, undone=False):
+                steps.drop_undone(self.number)
+            steps.hand_over(other.number, self.number)
+            self.store.drafts.delete(other.number)
+            if overruled:
+                self.record("Edits from another window", overruled)
+            self.recount()

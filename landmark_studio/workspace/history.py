@@ -7,7 +7,8 @@ from datetime import UTC, datetime
 import numpy as np
 
 from landmark_studio.labels import Author, Instance, Instances, State
-from landmark_studio.workspace.merge import Position, by_key, changed, position
+from landmark_studio.workspace.differences import Difference, changed, differences
+from landmark_studio.workspace.merge import Position, position
 from landmark_studio.workspace.view import View
 
 
@@ -28,30 +29,22 @@ class Correction:
 
 def corrections(view: View) -> Iterator[Correction]:
     """Those of all windows, oldest first, without what was undone or is only proposed."""
-    steps = """SELECT steps.id, time, title FROM steps JOIN drafts ON draft = drafts.id
-        WHERE view = ? AND NOT undone ORDER BY steps.id"""
-    images = "SELECT image, old, new FROM step_images WHERE step = ?"
-    for step, seconds, title in view.journal.run(steps, view.name):
-        time = datetime.fromtimestamp(seconds, UTC)
-        for image, old, new in view.journal.run(images, step):
-            yield from corrections_between(image, view.decode(old), view.decode(new), title, time)
+    for seconds, title, image, change in view.store.steps.history():
+        yield from _by_point(image, change, title, datetime.fromtimestamp(seconds, UTC))
 
 
 def corrections_between(
-    image: str, old: Instances, new: Instances, title: str, time: datetime | None = None
+    image: str, old: Instances, new: Instances, title: str
 ) -> Iterator[Correction]:
-    time = time or datetime.now(UTC)
-    for number, was, now in _pairs(old, new):
-        for index in np.flatnonzero(changed(was, now)).tolist():
-            move = position(was, index), position(now, index)
-            state, author = State(now.states[index]), Author(now.authors[index])
-            yield Correction(time, title, image, number, index, *move, state, author)
+    now = datetime.now(UTC)
+    for change in differences(old, new):
+        yield from _by_point(image, change, title, now)
 
 
-def _pairs(old: Instances, new: Instances) -> Iterator[tuple[int, Instance, Instance]]:
-    before = by_key(old)
-    for number, now in enumerate(new):
-        yield number, before.pop(now.key, Instance.empty(len(now))).confirmed(), now.confirmed()
-    for number, was in enumerate(old):
-        if was.key in before:
-            yield number, was.confirmed(), Instance.empty(len(was))
+def _by_point(image: str, change: Difference, title: str, time: datetime) -> Iterator[Correction]:
+    size = len(change.old or change.new or ())
+    was, now = ((one or Instance.empty(size)).confirmed() for one in (change.old, change.new))
+    for index in np.flatnonzero(changed(was, now)).tolist():
+        move = position(was, index), position(now, index)
+        state, author = State(now.states[index]), Author(now.authors[index])
+        yield Correction(time, title, image, change.place, index, *move, state, author)

@@ -1,20 +1,31 @@
 """Locks between processes, which end with the process that holds them."""
 
-import sqlite3
-from pathlib import Path
+from __future__ import annotations
 
-Lock = sqlite3.Connection
-"""Close it to let go. SQLite knows each system's way to lock, and is loaded anyway."""
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+
+class Lock:
+    """Close it to let go."""
+
+    def __init__(self, held: BaseFileLock) -> None:
+        self._held = held
+
+    def close(self) -> None:
+        self._held.release(force=True)
 
 
 def try_lock(file: Path) -> Lock | None:
     """Take the lock, or return None if another has it, in this process or any other."""
-    lock = sqlite3.connect(file, timeout=0, isolation_level=None, check_same_thread=False)
+    from filelock import FileLock, Timeout  # slow to import, and looking needs no lock
+
+    lock = FileLock(file, blocking=False, thread_local=False)
     try:
-        lock.executescript("PRAGMA journal_mode = MEMORY; BEGIN IMMEDIATE")
-    except sqlite3.Error as error:
-        lock.close()
-        if error.sqlite_errorcode == sqlite3.SQLITE_BUSY:
-            return None
-        raise
-    return lock
+        lock.acquire()
+    except Timeout:
+        return None
+    return Lock(lock)

@@ -1,19 +1,24 @@
 """Three-way merges by point. Undo, saving and two windows on one set all come down to them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
-from hashlib import blake2b
 from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from landmark_studio.errors import StudioError
-from landmark_studio.labels import Author, Instance, Instances, State
-from landmark_studio.labels.matching import match_shapes
+from landmark_studio.labels import Instance, Instances, State
+from landmark_studio.workspace.differences import (
+    Difference,
+    by_key,
+    changed,
+    is_unsaved,
+    moved,
+    taking,
+)
 
-TOLERANCE = 1e-7  # pixels; a change of origin and back is not exact in floating point
-_FIRST_MADE_KEY = 1 << 48  # smaller keys are places in a label file
+ROUNDING = 0.501  # pixels; a save may round a point this much
 
 Position = tuple[float, float]
 Side = Literal["mine", "theirs"]
@@ -23,8 +28,9 @@ Side = Literal["mine", "theirs"]
 class Conflict:
     """A point that was moved both here and on disk. A position of None is a missing point.
 
-    An `index` of None means that one side removed the instance and the other changed it. The
-    position is then the centre of the instance on the side that still has it.
+    An `index` of None concerns the whole instance, and the positions are its centres. One side
+    removed it and the other changed it; or, if `is_doubt`, the file has changed so that the record
+    at `theirs` may or may not be the one that was edited.
     """
 
     image: str
@@ -32,6 +38,7 @@ class Conflict:
     index: int | None
     mine: Position | None
     theirs: Position | None
+    is_doubt: bool = False
 
 
 class Conflicts(StudioError):
@@ -39,172 +46,149 @@ class Conflicts(StudioError):
 
     def __init__(self, conflicts: Sequence[Conflict]) -> None:
         self.conflicts = tuple(conflicts)
+        first = conflicts[0]
         more = f" (and {len(conflicts) - 1} more)" if len(conflicts) > 1 else ""
-        what = "an instance" if conflicts[0].index is None else f"point {conflicts[0].index}"
-        super().__init__(f"{conflicts[0].image}: {what} was changed both here and on disk{more}")
+        what = "an instance" if first.index is None else f"point {first.index}"
+        cause = "was changed both here and on disk"
+        if first.is_doubt:
+            cause = "that was edited here cannot be told for certain in the changed file"
+        super().__init__(f"{first.image}: {what} {cause}{more}")
 
 
 class Merged(NamedTuple):
-    """`base` is their side, except that it keeps the old values where `conflicts` are open.
+    """A draft's changes laid over the instances in the file.
 
-    So merging `base`, `instances` and their side again finds the same conflicts.
+    `changes` start from the file's side, except that they keep their old start where `conflicts`
+    are open. So merging them again finds the same conflicts.
     """
 
     instances: Instances
-    base: Instances
+    changes: dict[int, Difference]
     conflicts: list[Conflict]
 
 
 def merge(
-    base: Instances,
-    mine: Instances,
-    theirs: Instances,
-    image: str = "",
+    image: str,
+    changes: Mapping[int, Difference],
+    stored: Instances,
+    doubtful: Collection[int] = (),
     choices: Mapping[Conflict, Side] | None = None,
+    done: Merged | None = None,
 ) -> Merged:
-    """Both sides' changes to `base`. Where they collide mine stands, unless `choices` differ."""
-    choices = choices or {}
-    old, ours, other = by_key(base), by_key(mine), by_key(theirs)
-    merged, new_base, conflicts = [], dict(other), []
-    for key in ours | other:
-        was, here, there = old.get(key), ours.get(key), other.get(key)
-        if here is not None and there is not None:
-            was = Instance.empty(len(here)) if was is None else was
-            result, clashes = _merge_points(was, here, there)
-            for index in np.flatnonzero(clashes).tolist():
-                conflict = Conflict(
-                    image, key, index, position(here, index), position(there, index)
-                )
-                if conflict not in choices:
-                    conflicts.append(conflict)
-                    new_base[key] = taking(new_base[key], [index], was)
-                elif choices[conflict] == "theirs":
-                    result = taking(result, [index], there)
-            merged.append(result)
-            continue
-        survivor = ours.get(key) or other[key]
-        if was is None:
-            merged.append(survivor)
-        elif changed(was.confirmed(), survivor.confirmed()).any():
-            conflict = Conflict(image, key, None, _centre(here), _centre(there))
-            if conflict not in choices:
-                conflicts.append(conflict)
-                new_base[key] = was
-            if (there if choices.get(conflict) == "theirs" else here) is not None:
-                merged.append(survivor)
-    return Merged(tuple(merged), tuple(new_base.values()), conflicts)
+    """Where both sides collide mine stands, unless `choices` differ.
+
+    `done` has further changes that are merged already.
+    """
+    if not (changes or done):
+        return Merged(stored, {}, [])
+    theirs = by_key(stored)
+    merged, conflicts = (dict(done.changes), list(done.conflicts)) if done else ({}, [])
+    for key, change in changes.items():
+        merged[key] = merge_change(
+            image, change, theirs.get(key), key in doubtful, choices or {}, conflicts
+        )
+    return Merged(laid_over(stored, merged), merged, conflicts)
 
 
-def _merge_points(
+def laid_over(stored: Instances, changes: Mapping[int, Difference]) -> Instances:
+    """The file's instances in their order, with the others at their places."""
+    outside = dict(changes)
+    found = (outside.pop(one.key).new if one.key in outside else one for one in stored)
+    instances = [one for one in found if one is not None]
+    for change in sorted(outside.values(), key=lambda change: change.place):
+        if change.new is not None:
+            instances.insert(change.place, change.new)
+    return tuple(instances)
+
+
+def merge_change(
+    image: str,
+    change: Difference,
+    theirs: Instance | None,
+    is_doubtful: bool,
+    choices: Mapping[Conflict, Side],
+    conflicts: list[Conflict],
+) -> Difference:
+    """One instance. Conflicts without a choice are added to `conflicts`."""
+    key, _, base, mine = change
+
+    def side_of(conflict: Conflict) -> Side | None:
+        if conflict not in choices:
+            conflicts.append(conflict)
+        return choices.get(conflict)
+
+    centres = _centre(mine), _centre(theirs)
+    if is_doubtful and theirs is not None and is_unsaved(base, mine):
+        side = side_of(Conflict(image, key, None, *centres, is_doubt=True))
+        if side == "theirs":
+            return change._replace(old=theirs, new=theirs)
+        result = mine and merge_points(base or Instance.empty(len(mine)), mine, theirs)[0]
+        return change._replace(old=theirs if side else base, new=result)
+    if mine is not None and theirs is not None:
+        base = Instance.empty(len(mine)) if base is None else base
+        (result, clashes), start = merge_points(base, mine, theirs), theirs
+        for index in np.flatnonzero(clashes).tolist():
+            positions = position(mine, index), position(theirs, index)
+            side = side_of(Conflict(image, key, index, *positions))
+            if side is None:
+                start = taking(start, [index], base)
+            elif side == "theirs":
+                result = taking(result, [index], theirs)
+        return change._replace(old=start, new=result)
+    survivor = theirs if mine is None else mine
+    if base is None:
+        return change._replace(old=theirs, new=survivor)
+    if survivor is None or not changed(base.confirmed(), survivor.confirmed()).any():
+        return change._replace(old=theirs, new=None)
+    side = side_of(Conflict(image, key, None, *centres))
+    return change._replace(old=theirs if side else base, new=theirs if side == "theirs" else mine)
+
+
+def merge_points(
     base: Instance, mine: Instance, theirs: Instance
 ) -> tuple[Instance, NDArray[np.bool_]]:
-    """Position, occlusion and author each come from the side that changed them."""
+    """Position, occlusion and author each come from the side that changed them.
+
+    Also gives the points that both sides moved, for which mine stands.
+    """
     i_moved, they_moved = moved(base, mine), moved(base, theirs)
     # A label from the other side beats a proposal from this one without asking.
     outranked = they_moved & mine.proposed & theirs.present & ~theirs.proposed
     i_moved &= moved(mine, theirs) & ~outranked
-    i_marked = (mine.states == State.OCCLUDED) != (base.states == State.OCCLUDED)
-    occluded = np.where(i_marked, mine.states, theirs.states) == State.OCCLUDED
+    i_marked = (mine.states == State.OCCLUDED.value) != (base.states == State.OCCLUDED.value)
+    occluded = (
+        np.where(i_marked | (i_moved & ~theirs.present), mine.states, theirs.states)
+        == State.OCCLUDED.value
+    )
     my_author = i_moved | (mine.authors != base.authors) & ~they_moved
     result = Instance.of(
         np.where(i_moved[:, None], mine.points, theirs.points),
-        np.where(occluded, State.OCCLUDED, State.VISIBLE),
+        np.where(occluded, State.OCCLUDED.value, State.VISIBLE.value),
         np.where(my_author, mine.authors, theirs.authors),
         mine.key,
+        theirs.track or mine.track,
     )
     return result, i_moved & they_moved & ~theirs.proposed
 
 
-def recognise(read: Instances, known: Instances, added: Instances = ()) -> Instances:
-    """Instances `read` from a file, with the keys and authors that they are `known` by.
-
-    `added` are instances that were not in the file, unless the other side added them too.
-    """
-    twins: dict[int, Instance] = {}
-    if len(read) == len(known) and all(a == b for a, b in zip(read, known, strict=True)):
-        twins = dict(enumerate(known))
-    else:
-        for candidates in known, added:
-            rest = [row for row in range(len(read)) if row not in twins]
-            matches = match_shapes([read[r].points for r in rest], [c.points for c in candidates])
-            twins |= {r: candidates[m] for r, m in zip(rest, matches, strict=True) if m is not None}
-        if len(read) == len(known):  # nothing came or went, so the rest have only moved far
-            spare = [one for one in known if one.key not in by_key(tuple(twins.values()))]
-            twins |= zip([row for row in range(len(read)) if row not in twins], spare, strict=False)
-    taken = {twin.key for twin in twins.values()}
-    return tuple(
-        _as_known(one, twins[row]) if row in twins else _as_stranger(one, row, taken)
-        for row, one in enumerate(read)
-    )
-
-
-def _as_known(read: Instance, twin: Instance) -> Instance:
-    accepted = (twin.authors == Author.ACCEPTED) & ~moved(read, twin)
-    authors = np.where(accepted, twin.authors, read.authors)
-    return Instance(read.points, read.states, authors, twin.key)
-
-
-def _as_stranger(read: Instance, row: int, taken: set[int]) -> Instance:
-    """A key made from the contents stays the same without being written down."""
-    if read.key >= _FIRST_MADE_KEY and read.key not in taken:
-        return read
-    digest = blake2b(read.points.tobytes() + str(row).encode(), digest_size=6).digest()
-    return replace(read, key=_FIRST_MADE_KEY + int.from_bytes(digest))
-
-
-def moved(a: Instance, b: Instance) -> NDArray[np.bool_]:
-    """Which points have another position, or have one on one side only."""
-    return (a.present != b.present) | (np.abs(a.points - b.points) > TOLERANCE).any(axis=1)
-
-
-def changed(a: Instance, b: Instance) -> NDArray[np.bool_]:
-    return moved(a, b) | (a.states != b.states)
-
-
-def taking(instance: Instance, which: Sequence[int] | NDArray, donor: Instance) -> Instance:
-    """A copy of `instance` with these points as `donor` has them."""
-    points, states, authors = (
-        instance.points.copy(),
-        instance.states.copy(),
-        instance.authors.copy(),
-    )
-    points[which], states[which] = donor.points[which], donor.states[which]
-    authors[which] = donor.authors[which]
-    return Instance(points, states, authors, instance.key)
-
-
-def labels_of(instances: Instances, base: Instances = ()) -> Instances:
-    """What a save would write: no proposals, and no empty instance unless `base` has it too."""
-    stored = by_key(base)
-    return tuple(
-        label
-        for one in instances
-        if (label := one.confirmed()).present.any() or (one.key in stored and label is one)
-    )
-
-
-def with_proposals(instances: Instances, guesses: Instances) -> Instances:
-    """The labels among `instances`, with the proposals among `guesses` in their gaps."""
-    fresh, result = by_key(guesses), []
-    for one in instances:
-        label, guess = one.confirmed(), fresh.pop(one.key, None)
-        if guess is not None:
-            result.append(taking(label, guess.proposed & ~label.present, guess))
-        elif label is one or label.present.any():
-            result.append(label)
-    new = (one.marked(~one.proposed, State.MISSING) for one in fresh.values())
-    return (*result, *(one for one in new if one.present.any()))
-
-
-def count_edits(base: Instances, instances: Instances) -> int:
-    """Each changed point, and each added or removed instance, counts as one."""
-    old, new = by_key(base), by_key(labels_of(instances, base))
-    points = sum(int(changed(old[key], new[key]).sum()) for key in old.keys() & new.keys())
-    return points + len(old.keys() ^ new.keys())
-
-
-def by_key(instances: Instances) -> dict[int, Instance]:
-    return {instance.key: instance for instance in instances}
+def replayed(step: Difference, now: Instance | None) -> Instance | None:
+    """`now` after a step of undo or redo. What others have changed since the step stays."""
+    _, _, start, goal = step
+    if start is None:
+        return goal if now is None else now
+    if now is None:
+        return None
+    left, found = start.confirmed(), now.confirmed()
+    if goal is None:
+        return now if changed(left, found, ROUNDING).any() else None
+    is_as_left = ~moved(left, found, ROUNDING)
+    moves = is_as_left & (moved(start, goal) | (start.authors != goal.authors))
+    result = taking(now, moves, goal)
+    # Occlusion goes its own way, as in a merge.
+    marks = (start.states != goal.states) & start.present & goal.present
+    states = np.where(marks, goal.states, np.where(found.present, now.states, result.states))
+    result = result.marked(result.present, states[result.present])  # type: ignore[arg-type]
+    return replace(result, track=goal.track) if goal.track != start.track else result
 
 
 def position(instance: Instance, index: int) -> Position | None:

@@ -12,7 +12,7 @@ from pathlib import Path
 from landmark_studio.errors import StudioError
 from landmark_studio.formats.files import cause_of, read_file, replace_file, stamp
 from landmark_studio.workspace.delta import difference, patched
-from landmark_studio.workspace.journal import is_writable
+from landmark_studio.workspace.journal import files, is_writable
 from landmark_studio.workspace.view import View
 
 WHOLE_LIMIT = 16 << 20  # bytes; a larger original is kept as a delta alone
@@ -34,12 +34,16 @@ class FileChange:
 
     @classmethod
     def of_save(cls, view: View, save: int) -> list[FileChange]:
-        query = "SELECT path, existed, digest, link FROM save_files WHERE save = ? ORDER BY rowid"
-        return [cls(view, save, *row) for row in view.journal.run(query, save)]
+        return [cls(view, *row) for row in files.of_save(view.journal, save)]
+
+    @classmethod
+    def of_file(cls, view: View, name: str) -> list[FileChange]:
+        """Newest first."""
+        return [cls(view, *row) for row in files.of_file(view.journal, name)]
 
     @staticmethod
-    def row(view: View, path: Path, old: Content, new: Content) -> tuple:
-        """The columns of `save_files` after the first. Slow for a large file, so holds no lock.
+    def row(view: View, path: Path, old: Content, new: Content) -> files.FileRow:
+        """What the journal keeps of the change. Slow for a large file, so holds no lock.
 
         A whole copy is kept where the file does not follow from the save before, so that even
         a file that another program has changed since can be restored.
@@ -47,12 +51,11 @@ class FileChange:
         name, before = view.relative(path), old or b""
         follows, original = False, None
         if len(before) <= WHOLE_LIMIT:
-            query = "SELECT digest FROM save_files WHERE path = ? ORDER BY save DESC LIMIT 1"
-            follows = old is not None and view.journal.value(query, name) == _digest(old)
+            follows = old is not None and files.last_digest(view.journal, name) == _digest(old)
             original = None if follows else zlib.compress(before, 1)
         delta = difference(before, new or b"")
         link = str(path.readlink()) if new is None and path.is_symlink() else None
-        return name, old is not None, _digest(new), link, follows, delta, original
+        return files.FileRow(name, old is not None, _digest(new), link, follows, delta, original)
 
     @property
     def path(self) -> Path:
@@ -74,10 +77,8 @@ class FileChange:
 
     def old_from_journal(self) -> Content:
         """The old content without the file's help: a whole copy, and the saves since."""
-        query = """SELECT follows, delta, original FROM save_files
-            WHERE path = ? AND save <= ? ORDER BY save DESC"""
         deltas = []
-        for follows, delta, original in self.view.journal.run(query, self.name, self.save):
+        for follows, delta, original in files.versions(self.view.journal, self.save, self.name):
             deltas.append(delta)
             if original is not None:
                 content = zlib.decompress(original)
@@ -99,12 +100,10 @@ class FileChange:
             write_content(self.path, old)
 
     def drop(self) -> None:
-        query = "DELETE FROM save_files WHERE save = ? AND path = ?"
-        self.view.journal.run(query, self.save, self.name)
+        files.drop(self.view.journal, self.save, self.name)
 
     def _delta(self) -> bytes:
-        query = "SELECT delta FROM save_files WHERE save = ? AND path = ?"
-        return self.view.journal.value(query, self.save, self.name)
+        return files.delta(self.view.journal, self.save, self.name)
 
 
 def read_content(path: Path) -> Content:

@@ -1,7 +1,7 @@
 """How a model's guesses join the labels of an image."""
 
 from landmark_studio.labels import Instance, Instances
-from landmark_studio.workspace.merge import by_key, taking
+from landmark_studio.workspace.differences import by_key, taking
 
 
 def with_proposals(instances: Instances, guesses: Instances) -> Instances:

@@ -1,14 +1,17 @@
 """Taking back a save, byte for byte."""
 
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from landmark_studio.errors import StudioError
-from landmark_studio.labels import Edit
 from landmark_studio.progress import Progress, tracked
+from landmark_studio.workspace.batches import batches
+from landmark_studio.workspace.differences import differences
 from landmark_studio.workspace.draft import Draft
-from landmark_studio.workspace.merge import merge, recognise
+from landmark_studio.workspace.journal import saves
+from landmark_studio.workspace.merge import Conflict, Merged, Side
 from landmark_studio.workspace.originals import Content, FileChange, read_content
-from landmark_studio.workspace.saving import batches, writing_alone
+from landmark_studio.workspace.saving import writing_alone
 from landmark_studio.workspace.view import View
 
 
@@ -18,11 +21,12 @@ class ChangedSinceSave(StudioError):
 
 def last_save(view: View) -> int | None:
     """A save may have removed the last label file, and with it all sign of its format."""
-    query = "SELECT max(id) FROM saves WHERE source = ? OR ?"
-    return view.journal.value(query, view.source_name, not view.source.path.exists())
+    return saves.last_save(view.journal, view.source_name if view.source.path.exists() else None)
 
 
-def restore(draft: Draft, progress: Progress, force: bool) -> list[Path]:
+def restore(
+    draft: Draft, catch_up: Callable[[], object], progress: Progress, force: bool
+) -> list[Path]:
     """Put back the files of the last save. If this is cut short, doing it again finishes it."""
     view, journal = draft.view, draft.journal
     if last_save(view) is None:
@@ -31,17 +35,18 @@ def restore(draft: Draft, progress: Progress, force: bool) -> list[Path]:
         number = last_save(view) or 0
         changes = FileChange.of_save(view, number)
         originals = [_original(change, force) for change in tracked(changes, "Checking", progress)]
+        images = list(draft.store.saves.files_by_image(number))
+        shown = {
+            image: draft.present(image) for image in images if draft.store.saves.is_of_view(number)
+        }
         for change, old in tracked(
             list(zip(changes, originals, strict=True)), "Restoring", progress
         ):
             change.put_back(old)
-        view.source.refresh()
-        if journal.value("SELECT view FROM saves WHERE id = ?", number) == view.name:
-            _follow(draft, number, progress)
+        catch_up()
+        _follow(draft, number, shown, progress)
         with journal.transaction():
-            journal.run("DELETE FROM save_files WHERE save = ?", number)
-            journal.run("DELETE FROM save_images WHERE save = ?", number)
-            journal.run("DELETE FROM saves WHERE id = ?", number)
+            saves.delete_save(journal, number)
             draft.forget()
     return [change.path for change in changes]
 
@@ -61,19 +66,20 @@ def _original(change: FileChange, force: bool) -> Content:
     return change.old_from(None) if change.digest is None else change.old_from_journal()
 
 
-def _follow(draft: Draft, number: int, progress: Progress) -> None:
+def _follow(draft: Draft, number: int, shown: Mapping[str, Merged], progress: Progress) -> None:
     """Show the restored labels, as one undo step. Edits that were never saved stay."""
     view, is_first = draft.view, True
-    query = "SELECT image, old, new FROM save_images WHERE save = ? AND NOT pending"
-    for batch in batches(draft.journal.run(query, number), "Reading back", progress):
+    for batch in batches(list(shown), "Reading back", progress):
         with draft.writing():
-            before, after = {}, {}
-            for image, old, new in batch:
-                base, before[image] = draft.entry(image) or (view.decode(new),) * 2
-                disk = recognise(view.source.read(image), view.decode(old))
-                after[image] = merge(base, before[image], disk).instances
-                view.set_written(image, disk)
-                draft.put(image, disk, after[image])
-            draft.forget(after)
-            draft.record(Edit("Restore", after), before, amend=not is_first)
+            restored = {}
+            for image in batch:
+                meant = {each.key: each.old for each in draft.store.saves.records(number, image)}
+                reading = view.read(image, draft.last_reading(image), meant=meant)
+                draft.show(image, view.note(image, reading, meant, is_latest=True))
+                mine: dict[Conflict, Side] = dict.fromkeys(draft.merged(image).conflicts, "mine")
+                draft.put(image, draft.merged(image, mine).changes.values())
+                restored[image] = list(
+                    differences(shown[image].instances, draft.merged(image).instances)
+                )
+            draft.record("Restore", restored, amend=not is_first)
         is_first = False

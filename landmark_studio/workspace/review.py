@@ -13,11 +13,11 @@ from landmark_studio.analysis.audit.report import Suspect
 from landmark_studio.errors import StudioError
 from landmark_studio.labels import Author, Edit, Instance, Instances
 from landmark_studio.wording import counted
-from landmark_studio.workspace.merge import by_key
-from landmark_studio.workspace.workspace import Workspace
+from landmark_studio.workspace.differences import by_key
+from landmark_studio.workspace.merge import ROUNDING
+from landmark_studio.workspace.workspace import DECISIONS, Workspace
 
 KEPT = "kept"  # the marks: for each image, the shapes that were found right
-ROUNDING = 0.501  # pixels; a save may round a label this much, which does not change it
 
 
 class Status(StrEnum):
@@ -84,7 +84,7 @@ def keep(workspace: Workspace, image: str, instance: Instance, kept: bool = True
     if kept:
         points = instance.confirmed().points
         shapes.append(np.where(np.isnan(points), None, points).tolist())  # type: ignore[call-overload]
-    workspace.set_mark(KEPT, image, shapes or None)
+    workspace.apply(Edit(DECISIONS[KEPT][not kept], {}, {(KEPT, image): shapes or None}))
 
 
 def _is_same(shape: list, instance: Instance) -> bool:

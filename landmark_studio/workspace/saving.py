@@ -4,40 +4,29 @@ The journal first records what is to be written, then the files are replaced, an
 reads back from them counts as saved. A save that is cut short ends from that record.
 """
 
-import json
 import time
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import NamedTuple, TypeVar
-
-import numpy as np
 
 from landmark_studio.errors import Cancelled, StudioError
 from landmark_studio.formats.files import remove_leftovers, stamp
-from landmark_studio.formats.source import Change, Plan
-from landmark_studio.labels import Instance, Instances
+from landmark_studio.formats.source import Plan, SchemeChanged
+from landmark_studio.labels import Instances
 from landmark_studio.progress import Progress, silent, tracked
 from landmark_studio.wording import counted
+from landmark_studio.workspace.batches import batches
+from landmark_studio.workspace.differences import Difference, by_key
 from landmark_studio.workspace.draft import Draft
-from landmark_studio.workspace.journal import Journal
-from landmark_studio.workspace.merge import (
-    Conflict,
-    Conflicts,
-    Side,
-    by_key,
-    count_edits,
-    labels_of,
-    merge,
-)
+from landmark_studio.workspace.earlier_files import earlier_contents
+from landmark_studio.workspace.earlier_text import with_earlier_text
+from landmark_studio.workspace.journal import Journal, files
+from landmark_studio.workspace.journal.saves import SavedRecord, delete_save
+from landmark_studio.workspace.merge import Conflict, Side, merge_points
 from landmark_studio.workspace.originals import FileChange, read_content, write_content
-
-T = TypeVar("T")
-
-BATCH = 10  # images to a transaction, so that an edit never waits long for the journal
-ROUNDING = 0.501  # pixels; a format that puts a point further away has not held it
-READ_BACK = 1e-3  # pixels between a point as planned and as read back
+from landmark_studio.workspace.save_jobs import Job, fit, gather
+from landmark_studio.workspace.view import FLAGS
 
 
 @dataclass(frozen=True)
@@ -55,94 +44,90 @@ class SaveReport:
         return f"saved {counted(len(self.files), 'file')}" if self.files else "nothing to save"
 
 
-class _Job(NamedTuple):
-    old: Instances
-    new: Instances  # as far as the format can hold them
-    change: Change
-
-
-def change_of(image: str, disk: Instances, instances: Instances) -> Change:
-    labels, stored = by_key(labels_of(instances, disk)), by_key(disk)
-    added = tuple(one for key, one in labels.items() if key not in stored)
-    return Change(image, tuple(labels.get(key) for key in stored), added)
-
-
 def save(
     draft: Draft,
+    catch_up: Callable[[], object],
     progress: Progress,
     choices: Mapping[Conflict, Side],
     only: Collection[str] | None = None,
 ) -> SaveReport:
+    """`catch_up` brings the draft's source up to date with the disk."""
     draft.journal.find()
-    if not draft.unsaved and not _cut_short(draft):
+    if not draft.unsaved and not draft.store.saves.drafts_cut_short():
         return SaveReport()
-    source = draft.view.source
     with writing_alone(draft.journal, progress):
         mended = finish(draft, progress)
-        for other in (Draft(draft.view, number) for number in _cut_short(draft)):
+        for other in (Draft(draft.view, n) for n in draft.store.saves.drafts_cut_short()):
             with closing(other):
                 mended += finish(other, progress) if other.claim() else []
+        stamps = _stamps(draft)
+        catch_up()
+        stamps = _stamps(draft) | stamps
         with draft.journal.guard:
             images = sorted(draft.unsaved if only is None else draft.unsaved.intersection(only))
-        stamps = {path: stamp(path) for image in images for path in source.label_files(image)}
-        source.refresh()
-        jobs, unheld, notes, broken = _gather(draft, images, choices, progress)
-        plan = source.plan([job.change for job in jobs], progress) if jobs else Plan({})
-        files = _write(draft, jobs, plan, stamps, progress) if jobs else []
+        jobs, broken = gather(draft, images, choices, progress)
+        jobs, plan = _plan(draft, jobs, broken, progress)
+        written = _write(draft, jobs, plan, stamps, progress) if plan.files else []
+        for batch in batches([job for job in jobs if job.rounded_away], "Rounding", progress):
+            with draft.writing():
+                for job in batch:
+                    _start_from(
+                        draft, job.image, draft.reading(job.image).instances, job.rounded_away
+                    )
     if broken:
         raise StudioError(f"{broken[0]}; edits to {counted(len(broken), 'image')} are not saved")
-    return SaveReport(tuple(dict.fromkeys(mended + files)), unheld, (*notes, *plan.notes))
+    notes = dict.fromkeys([*(note for job in jobs for note in job.notes), *plan.notes])
+    unheld = sum(job.unheld for job in jobs)
+    return SaveReport(tuple(dict.fromkeys(mended + written)), unheld, tuple(notes))
 
 
-def _cut_short(draft: Draft) -> list[int]:
-    """The drafts, of this window or any other, whose last save did not end."""
-    rows = draft.journal.run("SELECT draft FROM saves WHERE pending AND view = ?", draft.view.name)
-    return [number for (number,) in rows]
+def _stamps(draft: Draft) -> dict[Path, object]:
+    with draft.journal.guard:
+        images = list(draft.unsaved)
+    paths = set[Path]()
+    for image in images:
+        with suppress(StudioError):  # told when it is read
+            paths.update(draft.view.source.label_files(image))
+    return {path: stamp(path) for path in paths}
 
 
-def _gather(
-    draft: Draft, images: Sequence[str], choices: Mapping[Conflict, Side], progress: Progress
-) -> tuple[list[_Job], int, list[str], list[StudioError]]:
-    """Merge the edits with the files as they are now, and fit them to the format."""
-    jobs, unheld, notes, broken, conflicts = [], 0, [], [], []
-    for batch in batches(images, "Comparing with the files", progress):
-        with draft.writing():
-            draft.forget(batch)
-            for image in batch:
-                try:
-                    state, disk, clashes = draft.merged(image, choices)
-                    conflicts += clashes
-                    if not clashes:
-                        change, sentences = draft.view.source.fit(change_of(image, disk, state))
-                        new = (*filter(None, change.kept), *change.added)
-                        state = _rounded(state, new, ROUNDING if sentences else np.inf)
-                        jobs += [_Job(disk, new, change)] if count_edits(disk, new) else []
-                        unheld += count_edits(new, state)
-                        notes += sentences
-                except StudioError as error:
-                    broken.append(error)
-                else:
-                    draft.put(image, disk, state)
-    if conflicts:
-        raise Conflicts(conflicts)
-    return jobs, unheld, list(dict.fromkeys(notes)), broken
+def _plan(
+    draft: Draft, jobs: Sequence[Job], broken: list[StudioError], progress: Progress
+) -> tuple[list[Job], Plan]:
+    """The jobs that can be done, and the files' new contents."""
+    source, fitted = with_earlier_text(draft, jobs, progress), []
+    for job in tracked(jobs, "Fitting to the format", progress):
+        removes = any(edit.new is None for edit in job.edits.values())
+        try:
+            fit(job, source, _vacancy(draft, job) if removes else None)
+        except StudioError as error:
+            if job.rewritten is not None:  # its text is in the files that would be written
+                raise
+            broken.append(error)
+        else:
+            fitted.append(job)
+    writing = [job for job in fitted if job.records]
+    if not writing:
+        return fitted, Plan({})
+    plan = source.plan([job.change for job in writing if job.change], progress)
+    return fitted, replace(
+        plan, files=plan.files | earlier_contents(draft.view, writing, plan.files)
+    )
 
 
-def _rounded(state: Instances, fitted: Instances, reach: float) -> Instances:
-    """`state` with the positions that the file will have, unless the format refused them."""
-    held = by_key(fitted)
-
-    def rounded(one: Instance) -> Instance:
-        points = held.get(one.key, one).points
-        near = (np.abs(points - one.points) <= reach).all(axis=1) & ~one.proposed
-        return replace(one, points=np.where(near[:, None], points, one.points))
-
-    return tuple(map(rounded, state))
+def _vacancy(draft: Draft, job: Job) -> str | None:
+    """How the file listed the image before the instances that are now to go were added."""
+    saves = draft.store.saves
+    vacancy = saves.vacancy(job.image)
+    histories = (saves.history(job.image, one.key) for one in job.stored)
+    if vacancy is not None and all(history and history[0].old is None for history in histories):
+        return vacancy
+    return None
 
 
 def _write(
     draft: Draft,
-    jobs: Sequence[_Job],
+    jobs: Sequence[Job],
     plan: Plan,
     stamps: Mapping[Path, object],
     progress: Progress,
@@ -162,30 +147,27 @@ def _write(
     return written
 
 
-def _record(draft: Draft, jobs: Sequence[_Job], plan: Plan, progress: Progress) -> list[Path]:
+def _record(draft: Draft, jobs: Sequence[Job], plan: Plan, progress: Progress) -> list[Path]:
     """Put the originals and the intent into the journal. Returns the files that will change."""
-    view, journal, changing = draft.view, draft.journal, {}
+    view, journal, store, changing = draft.view, draft.journal, draft.store, {}
     with journal.transaction():
-        row: tuple = view.source_name, view.name, draft.number, time.time()
-        journal.run("INSERT INTO saves VALUES (NULL, ?, ?, ?, ?, 1)", *row)
-    number = draft.pending_save()
+        number = store.saves.begin(view.source_name, draft.number)
+        if view.source.holds_occluded:
+            store.marks.set(FLAGS, "occluded", True)
     for paths in batches(list(plan.files), "Keeping the originals", progress):
         rows = []
         for path in paths:
             if (old := read_content(path)) != plan.files[path]:
                 rows.append(FileChange.row(view, path, old, plan.files[path]))
                 changing[path] = view.relative(path)
+        files.keep(journal, number, rows)
+    for batch in batches([job for job in jobs if job.records], "Keeping the labels", progress):
         with journal.transaction():
-            for row in rows:
-                journal.run("INSERT INTO save_files VALUES (?, ?, ?, ?, ?, ?, ?, ?)", number, *row)
-    for batch in batches(jobs, "Keeping the labels", progress):
-        with journal.transaction():
-            for old_labels, new_labels, change in batch:
-                files = [
-                    changing[p] for p in view.source.label_files(change.image) if p in changing
-                ]
-                row = change.image, json.dumps(files), *map(view.encode, (old_labels, new_labels))
-                journal.run("INSERT INTO save_images VALUES (?, ?, ?, ?, ?, 1)", number, *row)
+            for job in batch:
+                paths = [*view.source.label_files(job.image), *plan.images.get(job.image, ())]
+                names = [changing[path] for path in dict.fromkeys(paths) if path in changing]
+                vacancy = None if job.stored else view.source.vacancy(job.image)
+                store.saves.add_image(number, job.image, names, vacancy, job.records)
     return list(changing)
 
 
@@ -203,7 +185,7 @@ def finish(draft: Draft, progress: Progress = silent, *, mend: bool = True) -> l
     unwritten = (change.path for change in changes if change.name not in written)
     if not draft.journal.is_copy and (path := next(unwritten, None)):
         remove_leftovers(path)
-    groups = [set(files) for files in _files_by_image(draft, number).values()]
+    groups = [set(names) for names in draft.store.saves.files_by_image(number).values()]
     untouched = set().union(*groups) - set().union(*(group for group in groups if group & written))
     done, mended = written | untouched, []
     for change in [change for change in changes if written and change.name not in done]:
@@ -218,15 +200,14 @@ def finish(draft: Draft, progress: Progress = silent, *, mend: bool = True) -> l
 
 
 def _end(draft: Draft, written: Collection[str], progress: Progress, *, strict: bool) -> None:
-    """Take what reads back from the `written` files as the new base of their images."""
-    journal, number, failures = draft.journal, draft.pending_save(), []
+    """Take what reads back from the `written` files as the new start of their instances."""
+    saves, number, failures = draft.store.saves, draft.pending_save(), []
     assert number is not None
-    draft.view.source.refresh()
-    images = [
-        image
-        for image, files in _files_by_image(draft, number).items()
-        if all(name in written for name in files)
-    ]
+    by_image = saves.files_by_image(number)
+    images = [image for image, names in by_image.items() if all(n in written for n in names)]
+    if written:
+        with suppress(SchemeChanged):  # by another program since the kill; the next save meets it
+            draft.view.source.refresh()
     for batch in batches(images, "Reading back", progress):
         with draft.writing():
             failures += [image for image in batch if not _settle(draft, number, image)]
@@ -234,62 +215,48 @@ def _end(draft: Draft, written: Collection[str], progress: Progress, *, strict: 
         for change in FileChange.of_save(draft.view, number):
             if change.name not in written:
                 change.drop()
-        draft.forget(_files_by_image(draft, number))
-        journal.run(
-            "DELETE FROM save_images WHERE save = ? AND (pending OR ?)", number, not written
-        )
-        journal.run("UPDATE saves SET pending = 0 WHERE id = ?", number)
-        journal.run("DELETE FROM saves WHERE id = ? AND ?", number, not written)
+        draft.forget(failures)
+        saves.end(number)
+        if not written:
+            delete_save(draft.journal, number)
     if failures and strict:
         file = draft.view.source.label_files(failures[0])[0]
         raise StudioError(f"{file}: {failures[0]} does not read back as saved; its edits are kept")
 
 
 def _settle(draft: Draft, number: int, image: str) -> bool:
-    """False if the file does not give what was meant. Edits made since the save began stay."""
-    view, where = draft.view, "WHERE save = ? AND image = ? AND pending"
-    blob = draft.journal.value(f"SELECT new FROM save_images {where}", number, image)
-    if blob is None or (entry := draft.entry(image)) is None:
+    """False if the file does not give what was meant."""
+    view, saves = draft.view, draft.store.saves
+    if not saves.is_pending(number, image):
         return True
+    records = saves.records(number, image)
+    meant = {record.key: record.new for record in records}
+    expected = {known.key for known in draft.store.records.roster(image) or ()} - meant.keys()
+    expected |= {key for key, new in meant.items() if new is not None}
     try:
-        disk = _as_meant(view.source.read(image), meant := view.decode(blob))
+        reading = view.read(image, draft.last_reading(image), meant=meant)
     except StudioError:
         return False
-    if disk is None:
+    if {one.key for one in reading.instances} != expected:
         return False
-    order = {one.key: place for place, one in enumerate(disk)}
-    state = merge(meant, entry[1], disk).instances
-    draft.put(image, disk, tuple(sorted(state, key=lambda one: order.get(one.key, len(order)))))
-    draft.forget([image])
-    view.set_written(image, disk)
-    draft.journal.run(f"UPDATE save_images SET pending = 0 {where}", number, image)
+    excerpts = view.excerpts(image, reading, meant)
+    draft.show(image, view.note(image, reading, meant, is_latest=True, excerpts=excerpts))
+    saves.settle(number, image, [r._replace(after=excerpts.get(r.key)) for r in records])
+    _start_from(draft, image, reading.instances, records)
     return True
 
 
-def _as_meant(read: Instances, meant: Instances) -> Instances | None:
-    """`read` with the keys and authors of `meant`, or None if they differ."""
-    left, result = list(meant), []
-    for found in read:  # in order, except where an added instance fills a gap in a table
-        for place, wanted in enumerate(left):
-            far = np.abs(found.points - wanted.points) > READ_BACK
-            if not far.any() and (found.states == wanted.states).all():
-                result.append(replace(found, authors=wanted.authors, key=left.pop(place).key))
-                break
-        else:
-            return None
-    return None if left else tuple(result)
-
-
-def _files_by_image(draft: Draft, number: int) -> dict[str, list[str]]:
-    rows = draft.journal.run("SELECT image, files FROM save_images WHERE save = ?", number)
-    return {image: json.loads(files) for image, files in rows}
-
-
-def batches(items: Sequence[T], stage: str, progress: Progress) -> Iterator[Sequence[T]]:
-    for start in range(0, len(items), BATCH):
-        progress(stage, start, len(items))
-        yield items[start : start + BATCH]
-        time.sleep(0.0005)  # a thread that waits for the journal gets its turn
+def _start_from(
+    draft: Draft, image: str, stored: Instances, records: Sequence[SavedRecord]
+) -> None:
+    """What was asked for becomes what the file has. Edits made since the save began stay."""
+    found, changes, rebased = by_key(stored), draft.changes(image), []
+    for key, old, _, asked, *_ in records:
+        _, place, _, state = changes.get(key) or Difference(key, len(stored), old, old)
+        if state is not None and asked is not None and key in found:
+            state = merge_points(asked, state, found[key])[0]
+        rebased.append(Difference(key, place, found.get(key), state))
+    draft.put(image, rebased)
 
 
 @contextmanager

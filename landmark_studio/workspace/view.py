@@ -1,129 +1,130 @@
-"""One label source, with one of its categories, as the journal sees it."""
+"""One label source, with one of its categories, as the journal knows it."""
 
-import json
+from collections.abc import Collection, Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
-import numpy as np
-
+from landmark_studio.errors import StudioError
+from landmark_studio.formats.excerpts import Excerpt
 from landmark_studio.formats.listing import relative_name
 from landmark_studio.formats.source import Source
-from landmark_studio.labels import Instance, Instances, Scheme
-from landmark_studio.workspace.journal import Journal
+from landmark_studio.labels import Instance, Scheme
+from landmark_studio.workspace.differences import by_key
+from landmark_studio.workspace.identity import Reading, recognise
+from landmark_studio.workspace.journal import Journal, Store
+from landmark_studio.workspace.journal.frames import Frame, schemes_by_view
+from landmark_studio.workspace.pictures import picture_at
+
+FLAGS = "flags"  # the kind of mark that says that the files' flags tell occluded from visible
 
 
 class View:
-    """Stores instances along with the origin and scheme that they were made under.
+    """Reads the files, and gives each record the same key every time.
 
-    So they still mean the same in the label file after either has changed. No name in the
-    journal depends on where the data set lies.
+    No name in the journal depends on where the data set lies.
     """
 
     def __init__(self, journal: Journal, source: Source) -> None:
-        self.journal, self.source = journal, source
+        self.journal = journal
+        self.use(source)
+
+    def use(self, source: Source) -> None:
+        """The same labels, opened again."""
+        self.source = source
         self.source_name = f"{source.format}:{self.relative(source.path)}"
         self.name = self._name()
-        self._frames: dict[int, tuple[float, Scheme]] = {}
-
-    @property
-    def source(self) -> Source:
-        return self._source
-
-    @source.setter
-    def source(self, source: Source) -> None:
-        self._source = source
-        self._scheme_text = json.dumps(source.scheme.to_json())
+        self.store = Store(self.journal, self.name, Frame(source.origin, source.scheme))
+        if not source.holds_occluded and self.store.marks.of_kind(FLAGS):
+            source.trust_flags()
 
     def relative(self, path: Path) -> str:
         return relative_name(path, self.source.root)
 
-    def frame(self) -> int:
-        """The number of the present origin and scheme, for `encode`. Needs a transaction."""
-        row = self.name, float(self.source.origin), self._scheme_text
-        self.journal.run("INSERT OR IGNORE INTO frames VALUES (NULL, ?, ?, ?)", *row)
-        where = "view = ? AND origin = ? AND scheme = ?"
-        return self.journal.value(f"SELECT id FROM frames WHERE {where}", *row)
-
     def fuller_scheme(self) -> Scheme | None:
         """That of the newest edits, if it says more than files that name only placed points."""
-        query = "SELECT scheme FROM frames WHERE view = ? ORDER BY id DESC"
-        found, text = self.source.scheme, self.journal.value(query, self.name)
-        if text is None:
+        frames = list(self.store.frames.all().values())
+        if not frames:
             return None
-        last = Scheme.from_json(json.loads(text))
+        found, last = self.source.scheme, frames[-1].scheme
         adds = len(found) < len(last) or (last.edges and not found.edges)
         adds = adds or (last.mirror and not found.mirror)
         return last if adds and set(found.names) <= set(last.names) else None
 
-    def encode(self, instances: Instances) -> bytes:
-        rows = [(one.key, one.points, one.states, one.authors) for one in instances]
-        array = np.array(rows, _layout(len(self.source.scheme)))
-        return self.frame().to_bytes(4) + array.tobytes()
+    def read(
+        self,
+        image: str,
+        earlier: Reading | None = None,
+        added: Iterable[Instance] = (),
+        meant: Mapping[int, Instance | None] | None = None,
+    ) -> Reading:
+        """The image's instances as the files have them now. See `recognise`."""
+        records = self.store.records
+        noted = records.roster(image)
+        roster, instances, doubtful = noted or [], dict[int, Instance](), set[int]()
+        if earlier is not None:
+            if earlier.noted == noted:  # nobody has saved since, so it is the later knowledge
+                roster, doubtful = earlier.roster, set(earlier.doubtful)
+            listed = set(roster)
+            pairs = zip(earlier.roster, earlier.instances, strict=True)
+            instances = {known.key: one for known, one in pairs if known in listed}
+        if noted is not None:
+            instances = records.instances(image) | instances
+            doubtful |= records.doubtful(image)
+        read, firm = self.source.read_stored(image), self.source.has_firm_ids
+        found = recognise(read, roster, instances, firm_ids=firm, added=added, meant=meant)
+        return Reading(found.instances, found.roster, found.doubtful | doubtful, noted)
 
-    def decode(self, blob: bytes) -> Instances:
-        origin, scheme = self._frame(int.from_bytes(blob[:4]))
-        shift, names = origin - self.source.origin, self.source.scheme.names
-        instances = tuple(
-            Instance(row["points"] + shift, row["states"], row["authors"], int(row["key"]))
-            for row in np.frombuffer(blob, _layout(len(scheme)), offset=4)
-        )
-        renamed = len(scheme) == len(names) and set(scheme.names) != set(names)
-        if scheme.names == names or renamed:
-            return instances
-        carried = (_by_name(one, scheme.names, names) for one in instances)
-        return tuple(one for one in carried if one.present.any())
+    def note(
+        self,
+        image: str,
+        reading: Reading,
+        keys: Collection[int] = (),
+        *,
+        is_latest: bool = False,
+        excerpts: Mapping[int, Excerpt] | None = None,
+    ) -> Reading:
+        """Journal what is needed to know the image's records again, and these ones whole.
 
-    def written(self, image: str) -> Instances | None:
-        """What any window last saved for `image`, with its keys and authors."""
-        query = "SELECT instances FROM written WHERE view = ? AND image = ?"
-        blob = self.journal.value(query, self.name, image)
-        return None if blob is None else self.decode(blob)
+        Unless the reading `is_latest`, it gives way to what another window has noted since.
+        `excerpts` are those at hand already.
+        """
+        records = self.store.records
+        noted = records.roster(image)
+        kept = records.keys(image) if noted is not None else set[int]()
+        wanted = set(keys) - kept
+        if noted != reading.roster and (is_latest or noted in (None, reading.noted)):
+            records.set_roster(image, reading.roster)
+            records.set_doubtful(image, reading.doubtful, True)
+            wanted |= kept & {known.key for known in set(reading.roster).difference(noted or ())}
+            reading = replace(reading, noted=reading.roster)
+        elif is_latest:
+            reading = replace(reading, noted=noted)
+        if is_latest:
+            wanted.update(keys)
+        if wanted:
+            instances, known = by_key(reading.instances), dict(excerpts or {})
+            known |= self.excerpts(image, reading, wanted - known.keys())
+            records.keep(image, [(instances[k], known.get(k)) for k in wanted if k in instances])
+        if not records.has_picture(image):
+            records.set_picture(image, picture_at(self.source.image_path(image)))
+        return reading
 
-    def set_written(self, image: str, instances: Instances) -> None:
-        row = self.name, image, self.encode(instances)
-        self.journal.run("REPLACE INTO written VALUES (?, ?, ?)", *row)
-
-    def marks(self, kind: str) -> dict[str, Any]:
-        query = "SELECT key, value FROM marks WHERE view = ? AND kind = ? ORDER BY rowid"
-        return {key: json.loads(value) for key, value in self.journal.run(query, self.name, kind)}
-
-    def set_mark(self, kind: str, key: str, value: Any) -> None:
-        row = self.name, kind, key
-        with self.journal.transaction():
-            self.journal.run("DELETE FROM marks WHERE view = ? AND kind = ? AND key = ?", *row)
-            if value is not None:
-                self.journal.run("INSERT INTO marks VALUES (?, ?, ?, ?)", *row, json.dumps(value))
+    def excerpts(self, image: str, reading: Reading, keys: Collection[int]) -> dict[int, Excerpt]:
+        """The text of these records, as far as the files still have it."""
+        wanted = [(place, known) for place, known in enumerate(reading.roster) if known.key in keys]
+        with suppress(StudioError):  # a file that has broken since
+            excerpts = self.source.excerpts(image, [place for place, _ in wanted])
+            pairs = zip(wanted, excerpts, strict=False)
+            return {known.key: text for (_, known), text in pairs if text.digest == known.digest}
+        return {}
 
     def _name(self) -> str:
         """A lone category has no name. It keeps its edits when others come, or when they go."""
         plain = f"{self.source_name}:"
         name = plain + (self.source.category or "")
-        known = self.journal.run("SELECT view, scheme FROM frames ORDER BY id")
+        known = schemes_by_view(self.journal)
         if any(view == name for view, _ in known):
             return name
-        alike = (view for view, scheme in known if scheme == self._scheme_text)
+        alike = (view for view, scheme in known if scheme == self.source.scheme)
         return next((v for v in alike if v.startswith(plain) and plain in (v, name)), name)
-
-    def _frame(self, number: int) -> tuple[float, Scheme]:
-        if number not in self._frames:
-            query = "SELECT origin, scheme FROM frames WHERE id = ?"
-            [(origin, text)] = self.journal.run(query, number)
-            self._frames[number] = origin, Scheme.from_json(json.loads(text))
-        return self._frames[number]
-
-
-def _layout(count: int) -> np.dtype:
-    flags = ("u1", (count,))
-    fields = [
-        ("key", "<i8"),
-        ("points", "<f8", (count, 2)),
-        ("states", *flags),
-        ("authors", *flags),
-    ]
-    return np.dtype(fields)
-
-
-def _by_name(instance: Instance, old: tuple[str, ...], new: tuple[str, ...]) -> Instance:
-    order = np.array([old.index(name) if name in old else -1 for name in new], dtype=np.intp)
-    states = instance.states[order] * (order >= 0)
-    return Instance.of(instance.points[order], states, instance.authors[order], instance.key)

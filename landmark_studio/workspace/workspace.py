@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import threading
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import nullcontext, suppress
 from dataclasses import replace
@@ -12,22 +13,32 @@ from typing import Any, Literal, Self
 
 from landmark_studio.errors import StudioError
 from landmark_studio.formats import ImagesNotFound, open_source
+from landmark_studio.formats.reordered import file_order
 from landmark_studio.formats.source import OpenOptions, Source
 from landmark_studio.labels import Dataset, Edit, Instances, Sample, Scheme, builtin_scheme
 from landmark_studio.progress import Progress, silent, tracked
 from landmark_studio.wording import counted
-from landmark_studio.workspace import restoring, saving
+from landmark_studio.workspace import following, reopening, restoring, saving, undo
+from landmark_studio.workspace.checked_edits import checked
 from landmark_studio.workspace.choices import open_as_chosen, remember, remember_if_emptied
+from landmark_studio.workspace.differences import Difference, differences, labels_of
 from landmark_studio.workspace.draft import APPLIED, Draft
 from landmark_studio.workspace.history import Correction, corrections
 from landmark_studio.workspace.journal import Journal
-from landmark_studio.workspace.merge import Conflict, Side, by_key, labels_of
+from landmark_studio.workspace.merge import Conflict, Side, laid_over
 from landmark_studio.workspace.proposals import with_proposals
+from landmark_studio.workspace.save_jobs import change_of
+from landmark_studio.workspace.stranded import Stranded, discard_stranded, find_stranded
 from landmark_studio.workspace.view import View
 
 Mode = Literal["edit", "look", "fresh", "apply"]
 ASSUMED = OpenOptions()
 STARTER_SCHEME = "starter-face"
+# The kinds of mark that are undo steps, with the titles of making one and of taking it away.
+DECISIONS = {
+    "excluded": ("Leave the image out", "Take the image in again"),
+    "kept": ("Keep the label", "Raise the label again"),
+}
 _DRAFTS: dict[Mode, Callable[[View], Draft]] = {"fresh": Draft, "apply": Draft.left_by_apply}
 
 
@@ -39,6 +50,8 @@ class Workspace:
         self._draft, self._view, self._journal = draft, draft.view, draft.journal
         self._marks: dict[str, dict[str, Any]] = {}
         self._listed = frozenset[str]()
+        self._stranded: list[Stranded] | None = None
+        self._stepping = threading.RLock()  # a large undo takes many turns at the journal
 
     @classmethod
     def open(
@@ -55,17 +68,30 @@ class Workspace:
         source, settled = open_as_chosen(path, options)
         if mode == "edit" and options != ASSUMED:
             remember(path, source, settled)
-        view = View(Journal(source.root, copy=mode == "look"), source)
+        view = View(
+            Journal(source.root, copy=mode == "look"), reopening.as_ordered(source, settled)
+        )
+        with suppress(StudioError):  # on a full disk the set must still open, to be exported
+            following.follow_label_file(view)
         scheme = view.fuller_scheme() or (None if source.scheme else builtin_scheme(STARTER_SCHEME))
         if scheme and settled.scheme is None:
-            view.source = open_source(path, replace(settled, scheme=scheme))
+            source = open_source(path, replace(settled, scheme=scheme))
+            view.use(reopening.as_ordered(source, settled))
+        with suppress(StudioError):
+            following.follow_landmarks(view)
         draft = _DRAFTS.get(mode, Draft.resume)(view)
-        with suppress(StudioError):  # on a full disk the set must still open, to be exported
+        with suppress(StudioError):
             saving.finish(draft, mend=False)
+            reopening.follow_images(draft)
+            undo.finish_replay(draft)
         return cls(path, settled, draft)
 
     def close(self) -> None:
         """Unsaved edits stay in the journal."""
+        if self._draft.number is not None and not self._journal.is_copy:
+            with suppress(StudioError):  # it can wait for the next time
+                self._view.store.steps.fold(self._draft.number)
+                self._journal.shrink()
         self._journal.close()
         self._draft.close()
 
@@ -110,7 +136,16 @@ class Workspace:
     def saved_instances(self, image: str) -> Instances:
         """As in the files, with the same keys as `instances`."""
         with self._journal.guard:
-            return self._draft.disk(image)
+            return self._draft.reading(image).instances
+
+    def keys_as_exported(self, image: str) -> list[int]:
+        """Of the instances that an export would list, which has the edits of every window."""
+        with self._journal.guard:
+            stored, drafts = self.saved_instances(image), self._view.store.drafts
+            changes: dict[int, Difference] = {}
+            for number in drafts.numbers():
+                changes |= drafts.changes(number, image)
+        return [one.key for one in labels_of(laid_over(stored, changes), stored)]
 
     def has_labels(self, image: str) -> bool:
         """Counting unsaved edits, and opening no label file that was not edited."""
@@ -123,8 +158,9 @@ class Workspace:
         """The image with its confirmed labels, and if `empty` the stored ones without points."""
         # Reading a whole set must not keep the window waiting, and most images have no edits.
         with self._journal.guard if image in self.touched else nullcontext():
-            instances, base, _ = self._draft.merged(image, remember=False)
-        labels = labels_of(instances, base if empty else ())
+            reading = self._draft.reading(image, remember=False)
+            instances = self._draft.laid_over(image, reading).instances
+        labels = labels_of(instances, reading.instances if empty else ())
         load = self.source.loader(image)
         return Sample(image, load, labels, load.path)
 
@@ -137,8 +173,10 @@ class Workspace:
         only: Sequence[str] | None = None,
     ) -> Dataset:
         """All samples, or `only` some. Broken labels are left out, and told in `problems`."""
-        samples, lost, problems = [], [], [] if problems is None else problems
-        for image in tracked(only or self.images, "Reading labels", progress):
+        samples, lost = [], []
+        if problems is None:
+            problems = []
+        for image in tracked(self.images if only is None else only, "Reading labels", progress):
             try:
                 samples.append(self.sample(image, empty=empty))
             except ImagesNotFound:
@@ -161,12 +199,34 @@ class Workspace:
         return Dataset(self.scheme, [sample for sample in samples if sample.image not in excluded])
 
     def refresh(self) -> None:
-        """Show what other programs have changed in the files. Unsaved edits stay."""
-        self.source.refresh()
+        """Show what other programs have changed in the files. Unsaved edits stay.
+
+        Raises `SchemeChanged` if the files now have other landmarks: open the set again.
+        """
+        self._journal.find()
+        self._catch_up(thorough=True)
         with self._journal.guard:
-            self._journal.find()
-            self._marks = {}
             self._draft.forget()
+
+    def stranded(self) -> list[Stranded]:
+        """The unsaved edits here that these labels cannot show, such as those to a lost image."""
+        if (found := self._stranded) is None:
+            found = self._stranded = find_stranded(self._view, self._draft.lost)
+        return found
+
+    def discard_stranded(self) -> None:
+        """Those that belong to labels which can still be opened stay."""
+        self._check_editable()
+        if self._journal.folder is not None:
+            with self._journal.guard:
+                discard_stranded(self._view, self._draft.lost)
+                self._draft.lost, self._stranded = set(), None
+                self._draft.recount()
+
+    @property
+    def journal_damage(self) -> str | None:
+        """A sentence on a journal that could not be used, which names its file."""
+        return self._journal.damage
 
     def apply(self, edit: Edit) -> list[str]:
         """Journal one undo step. Returns a sentence on each thing that the format cannot hold."""
@@ -181,8 +241,9 @@ class Workspace:
         sentences: list[str] = []
         for image, instances in edit.images.items():
             try:
-                change = saving.change_of(image, self.saved_instances(image), instances)
-                sentences += self.source.fit(change)[1]
+                stored = self.saved_instances(image)
+                labels = {each.key: each.new for each in differences(stored, instances)}
+                sentences += self.source.fit(change_of(image, stored, labels))[1]
             except StudioError as error:
                 sentences.append(f"This cannot be saved yet: {error}")
         return list(dict.fromkeys(sentences))
@@ -196,25 +257,32 @@ class Workspace:
         self._check_editable()
         with self._draft.writing():
             for image, guesses in images.items():
-                now, base, _ = self._draft.merged(image)
-                self._draft.put(image, base, with_proposals(now, guesses))
+                self._draft.edit(image, with_proposals(self.instances(image), guesses))
 
-    def undo(self) -> Edit | None:
-        """Take back the last step, saved or not. Returns what was put in place."""
-        with self._journal.guard:
-            return self._draft.replay(undone=False)
+    def undo(self, progress: Progress = silent) -> Edit | None:
+        """Take back the last step, saved or not. Returns what was put in place.
 
-    def redo(self) -> Edit | None:
-        with self._journal.guard:
-            return self._draft.replay(undone=True)
+        What another program has changed since the step stays.
+        """
+        return self._replay(False, progress)
+
+    def redo(self, progress: Progress = silent) -> Edit | None:
+        return self._replay(True, progress)
+
+    def step_size(self, *, redo: bool) -> int:
+        """How many instances the next undo or redo concerns."""
+        step = self._view.store.steps.next(self._draft.number, undone=redo)
+        return self._view.store.steps.size(step.number) if step else 0
 
     @property
     def undo_title(self) -> str | None:
-        return step[1] if (step := self._draft.step(undone=False)) else None
+        step = self._view.store.steps.next(self._draft.number, undone=False)
+        return step.title if step else None
 
     @property
     def redo_title(self) -> str | None:
-        return step[1] if (step := self._draft.step(undone=True)) else None
+        step = self._view.store.steps.next(self._draft.number, undone=True)
+        return step.title if step else None
 
     def save(
         self,
@@ -228,10 +296,12 @@ class Workspace:
         With `only`, the edits to other images stay unsaved.
         """
         self._check_editable()
-        report = saving.save(self._draft, progress, choices or {}, only)
+        with self._stepping:
+            undo.finish_replay(self._draft)
+        report = saving.save(self._draft, self._catch_up, progress, choices or {}, only)
         if report.files:
             remember_if_emptied(self.path, self.source)
-        return report
+        return replace(report, notes=(*report.notes, *(s.sentence for s in self.stranded())))
 
     def leave_for_apply(self, leave: bool) -> None:
         """Say whether the next `apply` goes on from these unsaved edits, and can revise them."""
@@ -247,38 +317,52 @@ class Workspace:
         Raises `ChangedSinceSave` if that would lose another program's change, unless `force`.
         """
         self._check_editable()
-        return restoring.restore(self._draft, progress, force)
+        return restoring.restore(self._draft, self._catch_up, progress, force)
 
     def set_scheme(self, scheme: Scheme) -> None:
-        """Choose the scheme of a folder without labels, or name points that have no names."""
-        options = replace(self.options, scheme=scheme)
-        is_labelled = self.unsaved or any(map(self.source.has_labels, self.images))
-        if is_labelled and len(scheme) != len(self.scheme):
-            counts = f"have {len(self.scheme)} points, and {scheme.title} has {len(scheme)}"
-            raise StudioError(f"{self.source.path}: the labels {counts}")
-        source = open_source(self.path, options)
+        """Choose the scheme of a folder without labels, or name points that have no names.
+
+        A name that stays keeps its point. If it moves in the list, the files keep their order.
+        """
+        self._check_editable()
+        options, names = replace(self.options, scheme=scheme, order=None), {}
+        if self.unsaved or any(map(self.source.has_labels, self.images)):
+            if len(scheme) != len(self.scheme):
+                counts = f"have {len(self.scheme)} points, and {scheme.title} has {len(scheme)}"
+                raise StudioError(f"{self.source.path}: the labels {counts}")
+            names = reopening.renamed_landmarks(self.scheme, scheme)
+            stored = scheme.reordered([names[name] for name in file_order(self.source)])
+            if stored.names != scheme.names:
+                options = replace(options, scheme=stored, order=scheme.names)
+        source = reopening.as_ordered(open_source(self.path, options), options)
         if source.scheme.names != scheme.names:
             raise StudioError(f"{source.path}: the file names its points, and those names stay")
         remember(self.path, source, options)
         with self._journal.guard:
-            self.options, self._view.source = options, source
-            self._draft.forget()
+            frames = self._view.store.frames
+            for number, frame in frames.all().items():
+                if sorted(frame.scheme.names) == sorted(names):
+                    frames.rename_landmarks(number, names)
+            self.options = options
+            self._view.use(source)
+            self._draft.start_afresh()
 
     def marks(self, kind: str) -> Mapping[str, Any]:
         """Review state of one kind, such as "kept" or "excluded", in the order it was set."""
         if (marks := self._marks.get(kind)) is None:  # else without waiting for a running save
             with self._journal.guard:
-                marks = self._marks.setdefault(kind, self._view.marks(kind))
+                marks = self._marks.setdefault(kind, self._view.store.marks.of_kind(kind))
         return MappingProxyType(marks)
 
     def set_mark(self, kind: str, key: str, value: Any) -> None:
-        """Journal a JSON value, or with None remove it."""
+        """Journal a JSON value, or with None remove it. A review decision is an undo step."""
         self._check_editable()
-        with self._journal.guard:
-            marks = dict(self.marks(kind))  # a copy, since other threads may be reading
-            if marks.pop(key, None) is not None or value is not None:
-                self._view.set_mark(kind, key, value)
-                self._marks[kind] = marks if value is None else marks | {key: value}
+        if kind in DECISIONS:
+            self.apply(Edit(DECISIONS[kind][value is None], {}, {(kind, key): value}))
+        elif value is not None or key in self.marks(kind):
+            with self._journal.guard:
+                self._view.store.marks.set(kind, key, value)
+                self._marks = {}
                 self._draft.revision += 1
 
     def history(self) -> Iterator[Correction]:
@@ -287,35 +371,52 @@ class Workspace:
 
     def _apply(self, edit: Edit, *, amend: bool) -> list[str]:
         self._check_editable()
-        with self._journal.guard:
+        draft = self._draft
+        with self._stepping, self._journal.guard:
+            undo.finish_replay(draft)
+            images = {image: self._checked(image, new) for image, new in edit.images.items()}
             images = {
-                image: tuple(instances)
-                for image, instances in edit.images.items()
-                if self._is_change(image, instances)
+                i: new for i, new in images.items() if any(differences(self.instances(i), new))
             }
-            if images:
-                self._draft.apply(Edit(edit.title, images), amend=amend)
+            marks = {(k, key): (self.marks(k).get(key), v) for (k, key), v in edit.marks.items()}
+            marks = {name: values for name, values in marks.items() if values[0] != values[1]}
+            if images or marks:
+                with draft.writing():
+                    found = {image: draft.edit(image, new) for image, new in images.items()}
+                    draft.store.steps.extend_marks(
+                        draft.record(edit.title, found, amend=amend), marks
+                    )
+                    for (kind, key), (_, value) in marks.items():
+                        draft.store.marks.set(kind, key, value)
+                        self._marks = {}
         return self.unheld(Edit(edit.title, images))
 
-    def _is_change(self, image: str, instances: Instances) -> bool:
-        """Also refuses what must never enter the journal."""
+    def _checked(self, image: str, instances: Instances) -> Instances:
         now = self.instances(image)
-        if not now and image not in self.touched and not self._is_listed(image):
+        is_known = now or image in self.touched or self._is_listed(image)
+        if not is_known or image in self._draft.lost:
             raise StudioError(f"{self.source.path}: there is no image {image}")
-        old = by_key(now)
-        if len(by_key(instances)) < len(instances):
-            raise StudioError(f"{image}: two instances have the same key")
-        for one in instances:
-            if len(one) != len(self.scheme):
-                raise StudioError(
-                    f"{image}: {len(one)} points, where the set has {len(self.scheme)}"
-                )
-            if one.key in old and (one.proposed & old[one.key].confirmed().present).any():
-                raise StudioError(f"{image}: a proposal cannot take the place of a label")
-        return len(now) != len(instances) or any(
-            a.key != b.key or a != b or (a.authors != b.authors).any()
-            for a, b in zip(now, instances, strict=True)
-        )
+        return checked(image, now, instances, self.saved_instances(image), len(self.scheme))
+
+    def _replay(self, undone: bool, progress: Progress) -> Edit | None:
+        with self._stepping:
+            edit = undo.replay_next(self._draft, undone=undone, progress=progress)
+        with self._journal.guard:
+            self._marks = {}
+            if edit is not None and self._draft.lost:
+                self._stranded = None
+        return edit
+
+    def _catch_up(self, *, thorough: bool = False) -> None:
+        lost, name = self._draft.lost, self._view.name
+        self.path = reopening.catch_up(self._draft, self.path, self.options, thorough=thorough)
+        names = self.scheme.names
+        if names != file_order(self.source):  # so that background jobs see the same order
+            self.options = replace(self.options, order=names)
+        with self._journal.guard:
+            self._marks, self._listed = {}, frozenset()
+        if thorough or lost or self._draft.lost or name != self._view.name:
+            self._stranded = None
 
     def _is_listed(self, image: str) -> bool:
         if image not in self._listed:

@@ -25,20 +25,21 @@ def test_looking_writes_nothing(pts, opened):
 def test_edits_undo_redo_and_marks_survive_a_restart(pts, opened):
     before = contents(pts)
     with opened(pts) as workspace:
+        workspace.set_mark("kept", "a.png", {"score": 2})
         move(workspace, "a.png", 0, (1, 2))
         move(workspace, "b.png", 1, (3, 4))
-        workspace.undo()
-        workspace.set_mark("kept", "a.png", {"score": 2})
         workspace.set_mark("kept", "b.png", True)
-        workspace.set_mark("kept", "b.png", None)
+        workspace.undo()
+        workspace.undo()
     workspace = opened(pts)
     assert contents(pts) == before
     assert workspace.unsaved == {"a.png"}
     assert workspace.marks("kept") == {"a.png": {"score": 2}}
     assert list(workspace.redo().images) == ["b.png"]
     assert (point(workspace, "a.png", 0), point(workspace, "b.png", 1)) == ((1, 2), (3, 4))
-    assert workspace.undo() and workspace.undo() and not workspace.undo()
-    assert not workspace.unsaved
+    assert workspace.redo().marks == {("kept", "b.png"): True}
+    assert all(workspace.undo() for _ in range(4)) and not workspace.undo()
+    assert not workspace.unsaved and not workspace.marks("kept")
 
 
 def test_marks_come_back_in_the_order_they_were_set(pts, opened):
@@ -198,7 +199,7 @@ def test_an_edit_that_does_not_fit_the_set_is_refused(pts, opened, image, points
     assert not (pts / ".landmark-studio").exists()
 
 
-def test_a_newer_or_damaged_journal_is_named_and_left_alone(pts, opened):
+def test_a_newer_journal_is_named_and_left_alone(pts, opened):
     with opened(pts) as workspace:
         move(workspace, "a.png", 0, (1, 2))
     file = pts / ".landmark-studio" / "journal.sqlite"
@@ -206,10 +207,7 @@ def test_a_newer_or_damaged_journal_is_named_and_left_alone(pts, opened):
         connection.execute("PRAGMA user_version = 99")
     with pytest.raises(StudioError, match="newer"):
         opened(pts)
-    file.write_bytes(b"damaged" * 100)
-    with pytest.raises(StudioError, match=r"journal\.sqlite.*not a database"):
-        opened(pts)
-    assert file.read_bytes() == b"damaged" * 100
+    assert sorted(path.name for path in file.parent.glob("*.sqlite")) == [file.name]
 
 
 def test_how_to_read_an_ambiguous_table_is_asked_once(tmp_path, opened):

@@ -18,6 +18,7 @@ from landmark_studio.workspace.history import Correction, corrections_between
 from landmark_studio.workspace.merge import Conflict, Conflicts, Side
 from landmark_studio.workspace.saving import SaveReport
 from landmark_studio.workspace.tasks.common import AnyPath, Openable, opened
+from landmark_studio.workspace.tasks.numbering import Numberings
 from landmark_studio.workspace.tasks.table_rules import TableRules
 from landmark_studio.workspace.workspace import ASSUMED, Workspace
 
@@ -52,12 +53,12 @@ def apply(
         if absolute(table) == workspace.source.path != absolute(dataset):
             cause = f"is what {dataset} opens as its labels; name the label file to change instead"
             raise StudioError(f"{table}: {cause}")
-        rules, changes = TableRules(table, workspace.scheme, proposed, replace), {}
+        rules, changes = TableRules(table, workspace.source, proposed, replace), {}
         title, corrections = f"Apply {table.name}", list[Correction]()
         rows = _rows_by_image(table, workspace.source, progress)
         for image in tracked(rows, "Matching points", progress):
             old = workspace.instances(image)
-            new = rules.applied(old, rows[image])
+            new = rules.applied(Numberings.of(workspace, image), rows[image])
             if found := list(corrections_between(image, old, new, title)):
                 changes[image] = new
                 corrections += found

@@ -1,0 +1,18 @@
+"""Long work on the journal goes in batches, so that an edit never waits long for it."""
+
+import time
+from collections.abc import Iterator, Sequence
+from typing import TypeVar
+
+from landmark_studio.progress import Progress
+
+T = TypeVar("T")
+
+
+def batches(
+    items: Sequence[T], stage: str, progress: Progress, size: int = 10
+) -> Iterator[Sequence[T]]:
+    for start in range(0, len(items), size):
+        progress(stage, start, len(items))
+        yield items[start : start + size]
+        time.sleep(0.0005)  # a thread that waits for the journal gets its turn

@@ -1,0 +1,10 @@
+"""The SQLite file that holds unsaved edits, undo steps, review decisions and originals.
+
+All SQL is in this package. A *view* is one label source with one of its categories, and a *draft*
+is one window's work on a view.
+"""
+
+from landmark_studio.workspace.journal.file import FOLDER, Journal, is_writable
+from landmark_studio.workspace.journal.store import Store
+
+__all__ = ["FOLDER", "Journal", "Store", "is_writable"]
