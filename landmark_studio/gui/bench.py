@@ -29,6 +29,7 @@ FEATURES: tuple[str, ...] = (
     "crops:install",
     "debugger.feature:install",
     "reviewing:Reviewing",
+    "individuals:Individuals",
 )
 TOOLBAR = (
     "open",
@@ -58,7 +59,7 @@ class Bench(QWidget):
         self.features: dict[str, Any] = {}  # by module name
         self._is_open = False
         self.editor = Editor(session)
-        self.saver = Saver(session, self)
+        self.saver = Saver(session, self, reopen)
         self.canvas = Canvas(session, self.editor)
         self.notices = NoticeBar(self.canvas)
         self.images = ImagesPanel(session, leave=self.canvas.setFocus)

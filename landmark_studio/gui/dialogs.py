@@ -1,11 +1,11 @@
 """Questions to the user. None of them blocks the event loop."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import cast
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFileDialog, QMessageBox, QPushButton, QWidget
+from PySide6.QtWidgets import QFileDialog, QInputDialog, QMessageBox, QPushButton, QWidget
 
 
 def ask(
@@ -23,7 +23,8 @@ def ask(
     box.setText(text)
     box.setDetailedText(details)
     buttons: dict[object, Callable[[], object]] = {
-        box.addButton(name, QMessageBox.ButtonRole.AcceptRole): run for name, run in answers.items()
+        box.addButton(name.replace("&", "&&"), QMessageBox.ButtonRole.AcceptRole): run
+        for name, run in answers.items()
     }
     leave = box.addButton("Cancel" if answers else "Close", QMessageBox.ButtonRole.RejectRole)
     box.setDefaultButton(cast(QPushButton, next(iter(buttons), leave)))
@@ -31,6 +32,20 @@ def ask(
     box.finished.connect(lambda: buttons.get(box.clickedButton(), lambda: None)())
     box.open()
     return box
+
+
+def choose_from(
+    parent: QWidget, title: str, text: str, names: Sequence[str], chosen: Callable[[str], object]
+) -> None:
+    """For more answers than fit on buttons."""
+    dialog = QInputDialog(parent)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.setWindowTitle(title)
+    dialog.setLabelText(text)
+    dialog.setComboBoxItems(names)
+    dialog.setOption(QInputDialog.InputDialogOption.UseListViewForComboBoxItems)
+    dialog.textValueSelected.connect(chosen)
+    dialog.open()
 
 
 def choose_file(

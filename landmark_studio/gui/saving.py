@@ -4,9 +4,11 @@ from collections.abc import Callable, Mapping
 from functools import partial
 from pathlib import Path
 
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QWidget
 
 from landmark_studio.errors import StudioError
+from landmark_studio.formats.source import SchemeChanged
 from landmark_studio.gui.dialogs import ask
 from landmark_studio.gui.jobs import Job
 from landmark_studio.gui.session import Notice, Session
@@ -17,12 +19,14 @@ from landmark_studio.workspace import ChangedSinceSave, Conflict, Conflicts, Sav
 class Saver:
     """One save is in flight at a time; a request meanwhile runs after it."""
 
-    def __init__(self, session: Session, parent: QWidget) -> None:
+    def __init__(self, session: Session, parent: QWidget, reopen: Callable[..., None]) -> None:
+        self._reopen = reopen
         self._session, self._workspace, self._parent = session, session.workspace, parent
         self._job: Job | None = None
         self._next: Callable[[], None] | None = None
         self._last: tuple[int, SaveReport] | None = None  # with the revision that it left
         self._has_failed = False
+        self._images = session.workspace.images  # as the window lists them
 
     @property
     def is_busy(self) -> bool:
@@ -81,12 +85,27 @@ class Saver:
         """Show what other programs have changed. Unsaved edits stay."""
 
         def reloaded(_: None) -> None:
+            if self._workspace.images != listed:
+                self._open_again()
+                return
             self._session.reload_images()
             self._session.predictor.labels_changed()
             self._session.tell("Reloaded the labels and images.")
 
+        def failed(error: StudioError) -> None:
+            if isinstance(error, SchemeChanged):
+                self._open_again()
+            else:
+                self._session.complain(str(error))
+
+        listed = self._workspace.images
         if self._job is None:
-            self._start("Reloading", lambda progress: self._workspace.refresh(), reloaded, None)
+            self._start("Reloading", lambda progress: self._workspace.refresh(), reloaded, failed)
+
+    def _open_again(self) -> None:
+        """For other images or landmarks than the window was built for. No edit is lost."""
+        workspace = self._workspace
+        QTimer.singleShot(0, self._parent, partial(self._reopen, workspace.path, workspace.options))
 
     def export(self) -> None:
         from landmark_studio.gui.export_dialog import ExportDialog
@@ -129,17 +148,27 @@ class Saver:
                 stale
             )
         text = " ".join([f"{report.summary.capitalize()}.", *notes])
-        if report.unheld:
+        if self._has_lost_images() and not report.unheld:
+            text += " Another program has renamed or removed images."
+            self._session.noticed.emit(Notice(text, "warning", ("Open Again", self._open_again)))
+            then()
+        elif report.unheld:
             self._session.noticed.emit(Notice(text, "warning", ("Export…", self.export)))
         else:
             self._session.noticed.emit(Notice(text, "warning" if report.notes else "info"))
             then()
 
+    def _has_lost_images(self) -> bool:
+        images = self._workspace.images
+        return images is not self._images and not set(images).issuperset(self._images)
+
     def _save_failed(self, choices: Mapping[Conflict, Side], error: StudioError) -> None:
         self._has_failed = True
         if not isinstance(error, Conflicts):
-            text = f"Not saved; your edits are kept. {error}"
-            self._session.noticed.emit(Notice(text, "error", ("Export…", self.export)))
+            text, action = f"Not saved; your edits are kept. {error}", ("Export…", self.export)
+            if isinstance(error, SchemeChanged):
+                action = "Open Again", self._open_again
+            self._session.noticed.emit(Notice(text, "error", action))
             return
         first, open_ones = error.conflicts[0], error.conflicts
 
@@ -150,12 +179,20 @@ class Saver:
             "Keep Mine": settle((first,), "mine"),
             "Take the File's": settle((first,), "theirs"),
         }
+        if first.is_doubt:
+            answers = {
+                "It Is the Same": answers["Keep Mine"],
+                "Drop My Edit": settle((first,), "theirs"),
+            }
         if len(open_ones) > 1:
             answers[f"Mine for All {len(open_ones)}"] = settle(open_ones, "mine")
             answers[f"The File's for All {len(open_ones)}"] = settle(open_ones, "theirs")
         self._session.show(first.image)
         self._session.select([] if first.index is None else [first.index], first.key)
-        text = f"Another program or window changed what you changed too.\n\n{self._describe(first)}"
+        text = "Another program or window changed what you changed too."
+        if first.is_doubt:
+            text = "Another program changed the file. Is this still the instance that you edited?"
+        text += f"\n\n{self._describe(first)}"
         details = "\n".join(map(self._describe, open_ones[:500])) if len(open_ones) > 1 else ""
         ask(self._parent, "Changed on both sides", text, answers, details)
 
@@ -167,6 +204,8 @@ class Saver:
             "removed" if xy is None else "at {:.1f}, {:.1f}".format(*xy)
             for xy in (conflict.mine, conflict.theirs)
         )
+        if conflict.is_doubt:
+            return f"{conflict.image}: yours is {mine}; the likeliest in the file is {theirs}."
         return f"{conflict.image}, {what}: yours is {mine}; the file's is {theirs}."
 
     def _restore(self, force: bool = False) -> None:

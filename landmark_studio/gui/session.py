@@ -3,12 +3,13 @@
 from collections.abc import Callable, Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 from typing import Any, Literal
 
 from PySide6.QtCore import QObject, Signal
 
-from landmark_studio.errors import StudioError
+from landmark_studio.errors import Cancelled, StudioError
 from landmark_studio.gui.jobs import Job, Jobs
 from landmark_studio.gui.picture import Picture
 from landmark_studio.gui.prediction import Prediction
@@ -19,11 +20,13 @@ from landmark_studio.gui.sight import Sight
 from landmark_studio.gui.ui_thread import Soon
 from landmark_studio.gui.view import View
 from landmark_studio.labels import Edit, Instances, Pixels
+from landmark_studio.progress import Progress
 from landmark_studio.workspace import Workspace
 from landmark_studio.workspace.models import ModelChoice
 from landmark_studio.workspace.reference import Reference
 
 PREFETCH_BYTES = 110e6
+INSTANCES_AT_ONCE = 20  # an undo step with more would hold the window
 
 
 @dataclass(frozen=True)
@@ -57,7 +60,7 @@ class Session(Sight, QObject):
         self.row = 0  # of the image in `order`, or -1 where a filter hides it
         self.picture_error = self.label_error = ""
         self._direction, self._is_held, self._is_unlearned = 1, False, False
-        self._has_jumped = False
+        self._has_jumped = self.is_replaying = False
         self._room = 1  # how many pictures of the present size to decode ahead
         self._edited: set[str] = set()  # by the user, so new proposals stay away
         self.rejections = Rejections(workspace)
@@ -244,10 +247,13 @@ class Session(Sight, QObject):
 
     @property
     def can_edit(self) -> bool:
-        return self.picture is not None and not self.label_error
+        return self.picture is not None and not (self.label_error or self.is_replaying)
 
     def apply(self, edit: Edit, amend: bool = False) -> bool:
         """The one way in which the window changes labels. False if it failed."""
+        if self.is_replaying:
+            self.tell("One moment: the last step is still being undone or redone.")
+            return False
         try:
             notes = (self.workspace.amend if amend else self.workspace.apply)(edit)
         except StudioError as error:
@@ -269,20 +275,45 @@ class Session(Sight, QObject):
             self.predictor.labels_changed()
 
     def undo(self) -> None:
-        self._reveal("Undone", self.workspace.undo_title, self.workspace.undo())
+        self._replay(redo=False)
 
     def redo(self) -> None:
-        self._reveal("Redone", self.workspace.redo_title, self.workspace.redo())
+        self._replay(redo=True)
 
-    def _reveal(self, verb: str, title: str | None, edit: Edit | None) -> None:
+    def _replay(self, *, redo: bool) -> None:
+        """A large step runs in the background. It cannot be cancelled, only taken back."""
+        replay = self.workspace.redo if redo else self.workspace.undo
+        reveal = partial(self._reveal, "Redone" if redo else "Undone")
+        if self.workspace.step_size(redo=redo) <= INSTANCES_AT_ONCE:
+            reveal(replay())
+            return
+
+        def run(progress: Progress) -> None:
+            def report(stage: str, done: int, total: int) -> None:
+                with suppress(Cancelled):
+                    progress(stage, done, total)
+
+            edits.append(replay(report))
+
+        def ended() -> None:
+            self.is_replaying = False
+            self._read_steps()
+            reveal(edits[0] if edits else None)
+
+        edits: list[Edit | None] = []
+        self.is_replaying, self.can_undo, self.can_redo = True, False, False
+        self.jobs.start("Redoing" if redo else "Undoing", run, ended=ended, in_process=False)
+
+    def _reveal(self, verb: str, edit: Edit | None) -> None:
         if edit is None:
             return
         self._edited.difference_update(edit.images if verb == "Undone" else ())
-        if edit.images and self.image not in edit.images:
-            self.show(next(iter(edit.images)))
-        self.reload_labels(edit.images.keys())
+        images = dict.fromkeys([*edit.images, *(image for _, image in edit.marks)])
+        if images and self.image not in images:
+            self.show(next(iter(images)))
+        self.reload_labels(images.keys())
         self.predictor.labels_changed()
-        self.tell(f"{verb}: {title}")
+        self.tell(f"{verb}: {edit.title}")
 
     def reload_labels(self, images: Collection[str]) -> None:
         """Tell everyone that the labels of these images, or their state, have changed."""
@@ -292,10 +323,8 @@ class Session(Sight, QObject):
 
     def _read_steps(self) -> None:
         """Kept at hand, since asking the journal during a save would stall the window."""
-        self.can_undo, self.can_redo = (
-            bool(self.workspace.undo_title),
-            bool(self.workspace.redo_title),
-        )
+        self.can_undo = not self.is_replaying and bool(self.workspace.undo_title)
+        self.can_redo = not self.is_replaying and bool(self.workspace.redo_title)
 
     def _read_labels(self) -> None:
         try:

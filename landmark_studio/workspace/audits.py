@@ -16,10 +16,13 @@ from landmark_studio.errors import StudioError
 from landmark_studio.formats import replace_file
 from landmark_studio.labels import Dataset
 from landmark_studio.progress import Progress, silent
+from landmark_studio.workspace.differences import by_key
 from landmark_studio.workspace.directories import cache_directory, name_for
+from landmark_studio.workspace.identity import FIRST_KEY
 from landmark_studio.workspace.reference import Reference
 from landmark_studio.workspace.review import Status, status_of
 from landmark_studio.workspace.tasks.audit import audits_of, labels_and_problems
+from landmark_studio.workspace.workspace import Workspace
 
 VERSION = 1
 _ARRAYS = "keys", "numbers", "scores", "point_scores", "mean"
@@ -36,6 +39,7 @@ def audit_for_review(
         dataset, problems = labels_and_problems(workspace, progress)
         file = cache_directory() / "audits" / f"{name_for(workspace.source.path)}.npz"
         audit, seal = (None, "") if afresh else _load(file)
+        audit = audit and _with_record_keys(audit, workspace)
         if audit and seal == _seal(dataset, audit):
             others = [finding for finding in audit.findings if finding.kind != "file"]
             audit = replace(audit, findings=[*problems, *others])
@@ -46,6 +50,21 @@ def audit_for_review(
                 with suppress(StudioError):  # a full disk costs only the cache
                     _store(file, audit, _seal(dataset, audit))
             yield audit, {}
+
+
+def _with_record_keys(audit: Audit, workspace: Workspace) -> Audit:
+    """Release 0.1.0 knew an instance that was never edited by its place in the file."""
+
+    def key_of(image: str, key: int) -> int:
+        if key < FIRST_KEY and image not in workspace.touched:
+            with suppress(StudioError, IndexError):
+                stored = workspace.saved_instances(image)
+                return key if key in by_key(stored) else stored[key].key
+        return key
+
+    suspects = [each._replace(key=key_of(each.image, each.key)) for each in audit.suspects]
+    keys = [key_of(*each) for each in zip(audit.images, audit.keys.tolist(), strict=True)]
+    return replace(audit, suspects=suspects, keys=np.array(keys, np.int64))
 
 
 def _seal(dataset: Dataset, audit: Audit) -> str:

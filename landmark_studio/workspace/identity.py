@@ -18,7 +18,7 @@ from landmark_studio.workspace.differences import changed, moved
 
 READ_BACK = 1e-3  # pixels between a point as it was meant and as it is read back
 NEAR = 0.5  # radii of a shape, within which another is probably the same object
-_FIRST_KEY = 1 << 48  # smaller numbers are places in a label file
+FIRST_KEY = 1 << 48  # smaller numbers are places in a label file
 
 
 class Known(NamedTuple):
@@ -288,7 +288,7 @@ def _checksum(id: str | None) -> int:
 def _new_key(instance: Instance, row: int, taken: Collection[int]) -> int:
     """A key made from the contents stays the same without being written down."""
     digest = blake2b(instance.points.tobytes() + str(row).encode(), digest_size=6).digest()
-    key = _FIRST_KEY + int.from_bytes(digest)
+    key = FIRST_KEY + int.from_bytes(digest)
     while key in taken:
         key += 1
     return key

@@ -29,6 +29,7 @@ from landmark_studio.workspace.merge import Conflict, Side, laid_over
 from landmark_studio.workspace.proposals import with_proposals
 from landmark_studio.workspace.save_jobs import change_of
 from landmark_studio.workspace.stranded import Stranded, discard_stranded, find_stranded
+from landmark_studio.workspace.training_set import training_set
 from landmark_studio.workspace.view import View
 
 Mode = Literal["edit", "look", "fresh", "apply"]
@@ -193,10 +194,8 @@ class Workspace:
     def training_set(
         self, progress: Progress = silent, problems: list[str] | None = None
     ) -> Dataset:
-        """The labelled samples, without the images that are marked "excluded"."""
-        excluded = self.marks("excluded")
-        samples = self.dataset(progress, problems).labelled().samples
-        return Dataset(self.scheme, [sample for sample in samples if sample.image not in excluded])
+        """The samples that a model learns from: see `training_set`."""
+        return training_set(self, progress, problems)
 
     def refresh(self) -> None:
         """Show what other programs have changed in the files. Unsaved edits stay.

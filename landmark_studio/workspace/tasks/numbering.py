@@ -50,9 +50,9 @@ class Numberings:
                 by_track[number] = self.instances[tracks.index(one.track)].key
         rest = {number: one for number, one in given.items() if number not in by_track}
         targets = by_track | (self._by_number(rest) if rest else {})
-        names = {n: key or given[n].track for n, key in targets.items()}
-        counts = Counter(filter(None, names.values()))
-        if twice := [number for number, name in names.items() if name and counts[name] > 1]:
+        names = {n: given[n].track if key is None else key for n, key in targets.items()}
+        counts = Counter(name for name in names.values() if name is not None)
+        if twice := [number for number, name in names.items() if counts[name] > 1]:
             raise InDoubt(twice, "they stand for one and the same instance")
         return targets
 
