@@ -1,17 +1,24 @@
 """Reading and replacing whole files."""
 
 import codecs
-import glob
+import errno
 import os
+import re
 import secrets
 import shutil
 import stat
+import time
+from collections import defaultdict
+from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 
 from landmark_studio.errors import StudioError
 
 PIECE = 2**18  # bytes
+RETRY_PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8)  # seconds
+_TEMPORARY = re.compile(r"\.(.+)\.[0-9a-f]{8}\.tmp", re.DOTALL)
+_NAME_KEPT = 40  # characters of a file's name that its temporary file repeats
 _UTF_16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
@@ -72,7 +79,7 @@ def replace_file(path: Path, data: bytes) -> None:
             os.fsync(file.fileno())
         if not file_holds(temporary, data):
             raise StudioError(f"{path}: cannot be written: the disk returned other bytes")
-        temporary.replace(target)
+        rename_file(temporary, target)
         _sync_folder(target.parent)
     except OSError as error:
         raise StudioError(f"{path}: cannot be written: {cause_of(error)}") from error
@@ -81,18 +88,46 @@ def replace_file(path: Path, data: bytes) -> None:
             temporary.unlink()
 
 
-def remove_leftovers(path: Path) -> None:
-    """Delete what a process left that was killed while replacing `path`."""
-    target = Path(os.path.realpath(path))
-    pattern = _temporary_name(target.name, "\0").split("\0")
-    for leftover in target.parent.glob(("[0-9a-f]" * 8).join(map(glob.escape, pattern))):
-        with suppress(OSError):
-            leftover.unlink()
+def rename_file(path: Path, target: Path) -> None:
+    """Move `path` over `target`, waiting briefly for a program that holds either."""
+    _retry_while_held(lambda: path.replace(target))
+
+
+def remove_file(path: Path) -> None:
+    """Delete `path` if it is there, waiting briefly for a program that holds it."""
+    _retry_while_held(lambda: path.unlink(missing_ok=True))
+
+
+def _retry_while_held(action: Callable[[], object]) -> None:
+    # On Windows and on network drives, a virus scanner or sync client locks each new file.
+    for pause in RETRY_PAUSES:
+        try:
+            action()
+            return
+        except OSError as error:
+            if not isinstance(error, PermissionError) and error.errno != errno.EBUSY:
+                raise
+        time.sleep(pause)
+    action()
+
+
+def remove_leftovers(*paths: Path) -> None:
+    """Delete what a process left that was killed while replacing one of `paths`."""
+    names: dict[Path, set[str]] = defaultdict(set)
+    for path in paths:
+        target = Path(os.path.realpath(path))
+        names[target.parent].add(target.name[:_NAME_KEPT])
+    for folder in names:
+        for leftover in folder.glob(".*.tmp"):
+            match = _TEMPORARY.fullmatch(leftover.name)
+            if match and match[1] in names[folder]:
+                with suppress(OSError):
+                    leftover.unlink()
 
 
 def _temporary_name(name: str, token: str) -> str:
     # Hidden, and with a suffix of its own, so that no trainer picks up what a crash leaves.
-    return f".{name[:40]}.{token}.tmp"
+    return f".{name[:_NAME_KEPT]}.{token}.tmp"
 
 
 def cause_of(error: Exception) -> str:

@@ -8,12 +8,12 @@ from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha1
 from pathlib import Path
+from typing import Protocol
 
 from landmark_studio.errors import StudioError
-from landmark_studio.formats.files import cause_of, read_file, replace_file, stamp
+from landmark_studio.formats.files import cause_of, read_file, remove_file, replace_file, stamp
 from landmark_studio.workspace.delta import difference, patched
-from landmark_studio.workspace.journal import is_writable
-from landmark_studio.workspace.view import View
+from landmark_studio.workspace.journal import Journal, is_writable
 
 WHOLE_LIMIT = 16 << 20  # bytes; a larger original is kept as a delta alone
 
@@ -21,11 +21,19 @@ Content = bytes | None
 """None is a file that is not there."""
 
 
+class Journalled(Protocol):
+    """A data set's view, or an output's folder: what has files whose originals are kept."""
+
+    journal: Journal
+
+    def relative(self, path: Path) -> str: ...
+
+
 @dataclass(frozen=True)
 class FileChange:
     """What one save does to one file."""
 
-    view: View
+    view: Journalled
     save: int
     name: str
     existed: bool
@@ -33,12 +41,12 @@ class FileChange:
     link: str | None  # where a symbolic link that is removed led
 
     @classmethod
-    def of_save(cls, view: View, save: int) -> list[FileChange]:
+    def of_save(cls, view: Journalled, save: int) -> list[FileChange]:
         query = "SELECT path, existed, digest, link FROM save_files WHERE save = ? ORDER BY rowid"
         return [cls(view, save, *row) for row in view.journal.run(query, save)]
 
     @staticmethod
-    def row(view: View, path: Path, old: Content, new: Content) -> tuple:
+    def row(view: Journalled, path: Path, old: Content, new: Content) -> tuple:
         """The columns of `save_files` after the first. Slow for a large file, so holds no lock.
 
         A whole copy is kept where the file does not follow from the save before, so that even
@@ -56,7 +64,7 @@ class FileChange:
 
     @property
     def path(self) -> Path:
-        return self.view.source.root / self.name
+        return self.view.journal.root / self.name
 
     def is_new(self, content: Content) -> bool:
         return _digest(content) == self.digest
@@ -119,7 +127,7 @@ def write_content(path: Path, content: Content) -> None:
         replace_file(path, content)
         return
     try:
-        path.unlink(missing_ok=True)
+        remove_file(path)
     except OSError as error:
         raise StudioError(f"{path}: cannot be removed: {cause_of(error)}") from error
 

@@ -1,12 +1,14 @@
 import errno
 import os
 import stat
+from pathlib import Path
 
 import pytest
 
 from landmark_studio.errors import StudioError
-from landmark_studio.formats import replace_file
+from landmark_studio.formats import files, replace_file
 from landmark_studio.formats.files import remove_leftovers
+from landmark_studio.workspace.originals import write_content
 
 
 @pytest.mark.skipif(os.name == "nt", reason="needs POSIX permissions and links")
@@ -44,3 +46,52 @@ def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path, monkeypat
     with pytest.raises(StudioError, match=rf"a\.pts: cannot be written.*{cause}"):
         replace_file(tmp_path / "a.pts", b"new")
     assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
+
+
+@pytest.fixture
+def held(monkeypatch):
+    """Makes a method of Path fail some times, as while a scanner holds the file."""
+    pauses = []
+    monkeypatch.setattr(files.time, "sleep", pauses.append)
+
+    def hold(method, times, error=PermissionError(errno.EACCES, "Used by another process")):  # noqa: B008
+        original, failures = getattr(Path, method), [error] * times
+
+        def failing(path, *arguments, **keywords):
+            if failures:
+                raise failures.pop()
+            return original(path, *arguments, **keywords)
+
+        monkeypatch.setattr(Path, method, failing)
+        return pauses
+
+    return hold
+
+
+def test_a_rename_waits_for_a_program_that_holds_the_file(tmp_path, held):
+    pauses = held("replace", 3)
+    replace_file(tmp_path / "a.pts", b"new")
+    assert ((tmp_path / "a.pts").read_bytes(), len(pauses)) == (b"new", 3)
+
+
+def test_a_removal_waits_likewise(tmp_path, held):
+    (tmp_path / "a.pts").write_bytes(b"old")
+    pauses = held("unlink", 2, OSError(errno.EBUSY, "Busy"))
+    write_content(tmp_path / "a.pts", None)
+    assert (list(tmp_path.iterdir()), len(pauses)) == ([], 2)
+
+
+def test_a_file_that_stays_held_is_named_and_left_whole(tmp_path, held):
+    (tmp_path / "a.pts").write_bytes(b"old")
+    pauses = held("replace", 100)
+    with pytest.raises(StudioError, match=r"a\.pts: cannot be written: Used by another"):
+        replace_file(tmp_path / "a.pts", b"new")
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"]
+    assert tuple(pauses) == files.RETRY_PAUSES
+
+
+def test_another_failure_is_not_tried_again(tmp_path, held):
+    pauses = held("replace", 1, OSError(errno.EIO, "Input/output error"))
+    with pytest.raises(StudioError, match="Input/output"):
+        replace_file(tmp_path / "a.pts", b"new")
+    assert not pauses
