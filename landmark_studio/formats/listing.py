@@ -6,14 +6,16 @@ import os
 import re
 import unicodedata
 from collections import defaultdict, deque
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from itertools import chain, filterfalse
 from pathlib import Path
 from typing import TypeVar
 
 from landmark_studio.errors import StudioError
+from landmark_studio.formats.export_marker import exported_format
 from landmark_studio.formats.files import cause_of
+from landmark_studio.formats.text import readable
 
 T = TypeVar("T")
 
@@ -92,7 +94,10 @@ class Folder:
 
 
 class Listing:
-    """A folder and those below it, nearest first. Hidden entries are left out."""
+    """A folder and those below it, nearest first. Hidden entries are left out.
+
+    So are the folders that hold exports of a set within it: `exports` has their formats.
+    """
 
     def __init__(
         self,
@@ -101,6 +106,7 @@ class Listing:
         most_folders: int | None = None,
     ) -> None:
         self.path = path
+        self.exports: dict[Path, str] = {}
         try:
             self.folders = [Folder(path, os.listdir(path))]
         except OSError as error:
@@ -111,7 +117,11 @@ class Listing:
             for child in (parent.path / name for name in parent.subfolders):
                 if len(self.folders) == most_folders:
                     return
-                if descend(child) and not _leads_back(child):
+                if not descend(child) or _leads_back(child):
+                    continue
+                if format := exported_format(child, path):
+                    self.exports[child] = format
+                else:
                     self.folders.append(Folder.read(child))
                     waiting.append(self.folders[-1])
 
@@ -139,6 +149,16 @@ def relative_name(path: Path, folder: Path) -> str:
         return os.path.relpath(path, folder).replace(os.sep, "/")
     except ValueError:
         return path.as_posix()
+
+
+def refuse_undecodable(names: Iterable[str], images: Iterable[Path], format_title: str) -> None:
+    """Raise if a label file would have to name an image by bytes that are not UTF-8."""
+    for name, image in zip(names, images, strict=True):
+        if readable(name) != name:
+            raise StudioError(
+                f"{readable(str(image))}: the name is not UTF-8, so the {format_title} format "
+                "cannot refer to it; rename the image or its folder"
+            )
 
 
 def absolute(path: os.PathLike[str] | str) -> Path:

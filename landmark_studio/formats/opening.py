@@ -1,18 +1,20 @@
 """From a folder, a label file or an image to its data set."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from math import isfinite
 from pathlib import Path
 
 from landmark_studio.errors import StudioError
+from landmark_studio.formats.candidates import Candidate, Candidates, Kind, load
 from landmark_studio.formats.files import peek
-from landmark_studio.formats.listing import IMAGE_SUFFIXES, Listing, absolute, relative_name
+from landmark_studio.formats.listing import IMAGE_SUFFIXES, Listing, absolute
 from landmark_studio.formats.pairing import common_folder
 from landmark_studio.formats.patched import PatchedSource
 from landmark_studio.formats.per_image import FilePerImage
+from landmark_studio.formats.precedence import AmbiguousLabels, Usage
 from landmark_studio.formats.registry import (
     PLAIN_TABLE,
     built_in_formats,
@@ -24,26 +26,39 @@ from landmark_studio.formats.source import OpenOptions, Source
 from landmark_studio.labels import Dataset, Sample
 from landmark_studio.progress import Progress, silent, tracked
 
-Kind = type[PatchedSource]
-
-_LARGE_FILE = 2**24  # bytes; not worth parsing only to compare it with another of its format
+NO_USAGE = Usage()
 
 
-def open_source(path: Path | str, options: OpenOptions = OpenOptions()) -> Source:  # noqa: B008
-    """Open a folder, a label file, or the set that an image belongs to."""
-    path = absolute(path)
+def open_source(
+    path: Path | str,
+    options: OpenOptions = OpenOptions(),  # noqa: B008
+    usage: Usage = NO_USAGE,
+) -> Source:
+    """Open a folder, a label file, or the set that an image belongs to.
+
+    Raises `AmbiguousLabels` if neither the files nor `usage` tell which labels are meant.
+    """
+    source = _open_path(absolute(path), options, usage)
+    if options.pinned:
+        format, pinned = options.pinned
+        if source.format != format or not (source.path == pinned or source.path.is_dir()):
+            raise StudioError(f"{pinned}: these labels are no longer there; open the set again")
+    return source
+
+
+def _open_path(path: Path, options: OpenOptions, usage: Usage) -> Source:
     if options.origin is not None and not (isfinite(options.origin) and abs(options.origin) < 1e6):
         raise StudioError(f"{path}: {options.origin} is no origin; the usual are 0, 0.5 and 1")
     if options.images and not os.path.isdir(options.images):
         raise StudioError(f"{options.images}: there is no such folder of images")
     if os.path.isdir(path):
-        return _open_folder(Listing(path), options)
+        return _open_folder(Listing(path), options, usage)
     if path.name == PLAIN_TABLE and os.path.isdir(path.parent) and not os.path.exists(path):
-        return _load(format_named("csv"), path, options, None)
+        return load(format_named("csv"), path, options, None)
     if not os.path.isfile(path):
         raise StudioError(f"{path}: there is no such file or folder")
     if path.suffix.lower() in IMAGE_SUFFIXES:
-        return _open_image(path, options)
+        return _open_image(path, options, usage)
     return _open_file(path, options)
 
 
@@ -56,29 +71,21 @@ def read_dataset(source: Source, progress: Progress = silent) -> Dataset:
     return Dataset(source.scheme, samples)
 
 
-def _load(kind: Kind, path: Path, options: OpenOptions, listing: Listing | None) -> PatchedSource:
-    source = kind(path, options)
-    try:
-        source.load(listing)
-    except MemoryError:
-        raise StudioError(f"{path}: there is not enough memory to read it") from None
-    return source
-
-
 def _open_file(path: Path, options: OpenOptions) -> Source:
     if options.format:
-        return _load(format_named(options.format), path, options, None)
+        return load(format_named(options.format), path, options, None)
     sample, suffix = peek(path), [path.suffix.lower()]
     for formats in (built_in_formats, installed_formats):
         for kind in formats(suffix):
             if kind.recognises(sample):
-                return _load(kind, path, options, None)
+                return load(kind, path, options, None)
     cause = "holds no landmarks in a known format" if sample.strip() else "is empty or unreadable"
     raise StudioError(f"{path}: {cause}; --format says which to expect, and what is amiss")
 
 
-def _open_image(path: Path, options: OpenOptions) -> Source:
-    source = _open_folder(Listing(path.parent, lambda f: bool(LABEL_FOLDER.match(f.name))), options)
+def _open_image(path: Path, options: OpenOptions, usage: Usage) -> Source:
+    listing = Listing(path.parent, lambda folder: bool(LABEL_FOLDER.match(folder.name)))
+    source = _open_folder(listing, options, usage, path)
     source.asked_image = source.image_named(path)
     others = [
         (other, how.format) for _, other, how in source.alternatives if not source.asked_image
@@ -88,7 +95,7 @@ def _open_image(path: Path, options: OpenOptions) -> Source:
         others = [(table, "csv") for table in tables if os.path.isfile(table)]
     for other_path, format in others:
         with suppress(StudioError):
-            other = open_source(other_path, replace(options, format=format))
+            other = open_source(other_path, replace(options, format=format), usage)
             other.asked_image = other.image_named(path)
             if other.asked_image:
                 return other
@@ -97,13 +104,15 @@ def _open_image(path: Path, options: OpenOptions) -> Source:
     return source
 
 
-def _open_folder(listing: Listing, options: OpenOptions) -> Source:
-    found = _find(listing, options)
-    source = _choose(found, listing, options) or _open_from_outside(listing, options)
+def _open_folder(
+    listing: Listing, options: OpenOptions, usage: Usage, image: Path | None = None
+) -> Source:
+    candidates = Candidates(_find(listing, options), listing, options, usage, image)
+    source = candidates.choose() or _open_from_outside(listing, options, usage, image)
     if source is None:
         kind = format_named(options.format or "csv")
-        source = _load(kind, _place_for_labels(kind, listing, options), options, listing)
-        _offer(source, found, listing)
+        source = load(kind, _place_for_labels(kind, listing, options), options, listing)
+        candidates.offer_others(source)
     return source
 
 
@@ -123,11 +132,11 @@ def _place_for_labels(kind: Kind, listing: Listing, options: OpenOptions) -> Pat
     raise StudioError(f"{listing.path}: holds no {options.format} labels")
 
 
-def _find(listing: Listing, options: OpenOptions) -> list[tuple[Kind, Path]]:
+def _find(listing: Listing, options: OpenOptions) -> list[Candidate]:
     suffixes = {suffix for folder in listing.folders for suffix in folder.by_suffix}
     suffixes -= IMAGE_SUFFIXES
 
-    def among(kinds: Iterable[Kind]) -> list[tuple[Kind, Path]]:
+    def among(kinds: Iterable[Kind]) -> list[Candidate]:
         found = [(kind, path) for kind in kinds for path in kind.find(listing)]
         first = {path: kind for kind, path in reversed(found)}
         return [(kind, path) for kind, path in found if first[path] is kind or path.is_dir()]
@@ -138,56 +147,9 @@ def _find(listing: Listing, options: OpenOptions) -> list[tuple[Kind, Path]]:
     return found or (among(installed_formats(suffixes)) if suffixes else [])
 
 
-def _choose(
-    found: list[tuple[Kind, Path]],
-    listing: Listing,
-    options: OpenOptions,
-    accept: Callable[[PatchedSource], bool] = lambda source: True,
+def _open_from_outside(
+    listing: Listing, options: OpenOptions, usage: Usage, image: Path | None
 ) -> PatchedSource | None:
-    """The best of those that open."""
-    opened: list[PatchedSource] = []
-    errors: dict[tuple[Kind, Path], StudioError] = {}
-    for kind, path in found:
-        if (options.format and kind is not format_named(options.format)) or kind.is_report(path):
-            continue
-        is_large = path.is_file() and path.stat().st_size > _LARGE_FILE
-        if is_large and any(type(source) is kind for source in opened):
-            continue
-        try:
-            opened += filter(accept, [_load(kind, path, options, listing)])
-        except StudioError as error:
-            errors[kind, path] = error
-    if not opened:
-        if errors:
-            raise next(iter(errors.values()))
-        return None
-    best = max(opened, key=_precedence) if opened[1:] else opened[0]
-    _offer(best, found, listing)
-    best.remarks += [f"Not opened: {e}" for (kind, _), e in errors.items() if not kind.is_table]
-    return best
-
-
-def _precedence(source: PatchedSource) -> tuple[int, ...]:
-    """Labels before none, then most points, then a native format before a table.
-
-    The rest keeps an export into the set's folder from taking the place of the set's own labels.
-    """
-    labelled = source.first_labelled()
-    depth = len((source.label_files(labelled)[0] if labelled else source.path).parts)
-    is_plain = source.path.name == PLAIN_TABLE
-    return bool(labelled), len(source.scheme), not source.is_table, is_plain, -depth
-
-
-def _offer(source: PatchedSource, found: list[tuple[Kind, Path]], listing: Listing) -> None:
-    for kind, path in found:
-        is_itself = source.path.is_relative_to(path) or path == listing.path
-        if not (kind is type(source) and is_itself):
-            name = relative_name(path, listing.path) if path != listing.path else path.name
-            how = OpenOptions(kind.format, images=source.options.images)
-            source.alternatives = [*source.alternatives, (f"{name} ({kind.title})", path, how)]
-
-
-def _open_from_outside(listing: Listing, options: OpenOptions) -> PatchedSource | None:
     """The set of a folder of images whose labels lie around it, such as in ../annotations."""
     images = [f.path / name for f in listing.folders[:50] for name in f.images[:1]][:5]
 
@@ -197,14 +159,19 @@ def _open_from_outside(listing: Listing, options: OpenOptions) -> PatchedSource 
     inner = listing.path
     for outer in listing.path.parents[:2]:
         if images and IMAGE_FOLDER.search(inner.name):
-            with suppress(StudioError):
+            try:
                 around = Listing(
                     outer,
                     lambda f, top=outer: f.parent != top or bool(LABEL_FOLDER.search(f.name)),  # type: ignore[misc]
                     most_folders=100,
                 )
-                if source := _choose(_find(around, options), around, options, is_about_them):
+                candidates = Candidates(_find(around, options), around, options, usage, image)
+                if source := candidates.choose(is_about_them):
                     return _narrowed(source, listing.path)
+            except AmbiguousLabels:
+                raise
+            except StudioError:
+                pass  # what lies around need not be about these images
         inner = outer
     return None
 
@@ -213,5 +180,5 @@ def _narrowed(source: PatchedSource, images: Path) -> PatchedSource:
     """Whoever opens images/train does not mean images/val as well."""
     folders = source.label_folders(images) if isinstance(source, FilePerImage) else []
     if folders and (labels := common_folder(folders)) != source.path:
-        return _load(type(source), labels, source.options, None)
+        return load(type(source), labels, source.options, None)
     return source

@@ -25,6 +25,8 @@ class OpenOptions:
     category: str | None = None  # which scheme to show, of a set that holds several
     scheme: Scheme | None = None  # for files that name no points, and for plain folders
     layout: Mapping[str, Any] | None = None  # of a delimited table: see `table_layout`
+    # The format and path of the labels that an earlier opening chose, to get the same again.
+    pinned: tuple[str, Path] | None = field(default=None, compare=False)
 
 
 @dataclass(frozen=True)

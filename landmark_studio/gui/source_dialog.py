@@ -10,6 +10,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QComboBox, QDialog, QDialogButtonBox, QFormLayout
 
 from landmark_studio.gui.dialogs import choose_folder
+from landmark_studio.gui.session import Notice
 from landmark_studio.gui.widgets import button, label, row
 
 if TYPE_CHECKING:
@@ -21,6 +22,18 @@ ORIGINS = {
     1.0: "1: as in MATLAB and iBUG",
 }
 Button = QDialogButtonBox.StandardButton
+
+
+def tell_of_other_labels(bench: Bench) -> None:
+    """Say which labels are in use, where the folder holds others that saves leave behind."""
+    source = bench.session.workspace.source
+    others = [title for title, _, options in source.alternatives if options.category is None]
+    if not others:
+        return
+    named = others[0] if len(others) == 1 else f"{others[0]} and {len(others) - 1} more"
+    text = f"Using {source.path.name} ({source.title}). Not updated, and will go stale: {named}."
+    switch = "Switch…", lambda: SourceDialog(bench).open()
+    bench.notices.post(Notice(text, "offer", switch))
 
 
 class SourceDialog(QDialog):
@@ -71,7 +84,10 @@ class SourceDialog(QDialog):
     def _apply(self) -> None:
         workspace, source = self._workspace, self._workspace.source
         if index := self.labels.currentIndex():
-            self._bench.reopen(*source.alternatives[index - 1][1:])
+            _, path, how = source.alternatives[index - 1]
+            if how.pinned and path.is_relative_to(workspace.path):
+                path = workspace.path  # opened by their folder, the others stay on offer
+            self._bench.reopen(path, how)
             return
         wanted = self.origin.currentData(), self.exif.isChecked(), self._images
         if wanted != (source.origin, source.exif, workspace.options.images):

@@ -17,13 +17,14 @@ from PySide6.QtWidgets import (
 )
 
 from landmark_studio.errors import StudioError
-from landmark_studio.formats import AmbiguousTable, ImagesNotFound, OpenOptions
+from landmark_studio.formats import AmbiguousLabels, AmbiguousTable, ImagesNotFound, OpenOptions
 from landmark_studio.gui.bench import Bench
 from landmark_studio.gui.commands import Command, Commands
 from landmark_studio.gui.dialogs import ask, choose_file, choose_folder
 from landmark_studio.gui.jobs import Jobs
 from landmark_studio.gui.preferences import recall, remember, remember_recent
 from landmark_studio.gui.session import Notice, Session
+from landmark_studio.gui.source_dialog import tell_of_other_labels
 from landmark_studio.gui.theme import apply_theme
 from landmark_studio.gui.ui_thread import collect_garbage_on_ui_thread
 from landmark_studio.gui.view import View
@@ -91,6 +92,10 @@ class Window(QMainWindow):
             from landmark_studio.gui.table_dialog import TableDialog
 
             TableDialog(error, options, partial(self.open_path, error.path), self).open()
+        elif isinstance(error, AmbiguousLabels):
+            from landmark_studio.gui.labels_dialog import LabelsDialog
+
+            LabelsDialog(error, options, self.open_path, self).open()
         else:
             self.complain(str(error))
 
@@ -151,6 +156,7 @@ class Window(QMainWindow):
         workspace = bench.session.workspace
         bench.finish_opening()
         self._load_icon()
+        tell_of_other_labels(bench)
         if workspace.unsaved:
             bench.session.tell(
                 f"Unsaved edits to {counted(len(workspace.unsaved), 'image')} are back."

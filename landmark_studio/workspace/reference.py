@@ -14,7 +14,10 @@ from landmark_studio.workspace.workspace import Workspace
 
 @dataclass(frozen=True)
 class Reference:
-    """Sent in place of the labels, which the window would be too slow to read and pickle."""
+    """Sent in place of the labels, which the window would be too slow to read and pickle.
+
+    A workspace's options are pinned to its source, so other labels in the folder never stand in.
+    """
 
     path: Path
     options: OpenOptions
