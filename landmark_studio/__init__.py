@@ -9,12 +9,13 @@ from typing import Any
 _EXPORTS = {
     "errors": "Cancelled StudioError",
     "labels": "Author Dataset Edit Instance Sample Scheme State builtin_scheme",
-    "formats": "OpenOptions read_image",
+    "formats": "AmbiguousLabels OpenOptions read_image",
     "locate": "METHODS Model Settings preset starter_model",
     "analysis.evaluate": "Protocol",
     "analysis.scores": "Measure",
     "workspace": "ChangedSinceSave Conflicts Workspace",
-    "workspace.tasks.apply": "apply restore",
+    "workspace.outputs": "WouldReplace",
+    "workspace.tasks.apply": "apply",
     "workspace.tasks.audit": "audit",
     "workspace.tasks.crops": "export_crops",
     "workspace.tasks.evaluate": "evaluate tune write_report",
@@ -22,6 +23,7 @@ _EXPORTS = {
     "workspace.tasks.history": "export_history",
     "workspace.tasks.info": "info",
     "workspace.tasks.predict": "predict",
+    "workspace.tasks.restore": "restore",
     "workspace.tasks.train": "train",
 }
 _MODULES = {name: module for module, names in _EXPORTS.items() for name in names.split()}

@@ -7,7 +7,7 @@ from typer import Argument, Option
 
 import landmark_studio as studio
 from landmark_studio.analysis.crops import MARGIN, SIZE
-from landmark_studio.cli.options import DatasetPath, with_open_options
+from landmark_studio.cli.options import DatasetPath, Force, with_open_options
 from landmark_studio.cli.output import looking_at, note, progress_bar
 from landmark_studio.formats.source import OpenOptions
 from landmark_studio.wording import counted
@@ -20,9 +20,10 @@ def crops(
     options: OpenOptions,
     size: Annotated[int, Option(help="The side of a crop, in pixels.")] = SIZE,
     margin: Annotated[float, Option(help="The room round the shape, in shape sizes.")] = MARGIN,
+    force: Force = False,
 ) -> None:
     """Cut out each labelled object in the mean shape's pose, with its points."""
     with looking_at(dataset, options) as workspace, progress_bar() as progress:
-        done = studio.export_crops(workspace, out, size, margin, progress=progress)
+        done = studio.export_crops(workspace, out, size, margin, force=force, progress=progress)
     note(*(f"Left out: {cause}" for cause in done.skipped))
     print(f"Wrote {counted(done.count, 'crop')}: {out}")

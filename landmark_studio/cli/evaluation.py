@@ -15,6 +15,7 @@ from landmark_studio.cli.options import (
     Changes,
     DatasetPath,
     Exclude,
+    Force,
     ModelPath,
     Points,
     Preset,
@@ -25,8 +26,8 @@ from landmark_studio.cli.options import (
 from landmark_studio.cli.output import looking_at, note, progress_bar
 from landmark_studio.errors import StudioError
 from landmark_studio.formats.source import OpenOptions, Source
+from landmark_studio.workspace.outputs import check_output
 from landmark_studio.workspace.settings import adopt_settings, adopted_settings
-from landmark_studio.workspace.tasks.common import check_output
 
 RULE = "'folder', a table of image and subject (FILE.csv[:COLUMN]), or a name pattern."
 
@@ -61,6 +62,7 @@ def evaluate(
     scheduler: Scheduler = None,
     json: AsJson = False,
     report: Report = None,
+    force: Force = False,
 ) -> None:
     """Measure a model's errors against the labels. Without a model, cross-validate."""
     if model and preset:
@@ -73,7 +75,7 @@ def evaluate(
         points, methods, measure, subsets, folds, group_by, exclude or (), scheduler
     )
     with looking_at(dataset, options) as workspace, progress_bar() as progress:
-        _check_report(workspace.source, report, model, predictions, subsets, group_by)
+        _check_report(workspace.source, report, force, model, predictions, subsets, group_by)
         loaded = studio.Model.load(model) if model else None
         base = loaded.settings if loaded else adopted_settings(workspace)
         found = studio.evaluate(
@@ -86,7 +88,7 @@ def evaluate(
             progress=progress,
         )
         if report:
-            studio.write_report(workspace, found, report)
+            studio.write_report(workspace, found, report, force=force)
     if json:
         note(*found.all_notes)
         print(as_json(found).decode())
@@ -117,6 +119,7 @@ def tune(
     scheduler: Scheduler = None,
     json: AsJson = False,
     report: Report = None,
+    force: Force = False,
 ) -> None:
     """Cross-validate each value of one or two settings."""
     axes: dict[str, list[str]] = {}
@@ -130,11 +133,11 @@ def tune(
         points, methods, measure, None, folds, group_by, exclude or (), scheduler
     )
     with looking_at(dataset, options) as workspace, progress_bar() as progress:
-        _check_report(workspace.source, report, group_by)
+        _check_report(workspace.source, report, force, group_by)
         settings = settings_from(preset, changes, adopted_settings(workspace))
         found = studio.tune(workspace, axes, settings, protocol, progress=progress)
         if report:
-            studio.write_report(workspace, found, report)
+            studio.write_report(workspace, found, report, force=force)
     if json:
         print(as_json(found).decode())
     else:
@@ -146,11 +149,13 @@ def tune(
         note("Adopted the best settings for this data set.")
 
 
-def _check_report(source: Source, report: Path | None, *inputs: Path | str | None) -> None:
+def _check_report(
+    source: Source, report: Path | None, force: bool, *inputs: Path | str | None
+) -> None:
     if report:
-        check_output(source, report)
         if report.resolve() in (Path(path).resolve() for path in inputs if path):
             raise StudioError(f"{report}: is an input; choose another name for the report")
+        check_output(source, report, force)
 
 
 def _print(lines: Sequence[str], tables: Sequence[figures.Table]) -> None:

@@ -7,7 +7,7 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 import landmark_studio as studio
-from landmark_studio.cli.options import AsJson, DatasetPath, DryRun, with_open_options
+from landmark_studio.cli.options import AsJson, DatasetPath, DryRun, Force, with_open_options
 from landmark_studio.cli.output import note, note_unsaved, progress_bar
 from landmark_studio.formats.source import OpenOptions
 from landmark_studio.wording import counted
@@ -34,6 +34,7 @@ def export(
     to: Annotated[str | None, Option("--format", metavar="FORMAT", help="What to write.")] = None,
     out_origin: Annotated[float | None, Option(help="The origin of the files written.")] = None,
     dry_run: DryRun = False,
+    force: Force = False,
 ) -> None:
     """Write the labels elsewhere, in any format."""
     with progress_bar() as progress:
@@ -43,7 +44,16 @@ def export(
         note_unsaved(prepared.unsaved)
         note(*prepared.losses, *prepared.plan.notes)
         if not dry_run:
-            prepared.write(progress)
+            prepared.write(progress, force=force)
+    effects = prepared.effects
+    if dry_run:
+        needs_force = set() if force else set(effects.protected)
+        for verb, paths in ("replace", effects.replaced), ("remove", effects.removed):
+            for path in paths:
+                print(f"Would {verb} {path}" + (", with --force" if path in needs_force else ""))
+    elif effects.is_restorable:
+        extent = f"{counted(len(effects.replaced), 'file')} and removed {len(effects.removed):,}"
+        note(f"Replaced {extent}; `restore {out}` takes that back.")
     print(f"{'Would write' if dry_run else 'Wrote'} {counted(len(prepared.files), 'file')}: {out}")
 
 
@@ -79,7 +89,7 @@ def restore(
     options: OpenOptions,
     force: Annotated[bool, Option("--force", help="Also over later changes to a file.")] = False,
 ) -> None:
-    """Take back the last save. Repeat to reach the original files."""
+    """Take back the last save, or an output that replaced files. Repeat to go further back."""
     with progress_bar() as progress:
         files = studio.restore(dataset, force=force, options=options, progress=progress)
     print(*files, f"Restored {counted(len(files), 'file')}", sep="\n")

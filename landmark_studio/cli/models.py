@@ -10,6 +10,7 @@ from landmark_studio.cli.options import (
     Changes,
     DatasetPath,
     Exclude,
+    Force,
     ModelPath,
     Points,
     Preset,
@@ -31,6 +32,7 @@ def train(
     changes: Changes = None,
     points: Points = None,
     exclude: Exclude = None,
+    force: Force = False,
 ) -> None:
     """Train a model on a data set's labels."""
     from landmark_studio.workspace.settings import adopted_settings
@@ -38,7 +40,13 @@ def train(
     with looking_at(dataset, options) as workspace, progress_bar() as progress:
         settings = settings_from(preset, changes, adopted_settings(workspace))
         model = studio.train(
-            workspace, out, settings, points=points, exclude=exclude or (), progress=progress
+            workspace,
+            out,
+            settings,
+            points=points,
+            exclude=exclude or (),
+            force=force,
+            progress=progress,
         )
     note(*(f"Left out: {cause}" for cause in model.skipped))
     extent = f"{counted(len(model.scheme), 'landmark')} on {counted(model.instances, 'instance')}"
@@ -56,11 +64,19 @@ def predict(
         Option(help="prior, viola-jones, mlll, bilbo, troll, map, map-bilbo or joint."),
     ] = None,
     scheduler: Scheduler = None,
+    force: Force = False,
 ) -> None:
     """Find the landmarks of every image. Run it again to go on after an interruption."""
     with progress_bar() as progress:
         done = studio.predict(
-            dataset, out, model, method, scheduler=scheduler, options=options, progress=progress
+            dataset,
+            out,
+            model,
+            method,
+            scheduler=scheduler,
+            force=force,
+            options=options,
+            progress=progress,
         )
     if model is None:
         note("Used the starter face model; --model names another.")

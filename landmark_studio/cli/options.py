@@ -20,6 +20,9 @@ DatasetPath = Annotated[Path, Argument(metavar="DATASET", help=DATASET_HELP)]
 ModelPath = Annotated[Path | None, Option("--model", metavar="MODEL", help="A trained model.")]
 AsJson = Annotated[bool, Option("--json", help="Print JSON.")]
 DryRun = Annotated[bool, Option("--dry-run", help="Tell what would happen, and write nothing.")]
+Force = Annotated[
+    bool, Option("--force", help="Replace other files there; `restore` takes that back.")
+]
 Preset = Annotated[
     str | None, Option("--preset", metavar="NAME", help="default or paper, not the set's settings.")
 ]

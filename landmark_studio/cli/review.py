@@ -7,7 +7,7 @@ from typing import Annotated
 from typer import Option
 
 import landmark_studio as studio
-from landmark_studio.cli.options import DatasetPath, Scheduler, with_open_options
+from landmark_studio.cli.options import DatasetPath, Force, Scheduler, with_open_options
 from landmark_studio.cli.output import looking_at, progress_bar
 from landmark_studio.formats.source import OpenOptions
 from landmark_studio.wording import counted
@@ -22,10 +22,13 @@ def audit(
         int | None, Option(min=1, metavar="N", help="List only the N most suspect instances.")
     ] = None,
     scheduler: Scheduler = None,
+    force: Force = False,
 ) -> None:
     """Find the labels that are probably wrong, and propose where they belong."""
     with looking_at(dataset, options) as workspace, progress_bar() as progress:
-        result = studio.audit(workspace, out, top=top, scheduler=scheduler, progress=progress)
+        result = studio.audit(
+            workspace, out, top=top, scheduler=scheduler, force=force, progress=progress
+        )
     suspects, instances = len(result.suspects), len(result.scores)
     print(f"{counted(suspects, 'suspect')} among {counted(instances, 'instance')}: {out}")
     for reason, count in Counter(suspect.reason for suspect in result.suspects).most_common():
@@ -39,8 +42,9 @@ def history(
     dataset: DatasetPath,
     out: Annotated[Path, Option("--output", "-o", metavar="HISTORY.csv", help="The table.")],
     options: OpenOptions,
+    force: Force = False,
 ) -> None:
     """Write every correction that was made, point by point, old beside new."""
     with progress_bar() as progress:
-        count = studio.export_history(dataset, out, options=options, progress=progress)
+        count = studio.export_history(dataset, out, force=force, options=options, progress=progress)
     print(f"Wrote {counted(count, 'correction')}: {out}")

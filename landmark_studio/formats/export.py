@@ -33,10 +33,7 @@ def plan_export(
     Formats that need their images at hand get copies of them: see `Plan.copies`.
     """
     out = absolute(out)
-    format = format or _BY_SUFFIX.get(out.suffix.lower())
-    if format is None:
-        raise StudioError(f"{out}: say with --format which of {', '.join(format_names())} to write")
-    kind, samples = format_named(format), _by_path(dataset)
+    kind, samples = format_for(out, format), _by_path(dataset)
     if not samples or not dataset.scheme:
         raise StudioError(f"{out}: the data set has no labels to export")
     seen = {path: _image_file(path, sample) for path, sample in samples.items()}
@@ -70,6 +67,14 @@ def plan_export(
         elif copy != image and os.path.isfile(image):
             copies[copy] = image
     return Plan(files, start.notes, copies), sentences + _lost_names(target, changes)
+
+
+def format_for(out: Path, format: str | None) -> type[PatchedSource]:
+    """The format that is named, or else the one that the suffix of `out` stands for."""
+    format = format or _BY_SUFFIX.get(out.suffix.lower())
+    if format is None:
+        raise StudioError(f"{out}: say with --format which of {', '.join(format_names())} to write")
+    return format_named(format)
 
 
 def _by_path(dataset: Dataset) -> dict[Path, Sample]:

@@ -11,10 +11,11 @@ from types import TracebackType
 from typing import TYPE_CHECKING
 
 from landmark_studio.errors import StudioError
-from landmark_studio.formats import AmbiguousTable, OpenOptions
+from landmark_studio.formats import AmbiguousLabels, AmbiguousTable, OpenOptions
 from landmark_studio.gui.environment import check_environment
 from landmark_studio.workspace import Workspace
 from landmark_studio.workspace.directories import data_directory
+from landmark_studio.workspace.own_files import OwnFiles
 
 if TYPE_CHECKING:
     from landmark_studio.gui.window import Window
@@ -30,10 +31,12 @@ def run(
     workspace = question = None
     try:
         workspace = Workspace.open(path, options) if path else None
-    except AmbiguousTable as error:
+    except (AmbiguousLabels, AmbiguousTable) as error:
         if screenshot is not None:
             raise
         question = error
+    if workspace is not None and screenshot is not None:
+        OwnFiles(workspace.source).refuse([screenshot])
 
     # Only now, since a missing system library makes these imports fail.
     from PySide6.QtWidgets import QApplication

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import landmark_studio as studio
 from landmark_studio.gui.commands import Command
 from landmark_studio.gui.dialogs import ask, choose_new_file
+from landmark_studio.gui.outputs import ask_to_replace
 from landmark_studio.gui.session import Session
 from landmark_studio.wording import counted
 
@@ -28,7 +29,7 @@ def _ask(bench: Bench) -> None:
     suggestion = bench.session.output_path("-crops")
 
     def choose_folder(size: int) -> None:
-        write = partial(write_crops, bench.session, size)
+        write = partial(_write_if_allowed, bench, size)
         choose_new_file(bench, "Name a new folder for the crops", write, suggestion)
 
     ask(
@@ -40,9 +41,21 @@ def _ask(bench: Bench) -> None:
     )
 
 
-def write_crops(session: Session, size: int, out: Path) -> None:
+def _write_if_allowed(bench: Bench, size: int, out: Path) -> None:
+    from landmark_studio.workspace.tasks.crops import TABLE, holds_files
+
+    write = partial(write_crops, bench.session, size, out)
+    if holds_files(out):
+        text = f"{out} holds files. Earlier crops and {TABLE} would give way to the new ones."
+        ask_to_replace(bench, out, text, partial(write, force=True))
+    else:
+        write()
+
+
+def write_crops(session: Session, size: int, out: Path, force: bool = False) -> None:
     def done(cropped: Cropped) -> None:
         skipped = [f"Left out {len(cropped.skipped)}: {why}" for why in cropped.skipped[:1]]
         session.tell(" ".join([f"Wrote {counted(cropped.count, 'crop')} to {out}.", *skipped]))
 
-    session.start_task("Cutting crops", partial(studio.export_crops, out=out, size=size), done=done)
+    task = partial(studio.export_crops, out=out, size=size, force=force)
+    session.start_task("Cutting crops", task, done=done)

@@ -50,6 +50,7 @@ def choose_new_file(
 ) -> None:
     dialog = _file_dialog(parent, title, chosen, suggestion.parent, QFileDialog.FileMode.AnyFile)
     dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setOption(QFileDialog.Option.DontConfirmOverwrite)  # `gui.outputs` knows when to ask
     dialog.setDefaultSuffix(suggestion.suffix.lstrip("."))
     dialog.selectFile(suggestion.name)
     dialog.open()

@@ -9,11 +9,11 @@ from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QFormLayout,
 from landmark_studio.formats import format_names
 from landmark_studio.formats.registry import format_named
 from landmark_studio.gui.dialogs import ask, choose_folder
+from landmark_studio.gui.outputs import HOW_TO_RESTORE, ask_to_replace, note_replacement
 from landmark_studio.gui.session import Session
 from landmark_studio.gui.widgets import button, label, row
-from landmark_studio.progress import Progress
 from landmark_studio.wording import counted
-from landmark_studio.workspace import Workspace
+from landmark_studio.workspace.outputs import Effects
 from landmark_studio.workspace.tasks.export import Export, prepare_export
 
 FILE_SUFFIXES = {"csv": ".csv", "coco": ".json", "imglab": ".xml", "tps": ".tps"}
@@ -63,28 +63,38 @@ class ExportDialog(QDialog):
         )
 
 
-def _prepare(
-    workspace: Workspace, out: Path, format: str, progress: Progress
-) -> tuple[Export, int]:
-    """Also counts the files that the export would replace."""
-    export = prepare_export(workspace, out, format, progress=progress)
-    return export, sum(path.exists() for path in export.plan.files)
-
-
 def start_export(session: Session, parent: QWidget, out: Path, format: str) -> None:
-    def write(export: Export) -> None:
-        told = " ".join([f"Exported to {out}.", *export.plan.notes])
-        session.jobs.start("Exporting", export.write, done=lambda _: session.tell(told))
+    def write(export: Export, force: bool = False) -> None:
+        told = [f"Exported to {out}.", *export.plan.notes]
+        if export.effects.is_restorable:
+            note_replacement(out)
+            told += [_extent(export.effects, out), HOW_TO_RESTORE]
+        work = partial(export.write, force=force)
+        session.jobs.start("Exporting", work, done=lambda _: session.tell(" ".join(told)))
 
-    def prepared(outcome: tuple[Export, int]) -> None:
-        export, replaced = outcome
-        warnings = [f"It replaces {counted(replaced, 'file')} at {out}."] * bool(replaced)
-        if warnings := [*warnings, *export.losses]:
-            text = "\n\n".join(["Before this export is written:", *warnings[:5]])
-            details = "\n".join(warnings) if len(warnings) > 5 else ""
-            ask(parent, "Export", text, {"Export Anyway": partial(write, export)}, details)
+    def prepared(export: Export) -> None:
+        effects, losses = export.effects, list(export.losses)
+        if effects.protected:
+            others = f"{effects.protected[0].name} is not an untouched export of this set."
+            text = "\n\n".join([f"{_extent(effects, out)} {others}", *losses[:4]])
+            details = [f"Replaces {path}" for path in effects.replaced]
+            details += [f"Removes {path}" for path in effects.removed]
+            ask_to_replace(parent, out, text, partial(write, export, True), losses[4:] + details)
+        elif losses:
+            text = "\n\n".join(["Before this export is written:", *losses[:5]])
+            more = "\n".join(losses) if len(losses) > 5 else ""
+            ask(parent, "Export", text, {"Export Anyway": partial(write, export)}, more)
         else:
             write(export)
 
-    prepare = partial(_prepare, out=out, format=format)
+    prepare = partial(prepare_export, out=out, format=format)
     session.start_task("Preparing the export", prepare, done=prepared)
+
+
+def _extent(effects: Effects, out: Path) -> str:
+    parts = []
+    if effects.replaced:
+        parts.append(f"replaces {counted(len(effects.replaced), 'file')}")
+    if effects.removed:
+        parts.append(f"removes {counted(len(effects.removed), 'file')}")
+    return f"The export {' and '.join(parts)} at {out}."

@@ -30,10 +30,22 @@ def _file(bench: Bench) -> Iterator[Command]:
         "Restore Files from Before the Last Save…",
         saver.restore,
     )
+    yield Command(
+        "restore-replaced",
+        "File#save",
+        "Restore Replaced Files…",
+        partial(_restore_replaced, bench),
+    )
     yield Command("reload", "File#about", "Reload Labels from Disk", saver.reload, ("F5",))
     yield Command(
         "source", "File#about", "Data Set Settings…", partial(_show_source, bench), ("Ctrl+I",)
     )
+
+
+def _restore_replaced(bench: Bench) -> None:
+    from landmark_studio.gui.outputs import ask_what_to_restore
+
+    ask_what_to_restore(bench.session, bench)
 
 
 def _show_source(bench: Bench) -> None:

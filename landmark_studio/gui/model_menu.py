@@ -15,7 +15,6 @@ from landmark_studio.gui.session import Session
 from landmark_studio.labels import Points
 from landmark_studio.locate import Model
 from landmark_studio.progress import Progress
-from landmark_studio.workspace.tasks.common import check_output
 
 if TYPE_CHECKING:
     from landmark_studio.gui.bench import Bench
@@ -113,18 +112,21 @@ def _load_model(bench: Bench) -> None:
 
 
 def _save_model(bench: Bench) -> None:
+    from landmark_studio.gui.outputs import write_if_allowed
+    from landmark_studio.workspace.tasks.train import write_model
+
     session = bench.session
     trained = session.predictor.models.trained
 
-    def save(path: Path) -> None:
+    def save(path: Path, force: bool) -> None:
         def write(progress: Progress) -> None:
             assert trained is not None
-            check_output(session.workspace.source, path)
-            trained.full.save(path)
+            write_model(session.workspace.source, trained.full, path, force)
 
         told = f"Saved the model as {path}"
         session.jobs.start(
             "Saving the model", write, done=lambda _: session.tell(told), in_process=False
         )
 
-    choose_new_file(bench, "Save the learned model", save, session.output_path(".model"))
+    chosen = partial(write_if_allowed, session, bench, save)
+    choose_new_file(bench, "Save the learned model", chosen, session.output_path(".model"))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -17,6 +18,7 @@ from landmark_studio.gui.canvas.markers import draw_arrows, draw_markers, shorte
 from landmark_studio.gui.canvas.viewport import Viewport
 from landmark_studio.gui.commands import Command, key_of
 from landmark_studio.gui.dialogs import choose_new_file
+from landmark_studio.gui.outputs import write_if_allowed
 from landmark_studio.gui.review import Review
 from landmark_studio.gui.stepping import Stepper
 from landmark_studio.gui.theme import STYLES
@@ -129,10 +131,10 @@ class Reviewing(QObject):
 
         session = self._session
 
-        def write(out: Path) -> None:
+        def write(out: Path, force: bool) -> None:
             session.jobs.start(
                 "Exporting the history",
-                export_history,
+                partial(export_history, force=force),
                 session.workspace,
                 out,
                 done=lambda count: session.tell(f"Wrote {counted(count, 'correction')}: {out}"),
@@ -140,7 +142,8 @@ class Reviewing(QObject):
             )
 
         suggestion = session.output_path("-corrections.csv")
-        choose_new_file(self._bench, "Export the History of Corrections", write, suggestion)
+        chosen = partial(write_if_allowed, session, self._bench, write)
+        choose_new_file(self._bench, "Export the History of Corrections", chosen, suggestion)
 
     def _listed(self) -> None:
         audit = self.review.audit

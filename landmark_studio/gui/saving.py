@@ -68,6 +68,15 @@ class Saver:
         )
 
     def restore(self) -> None:
+        from landmark_studio.gui.outputs import restore_replaced
+        from landmark_studio.workspace.replaced import can_restore_output
+
+        for place in self._workspace.source.path, self._workspace.path:
+            if can_restore_output(place):
+                text = f"Put {place} back as it was before the last output replaced files there?"
+                restore = partial(restore_replaced, self._session, self._parent, place)
+                ask(self._parent, "Restore", text, {"Restore": restore})
+                return
         if not self._workspace.can_restore:
             self._session.tell("The label files are as they were before any save.")
             return

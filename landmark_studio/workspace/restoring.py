@@ -18,7 +18,7 @@ class ChangedSinceSave(StudioError):
 
 def last_save(view: View) -> int | None:
     """A save may have removed the last label file, and with it all sign of its format."""
-    query = "SELECT max(id) FROM saves WHERE source = ? OR ?"
+    query = "SELECT max(id) FROM saves WHERE source = ? OR (? AND draft IS NOT NULL)"
     return view.journal.value(query, view.source_name, not view.source.path.exists())
 
 
@@ -30,7 +30,9 @@ def restore(draft: Draft, progress: Progress, force: bool) -> list[Path]:
     with writing_alone(journal, progress):
         number = last_save(view) or 0
         changes = FileChange.of_save(view, number)
-        originals = [_original(change, force) for change in tracked(changes, "Checking", progress)]
+        originals = [
+            original_of(change, force) for change in tracked(changes, "Checking", progress)
+        ]
         for change, old in tracked(
             list(zip(changes, originals, strict=True)), "Restoring", progress
         ):
@@ -46,7 +48,7 @@ def restore(draft: Draft, progress: Progress, force: bool) -> list[Path]:
     return [change.path for change in changes]
 
 
-def _original(change: FileChange, force: bool) -> Content:
+def original_of(change: FileChange, force: bool) -> Content:
     content = read_content(change.path)
     if change.is_new(content):
         return change.old_from(content)

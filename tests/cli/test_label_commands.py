@@ -230,10 +230,11 @@ def test_an_export_into_the_folder_does_not_become_the_data_set(cli, refused, tm
     cli("export", table, table / "copy.csv")
     assert studio.info(table)["path"] == str(table / "landmarks.csv")
     (table / "landmarks.csv").rename(table / "labels.csv")
-    assert "name the label file" in refused("apply", table, table / "copy.csv")
     cli("export", table, table / "z.json")
     cli("export", table, table / "other", "--format", "pts")
-    assert studio.info(table)["format"] == "coco"
+    facts = studio.info(table)
+    assert (facts["path"], facts["counts"]["images"]) == (str(table / "labels.csv"), 2)
+    assert "name the label file" in refused("apply", table, table / "labels.csv")
 
 
 def test_export_names_what_the_source_holds_besides_its_landmarks(cli, pts, tmp_path):

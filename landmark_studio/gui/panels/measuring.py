@@ -29,6 +29,7 @@ from landmark_studio.analysis.scores import Evaluation
 from landmark_studio.errors import StudioError
 from landmark_studio.gui.dialogs import choose_file, choose_new_file
 from landmark_studio.gui.jobs import Job
+from landmark_studio.gui.outputs import write_if_allowed
 from landmark_studio.gui.panels.figure_views import ChartView, TableRows, table_view
 from landmark_studio.gui.widgets import Line, button, column, label, row, tooltip
 from landmark_studio.labels import Scheme
@@ -122,10 +123,11 @@ class MeasuringPanel(QWidget):
 
     def _ask_where_to_export(self, suffix: str) -> None:
         suggestion = self.session.output_path(f"-{self._name.lower()}{suffix}")
-        choose_new_file(self, f"Export the {self._name.lower()}", self.export, suggestion)
+        chosen = partial(write_if_allowed, self.session, self, self.export)
+        choose_new_file(self, f"Export the {self._name.lower()}", chosen, suggestion)
 
-    def export(self, path: Path) -> None:
-        task = partial(studio.write_report, result=self.result, path=path)
+    def export(self, path: Path, force: bool = False) -> None:
+        task = partial(studio.write_report, result=self.result, path=path, force=force)
         self.session.start_task(
             "Exporting", task, done=lambda _: self.session.tell(f"Wrote {path}")
         )

@@ -9,12 +9,13 @@ import numpy as np
 
 from landmark_studio.analysis.audit.report import Audit, Finding, Suspect
 from landmark_studio.errors import StudioError
-from landmark_studio.formats import OpenOptions, replace_file
+from landmark_studio.formats import OpenOptions
 from landmark_studio.formats.point_table import PointWriter
 from landmark_studio.labels import Dataset
 from landmark_studio.progress import Progress, silent
+from landmark_studio.workspace.outputs import check_output, write_output
 from landmark_studio.workspace.review import KEPT, Status, status_of
-from landmark_studio.workspace.tasks.common import AnyPath, Openable, check_output, opened
+from landmark_studio.workspace.tasks.common import AnyPath, Openable, opened
 from landmark_studio.workspace.workspace import ASSUMED, Workspace
 
 COLUMNS = "score", "reason", "proposed_x", "proposed_y"
@@ -26,6 +27,7 @@ def audit(
     *,
     top: int | None = None,
     scheduler: str | None = None,
+    force: bool = False,
     options: OpenOptions = ASSUMED,
     progress: Progress = silent,
 ) -> Audit:
@@ -36,11 +38,12 @@ def audit(
     """
     with opened(dataset, options) as workspace:
         if out is not None:
-            check_output(workspace.source, Path(out))
+            check_output(workspace.source, Path(out), force)
         labels, problems = labels_and_problems(workspace, progress)
         [result] = audits_of(workspace, labels, problems, progress, scheduler, streaming=False)
         if out is not None:
-            replace_file(Path(out), _table(result, labels, Path(out).parent, top))
+            table = _table(result, labels, Path(out).parent, top)
+            write_output(workspace.source, Path(out), table, force)
         return result
 
 

@@ -13,13 +13,14 @@ from landmark_studio.analysis.report import as_html, as_json
 from landmark_studio.analysis.scores import Evaluation
 from landmark_studio.analysis.tune import Sweep, sweep
 from landmark_studio.errors import StudioError
-from landmark_studio.formats import open_source, read_dataset, replace_file
+from landmark_studio.formats import open_source, read_dataset
 from landmark_studio.formats.source import OpenOptions
 from landmark_studio.labels import Dataset
 from landmark_studio.locate import Model, Settings
 from landmark_studio.progress import Progress, silent
+from landmark_studio.workspace.outputs import write_output
 from landmark_studio.workspace.settings import adopted_settings
-from landmark_studio.workspace.tasks.common import AnyPath, Openable, check_output, opened
+from landmark_studio.workspace.tasks.common import AnyPath, Openable, opened
 from landmark_studio.workspace.workspace import ASSUMED, Workspace
 
 USUAL = Protocol()
@@ -96,11 +97,16 @@ def _labels(
 
 
 def write_report(
-    dataset: Openable, result: Evaluation | Sweep, path: AnyPath, progress: Progress = silent
+    dataset: Openable,
+    result: Evaluation | Sweep,
+    path: AnyPath,
+    progress: Progress = silent,
+    *,
+    force: bool = False,
 ) -> None:
     """JSON if the name ends so, and otherwise HTML. Never over a file of the data set."""
     path = Path(path)
     progress("Writing the report", 0, 1)
+    content = as_json(result) if path.suffix.lower() == ".json" else as_html(result)
     with opened(dataset, ASSUMED) as workspace:
-        check_output(workspace.source, path)
-    replace_file(path, (as_json if path.suffix.lower() == ".json" else as_html)(result))
+        write_output(workspace.source, path, content, force)

@@ -1,43 +1,40 @@
 """Writing a data set's labels elsewhere, in any format."""
 
-import filecmp
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from landmark_studio.errors import StudioError
 from landmark_studio.formats import plan_export
+from landmark_studio.formats.export import format_for
 from landmark_studio.formats.source import OpenOptions, Plan, Source
-from landmark_studio.progress import Progress, silent, tracked
-from landmark_studio.workspace.originals import read_content, write_content
-from landmark_studio.workspace.tasks.common import (
-    AnyPath,
-    Openable,
-    check_outputs,
-    images_meant,
-    opened,
-)
+from landmark_studio.progress import Progress, silent
+from landmark_studio.workspace.outputs import Effects, Output, plan_output
+from landmark_studio.workspace.tasks.common import AnyPath, Openable, images_meant, opened
 from landmark_studio.workspace.workspace import ASSUMED
 
 
 @dataclass(frozen=True)
 class Export:
-    """`losses` has a sentence on each thing that the export leaves out."""
+    """`losses` has a sentence on each thing that the export leaves out.
+
+    `effects` tells which files that were there when it was prepared it replaces or removes.
+    """
 
     plan: Plan
     losses: tuple[str, ...]
-    unsaved: int = 0  # the images that it has with their unsaved edits
+    unsaved: int  # the images that it has with their unsaved edits
+    output: Output
+    effects: Effects
 
     @property
     def files(self) -> tuple[Path, ...]:
-        return *self.plan.files, *self.plan.copies
+        written = [path for path, content in self.plan.files.items() if content is not None]
+        return *written, *self.plan.copies
 
-    def write(self, progress: Progress = silent) -> None:
-        for copy, image in tracked(self.plan.copies.items(), "Copying images", progress):
-            if not copy.exists():
-                write_content(copy, read_content(image))
-        for path, content in tracked(self.plan.files.items(), "Writing labels", progress):
-            write_content(path, content)
+    def write(self, progress: Progress = silent, *, force: bool = False) -> None:
+        """Raises `WouldReplace` if that would replace or remove other labels, unless `force`."""
+        self.output.write(progress, force=force)
 
 
 def prepare_export(
@@ -60,13 +57,12 @@ def prepare_export(
         if problems and not labels.labelled().samples:
             raise StudioError(problems[0])
         plan, losses = plan_export(labels, Path(out), format, origin, progress)
-        check_outputs(workspace.source, plan.files)
         losses += _not_carried(workspace.source, images)
-    for copy, image in plan.copies.items():
-        if copy.exists() and not filecmp.cmp(copy, image, shallow=False):
-            raise StudioError(f"{copy}: another image has that name; export to an empty folder")
+        only = images[0] if len(images) < len(workspace.images) else None
+        kind = format_for(Path(out), format).format
+        output = plan_output(workspace.source, Path(out), kind, plan, only)
     losses += (f"Left out: {problem}" for problem in problems)
-    return Export(plan, tuple(losses), len(unsaved.intersection(images)))
+    return Export(plan, tuple(losses), len(unsaved.intersection(images)), output, output.effects())
 
 
 def _not_carried(source: Source, images: Sequence[str]) -> Iterator[str]:
@@ -84,12 +80,16 @@ def export(
     format: str | None = None,
     *,
     origin: float | None = None,
+    force: bool = False,
     options: OpenOptions = ASSUMED,
     progress: Progress = silent,
 ) -> Export:
-    """Prepare an export and write it. `out` ending in .csv is a point table."""
+    """Prepare an export and write it. `out` ending in .csv is a point table.
+
+    Other labels or a trainer's configuration there are replaced only with `force`.
+    """
     prepared = prepare_export(
         dataset, out, format, origin=origin, options=options, progress=progress
     )
-    prepared.write(progress)
+    prepared.write(progress, force=force)
     return prepared

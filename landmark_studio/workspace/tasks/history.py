@@ -4,12 +4,13 @@ import csv
 import io
 from pathlib import Path
 
-from landmark_studio.formats import OpenOptions, replace_file
+from landmark_studio.formats import OpenOptions
 from landmark_studio.formats.listing import absolute, relative_name
 from landmark_studio.formats.sheet import as_path_text, as_text
 from landmark_studio.labels import Author
 from landmark_studio.progress import Progress, silent
-from landmark_studio.workspace.tasks.common import AnyPath, Openable, check_output, opened
+from landmark_studio.workspace.outputs import write_output
+from landmark_studio.workspace.tasks.common import AnyPath, Openable, opened
 from landmark_studio.workspace.workspace import ASSUMED
 
 # No column is called x or y, so that the table is never taken for a data set's labels.
@@ -17,7 +18,12 @@ HEADER = "time,action,image,instance,index,landmark,old_x,old_y,new_x,new_y,stat
 
 
 def export_history(
-    dataset: Openable, out: AnyPath, *, options: OpenOptions = ASSUMED, progress: Progress = silent
+    dataset: Openable,
+    out: AnyPath,
+    *,
+    force: bool = False,
+    options: OpenOptions = ASSUMED,
+    progress: Progress = silent,
 ) -> int:
     """Write a row for each point that was changed, saved or not, and return their number.
 
@@ -25,7 +31,6 @@ def export_history(
     """
     out, count = absolute(Path(out)), 0
     with opened(dataset, options) as workspace:
-        check_output(workspace.source, out)
         writer = csv.writer(stream := io.StringIO(newline=""), lineterminator="\n")
         writer.writerow(HEADER.split(","))
         for count, each in enumerate(workspace.history(), 1):
@@ -45,7 +50,9 @@ def export_history(
                     "model" if each.author is Author.ACCEPTED else "user",
                 ]
             )
-    replace_file(out, stream.getvalue().encode(errors="surrogateescape"))
+        write_output(
+            workspace.source, out, stream.getvalue().encode(errors="surrogateescape"), force
+        )
     return count
 
 

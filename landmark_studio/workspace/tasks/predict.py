@@ -15,7 +15,7 @@ from typing import TextIO
 
 from landmark_studio.analysis.parallel import parallel_map
 from landmark_studio.errors import StudioError
-from landmark_studio.formats.files import cause_of, replace_file, stamp
+from landmark_studio.formats.files import cause_of, remove_file, replace_file, stamp
 from landmark_studio.formats.point_table import PointWriter
 from landmark_studio.formats.source import OpenOptions, Source
 from landmark_studio.labels import Instance, Pixels
@@ -23,10 +23,10 @@ from landmark_studio.locate import Model, starter_model
 from landmark_studio.progress import Progress, silent, tracked
 from landmark_studio.workspace.directories import cache_directory, name_for
 from landmark_studio.workspace.locks import try_lock
+from landmark_studio.workspace.outputs import check_output, move_to_output
 from landmark_studio.workspace.tasks.common import (
     AnyPath,
     Openable,
-    check_output,
     images_meant,
     opened,
 )
@@ -52,6 +52,7 @@ def predict(
     method: str | None = None,
     *,
     scheduler: str | None = None,
+    force: bool = False,
     options: OpenOptions = ASSUMED,
     progress: Progress = silent,
 ) -> Predicted:
@@ -63,7 +64,7 @@ def predict(
     out = Path(out).absolute()
     with opened(dataset, options) as workspace:
         source = workspace.source
-    check_output(source, out)
+    check_output(source, out, force)
     source.require_images()
     if not isinstance(model, Model):
         if model is not None and os.path.realpath(model) == os.path.realpath(out):
@@ -76,6 +77,8 @@ def predict(
         images = images_meant(dataset, source)
         run = _Run(source, images, out, model, method, _columns(source, images, progress))
         run.finish(scheduler, progress)
+        move_to_output(source, out, run.partial, force)
+        remove_file(run.checkpoint)
     return run.tally
 
 
@@ -123,11 +126,10 @@ class _Run:
                 if time.monotonic() > due or self.tally.images == len(self.images):
                     self._keep(file)
                     due = time.monotonic() + CHECKPOINT
-        self.checkpoint.unlink(missing_ok=True)
         if self.tally.images and len(self.tally.unreadable) == self.tally.images:
-            self.partial.unlink()
+            remove_file(self.checkpoint)
+            remove_file(self.partial)
             raise StudioError(self.tally.unreadable[0])
-        self.partial.replace(os.path.realpath(self.out))
 
     def _write(self, writer: PointWriter, image: str, outcome: Sequence[Instance] | str) -> None:
         if isinstance(outcome, str):
@@ -167,7 +169,7 @@ class _Run:
                 tally.resumed = tally.images
                 self.tally, self.size, self.inputs = tally, record["size"], inputs
                 return
-        self.checkpoint.unlink()
+        remove_file(self.checkpoint)
 
 
 def _columns(source: Source, images: Sequence[str], progress: Progress) -> list[str]:

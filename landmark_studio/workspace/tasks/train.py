@@ -3,15 +3,17 @@
 from collections.abc import Iterable
 from dataclasses import replace
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from landmark_studio import locate
 from landmark_studio.analysis.grouping import images_like
 from landmark_studio.errors import StudioError
-from landmark_studio.formats.source import OpenOptions
+from landmark_studio.formats.source import OpenOptions, Source
 from landmark_studio.labels.derive import select_points
 from landmark_studio.progress import Progress, silent
+from landmark_studio.workspace.outputs import check_output, write_output
 from landmark_studio.workspace.settings import adopted_settings
-from landmark_studio.workspace.tasks.common import AnyPath, Openable, check_output, opened
+from landmark_studio.workspace.tasks.common import AnyPath, Openable, opened
 from landmark_studio.workspace.workspace import ASSUMED
 
 
@@ -22,6 +24,7 @@ def train(
     *,
     points: str | None = None,
     exclude: Iterable[str] = (),
+    force: bool = False,
     options: OpenOptions = ASSUMED,
     progress: Progress = silent,
 ) -> locate.Model:
@@ -34,7 +37,7 @@ def train(
     with opened(dataset, options) as workspace:
         source, problems = workspace.source, list[str]()
         if out is not None:
-            check_output(source, Path(out))
+            check_output(source, Path(out), force)
         chosen = select_points(source.scheme, points)
         labels = chosen.dataset(workspace.training_set(progress, problems))
         settings = settings or adopted_settings(workspace)
@@ -45,6 +48,12 @@ def train(
         raise StudioError(problems[0] if problems else f"{source.root}: has no labels to train on")
     model = locate.train(labels, settings, progress)
     if out is not None:
-        Path(out).parent.mkdir(parents=True, exist_ok=True)
-        model.save(Path(out))
+        write_model(source, model, Path(out), force)
     return replace(model, skipped=(*problems, *model.skipped))
+
+
+def write_model(source: Source, model: locate.Model, out: Path, force: bool = False) -> None:
+    """As `Model.save`, but with the care for other files that every output takes."""
+    with TemporaryDirectory() as folder:
+        model.save(Path(folder, "model"))
+        write_output(source, out, Path(folder, "model").read_bytes(), force)

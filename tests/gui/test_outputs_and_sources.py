@@ -1,0 +1,140 @@
+"""The window's questions: before it replaces files, and where labels tie."""
+
+import shutil
+import sys
+
+import pytest
+from driver import LEFT
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QFileDialog, QPushButton
+
+import landmark_studio as studio
+from landmark_studio.gui import app
+from landmark_studio.gui.export_dialog import ExportDialog
+from landmark_studio.gui.labels_dialog import LabelsDialog
+from landmark_studio.gui.source_dialog import SourceDialog
+
+THEIRS = b"image,instance,index,landmark,x,y,state\na.png,0,0,nose,1,2,visible\n"
+
+
+@pytest.fixture
+def theirs(tmp_path):
+    (tmp_path / "theirs.csv").write_bytes(THEIRS)
+    return tmp_path / "theirs.csv"
+
+
+@pytest.fixture
+def splits(demo):
+    shutil.copy(demo / "landmarks.csv", demo / "train.csv")
+    (demo / "landmarks.csv").rename(demo / "val.csv")
+    return demo
+
+
+def export_to(user, path):
+    user.press("Ctrl+E")
+    place = user.dialog(ExportDialog).place
+    place.selectAll()
+    QTest.keyClicks(place, str(path))
+    QTest.keyClick(place, Qt.Key.Key_Return)
+
+
+def give_file(user, path):
+    dialog = user.dialog(QFileDialog)
+    dialog.selectFile(str(path))
+    dialog.accept()
+
+
+def test_an_export_asks_before_it_replaces_labels_and_can_be_taken_back(start, demo, theirs):
+    user = start(demo)
+    export_to(user, theirs)
+    QTest.keyClick(user.dialog(), Qt.Key.Key_Return)
+    user.settle()
+    assert theirs.read_bytes() == THEIRS
+    export_to(user, theirs)
+    assert "replaces 1 file" in user.answer("Replace")
+    user.until(lambda: "Exported" in user.notice)
+    assert studio.info(theirs)["counts"]["labelled_images"] == 20
+    user.bench.commands.actions["restore-replaced"].trigger()
+    assert str(theirs) in user.answer("Restore")
+    user.until(lambda: "Restored 1 file" in user.notice)
+    assert theirs.read_bytes() == THEIRS
+
+
+def test_an_untouched_export_is_replaced_without_a_question(start, demo, tmp_path):
+    studio.export(demo, tmp_path / "out.csv")
+    user = start(demo)
+    user.press("S", "Q")
+    export_to(user, tmp_path / "out.csv")
+    user.until(lambda: "Exported" in user.notice)
+    assert "occluded" in (tmp_path / "out.csv").read_text()
+
+
+def test_another_output_asks_too_and_never_takes_the_sets_file(start, demo, theirs):
+    user, labels = start(demo), (demo / "landmarks.csv").read_bytes()
+    user.bench.commands.actions["history"].trigger()
+    give_file(user, demo / "landmarks.csv")
+    user.until(lambda: "belongs to the data set" in user.notice)
+    assert (demo / "landmarks.csv").read_bytes() == labels
+    user.bench.commands.actions["history"].trigger()
+    give_file(user, theirs)
+    user.answer("Replace")
+    user.until(lambda: "Wrote 0 corrections" in user.notice)
+    assert theirs.read_text().startswith("time,action")
+    user.bench.commands.actions["restore-replaced"].trigger()
+    user.answer("Choose a File…")
+    give_file(user, theirs)
+    user.until(lambda: "Restored 1 file" in user.notice)
+    assert theirs.read_bytes() == THEIRS
+
+
+def test_restore_brings_back_open_labels_that_an_export_replaced(start, splits):
+    with studio.Workspace.open(splits / "train.csv") as workspace:
+        image = workspace.images[0]
+        [one] = workspace.instances(image)
+        workspace.apply(studio.Edit("Move", {image: (one.placed([0], (5, 5)),)}))
+        studio.export(workspace, splits / "val.csv", force=True)
+    user = start(splits / "val.csv")
+    assert user.points[0].tolist() == [5, 5]
+    user.bench.commands.actions["restore"].trigger()
+    user.answer("Restore")
+    user.until(lambda: "Restored 1 file" in user.notice)
+    assert user.points[0].tolist() == one.points[0].tolist()
+
+
+def test_a_screenshot_never_replaces_an_image_of_the_set(demo):
+    image = demo / "collins_02.jpg"
+    with pytest.raises(studio.StudioError, match="belongs to the data set"):
+        app.run(demo, studio.OpenOptions(), None, image)
+
+
+def test_a_tie_is_asked_once_and_the_labels_can_be_switched(start, splits):
+    user = start()
+    user.window.open_path(splits)
+    labels = user.dialog(LabelsDialog).labels
+    assert [labels.item(row).text().split()[0] for row in (0, 1)] == ["train.csv", "val.csv"]
+    QTest.keyClick(labels, Qt.Key.Key_Down)
+    QTest.keyClick(labels, Qt.Key.Key_Return)
+    user.settle()
+    assert "val.csv" in user.window.windowTitle()
+    assert "Using val.csv" in user.notice and "go stale: train.csv" in user.notice
+    assert studio.info(splits)["path"] == str(splits / "val.csv")
+
+    buttons = user.bench.notices.findChildren(QPushButton)
+    QTest.mouseClick(next(b for b in buttons if b.text() == "Switch…"), LEFT)
+    choice = user.dialog(SourceDialog).labels
+    QTest.keyClick(choice, Qt.Key.Key_Down)
+    QTest.keyClick(choice, Qt.Key.Key_Return)
+    user.until(lambda: "train.csv" in user.window.windowTitle())
+    user.settle()
+    assert studio.info(splits)["path"] == str(splits / "train.csv")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs names that are not text")
+def test_the_list_spells_out_a_name_that_is_not_utf_8(start, unlabelled):
+    (unlabelled / "collins_02.jpg").rename(unlabelled / "d\udce9.jpg")
+    user = start(unlabelled)
+    user.press("D")
+    user.settle()
+    assert user.bench.images.list.currentIndex().data() == r"d\udce9.jpg"
+    assert user.session.picture is not None
