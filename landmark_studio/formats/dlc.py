@@ -18,12 +18,18 @@ from landmark_studio.formats.dlc_hdf import Grid
 from landmark_studio.formats.dlc_twins import Labels, Twins
 from landmark_studio.formats.files import peek
 from landmark_studio.formats.images import ImageFile
-from landmark_studio.formats.listing import Folder, Listing, in_natural_order, prefix_of
+from landmark_studio.formats.listing import (
+    Folder,
+    Listing,
+    in_natural_order,
+    prefix_of,
+    refuse_undecodable,
+)
 from landmark_studio.formats.pairing import common_folder
 from landmark_studio.formats.patched import PatchedSource, Patches
 from landmark_studio.formats.record import Point, Record, Shape
 from landmark_studio.formats.search import ImageFinder
-from landmark_studio.formats.sheet import Row
+from landmark_studio.formats.sheet import Row, is_formula
 from landmark_studio.formats.source import Change, Plan
 from landmark_studio.formats.text import Patch
 from landmark_studio.labels import Points
@@ -237,12 +243,18 @@ class DeepLabCut(PatchedSource):
 
     def begin(self, images: Mapping[Path, ImageFile], most: int) -> tuple[list[str], Plan]:
         self.root, self._parts = self.path, list(self.scheme.names)
+        for part in filter(is_formula, self._parts):
+            raise StudioError(
+                f"{self.path}: a spreadsheet would run the landmark name {part!r} as a formula, "
+                "and DeepLabCut's table cannot mark it as text; rename the landmark"
+            )
         config = new_config(self.path, self._parts, self.scheme.edges, most)
         self._config, base = config, common_folder(path.parent for path in images).parent
         videos = [prefix_of(path.parent, base).strip("/").replace("/", "_") for path in images]
         names = [
             f"{_DATA}/{v or 'video'}/{path.name}" for v, path in zip(videos, images, strict=True)
         ]
+        refuse_undecodable(names, images, self.title)
         if len(set(names)) < len(names):
             raise StudioError(f"{base}: two of its folders would get one name in {_DATA}")
         files = [(self.root / name).with_name(f"{_PREFIX}{config['scorer']}.csv") for name in names]

@@ -12,7 +12,7 @@ from landmark_studio.errors import StudioError
 from landmark_studio.formats.dlc_hdf import Grid, Key, level_names, read_grid, row_name, written
 from landmark_studio.formats.limits import MAX_SET_FILE_BYTES
 from landmark_studio.formats.record import Style
-from landmark_studio.formats.sheet import Row, Sheet, cell_for
+from landmark_studio.formats.sheet import Row, Sheet, cell_for, is_formula
 from landmark_studio.formats.text import Patch, Text, readable
 
 
@@ -75,11 +75,12 @@ class Labels:
 
     def key_for(self, image: str) -> list[str]:
         """The first cells of a new row."""
-        if self.key_width > 1:
-            parts = image.rsplit("/", self.key_width - 1)
-            return [""] * (self.key_width - len(parts)) + parts
-        uses_backslashes = self.rows and "\\" in self.rows[0].values[0]
-        return [image.replace("/", "\\") if uses_backslashes else image]
+        parts = image.rsplit("/", self.key_width - 1)
+        # DeepLabCut joins the cells into a path, which ./ leaves as it is.
+        parts = [f"./{part}" if is_formula(part) else part for part in parts]
+        if self.key_width == 1 and self.rows and "\\" in self.rows[0].values[0]:
+            return [parts[0].replace("/", "\\")]
+        return [""] * (self.key_width - len(parts)) + parts
 
 
 class Twins:
@@ -124,10 +125,11 @@ class Twins:
         return files
 
     def image_names(self) -> list[str]:
-        return [
+        names = [
             row_name(row).lstrip("/") if len(row) > 1 else row_name(row)
             for row in self.labels.grid.rows
         ]
+        return [name.replace("/./", "/").removeprefix("./") for name in names]
 
 
 def _header(text: Text, rows: list[Row]) -> list[Row]:

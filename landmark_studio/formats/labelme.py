@@ -21,11 +21,11 @@ from landmark_studio.errors import StudioError
 from landmark_studio.formats.images import ImageFile, Size
 from landmark_studio.formats.json_text import Node
 from landmark_studio.formats.limits import MAX_IMAGE_FILE_BYTES
-from landmark_studio.formats.listing import absolute, natural_key, relative_name
+from landmark_studio.formats.listing import absolute, natural_key, refuse_undecodable, relative_name
 from landmark_studio.formats.per_image import FilePerImage
 from landmark_studio.formats.record import LazyCells, Point, Record, Shape, Style
 from landmark_studio.formats.search import clean_name
-from landmark_studio.formats.source import Change
+from landmark_studio.formats.source import Change, Plan
 from landmark_studio.formats.text import Patch, Span, Text, as_in_file, quoted, readable
 from landmark_studio.labels import Instance, State, builtin_schemes
 
@@ -167,6 +167,10 @@ class Labelme(FilePerImage):
             "shape_type": "point",
             "flags": {"occluded": True} if occluded and not self._marks_difficult else {},
         }
+
+    def begin(self, images: Mapping[Path, ImageFile], most: int) -> tuple[list[str], Plan]:
+        refuse_undecodable((path.name for path in images), images, self.title)
+        return super().begin(images, most)
 
     def render(self, image: str, shapes: list[Shape]) -> str:
         size: tuple[int | None, int | None] = None, None

@@ -12,7 +12,7 @@ from landmark_studio.errors import StudioError
 from landmark_studio.formats.files import file_holds, peek, stamp
 from landmark_studio.formats.images import ImageFile, Size
 from landmark_studio.formats.limits import MAX_SET_FILE_BYTES
-from landmark_studio.formats.listing import Listing, relative_name, spread
+from landmark_studio.formats.listing import Listing, refuse_undecodable, relative_name, spread
 from landmark_studio.formats.patched import PatchedSource, Patches
 from landmark_studio.formats.record import Record, Shape
 from landmark_studio.formats.search import ImageFinder, clean_name
@@ -144,6 +144,7 @@ class FilePerSet(PatchedSource):
             self.path /= self.export_name + self.suffixes[0]
         self.root = self.path.parent
         self.images = names = [relative_name(path, self.root) for path in images]
+        refuse_undecodable(names, images, self.title)
         self._exported = dict(zip(names, images.values(), strict=True))
         scheme, text = self.scheme, Text(self.path, self.template())
         self.document = Document(text, {})  # so that the scan leaves the scheme alone

@@ -135,6 +135,11 @@ def cell_for(value: str, delimiter: str = ",") -> str:
     return value or ("NA" if delimiter == " " else "")
 
 
+def is_formula(value: str) -> bool:
+    """Whether a spreadsheet would run a cell that holds this."""
+    return value.startswith(_FORMULA_STARTS)
+
+
 def as_text(value: str) -> str:
     """Guard a name that a spreadsheet would run as a formula."""
     return "'" + value if value.lstrip("'").startswith(_FORMULA_STARTS) else value

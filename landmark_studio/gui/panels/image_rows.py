@@ -7,6 +7,7 @@ from PySide6.QtGui import QColor, QImage, QPainter
 from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
 from landmark_studio.errors import StudioError
+from landmark_studio.formats.text import readable
 from landmark_studio.gui.prefetch import Prefetcher
 from landmark_studio.gui.session import Session
 from landmark_studio.gui.theme import ACCENT, ERROR, WARNING
@@ -68,8 +69,8 @@ class ImageRows(QAbstractListModel):
     def data(self, index: Index, role: int = Qt.ItemDataRole.DisplayRole) -> str | None:
         image = self.session.order[index.row()]
         if role == Qt.ItemDataRole.ToolTipRole:
-            return tooltip(f"{image}\n{self.status(image).detail}".strip())
-        return image if role == Qt.ItemDataRole.DisplayRole else None
+            return tooltip(readable(f"{image}\n{self.status(image).detail}".strip()))
+        return readable(image) if role == Qt.ItemDataRole.DisplayRole else None
 
 
 class RowPainter(QStyledItemDelegate):
@@ -93,7 +94,7 @@ class RowPainter(QStyledItemDelegate):
             painter.fillRect(well, palette.midlight())
         left, middle = well.right() + 10, rect.center().y()
         name = option.fontMetrics.elidedText(
-            image, Qt.TextElideMode.ElideLeft, rect.right() - left - 4
+            readable(image), Qt.TextElideMode.ElideLeft, rect.right() - left - 4
         )
         painter.setPen(palette.text().color())
         painter.drawText(left, middle - 3, name)
