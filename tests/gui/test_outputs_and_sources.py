@@ -88,6 +88,27 @@ def test_another_output_asks_too_and_never_takes_the_sets_file(start, demo, thei
     assert theirs.read_bytes() == THEIRS
 
 
+def test_saving_the_model_and_crops_ask_as_well(start, demo, theirs, tmp_path):
+    user = start(demo, model=None)
+    user.bench.commands.actions["save-model"].trigger()
+    give_file(user, theirs)
+    user.answer("Replace")
+    user.until(lambda: "Saved the model" in user.notice)
+    assert studio.Model.load(theirs).scheme.names == user.session.scheme.names
+
+    (tmp_path / "crops").mkdir()
+    (tmp_path / "crops/landmarks.csv").write_bytes(THEIRS)
+    user.bench.commands.actions["crops"].trigger()
+    user.answer("128 pixels")
+    dialog = user.dialog(QFileDialog)
+    dialog.fileSelected.emit(str(tmp_path / "crops"))  # Qt's own dialog would enter the folder
+    dialog.close()
+    user.answer("Replace")
+    user.until(lambda: "Wrote 20 crops" in user.notice)
+    studio.restore(tmp_path / "crops")
+    assert [file.read_bytes() for file in tmp_path.glob("crops/[!.]*")] == [THEIRS]
+
+
 def test_restore_brings_back_open_labels_that_an_export_replaced(start, splits):
     with studio.Workspace.open(splits / "train.csv") as workspace:
         image = workspace.images[0]
