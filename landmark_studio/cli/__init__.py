@@ -16,6 +16,7 @@ COMMANDS = {
     "export": "labels",
     "apply": "labels",
     "restore": "labels",
+    "stranded": "labels",
     "train": "models",
     "predict": "models",
     "audit": "review",

@@ -28,6 +28,7 @@ def looking_at(dataset: Path, options: OpenOptions) -> Iterator["Workspace"]:
 
     with Workspace.open(dataset, options, "look") as workspace:
         note_unsaved(len(workspace.unsaved))
+        note(*workspace.remarks())
         yield workspace
 
 

@@ -22,12 +22,18 @@ from landmark_studio.formats.excerpts import Excerpt
 from landmark_studio.formats.files import peek
 from landmark_studio.formats.images import ImageFile
 from landmark_studio.formats.items import Items, Lines
-from landmark_studio.formats.listing import Folder, Listing, in_natural_order, prefix_of
+from landmark_studio.formats.listing import (
+    Folder,
+    Listing,
+    in_natural_order,
+    prefix_of,
+    refuse_undecodable,
+)
 from landmark_studio.formats.pairing import common_folder
 from landmark_studio.formats.patched import PatchedSource
 from landmark_studio.formats.record import Point, Record, Shape
 from landmark_studio.formats.search import ImageFinder
-from landmark_studio.formats.sheet import Row
+from landmark_studio.formats.sheet import Row, is_formula
 from landmark_studio.formats.source import Change, Plan, Rewrite, SchemeChanged
 from landmark_studio.formats.text import Patch, Patches, Span
 from landmark_studio.labels import Instances, Points
@@ -352,6 +358,11 @@ class DeepLabCut(PatchedSource):
             numbered = (f"individual{number}" for number in count(1))
             spare = (name for name in numbered if name not in self.tracks)
             self.tracks = [*self.tracks, *islice(spare, most)]
+        for name in filter(is_formula, [*self._parts, *self.tracks]):
+            raise StudioError(
+                f"{self.path}: a spreadsheet would run the name {name!r} as a formula, "
+                "and DeepLabCut's table cannot mark it as text; rename it"
+            )
         self.holds_tracks = bool(self.tracks)
         config = new_config(self.path, list(self._parts), self.scheme.edges, self.tracks)
         self._config, base = config, common_folder(path.parent for path in images).parent
@@ -359,6 +370,7 @@ class DeepLabCut(PatchedSource):
         names = [
             f"{_DATA}/{v or 'video'}/{path.name}" for v, path in zip(videos, images, strict=True)
         ]
+        refuse_undecodable(names, images, self.title)
         if len(set(names)) < len(names):
             raise StudioError(f"{base}: two of its folders would get one name in {_DATA}")
         files = [(self.root / name).with_name(f"{_PREFIX}{config['scorer']}.csv") for name in names]

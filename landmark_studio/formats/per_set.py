@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from landmark_studio.formats.files import file_holds, peek, stamp
 from landmark_studio.formats.images import ImageFile, Size
 from landmark_studio.formats.items import Items, Lines
 from landmark_studio.formats.limits import MAX_SET_FILE_BYTES
-from landmark_studio.formats.listing import Listing, relative_name, spread
+from landmark_studio.formats.listing import Listing, refuse_undecodable, relative_name, spread
 from landmark_studio.formats.patched import PatchedSource
 from landmark_studio.formats.record import Record, Shape
 from landmark_studio.formats.search import ImageFinder, clean_name
@@ -37,7 +38,7 @@ class Document:
         if name not in self.entries:
             if not name or "\0" in name:
                 raise self.text.error(position, "the image has no usable name")
-            if readable(name) != name:
+            if readable(name) != name and not os.path.isfile(self.text.path.parent / name):
                 raise self.text.error(position, f"{readable(name)} is not UTF-8; save as UTF-8")
             self.entries[name] = []
         return self.entries[name]
@@ -174,6 +175,7 @@ class FilePerSet(PatchedSource):
             self.path /= self.export_name + self.suffixes[0]
         self.root = self.path.parent
         self.images = names = [relative_name(path, self.root) for path in images]
+        refuse_undecodable(names, images, self.title)
         self._exported = dict(zip(names, images.values(), strict=True))
         scheme, text = self.scheme, Text(self.path, self.template())
         self.document = Document(text, {})  # so that the scan leaves the scheme alone

@@ -29,6 +29,8 @@ class OpenOptions:
     scheme: Scheme | None = None  # for files that name no points, and for plain folders
     layout: Mapping[str, Any] | None = None  # of a delimited table: see `table_layout`
     order: Sequence[str] | None = None  # the names of `scheme` as shown, if not as in the files
+    # The format and path of the labels that an earlier opening chose, to get the same again.
+    pinned: tuple[str, Path] | None = field(default=None, compare=False)
 
 
 class SchemeChanged(StudioError):

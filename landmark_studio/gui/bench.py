@@ -30,6 +30,7 @@ FEATURES: tuple[str, ...] = (
     "debugger.feature:install",
     "reviewing:Reviewing",
     "individuals:Individuals",
+    "stranded:StrandedEdits",
 )
 TOOLBAR = (
     "open",

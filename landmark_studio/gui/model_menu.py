@@ -17,7 +17,6 @@ from landmark_studio.labels import Points
 from landmark_studio.locate import Model
 from landmark_studio.progress import Progress
 from landmark_studio.workspace.reference import Reference
-from landmark_studio.workspace.tasks.common import check_output
 from landmark_studio.workspace.training import learned_model
 
 if TYPE_CHECKING:
@@ -114,21 +113,24 @@ def _load_model(bench: Bench) -> None:
 
 
 def _save_model(bench: Bench) -> None:
+    from landmark_studio.gui.outputs import write_if_allowed
+    from landmark_studio.workspace.tasks.train import write_model
+
     session = bench.session
 
-    def save(path: Path, model: Model) -> None:
+    def save(path: Path, force: bool, model: Model) -> None:
         def write(progress: Progress) -> None:
-            check_output(session.workspace.source, path)
-            model.save(path)
+            write_model(session.workspace.source, model, path, force)
 
         told = f"Saved the model as {path}"
         session.jobs.start(
             "Saving the model", write, done=lambda _: session.tell(told), in_process=False
         )
 
-    def learn(path: Path) -> None:
+    def learn(path: Path, force: bool) -> None:
         """The model at hand may be older than the labels or the settings."""
-        reference = Reference.to(session.workspace)
-        session.jobs.start("Saving the model", learned_model, reference, done=partial(save, path))
+        reference, done = Reference.to(session.workspace), partial(save, path, force)
+        session.jobs.start("Saving the model", learned_model, reference, done=done)
 
-    choose_new_file(bench, "Save the learned model", learn, session.output_path(".model"))
+    chosen = partial(write_if_allowed, session, bench, learn)
+    choose_new_file(bench, "Save the learned model", chosen, session.output_path(".model"))

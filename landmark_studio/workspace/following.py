@@ -19,16 +19,10 @@ from landmark_studio.workspace.journal import Store, renaming, unsaved
 from landmark_studio.workspace.journal.frames import Frame, schemes_by_view
 from landmark_studio.workspace.journal.records import Picture
 from landmark_studio.workspace.pictures import is_at, picture_at
-from landmark_studio.workspace.view import View
+from landmark_studio.workspace.view import View, split_view_name
 
 IMAGE_MARKS = ("excluded", "kept")  # the kinds of mark whose keys are images
 _SAMPLE = 30  # images or records to judge by
-
-
-def source_of(view_name: str) -> tuple[str, str]:
-    """The format and the relative path in a view's name."""
-    format, _, rest = view_name.partition(":")
-    return format, rest.partition(":")[0]
 
 
 def follow_label_file(view: View) -> None:
@@ -39,7 +33,7 @@ def follow_label_file(view: View) -> None:
         return
     gone = defaultdict(list)
     for name in schemes:
-        format, path = source_of(name)
+        format, path, _ = split_view_name(name, source.root)
         if format == source.format and stamp(source.root / path) is None:
             gone[path].append(name)
     frame = Frame(source.origin, source.scheme)

@@ -88,7 +88,7 @@ def _candidates(old: Source, path: Path, options: OpenOptions) -> Iterator[tuple
     for file in sorted(old.root.iterdir()) if old.root.is_dir() else ():
         if file.suffix == old.path.suffix and not file.name.startswith("."):
             with suppress(StudioError):
-                yield file, open_source(file, options)
+                yield file, open_source(file, replace(options, pinned=None))
 
 
 def renamed_landmarks(old: Scheme, new: Scheme) -> dict[str, str]:

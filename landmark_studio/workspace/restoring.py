@@ -34,7 +34,9 @@ def restore(
     with writing_alone(journal, progress):
         number = last_save(view) or 0
         changes = FileChange.of_save(view, number)
-        originals = [_original(change, force) for change in tracked(changes, "Checking", progress)]
+        originals = [
+            original_of(change, force) for change in tracked(changes, "Checking", progress)
+        ]
         images = list(draft.store.saves.files_by_image(number))
         shown = {
             image: draft.present(image) for image in images if draft.store.saves.is_of_view(number)
@@ -51,7 +53,7 @@ def restore(
     return [change.path for change in changes]
 
 
-def _original(change: FileChange, force: bool) -> Content:
+def original_of(change: FileChange, force: bool) -> Content:
     content = read_content(change.path)
     if change.is_new(content):
         return change.old_from(content)

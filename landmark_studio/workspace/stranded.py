@@ -3,30 +3,31 @@
 import os
 from collections.abc import Collection, Iterator
 from contextlib import closing, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from landmark_studio.errors import StudioError
 from landmark_studio.formats.listing import absolute
-from landmark_studio.formats.source import Source
+from landmark_studio.formats.registry import PLAIN_TABLE
+from landmark_studio.formats.source import OpenOptions, Source
 from landmark_studio.wording import counted
-from landmark_studio.workspace.following import source_of
 from landmark_studio.workspace.journal import Journal, unsaved
 from landmark_studio.workspace.journal.unsaved import UnsavedInstance
-from landmark_studio.workspace.view import View
+from landmark_studio.workspace.view import View, split_view_name
 
 
 @dataclass(frozen=True)
 class Stranded:
     """Edits that share a cause. Their images are named from `root`.
 
-    `labels` is the label source to open for them, if there still is one.
+    `labels` and `options` open the label source that they belong to, if there still is one.
     """
 
     cause: str
     root: Path
     instances: tuple[UnsavedInstance, ...]
     labels: Path | None = None
+    options: OpenOptions = field(default_factory=OpenOptions)
 
     @property
     def sentence(self) -> str:
@@ -57,7 +58,7 @@ def discard_stranded(view: View, lost: Collection[str]) -> None:
     unsaved.discard(journal, view.name, lost)
     unsaved.discard_edits_to_lost_landmarks(journal, view.name, view.store.frames)
     for name, images in unsaved.unsaved_images(journal).items():
-        if name != view.name and not _labels_of(journal, name).exists():
+        if name != view.name and not _can_be_opened(_labels_of(journal, name)):
             unsaved.discard(journal, name, images)
 
 
@@ -69,18 +70,25 @@ def _of_other_views(journal: Journal, own: str | None, within: Path | None) -> I
             images = [i for i in images if absolute(journal.root / i).is_relative_to(within)]
         instances = tuple(unsaved.unsaved_instances(journal, name, set(images)))
         labels = _labels_of(journal, name)
-        format, _, category = name.split(":", 2)
-        if labels.exists() or (own is None and labels.name == "landmarks.csv"):
+        format, _, category = split_view_name(name, journal.root)
+        if _can_be_opened(labels):
             kind = f"{format} labels" + (f" of the category {category}" if category else "")
-            yield Stranded(
-                f"they belong to the {kind} in {labels}", journal.root, instances, labels
+            cause, how = (
+                f"they belong to the {kind} in {labels}",
+                OpenOptions(format, category=category or None),
             )
+            yield Stranded(cause, journal.root, instances, labels, how)
         else:
             yield Stranded(f"they were made to {labels}, which is gone", journal.root, instances)
 
 
+def _can_be_opened(labels: Path) -> bool:
+    """A plain folder's table is not there before its first save."""
+    return labels.exists() or labels.name == PLAIN_TABLE
+
+
 def _labels_of(journal: Journal, view: str) -> Path:
-    return absolute(journal.root / source_of(view)[1])
+    return absolute(journal.root / split_view_name(view, journal.root)[1])
 
 
 def _folders_with_journals(source: Source) -> list[Path]:

@@ -1,5 +1,6 @@
 """One label source, with one of its categories, as the journal knows it."""
 
+import os
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
@@ -17,6 +18,14 @@ from landmark_studio.workspace.journal.frames import Frame, schemes_by_view
 from landmark_studio.workspace.pictures import picture_at
 
 FLAGS = "flags"  # the kind of mark that says that the files' flags tell occluded from visible
+
+
+def split_view_name(name: str, root: Path) -> tuple[str, str, str]:
+    """The format, the path from `root`, and the category. The last two may have colons too."""
+    format, _, rest = name.partition(":")
+    ends = [end for end, letter in enumerate(rest) if letter == ":"]
+    end = next((end for end in ends if os.path.lexists(root / rest[:end])), ends[-1])
+    return format, rest[:end], rest[end + 1 :]
 
 
 class View:

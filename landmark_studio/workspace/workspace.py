@@ -227,6 +227,11 @@ class Workspace:
         """A sentence on a journal that could not be used, which names its file."""
         return self._journal.damage
 
+    def remarks(self) -> list[str]:
+        """A sentence on each reason why edits that were once made are not to be seen."""
+        damage = [self.journal_damage] if self.journal_damage else []
+        return damage + [each.sentence for each in self.stranded()]
+
     def apply(self, edit: Edit) -> list[str]:
         """Journal one undo step. Returns a sentence on each thing that the format cannot hold."""
         return self._apply(edit, amend=False)
@@ -300,7 +305,7 @@ class Workspace:
         report = saving.save(self._draft, self._catch_up, progress, choices or {}, only)
         if report.files:
             remember_if_emptied(self.path, self.source)
-        return replace(report, notes=(*report.notes, *(s.sentence for s in self.stranded())))
+        return replace(report, notes=(*report.notes, *self.remarks()))
 
     def leave_for_apply(self, leave: bool) -> None:
         """Say whether the next `apply` goes on from these unsaved edits, and can revise them."""
@@ -409,9 +414,10 @@ class Workspace:
     def _catch_up(self, *, thorough: bool = False) -> None:
         lost, name = self._draft.lost, self._view.name
         self.path = reopening.catch_up(self._draft, self.path, self.options, thorough=thorough)
-        names = self.scheme.names
-        if names != file_order(self.source):  # so that background jobs see the same order
-            self.options = replace(self.options, order=names)
+        # So that background jobs open the same labels, and see them in the same order.
+        source, names = self.source, self.scheme.names
+        order = None if names == file_order(source) else names
+        self.options = replace(self.options, order=order, pinned=(source.format, source.path))
         with self._journal.guard:
             self._marks, self._listed = {}, frozenset()
         if thorough or lost or self._draft.lost or name != self._view.name:

@@ -4,7 +4,7 @@ All SQL is in this package. A *view* is one label source with one of its categor
 is one window's work on a view.
 """
 
-from landmark_studio.workspace.journal.file import FOLDER, Journal, is_writable
+from landmark_studio.workspace.journal.file import FOLDER, Glance, Journal, is_writable
 from landmark_studio.workspace.journal.store import Store
 
-__all__ = ["FOLDER", "Journal", "Store", "is_writable"]
+__all__ = ["FOLDER", "Glance", "Journal", "Store", "is_writable"]

@@ -162,6 +162,22 @@ class Journal:
                 raise StudioError(f"{file}: cannot use the journal: {cause_of(error)}") from error
 
 
+class Glance(Journal):
+    """For a few quick questions to a journal of any version. It is neither checked nor changed."""
+
+    def __init__(self, root: Path) -> None:
+        super().__init__(root, copy=True)
+
+    def _use(self, folder: Path) -> None:
+        if is_writable(folder) and is_writable(folder / FILE):
+            self._connection.close()
+            self._connection = sqlite3.connect(folder / FILE, timeout=30)
+            self._connection.text_factory = _text
+            self.folder = folder
+        else:
+            super()._use(folder)
+
+
 def _away(root: Path) -> Path:
     """For the journal of a read-only set."""
     return data_directory() / "journals" / name_for(root)

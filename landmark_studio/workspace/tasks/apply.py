@@ -1,4 +1,4 @@
-"""Writing the points of a table into a data set's own files, and taking that back."""
+"""Writing the points of a table into a data set's own files."""
 
 import os
 from collections.abc import Collection, Iterable, Sequence
@@ -17,7 +17,7 @@ from landmark_studio.progress import Progress, silent, tracked
 from landmark_studio.workspace.history import Correction, corrections_between
 from landmark_studio.workspace.merge import Conflict, Conflicts, Side
 from landmark_studio.workspace.saving import SaveReport
-from landmark_studio.workspace.tasks.common import AnyPath, Openable, opened
+from landmark_studio.workspace.tasks.common import AnyPath
 from landmark_studio.workspace.tasks.numbering import Numberings
 from landmark_studio.workspace.tasks.table_rules import TableRules
 from landmark_studio.workspace.workspace import ASSUMED, Workspace
@@ -98,18 +98,6 @@ def _save(
             if conflict.image in earlier
         }
         return workspace.save(progress, choices, images)
-
-
-def restore(
-    dataset: Openable,
-    *,
-    force: bool = False,
-    options: OpenOptions = ASSUMED,
-    progress: Progress = silent,
-) -> list[Path]:
-    """Take back the last save, and return its files. Repeat to reach the originals."""
-    with opened(dataset, options, "fresh") as workspace:
-        return workspace.restore(progress, force=force)
 
 
 def _open_for(table: Path, dataset: AnyPath, options: OpenOptions) -> Workspace:

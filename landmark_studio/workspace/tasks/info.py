@@ -29,7 +29,7 @@ def info(
     Every label file is read. Images are decoded only with `check_images`.
     """
     with opened(dataset, options) as workspace:
-        source, problems = workspace.source, workspace.source.problems()
+        source, problems = workspace.source, workspace.remarks() + workspace.source.problems()
         samples = workspace.dataset(progress, problems).samples
         labels = {sample.image: sample.instances for sample in samples}
         for image in set(source.images) - labels.keys():  # counting them takes no image

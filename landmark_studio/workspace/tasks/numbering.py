@@ -52,7 +52,9 @@ class Numberings:
         targets = by_track | (self._by_number(rest) if rest else {})
         names = {n: given[n].track if key is None else key for n, key in targets.items()}
         counts = Counter(name for name in names.values() if name is not None)
-        if twice := [number for number, name in names.items() if counts[name] > 1]:
+        if twice := [
+            number for number, name in names.items() if name is not None and counts[name] > 1
+        ]:
             raise InDoubt(twice, "they stand for one and the same instance")
         return targets
 
