@@ -9,6 +9,8 @@ from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 from zlib import crc32
 
+from landmark_studio.formats.text import spliced
+
 BOX = "\0box"  # names the piece of a box that is a shape of its own, and outlives its points
 
 _TOKEN = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|\w+|\S")
@@ -79,29 +81,68 @@ def taken_back(now: Excerpt, before: Excerpt, after: Excerpt) -> Excerpt:
 
 
 def _text_back(now: str, before: str, after: str) -> str:
-    """If the piece was laid out or edited since, only its own numbers and words go back."""
+    """A three-way merge by token, for a piece that may have been laid out or edited since."""
     if now == after:
         return before
-    old_words, saved = _TOKEN.findall(before), _values(after)
-    if before == after or len(old_words) != len(saved):
+    if before == after:
         return now
-    saved_words, tokens = _TOKEN.findall(after), list(_TOKEN.finditer(now))
-    parts, done = [], 0
-    for saved_at, now_at in _alignment(saved, _values(now)):
-        if old_words[saved_at] != saved_words[saved_at]:
-            parts += [now[done : tokens[now_at].start()], old_words[saved_at]]
-            done = tokens[now_at].end()
-    return "".join([*parts, now[done:]])
+    old, saved, present = (list(_TOKEN.finditer(text)) for text in (before, after, now))
+    saved_values, present_values = _values(after), _values(now)
+    places = _places(saved_values, present_values)
+
+    def is_intact(at: int) -> bool:
+        return at in places and saved_values[at] == present_values[places[at]]
+
+    words, blocks, is_whole = [], [], True
+    for start, end, old_start, old_end in _hunks([m[0] for m in saved], [m[0] for m in old]):
+        if end - start == old_end - old_start:
+            pairs = zip(range(start, end), old[old_start:old_end], strict=True)
+            words += [(present[places[at]].span(), word[0]) for at, word in pairs if is_intact(at)]
+            continue
+        first, last = places.get(start - 1), places.get(end)
+        if first is None or last != first + end - start + 1:
+            is_whole = False
+            continue
+        is_whole &= all(map(is_intact, range(start, end)))
+        text = before[_gap(old, old_start - 1, old_end, len(before))]
+        gap = _gap(present, first, last, len(now))
+        blocks.append(((gap.start, gap.stop), text))
+    # Some blocks without the others could leave a bracket open.
+    return spliced(now, words + blocks if is_whole else words)
 
 
-def _alignment(one: list[float | str], other: list[float | str]) -> list[tuple[int, int]]:
-    """The places in both lists of the tokens that they have in common."""
-    if len(one) == len(other):
-        same = [at for at in range(len(one)) if one[at] == other[at]]
-        if all(isinstance(token, float) or token == other[at] for at, token in enumerate(one)):
-            return [(at, at) for at in same]
-    blocks = SequenceMatcher(None, one, other, autojunk=len(one) > 2000).get_matching_blocks()
-    return [(a + step, b + step) for a, b, size in blocks for step in range(size)]
+def _hunks(one: list[str], other: list[str]) -> list[tuple[int, int, int, int]]:
+    """The stretches of tokens in which the lists differ."""
+    if _differ_in_numbers_alone([*map(_value, one)], [*map(_value, other)]):
+        return [(at, at + 1, at, at + 1) for at in range(len(one)) if one[at] != other[at]]
+    return [tuple(ends) for kind, *ends in _matcher(one, other).get_opcodes() if kind != "equal"]  # type: ignore[misc]
+
+
+def _places(one: list[float | str], other: list[float | str]) -> dict[int, int]:
+    """Where the tokens of one list stand in the other, with both ends."""
+    places = {-1: -1, len(one): len(other)}
+    if _differ_in_numbers_alone(one, other):
+        return places | {at: at for at in range(len(one))}
+    for a, b, size in _matcher(one, other).get_matching_blocks():
+        places |= {a + step: b + step for step in range(size)}
+    return places
+
+
+def _differ_in_numbers_alone(one: list[float | str], other: list[float | str]) -> bool:
+    return len(one) == len(other) and all(
+        a == b or (isinstance(a, float) and isinstance(b, float))
+        for a, b in zip(one, other, strict=True)
+    )
+
+
+def _matcher(one: Sequence[Any], other: Sequence[Any]) -> SequenceMatcher:
+    return SequenceMatcher(None, one, other, autojunk=len(one) > 2000)  # else it is quadratic
+
+
+def _gap(tokens: list[re.Match[str]], first: int, last: int, size: int) -> slice:
+    """All that lies between two tokens."""
+    start = tokens[first].end() if first >= 0 else 0
+    return slice(start, tokens[last].start() if last < len(tokens) else size)
 
 
 def _values(text: str) -> list[float | str]:

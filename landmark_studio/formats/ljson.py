@@ -79,8 +79,7 @@ class Ljson(FilePerImage):
         return Lines(Text(self.path, ""), [])  # its numbers are only ever overwritten
 
     def put_back(self, patches: Patches, rewrite: Rewrite, excerpt: Excerpt) -> None:
-        texts = self.texts(rewrite.image)
-        nulls = self._record(Node.root(texts[0])) if texts else None
+        nulls = self._record(Node.root(self.text_to_add_to(rewrite.image)))
         if nulls is None or self.staying(rewrite) or len(self.pieces(nulls)) != len(excerpt.pieces):
             raise StudioError(f"{self.path}: {rewrite.image} has no place for its points")
         for name, span in self.pieces(nulls).items():
@@ -96,13 +95,15 @@ class Ljson(FilePerImage):
             raise root.error("it has no points to fill in; delete the file")
 
     def render(self, image: str, shapes: list[Shape]) -> str:
-        content = self._content(shapes[0])
+        content = self._content(shapes[0] if shapes else None)
         if self._group and not self._group.isdecimal():
             return json.dumps({"groups": {self._group: content}, "version": 3}, indent=4) + "\n"
         return json.dumps(content | {"version": 2}, indent=4) + "\n"
 
-    def _content(self, shape: Shape) -> dict[str, Any]:
-        points = [[json.loads(y), json.loads(x)] for x, y, _ in shape.points]
+    def _content(self, shape: Shape | None) -> dict[str, Any]:
+        points = [[None, None]] * len(self.scheme)
+        if shape is not None:
+            points = [[json.loads(y), json.loads(x)] for x, y, _ in shape.points]
         return {
             "labels": [{"label": "all", "mask": list(range(len(points)))}],
             "landmarks": {"connectivity": self.scheme.edges, "points": points},

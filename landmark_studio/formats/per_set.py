@@ -143,8 +143,11 @@ class FilePerSet(PatchedSource):
         is_first, self.document = self.is_opening, document
         # An image stays listed when its last instance goes.
         if is_first or not document.entries.keys() <= set(self.images):
-            self.images = list(dict.fromkeys([*self.images, *document.entries]))
-            self._finder = ImageFinder(self.path, self.options.images, self.images)
+            self.add_images(list(document.entries))
+
+    def add_images(self, images: Sequence[str]) -> None:
+        self.images = list(dict.fromkeys([*self.images, *images]))
+        self._finder = ImageFinder(self.path, self.options.images, self.images)
 
     def image_path(self, image: str) -> Path:
         return self._finder.path(image)

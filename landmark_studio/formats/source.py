@@ -150,6 +150,9 @@ class Source(ABC):
         """Whether instances can be saved for an image that the files do not list."""
         return False
 
+    def add_images(self, images: Sequence[str]) -> None:  # noqa: B027
+        """List these as well. Only for those that `can_add_image`."""
+
     def own_numbers(self, image: str) -> list[int] | None:
         """The numbers that the file itself gives the image's instances, if it does."""
         return None

@@ -211,6 +211,19 @@ class Draft:
                 image, standing, reading.instances, reading.doubtful, None, settled
             )
 
+    def yield_shared_removals(self, image: str) -> None:
+        """What another program has removed as well, undo does not bring back."""
+        held = self.changes(image)
+        shared = [
+            each
+            for each in self.present(image).changes.values()
+            if each.old is None and each.new is None and held[each.key].new is None
+        ]
+        for each in shared:
+            self.store.steps.forget_removal(self.number, image, each.key)
+        if shared:
+            self.put(image, shared)
+
     def settle_doubts(self, image: str, keys: Iterable[int]) -> None:
         """The records that were guessed for these keys are the right ones."""
         reading = self._shown.get(image)

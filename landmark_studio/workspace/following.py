@@ -6,7 +6,7 @@ Each is followed only on evidence. What cannot be followed is stranded: see `str
 from collections import Counter, defaultdict
 from collections.abc import Collection, Iterable
 from contextlib import suppress
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 import numpy as np
 
@@ -14,10 +14,12 @@ from landmark_studio.errors import StudioError
 from landmark_studio.formats.files import stamp
 from landmark_studio.formats.listing import spread
 from landmark_studio.formats.source import Source
+from landmark_studio.labels import Scheme
 from landmark_studio.workspace.identity import recognise
 from landmark_studio.workspace.journal import Store, renaming, unsaved
 from landmark_studio.workspace.journal.frames import Frame, schemes_by_view
 from landmark_studio.workspace.journal.records import Picture
+from landmark_studio.workspace.originals import FileChange, read_content
 from landmark_studio.workspace.pictures import is_at, picture_at
 from landmark_studio.workspace.view import View, split_view_name
 
@@ -25,8 +27,8 @@ IMAGE_MARKS = ("excluded", "kept")  # the kinds of mark whose keys are images
 _SAMPLE = 30  # images or records to judge by
 
 
-def follow_label_file(view: View) -> None:
-    """Take over the views of a source that is gone, if this one has its records."""
+def follow_label_file(view: View, was: Path | None = None) -> None:
+    """Take over the views of a source that is gone, if this one has its records or `was` it."""
     journal, source = view.journal, view.source
     schemes = dict(schemes_by_view(journal))
     if any(name.startswith(f"{view.source_name}:") for name in schemes):
@@ -36,13 +38,16 @@ def follow_label_file(view: View) -> None:
         format, path, _ = split_view_name(name, source.root)
         if format == source.format and stamp(source.root / path) is None:
             gone[path].append(name)
-    frame = Frame(source.origin, source.scheme)
 
-    def is_same(name: str) -> bool:
-        is_alike = schemes[name].names == source.scheme.names
-        return _has_its_records(source, Store(journal, name, frame), is_alike)
+    def is_same(path: str) -> bool:
+        if was is not None:
+            return path == view.relative(was)
+        saved = FileChange.of_file(view, path)
+        if saved and source.path.is_file() and saved[0].is_new(read_content(source.path)):
+            return True
+        return any(_has_its_records(view, name, schemes[name]) for name in gone[path])
 
-    found = [path for path, names in gone.items() if any(map(is_same, names))]
+    found = list(filter(is_same, gone))
     if len(found) == 1:
         old, new = found[0], view.relative(source.path)
         with journal.transaction():
@@ -51,17 +56,19 @@ def follow_label_file(view: View) -> None:
         view.use(source)
 
 
-def _has_its_records(source: Source, store: Store, has_same_scheme: bool) -> bool:
+def _has_its_records(view: View, other: str, scheme: Scheme) -> bool:
+    """Judged by the images that were edited in that other view."""
+    source, votes = view.source, []
+    store = Store(view.journal, other, Frame(source.origin, source.scheme))
     marked = (image for kind in IMAGE_MARKS for image in store.marks.of_kind(kind))
-    images = spread(list(store.records.pictures()) or list(marked), _SAMPLE)
     listed = set(source.images)
-    votes = [
-        image in listed
-        and (has_same_scheme or bool(store.records.roster(image)))
-        and _has_records_of(source, image, store, image)
-        for image in images
-    ]
-    return 2 * sum(votes) > len(votes)
+    for image in spread(list(store.records.pictures()) or list(marked), _SAMPLE):
+        had_records = bool(store.records.roster(image))
+        if image in listed and (had_records or scheme.names == source.scheme.names):
+            votes.append(_has_records_of(source, image, store, image))
+        elif had_records:
+            votes.append(False)
+    return 2 * sum(votes) >= len(votes) > 0
 
 
 def _has_records_of(source: Source, image: str, store: Store, known_as: str) -> bool:
@@ -170,8 +177,8 @@ def lost_images(view: View, edited: Iterable[str]) -> set[str]:
     for image in edited:
         has_gone = bool(pictures.get(image)) and not source.has_image(image)
         if image in unlisted:
-            # A table stops listing an image when its last row goes, and undo brings that back.
-            if has_gone or records.roster(image) or not source.can_add_image(image):
+            is_only_a_name = not pictures.get(image) and records.roster(image)
+            if has_gone or is_only_a_name or not source.can_add_image(image):
                 lost.add(image)
         elif has_gone and source.path.is_dir() and not source.has_labels(image):
             lost.add(image)

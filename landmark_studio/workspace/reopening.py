@@ -7,6 +7,7 @@ from pathlib import Path
 
 from landmark_studio.errors import StudioError
 from landmark_studio.formats import open_source
+from landmark_studio.formats.listing import spread
 from landmark_studio.formats.reordered import file_order, in_order
 from landmark_studio.formats.source import OpenOptions, SchemeChanged, Source
 from landmark_studio.labels import Scheme
@@ -32,6 +33,15 @@ def follow_images(draft: Draft) -> None:
         renamed = following.follow_images(view, edited())
         draft.lost = following.lost_images(view, edited())
         draft.start_afresh(renamed)
+        # A table stops listing an image when its last row goes, but undo can bring that back.
+        source, wanted = view.source, draft.unsaved if draft.journal.is_copy else draft.touched
+        unlisted = sorted(wanted.difference(source.images)) if wanted else []
+        if back := [
+            i
+            for i in unlisted
+            if source.can_add_image(i) and (i in draft.unsaved or source.has_image(i))
+        ]:
+            source.add_images(back)
 
 
 def catch_up(draft: Draft, path: Path, options: OpenOptions, *, thorough: bool) -> Path:
@@ -69,12 +79,26 @@ def _reopen(draft: Draft, path: Path, options: OpenOptions) -> Path | None:
         source = in_order(source, old.scheme)
         with draft.journal.guard:
             if not is_same:
-                following.follow_label_file(other := View(draft.journal, source))
-                if draft.number not in other.store.drafts.numbers():
+                other, was = (
+                    View(draft.journal, source),
+                    old.path if _is_copy(source, old) else None,
+                )
+                following.follow_label_file(other, was)
+                is_followed = draft.number in other.store.drafts.numbers()
+                if not (is_followed or (was and draft.number is None)):
                     continue
             view.use(source)
         return place
     return None
+
+
+def _is_copy(new: Source, old: Source) -> bool:
+    """Judged by a spread of the records that `old` still has in memory."""
+    with suppress(StudioError):
+        images = spread([image for image in old.images if old.has_labels(image)], 50)
+        texts = [[[each.digest for each in s.read_stored(i)] for i in images] for s in (old, new)]
+        return any(texts[0]) and texts[0] == texts[1]
+    return False
 
 
 def _candidates(old: Source, path: Path, options: OpenOptions) -> Iterator[tuple[Path, Source]]:

@@ -79,6 +79,7 @@ def gather(
 
 def _decide(draft: Draft, image: str, choices: Mapping[Conflict, Side]) -> list[Difference]:
     """Start the image's changes from the file. Returns where the choices overrule the file."""
+    draft.yield_shared_removals(image)
     decided = [conflict for conflict in draft.merged(image).conflicts if conflict in choices]
     merged = draft.merged(image, {conflict: choices[conflict] for conflict in decided})
     yielding = draft.merged(image, {c: choices[c] if c.is_doubt else "theirs" for c in decided})

@@ -44,6 +44,7 @@ def _replay(draft: Draft, step: Step, progress: Progress) -> Edit:
 
 
 def _replay_image(draft: Draft, step: Step, image: str) -> Instances:
+    draft.yield_shared_removals(image)
     now, found = by_key(draft.present(image).instances), list[Difference]()
     for change in draft.store.steps.changes(step.number, image):
         was = now.get(change.key)

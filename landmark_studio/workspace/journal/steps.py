@@ -87,6 +87,14 @@ class Steps:
         narrowed = map(Difference.narrowed, changes)
         self.put(step, image, [earlier[d.key].then(d) if d.key in earlier else d for d in narrowed])
 
+    def forget_removal(self, draft: int | None, image: str, key: int) -> None:
+        """Take the last removal of this instance out of its step."""
+        last = """SELECT max(id) FROM steps JOIN step_changes ON step = id
+            WHERE draft = ? AND NOT undone AND image = ? AND key = ? AND new IS NULL"""
+        step = self._journal.value(last, draft, image, key)
+        delete = "DELETE FROM step_changes WHERE step = ? AND image = ? AND key = ?"
+        self._journal.run(delete, step, image, key)
+
     def marks(self, step: int) -> MarkChanges:
         query = "SELECT kind, key, old, new FROM step_marks WHERE step = ? ORDER BY rowid"
         rows = self._journal.run(query, step)

@@ -1,0 +1,366 @@
+"""Each format as another program writes it: with fields that we do not know, and odd spellings.
+
+This is independent of the package, so that it can judge what a save has done to the text.
+A point is (x, y) in whole pixels, and the sets are opened with origin 0.
+"""
+
+import json
+import re
+from dataclasses import dataclass
+
+WIDTH, HEIGHT = 20_000, 1000
+NAMES = ("snout", "ear", "paw", "hip", "tail")
+NUMBER = re.compile(r"(?<![\w.])\d+(?:\.\d+)?(?!\w)")
+
+
+@dataclass(frozen=True)
+class Animal:
+    """`tag` is unique in the set. `number` counts within the image."""
+
+    tag: int
+    image: str
+    number: int
+    points: list
+
+
+def odd(value, tag):
+    """As JSON spells it too, so that another program's rewriting keeps it."""
+    return [f"{value}", f"{value}.0", f"{value}.000000001"][(value + tag) % 3]
+
+
+def box_of(animal):
+    """Tight for every other animal."""
+    xs, ys = zip(*animal.points, strict=True)
+    pad = 7 * (animal.tag % 2)
+    return min(xs) - pad, min(ys) - pad, max(xs) + pad, max(ys) + pad
+
+
+class Dialect:
+    """`chunk` finds the text of each record, or of each point where those stand apart."""
+
+    file = None  # of the set, or else each image has one with `suffix`
+    suffix, image_folder, label_folder = "", "", ""
+    chunk, separator, points_part = r"(?m)^.*\.png[^\r\n]*", "\n", r"(?s).*"
+    size, most, scale = len(NAMES), 9, 1
+    missing = occluded = by_point = nested = False
+    whole_files = named_in_file = False
+    can_add = can_remove = True
+    side_files = {}  # noqa: RUF012
+
+    def record(self, animal):
+        raise NotImplementedError
+
+    def text(self, records):
+        """Of one label file, from the records of each of its images."""
+        return "".join(record + "\n" for own in records.values() for record in own)
+
+    def files(self, animals, images):
+        records = {i: [self.record(one) for one in animals if one.image == i] for i in images}
+        if self.file:
+            return {self.file: self.text(records), **self.side_files}
+        files = dict(self.side_files)
+        for image, own in records.items():
+            stem = self.label_folder + image.removesuffix(".png")
+            if self.whole_files:
+                for number, record in enumerate(own, 1):
+                    files[stem + (f"_{number}" if number > 1 else "") + self.suffix] = record
+            elif own:
+                files[stem + self.suffix] = self.text({image: own})
+        return files
+
+    def image_name(self, image):
+        """As the workspace lists it."""
+        return self.image_folder + image
+
+    def spell_x(self, x):
+        return str(x) if self.scale == 1 else f"{x / self.scale:.5f}"
+
+    def laid_out_anew(self, text):
+        """The same labels, as a third program saves them."""
+        return text.replace("\r\n", "\n") if "\r" in text else text.replace("\n", "\r\n")
+
+
+class WholeFile(Dialect):
+    whole_files, chunk, most, can_add = True, r"(?s).+", 1, False
+
+
+class Pts(WholeFile):
+    suffix, most = ".pts", 9
+
+    def record(self, a):
+        rows = "".join(f"{odd(x, a.tag)}  {odd(y, a.tag)}\n" for x, y in a.points)
+        return f"version: 1\n# specimen t{a.tag}\nn_points:  5\n{{\n{rows}}}"
+
+
+class Eye(WholeFile):
+    suffix, size = ".eye", 2
+
+    def record(self, a):
+        return f"#LX LY RX RY t{a.tag}\n" + " ".join(f"{x} {y}" for x, y in a.points) + "\n"
+
+
+class Tem(WholeFile):
+    suffix = ".tem"
+
+    def record(self, a):
+        rows = "".join(f"{odd(x, a.tag)}\t{odd(y, a.tag)}\n" for x, y in a.points)
+        return f"5\n{rows}1\n0\n3\n0 1 {2 + a.tag % 3}\n"
+
+
+class Asf(WholeFile):
+    suffix, scale = ".asf", WIDTH
+
+    def record(self, a):
+        rows = (
+            f"0 4 {x / WIDTH:.5f} {y / HEIGHT} {i} {i} {i} 0.0\n"
+            for i, (x, y) in enumerate(a.points)
+        )
+        return f"# t{a.tag}\n5\n{''.join(rows)}\nhost.bmp\n"
+
+
+class Json(Dialect):
+    separator = ", "
+
+    def laid_out_anew(self, text):
+        return json.dumps(json.loads(text), indent=None if "\n " in text else 1)
+
+
+class Ljson(Json):
+    suffix, most, missing, can_add, can_remove = ".ljson", 1, True, False, False
+    chunk = r'"points": \[\s*\[[^"{}]*\d[^"{}]*\]\s*\]'
+
+    def record(self, a):
+        points = ", ".join(f"[{odd(y, a.tag)}, {odd(x, a.tag)}]" for x, y in a.points)
+        return f'"points": [{points}]'
+
+    def text(self, records):
+        [[points]] = records.values()
+        return f'{{"version": 2, "labels": [], "landmarks": {{"connectivity": [], {points}}}}}'
+
+
+class Labelme(Json):
+    suffix, missing, occluded, by_point, named_in_file = ".json", True, True, True, True
+    chunk = r'\{\s*"label": "(?!body)[^{}]*\{[^{}]*\}\s*\}'
+
+    def record(self, a):
+        return ", ".join(
+            f'{{"label": "{name}", "points": [[{odd(x, a.tag)}, {odd(y, a.tag)}]], "group_id": '
+            f'{a.tag}, "note": "t{a.tag}", "shape_type": "point", "flags": {{"occluded": false}}}}'
+            for name, (x, y) in zip(NAMES, a.points, strict=True)
+        )
+
+    def text(self, records):
+        [(image, own)] = records.items()
+        line = '{"label": "body", "points": [[1, 2], [3, 4]], "shape_type": "line"}'
+        return f'{{"shapes": [{", ".join([line, *own])}], "imagePath": "{image}"}}'
+
+
+class Coco(Json):
+    file, missing, occluded = "labels.json", True, True
+    chunk, points_part = r'\{\s*"id": \d+,\s*"image_id"[^{}]*\}', r'"keypoints":[^\]]*'
+
+    def record(self, a):
+        left, top, right, bottom = box_of(a)
+        points = ", ".join(f"{odd(x, a.tag)}, {odd(y, a.tag)}, 2" for x, y in a.points)
+        return (
+            f'{{"id": {500 + a.tag}, "image_id": {ord(a.image[0])}, '
+            f'"category_id": {1 + a.tag % 2}, '
+            f'"bbox": [{left}, {top}, {right - left}, {bottom - top}], "keypoints": [{points}], '
+            f'"num_keypoints": 5, "area": {(right - left) * (bottom - top)}, "track": "t{a.tag}"}}'
+        )
+
+    def text(self, records):
+        images = [{"file_name": image, "id": ord(image[0])} for image in records]
+        kinds = [{"name": f"kind{n}", "id": n, "keypoints": NAMES} for n in (1, 2)]
+        listed = ",\n".join(record for own in records.values() for record in own)
+        start = json.dumps({"images": images, "categories": kinds})[:-1]
+        return f'{start}, "annotations": [\n{listed}\n]}}'
+
+
+class Yolo(Dialect):
+    suffix, image_folder, label_folder, scale = ".txt", "images/", "labels/", WIDTH
+    missing = occluded = True
+    chunk, points_part = r"(?m)^\d[^\r\n]*", r"(?:\s+\S+){15}\s*$"
+    side_files = {"data.yaml": "names: [cat, dog]\nkpt_shape: [5, 3]\n"}  # noqa: RUF012
+
+    def record(self, a):
+        left, top, right, bottom = box_of(a)
+        box = (left + right) / 2 / WIDTH, (top + bottom) / 2 / HEIGHT, (right - left) / WIDTH
+        points = " ".join(f"{x / WIDTH:.5f} {y / HEIGHT} 2.0" for x, y in a.points)
+        return (
+            f"{a.tag % 2} {' '.join(f'{v:.6f}' for v in box)} {(bottom - top) / HEIGHT} {points} "
+        )
+
+
+class Xml(Dialect):
+    file, missing, nested, separator = "labels.xml", True, True, "\n    "
+
+    def images(self, records, attribute):
+        for image, own in records.items():
+            inside = "".join(f"\n    {record}" for record in own)
+            yield f"  <image {attribute}='{image}'" + (
+                f">{inside}\n  </image>\n" if own else "/>\n"
+            )
+
+
+class Imglab(Xml):
+    chunk, points_part = r"(?s)<box .*?</box>", r"(?s)<part.*"
+
+    def record(self, a):
+        left, top, _, _ = box_of(a)
+        parts = "".join(
+            f"\n      <part name='{i}' x='{x}' y='{y}'/>" for i, (x, y) in enumerate(a.points)
+        )
+        place = f"top='{top}' left='{left}' width='9' height='9'"
+        return f"<box {place} pose='t{a.tag}'>{parts}\n    </box>"
+
+    def text(self, records):
+        return f"<dataset>\n<images>\n{''.join(self.images(records, 'file'))}</images>\n</dataset>"
+
+
+class Cvat(Xml):
+    chunk, occluded = r"(?s)<skeleton .*?</skeleton>", True
+
+    def record(self, a):
+        points = "".join(
+            f'\n      <points label="{name}" outside="0" occluded="0" '
+            f'points="{odd(x, a.tag)},{y}"/>'
+            for name, (x, y) in zip(NAMES, a.points, strict=True)
+        )
+        note = f'<attribute name="who">t{a.tag}</attribute>'
+        return f'<skeleton label="mouse" z_order="{a.tag}">{points}\n      {note}\n    </skeleton>'
+
+    def text(self, records):
+        return f"<annotations>\n{''.join(self.images(records, 'name'))}</annotations>\n"
+
+
+class Tps(Dialect):
+    file, missing = "labels.tps", True
+    chunk = r"(?s)LM=5.*?ID=\w+(?:\s+SCALE=[\d.]+)?"
+
+    def record(self, a):
+        rows = "".join(f"{odd(x, a.tag)} {odd(HEIGHT - y, a.tag)}\n" for x, y in a.points)
+        return (
+            f"LM=5\n{rows}CURVES=1\nPOINTS=1\n1 {a.tag}\nIMAGE={a.image}\nID=t{a.tag}\nSCALE=0.25"
+        )
+
+    def text(self, records):
+        listed = {
+            i: own or [f"LM=0\nIMAGE={i}\nID=waiting\nSCALE=0.25"] for i, own in records.items()
+        }
+        return super().text(listed)
+
+
+class Table(Dialect):
+    header = ""
+
+    def text(self, records):
+        return self.header + super().text(records).removesuffix("\n")
+
+
+def swap_columns(text, first, second):
+    rows = [line.split(",") for line in text.splitlines()]
+    for row in rows:
+        for a, b in zip(first, second, strict=True):
+            row[a], row[b] = row[b], row[a]
+    return "\n".join(",".join(row) for row in rows) + "\n" * text.endswith("\n")
+
+
+class Long(Table):
+    file, missing, occluded, by_point, can_add = "landmarks.csv", True, True, True, False
+    header = "image,instance,index,landmark,x,y,state,note\n"
+
+    def record(self, a):
+        return "\n".join(
+            f"{a.image},{a.number + 1},{i},{NAMES[i]},"
+            f"{odd(x, a.tag)},{odd(y, a.tag)},visible,t{a.tag}"
+            for i, (x, y) in enumerate(a.points)
+        )
+
+    def laid_out_anew(self, text):
+        return swap_columns(text, [3, 4], [7, 5])
+
+
+class Wide(Table):
+    file, missing = "labels.csv", True
+    header = "image,sex," + ",".join(f"{name}_{axis}" for name in NAMES for axis in "xy") + "\n"
+    can_add = False  # its columns may have moved
+
+    def record(self, a):
+        return f"{a.image},t{a.tag}," + ",".join(odd(v, a.tag) for xy in a.points for v in xy)
+
+    def laid_out_anew(self, text):
+        return swap_columns(text, [2, 3], [6, 7])
+
+
+class Muct(Table):
+    file, missing = "muct-opencv.csv", True
+    header = "name,tag" + "".join(f",x{i:02},y{i:02}" for i in range(5)) + "\n"
+
+    def record(self, a):
+        return f"{a.image},{a.tag}," + ",".join(odd(v, a.tag) for xy in a.points for v in xy)
+
+
+class CelebA(Table):
+    file, most, can_add, can_remove = "list_landmarks.txt", 1, False, False
+
+    def record(self, a):
+        return f"{a.image} " + "  ".join(str(value) for xy in a.points for value in xy)
+
+    def text(self, records):
+        headings = " ".join(f"{name}_{axis}" for name in NAMES for axis in "xy")
+        return f"{sum(map(len, records.values()))}\n{headings}\n{super().text(records)}\n"
+
+
+class Wflw(Dialect):
+    file, size, points_part = "list_98pt.txt", 98, r"(?:\S+ ){196}"
+
+    def record(self, a):
+        points = " ".join(f"{value:.6f}" for xy in a.points for value in xy)
+        return f"{points} {' '.join(map(str, box_of(a)))} {a.tag % 2} 0 0 0 0 1 {a.image}"
+
+
+class DeepLabCut(Dialect):
+    file, image_folder = "labeled-data/clip/CollectedData_me.csv", "labeled-data/clip/"
+    missing, most, can_add = True, 3, False
+    individuals = ("ann", "bob", "cid")
+    side_files = {"config.yaml": "scorer: me\n"}  # noqa: RUF012
+
+    def record(self, a):
+        return ",".join(odd(value, a.tag) for xy in a.points for value in xy)
+
+    def text(self, records):
+        columns = [
+            ("me", who, name, axis) for who in self.individuals for name in NAMES for axis in "xy"
+        ]
+        levels = "scorer", "individuals", "bodyparts", "coords"
+        rows = [",".join([name, "", "", *(c[i] for c in columns)]) for i, name in enumerate(levels)]
+        for image, own in records.items():
+            if own:  # the last individuals are the ones that are there
+                cells = ["," * 9] * (self.most - len(own)) + own
+                rows.append(f"labeled-data,clip,{image},{','.join(cells)}")
+        return "\n".join(rows) + "\n"
+
+    def laid_out_anew(self, text):
+        return swap_columns(text, range(3, 13), range(13, 23))
+
+
+DIALECTS = {
+    "pts": Pts(),
+    "tem": Tem(),
+    "eye": Eye(),
+    "asf": Asf(),
+    "labelme": Labelme(),
+    "ljson": Ljson(),
+    "coco": Coco(),
+    "imglab": Imglab(),
+    "cvat": Cvat(),
+    "tps": Tps(),
+    "dlc": DeepLabCut(),
+    "yolo": Yolo(),
+    "csv": Long(),
+    "muct": Muct(),
+    "celeba": CelebA(),
+    "wflw": Wflw(),
+    "wide": Wide(),
+}

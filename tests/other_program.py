@@ -1,0 +1,139 @@
+"""A program that changes label files behind our back. It knows only their text."""
+
+import io
+import re
+from collections import Counter
+from functools import cache
+
+from dialects import HEIGHT, NUMBER, WIDTH
+from PIL import Image
+
+
+@cache
+def picture(number):
+    image = Image.new("1", (WIDTH, HEIGHT))
+    image.putpixel((number, number), 1)
+    image.save(data := io.BytesIO(), "PNG")
+    return data.getvalue()
+
+
+class Files:
+    """The label files of one folder."""
+
+    def __init__(self, folder, dialect):
+        self.folder, self.dialect = folder, dialect
+
+    def create(self, animals, images):
+        pictures = {self.dialect.image_name(name): picture(n) for n, name in enumerate(images)}
+        texts = {name: text.encode() for name, text in self.dialect.files(animals, images).items()}
+        for name, data in (pictures | texts).items():
+            (self.folder / name).parent.mkdir(parents=True, exist_ok=True)
+            (self.folder / name).write_bytes(data)
+
+    def texts(self):
+        """By relative name."""
+        return {
+            path.relative_to(self.folder).as_posix(): path.read_bytes().decode()
+            for path in sorted(self.folder.rglob("*"))
+            if path.is_file() and path.suffix not in (".png", ".h5", ".yaml")
+            if ".landmark-studio" not in path.parts
+        }
+
+    def write(self, name, text):
+        path = self.folder / name
+        path.unlink() if text is None else path.write_bytes(text.encode())
+        path.with_suffix(".h5").unlink(missing_ok=True)  # rather than leave a twin that differs
+
+    def chunks(self):
+        """File name and match of each record's text."""
+        pattern = self.dialect.chunk
+        return [
+            (name, m) for name, text in self.texts().items() for m in re.finditer(pattern, text)
+        ]
+
+    def xs_in(self, match):
+        """The x coordinates in a chunk, with where each stands in the file."""
+        part = re.search(self.dialect.points_part, match[0])
+        start, found = match.start() + part.start(), {}
+        for number in NUMBER.finditer(part[0]):
+            value = round(float(number[0]) * self.dialect.scale)
+            found.setdefault(value, []).append((start + number.start(), start + number.end()))
+        return found
+
+    def chunks_of(self, xs):
+        """Those of the record whose points have these x."""
+        fits = xs.intersection if self.dialect.by_point else xs.issubset
+        return [(name, match) for name, match in self.chunks() if fits(self.xs_in(match))]
+
+    def records(self):
+        """All that is in the records, whatever their order and white space."""
+        return Counter("".join(match[0].split()) for _, match in self.chunks())
+
+    def splice(self, replacements):
+        """Each is a file's name, a span in it and the new text."""
+        texts = self.texts()
+        for name, (start, end), new in sorted(replacements, reverse=True):
+            texts[name] = texts[name][:start] + new + texts[name][end:]
+        for name in {name for name, _, _ in replacements}:
+            self.write(name, texts[name] if texts[name] or not self.dialect.whole_files else None)
+
+    def place_of(self, xs, x):
+        """Of this x of that record, if it stands there once."""
+        found = [(n, span) for n, m in self.chunks_of(xs) for span in self.xs_in(m).get(x, [])]
+        return found[0] if len(found) == 1 else None
+
+    def remove(self, xs):
+        while found := self.chunks_of(xs):
+            name, match = found[0]
+            start, end = match.span()
+            if comma := re.compile(r"\s*,\s*").match(match.string, end):
+                end = comma.end()
+            elif (before := match.string[:start].rstrip()).endswith(",") or before:
+                start = len(before.removesuffix(",") if self.dialect.separator == ", " else before)
+            else:
+                end = len(match.string) - len(match.string[end:].lstrip())
+            self.splice([(name, (start, end), "")])
+
+    def add_after(self, xs, animal):
+        name, match = self.chunks_of(xs)[-1]
+        new = self.dialect.separator + self.dialect.record(animal)
+        new = new.replace("\n", "\r\n") if "\r" in match.string else new
+        self.splice([(name, (match.end(), match.end()), new)])
+
+    def reverse(self):
+        """The order of the records, within each image where they cannot leave it."""
+        groups = {}
+        for name, match in self.chunks():
+            if self.dialect.whole_files:
+                group = re.sub(r"_\d+\.", ".", name)
+            else:
+                group = (
+                    name,
+                    self.dialect.nested and match.string.count("<image ", 0, match.start()),
+                )
+            groups.setdefault(group, []).append((name, match))
+        self.splice(
+            [
+                (name, match.span(), other[0])
+                for group in groups.values()
+                for (name, match), (_, other) in zip(group, group[::-1], strict=True)
+            ]
+        )
+
+    def lay_out_anew(self):
+        for name, text in self.texts().items():
+            self.write(name, self.dialect.laid_out_anew(text))
+
+    def rename_image(self, old, new):
+        dialect = self.dialect
+        (self.folder / dialect.image_name(old)).rename(self.folder / dialect.image_name(new))
+        old_stem, new_stem = (dialect.label_folder + name[:-4] for name in (old, new))
+        for name, text in self.texts().items():
+            if old in text:
+                self.write(name, text.replace(old, new))
+            if not dialect.file and re.match(rf"{old_stem}[_.]", name):
+                (self.folder / name).rename(self.folder / name.replace(old_stem, new_stem, 1))
+
+    def rename_label_file(self):
+        [name] = self.texts()
+        (self.folder / name).rename(self.folder / name.replace(".", "-2."))
