@@ -149,7 +149,7 @@ class Coco(FilePerSet):
             if point.state != record.values.states[index]:
                 record.write_flag(patch, index, self._flag(point.state))
         node, total = record.extra[0], int(present.sum())
-        if node.value.get("num_keypoints", record.values.present.sum()) != total:
+        if total != record.values.present.sum() and node.value.get("num_keypoints") != total:
             node.set(patch, "num_keypoints", total)
 
     def box_cells(self, record: Record) -> BoxCells | None:

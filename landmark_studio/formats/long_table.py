@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from array import array
 from collections import defaultdict
 from collections.abc import Mapping
@@ -37,7 +38,7 @@ from landmark_studio.formats.source import Change, Plan, Rewrite
 from landmark_studio.formats.table_layout import checked, frame_for
 from landmark_studio.formats.table_rows import RowLayout
 from landmark_studio.formats.text import Patch, Patches, Span, Text, as_in_file, quoted
-from landmark_studio.labels import Instance, Scheme, State, builtin_schemes
+from landmark_studio.labels import Instance, Instances, Scheme, State, builtin_schemes
 
 Spans = NDArray[np.int64]
 
@@ -137,7 +138,8 @@ class LongTable(FilePerSet):
 
     def _learn_dialect(self, table: Table, rows: list[list[str]]) -> None:
         self.holds_occluded = "state" in table.columns
-        self.holds_tracks = "track" in table.headings
+        labels = (row[table.columns.get("instance", -1)] for row in rows)
+        self.holds_tracks = "track" in table.headings or any(map(_is_name, labels))
         headings = ["" if heading in ("exif", "track") else heading for heading in table.headings]
         self.extras = other_columns(headings, table.columns.values())
         if not rows:
@@ -217,7 +219,9 @@ class LongTable(FilePerSet):
                 values[slot] = point
             spans = {slot: span for slot, (span, _) in instances[label].items()}
             span = min(spans.values())
-            instance = Instance.of(values[:, :2], values[:, 2], key=0, track=_track(table, span))
+            instance = Instance.of(
+                values[:, :2], values[:, 2], key=0, track=_track(table, span, label)
+            )
             cells = LazyCells(size, partial(_coordinate_cells, table, spans))
             records.append(Record(document.text, span, cells, instance, (label, spans)))
         return records
@@ -262,6 +266,19 @@ class LongTable(FilePerSet):
         table: Table = self.document.extra.table
         return RowLayout(table.sheet, table.headings, table.columns["image"])
 
+    def with_tracks(self, change: Change, records: list[Record], unheld: list[str]) -> Instances:
+        if not self.holds_tracks or "track" in self.document.extra.table.headings:
+            return super().with_tracks(change, records, unheld)
+        taken = {r.values.track for r, new in zip(records, change.kept, strict=False) if new}
+        added = []
+        for one in change.added:
+            if one.track and one.track in taken:
+                unheld.append(f"{one.track}, who is in the image already")
+            else:
+                taken.add(one.track)
+                added.append(one)
+        return tuple(added)
+
     def write_point(self, patch: Patch, record: Record, index: int, point: Point) -> None:
         table: Table = self.document.extra.table
         label, spans = record.extra
@@ -288,6 +305,8 @@ class LongTable(FilePerSet):
         exif = self._exif_word(image)
         for count, shape in enumerate(shapes, 1):
             label, further = _label_after(last, count), {"exif": exif, "track": shape.values.track}
+            if shape.values.track and "track" not in self.document.extra.table.headings:
+                label = as_text(shape.values.track)
             patch.append_lines(
                 self._line(image, label, further, *point) for point in enumerate(shape.points)
             )
@@ -318,9 +337,14 @@ def _label_after(last: str, steps: int = 1) -> str:
     return f"{last}_{steps}" if last and not is_number else str(int(last or -1) + steps)
 
 
-def _track(table: Table, row: Span) -> str | None:
+def _is_name(label: str) -> bool:
+    return not re.fullmatch(r"[\d.,]*", label)
+
+
+def _track(table: Table, row: Span, label: str) -> str | None:
+    """Without a column for it, an instance that has a name and no number is that individual."""
     if "track" not in table.headings:
-        return None
+        return from_text(label) if _is_name(label) else None
     cells = dict(zip(table.headings, table.sheet.values(row), strict=False))
     return from_text(cells.get("track", "")) or None
 

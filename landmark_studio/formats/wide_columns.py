@@ -5,8 +5,9 @@ from __future__ import annotations
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import cached_property
 from itertools import groupby, islice
-from typing import Any
+from typing import Any, Literal
 
 from landmark_studio.formats.listing import IMAGE_SUFFIXES
 from landmark_studio.formats.point_table import IMAGE_HEADINGS
@@ -23,6 +24,14 @@ _HEADINGS = [
     )
 ]
 _BOX_NAMES = re.compile(r"(b?box|rect|crop|roi)([ _.-].*)?|min|max", re.IGNORECASE)
+_BOX_HEADINGS: dict[Literal["corners", "start"], list[str]] = {
+    "corners": [
+        rf"(b?box)?({axis}{end}|{end}{axis})|b?box{axis}{number}"
+        for end, number in (("min", 1), ("max", 2))
+        for axis in "xy"
+    ],
+    "start": [rf"b?box({word})" for word in ("x|left", "y|top", "w|width", "h|height")],
+}
 _NUMBER = re.compile(r"[-+−]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 
 
@@ -33,6 +42,18 @@ class Columns:
     points: list[tuple[int, ...]]  # the columns of x, y and perhaps a visibility flag
     names: list[str]  # empty if no header names the points
     start: int  # where in the text the data begin
+
+    @cached_property
+    def box(self) -> tuple[list[int], Literal["corners", "start"]] | None:
+        """The columns of a box's x, y and its other corner or its size, if headings name them."""
+        headings = [
+            re.sub(r"[\W_]", "", h.lower()) for h in (self.header.values if self.header else [])
+        ]
+        for layout, patterns in _BOX_HEADINGS.items():
+            found = [[c for c, h in enumerate(headings) if re.fullmatch(p, h)] for p in patterns]
+            if all(len(columns) == 1 for columns in found):
+                return [columns[0] for columns in found], layout
+        return None
 
     @property
     def lone(self) -> list[str]:

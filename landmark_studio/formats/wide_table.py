@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
@@ -13,6 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from landmark_studio.errors import StudioError
+from landmark_studio.formats.boxes import BoxCells
 from landmark_studio.formats.excerpts import Excerpt
 from landmark_studio.formats.files import peek
 from landmark_studio.formats.listing import Listing
@@ -145,6 +147,21 @@ class WideTable(FilePerSet):
     def has_same_landmarks(self, document: Document) -> bool:
         old, new = self.document.extra.columns, document.extra.columns
         return (old.names, len(old.points)) == (new.names, len(new.points))
+
+    def box_cells(self, record: Record) -> BoxCells | None:
+        """No owner says what these columns mean, so only a box that holds its points counts."""
+        table: Wide = self.document.extra
+        if table.columns.box is None:
+            return None
+        columns, layout = table.columns.box
+        cells = table.sheet.cells(record.span, table.width)
+        spans = [cells[column] for column in columns]
+        box, points = BoxCells(record.text, spans[::2], spans[1::2], layout), record.values.points
+        with suppress(StudioError):  # not numbers
+            low, high = box.edges()
+            if not ((points < low - 1) | (points > high + 1)).any():
+                return box
+        return None
 
     def record_starts(self, document: Document) -> Iterable[int]:
         return (start for rows in document.entries.values() for start, _ in rows)

@@ -47,11 +47,13 @@ class Draft:
         """The oldest draft that no window has, after it took in the other such drafts."""
         drafts = (cls(view, number) for number in view.store.drafts.numbers())
         free = [draft for draft in drafts if draft.claim()]
-        first, *others = sorted(free, key=lambda draft: not draft.pending_save()) or [cls(view)]
+        first, *others = sorted(free, key=lambda draft: not draft._is_cut_short()) or [cls(view)]
         for other in others:
             with closing(other), suppress(StudioError):  # on a full disk it waits its turn
-                if not other.pending_save():
+                if not other._is_cut_short():
                     first._adopt(other)
+                    other.close()
+                    view.journal.remove_lock(f"draft-{other.number}")
         if view.store.marks.of_kind(APPLIED) == {"draft": first.number}:
             with suppress(StudioError):
                 view.store.marks.set(APPLIED, "draft", None)  # it is a window's from now on
@@ -246,6 +248,9 @@ class Draft:
     def pending_save(self) -> int | None:
         """The number of a save that has begun and not ended."""
         return self.store.saves.pending(self.number)
+
+    def _is_cut_short(self) -> bool:
+        return bool(self.pending_save() or self.store.drafts.replaying(self.number))
 
     def _keep_places(self, image: str, instances: Instances) -> None:
         """Of those that are not in the file, when others have come or gone."""

@@ -7,7 +7,7 @@ from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cache, cached_property
 from itertools import groupby
 
 from landmark_studio.errors import StudioError
@@ -18,7 +18,8 @@ from landmark_studio.progress import Progress, tracked
 from landmark_studio.workspace.differences import changed
 from landmark_studio.workspace.draft import Draft
 from landmark_studio.workspace.journal.saves import SavedRecord, Saves
-from landmark_studio.workspace.save_jobs import Job
+from landmark_studio.workspace.merge import ROUNDING
+from landmark_studio.workspace.save_jobs import Job, change_of
 
 _MOST_RETRIED = 50  # images, each of which costs a pass over the file
 
@@ -66,6 +67,7 @@ def with_earlier_text(draft: Draft, jobs: Sequence[Job], progress: Progress) -> 
 def _wish(draft: Draft, job: Job, gaps: "_Gaps") -> _Wish:
     store, source, image, wish = draft.store, draft.view.source, job.image, _Wish(job)
     saved, known = store.saves.keys_saved(image), None
+    refused = cache(lambda: _refused(source, job))
     places = {one.key: place for place, one in enumerate(job.stored)}
     for key, _, old, new in job.edits.values():
         if new is None:
@@ -88,7 +90,7 @@ def _wish(draft: Draft, job: Job, gaps: "_Gaps") -> _Wish:
             continue
         if old is None:
             wish.returning[key] = gaps.placed(image, key, text, text.pieces)
-        elif text != now:
+        elif text != now and key not in refused():
             gone = [name for name in text.pieces if name not in now.pieces]
             wish.kept[places[key]] = gaps.placed(image, key, text, gone)
     if wish.returning:  # it may need the id or the place of one that goes
@@ -100,6 +102,14 @@ def _wish(draft: Draft, job: Job, gaps: "_Gaps") -> _Wish:
             elif text := wish.kept[place]:
                 wish.digests[key] = text.digest
     return wish
+
+
+def _refused(source: Source, job: Job) -> set[int]:
+    """What the format cannot hold must stay as the file has it now, not as it once had it."""
+    labels = {key: edit.new for key, edit in job.edits.items()}
+    change, sentences = source.fit(change_of(job.image, job.stored, labels))
+    held = (one for one in change.kept if sentences and one and one.key in labels)
+    return {one.key for one in held if changed(one, labels[one.key] or one, ROUNDING).any()}
 
 
 def _version(history: Sequence[SavedRecord], present: Instance, wanted: Instance) -> int:

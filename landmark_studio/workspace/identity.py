@@ -63,7 +63,7 @@ def recognise(
     elif match.is_unchanged():
         match.keys = dict(enumerate(known.key for known in roster))
         return match.reading()
-    match.pair_equal(lambda known: known.digest and (known.id, known.digest))
+    match.pair_equal(lambda known: known.digest and known[1:])
     if firm_ids:
         match.pair_by_firm_id()
     match.pair_by_content(firm_ids)
@@ -96,13 +96,13 @@ class _Matching:
 
     def is_unchanged(self) -> bool:
         return len(self.read) == len(self.roster) and all(
-            known[1:3] == found[1:3] if known.digest else self._has_points(row, known.key)
+            known[1:] == found[1:] if known.digest else self._has_points(row, known.key)
             for row, (known, found) in enumerate(zip(self.roster, self.found, strict=True))
         )
 
     def pair_as_meant(self, meant: Mapping[int, Instance | None]) -> None:
         ids = {key: self.known.pop(key).id for key in meant if key in self.known}
-        self.pair_equal(lambda known: known.digest and (known.id, known.digest))
+        self.pair_equal(lambda known: known.digest and known[1:])
         by_id = {found.id: row for row, found in self.rows.items() if found.id}
         by_point = defaultdict(list)
         for row in self.rows:
@@ -140,7 +140,7 @@ class _Matching:
         """The same text, the same coordinates, or most of them the same."""
         if not firm_ids:
             self.pair_equal(lambda known: known.id and known.shape and (known.id, known.shape))
-            self.pair_equal(lambda known: known.digest)
+            self.pair_equal(lambda known: known.digest and (known.digest, known.shape))
             self._pair_by_shape(lambda row, known: True)
         rows_at = defaultdict(list)
         for row in self.rows if self.known else ():

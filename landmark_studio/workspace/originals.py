@@ -78,10 +78,12 @@ class FileChange:
         return self.is_new(self.new_from(content))
 
     def new_from(self, old: Content) -> Content:
-        return None if self.digest is None else patched(old or b"", self._delta())
+        with self.view.journal.decoding():
+            return None if self.digest is None else patched(old or b"", self._delta())
 
     def old_from(self, new: Content) -> Content:
-        return patched(new or b"", self._delta(), reverse=True) if self.existed else None
+        with self.view.journal.decoding():
+            return patched(new or b"", self._delta(), reverse=True) if self.existed else None
 
     def old_from_journal(self) -> Content:
         """The old content without the file's help: a whole copy, and the saves since."""
@@ -89,9 +91,10 @@ class FileChange:
         for follows, delta, original in files.versions(self.view.journal, self.save, self.name):
             deltas.append(delta)
             if original is not None:
-                content = zlib.decompress(original)
-                for earlier in reversed(deltas[1:]):
-                    content = patched(content, earlier)
+                with self.view.journal.decoding():
+                    content = zlib.decompress(original)
+                    for earlier in reversed(deltas[1:]):
+                        content = patched(content, earlier)
                 return content if self.existed else None
             if not follows:
                 break

@@ -85,6 +85,9 @@ def _decide(draft: Draft, image: str, choices: Mapping[Conflict, Side]) -> list[
     yielding = draft.merged(image, {c: choices[c] if c.is_doubt else "theirs" for c in decided})
     held = draft.changes(image)
     draft.put(image, [each for key, each in merged.changes.items() if not _is_as(each, held[key])])
+    for conflict in decided:
+        if choices[conflict] == "theirs" and held[conflict.key].new is None:
+            draft.store.steps.forget_removal(draft.number, image, conflict.key)
     draft.settle_doubts(image, (conflict.key for conflict in decided))
     return list(differences(yielding.instances, merged.instances))
 

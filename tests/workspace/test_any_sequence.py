@@ -91,8 +91,11 @@ class Model:
         elif mine != new:
             return {tag: new}
         else:  # both have removed it
-            del next(step for step in reversed(self.done) if tag in step)[tag]
+            self.forget_removal(tag)
         return {}
+
+    def forget_removal(self, tag):
+        del next(step for step in reversed(self.done) if tag in step and not step[tag][1])[tag]
 
 
 class Run:
@@ -235,6 +238,8 @@ class Run:
     def save(self, theirs=None):
         """`theirs` has the other side of the conflicts that are due."""
         model, side = self.model, self.rng.choice(["mine", "theirs"])
+        if self.dialect.most == 1 and any(tag not in model.shown for tag in theirs or ()):
+            side = "mine"  # another may have its place by now
         before, asked, choices = self.untouched_text(theirs or {}), False, {}
         for _ in range(3):
             try:
@@ -249,6 +254,8 @@ class Run:
             mine = {tag: model.shown.get(tag) for tag in theirs}
             for tag, points in theirs.items():
                 model.put(model.shown, tag, points)
+                if side == "theirs" and mine[tag] is None:
+                    model.forget_removal(tag)
             if side == "mine":
                 model.edit(mine)
         model.saved = dict(model.shown)

@@ -3,8 +3,10 @@
 import json
 import os
 import sqlite3
+import struct
 import threading
 import time
+import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
@@ -22,6 +24,15 @@ FILE = "journal.sqlite"
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 _ESCAPED = "\ufffe"  # no character: starts a name that is not UTF-8, which SQLite would refuse
 _SPARE_BYTES = 1 << 16  # unused space that is not worth rewriting the file for
+
+
+# SQLite's own check sees the structure of its pages, not what the rows hold.
+_GARBLED = """SELECT 1 FROM frames WHERE NOT json_valid(scheme)
+    UNION ALL SELECT 1 FROM marks
+        WHERE NOT json_valid(replace(replace(value, 'NaN', 0), 'Infinity', 0))
+    UNION ALL SELECT 1 FROM rosters WHERE NOT json_valid(coalesce(picture, 0))
+    UNION ALL SELECT 1 FROM (SELECT coalesce(state, base) AS blob FROM changes)
+        WHERE hex(substr(blob, 1, 4)) NOT IN (SELECT printf('%08X', id) FROM frames)"""
 
 
 class _Damaged(sqlite3.DatabaseError):
@@ -115,6 +126,12 @@ class Journal:
         with self._reporting():
             return try_lock(self.folder / f"{name}.lock")
 
+    def remove_lock(self, name: str) -> None:
+        """Only for a name that is never used again."""
+        if self.folder is not None and not self.is_copy:
+            with suppress(OSError):
+                (self.folder / f"{name}.lock").unlink()
+
     def shrink(self) -> None:
         """Give the disk back what deleted rows have left, once that is much."""
         size, spare = (self.value(f"PRAGMA {what}_count") for what in ("page", "freelist"))
@@ -151,6 +168,15 @@ class Journal:
         with suppress(FileNotFoundError):  # its rollback file must not be played into a new one
             file.with_name(f"{FILE}-journal").rename(aside.with_name(f"{aside.name}-journal"))
         self.damage = f"The journal was damaged, and is set aside as {aside}: {lost}."
+
+    @contextmanager
+    def decoding(self) -> Iterator[None]:
+        """Round the unpacking of a row, which damage can have garbled."""
+        try:
+            yield
+        except (ValueError, LookupError, TypeError, struct.error, zlib.error) as error:
+            file = (self.folder or self.root / FOLDER) / FILE
+            raise StudioError(f"{file}: is damaged; move it away to go on without it") from error
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:
@@ -194,6 +220,8 @@ def _connect(file: Path | str, copy_of: Path | None = None) -> sqlite3.Connectio
         # Unlike a write-ahead log this works on network drives, and it syncs less than the default.
         connection.executescript("PRAGMA journal_mode = PERSIST; PRAGMA journal_size_limit = 65536")
         migrate(connection, copy_of or file)
+        if connection.execute(_GARBLED).fetchone():
+            raise _Damaged
     except BaseException:
         connection.close()
         raise

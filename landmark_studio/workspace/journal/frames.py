@@ -63,8 +63,10 @@ class Frames:
 
     def decode(self, blob: bytes | None, key: int) -> Instance | None:
         """Points that the blob does not list, or whose landmark is gone, are missing."""
-        if blob is None:
-            return None
+        with self._journal.decoding():
+            return None if blob is None else self._decoded(blob, key)
+
+    def _decoded(self, blob: bytes, key: int) -> Instance:
         shift, places = self._conversion(frame_of(blob), self._journal.generation)
         rows, track = unpack_instance(blob)
         size = len(self.present.scheme)

@@ -37,7 +37,8 @@ class Records:
 
     def roster(self, image: str) -> list[Known] | None:
         blob = self._journal.value(f"SELECT roster FROM rosters {_WHERE}", self._view, image)
-        return None if blob is None else unpack_roster(blob)
+        with self._journal.decoding():
+            return None if blob is None else unpack_roster(blob)
 
     def set_roster(self, image: str, roster: Sequence[Known]) -> None:
         insert = "INSERT INTO rosters VALUES (?, ?, ?, NULL)"
@@ -68,7 +69,8 @@ class Records:
 
     def excerpt(self, image: str, key: int) -> Excerpt | None:
         query = f"SELECT excerpt FROM records {_WHERE} AND key = ?"
-        return unpack_excerpt(self._journal.value(query, self._view, image, key))
+        with self._journal.decoding():
+            return unpack_excerpt(self._journal.value(query, self._view, image, key))
 
     def keep(self, image: str, records: Iterable[tuple[Instance, Excerpt | None]]) -> None:
         """Without an excerpt, an earlier one stays."""

@@ -131,7 +131,8 @@ class Saves:
 
     def _record(self, key: int, *blobs: bytes | None) -> SavedRecord:
         old, new, asked = (self._frames.decode(blob, key) for blob in blobs[:3])
-        return SavedRecord(key, old, new, asked, *map(unpack_excerpt, blobs[3:]))
+        with self._journal.decoding():
+            return SavedRecord(key, old, new, asked, *map(unpack_excerpt, blobs[3:]))
 
 
 def _moves(record: SavedRecord) -> bool:
