@@ -1,6 +1,6 @@
 """Undo and redo. Each is a merge, so that what others have changed since the step stays."""
 
-from landmark_studio.labels import Edit, Instances
+from landmark_studio.labels import Edit, Instance, Instances
 from landmark_studio.progress import Progress, silent
 from landmark_studio.workspace.batches import batches
 from landmark_studio.workspace.differences import Difference, by_key, is_same
@@ -49,10 +49,23 @@ def _replay_image(draft: Draft, step: Step, image: str) -> Instances:
     for change in draft.store.steps.changes(step.number, image):
         was = now.get(change.key)
         result = replayed(change if step.is_undone else change.reversed(), was)
-        if not is_same(was, result):
+        if result is not None and _is_proposal_again(draft, image, result):
+            # The record that accepting made must leave the file, so the proposal needs a new key.
+            proposal = Instance.of(result.points, result.states, result.authors)
+            found.append(change._replace(old=was, new=None))
+            found.append(Difference(proposal.key, change.place, None, proposal))
+        elif not is_same(was, result):
             found.append(change._replace(old=was, new=result))
     draft.change(image, found)
     # Going back again then gives the point as saved, not as it was before rounding.
     done = found if step.is_undone else [each.reversed() for each in found]
     draft.store.steps.put(step.number, image, done)
     return draft.present(image).instances
+
+
+def _is_proposal_again(draft: Draft, image: str, instance: Instance) -> bool:
+    """Whether only proposals are left of an instance for which a save made a new record."""
+    if not instance.present.any() or instance.confirmed().present.any():
+        return False
+    saves = draft.store.saves.history(image, instance.key)
+    return bool(saves) and saves[0].old is None and saves[-1].new is not None

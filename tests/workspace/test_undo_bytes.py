@@ -7,6 +7,7 @@ from small_sets import change, contents, move, point, write_image
 
 from landmark_studio import Edit, Instance, OpenOptions, State, StudioError
 from landmark_studio.formats import FORMATS
+from landmark_studio.labels import Author
 
 IMAGES = ["a.png", "b.png", "c.png"]
 
@@ -74,20 +75,26 @@ def test_each_undone_change_gives_the_text_from_before_it(files, edited):
         assert files.texts() == versions.pop()
 
 
-def test_an_undone_first_instance_leaves_its_image_as_it_was_listed(files, edited):
+@pytest.mark.parametrize("is_proposed", [False, True])
+def test_an_undone_first_instance_leaves_its_image_as_it_was_listed(files, edited, is_proposed):
     image, before = files.dialect.image_name("c.png"), files.texts()
     if image not in edited.images:
         pytest.skip("this format lists no image without labels")
     points = [(5000 + index, 300) for index in range(files.dialect.size)]
-    edited.apply(
-        Edit("Add", {image: (Instance.of(points, track=next(iter(edited.source.tracks), None)),)})
-    )
+    label = Instance.of(points, track=next(iter(edited.source.tracks), None))
+    if is_proposed:
+        edited.propose({image: (Instance.of(points, authors=Author.PROPOSAL, key=label.key),)})
+    edited.apply(Edit("Add", {image: (label,)}))
     edited.save()
     added = files.texts()
-    for step, expected in (edited.undo, before), (edited.redo, added):
-        step()
+    for _ in range(2):
+        edited.undo()
         edited.save()
-        assert files.texts() == expected
+        assert files.texts() == before
+        assert [one.proposed.all() for one in edited.instances(image)] == [True] * is_proposed
+        edited.redo()
+        edited.save()
+        assert files.texts() == added and len(edited.instances(image)) == 1
 
 
 def test_undoing_the_first_labels_of_a_folder_leaves_no_table(tmp_path, opened):
