@@ -1,9 +1,10 @@
-"""Kill a process at random moments of editing and saving, and check that nothing is lost.
+"""Kill a process at random moments of editing, saving, exporting and migrating a journal.
 
-python benchmarks/kills.py [--kills 200] [--formats pts,csv] [--seed 0]
+python benchmarks/kills.py [--kills 1000] [--formats pts,csv] [--seed 0]
 
 This process plays the user, and keeps its own record of what every acknowledged step must
-have led to. After each kill it opens the set and compares.
+have led to. After each kill it opens the set and compares. A fifth of the kills fall in
+exports, and a tenth in the migration of a journal of release 0.1.0.
 """
 
 import argparse
@@ -11,15 +12,19 @@ import itertools
 import multiprocessing
 import os
 import random
+import shutil
+import sqlite3
 import tempfile
 import threading
 import time
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
 
 import cv2
 import numpy as np
 
+import landmark_studio as studio
 from landmark_studio.formats import FORMATS, plan_export, replace_file
 from landmark_studio.labels import Dataset, Edit, Instance, Sample, Scheme
 from landmark_studio.workspace import Workspace
@@ -27,6 +32,7 @@ from landmark_studio.workspace import Workspace
 IMAGES, POINTS, SLOTS, CELL = 12, 5, 3, 100
 ACTIONS = {"edit": 5, "undo": 2, "redo": 1, "save": 2}
 SINGLE_INSTANCE = {"dlc"}
+OLD_SET = Path(__file__).parents[1] / "tests" / "release" / "0.1.0" / "coco"
 
 
 def shape_in(slot, rng):
@@ -161,9 +167,119 @@ def contents(folder):
     }
 
 
+def announce_and_call(pipe, function, *arguments):
+    pipe.send(None)
+    function(*arguments)
+    pipe.send(None)
+
+
+def call_and_kill(context, delay, function, *arguments):
+    """Returns the seconds that the call took, or None if it was killed first."""
+    pipe, far_end = context.Pipe()
+    process = context.Process(target=announce_and_call, args=(far_end, function, *arguments))
+    process.start()
+    far_end.close()
+    pipe.recv()
+    started, has_ended = time.perf_counter(), pipe.poll(delay)
+    seconds = time.perf_counter() - started
+    process.kill()
+    process.join()
+    assert process.exitcode != 1, "the process failed before it was killed"
+    return seconds if has_ended else None
+
+
+def until_killed(context, rng, seconds, prepare, function, *arguments):
+    """Try again until a kill falls within the call. Returns how long a whole call takes."""
+    while True:
+        prepare()
+        delay = rng.uniform(0, seconds) if seconds else 60
+        if (taken := call_and_kill(context, delay, function, *arguments)) is None:
+            return seconds
+        seconds = taken
+
+
+def forced_export(path, out, format):
+    studio.export(path, out, format, force=True)
+
+
+def kill_exports(context, rng, path, format, kills):
+    """Each replaces someone else's labels, which must stay whole or be restorable."""
+    out, seconds, partial = path.with_name(f"{format}-out"), None, 0
+    template = make_set(path.parent / f"{format}-theirs", format, rng)
+
+    def prepare():
+        shutil.rmtree(out, ignore_errors=True)
+        shutil.rmtree(Path(os.environ["LANDMARK_STUDIO_HOME"]), ignore_errors=True)
+        shutil.copytree(template, out)
+
+    prepare()
+    old, place = contents(out), next(out.glob("*.csv" if format == "csv" else "*.json"), out)
+    forced_export(path, place, format)
+    new = contents(out)
+    for _ in range(kills):
+        seconds = until_killed(context, rng, seconds, prepare, forced_export, path, place, format)
+        found = contents(out)
+        for file, data in found.items():
+            is_whole = data in (old.get(file), new.get(file))
+            assert is_whole, f"{file} is torn"
+        partial += found not in (old, new)
+        forced_export(path, place, format)
+        assert contents(out) == new, "the export could not be finished"
+        while contents(out) != old:
+            studio.restore(place)
+        assert not any(out.rglob("*.tmp")), "a temporary file was left"
+    return partial
+
+
+def open_and_close(path):
+    Workspace.open(path).close()
+
+
+def all_that_is_stored(path):
+    """The labels after each undo, the history and the marks."""
+    with Workspace.open(path) as workspace:
+        found = [len(list(workspace.history())), dict(workspace.marks("excluded"))]
+        for _ in range(8):
+            instances = (one for image in workspace.images for one in workspace.instances(image))
+            found.append([one.points.tobytes() for one in instances])
+            workspace.undo()
+    return found
+
+
+def kill_migrations(context, rng, folder, kills):
+    """Returns how many kills left the old version, which the next opening has to migrate."""
+    path, long, seconds, old = folder / "old", folder / "long.sqlite", None, 0
+    journal = path / ".landmark-studio" / "journal.sqlite"
+    shutil.copy(OLD_SET / "journal.sqlite", long)
+    with closing(sqlite3.connect(long)) as connection, connection:
+        for step in range(-1000, 0):  # a long past, so that the migration takes most of the time
+            connection.execute(
+                "INSERT INTO steps SELECT ?, draft, time, title, 0 FROM steps WHERE id = 1", [step]
+            )
+            connection.execute(
+                "INSERT INTO step_images SELECT ?, image, old, new FROM step_images WHERE step = 1",
+                [step],
+            )
+
+    def prepare():
+        shutil.rmtree(path, ignore_errors=True)
+        shutil.copytree(OLD_SET / "saved", path)
+        journal.parent.mkdir()
+        shutil.copy(long, journal)
+
+    prepare()
+    expected = all_that_is_stored(path)
+    for _ in range(kills):
+        seconds = until_killed(context, rng, seconds, prepare, open_and_close, path)
+        with closing(sqlite3.connect(journal)) as connection:
+            old += connection.execute("PRAGMA user_version").fetchone()[0] == 1
+        assert all_that_is_stored(path) == expected, "the migration lost something"
+    return old
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("--kills", type=int, default=200)
+    parser.add_argument("--kills", type=int, default=1000)
     parser.add_argument("--formats", default="pts,csv,coco,yolo,dlc")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
@@ -171,14 +287,17 @@ def main():
     if unknown := set(formats) - set(FORMATS):
         parser.error(f"no such format: {', '.join(unknown)}")
     context = multiprocessing.get_context("spawn" if os.name == "nt" else "forkserver")
-    context.set_forkserver_preload(["cv2", "landmark_studio.workspace"])
+    context.set_forkserver_preload(
+        ["cv2", "filelock", "h5py", "landmark_studio.workspace.tasks.export"]
+    )
     with tempfile.TemporaryDirectory() as folder:
         os.environ["LANDMARK_STUDIO_HOME"] = str(Path(folder, "home"))
+        migrations, exports = arguments.kills // 10, arguments.kills // 5 // len(formats)
         for format in formats:
             path = make_set(Path(folder), format, rng)
             original, user = contents(path), User(path, rng, format not in SINGLE_INSTANCE)
             cut, partial = Counter(), 0
-            for _ in range(arguments.kills // len(formats)):
+            for _ in range((arguments.kills - migrations) // len(formats) - exports):
                 cut[action := user.work_until_killed(context)] += 1
                 partial += user.check_files(action)
             with Workspace.open(path) as workspace:
@@ -188,6 +307,10 @@ def main():
             assert contents(path) == original, "the originals could not be restored"
             during = ", ".join(f"{cut[action]} in {action}" for action in ACTIONS)
             print(f"{format}: {cut.total()} kills ({during}), {partial} saves half written")
+            partial = kill_exports(context, rng, path, format, exports)
+            print(f"{format}: {exports} kills in exports, {partial} half written")
+        old = kill_migrations(context, rng, Path(folder), migrations)
+        print(f"migration: {migrations} kills, {old} before it had ended")
     print("No acknowledged edit lost, no file damaged, all originals restored.")
 
 

@@ -6,11 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
-from landmark_studio.labels import Instances, Points, Scheme
+from landmark_studio.labels import Instance, Instances, Points, Scheme
 from landmark_studio.labels.matching import match_shapes
 from landmark_studio.locate import Model
 from landmark_studio.locate.trace import Result
 from landmark_studio.workspace.models import columns_of, proposals_of, taken
+
+CROWD = 100  # instances in one image
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,6 +26,7 @@ class Prediction:
     is_preview: bool = False  # while the search for more objects goes on
     started: Result | None = None  # the one of `results` that the user last started by hand
     _last_match: list[tuple[Instances, dict[int, Result]]] = field(default_factory=list, init=False)
+    _nearness: dict[int, tuple[Instance, bool]] = field(default_factory=dict, init=False)
 
     @cached_property
     def columns(self) -> np.ndarray:
@@ -61,7 +64,24 @@ class Prediction:
         return self._last_match[0][1]
 
     def _match(self, instances: Instances) -> dict[int, Result]:
-        labels, found = [i.points for i in instances], [self.shape(r) for r in self.results]
+        if len(instances) > CROWD:
+            instances = tuple(filter(self._is_near_a_result, instances))
+        return self._pairs(instances)
+
+    def _is_near_a_result(self, instance: Instance) -> bool:
+        """Remembered, so that an edit in a crowd compares only what it has changed."""
+        known, is_near = self._nearness.get(instance.key, (None, False))
+        if known is not instance:
+            is_near = bool(self.results and self._pairs((instance,)))
+            self._nearness[instance.key] = instance, is_near
+        return is_near
+
+    @cached_property
+    def _shapes(self) -> list[Points]:
+        return [self.shape(result) for result in self.results]
+
+    def _pairs(self, instances: Instances) -> dict[int, Result]:
+        labels, found = [i.points for i in instances], self._shapes
         if not self.shares_points:  # then only where they lie can tell
             labels, found = [*map(_bounds, labels)], [_bounds(r.box) for r in self.results]
         pairs = zip(instances, match_shapes(labels, found), strict=True)

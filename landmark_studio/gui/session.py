@@ -263,7 +263,7 @@ class Session(Sight, QObject):
         self._edited.update(edit.images)
         self.reload_labels(edit.images.keys())
         self._is_unlearned = True
-        if all(one.confirmed().present.all() for one in edit.images.get(self.image, ())):
+        if all(one.is_complete for one in edit.images.get(self.image, ())):
             self._learn()  # else the user is not done with this image
         if notes:
             self.noticed.emit(Notice(" ".join(notes[:3]), "warning"))

@@ -1,6 +1,6 @@
 """What there is to see of one image."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -23,12 +23,18 @@ class Sight:
     instances: Instances = ()  # with proposals for an image that has no labels
     selected: tuple[int, ...] = ()  # landmarks of `instance`
     key: int | None = None  # of the instance that the user chose
+    _found: tuple[Instances, int | None, Instance | None] = field(
+        default=((), None, None), init=False
+    )
 
     @property
     def instance(self) -> Instance | None:
         """The one that commands act on."""
-        chosen = (instance for instance in self.instances if instance.key == self.key)
-        return next(chosen, self.instances[0] if self.instances else None)
+        instances, key = self.instances, self.key
+        if self._found[0] is not instances or self._found[1] != key:  # it is asked for very often
+            chosen = (instance for instance in instances if instance.key == key)
+            self._found = instances, key, next(chosen, instances[0] if instances else None)
+        return self._found[2]
 
     @property
     def has_all_results(self) -> bool:

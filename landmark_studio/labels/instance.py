@@ -6,6 +6,7 @@ import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -92,6 +93,11 @@ class Instance:
     @property
     def proposed(self) -> NDArray[np.bool_]:
         return self.authors == Author.PROPOSAL.value
+
+    @cached_property
+    def is_complete(self) -> bool:
+        """Whether every point is a label."""
+        return bool((self.present & ~self.proposed).all())
 
     def differs_from(self, other: Instance) -> NDArray[np.bool_]:
         """Which points have another state or position in `other`."""

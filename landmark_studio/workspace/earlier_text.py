@@ -22,6 +22,7 @@ from landmark_studio.workspace.merge import ROUNDING
 from landmark_studio.workspace.save_jobs import Job, change_of
 
 _MOST_RETRIED = 50  # images, each of which costs a pass over the file
+_ONLY_POINTS = "{}: a removed record cannot be put back whole, so only its points are written."
 
 _PieceName = tuple[str, int, str]  # image, key and the piece's own name
 
@@ -56,10 +57,7 @@ def with_earlier_text(draft: Draft, jobs: Sequence[Job], progress: Progress) -> 
             return rewritten
         for wish, instances in zip(wishes, results, strict=True):
             if instances is None and wish.returning:
-                wish.job.notes.append(
-                    f"{wish.job.image}: the file has changed too much to take a removed record "
-                    "back whole, so only its points are written."
-                )
+                wish.job.notes.append(_ONLY_POINTS.format(wish.job.image))
         wishes = [wish for wish, result in zip(wishes, results, strict=True) if result is not None]
     return source
 
@@ -76,6 +74,8 @@ def _wish(draft: Draft, job: Job, gaps: "_Gaps") -> _Wish:
         if old is None and (text := store.records.excerpt(image, key)):
             known = known or store.records.instances(image)
             job.excerpts[key], present = text, known[key]
+        if present is None and key in saved and source.extras:  # release 0.1.0 removed it
+            job.notes.append(_ONLY_POINTS.format(image))
         if present is None or key not in job.excerpts:
             continue
         history = store.saves.history(image, key) if key in saved else []

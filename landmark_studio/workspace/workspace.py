@@ -40,6 +40,7 @@ DECISIONS = {
     "excluded": ("Leave the image out", "Take the image in again"),
     "kept": ("Keep the label", "Raise the label again"),
 }
+_FEW_CHANGES = 50  # instances of one image
 _DRAFTS: dict[Mode, Callable[[View], Draft]] = {"fresh": Draft, "apply": Draft.left_by_apply}
 
 
@@ -242,12 +243,19 @@ class Workspace:
 
     def unheld(self, edit: Edit) -> list[str]:
         """A sentence on each thing that the format could not hold after `edit`."""
+        images = edit.images.items()
+        return self._unheld(
+            {i: list(differences(self.saved_instances(i), new)) for i, new in images}
+        )
+
+    def _unheld(self, changes: Mapping[str, Collection[Difference]]) -> list[str]:
         sentences: list[str] = []
-        for image, instances in edit.images.items():
+        for image, found in changes.items():
+            labels = {each.key: each.new for each in found}
             try:
-                stored = self.saved_instances(image)
-                labels = {each.key: each.new for each in differences(stored, instances)}
-                sentences += self.source.fit(change_of(image, stored, labels))[1]
+                sentences += self.source.fit(change_of(image, self.saved_instances(image), labels))[
+                    1
+                ]
             except StudioError as error:
                 sentences.append(f"This cannot be saved yet: {error}")
         return list(dict.fromkeys(sentences))
@@ -378,22 +386,28 @@ class Workspace:
         draft = self._draft
         with self._stepping, self._journal.guard:
             undo.finish_replay(draft)
-            images = {image: self._checked(image, new) for image, new in edit.images.items()}
-            images = {
-                i: new for i, new in images.items() if any(differences(self.instances(i), new))
-            }
-            marks = {(k, key): (self.marks(k).get(key), v) for (k, key), v in edit.marks.items()}
-            marks = {name: values for name, values in marks.items() if values[0] != values[1]}
-            if images or marks:
-                with draft.writing():
-                    found = {image: draft.edit(image, new) for image, new in images.items()}
-                    draft.store.steps.extend_marks(
-                        draft.record(edit.title, found, amend=amend), marks
-                    )
-                    for (kind, key), (_, value) in marks.items():
-                        draft.store.marks.set(kind, key, value)
-                        self._marks = {}
-        return self.unheld(Edit(edit.title, images))
+            images = {}
+            for image, instances in edit.images.items():
+                instances = self._checked(image, instances)
+                if any(differences(self.instances(image), instances)):
+                    images[image] = instances
+            marks = {}
+            for (kind, key), value in edit.marks.items():
+                if (old := self.marks(kind).get(key)) != value:
+                    marks[kind, key] = old, value
+            if not (images or marks):
+                return []
+            with draft.writing():
+                found = {image: draft.edit(image, instances) for image, instances in images.items()}
+                draft.store.steps.extend_marks(draft.record(edit.title, found, amend=amend), marks)
+                for (kind, key), (_, value) in marks.items():
+                    draft.store.marks.set(kind, key, value)
+                    self._marks = {}
+            for image in images:
+                # Whether there is room for an instance depends on the others, but not in a crowd.
+                if len(changes := draft.merged(image).changes) <= _FEW_CHANGES:
+                    found[image] = list(changes.values())
+        return self._unheld(found)
 
     def _checked(self, image: str, instances: Instances) -> Instances:
         now = self.instances(image)

@@ -55,6 +55,21 @@ def go_to(user, image):
     raise AssertionError(f"{image} was never reached")
 
 
+def test_undo_takes_back_a_keep_before_an_earlier_drag(user):
+    dragged, before = user.session.image, user.points.copy()
+    user.drag_point(0, (9, 4))
+    image = next(each for each in sorted(SPOILED) if each != dragged)
+    suspect = go_to(user, image)
+    user.press("K")
+    assert review_of(user).status(suspect) is Status.KEPT
+    user.press("Ctrl+Z")
+    assert user.notice == "Undone: Keep the label" and user.session.image == image
+    assert review_of(user).status(suspect) is Status.OPEN
+    assert (user.session.workspace.instances(dragged)[0].points != before).any()
+    user.press("Ctrl+Y")
+    assert review_of(user).status(suspect) is Status.KEPT
+
+
 def cell(view, row):
     return view.visualRect(view.model().index(row, 0)).center()
 

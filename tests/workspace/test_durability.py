@@ -30,10 +30,11 @@ def edit_all(workspace):
 
 def test_kills_at_random_moments_lose_nothing():
     script = Path(__file__).parents[2] / "benchmarks" / "kills.py"
-    command = [sys.executable, script, "--kills", "12", "--formats", "pts,csv"]
+    command = [sys.executable, script, "--kills", "20", "--formats", "pts,csv"]
     run = subprocess.run(command, capture_output=True, text=True, timeout=200)
     assert run.returncode == 0, run.stderr
-    assert run.stdout.count("6 kills") == 2
+    assert run.stdout.count("7 kills") == run.stdout.count("2 kills in exports") == 2
+    assert "migration: 2 kills" in run.stdout
 
 
 @pytest.mark.parametrize("error", [Killed, Cancelled])

@@ -31,15 +31,17 @@ def point_at(canvas: "Canvas", position: QPointF) -> Hit | None:
     session = canvas.session
     if not (session.can_edit and session.view.shows("labels")):
         return None
-    best, reach = None, float(REACH if session.to_place is None else REACH_WHILE_PLACING)
-    for instance in session.instances:
-        offsets = canvas.viewport.to_screen(instance.points) - (position.x(), position.y())
-        distances = np.where(instance.present, np.hypot(*offsets.T), np.inf)
-        if instance is session.instance:
-            distances[list(session.selected)] -= 0.5
-        if distances.size and distances.min() <= reach:
-            best, reach = Hit(instance.key, int(distances.argmin())), distances.min()
-    return best
+    if (current := session.instance) is None or not len(current):
+        return None
+    instances = session.instances[::-1]  # the last is drawn on top
+    points = canvas.viewport.to_screen(np.concatenate([one.points for one in instances]))
+    distances = np.hypot(*(points - (position.x(), position.y())).T).reshape(len(instances), -1)
+    distances[np.isnan(distances)] = np.inf
+    place = next(at for at, one in enumerate(instances) if one is current)
+    distances[place, list(session.selected)] -= 0.5
+    place, index = divmod(int(distances.argmin()), len(current))
+    reach = REACH if session.to_place is None else REACH_WHILE_PLACING
+    return Hit(instances[place].key, index) if distances[place, index] <= reach else None
 
 
 def gesture_for(canvas: "Canvas", event: QMouseEvent) -> Gesture:

@@ -29,6 +29,7 @@ from landmark_studio.gui.canvas.layers import (
 )
 from landmark_studio.gui.canvas.markers import draw_markers, draw_tag
 from landmark_studio.gui.canvas.mouse import Hit, gesture_for, point_at
+from landmark_studio.gui.canvas.others import Others
 from landmark_studio.gui.canvas.viewport import Viewport
 from landmark_studio.gui.editing import Editor
 from landmark_studio.gui.hints import hint_for
@@ -68,6 +69,7 @@ class Canvas(QWidget):
         self._shown: object = None  # the image and its size; a reload keeps the zoom on these
         self._backdrop, self._is_stale = QPixmap(), True
         self._ahead: Ground | None = None
+        self._others = Others()
         self._rest = QTimer(self, singleShot=True, interval=40)
         self._rest.timeout.connect(self._paint_ahead)
         self._gesture: Gesture | None = None
@@ -292,9 +294,8 @@ class Canvas(QWidget):
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             for layer in () if session.view.hidden else self.layers:
                 layer(painter, scene)
-            for instance in session.instances if session.view.shows("labels") else ():
-                if instance is not session.instance:
-                    draw_instance(painter, scene, instance, is_current=False)
+            if session.view.shows("labels"):
+                self._others.draw(painter, scene)
             if self.heats:
                 hud.draw_colour_bar(painter, scene, self.heats)
             if hint := self.tool.hint if self.tool else hint_for(session):
