@@ -19,9 +19,9 @@ from landmark_studio.formats import open_source, read_dataset
 from landmark_studio.labels import Dataset, Points, Sample
 from landmark_studio.labels.matching import match_shapes, ruler_length
 from landmark_studio.locate import Model, Result, train
-from landmark_studio.locate.finder import train_finder
-from landmark_studio.locate.joint import CHI_SQUARED_90
-from landmark_studio.locate.picture import Picture, to_grey
+from landmark_studio.locate.basics.picture import Picture, to_grey
+from landmark_studio.locate.finding.finder import train_finder
+from landmark_studio.locate.joint.search import CHI_SQUARED_90
 
 ROWS = [
     "bioid:10",

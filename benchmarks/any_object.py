@@ -12,7 +12,7 @@ from landmark_studio.formats import open_source, read_dataset
 from landmark_studio.labels import Dataset
 from landmark_studio.labels.matching import match_shapes
 from landmark_studio.locate import Model, train
-from landmark_studio.locate.picture import Picture, to_grey
+from landmark_studio.locate.basics.picture import Picture, to_grey
 
 
 def spread(dataset: Dataset, count: int) -> Dataset:

@@ -17,12 +17,12 @@ import numpy as np
 from PySide6.QtWidgets import QApplication
 
 from landmark_studio.formats.point_table import PointWriter
-from landmark_studio.gui.app import SWITCH_SECONDS
-from landmark_studio.gui.window import Window
+from landmark_studio.gui.shell.app import SWITCH_SECONDS
+from landmark_studio.gui.shell.window import Window
 from landmark_studio.labels import Instance
 from landmark_studio.labels.derive import select_points
+from landmark_studio.tasks.demo import build_demo
 from landmark_studio.workspace import Workspace
-from landmark_studio.workspace.demo import build_demo
 
 
 def make_set(folder, count):
@@ -70,7 +70,7 @@ def main():
             application.processEvents()
             time.sleep(0.01)
         print(f"{sheet.count:,} tiles after {time.perf_counter() - started:.1f} s")
-        window.bench.features["reviewing"].review.job.cancel()
+        window.bench.features["review.commands"].review.job.cancel()
         for name, view in {"Sheet": sheet, "Image list": window.bench.images.list}.items():
             bar = view.verticalScrollBar()
             for how, step in {"wheel": 20, "scroll bar": bar.maximum() // 200}.items():

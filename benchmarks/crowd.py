@@ -73,7 +73,7 @@ def in_python(folder):
 def in_window(folder, work):
     from PySide6.QtWidgets import QApplication
 
-    from landmark_studio.gui.window import Window
+    from landmark_studio.gui.shell.window import Window
 
     app = QApplication.instance() or QApplication([])
     window = Window(Workspace.open(folder), "starter")

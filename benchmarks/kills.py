@@ -287,9 +287,7 @@ def main():
     if unknown := set(formats) - set(FORMATS):
         parser.error(f"no such format: {', '.join(unknown)}")
     context = multiprocessing.get_context("spawn" if os.name == "nt" else "forkserver")
-    context.set_forkserver_preload(
-        ["cv2", "filelock", "h5py", "landmark_studio.workspace.tasks.export"]
-    )
+    context.set_forkserver_preload(["cv2", "filelock", "h5py", "landmark_studio.tasks.export"])
     with tempfile.TemporaryDirectory() as folder:
         os.environ["LANDMARK_STUDIO_HOME"] = str(Path(folder, "home"))
         migrations, exports = arguments.kills // 10, arguments.kills // 5 // len(formats)

@@ -11,8 +11,8 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from landmark_studio.locate import preset
-from landmark_studio.locate.correlation import Spatial, Spectral
-from landmark_studio.locate.subspace import Subspace
+from landmark_studio.locate.paper.correlation import Spatial, Spectral
+from landmark_studio.locate.paper.subspace import Subspace
 
 PAPER = preset("paper")
 EYE, NOSE = (64, 96), (48, 64)  # the mouth is as the eye

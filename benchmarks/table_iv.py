@@ -7,9 +7,9 @@ import argparse
 from pathlib import Path
 
 import landmark_studio as studio
-from landmark_studio.analysis import figures
-from landmark_studio.analysis.evaluate import able_to_run
-from landmark_studio.analysis.report import as_html, as_json
+from landmark_studio.analysis.evaluation import figures
+from landmark_studio.analysis.evaluation.evaluate import able_to_run
+from landmark_studio.analysis.evaluation.report import as_html, as_json
 
 POINTS = {"paper": "paper-4", "default": "17 points"}
 

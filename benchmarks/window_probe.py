@@ -183,10 +183,10 @@ def browse(probe, out):
 
 def jobs(probe, out):
     """Edits the set, and writes beside it."""
-    from landmark_studio.gui.crops import write_crops
-    from landmark_studio.gui.export_dialog import start_export
+    from landmark_studio.gui.features.files.crops import write_crops
+    from landmark_studio.gui.features.files.export_dialog import start_export
     from landmark_studio.labels import Edit
-    from landmark_studio.workspace.directories import cache_directory
+    from landmark_studio.support.directories import cache_directory
 
     bench, session, run = probe.bench, probe.session, probe.window.commands.run
     workspace, figures = session.workspace, out.setdefault("jobs", {})

@@ -12,12 +12,12 @@ from pathlib import Path
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from landmark_studio.gui.bench import Bench
-from landmark_studio.gui.theme import apply_theme
-from landmark_studio.gui.window import Window
+from landmark_studio.gui.shell.bench import Bench
+from landmark_studio.gui.shell.window import Window
+from landmark_studio.gui.widgets.theme import apply_theme
 from landmark_studio.labels import Edit
+from landmark_studio.tasks.demo import LABELS, build_demo
 from landmark_studio.workspace import Workspace
-from landmark_studio.workspace.demo import LABELS, build_demo
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 

@@ -38,7 +38,7 @@ def main(arguments: list) -> int:
 
 def missing_packages(for_tests: bool) -> list:
     sys.path.insert(0, str(ROOT))
-    from landmark_studio.gui.environment import LIBRARIES
+    from landmark_studio.gui.shell.environment import LIBRARIES
 
     packages = [package for library, package in LIBRARIES.items() if not can_load(library)]
     if not any(Path("/usr/share/fonts").rglob("*.[ot]t[fc]")):

@@ -14,8 +14,8 @@ import numpy as np
 from landmark_studio.formats import open_source, read_dataset
 from landmark_studio.labels import Dataset, Instance, Sample, builtin_scheme
 from landmark_studio.locate import train
-from landmark_studio.locate.geometry import as_complex, as_points
-from landmark_studio.locate.picture import to_grey
+from landmark_studio.locate.basics.geometry import as_complex, as_points
+from landmark_studio.locate.basics.picture import to_grey
 
 PROJECT = Path(__file__).parents[1]
 SCHEME = builtin_scheme("starter-face")

@@ -1,8 +1,12 @@
 import os
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
 from hypothesis import settings
+from small_sets import pts_set, table_set
+
+from landmark_studio.workspace import Workspace
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 settings.register_profile("quick", max_examples=25, derandomize=True, deadline=None, database=None)
@@ -25,3 +29,20 @@ def user_home(tmp_path_factory, monkeypatch):
     home = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("LANDMARK_STUDIO_HOME", str(home))
     return home
+
+
+@pytest.fixture
+def pts(tmp_path):
+    return pts_set(tmp_path / "pts")
+
+
+@pytest.fixture
+def table(tmp_path):
+    return table_set(tmp_path / "table")
+
+
+@pytest.fixture
+def opened():
+    """`Workspace.open`, closed when the test ends."""
+    with ExitStack() as stack:
+        yield lambda *args, **kwargs: stack.enter_context(Workspace.open(*args, **kwargs))

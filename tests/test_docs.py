@@ -10,7 +10,7 @@ import pytest
 
 import landmark_studio as studio
 from landmark_studio.cli import main
-from landmark_studio.workspace.demo import build_demo
+from landmark_studio.tasks.demo import build_demo
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]

@@ -5,16 +5,16 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from landmark_studio.errors import StudioError
 from landmark_studio.labels import Dataset, Instance, Pixels, Points
-from landmark_studio.locate.arrays import Affine
-from landmark_studio.locate.geometry import (
+from landmark_studio.locate.basics.arrays import Affine
+from landmark_studio.locate.basics.geometry import (
     extent,
     fit_similarity,
     invert,
     procrustes_mean,
     transform,
 )
+from landmark_studio.support.errors import StudioError
 
 SIZE, MARGIN = 256, 0.25
 SMALLEST, LARGEST = 8, 4096

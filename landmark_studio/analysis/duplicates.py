@@ -7,10 +7,10 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from landmark_studio.analysis.parallel import parallel_map
-from landmark_studio.errors import StudioError
 from landmark_studio.labels import Sample
-from landmark_studio.progress import Progress, silent, tracked
+from landmark_studio.support.errors import StudioError
+from landmark_studio.support.parallel import parallel_map
+from landmark_studio.support.progress import Progress, silent, tracked
 
 SIDE = 16  # of the thumbnail that stands for an image
 

@@ -10,11 +10,11 @@ from math import ceil
 
 from landmark_studio.analysis.duplicates import IDENTICAL, NEAR_DUPLICATE, Pair, near_duplicates
 from landmark_studio.analysis.grouping import group_images
-from landmark_studio.analysis.parallel import parallel_map, worth_a_pool
-from landmark_studio.errors import StudioError
 from landmark_studio.labels import Dataset
 from landmark_studio.locate import Model, Settings, train
-from landmark_studio.progress import Progress, silent
+from landmark_studio.support.errors import StudioError
+from landmark_studio.support.parallel import parallel_map, worth_a_pool
+from landmark_studio.support.progress import Progress, silent
 
 FOLDS = 3
 SECONDS_AN_IMAGE = 0.01  # a low guess at the cost of training

@@ -7,8 +7,8 @@ from fnmatch import fnmatchcase
 from itertools import product
 from pathlib import Path, PurePosixPath
 
-from landmark_studio.errors import StudioError
-from landmark_studio.formats.text import Text
+from landmark_studio.formats.syntax.text import Text
+from landmark_studio.support.errors import StudioError
 
 LARGEST_TABLE = 2**28  # bytes
 IMAGE_COLUMNS = ("image", "file", "filename", "path")

@@ -6,7 +6,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from landmark_studio.errors import StudioError
+from landmark_studio.support.errors import StudioError
 
 # Each command is the function of that name in this module of the package.
 COMMANDS = {

@@ -10,7 +10,7 @@ from landmark_studio.analysis.crops import MARGIN, SIZE
 from landmark_studio.cli.options import DatasetPath, Force, with_open_options
 from landmark_studio.cli.output import looking_at, note, progress_bar
 from landmark_studio.formats.source import OpenOptions
-from landmark_studio.wording import counted
+from landmark_studio.support.wording import counted
 
 
 @with_open_options

@@ -7,9 +7,10 @@ from typing import Annotated
 from typer import Option
 
 import landmark_studio as studio
-from landmark_studio.analysis import figures
+from landmark_studio.analysis.evaluation import figures
+from landmark_studio.analysis.evaluation.report import as_json
 from landmark_studio.analysis.folds import FOLDS
-from landmark_studio.analysis.report import as_json
+from landmark_studio.assist.settings import adopt_settings, adopted_settings
 from landmark_studio.cli.options import (
     AsJson,
     Changes,
@@ -24,10 +25,9 @@ from landmark_studio.cli.options import (
     with_open_options,
 )
 from landmark_studio.cli.output import looking_at, note, progress_bar
-from landmark_studio.errors import StudioError
 from landmark_studio.formats.source import OpenOptions, Source
-from landmark_studio.workspace.outputs import check_output
-from landmark_studio.workspace.settings import adopt_settings, adopted_settings
+from landmark_studio.support.errors import StudioError
+from landmark_studio.workspace.outputs.guard import check_output
 
 RULE = "'folder', a table of image and subject (FILE.csv[:COLUMN]), or a name pattern."
 

@@ -10,7 +10,7 @@ import landmark_studio as studio
 from landmark_studio.cli.options import AsJson, DatasetPath, DryRun, Force, with_open_options
 from landmark_studio.cli.output import note, note_unsaved, progress_bar
 from landmark_studio.formats.source import OpenOptions
-from landmark_studio.wording import counted
+from landmark_studio.support.wording import counted
 
 
 @with_open_options

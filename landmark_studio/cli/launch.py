@@ -3,8 +3,8 @@
 import os
 from pathlib import Path
 
-from landmark_studio.errors import StudioError
 from landmark_studio.formats.source import OpenOptions
+from landmark_studio.support.errors import StudioError
 
 
 def launch(
@@ -15,6 +15,6 @@ def launch(
 ) -> int:
     if path is not None and not os.path.exists(path):  # noqa: PTH110
         raise StudioError(f"{path}: there is no such file, folder or command; see --help")
-    from landmark_studio.gui.app import run
+    from landmark_studio.gui.shell.app import run
 
     return run(path, options or OpenOptions(), model, screenshot)

@@ -20,7 +20,7 @@ from landmark_studio.cli.options import (
 )
 from landmark_studio.cli.output import looking_at, note, progress_bar
 from landmark_studio.formats.source import OpenOptions
-from landmark_studio.wording import counted
+from landmark_studio.support.wording import counted
 
 
 @with_open_options
@@ -35,7 +35,7 @@ def train(
     force: Force = False,
 ) -> None:
     """Train a model on a data set's labels."""
-    from landmark_studio.workspace.settings import adopted_settings
+    from landmark_studio.assist.settings import adopted_settings
 
     with looking_at(dataset, options) as workspace, progress_bar() as progress:
         settings = settings_from(preset, changes, adopted_settings(workspace))

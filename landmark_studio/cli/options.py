@@ -8,8 +8,8 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, Option
 
-from landmark_studio.errors import StudioError
 from landmark_studio.formats.source import OpenOptions
+from landmark_studio.support.errors import StudioError
 
 if TYPE_CHECKING:
     from landmark_studio.locate import Settings

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from landmark_studio.formats.source import OpenOptions
-from landmark_studio.progress import Progress
+from landmark_studio.support.progress import Progress
 
 if TYPE_CHECKING:
     from landmark_studio.workspace import Workspace
@@ -33,7 +33,7 @@ def looking_at(dataset: Path, options: OpenOptions) -> Iterator["Workspace"]:
 
 
 def note_unsaved(images: int) -> None:
-    from landmark_studio.wording import counted
+    from landmark_studio.support.wording import counted
 
     if images:
         note(f"Using the unsaved edits to {counted(images, 'image')}.")

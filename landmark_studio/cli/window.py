@@ -28,6 +28,6 @@ def open_window(
 
 def demo(screenshot: Screenshot = None) -> int:
     """Open a small set of portraits with a few wrong labels to fix."""
-    from landmark_studio.workspace.demo import build_demo
+    from landmark_studio.tasks.demo import build_demo
 
     return launch(build_demo(), screenshot=screenshot)

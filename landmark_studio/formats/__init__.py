@@ -1,13 +1,13 @@
 """Image and label files. Coordinates are converted here and nowhere else."""
 
+from landmark_studio.formats.choosing.precedence import AmbiguousLabels
 from landmark_studio.formats.export import plan_export
-from landmark_studio.formats.files import replace_file
-from landmark_studio.formats.images import ImagesNotFound, image_size, read_image
 from landmark_studio.formats.opening import open_source, read_dataset
-from landmark_studio.formats.precedence import AmbiguousLabels
 from landmark_studio.formats.registry import FORMATS, format_names
 from landmark_studio.formats.source import Change, OpenOptions, Plan, Source
 from landmark_studio.formats.table_layout import AmbiguousTable
+from landmark_studio.media.images import ImagesNotFound, image_size, read_image
+from landmark_studio.support.files import replace_file
 
 __all__ = [
     "FORMATS",

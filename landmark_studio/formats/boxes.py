@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from landmark_studio.formats.text import Patch, Span, Text
+from landmark_studio.formats.syntax.text import Patch, Span, Text
 from landmark_studio.labels import Points
 
 Edges = NDArray[np.float64]

@@ -9,7 +9,7 @@ from difflib import SequenceMatcher
 from typing import Any, NamedTuple
 from zlib import crc32
 
-from landmark_studio.formats.text import spliced
+from landmark_studio.formats.syntax.text import spliced
 
 BOX = "\0box"  # names the piece of a box that is a shape of its own, and outlives its points
 

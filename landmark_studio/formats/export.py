@@ -10,14 +10,14 @@ from pathlib import Path
 
 import numpy as np
 
-from landmark_studio.errors import StudioError
-from landmark_studio.formats.images import ImageFile
-from landmark_studio.formats.listing import absolute
-from landmark_studio.formats.patched import PatchedSource
+from landmark_studio.formats.patching.patched import PatchedSource
 from landmark_studio.formats.registry import format_named, format_names
 from landmark_studio.formats.source import Change, OpenOptions, Plan
 from landmark_studio.labels import Dataset, Instances, Sample, Scheme
-from landmark_studio.progress import Progress, silent, tracked
+from landmark_studio.media.images import ImageFile
+from landmark_studio.media.listing import absolute
+from landmark_studio.support.errors import StudioError
+from landmark_studio.support.progress import Progress, silent, tracked
 
 _BY_SUFFIX = {".csv": "csv", ".json": "coco", ".xml": "imglab", ".tps": "tps"}
 

@@ -7,24 +7,24 @@ from dataclasses import replace
 from math import isfinite
 from pathlib import Path
 
-from landmark_studio.errors import StudioError
-from landmark_studio.formats.candidates import Candidate, Candidates, Kind, load
-from landmark_studio.formats.files import peek
-from landmark_studio.formats.listing import IMAGE_SUFFIXES, Listing, absolute
-from landmark_studio.formats.pairing import common_folder
-from landmark_studio.formats.patched import PatchedSource
+from landmark_studio.formats.choosing.candidates import Candidate, Candidates, Kind, load
+from landmark_studio.formats.choosing.precedence import AmbiguousLabels, Usage
+from landmark_studio.formats.patching.pairing import common_folder
+from landmark_studio.formats.patching.patched import PatchedSource
 from landmark_studio.formats.per_image import FilePerImage
-from landmark_studio.formats.precedence import AmbiguousLabels, Usage
 from landmark_studio.formats.registry import (
     PLAIN_TABLE,
     built_in_formats,
     format_named,
     installed_formats,
 )
-from landmark_studio.formats.search import IMAGE_FOLDER, LABEL_FOLDER
 from landmark_studio.formats.source import OpenOptions, Source
 from landmark_studio.labels import Dataset, Sample
-from landmark_studio.progress import Progress, silent, tracked
+from landmark_studio.media.listing import IMAGE_SUFFIXES, Listing, absolute
+from landmark_studio.media.search import IMAGE_FOLDER, LABEL_FOLDER
+from landmark_studio.support.errors import StudioError
+from landmark_studio.support.files import peek
+from landmark_studio.support.progress import Progress, silent, tracked
 
 NO_USAGE = Usage()
 

@@ -9,17 +9,17 @@ from dataclasses import replace
 from pathlib import Path
 from typing import TypeVar
 
-from landmark_studio.errors import StudioError
 from landmark_studio.formats.excerpts import Excerpt
-from landmark_studio.formats.files import peek
-from landmark_studio.formats.items import Items, Lines
-from landmark_studio.formats.limits import MAX_IMAGE_FILE_BYTES
-from landmark_studio.formats.listing import spread
-from landmark_studio.formats.paired import PairedSource
+from landmark_studio.formats.patching.paired import PairedSource
 from landmark_studio.formats.record import Record, Shape
 from landmark_studio.formats.source import Change, Plan, Rewrite
-from landmark_studio.formats.text import Patch, Patches, Span, Text
-from landmark_studio.progress import Progress, silent
+from landmark_studio.formats.syntax.items import Items, Lines
+from landmark_studio.formats.syntax.text import Patch, Patches, Span, Text
+from landmark_studio.media.listing import spread
+from landmark_studio.support.errors import StudioError
+from landmark_studio.support.files import peek
+from landmark_studio.support.limits import MAX_IMAGE_FILE_BYTES
+from landmark_studio.support.progress import Progress, silent
 
 T = TypeVar("T")
 

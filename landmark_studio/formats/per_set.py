@@ -10,17 +10,17 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from landmark_studio.errors import StudioError
-from landmark_studio.formats.files import file_holds, peek, stamp
-from landmark_studio.formats.images import ImageFile, Size
-from landmark_studio.formats.items import Items, Lines
-from landmark_studio.formats.limits import MAX_SET_FILE_BYTES
-from landmark_studio.formats.listing import Listing, refuse_undecodable, relative_name, spread
-from landmark_studio.formats.patched import PatchedSource
+from landmark_studio.formats.patching.patched import PatchedSource
 from landmark_studio.formats.record import Record, Shape
-from landmark_studio.formats.search import ImageFinder, clean_name
 from landmark_studio.formats.source import Change, Plan, SchemeChanged
-from landmark_studio.formats.text import Patch, Patches, Text, encoded, readable
+from landmark_studio.formats.syntax.items import Items, Lines
+from landmark_studio.formats.syntax.text import Patch, Patches, Text, encoded, readable
+from landmark_studio.media.images import ImageFile, Size
+from landmark_studio.media.listing import Listing, refuse_undecodable, relative_name, spread
+from landmark_studio.media.search import ImageFinder, clean_name
+from landmark_studio.support.errors import StudioError
+from landmark_studio.support.files import file_holds, peek, stamp
+from landmark_studio.support.limits import MAX_SET_FILE_BYTES
 
 
 @dataclass

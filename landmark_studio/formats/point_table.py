@@ -11,13 +11,20 @@ from operator import itemgetter
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO
 
-from landmark_studio.formats.limits import MAX_SET_FILE_BYTES
-from landmark_studio.formats.listing import absolute, relative_name
 from landmark_studio.formats.record import Style
-from landmark_studio.formats.search import clean_name
-from landmark_studio.formats.sheet import Row, Sheet, as_path_text, as_text, cell_for, from_text
-from landmark_studio.formats.text import NO_VALUE, Text, quoted, readable
+from landmark_studio.formats.syntax.delimited import (
+    Row,
+    Sheet,
+    as_path_text,
+    as_text,
+    cell_for,
+    from_text,
+)
+from landmark_studio.formats.syntax.text import NO_VALUE, Text, quoted, readable
 from landmark_studio.labels import Instance, Scheme, State
+from landmark_studio.media.listing import absolute, relative_name
+from landmark_studio.media.search import clean_name
+from landmark_studio.support.limits import MAX_SET_FILE_BYTES
 
 COLUMNS = ("image", "instance", "index", "landmark", "x", "y", "state")
 IMAGE_HEADINGS = r"(image|img|file|photo|frame|picture)(file)?(name|path|id)?|path|filepath"

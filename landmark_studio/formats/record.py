@@ -13,9 +13,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from landmark_studio.formats.boxes import box_around
-from landmark_studio.formats.limits import MAX_POINTS
-from landmark_studio.formats.text import Patch, Span, Text
+from landmark_studio.formats.syntax.text import Patch, Span, Text
 from landmark_studio.labels import Instance, Points, State
+from landmark_studio.support.limits import MAX_POINTS
 
 _PLAIN = r"-?[0-9]{1,8}+(?:\.[0-9]*+)?+"
 _PLAIN_LINES = re.compile(rf"\s*+(?:{_PLAIN}[ \t]++{_PLAIN} *+[\r\n]\s*+){{,{MAX_POINTS}}}+")

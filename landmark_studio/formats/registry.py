@@ -4,9 +4,9 @@ from collections.abc import Collection, Iterator
 from functools import cache
 from pkgutil import resolve_name
 
-from landmark_studio.errors import StudioError
-from landmark_studio.formats.files import cause_of
-from landmark_studio.formats.patched import PatchedSource
+from landmark_studio.formats.patching.patched import PatchedSource
+from landmark_studio.support.errors import StudioError
+from landmark_studio.support.files import cause_of
 
 ENTRY_POINT_GROUP = "landmark_studio.formats"
 PLAIN_TABLE = "landmarks.csv"  # where the labels of a plain folder of images go
@@ -20,17 +20,17 @@ _BUILT_IN = {
     "asf": ("asf:Asf", ".asf"),
     "labelme": ("labelme:Labelme", ".json"),
     "ljson": ("ljson:Ljson", ".ljson .json"),
-    "coco": ("coco:Coco", ".json"),
-    "imglab": ("imglab:Imglab", ".xml"),
-    "cvat": ("cvat:Cvat", ".xml"),
+    "coco": ("coco.source:Coco", ".json"),
+    "imglab": ("xml.imglab:Imglab", ".xml"),
+    "cvat": ("xml.cvat:Cvat", ".xml"),
     "tps": ("tps:Tps", ".tps"),
-    "dlc": ("dlc:DeepLabCut", ".csv .h5 .yaml"),
+    "dlc": ("dlc.source:DeepLabCut", ".csv .h5 .yaml"),
     "yolo": ("yolo:Yolo", ".txt .yaml .yml"),
-    "csv": ("long_table:LongTable", _TABLES),
-    "muct": ("face_tables:Muct", ".csv"),
-    "celeba": ("face_tables:CelebA", ".txt"),
-    "wflw": ("face_tables:Wflw", ".txt"),
-    "wide": ("wide_table:WideTable", _TABLES),
+    "csv": ("tables.long_table:LongTable", _TABLES),
+    "muct": ("tables.face_tables:Muct", ".csv"),
+    "celeba": ("tables.face_tables:CelebA", ".txt"),
+    "wflw": ("tables.face_tables:Wflw", ".txt"),
+    "wide": ("tables.wide_table:WideTable", _TABLES),
 }
 _ALIASES = {"dlib": "imglab", "deeplabcut": "dlc", "table": "csv", "long": "csv"}
 
@@ -46,7 +46,7 @@ def format_named(name: str) -> type[PatchedSource]:
     name = name.lower().lstrip(".")
     name = _ALIASES.get(name, name)
     if name in _BUILT_IN:
-        return resolve_name(f"{__package__}.{_BUILT_IN[name][0]}")
+        return resolve_name(f"{__package__}.builtin.{_BUILT_IN[name][0]}")
     if name not in _installed():
         raise StudioError(f"There is no format {name!r}; choose from {', '.join(format_names())}")
     try:

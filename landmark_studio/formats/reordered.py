@@ -8,7 +8,7 @@ import numpy as np
 
 from landmark_studio.formats.source import Change, Plan, Rewrite, Source, Stored
 from landmark_studio.labels import Instances, Scheme
-from landmark_studio.progress import Progress, silent
+from landmark_studio.support.progress import Progress, silent
 
 
 def in_order(source: Source, scheme: Scheme) -> Source:

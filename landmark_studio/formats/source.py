@@ -9,12 +9,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from landmark_studio.errors import StudioError
 from landmark_studio.formats.excerpts import Excerpt
-from landmark_studio.formats.images import ImageFile, ImagesNotFound
-from landmark_studio.formats.listing import spread
 from landmark_studio.labels import Instance, Instances, Scheme
-from landmark_studio.progress import Progress, silent
+from landmark_studio.media.images import ImageFile, ImagesNotFound
+from landmark_studio.media.listing import spread
+from landmark_studio.support.errors import StudioError
+from landmark_studio.support.progress import Progress, silent
 
 
 @dataclass(frozen=True)

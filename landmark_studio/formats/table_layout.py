@@ -9,9 +9,9 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
 
-from landmark_studio.errors import StudioError
-from landmark_studio.formats.images import Size
 from landmark_studio.formats.record import Frame
+from landmark_studio.media.images import Size
+from landmark_studio.support.errors import StudioError
 
 CHOICES = {
     "y_axis": ("down", "up", "centre"),  # "centre" is upwards from the middle of the image

@@ -9,10 +9,10 @@ from difflib import get_close_matches
 import numpy as np
 from numpy.typing import NDArray
 
-from landmark_studio.errors import StudioError
 from landmark_studio.labels.dataset import Dataset
 from landmark_studio.labels.instance import Instance, Points
 from landmark_studio.labels.scheme import Pair, Scheme, builtin_schemes
+from landmark_studio.support.errors import StudioError
 
 Recipes = Mapping[str, tuple[str, ...]]
 """Each point by name, and the points whose mean it is."""

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from landmark_studio.errors import StudioError
+from landmark_studio.support.errors import StudioError
 
 Pair = tuple[int, int]
 

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from landmark_studio.errors import StudioError
 from landmark_studio.labels.scheme import Pair, Scheme, side_pairs
+from landmark_studio.support.errors import StudioError
 
 MOST_POINTS = 1000
 

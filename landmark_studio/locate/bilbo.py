@@ -6,9 +6,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from landmark_studio.labels import Points
-from landmark_studio.locate.geometry import invert, transform
+from landmark_studio.locate.basics.geometry import invert, transform
+from landmark_studio.locate.basics.shape import ShapeModel
 from landmark_studio.locate.settings import Settings
-from landmark_studio.locate.shape import ShapeModel
 from landmark_studio.locate.trace import BilboStep
 
 _MOST_PROJECTIONS = 25  # in one iteration; only a threshold near zero needs as many

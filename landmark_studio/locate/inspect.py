@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from landmark_studio.labels import Points
-from landmark_studio.locate.arrays import Floats
-from landmark_studio.locate.examples import doughnut
-from landmark_studio.locate.features import DIRECTIONS
-from landmark_studio.locate.geometry import compose, similarity
-from landmark_studio.locate.mlll import NEAREST_BACKGROUND, SPACING, Level
+from landmark_studio.locate.basics.arrays import Floats
+from landmark_studio.locate.basics.examples import doughnut
+from landmark_studio.locate.basics.geometry import compose, similarity
+from landmark_studio.locate.features.gradients import DIRECTIONS
+from landmark_studio.locate.joint.level import NEAREST_BACKGROUND, SPACING, Level
 from landmark_studio.locate.model import Model
-from landmark_studio.locate.pixels import background_offsets
-from landmark_studio.locate.prior import RADIUS
+from landmark_studio.locate.paper.pixels import background_offsets
+from landmark_studio.locate.paper.prior import RADIUS
 from landmark_studio.locate.trace import ScoreMap
 
 _GLYPH = 17

@@ -12,22 +12,22 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from landmark_studio.errors import StudioError
 from landmark_studio.labels import Pixels, Points, Scheme
-from landmark_studio.locate import model_file
-from landmark_studio.locate.finder import ObjectFinder, load_finder
-from landmark_studio.locate.following import follow
-from landmark_studio.locate.haar import HaarDetectors
-from landmark_studio.locate.joint import Joint
-from landmark_studio.locate.mlll import Level
-from landmark_studio.locate.picture import Picture
+from landmark_studio.locate.basics import model_file
+from landmark_studio.locate.basics.picture import Picture
+from landmark_studio.locate.basics.shape import ShapeModel
+from landmark_studio.locate.finding.finder import ObjectFinder, load_finder
+from landmark_studio.locate.joint.following import follow
+from landmark_studio.locate.joint.level import Level
+from landmark_studio.locate.joint.search import Joint
+from landmark_studio.locate.paper.haar import HaarDetectors
+from landmark_studio.locate.paper.pixels import PixelScorer, load_subspaces
+from landmark_studio.locate.paper.prior import Histograms, Prior
+from landmark_studio.locate.paper.subspace import Subspace
 from landmark_studio.locate.pipeline import METHODS, Locator, Run, Scorer
-from landmark_studio.locate.pixels import PixelScorer, load_subspaces
-from landmark_studio.locate.prior import Histograms, Prior
 from landmark_studio.locate.settings import Settings, Stage
-from landmark_studio.locate.shape import ShapeModel
-from landmark_studio.locate.subspace import Subspace
 from landmark_studio.locate.trace import Result
+from landmark_studio.support.errors import StudioError
 
 Methods = Iterable[str] | None
 

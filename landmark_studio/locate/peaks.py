@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from landmark_studio.labels import Points
-from landmark_studio.locate.geometry import transform
+from landmark_studio.locate.basics.geometry import transform
 from landmark_studio.locate.trace import ScoreMap
 
 

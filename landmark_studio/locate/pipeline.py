@@ -11,11 +11,11 @@ import numpy as np
 
 from landmark_studio.labels import Points
 from landmark_studio.locate import bilbo
-from landmark_studio.locate.arrays import Affine
-from landmark_studio.locate.geometry import compose, invert, transform
-from landmark_studio.locate.joint import Fit
+from landmark_studio.locate.basics.arrays import Affine
+from landmark_studio.locate.basics.geometry import compose, invert, transform
+from landmark_studio.locate.basics.picture import Picture
+from landmark_studio.locate.joint.search import Fit
 from landmark_studio.locate.peaks import best_points
-from landmark_studio.locate.picture import Picture
 from landmark_studio.locate.trace import Pass, Result, ScoreMap
 
 if TYPE_CHECKING:

@@ -8,8 +8,8 @@ from enum import IntEnum
 from fnmatch import fnmatchcase
 from typing import Any
 
-from landmark_studio.errors import StudioError
 from landmark_studio.labels import Scheme
+from landmark_studio.support.errors import StudioError
 
 Value = bool | int | float | str
 _TRUTH = {"true": True, "yes": True, "on": True, "1": True}

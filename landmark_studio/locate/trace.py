@@ -14,10 +14,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from landmark_studio.labels import Points
-from landmark_studio.locate.arrays import Affine
+from landmark_studio.locate.basics.arrays import Affine
 
 if TYPE_CHECKING:
-    from landmark_studio.locate.joint import Fit
+    from landmark_studio.locate.joint.search import Fit
 
 
 @dataclass(frozen=True)

@@ -8,19 +8,19 @@ from itertools import chain
 
 import numpy as np
 
-from landmark_studio.errors import StudioError
 from landmark_studio.labels import Dataset, Pixels
-from landmark_studio.locate.examples import Examples
-from landmark_studio.locate.finder import FinderFit, train_finder
-from landmark_studio.locate.haar import train_haar
-from landmark_studio.locate.joint_training import train_joint
+from landmark_studio.locate.basics.examples import Examples
+from landmark_studio.locate.basics.picture import to_grey
+from landmark_studio.locate.basics.shape import fit_shape_model
+from landmark_studio.locate.finding.finder import FinderFit, train_finder
+from landmark_studio.locate.joint.training import train_joint
 from landmark_studio.locate.model import Model
-from landmark_studio.locate.picture import to_grey
-from landmark_studio.locate.pixels import rebuild_subspaces, train_subspaces
-from landmark_studio.locate.prior import fit_histograms
+from landmark_studio.locate.paper.haar import train_haar
+from landmark_studio.locate.paper.pixels import rebuild_subspaces, train_subspaces
+from landmark_studio.locate.paper.prior import fit_histograms
 from landmark_studio.locate.settings import PRESETS, Settings, Stage
-from landmark_studio.locate.shape import fit_shape_model
-from landmark_studio.progress import Progress, silent
+from landmark_studio.support.errors import StudioError
+from landmark_studio.support.progress import Progress, silent
 
 
 def train(

@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import TypeVar
 
-from landmark_studio.progress import Progress
+from landmark_studio.support.progress import Progress
 
 T = TypeVar("T")
 

@@ -2,9 +2,9 @@
 
 from dataclasses import replace
 
-from landmark_studio.errors import StudioError
 from landmark_studio.labels import Instances
-from landmark_studio.workspace.differences import by_key
+from landmark_studio.labels.differences import by_key
+from landmark_studio.support.errors import StudioError
 
 
 def checked(image: str, now: Instances, new: Instances, stored: Instances, size: int) -> Instances:

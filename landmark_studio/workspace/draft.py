@@ -6,18 +6,13 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from dataclasses import replace
 
-from landmark_studio.errors import StudioError
 from landmark_studio.labels import Instances
-from landmark_studio.workspace.differences import (
-    Difference,
-    differences,
-    is_same,
-    is_unsaved,
-)
+from landmark_studio.labels.differences import Difference, differences, is_same, is_unsaved
+from landmark_studio.labels.merge import Conflict, Merged, Side, merge, merge_change
+from landmark_studio.support.errors import StudioError
+from landmark_studio.support.locks import Lock
 from landmark_studio.workspace.identity import Reading
 from landmark_studio.workspace.journal import Store
-from landmark_studio.workspace.locks import Lock
-from landmark_studio.workspace.merge import Conflict, Merged, Side, merge, merge_change
 from landmark_studio.workspace.view import View
 
 APPLIED = "applied"  # the kind of mark that names the draft of the last `apply`

@@ -10,17 +10,17 @@ from pathlib import Path, PurePosixPath
 
 import numpy as np
 
-from landmark_studio.errors import StudioError
-from landmark_studio.formats.files import stamp
-from landmark_studio.formats.listing import spread
 from landmark_studio.formats.source import Source
 from landmark_studio.labels import Scheme
+from landmark_studio.media.listing import spread
+from landmark_studio.support.errors import StudioError
+from landmark_studio.support.files import stamp
 from landmark_studio.workspace.identity import recognise
 from landmark_studio.workspace.journal import Store, renaming, unsaved
 from landmark_studio.workspace.journal.frames import Frame, schemes_by_view
 from landmark_studio.workspace.journal.records import Picture
-from landmark_studio.workspace.originals import FileChange, read_content
 from landmark_studio.workspace.pictures import is_at, picture_at
+from landmark_studio.workspace.save.originals import FileChange, read_content
 from landmark_studio.workspace.view import View, split_view_name
 
 IMAGE_MARKS = ("excluded", "kept")  # the kinds of mark whose keys are images

@@ -7,8 +7,8 @@ from datetime import UTC, datetime
 import numpy as np
 
 from landmark_studio.labels import Author, Instance, Instances, State
-from landmark_studio.workspace.differences import Difference, changed, differences
-from landmark_studio.workspace.merge import Position, position
+from landmark_studio.labels.differences import Difference, changed, differences
+from landmark_studio.labels.merge import Position, position
 from landmark_studio.workspace.view import View
 
 

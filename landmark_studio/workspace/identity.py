@@ -13,8 +13,8 @@ import numpy as np
 
 from landmark_studio.formats.source import Stored
 from landmark_studio.labels import Author, Instance, Instances
+from landmark_studio.labels.differences import changed, moved
 from landmark_studio.labels.matching import known_mean, mean_distance, shape_radius
-from landmark_studio.workspace.differences import changed, moved
 
 READ_BACK = 1e-3  # pixels between a point as it was meant and as it is read back
 NEAR = 0.5  # radii of a shape, within which another is probably the same object

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from landmark_studio.errors import StudioError
 from landmark_studio.labels import Edit, Instance, Instances
-from landmark_studio.wording import counted
-from landmark_studio.workspace.differences import by_key, changed, labels_of, taking
+from landmark_studio.labels.differences import by_key, changed, labels_of, taking
+from landmark_studio.support.errors import StudioError
+from landmark_studio.support.wording import counted
 from landmark_studio.workspace.workspace import Workspace
 
 LISTED_APART = 8  # changed points of one instance; more are listed as one change

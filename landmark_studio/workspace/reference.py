@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from landmark_studio.formats import OpenOptions
-from landmark_studio.progress import Progress
+from landmark_studio.support.progress import Progress
 from landmark_studio.workspace.workspace import Workspace
 
 

@@ -6,11 +6,11 @@ from contextlib import closing, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from landmark_studio.errors import StudioError
-from landmark_studio.formats.listing import absolute
 from landmark_studio.formats.registry import PLAIN_TABLE
 from landmark_studio.formats.source import OpenOptions, Source
-from landmark_studio.wording import counted
+from landmark_studio.media.listing import absolute
+from landmark_studio.support.errors import StudioError
+from landmark_studio.support.wording import counted
 from landmark_studio.workspace.journal import Journal, unsaved
 from landmark_studio.workspace.journal.unsaved import UnsavedInstance
 from landmark_studio.workspace.view import View, split_view_name

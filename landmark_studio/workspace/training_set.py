@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, TypeVar
 
 from landmark_studio.labels import Dataset, Sample
-from landmark_studio.progress import Progress, silent
+from landmark_studio.support.progress import Progress, silent
 
 if TYPE_CHECKING:
     from landmark_studio.workspace.workspace import Workspace

@@ -1,12 +1,12 @@
 """Undo and redo. Each is a merge, so that what others have changed since the step stays."""
 
 from landmark_studio.labels import Edit, Instance, Instances
-from landmark_studio.progress import Progress, silent
+from landmark_studio.labels.differences import Difference, by_key, is_same
+from landmark_studio.labels.merge import replayed
+from landmark_studio.support.progress import Progress, silent
 from landmark_studio.workspace.batches import batches
-from landmark_studio.workspace.differences import Difference, by_key, is_same
 from landmark_studio.workspace.draft import Draft
 from landmark_studio.workspace.journal.steps import Step
-from landmark_studio.workspace.merge import replayed
 
 BATCH = 40  # images to a transaction
 

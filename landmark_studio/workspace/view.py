@@ -6,12 +6,12 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
-from landmark_studio.errors import StudioError
 from landmark_studio.formats.excerpts import Excerpt
-from landmark_studio.formats.listing import relative_name
 from landmark_studio.formats.source import Source
 from landmark_studio.labels import Instance, Scheme
-from landmark_studio.workspace.differences import by_key
+from landmark_studio.labels.differences import by_key
+from landmark_studio.media.listing import relative_name
+from landmark_studio.support.errors import StudioError
 from landmark_studio.workspace.identity import Reading, recognise
 from landmark_studio.workspace.journal import Journal, Store
 from landmark_studio.workspace.journal.frames import Frame, schemes_by_view

@@ -11,23 +11,28 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any, Literal, Self
 
-from landmark_studio.errors import StudioError
 from landmark_studio.formats import ImagesNotFound, open_source
 from landmark_studio.formats.reordered import file_order
 from landmark_studio.formats.source import OpenOptions, Source
 from landmark_studio.labels import Dataset, Edit, Instances, Sample, Scheme, builtin_scheme
-from landmark_studio.progress import Progress, silent, tracked
-from landmark_studio.wording import counted
-from landmark_studio.workspace import following, reopening, restoring, saving, undo
+from landmark_studio.labels.differences import Difference, differences, labels_of
+from landmark_studio.labels.merge import Conflict, Side, laid_over
+from landmark_studio.labels.proposals import with_proposals
+from landmark_studio.support.errors import StudioError
+from landmark_studio.support.progress import Progress, silent, tracked
+from landmark_studio.support.wording import counted
+from landmark_studio.workspace import following, reopening, undo
 from landmark_studio.workspace.checked_edits import checked
-from landmark_studio.workspace.choices import open_as_chosen, remember, remember_if_emptied
-from landmark_studio.workspace.differences import Difference, differences, labels_of
 from landmark_studio.workspace.draft import APPLIED, Draft
 from landmark_studio.workspace.history import Correction, corrections
 from landmark_studio.workspace.journal import Journal
-from landmark_studio.workspace.merge import Conflict, Side, laid_over
-from landmark_studio.workspace.proposals import with_proposals
-from landmark_studio.workspace.save_jobs import change_of
+from landmark_studio.workspace.remembered.choices import (
+    open_as_chosen,
+    remember,
+    remember_if_emptied,
+)
+from landmark_studio.workspace.save import restoring, saving
+from landmark_studio.workspace.save.save_jobs import change_of
 from landmark_studio.workspace.stranded import Stranded, discard_stranded, find_stranded
 from landmark_studio.workspace.training_set import training_set
 from landmark_studio.workspace.view import View

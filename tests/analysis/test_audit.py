@@ -18,11 +18,11 @@ from landmark_studio.analysis.audit.run import audit_stages
 from landmark_studio.analysis.audit.support import Evidence
 from landmark_studio.analysis.audit.usual import Usual, mean_shape
 from landmark_studio.analysis.duplicates import signature
-from landmark_studio.errors import StudioError
 from landmark_studio.formats import open_source, read_dataset
-from landmark_studio.formats.images import ImageFile
 from landmark_studio.labels import Dataset, Instance, Sample, Scheme
-from landmark_studio.progress import silent
+from landmark_studio.media.images import ImageFile
+from landmark_studio.support.errors import StudioError
+from landmark_studio.support.progress import silent
 
 SCHEME = Scheme("Ring", tuple("abcdefghijkl"), mirror=((0, 6), (1, 5), (2, 4)), ruler=(0, 6))
 

@@ -3,11 +3,16 @@
 import numpy as np
 import pytest
 
-from landmark_studio.analysis.diagnosis import match_cases, outside_regions, report_passes, tally
+from landmark_studio.analysis.evaluation.diagnosis import (
+    match_cases,
+    outside_regions,
+    report_passes,
+    tally,
+)
 from landmark_studio.labels import Dataset, Instance, Sample, Scheme
 from landmark_studio.labels.derive import Derivation
 from landmark_studio.locate import Settings, bilbo
-from landmark_studio.locate.shape import fit_shape_model
+from landmark_studio.locate.basics.shape import fit_shape_model
 from landmark_studio.locate.trace import BilboStep, Pass, ScoreMap
 
 # Five columns and three rows, two pixels apart and turned a quarter: x 95 to 101, y 49 to 59.

@@ -3,8 +3,8 @@ import numpy as np
 
 from landmark_studio.analysis import duplicates
 from landmark_studio.analysis.duplicates import IDENTICAL, near_duplicates, similar_pairs
-from landmark_studio.errors import StudioError
 from landmark_studio.labels import Sample
+from landmark_studio.support.errors import StudioError
 
 
 def picture(seed):

@@ -5,7 +5,7 @@ from posed_portraits import QUICK, portraits
 from landmark_studio.analysis.duplicates import Pair
 from landmark_studio.analysis.folds import assign_folds, split_folds, train_folds
 from landmark_studio.analysis.grouping import group_images, images_like, match_names
-from landmark_studio.errors import StudioError
+from landmark_studio.support.errors import StudioError
 
 
 def test_no_image_gets_a_model_that_saw_it_or_its_copy():

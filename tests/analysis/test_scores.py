@@ -6,12 +6,12 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 
-from landmark_studio.analysis import figures
-from landmark_studio.analysis.report import evaluation_report
-from landmark_studio.analysis.scores import Evaluation, Measure
-from landmark_studio.errors import StudioError
+from landmark_studio.analysis.evaluation import figures
+from landmark_studio.analysis.evaluation.report import evaluation_report
+from landmark_studio.analysis.evaluation.scores import Evaluation, Measure
 from landmark_studio.labels import builtin_scheme
 from landmark_studio.labels.derive import select_points
+from landmark_studio.support.errors import StudioError
 
 FACE = np.array([[0.0, 0], [50, 0], [25, 30], [25, 120]])
 

@@ -9,7 +9,7 @@ from PIL import Image
 from small_sets import contents, write_pts
 
 import landmark_studio as studio
-from landmark_studio.workspace.tasks import predict as predicting
+from landmark_studio.tasks import predict as predicting
 
 EYES_NOSE_MOUTH = np.array([[203.5, 101.0], [246.5, 103.5], [224.0, 127.0], [223.0, 146.0]])
 

@@ -12,7 +12,7 @@ from small_sets import SHAPE, contents, move, pts_set, shifted, table_set, write
 
 import landmark_studio as studio
 from landmark_studio import Edit, StudioError, Workspace, WouldReplace
-from landmark_studio.workspace import outputs
+from landmark_studio.workspace.outputs import guard as outputs
 
 FOLDER_FORMATS = ["pts", "tem", "asf", "ljson", "labelme", "yolo", "dlc"]
 FILE_FORMATS = ["csv", "wide", "coco", "imglab", "cvat", "tps", "muct", "celeba"]

@@ -7,11 +7,11 @@ import sys
 
 import numpy as np
 import pytest
-from formats.kit import exported, save, snapshot, write
+from format_kit import exported, save, snapshot, write
 
-from landmark_studio.errors import StudioError
 from landmark_studio.formats import FORMATS, Change, OpenOptions, open_source
 from landmark_studio.labels import Instance
+from landmark_studio.support.errors import StudioError
 
 JUNK = [
     *b'- , ; { } [ ] < > / " \' = # : . 0 -1 nan inf 1e999 null true [] {} "" x <!-- &'.split(),
@@ -116,7 +116,7 @@ def test_input_beyond_a_limit_is_refused(tmp_path, name):
 CAPPED = """
 import resource, sys
 from pathlib import Path
-from landmark_studio.errors import StudioError
+from landmark_studio.support.errors import StudioError
 from landmark_studio.formats import open_source, read_image
 import PIL.Image
 with open("/proc/self/statm") as file:

@@ -6,7 +6,7 @@ import shutil
 
 import numpy as np
 import pytest
-from formats.kit import (
+from format_kit import (
     carry_out,
     dataset_in,
     edit,

@@ -4,11 +4,11 @@ import base64
 import json
 
 import pytest
-from formats.kit import add, carry_out, mark, move, picture, points, save, write
+from format_kit import add, carry_out, mark, move, picture, points, save, write
 
-from landmark_studio.errors import StudioError
 from landmark_studio.formats import Change, OpenOptions, open_source, plan_export, read_dataset
 from landmark_studio.labels import State
+from landmark_studio.support.errors import StudioError
 
 
 def point(label, x, group=None, **more):

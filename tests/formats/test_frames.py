@@ -4,7 +4,7 @@ import json
 
 import numpy as np
 import pytest
-from formats.kit import ANIMAL, carry_out, move, points, save, write
+from format_kit import ANIMAL, carry_out, move, points, save, write
 from PIL import Image
 
 from landmark_studio.formats import OpenOptions, open_source, plan_export, read_dataset

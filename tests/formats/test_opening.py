@@ -4,9 +4,8 @@ import subprocess
 import sys
 
 import pytest
-from formats.kit import ANIMAL, add, exported, move, points, save, write
+from format_kit import ANIMAL, add, exported, move, points, save, write
 
-from landmark_studio.errors import StudioError
 from landmark_studio.formats import (
     FORMATS,
     Change,
@@ -15,9 +14,10 @@ from landmark_studio.formats import (
     format_names,
     open_source,
     registry,
-    text,
 )
-from landmark_studio.formats.listing import in_natural_order
+from landmark_studio.formats.syntax import text
+from landmark_studio.media.listing import in_natural_order
+from landmark_studio.support.errors import StudioError
 
 
 def pts(count=3, x=10):

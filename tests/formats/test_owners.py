@@ -8,11 +8,11 @@ from xml.etree import ElementTree
 import numpy as np
 import pytest
 import yaml
-from formats.kit import add, exported, mark, move, points, save, write
+from format_kit import add, exported, mark, move, points, save, write
 
-from landmark_studio.errors import StudioError
 from landmark_studio.formats import Change, OpenOptions, open_source
 from landmark_studio.labels import State
+from landmark_studio.support.errors import StudioError
 
 # PyTables warns of its own attributes when pandas writes these tests' files.
 pytestmark = pytest.mark.filterwarnings("ignore:.*pickle")

@@ -6,12 +6,12 @@ import pickle
 
 import numpy as np
 import pytest
-from formats.kit import ANIMAL, add, mark, move, points, save, write
+from format_kit import ANIMAL, add, mark, move, points, save, write
 
-from landmark_studio.errors import StudioError
 from landmark_studio.formats import AmbiguousTable, Change, OpenOptions, open_source
 from landmark_studio.formats.point_table import PointWriter, read_rows
 from landmark_studio.labels import Instance, Scheme, State
+from landmark_studio.support.errors import StudioError
 
 LONG = "image,instance,index,landmark,x,y,state\n"
 LONG += "a.png,0,0,nose,1.5,2,visible\na.png,0,1,ear,3,4,visible\n"

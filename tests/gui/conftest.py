@@ -7,10 +7,10 @@ from driver import Driver
 from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication
 
-from landmark_studio.gui.window import Window
+from landmark_studio.assist.jobs import stop_idle_processes
+from landmark_studio.gui.shell.window import Window
+from landmark_studio.tasks.demo import build_demo
 from landmark_studio.workspace import Workspace
-from landmark_studio.workspace.demo import build_demo
-from landmark_studio.workspace.jobs import stop_idle_processes
 
 
 @pytest.fixture(scope="session")

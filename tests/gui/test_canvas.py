@@ -10,7 +10,7 @@ from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QApplication
 
 from landmark_studio.gui.canvas.heatmap import Heat
-from landmark_studio.locate.geometry import similarity, transform
+from landmark_studio.locate.basics.geometry import similarity, transform
 
 
 def centroid(weights):

@@ -11,15 +11,15 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QDialogButtonBox, QFileDialog, QLineEdit
 
-from landmark_studio.analysis.diagnosis import tally
+from landmark_studio.analysis.evaluation.diagnosis import tally
+from landmark_studio.assist.debugging import bilbo_cases
+from landmark_studio.assist.settings import adopted_settings
 from landmark_studio.gui.canvas.heatmap import Heat, traced_pass
-from landmark_studio.gui.debugger.runners_up import runners_up
-from landmark_studio.gui.debugger.settings_dialog import SettingsDialog
+from landmark_studio.gui.features.debugger.runners_up import runners_up
+from landmark_studio.gui.features.debugger.settings_dialog import SettingsDialog
 from landmark_studio.locate import SETTINGS, Settings, preset, train
 from landmark_studio.workspace import Workspace
-from landmark_studio.workspace.debugging import bilbo_cases
 from landmark_studio.workspace.reference import Reference
-from landmark_studio.workspace.settings import adopted_settings
 
 Key, OK = Qt.Key, QDialogButtonBox.StandardButton.Ok
 

@@ -7,7 +7,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog
 
 import landmark_studio as studio
-from landmark_studio.workspace.settings import adopt_settings, adopted_settings
+from landmark_studio.assist.settings import adopt_settings, adopted_settings
 
 
 @pytest.fixture
@@ -84,7 +84,7 @@ def test_predictions_are_evaluated_and_loaded_as_a_layer(driver, tmp_path):
     pick(driver, panel.source, "L")
     give_file(driver, tmp_path / "theirs.csv")
     assert panel.rows.table.rows[0][:2] == ["predictions", pytest.approx(0, abs=0.01)]
-    assert driver.bench.features["debugger.feature"].path == tmp_path / "theirs.csv"
+    assert driver.bench.features["debugger.commands"].path == tmp_path / "theirs.csv"
 
 
 def test_crops_are_exported_from_the_menu(driver, tmp_path):

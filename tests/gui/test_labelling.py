@@ -11,9 +11,10 @@ from PySide6.QtWidgets import QDialogButtonBox, QFileDialog, QLineEdit
 from small_sets import write_pts
 
 from landmark_studio import Model, Settings, train
-from landmark_studio.gui.scheme_dialog import SchemeDialog
-from landmark_studio.workspace import Workspace, jobs
-from landmark_studio.workspace.settings import adopt_settings
+from landmark_studio.assist import jobs
+from landmark_studio.assist.settings import adopt_settings
+from landmark_studio.gui.features.labelling.scheme_dialog import SchemeDialog
+from landmark_studio.workspace import Workspace
 
 KITE = np.array([(-55, 0), (10, -32), (60, 4), (14, 36)], float)
 
@@ -70,9 +71,9 @@ def test_a_new_set_is_labelled_saved_and_taken_up_again(start, kites):
     user.settle()
     assert user.session.predictor.models.trained.full.instances == 2
     assert "Error" in user.bench.drawer.open("labelling").error.text()
-    assert user.bench.features["labelling"].latest.pixels < 5
+    assert user.bench.features["labelling.commands"].latest.pixels < 5
 
-    doubt = user.bench.features["labelling"].latest.doubt
+    doubt = user.bench.features["labelling.commands"].latest.doubt
     assert len(set(doubt.values())) == 4
     user.press("G")
     assert user.session.image == max(doubt, key=doubt.get)

@@ -77,7 +77,7 @@ import sys
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 from driver import Driver
-from landmark_studio.gui.window import Window
+from landmark_studio.gui.shell.window import Window
 from landmark_studio.workspace import Workspace
 
 app = QApplication([])

@@ -13,9 +13,9 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QDialog, QDialogButtonBox
 from small_sets import move, pts_set
 
-from landmark_studio.gui.panels.drawer import PANELS
-from landmark_studio.gui.session import Session
-from landmark_studio.gui.source_dialog import SourceDialog
+from landmark_studio.gui.features.files.source_dialog import SourceDialog
+from landmark_studio.gui.session.session import Session
+from landmark_studio.gui.shell.drawer import PANELS
 from landmark_studio.workspace import Workspace
 
 CATEGORIES = [{"id": 1, "name": "moth", "keypoints": ["left", "right"]}]

@@ -10,10 +10,10 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog, QPushButton
 
 import landmark_studio as studio
-from landmark_studio.gui import app
-from landmark_studio.gui.export_dialog import ExportDialog
-from landmark_studio.gui.labels_dialog import LabelsDialog
-from landmark_studio.gui.source_dialog import SourceDialog
+from landmark_studio.gui.features.files.export_dialog import ExportDialog
+from landmark_studio.gui.features.files.labels_dialog import LabelsDialog
+from landmark_studio.gui.features.files.source_dialog import SourceDialog
+from landmark_studio.gui.shell import app
 
 THEIRS = b"image,instance,index,landmark,x,y,state\na.png,0,0,nose,1,2,visible\n"
 

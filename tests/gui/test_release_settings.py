@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QApplication
 
-from landmark_studio.gui.window import Window
+from landmark_studio.gui.shell.window import Window
 
 RELEASE = Path(__file__).parents[1] / "release" / "0.1.0"
 

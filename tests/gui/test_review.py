@@ -11,10 +11,10 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QDialog, QFileDialog
 
 import landmark_studio as studio
+from landmark_studio.assist.review import Status
 from landmark_studio.labels import Author
+from landmark_studio.tasks.demo import SHIFTED, SLIPS, SWAPPED
 from landmark_studio.workspace import Workspace
-from landmark_studio.workspace.demo import SHIFTED, SLIPS, SWAPPED
-from landmark_studio.workspace.review import Status
 
 SPOILED = {f"{name}.jpg" for name in (*SLIPS, *SWAPPED, *SHIFTED)}
 
@@ -33,7 +33,7 @@ def user(start, demo, demo_audit):
 
 
 def review_of(user):
-    return user.bench.features["reviewing"].review
+    return user.bench.features["review.commands"].review
 
 
 def saved(folder):
@@ -178,7 +178,7 @@ def test_accepting_many_is_previewed_and_is_one_undo_step(user, demo_audit, monk
     assert not workspace.unsaved
     QTest.mouseClick(dialog.grid.viewport(), LEFT, pos=dialog.grid.rect_of(1).center())
     assert dialog.button.text() == "Accept 3 Proposals"
-    monkeypatch.setattr("landmark_studio.gui.accept_dialog.AT_ONCE", 2)
+    monkeypatch.setattr("landmark_studio.gui.features.review.accept_dialog.AT_ONCE", 2)
     QTest.mouseClick(dialog.button, LEFT)
     user.until(lambda: "Accepted 3" in user.notice)
     assert workspace.unsaved == SPOILED - {demo_audit.suspects[1].image}

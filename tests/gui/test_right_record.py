@@ -11,7 +11,7 @@ from small_sets import SHAPE, move, pts_set, shifted, write_image
 
 from landmark_studio import Edit, Instance, Workspace
 from landmark_studio.gui.canvas.others import CROWD
-from landmark_studio.gui.session import INSTANCES_AT_ONCE
+from landmark_studio.gui.session.session import INSTANCES_AT_ONCE
 from landmark_studio.labels import Author
 
 PAIR = """scorer,,,me,me,me,me,me,me,me,me

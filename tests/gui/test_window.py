@@ -13,12 +13,12 @@ from PySide6.QtGui import QDragEnterEvent, QDropEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication, QFileDialog
 
-from landmark_studio.gui.app import report_exceptions
-from landmark_studio.gui.export_dialog import ExportDialog
-from landmark_studio.gui.keys_dialog import KeysDialog
-from landmark_studio.gui.prefetch import Prefetcher
-from landmark_studio.gui.source_dialog import SourceDialog
-from landmark_studio.gui.table_dialog import TableDialog
+from landmark_studio.gui.features.files.export_dialog import ExportDialog
+from landmark_studio.gui.features.files.source_dialog import SourceDialog
+from landmark_studio.gui.features.files.table_dialog import TableDialog
+from landmark_studio.gui.session.prefetch import Prefetcher
+from landmark_studio.gui.shell.app import report_exceptions
+from landmark_studio.gui.shell.keys_dialog import KeysDialog
 
 
 def choose(box, text):

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from landmark_studio.errors import StudioError
 from landmark_studio.labels import Instance, Scheme, State, builtin_scheme
 from landmark_studio.labels.derive import match_schemes, select_points
+from landmark_studio.support.errors import StudioError
 
 BIOID, IBUG, PAPER = map(builtin_scheme, ["bioid-20", "ibug-68", "paper-4"])
 POINTS = np.random.default_rng(0).uniform(0, 100, (68, 2))

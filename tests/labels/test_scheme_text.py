@@ -1,8 +1,8 @@
 import pytest
 
-from landmark_studio.errors import StudioError
 from landmark_studio.labels import builtin_schemes
 from landmark_studio.labels.scheme_text import parse_scheme, scheme_text
+from landmark_studio.support.errors import StudioError
 
 
 def test_chains_become_edges_and_sides_pair_up():

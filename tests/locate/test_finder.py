@@ -9,13 +9,13 @@ import cv2
 import numpy as np
 import pytest
 
-from landmark_studio.errors import Cancelled, StudioError
 from landmark_studio.formats import open_source, read_dataset
 from landmark_studio.labels import Dataset, Instance, Sample, Scheme
-from landmark_studio.locate import cascade, cells
-from landmark_studio.locate.finder import MOST_INSTANCES, load_finder, train_finder
-from landmark_studio.locate.geometry import fit_similarity, rectangle, similarity, transform
-from landmark_studio.locate.picture import Picture
+from landmark_studio.locate.basics.geometry import fit_similarity, rectangle, similarity, transform
+from landmark_studio.locate.basics.picture import Picture
+from landmark_studio.locate.finding import cascade, cells
+from landmark_studio.locate.finding.finder import MOST_INSTANCES, load_finder, train_finder
+from landmark_studio.support.errors import Cancelled, StudioError
 
 FISH = np.array([(30, 0), (12, -14), (-14, -5), (-30, -13), (-30, 13), (-14, 5), (12, 12.0)])
 FACE = np.array([(203.5, 101), (246.5, 103.5), (224, 127), (203, 141), (245, 143)])

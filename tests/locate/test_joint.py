@@ -9,18 +9,24 @@ import pytest
 from posed_portraits import portrait, portraits
 from scipy.stats import multivariate_normal
 
-from landmark_studio.errors import StudioError
 from landmark_studio.formats import open_source, read_dataset
 from landmark_studio.labels import Dataset, Instance, Sample, Scheme
 from landmark_studio.locate import Model, train
-from landmark_studio.locate.detection import Detection
-from landmark_studio.locate.features import CHANNELS, MIRRORED_CHANNELS, gradient_features
-from landmark_studio.locate.finder import ObjectFinder
-from landmark_studio.locate.geometry import as_complex, as_points, invert, similarity, transform
-from landmark_studio.locate.joint import CHI_SQUARED_90
-from landmark_studio.locate.mlll import REACH, SPACING, Scan
-from landmark_studio.locate.posterior import solve
-from landmark_studio.locate.shape_prior import fit_shape_prior
+from landmark_studio.locate.basics.geometry import (
+    as_complex,
+    as_points,
+    invert,
+    similarity,
+    transform,
+)
+from landmark_studio.locate.features.gradients import CHANNELS, MIRRORED_CHANNELS, gradient_features
+from landmark_studio.locate.finding.detection import Detection
+from landmark_studio.locate.finding.finder import ObjectFinder
+from landmark_studio.locate.joint.level import REACH, SPACING, Scan
+from landmark_studio.locate.joint.posterior import solve
+from landmark_studio.locate.joint.search import CHI_SQUARED_90
+from landmark_studio.locate.joint.shape_prior import fit_shape_prior
+from landmark_studio.support.errors import StudioError
 
 # A kite whose mirror axis is slanted in the image.
 KITE = np.array([0, 22 - 26j, 22 + 26j, 52 - 14j, 52 + 14j, 80]) * np.exp(0.7j)

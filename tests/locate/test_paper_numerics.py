@@ -6,14 +6,14 @@ from scipy.signal import correlate2d
 from scipy.stats import multivariate_normal
 
 from landmark_studio.locate import ScoreMap, Settings, bilbo
-from landmark_studio.locate.arsvd import Arsvd
-from landmark_studio.locate.correlation import Spatial, Spectral
-from landmark_studio.locate.geometry import rectangle, similarity, transform
-from landmark_studio.locate.haar import boost
+from landmark_studio.locate.basics.geometry import rectangle, similarity, transform
+from landmark_studio.locate.basics.shape import ShapeModel, fit_shape_model
+from landmark_studio.locate.paper.arsvd import Arsvd
+from landmark_studio.locate.paper.correlation import Spatial, Spectral
+from landmark_studio.locate.paper.haar import boost
+from landmark_studio.locate.paper.pixels import background_offsets
+from landmark_studio.locate.paper.subspace import Statistics, build_subspace
 from landmark_studio.locate.peaks import best_points, ranked_peaks
-from landmark_studio.locate.pixels import background_offsets
-from landmark_studio.locate.shape import ShapeModel, fit_shape_model
-from landmark_studio.locate.subspace import Statistics, build_subspace
 
 BOX = rectangle((0, 0), (1, 1))
 

@@ -12,14 +12,15 @@ import numpy as np
 import pytest
 from posed_portraits import QUICK, portrait, portraits
 
-from landmark_studio.errors import Cancelled, StudioError
 from landmark_studio.formats import open_source, read_dataset
 from landmark_studio.labels import Author, Instance, Sample, builtin_scheme
 from landmark_studio.labels.matching import match_shapes
-from landmark_studio.locate import Found, Model, inspect, model_file, preset, starter_model, train
-from landmark_studio.locate.geometry import invert, similarity, transform
+from landmark_studio.locate import Found, Model, inspect, preset, starter_model, train
+from landmark_studio.locate.basics import model_file
+from landmark_studio.locate.basics.geometry import invert, similarity, transform
+from landmark_studio.locate.basics.picture import Picture
 from landmark_studio.locate.peaks import best_points
-from landmark_studio.locate.picture import Picture
+from landmark_studio.support.errors import Cancelled, StudioError
 
 SMALL_PAPER = preset("paper").updated(
     {"face_size": 64, "template_height": 12, "template_width": 16, "block_size": 60}

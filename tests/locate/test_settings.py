@@ -2,9 +2,9 @@ import json
 
 import pytest
 
-from landmark_studio.errors import StudioError
 from landmark_studio.labels import builtin_scheme
 from landmark_studio.locate import SETTINGS, Settings, Stage, preset
+from landmark_studio.support.errors import StudioError
 
 FOUR = builtin_scheme("paper-4")
 

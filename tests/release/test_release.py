@@ -14,10 +14,10 @@ import pytest
 from small_sets import contents
 
 from landmark_studio import Author, Model, Settings, State, Workspace, read_image
-from landmark_studio.workspace import audits
+from landmark_studio.assist import audits
+from landmark_studio.assist.review import Status, is_kept
+from landmark_studio.assist.settings import adopted_settings
 from landmark_studio.workspace.reference import Reference
-from landmark_studio.workspace.review import Status, is_kept
-from landmark_studio.workspace.settings import adopted_settings
 
 RELEASE = Path(__file__).parent / "0.1.0"
 

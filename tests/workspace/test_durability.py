@@ -8,7 +8,7 @@ import pytest
 from small_sets import SHAPE, contents, move, point, shifted
 
 from landmark_studio import Cancelled, Edit, Instance, StudioError, export
-from landmark_studio.workspace import saving
+from landmark_studio.workspace.save import saving
 
 
 class Killed(BaseException):

@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 from small_sets import SHAPE, change, contents, move, point, proposal, shifted, write_image
 
-from landmark_studio.errors import StudioError
 from landmark_studio.formats import AmbiguousTable, OpenOptions
 from landmark_studio.labels import Author, Edit, Instance, Scheme, State, builtin_scheme
+from landmark_studio.support.errors import StudioError
 
 
 def test_looking_writes_nothing(pts, opened):

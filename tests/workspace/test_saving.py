@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from small_sets import SHAPE, change, contents, move, point, shifted, write_pts, write_table
 
-from landmark_studio.errors import StudioError
 from landmark_studio.labels import Edit, Instance, State
+from landmark_studio.support.errors import StudioError
 from landmark_studio.workspace import ChangedSinceSave, Conflicts
-from landmark_studio.workspace.delta import difference, patched
+from landmark_studio.workspace.save.delta import difference, patched
 
 
 def with_point(index, xy):

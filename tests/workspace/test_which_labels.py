@@ -7,7 +7,8 @@ from small_sets import SHAPE, contents, move, pts_set, shifted, table_set, write
 
 import landmark_studio as studio
 from landmark_studio import AmbiguousLabels, Edit, Instance, OpenOptions, StudioError, Workspace
-from landmark_studio.formats import FORMATS, candidates
+from landmark_studio.formats import FORMATS
+from landmark_studio.formats.choosing import candidates
 from landmark_studio.workspace.reference import Reference
 
 

@@ -9,9 +9,9 @@ from landmark_studio.analysis.audit.report import Finding
 from landmark_studio.analysis.duplicates import NEAR_DUPLICATE, similar_pairs
 from landmark_studio.labels import Dataset, Points, Sample
 from landmark_studio.labels.matching import ruler_length
-from landmark_studio.locate.geometry import fit_similarity, transform
-from landmark_studio.progress import Progress
-from landmark_studio.wording import counted
+from landmark_studio.locate.basics.geometry import fit_similarity, transform
+from landmark_studio.support.progress import Progress
+from landmark_studio.support.wording import counted
 
 NEARLY_ALWAYS = 0.95  # a point that so many instances have is missed where it is absent
 COPY = 0.9998  # the similarity from which two images show the very same scene

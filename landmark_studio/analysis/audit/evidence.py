@@ -12,13 +12,13 @@ from numpy.typing import NDArray
 from landmark_studio.analysis.audit.usual import Array, spread_over
 from landmark_studio.analysis.duplicates import NEAR_DUPLICATE, signature, similar_pairs
 from landmark_studio.analysis.folds import Split, assign_folds, train_folds
-from landmark_studio.analysis.parallel import parallel_map
-from landmark_studio.errors import StudioError
 from landmark_studio.labels import Dataset, Points, Sample
 from landmark_studio.labels.matching import known_mean, match_shapes
 from landmark_studio.locate import Model, Settings
-from landmark_studio.locate.picture import Picture
-from landmark_studio.progress import Progress
+from landmark_studio.locate.basics.picture import Picture
+from landmark_studio.support.errors import StudioError
+from landmark_studio.support.parallel import parallel_map
+from landmark_studio.support.progress import Progress
 
 MOST_TAUGHT = 500  # images; more add time and little accuracy
 FEW = 16  # images, under which a fold cannot spare half of them

@@ -12,20 +12,20 @@ import numpy as np
 
 from landmark_studio.analysis.audit.report import Finding
 from landmark_studio.analysis.audit.usual import Array, spread_over
-from landmark_studio.errors import StudioError
-from landmark_studio.formats.images import ImageFile
 from landmark_studio.labels import Points, Sample
-from landmark_studio.locate.features import gradient_features
-from landmark_studio.locate.geometry import (
+from landmark_studio.locate.basics.geometry import (
     extent,
     fit_mirrored,
     fit_similarity,
     grid,
     procrustes_mean,
 )
-from landmark_studio.locate.picture import Picture
-from landmark_studio.progress import Progress, tracked
-from landmark_studio.wording import counted
+from landmark_studio.locate.basics.picture import Picture
+from landmark_studio.locate.features.gradients import gradient_features
+from landmark_studio.media.images import ImageFile
+from landmark_studio.support.errors import StudioError
+from landmark_studio.support.progress import Progress, tracked
+from landmark_studio.support.wording import counted
 
 TRIED = 24  # images
 CELLS, MARGIN = 64, 6  # across the shape, and round it

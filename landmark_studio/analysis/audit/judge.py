@@ -15,9 +15,9 @@ from landmark_studio.analysis.audit.report import Reason
 from landmark_studio.analysis.audit.support import Evidence, Support, mean_over
 from landmark_studio.analysis.audit.usual import Array, Rows, Usual
 from landmark_studio.labels import Points, Scheme
-from landmark_studio.locate.arrays import Affine
-from landmark_studio.locate.geometry import as_complex
-from landmark_studio.progress import Progress, silent
+from landmark_studio.locate.basics.arrays import Affine
+from landmark_studio.locate.basics.geometry import as_complex
+from landmark_studio.support.progress import Progress, silent
 
 FOLDS = 5  # no instance is judged by a distribution that was learned from it
 ROUNDS = 2  # of setting the plain faults aside and learning that distribution again

@@ -14,10 +14,10 @@ from landmark_studio.analysis.audit.judge import REASONS, Judge, Verdicts
 from landmark_studio.analysis.audit.report import RAISED, Audit, Finding, Suspect
 from landmark_studio.analysis.audit.support import Evidence
 from landmark_studio.analysis.audit.usual import Rows, mean_shape
-from landmark_studio.analysis.parallel import parallel_map
-from landmark_studio.errors import StudioError
 from landmark_studio.labels import Dataset, Sample
-from landmark_studio.progress import Progress, silent
+from landmark_studio.support.errors import StudioError
+from landmark_studio.support.parallel import parallel_map
+from landmark_studio.support.progress import Progress, silent
 
 PAUSE = 1.5  # least seconds between two results, and ten times what the last one took
 EARLIEST = 60  # images that it takes for a first result from them

@@ -16,8 +16,8 @@ from numpy.typing import NDArray
 
 from landmark_studio.labels import Points, Scheme
 from landmark_studio.labels.matching import ruler_length
-from landmark_studio.locate.arrays import Affine
-from landmark_studio.locate.geometry import (
+from landmark_studio.locate.basics.arrays import Affine
+from landmark_studio.locate.basics.geometry import (
     as_complex,
     as_points,
     extent,

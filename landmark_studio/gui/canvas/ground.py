@@ -8,8 +8,8 @@ from PySide6.QtGui import QPainter, QPixmap
 from landmark_studio.gui.canvas.heatmap import Heat, draw_heat, shown_heat
 from landmark_studio.gui.canvas.layers import draw_results
 from landmark_studio.gui.canvas.viewport import Viewport
-from landmark_studio.gui.sight import Sight
-from landmark_studio.gui.theme import CANVAS
+from landmark_studio.gui.session.sight import Sight
+from landmark_studio.gui.widgets.theme import CANVAS
 
 
 @dataclass(frozen=True)

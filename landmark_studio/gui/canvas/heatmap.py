@@ -12,9 +12,9 @@ from PySide6.QtCore import QRectF
 from PySide6.QtGui import QImage, QPainter, QTransform
 
 from landmark_studio.gui.canvas.viewport import to_qtransform
-from landmark_studio.gui.picture import to_qimage
-from landmark_studio.gui.sight import Sight
-from landmark_studio.locate.arrays import Affine
+from landmark_studio.gui.session.picture import to_qimage
+from landmark_studio.gui.session.sight import Sight
+from landmark_studio.locate.basics.arrays import Affine
 from landmark_studio.locate.trace import Pass, ScoreMap
 
 MANY, PIXELS_TO_A_CELL = 50, 2

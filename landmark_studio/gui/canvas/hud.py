@@ -7,7 +7,7 @@ from landmark_studio.gui.canvas.heatmap import Heat, colour_bar
 from landmark_studio.gui.canvas.layers import Scene
 from landmark_studio.gui.canvas.markers import draw_markers, draw_plate
 from landmark_studio.gui.canvas.viewport import Viewport
-from landmark_studio.gui.theme import CANVAS, STYLES
+from landmark_studio.gui.widgets.theme import CANVAS, STYLES
 from landmark_studio.labels import Points
 
 MARGIN = 10

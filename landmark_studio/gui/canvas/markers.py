@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPainterPath, QPen, QPixmap, QPolygonF
 
-from landmark_studio.gui.theme import Style
+from landmark_studio.gui.widgets.theme import Style
 from landmark_studio.labels import Points
 
 OUTLINE = QColor(0, 0, 0, 140)

@@ -9,7 +9,7 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QMouseEvent
 
 from landmark_studio.gui.canvas.gestures import Box, Drag, Gesture, Pan, Place
-from landmark_studio.gui.session import Session
+from landmark_studio.gui.session.session import Session
 from landmark_studio.labels import Instance, Points
 
 if TYPE_CHECKING:

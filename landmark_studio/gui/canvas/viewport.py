@@ -10,7 +10,7 @@ from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QTransform
 
 from landmark_studio.labels import Points
-from landmark_studio.locate.arrays import Affine
+from landmark_studio.locate.basics.arrays import Affine
 
 MIN_ZOOM, MAX_ZOOM = 0.002, 256.0
 

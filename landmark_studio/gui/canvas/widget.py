@@ -21,6 +21,7 @@ from landmark_studio.gui.canvas import hud
 from landmark_studio.gui.canvas.gestures import Gesture
 from landmark_studio.gui.canvas.ground import Ground, ground_for
 from landmark_studio.gui.canvas.heatmap import Heat
+from landmark_studio.gui.canvas.hints import hint_for
 from landmark_studio.gui.canvas.layers import (
     SELECTED,
     Scene,
@@ -31,10 +32,9 @@ from landmark_studio.gui.canvas.markers import draw_markers, draw_tag
 from landmark_studio.gui.canvas.mouse import Hit, gesture_for, point_at
 from landmark_studio.gui.canvas.others import Others
 from landmark_studio.gui.canvas.viewport import Viewport
-from landmark_studio.gui.editing import Editor
-from landmark_studio.gui.hints import hint_for
-from landmark_studio.gui.session import Session
-from landmark_studio.gui.sight import Sight
+from landmark_studio.gui.session.editing import Editor
+from landmark_studio.gui.session.session import Session
+from landmark_studio.gui.session.sight import Sight
 from landmark_studio.labels import Instance, Points
 
 Layer = Callable[[QPainter, Scene], None]

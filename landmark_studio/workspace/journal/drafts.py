@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from landmark_studio.workspace.differences import Difference, is_unsaved
+from landmark_studio.labels.differences import Difference, is_unsaved
 from landmark_studio.workspace.journal.blobs import unpack_instance
 from landmark_studio.workspace.journal.file import Journal
 from landmark_studio.workspace.journal.frames import Frames

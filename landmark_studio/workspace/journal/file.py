@@ -12,11 +12,11 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
-from landmark_studio.errors import StudioError
-from landmark_studio.formats.files import cause_of
-from landmark_studio.workspace.directories import data_directory, name_for
+from landmark_studio.support.directories import data_directory, name_for
+from landmark_studio.support.errors import StudioError
+from landmark_studio.support.files import cause_of
+from landmark_studio.support.locks import Lock, try_lock
 from landmark_studio.workspace.journal.migrations import migrate
-from landmark_studio.workspace.locks import Lock, try_lock
 
 FOLDER = ".landmark-studio"
 FILE = "journal.sqlite"

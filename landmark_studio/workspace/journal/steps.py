@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from landmark_studio.workspace.differences import Difference
+from landmark_studio.labels.differences import Difference
 from landmark_studio.workspace.journal.file import Journal
 from landmark_studio.workspace.journal.frames import Frames
 

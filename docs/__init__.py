@@ -1,0 +1,1 @@
+"""The manual. It is installed with the program, so that Help needs no network."""

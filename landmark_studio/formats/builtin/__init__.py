@@ -1,0 +1,1 @@
+"""The built-in formats, with one module or folder for each."""

@@ -1,0 +1,1 @@
+"""Delimited tables, with a row for each point or for each instance."""

@@ -1,0 +1,1 @@
+"""The XML formats of CVAT and dlib."""

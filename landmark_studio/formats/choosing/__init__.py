@@ -1,0 +1,1 @@
+"""Which of the label sources in a folder is opened."""

@@ -1,0 +1,32 @@
+"""The YAML files in which trainers describe a data set. They are only ever read."""
+
+from pathlib import Path
+from typing import Any
+
+from landmark_studio.formats.syntax.text import encoded
+from landmark_studio.support.errors import StudioError
+from landmark_studio.support.files import cause_of, read_file
+from landmark_studio.support.limits import MAX_CONFIG_BYTES
+
+
+def read_config(path: Path) -> dict[str, Any]:
+    """Every scalar stays a string, so no tag in the file can construct an object."""
+    import yaml
+
+    try:
+        config = yaml.load(read_file(path, MAX_CONFIG_BYTES), yaml.BaseLoader)
+    except (yaml.YAMLError, RecursionError) as error:
+        raise StudioError(f"{path}: is not valid YAML: {cause_of(error)}") from None
+    return config if isinstance(config, dict) else {}
+
+
+def config_data(config: dict[str, Any]) -> bytes:
+    import yaml
+
+    return encoded(yaml.safe_dump(config, sort_keys=False, default_flow_style=None))
+
+
+def strings(value: Any) -> list[str]:
+    """The value if it is a list of plain values, or else an empty list."""
+    is_plain = isinstance(value, list) and all(isinstance(item, str) for item in value)
+    return value if is_plain else []

@@ -1,1 +1,0 @@
-"""The parts of the BILBO, TROLL and Model panels, and what they add to canvas and menus."""

@@ -1,0 +1,1 @@
+"""Showing why a landmark landed where it did."""

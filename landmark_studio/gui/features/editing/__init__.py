@@ -1,0 +1,1 @@
+"""The Edit menu and the table of landmarks."""

@@ -1,0 +1,1 @@
+"""Measuring errors and tuning settings."""

@@ -1,0 +1,1 @@
+"""Saving, restoring and exporting, and the questions about which labels to open."""

@@ -1,0 +1,1 @@
+"""Labelling a set from nothing, with a model that learns meanwhile."""

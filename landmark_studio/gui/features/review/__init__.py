@@ -1,0 +1,1 @@
+"""Going through the labels that the audit suspects."""

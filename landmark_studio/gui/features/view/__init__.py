@@ -1,0 +1,1 @@
+"""The View menu and the layer switches."""

@@ -1,1 +1,0 @@
-"""The panels around the canvas, one to a module."""

@@ -1,0 +1,1 @@
+"""The state of one open data set, which all widgets listen to."""

@@ -1,0 +1,1 @@
+"""Widgets, colours and commands that know nothing of a data set."""

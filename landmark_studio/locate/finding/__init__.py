@@ -1,0 +1,1 @@
+"""Finding the objects in an image, before their landmarks are located."""

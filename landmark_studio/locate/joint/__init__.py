@@ -1,0 +1,1 @@
+"""The joint method, which solves for all landmarks at once under a shape prior."""

@@ -1,0 +1,1 @@
+"""Where pixels come from: decoding images, and listing and finding their files."""

@@ -1,0 +1,1 @@
+"""What every other package needs: errors, progress, safe files, locks and worker processes."""

@@ -1,0 +1,1 @@
+"""Writing files outside the data set without destroying what is there."""

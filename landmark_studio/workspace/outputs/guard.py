@@ -1,0 +1,264 @@
+"""The one guard for everything that is written outside a data set's own files.
+
+A file of the open set is never overwritten. Other files, unless they are this program's own
+untouched output, are replaced only by `force`, and can then be restored.
+"""
+
+from __future__ import annotations
+
+import os
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from landmark_studio.formats.choosing.occupants import caches_of, label_files_in
+from landmark_studio.formats.per_set import FilePerSet
+from landmark_studio.formats.registry import format_named
+from landmark_studio.formats.source import Plan, Source
+from landmark_studio.media.export_marker import MARKER, marker_content
+from landmark_studio.media.listing import absolute, relative_name
+from landmark_studio.support.errors import StudioError
+from landmark_studio.support.files import remove_file, remove_leftovers, rename_file
+from landmark_studio.support.progress import Progress, silent, tracked
+from landmark_studio.support.wording import counted
+from landmark_studio.workspace.outputs.earlier_outputs import EarlierOutputs, Worth, is_image
+from landmark_studio.workspace.outputs.own_files import OwnFiles, file_identity
+from landmark_studio.workspace.outputs.replaced import (
+    keeping_originals,
+    remove_empty_folders,
+    was_cut_short,
+)
+from landmark_studio.workspace.remembered.output_records import (
+    CROPS,
+    RESULT,
+    OutputRecord,
+    Provenance,
+    content_digest,
+    digest_on_disk,
+)
+from landmark_studio.workspace.save.originals import Content, read_content, write_content
+
+
+class WouldReplace(StudioError):
+    """Nothing was written, since `files` would be replaced or removed. `force` allows it."""
+
+    def __init__(self, out: Path, files: Sequence[Path]) -> None:
+        super().__init__(out, files)
+        self.out, self.files = out, tuple(files)
+
+    def __str__(self) -> str:
+        others = f" with {counted(len(self.files) - 1, 'other file')}" if self.files[1:] else ""
+        return (
+            f"{self.files[0]}: is there already, and would be replaced or removed{others}; "
+            f"--force allows that, and `restore {self.out}` takes it back"
+        )
+
+
+@dataclass
+class Effects:
+    """What an output does to the files that are there already."""
+
+    replaced: list[Path] = field(default_factory=list)
+    removed: list[Path] = field(default_factory=list)
+    protected: list[Path] = field(default_factory=list)  # those of both that need `force`
+    is_restorable: bool = False  # whether the originals go into the journal
+    found: dict[Path, str] = field(default_factory=dict)  # digests, also of unchanged files
+
+
+@dataclass(frozen=True)
+class Output:
+    """Files to be written for the user's `out`. Make one with `plan_output`."""
+
+    out: Path
+    place: Path  # the same, or the one file that goes into the folder `out`
+    kind: str  # the format of an export, `RESULT` or `CROPS`
+    provenance: Provenance
+    files: Mapping[Path, Content]
+    copies: Mapping[Path, Path]  # of images: to, from
+
+    def effects(self) -> Effects:
+        """As the disk is now."""
+        earlier, effects = EarlierOutputs(self.place, self.provenance), Effects()
+        for path in filter(Path.is_file, [*self.files, *self.copies]):
+            digest = effects.found[path] = digest_on_disk(path)
+            if digest == self._digest(path):
+                continue
+            is_removed = path in self.files and self.files[path] is None
+            if is_image(path) and not earlier.wrote(path, digest):
+                raise StudioError(f"{path}: another image has that name; choose another place")
+            worth = earlier.worth_of(path, digest)
+            (effects.removed if is_removed else effects.replaced).append(path)
+            effects.is_restorable |= worth is not Worth.DISPOSABLE
+            if worth is Worth.PROTECTED:
+                effects.protected.append(path)
+        return effects
+
+    def write(self, progress: Progress = silent, *, force: bool = False) -> Effects:
+        """Raises `WouldReplace` before anything is written. After a kill, call it again."""
+        effects = self.effects()
+        if effects.protected and not force:
+            raise WouldReplace(self.out, effects.protected)
+        paths = tracked([*self.files, *self.copies], "Preparing the files", progress)
+        digests = {path: digest for path in paths if (digest := self._digest(path))}
+        files = {p: new for p, new in self.files.items() if effects.found.get(p) != digests.get(p)}
+        copies = {p: new for p, new in self.copies.items() if effects.found.get(p) != digests[p]}
+
+        earlier = EarlierOutputs(self.place, self.provenance)
+        if any(record.superseded is not None for record in earlier.records):
+            remove_leftovers(*digests)
+        # A file that merely equals ours, such as an image of the user's, does not become ours.
+        ours = {
+            path: digest
+            for path, digest in digests.items()
+            if path in files or path in copies or earlier.wrote(path, digest)
+        }
+        old = {path: effects.found[path] for path in effects.replaced + effects.removed}
+        record = OutputRecord(
+            self.place, self.kind, self.provenance, time.time(), self._named(ours)
+        )
+
+        keeping: AbstractContextManager[None] = nullcontext()
+        if effects.is_restorable or was_cut_short(self.out):
+            keeping = keeping_originals(self.out, files, copies, digests, progress)
+        with keeping:
+            replace(record, superseded=self._named(old)).store()
+            _write_files(files, copies, progress)
+            remove_empty_folders(effects.removed, self.place)
+        _complete(record, earlier)
+        return effects
+
+    def _digest(self, path: Path) -> str | None:
+        if path in self.copies:
+            return digest_on_disk(self.copies[path])
+        content = self.files[path]
+        return None if content is None else content_digest(content)
+
+    def _named(self, digests: Mapping[Path, str]) -> dict[str, str]:
+        return {relative_name(path, self.place): digest for path, digest in digests.items()}
+
+
+def plan_output(
+    source: Source, out: Path, kind: str, plan: Plan, image: str | None = None
+) -> Output:
+    """Add to `plan` the removal of all that would be mixed in with it, and check it.
+
+    `image` is the one that the output is limited to, if any.
+    """
+    out, own, provenance = absolute(out), OwnFiles(source), Provenance.of(source, image)
+    written = [path for path, content in plan.files.items() if content is not None]
+    own.refuse(written)
+    own.refuse_additions(written, kind)
+    # An image of the set that is in place already needs no copy, and must not be touched.
+    copies = {to: original for to, original in plan.copies.items() if not _is_same(to, original)}
+    for copy, original in copies.items():
+        if copy in own and digest_on_disk(copy) != digest_on_disk(original):
+            own.refuse([copy])
+    files = _markers(source, out, kind, [*copies, *filter(is_image, written)]) | plan.files
+    if _has_one_file(kind):
+        return Output(out, written[0], kind, provenance, files, copies)
+
+    stale = list(EarlierOutputs(out, provenance).leftovers(kind))
+    if kind != CROPS:
+        others = [path for path in label_files_in(out, kind) if path not in own]
+        stale += [*others, *caches_of(others, kind)]
+    # Not by name: where letter case is ignored, A.pts is the a.pts that is about to be written.
+    staying = set(map(file_identity, [*files, *plan.copies])) if stale else set()
+    for path in stale:
+        if file_identity(path) not in staying and path not in own:
+            files[path] = None
+    return Output(out, out, kind, provenance, files, copies)
+
+
+def check_output(source: Source, path: Path, force: bool = False) -> None:
+    """Refuse now what `write_output` would refuse at the end of a long job."""
+    path = absolute(path)
+    OwnFiles(source).refuse([path])
+    folder = next(parent for parent in path.parents if parent.exists())
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise StudioError(f"{path}: cannot be written: {folder} is not a writable folder")
+    if path.exists() and is_image(path):
+        raise StudioError(f"{path}: is an image; choose another name for the output")
+    if not force and _worth(source, path) is Worth.PROTECTED:
+        raise WouldReplace(path, [path])
+
+
+def write_output(source: Source, path: Path, content: bytes, force: bool = False) -> None:
+    """Write one file that was made from the set, such as a model or a report."""
+    path = absolute(path)
+    plan_output(source, path, RESULT, Plan({path: content})).write(force=force)
+
+
+def move_to_output(source: Source, path: Path, finished: Path, force: bool = False) -> None:
+    """As `write_output`, with the content in the file `finished`, which may be large."""
+    path = absolute(path)
+    if _worth(source, path) is not Worth.DISPOSABLE:
+        write_output(source, path, finished.read_bytes(), force)
+        remove_file(finished)
+        return
+    rename_file(finished, path.resolve())
+    note_output(source, path, RESULT, [path])
+
+
+def note_output(source: Source, place: Path, kind: str, files: Iterable[Path]) -> None:
+    """Record files that a job wrote by itself, where there was nothing to keep."""
+    provenance = Provenance.of(source)
+    digests = {relative_name(file, place): digest_on_disk(file) for file in files}
+    record = OutputRecord(place, kind, provenance, time.time(), digests)
+    _complete(record, EarlierOutputs(place, provenance))
+
+
+def _worth(source: Source, path: Path) -> Worth:
+    if not path.exists():
+        return Worth.DISPOSABLE
+    return EarlierOutputs(path, Provenance.of(source)).worth_of(path, digest_on_disk(path))
+
+
+def _has_one_file(kind: str) -> bool:
+    if kind in (RESULT, CROPS):
+        return kind == RESULT
+    return issubclass(format_named(kind), FilePerSet)
+
+
+def _is_same(one: Path, other: Path) -> bool:
+    return one.exists() and file_identity(one) == file_identity(other)
+
+
+def _markers(source: Source, out: Path, kind: str, images: Iterable[Path]) -> dict[Path, Content]:
+    """A marker for each new folder of images that the output makes within the set's folder."""
+    markers: dict[Path, Content] = {}
+    root = source.root.resolve()
+    for inner in {image.parent for image in images}:
+        downwards = [f for f in (*reversed(inner.parents), inner) if f.is_relative_to(out)]
+        folder = next(filter(_is_new_or_marked, downwards), None)
+        if folder is not None and root in folder.resolve().parents:
+            markers[folder / MARKER] = marker_content(folder.resolve(), kind, root)
+    return markers
+
+
+def _is_new_or_marked(folder: Path) -> bool:
+    return (folder / MARKER).is_file() or not any(folder.glob("[!.]*"))
+
+
+def _write_files(
+    files: Mapping[Path, Content], copies: Mapping[Path, Path], progress: Progress
+) -> None:
+    """Markers precede images, and images their labels, so that a kill misleads no reader."""
+    for path in files:
+        if path.name == MARKER:
+            write_content(path, files[path])
+    for copy, image in tracked(copies.items(), "Copying images", progress):
+        write_content(copy, read_content(image))
+    for path, content in tracked(files.items(), "Writing labels", progress):
+        if path.name != MARKER:
+            write_content(path, content)
+
+
+def _complete(record: OutputRecord, earlier: EarlierOutputs) -> None:
+    """Store the record, and drop those of other kinds whose files are all gone or replaced."""
+    record.store()
+    for other in earlier.records:
+        remaining = (file for file in other.files() if not record.digest_of(file))
+        if other.kind != record.kind and not any(map(Path.exists, remaining)):
+            other.forget()

@@ -1,0 +1,108 @@
+"""What this program has written outside data sets, noted in the user's data directory.
+
+A record tells an untouched output, which may be replaced, from someone's own work.
+"""
+
+from __future__ import annotations
+
+import json
+from contextlib import suppress
+from dataclasses import dataclass, field
+from hashlib import file_digest, sha1
+from pathlib import Path
+
+from landmark_studio.formats.source import Source
+from landmark_studio.media.listing import relative_name
+from landmark_studio.support.directories import data_directory, name_for
+from landmark_studio.support.errors import StudioError
+from landmark_studio.support.files import cause_of, replace_file
+
+VERSION = 1
+
+RESULT, CROPS = "result", "crops"
+"""The kinds of output that are not exports. An export's kind is the name of its format."""
+
+
+@dataclass(frozen=True)
+class Provenance:
+    """The labels that an output was made from."""
+
+    format: str
+    path: str
+    category: str | None
+    image: str | None  # if the output is about one image alone
+    existed: bool = field(compare=False)  # a plain folder has no table until its first save
+
+    @classmethod
+    def of(cls, source: Source, image: str | None = None) -> Provenance:
+        path = source.path.resolve()
+        return cls(source.format, str(path), source.category, image, path.exists())
+
+
+@dataclass(frozen=True)
+class OutputRecord:
+    """The last output of one kind at one place, which is a file or a folder."""
+
+    place: Path
+    kind: str
+    provenance: Provenance
+    time: float
+    digests: dict[str, str]  # of the files written, by their names relative to the place
+    # Until the output is complete: the digests of the files that it is about to replace.
+    superseded: dict[str, str] | None = None
+
+    @property
+    def is_export(self) -> bool:
+        return self.kind not in (RESULT, CROPS)
+
+    def files(self) -> list[Path]:
+        return [self.place / name for name in {**self.digests, **(self.superseded or {})}]
+
+    def digest_of(self, file: Path) -> str | None:
+        return self.digests.get(relative_name(file, self.place))
+
+    def supersedes(self, file: Path, digest: str) -> bool:
+        return (self.superseded or {}).get(relative_name(file, self.place)) == digest
+
+    def store(self) -> None:
+        stored = {**vars(self), "provenance": vars(self.provenance), "version": VERSION}
+        del stored["place"]
+        with suppress(StudioError):  # an export is the way out when the home disk is full
+            replace_file(self._file, json.dumps(stored).encode())
+
+    def forget(self) -> None:
+        with suppress(OSError):
+            self._file.unlink()
+
+    @property
+    def _file(self) -> Path:
+        return _folder(self.place) / f"{self.kind}.json"
+
+
+def records_at(place: Path) -> list[OutputRecord]:
+    """A record that cannot be read counts as none, so its files count as someone's own."""
+    records = []
+    for file in sorted(_folder(place).glob("*.json")):
+        with suppress(OSError, ValueError, LookupError, TypeError):
+            stored = json.loads(file.read_bytes())
+            if stored["version"] == VERSION:
+                del stored["version"]
+                stored["provenance"] = Provenance(**stored["provenance"])
+                records.append(OutputRecord(place, **stored))
+    return records
+
+
+def content_digest(content: bytes) -> str:
+    return sha1(content, usedforsecurity=False).hexdigest()
+
+
+def digest_on_disk(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            return file_digest(file, lambda: sha1(usedforsecurity=False)).hexdigest()
+    except OSError as error:
+        raise StudioError(f"{path}: cannot be read: {cause_of(error)}") from error
+
+
+def _folder(place: Path) -> Path:
+    return data_directory() / "outputs" / name_for(place)

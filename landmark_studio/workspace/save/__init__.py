@@ -1,0 +1,1 @@
+"""Writing edits into the label files, and taking a save back."""
