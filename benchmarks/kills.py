@@ -25,8 +25,10 @@ import cv2
 import numpy as np
 
 import landmark_studio as studio
-from landmark_studio.formats import FORMATS, plan_export, replace_file
+from landmark_studio.formats import FORMATS, plan_export
 from landmark_studio.labels import Dataset, Edit, Instance, Sample, Scheme
+from landmark_studio.media.images import ImageFile
+from landmark_studio.support.files import replace_file
 from landmark_studio.workspace import Workspace
 
 IMAGES, POINTS, SLOTS, CELL = 12, 5, 3, 100
@@ -51,7 +53,7 @@ def make_set(folder, format, rng):
         replace_file(
             path, cv2.imencode(".png", np.zeros((CELL, SLOTS * CELL), np.uint8))[1].tobytes()
         )
-        samples.append(Sample(path.name, None, (Instance.of(shape_in(0, rng)),), path))
+        samples.append(Sample(path.name, ImageFile(path), (Instance.of(shape_in(0, rng)),)))
     plan, _ = plan_export(Dataset(Scheme.numbered(POINTS), samples), folder / format, format)
     for path, data in (
         plan.files | {to: at.read_bytes() for to, at in plan.copies.items()}

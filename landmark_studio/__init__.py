@@ -9,7 +9,8 @@ from typing import Any
 _EXPORTS = {
     "support.errors": "Cancelled StudioError",
     "labels": "Author Dataset Edit Instance Sample Scheme State builtin_scheme",
-    "formats": "AmbiguousLabels OpenOptions read_image",
+    "formats": "AmbiguousLabels OpenOptions",
+    "media.images": "read_image",
     "locate": "METHODS Model Settings preset starter_model",
     "analysis.evaluation.evaluate": "Protocol",
     "analysis.evaluation.scores": "Measure",

@@ -16,6 +16,7 @@ from landmark_studio.labels import Dataset, Instance, Sample, builtin_scheme
 from landmark_studio.locate import train
 from landmark_studio.locate.basics.geometry import as_complex, as_points
 from landmark_studio.locate.basics.picture import to_grey
+from landmark_studio.media.reference import ImageInMemory
 
 PROJECT = Path(__file__).parents[1]
 SCHEME = builtin_scheme("starter-face")
@@ -93,7 +94,9 @@ def starter_faces(folder: Path) -> Dataset:
                 warped, moved = posed(grey, points, random)
                 variants.append((degraded(warped, random), moved))
             samples += [
-                Sample(f"{part}/{sample.image}/{number}", image.copy, (Instance.of(labels),))
+                Sample(
+                    f"{part}/{sample.image}/{number}", ImageInMemory(image), (Instance.of(labels),)
+                )
                 for number, (image, labels) in enumerate(variants)
             ]
     return Dataset(SCHEME, samples)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from landmark_studio.labels import Dataset, Instance, Pixels, Points
+from landmark_studio.labels import Dataset, Instance, Points
 from landmark_studio.locate.basics.arrays import Affine
 from landmark_studio.locate.basics.geometry import (
     extent,
@@ -14,6 +14,7 @@ from landmark_studio.locate.basics.geometry import (
     procrustes_mean,
     transform,
 )
+from landmark_studio.media.reference import Pixels
 from landmark_studio.support.errors import StudioError
 
 SIZE, MARGIN = 256, 0.25

@@ -12,14 +12,14 @@ from zipfile import BadZipFile
 import numpy as np
 
 from landmark_studio.analysis.audit.report import Audit, Finding, Suspect
+from landmark_studio.assist.auditing import audits_of, labels_and_problems
 from landmark_studio.assist.review import Status, status_of
-from landmark_studio.formats import replace_file
 from landmark_studio.labels import Dataset
 from landmark_studio.labels.differences import by_key
 from landmark_studio.support.directories import cache_directory, name_for
 from landmark_studio.support.errors import StudioError
+from landmark_studio.support.files import replace_file
 from landmark_studio.support.progress import Progress, silent
-from landmark_studio.tasks.audit import audits_of, labels_and_problems
 from landmark_studio.workspace.identity import FIRST_KEY
 from landmark_studio.workspace.reference import Reference
 from landmark_studio.workspace.workspace import Workspace
@@ -74,9 +74,9 @@ def _seal(dataset: Dataset, audit: Audit) -> str:
     for sample in dataset.samples:
         stamp = None
         with suppress(OSError):
-            stamp = sample.path and sample.path.stat().st_mtime_ns
+            stamp = sample.path.stat().st_mtime_ns
         if others := [one for one in sample.instances if (sample.image, one.key) not in suspects]:
-            digest.update(repr((sample.image, sample.load, stamp)).encode())
+            digest.update(repr((sample.image, sample.reference, stamp)).encode())
             digest.update(b"".join(one.points.tobytes() for one in others))
     return digest.hexdigest()
 

@@ -22,8 +22,8 @@ from landmark_studio.locate import Model
 from landmark_studio.locate.basics.shape import ShapeModel
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress, silent
+from landmark_studio.support.sampling import spread
 from landmark_studio.workspace.reference import Reference
-from landmark_studio.workspace.training_set import spread
 
 
 def bilbo_cases(

@@ -13,7 +13,6 @@ from pathlib import Path
 
 from landmark_studio import locate
 from landmark_studio.assist.settings import locating_settings, training_settings
-from landmark_studio.formats.source import Source
 from landmark_studio.labels import Dataset
 from landmark_studio.locate import Model, Settings
 from landmark_studio.support.directories import cache_directory, name_for
@@ -24,6 +23,7 @@ from landmark_studio.workspace.reference import Reference
 from landmark_studio.workspace.training_set import training_set
 
 MOST_IMAGES = 2000  # spread over a larger set; more would add time and little accuracy
+LANDMARKER_SOURCE = Path(locate.__file__).parent
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ def train_models(reference: Reference, progress: Progress = silent) -> Iterator[
         dataset = training_set(workspace, progress, most=MOST_IMAGES)
         settings, source = training_settings(workspace), workspace.source
     home = cache_directory() / "models" / name_for(source.path)
-    folder = home / _fingerprint(source, dataset, settings)
+    folder = home / _fingerprint(dataset, settings)
     if (cached := _load(folder)) or not can_train(dataset):
         yield cached
         return
@@ -73,16 +73,11 @@ def learned_model(reference: Reference, progress: Progress = silent) -> Model:
         return trained.full.with_settings(locating_settings(workspace, trained.full))
 
 
-def _fingerprint(source: Source, dataset: Dataset, settings: Settings) -> str:
+def _fingerprint(dataset: Dataset, settings: Settings) -> str:
     # The landmarker's own files count too, so that an upgrade trains anew.
-    files = sorted(Path(locate.__file__).parent.rglob("*.py"))
-    for sample in dataset.samples:
-        image = source.image_path(sample.image)
-        # Without a file of its own, an image may be embedded in its label file.
-        files += [image] if image.is_file() else source.label_files(sample.image)
-    stamps = [(str(file), stamp(file)) for file in files]
-    loaders = [repr(sample.load) for sample in dataset.samples]
-    digest = hashlib.sha256(repr((dataset.scheme, settings, stamps, loaders)).encode())
+    code = [(str(file), stamp(file)) for file in sorted(LANDMARKER_SOURCE.rglob("*.py"))]
+    images = [sample.reference.fingerprint() for sample in dataset.samples]
+    digest = hashlib.sha256(repr((dataset.scheme, settings, code, images)).encode())
     for sample in dataset.samples:
         digest.update(repr((sample.image, len(sample.instances))).encode())
         for instance in sample.instances:

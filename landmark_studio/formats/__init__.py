@@ -1,4 +1,4 @@
-"""Image and label files. Coordinates are converted here and nowhere else."""
+"""Label files. Coordinates are converted here and nowhere else."""
 
 from landmark_studio.formats.choosing.precedence import AmbiguousLabels
 from landmark_studio.formats.export import plan_export
@@ -6,23 +6,17 @@ from landmark_studio.formats.opening import open_source, read_dataset
 from landmark_studio.formats.registry import FORMATS, format_names
 from landmark_studio.formats.source import Change, OpenOptions, Plan, Source
 from landmark_studio.formats.table_layout import AmbiguousTable
-from landmark_studio.media.images import ImagesNotFound, image_size, read_image
-from landmark_studio.support.files import replace_file
 
 __all__ = [
     "FORMATS",
     "AmbiguousLabels",
     "AmbiguousTable",
     "Change",
-    "ImagesNotFound",
     "OpenOptions",
     "Plan",
     "Source",
     "format_names",
-    "image_size",
     "open_source",
     "plan_export",
     "read_dataset",
-    "read_image",
-    "replace_file",
 ]

@@ -87,7 +87,7 @@ def _by_path(dataset: Dataset) -> dict[Path, Sample]:
     """A label file may name one image in two ways."""
     samples: dict[Path, Sample] = {}
     for sample in dataset.samples:
-        path = absolute(sample.path or sample.image)
+        path = absolute(sample.path)
         if path in samples:
             sample = replace(sample, instances=samples[path].instances + sample.instances)
         samples[path] = sample
@@ -122,7 +122,7 @@ def _fitted(target: PatchedSource, wanted: Change) -> tuple[Change, list[str]]:
 
 
 def _image_file(path: Path, sample: Sample) -> ImageFile:
-    return sample.load if isinstance(sample.load, ImageFile) else ImageFile(path)
+    return sample.reference if isinstance(sample.reference, ImageFile) else ImageFile(path)
 
 
 def _as_seen_by(target: ImageFile, source: ImageFile, instances: Instances) -> Instances:

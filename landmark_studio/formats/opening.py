@@ -65,7 +65,7 @@ def _open_path(path: Path, options: OpenOptions, usage: Usage) -> Source:
 def read_dataset(source: Source, progress: Progress = silent) -> Dataset:
     """Every image with its labels. Raises `StudioError` at the first broken label file."""
     samples = [
-        Sample(image, source.loader(image), source.read(image), source.image_path(image))
+        Sample(image, source.reference(image), source.read(image))
         for image in tracked(source.images, "Reading labels", progress)
     ]
     return Dataset(source.scheme, samples)

@@ -15,11 +15,11 @@ from landmark_studio.formats.record import Record, Shape
 from landmark_studio.formats.source import Change, Plan, Rewrite
 from landmark_studio.formats.syntax.items import Items, Lines
 from landmark_studio.formats.syntax.text import Patch, Patches, Span, Text
-from landmark_studio.media.listing import spread
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import peek
 from landmark_studio.support.limits import MAX_IMAGE_FILE_BYTES
 from landmark_studio.support.progress import Progress, silent
+from landmark_studio.support.sampling import spread
 
 T = TypeVar("T")
 

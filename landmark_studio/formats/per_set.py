@@ -14,13 +14,16 @@ from landmark_studio.formats.patching.patched import PatchedSource
 from landmark_studio.formats.record import Record, Shape
 from landmark_studio.formats.source import Change, Plan, SchemeChanged
 from landmark_studio.formats.syntax.items import Items, Lines
-from landmark_studio.formats.syntax.text import Patch, Patches, Text, encoded, readable
-from landmark_studio.media.images import ImageFile, Size
-from landmark_studio.media.listing import Listing, refuse_undecodable, relative_name, spread
+from landmark_studio.formats.syntax.text import Patch, Patches, Text, encoded
+from landmark_studio.media.images import ImageFile
+from landmark_studio.media.listing import Listing, refuse_undecodable, relative_name
+from landmark_studio.media.reference import Size
 from landmark_studio.media.search import ImageFinder, clean_name
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import file_holds, peek, stamp
 from landmark_studio.support.limits import MAX_SET_FILE_BYTES
+from landmark_studio.support.sampling import spread
+from landmark_studio.support.wording import readable
 
 
 @dataclass
@@ -188,6 +191,6 @@ class FilePerSet(PatchedSource):
 
     def size_if_found(self, image: str) -> Size | None:
         try:
-            return self.loader(image).size()
+            return self.reference(image).size()
         except StudioError:
             return None

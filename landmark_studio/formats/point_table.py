@@ -20,11 +20,12 @@ from landmark_studio.formats.syntax.delimited import (
     cell_for,
     from_text,
 )
-from landmark_studio.formats.syntax.text import NO_VALUE, Text, quoted, readable
+from landmark_studio.formats.syntax.text import NO_VALUE, Text, quoted
 from landmark_studio.labels import Instance, Scheme, State
 from landmark_studio.media.listing import absolute, relative_name
 from landmark_studio.media.search import clean_name
 from landmark_studio.support.limits import MAX_SET_FILE_BYTES
+from landmark_studio.support.wording import readable
 
 COLUMNS = ("image", "instance", "index", "landmark", "x", "y", "state")
 IMAGE_HEADINGS = r"(image|img|file|photo|frame|picture)(file)?(name|path|id)?|path|filepath"

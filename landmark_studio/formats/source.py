@@ -12,9 +12,9 @@ from typing import Any, NamedTuple
 from landmark_studio.formats.excerpts import Excerpt
 from landmark_studio.labels import Instance, Instances, Scheme
 from landmark_studio.media.images import ImageFile, ImagesNotFound
-from landmark_studio.media.listing import spread
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress, silent
+from landmark_studio.support.sampling import spread
 
 
 @dataclass(frozen=True)
@@ -108,8 +108,8 @@ class Source(ABC):
     def image_path(self, image: str) -> Path: ...
 
     @abstractmethod
-    def loader(self, image: str) -> ImageFile:
-        """A picklable call that decodes the image as the labels see it."""
+    def reference(self, image: str) -> ImageFile:
+        """The image as these labels see it. Nothing is decoded until its pixels are asked for."""
 
     @abstractmethod
     def has_labels(self, image: str) -> bool:

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Any
 
 from landmark_studio.formats.record import Frame
-from landmark_studio.media.images import Size
+from landmark_studio.media.reference import Size
 from landmark_studio.support.errors import StudioError
 
 CHOICES = {

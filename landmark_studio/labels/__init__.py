@@ -1,6 +1,6 @@
 """Plain data. The one frame: x right, y down, (0, 0) at the centre of the top-left pixel."""
 
-from landmark_studio.labels.dataset import Dataset, Pixels, Sample
+from landmark_studio.labels.dataset import Dataset, Sample
 from landmark_studio.labels.edit import Edit
 from landmark_studio.labels.instance import Author, Instance, Instances, Points, State
 from landmark_studio.labels.scheme import Scheme, builtin_scheme, builtin_schemes, scheme_for_count
@@ -11,7 +11,6 @@ __all__ = [
     "Edit",
     "Instance",
     "Instances",
-    "Pixels",
     "Points",
     "Sample",
     "Scheme",

@@ -2,27 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from numpy.typing import NDArray
-
 from landmark_studio.labels.instance import Instances
 from landmark_studio.labels.scheme import Scheme
-
-Pixels = NDArray
-"""(height, width) grey or (height, width, 3) RGB, as uint8 or uint16."""
+from landmark_studio.media.reference import ImageReference, Pixels
 
 
 @dataclass(frozen=True)
 class Sample:
-    """One image. `load` decodes it on each call, or raises `StudioError`."""
+    """One image with its instances. `image` is its name in the data set."""
 
     image: str
-    load: Callable[[], Pixels]
+    reference: ImageReference
     instances: Instances = ()
-    path: Path | None = None
+
+    def load(self) -> Pixels:
+        """Decode the image. Raises `StudioError` if it cannot be read."""
+        return self.reference.pixels()
+
+    @property
+    def path(self) -> Path:
+        return self.reference.path
 
     @property
     def is_labelled(self) -> bool:

@@ -12,7 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from landmark_studio.labels import Pixels, Points, Scheme
+from landmark_studio.labels import Points, Scheme
 from landmark_studio.locate.basics import model_file
 from landmark_studio.locate.basics.picture import Picture
 from landmark_studio.locate.basics.shape import ShapeModel
@@ -27,6 +27,7 @@ from landmark_studio.locate.paper.subspace import Subspace
 from landmark_studio.locate.pipeline import METHODS, Locator, Run, Scorer
 from landmark_studio.locate.settings import Settings, Stage
 from landmark_studio.locate.trace import Result
+from landmark_studio.media.reference import Pixels
 from landmark_studio.support.errors import StudioError
 
 Methods = Iterable[str] | None

@@ -1,16 +1,13 @@
 """From labels to a model."""
 
-from collections.abc import Callable
 from contextlib import AbstractContextManager
 from dataclasses import replace
-from functools import partial
 from itertools import chain
 
 import numpy as np
 
-from landmark_studio.labels import Dataset, Pixels
+from landmark_studio.labels import Dataset
 from landmark_studio.locate.basics.examples import Examples
-from landmark_studio.locate.basics.picture import to_grey
 from landmark_studio.locate.basics.shape import fit_shape_model
 from landmark_studio.locate.finding.finder import FinderFit, train_finder
 from landmark_studio.locate.joint.training import train_joint
@@ -79,7 +76,7 @@ def _one_blas_thread() -> AbstractContextManager[object]:
 
 
 def _usable(dataset: Dataset) -> tuple[Dataset, list[tuple[int, int]]]:
-    """The instances that can be registered, in grey images, and where each was in `dataset`."""
+    """The instances that can be registered, and where each was in `dataset`."""
     samples, places = [], []
     for i, sample in enumerate(dataset.samples):
         kept = []
@@ -94,11 +91,7 @@ def _usable(dataset: Dataset) -> tuple[Dataset, list[tuple[int, int]]]:
                 kept.append(instance)
                 places.append((i, j))
         if kept:
-            samples.append(replace(sample, load=partial(_grey, sample.load), instances=tuple(kept)))
+            samples.append(replace(sample, instances=tuple(kept)))
     if not samples:
         raise StudioError("Nothing to train on: label at least two points of one object")
     return Dataset(dataset.scheme, samples), places
-
-
-def _grey(load: Callable[[], Pixels]) -> Pixels:
-    return to_grey(load())

@@ -11,16 +11,16 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
+from numpy.typing import NDArray
 
-from landmark_studio.labels import Pixels, Points
+from landmark_studio.media.reference import ImageReference, Pixels, Size
 from landmark_studio.support.errors import StudioError
-from landmark_studio.support.files import cause_of, read_file
+from landmark_studio.support.files import cause_of, read_file, stamp
 from landmark_studio.support.limits import MAX_IMAGE_BYTES, MAX_PIXELS
 
 if TYPE_CHECKING:
     from PIL.Image import Image
 
-Size = tuple[int, int]
 
 _ORIENTATION_TAG = 0x0112
 # For each EXIF orientation: whether to swap the axes, then whether to reverse x and y.
@@ -42,7 +42,7 @@ class ImagesNotFound(StudioError):
 
 def read_image(path: Path | str, exif: bool = True) -> Pixels:
     """Grey or RGB pixels of 8 or 16 bits, turned as the EXIF data says if `exif`."""
-    return ImageFile(Path(path), exif)()
+    return ImageFile(Path(path), exif).pixels()
 
 
 def image_size(path: Path | str, exif: bool = True) -> Size:
@@ -51,14 +51,14 @@ def image_size(path: Path | str, exif: bool = True) -> Size:
 
 
 @dataclass(frozen=True)
-class ImageFile:
-    """An image as some labels see it. Call it for the pixels."""
+class ImageFile(ImageReference):
+    """An image file, turned as the labels that refer to it see it."""
 
     path: Path
     exif: bool = True
     stated_size: Size | None = None  # by a label file; it settles quarter turns, whatever `exif`
 
-    def __call__(self) -> Pixels:
+    def pixels(self) -> Pixels:
         data = self.data()
         with self._opened(data) as header:
             swap, reverse_x, reverse_y = self._turn(header)
@@ -70,6 +70,9 @@ class ImageFile:
             if reverse_x or reverse_y:
                 pixels = cv2.flip(pixels, -1 if reverse_x and reverse_y else int(reverse_x))
         return pixels
+
+    def fingerprint(self) -> str:
+        return f"{self!r} {stamp(self.path)}"
 
     def data(self) -> bytes:
         return self.embedded() or read_file(self._existing(), MAX_IMAGE_BYTES)
@@ -107,7 +110,7 @@ class ImageFile:
             return "applied" if any(self.turn()) else "ignored"
         return "ignored"
 
-    def points_for(self, other: ImageFile, points: Points) -> Points:
+    def points_for(self, other: ImageFile, points: NDArray) -> NDArray:
         """Where these points lie when the same file is seen as `other` sees it."""
         mine, theirs = self.turn(), other.turn()
         if mine == theirs:

@@ -10,14 +10,12 @@ from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 from itertools import chain, filterfalse
 from pathlib import Path
-from typing import TypeVar
 
-from landmark_studio.formats.syntax.text import readable
 from landmark_studio.media.export_marker import exported_format
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import cause_of
-
-T = TypeVar("T")
+from landmark_studio.support.sampling import spread
+from landmark_studio.support.wording import readable
 
 IMAGE_SUFFIXES = frozenset(
     ".jpg .jpeg .jpe .jfif .png .bmp .tif .tiff .pgm .ppm .pbm .pnm .webp .jp2".split()  # noqa: SIM905
@@ -188,11 +186,6 @@ def in_natural_order(names: list[str]) -> list[str]:
             return sorted(sorted(names), key=len)
     keys = natural_key(joined).split("\0")  # one pass is faster than one for each
     return [names[index] for index in sorted(range(len(names)), key=keys.__getitem__)]
-
-
-def spread(items: Sequence[T], count: int) -> Sequence[T]:
-    """At most `count` items, evenly spaced."""
-    return items[:: max(1, -(-len(items) // count))]
 
 
 def _leads_back(folder: Path) -> bool:

@@ -1,22 +1,19 @@
 """Auditing a data set, and the table of its suspects."""
 
 import io
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from landmark_studio.analysis.audit.report import Audit, Finding, Suspect
-from landmark_studio.assist.review import KEPT, Status, status_of
+from landmark_studio.analysis.audit.report import Audit
+from landmark_studio.assist.auditing import audits_of, labels_and_problems
 from landmark_studio.formats import OpenOptions
 from landmark_studio.formats.point_table import PointWriter
 from landmark_studio.labels import Dataset
-from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress, silent
 from landmark_studio.tasks.common import AnyPath, Openable, opened
 from landmark_studio.workspace.outputs.guard import check_output, write_output
-from landmark_studio.workspace.workspace import ASSUMED, Workspace
+from landmark_studio.workspace.workspace import ASSUMED
 
 COLUMNS = "score", "reason", "proposed_x", "proposed_y"
 
@@ -47,45 +44,6 @@ def audit(
         return result
 
 
-def labels_and_problems(workspace: Workspace, progress: Progress) -> tuple[Dataset, list[Finding]]:
-    """Problems are such as labels without images, and label files with a wrong point count."""
-    problems = workspace.source.problems()
-    dataset = workspace.dataset(progress, problems, empty=True).labelled()
-    if not len(dataset):
-        cause = problems[0] if problems else "label some images first"
-        raise StudioError(f"{workspace.source.path}: has no labels to audit; {cause}")
-    return dataset, [Finding("file", text) for text in dict.fromkeys(problems)]
-
-
-def audits_of(
-    workspace: Workspace,
-    dataset: Dataset,
-    problems: Sequence[Finding],
-    progress: Progress,
-    scheduler: str | None = None,
-    streaming: bool = True,
-) -> Iterator[Audit]:
-    """As `audit_stages`, without the labels that the user has kept."""
-    from landmark_studio.analysis.audit.run import audit_stages
-
-    def is_kept(suspect: Suspect) -> bool:
-        has_mark = suspect.image in workspace.marks(KEPT)
-        return has_mark and status_of(workspace, suspect) is Status.KEPT
-
-    exclude = set(workspace.marks("excluded"))
-    for stage in audit_stages(
-        dataset, progress, exclude=exclude, scheduler=scheduler, streaming=streaming
-    ):
-        kept = {(suspect.image, suspect.key) for suspect in stage.suspects if is_kept(suspect)}
-        cleared = [place in kept for place in zip(stage.images, stage.keys.tolist(), strict=True)]
-        yield replace(
-            stage,
-            suspects=[each for each in stage.suspects if (each.image, each.key) not in kept],
-            findings=[*problems, *stage.findings],
-            scores=np.where(cleared, stage.scores.min(), stage.scores),
-        )
-
-
 def _table(result: Audit, dataset: Dataset, folder: Path, top: int | None) -> bytes:
     samples = {sample.image: sample for sample in dataset.samples}
     suspects = {(suspect.image, suspect.number): suspect for suspect in result.suspects}
@@ -98,7 +56,6 @@ def _table(result: Audit, dataset: Dataset, folder: Path, top: int | None) -> by
             cells: list = [round(float(result.scores[row]), 2), suspect and suspect.reason]
             if suspect and suspect.proposed:
                 cells += np.round(suspect.proposed[place], 3).tolist()
-            assert sample.path is not None
             point = index, instance.points[index], instance.states[index]
             writer.write_point(
                 sample.path, number, *point, **dict(zip(COLUMNS, cells, strict=False))

@@ -11,15 +11,16 @@ from tempfile import TemporaryDirectory
 import cv2
 
 from landmark_studio.analysis.crops import MARGIN, SIZE, reference_shape, registered_crops
-from landmark_studio.formats import replace_file
 from landmark_studio.formats.point_table import PointWriter
 from landmark_studio.formats.source import OpenOptions, Plan
-from landmark_studio.formats.syntax.text import encoded, readable
+from landmark_studio.formats.syntax.text import encoded
 from landmark_studio.labels import Dataset, Instance, Points, Sample
 from landmark_studio.media.listing import absolute
 from landmark_studio.support.errors import StudioError
+from landmark_studio.support.files import replace_file
 from landmark_studio.support.parallel import parallel_map
 from landmark_studio.support.progress import Progress, silent
+from landmark_studio.support.wording import readable
 from landmark_studio.tasks.common import AnyPath, Openable, opened
 from landmark_studio.workspace.outputs.guard import check_output, note_output, plan_output
 from landmark_studio.workspace.remembered.output_records import CROPS

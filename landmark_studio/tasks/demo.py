@@ -11,12 +11,14 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from landmark_studio.formats import read_image, replace_file
 from landmark_studio.formats.point_table import PointWriter
-from landmark_studio.labels import Instance, Pixels, Points, Scheme
+from landmark_studio.labels import Instance, Points, Scheme
 from landmark_studio.labels.matching import ruler_length
 from landmark_studio.locate import starter_model
+from landmark_studio.media.images import read_image
+from landmark_studio.media.reference import Pixels
 from landmark_studio.support.directories import data_directory
+from landmark_studio.support.files import replace_file
 from landmark_studio.support.progress import Progress, silent, tracked
 
 PORTRAITS = {"collins": "astronaut.png", "hopper": "grace_hopper.jpg"}

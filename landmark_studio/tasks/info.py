@@ -1,13 +1,13 @@
 """What a data set holds, and what is wrong with it."""
 
-from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
 import numpy as np
 
 from landmark_studio.formats.source import OpenOptions
-from landmark_studio.labels import Instances, Pixels, State
+from landmark_studio.labels import Instances, State
+from landmark_studio.media.reference import ImageReference
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.parallel import parallel_map
 from landmark_studio.support.progress import Progress, silent
@@ -36,8 +36,8 @@ def info(
             with suppress(StudioError):
                 labels[image] = source.read_unplaced(image)
         if check_images:
-            loaders = [source.loader(image) for image in source.images]
-            problems += filter(None, parallel_map(_fault, loaders, "Checking images", progress))
+            references = [source.reference(image) for image in source.images]
+            problems += filter(None, parallel_map(_fault, references, "Checking images", progress))
         states = [one.states for instances in labels.values() for one in instances]
         points = np.bincount(np.concatenate([np.zeros(0, np.uint8), *states]), minlength=len(State))
         return {
@@ -66,9 +66,9 @@ def _has_points(instances: Instances) -> bool:
     return any(one.present.any() for one in instances)
 
 
-def _fault(load: Callable[[], Pixels]) -> str | None:
+def _fault(image: ImageReference) -> str | None:
     try:
-        load()
+        image.pixels()
     except StudioError as error:
         return str(error)
     return None

@@ -5,7 +5,7 @@ from __future__ import annotations
 import json
 import os
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass, field, fields
 from functools import partial
@@ -15,8 +15,9 @@ from typing import TextIO
 
 from landmark_studio.formats.point_table import PointWriter
 from landmark_studio.formats.source import OpenOptions, Source
-from landmark_studio.labels import Instance, Pixels
+from landmark_studio.labels import Instance
 from landmark_studio.locate import Model, starter_model
+from landmark_studio.media.reference import ImageReference
 from landmark_studio.support.directories import cache_directory, name_for
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import cause_of, remove_file, replace_file, stamp
@@ -102,13 +103,13 @@ class _Run:
 
     def finish(self, scheduler: str | None, progress: Progress) -> None:
         images = self.images[self.tally.images :]
-        loaders = [self.source.loader(image) for image in images]
+        references = [self.source.reference(image) for image in images]
         work = partial(_locate, self.model, self.method)
         self.out.parent.mkdir(parents=True, exist_ok=True)
         with (
             self.partial.open("a", encoding="utf-8", errors="surrogateescape", newline="") as file,
             closing(
-                parallel_map(work, loaders, "Predicting", progress, scheduler=scheduler)
+                parallel_map(work, references, "Predicting", progress, scheduler=scheduler)
             ) as found,
         ):
             file.truncate(self.size)
@@ -134,7 +135,7 @@ class _Run:
         else:
             cells = {"source": "model"}
             if "exif" in self.columns:
-                cells["exif"] = self.source.loader(image).exif_word()
+                cells["exif"] = self.source.reference(image).exif_word()
             for number, instance in enumerate(outcome):
                 writer.write_instance(self.source.image_path(image), number, instance, **cells)
             self.tally.instances += len(outcome)
@@ -169,14 +170,14 @@ class _Run:
 
 def _columns(source: Source, images: Sequence[str], progress: Progress) -> list[str]:
     """The further columns. A reader of the table must turn images as the set does."""
-    loaders = map(source.loader, tracked(images, "Checking orientations", progress))
-    return ["source", *["exif"] * any(loader.ignores_a_turn() for loader in loaders)]
+    references = map(source.reference, tracked(images, "Checking orientations", progress))
+    return ["source", *["exif"] * any(reference.ignores_a_turn() for reference in references)]
 
 
-def _locate(model: Model, method: str, load: Callable[[], Pixels]) -> list[Instance] | str:
+def _locate(model: Model, method: str, image: ImageReference) -> list[Instance] | str:
     """The instances found, or why the image cannot be read."""
     try:
-        pixels = load()
+        pixels = image.pixels()
     except StudioError as error:
         return str(error)
     return [Instance.of(result.shapes[method]) for result in model.locate(pixels, [method])]

@@ -12,9 +12,9 @@ import numpy as np
 
 from landmark_studio.formats.source import Source
 from landmark_studio.labels import Scheme
-from landmark_studio.media.listing import spread
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import stamp
+from landmark_studio.support.sampling import spread
 from landmark_studio.workspace.identity import recognise
 from landmark_studio.workspace.journal import Store, renaming, unsaved
 from landmark_studio.workspace.journal.frames import Frame, schemes_by_view

@@ -9,8 +9,8 @@ from landmark_studio.formats import open_source
 from landmark_studio.formats.reordered import file_order, in_order
 from landmark_studio.formats.source import OpenOptions, SchemeChanged, Source
 from landmark_studio.labels import Scheme
-from landmark_studio.media.listing import spread
 from landmark_studio.support.errors import StudioError
+from landmark_studio.support.sampling import spread
 from landmark_studio.workspace import following
 from landmark_studio.workspace.draft import Draft
 from landmark_studio.workspace.view import View

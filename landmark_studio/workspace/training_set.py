@@ -3,15 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from landmark_studio.labels import Dataset, Sample
 from landmark_studio.support.progress import Progress, silent
+from landmark_studio.support.sampling import spread
 
 if TYPE_CHECKING:
     from landmark_studio.workspace.workspace import Workspace
-
-T = TypeVar("T")
 
 
 def training_set(
@@ -36,14 +35,6 @@ def training_set(
         images = spread(images, most)
     samples = workspace.dataset(progress, problems, only=images).samples
     return Dataset(workspace.scheme, [sample for sample in samples if _has_shape(sample)])
-
-
-def spread(items: Sequence[T], most: int, shift: int = 0) -> Sequence[T]:
-    """All items, or `most` of them evenly spaced. Another `shift` gives others."""
-    if len(items) <= most:
-        return items
-    places = ((number * len(items) // most + shift) % len(items) for number in range(most))
-    return [items[place] for place in sorted(places)]
 
 
 def _has_shape(sample: Sample) -> bool:

@@ -11,13 +11,14 @@ from pathlib import Path
 from types import MappingProxyType
 from typing import Any, Literal, Self
 
-from landmark_studio.formats import ImagesNotFound, open_source
+from landmark_studio.formats import open_source
 from landmark_studio.formats.reordered import file_order
 from landmark_studio.formats.source import OpenOptions, Source
 from landmark_studio.labels import Dataset, Edit, Instances, Sample, Scheme, builtin_scheme
 from landmark_studio.labels.differences import Difference, differences, labels_of
 from landmark_studio.labels.merge import Conflict, Side, laid_over
 from landmark_studio.labels.proposals import with_proposals
+from landmark_studio.media.images import ImagesNotFound
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress, silent, tracked
 from landmark_studio.support.wording import counted
@@ -168,8 +169,7 @@ class Workspace:
             reading = self._draft.reading(image, remember=False)
             instances = self._draft.laid_over(image, reading).instances
         labels = labels_of(instances, reading.instances if empty else ())
-        load = self.source.loader(image)
-        return Sample(image, load, labels, load.path)
+        return Sample(image, self.source.reference(image), labels)
 
     def dataset(
         self,

@@ -1,7 +1,6 @@
 """Wrong labels are ranked first, named, explained and mended."""
 
 from dataclasses import replace
-from functools import partial
 
 import numpy as np
 import pytest
@@ -21,6 +20,7 @@ from landmark_studio.analysis.duplicates import signature
 from landmark_studio.formats import open_source, read_dataset
 from landmark_studio.labels import Dataset, Instance, Sample, Scheme
 from landmark_studio.media.images import ImageFile
+from landmark_studio.media.reference import ImageInMemory
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import silent
 
@@ -141,7 +141,7 @@ def test_an_audit_streams_and_copes_with_several_and_partial_instances_and_a_los
     samples = [
         Sample(
             left.image,
-            partial(np.hstack, [left.load(), right.load()]),
+            ImageInMemory(np.hstack([left.load(), right.load()])),
             (
                 *left.instances,
                 Instance.empty(4),
@@ -197,7 +197,7 @@ def test_an_exif_mismatch_is_named_with_its_images(tmp_path, labels_follow_exif)
         picture, exif = Image.fromarray(sample.load()), Image.Exif()
         exif[0x0112] = 3
         picture.rotate(180 * labels_follow_exif).save(tmp_path / sample.image, exif=exif)
-        samples[row] = replace(sample, load=ImageFile(tmp_path / sample.image))
+        samples[row] = replace(sample, reference=ImageFile(tmp_path / sample.image))
     finding = frame_fault(samples, silent)
     if labels_follow_exif:
         assert finding is None

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from drawn import NEVER_READ
 
 from landmark_studio.analysis.evaluation.diagnosis import (
     match_cases,
@@ -43,7 +44,7 @@ def test_the_tally_agrees_with_correcting_each_image_alone():
     labels, found = shapes[:10].copy(), shapes[:10].copy()
     found[:3, 4] += 25  # slips, which BILBO mends
     found[3, 7] = labels[3, 7] = labels[3, 7] + 25  # a rare shape, which it spoils
-    samples = [Sample(str(i), None, (Instance.of(each),)) for i, each in enumerate(labels)]
+    samples = [Sample(str(i), NEVER_READ, (Instance.of(each),)) for i, each in enumerate(labels)]
     cases = match_cases(
         Dataset(scheme, samples),
         lambda name: found[[int(name)]],

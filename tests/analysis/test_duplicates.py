@@ -1,5 +1,6 @@
 import cv2
 import numpy as np
+from drawn import Drawn
 
 from landmark_studio.analysis import duplicates
 from landmark_studio.analysis.duplicates import IDENTICAL, near_duplicates, similar_pairs
@@ -13,7 +14,7 @@ def picture(seed):
 
 
 def pairs_of(*pictures):
-    return near_duplicates([Sample(str(n), lambda p=p: p) for n, p in enumerate(pictures)])
+    return near_duplicates([Sample(str(n), Drawn(p.copy)) for n, p in enumerate(pictures)])
 
 
 def test_copies_are_paired_whatever_their_size_depth_and_brightness():
@@ -28,7 +29,7 @@ def test_blank_and_unreadable_images_are_like_nothing():
         raise StudioError("broken")
 
     assert pairs_of(*[np.full((9, 9), 200, np.uint8)] * 2) == []
-    assert near_duplicates([Sample("a", broken), Sample("b", broken)]) == []
+    assert near_duplicates([Sample("a", Drawn(broken)), Sample("b", Drawn(broken))]) == []
     assert near_duplicates([]) == []
 
 

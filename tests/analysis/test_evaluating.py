@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+from drawn import NEVER_READ, Drawn
 from posed_portraits import POINTS, QUICK, portrait, portraits
 
 from landmark_studio.analysis.crops import reference_shape, registered_crops
@@ -51,8 +52,8 @@ def test_missed_and_unreadable_images_are_counted(model):
         raise StudioError("c.png: is cut short")
 
     (good,) = portraits([5]).samples
-    blank = Sample("b.png", lambda: np.zeros((150, 150), np.uint8), good.instances)
-    samples = [good, blank, Sample("c.png", broken, good.instances)]
+    blank = Sample("b.png", Drawn(lambda: np.zeros((150, 150), np.uint8)), good.instances)
+    samples = [good, blank, Sample("c.png", Drawn(broken), good.instances)]
     evaluation = evaluate_model(Dataset(model.scheme, samples), model, TROLL)
     score = evaluation.score(evaluation.errors["troll"])
     assert (score.objects, score.missed) == (3, 2)
@@ -112,7 +113,9 @@ def test_foreign_predictions_are_matched_by_name_and_corrected_by_bilbo():
     images = portraits(range(9)).samples
     ours = [replace(s, instances=(Instance.of(p),)) for s, p in zip(images, labels, strict=True)]
     theirs = [
-        Sample(f"run/P{n:02}.jpg", None, (Instance.of(shape + 900), Instance.of(points[::-1])))
+        Sample(
+            f"run/P{n:02}.jpg", NEVER_READ, (Instance.of(shape + 900), Instance.of(points[::-1]))
+        )
         for n, points in enumerate(slipped[:8])
     ]
     evaluation = evaluate_predictions(

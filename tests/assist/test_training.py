@@ -10,10 +10,10 @@ from small_sets import change
 from landmark_studio import train
 from landmark_studio.assist import training
 from landmark_studio.assist.training import MOST_IMAGES, train_models
+from landmark_studio.support.sampling import spread
 from landmark_studio.tasks.demo import build_demo
 from landmark_studio.workspace import Workspace
 from landmark_studio.workspace.reference import Reference
-from landmark_studio.workspace.training_set import spread
 
 KITES = Path(__file__).parents[1] / "release" / "0.1.0" / "kites" / "set"
 

@@ -81,7 +81,7 @@ def test_a_broken_file_breaks_only_its_image_and_is_never_written(tmp_path, name
     path.write_bytes(broken := path.read_bytes()[:19])
     source = open_source(tmp_path / "set")
     assert all(source.read(image) for image in others)
-    assert source.loader(first)().shape == (60, 80)
+    assert source.reference(first).pixels().shape == (60, 80)
     with pytest.raises(StudioError, match=rf"{path.name}, line \d"):
         save(source, Change(first, instances, instances))
     assert path.read_bytes() == broken

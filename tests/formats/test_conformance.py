@@ -158,7 +158,7 @@ def test_an_export_is_recognised_and_reads_back_the_same(tmp_path, name):
         assert source.scheme.names == dataset.scheme.names
     found = {sample.path.name: sample for sample in read_dataset(source).samples}
     for sample in dataset.samples:
-        assert pickle.loads(pickle.dumps(found[sample.image].load))().shape == (60, 80)
+        assert pickle.loads(pickle.dumps(found[sample.image].reference)).pixels().shape == (60, 80)
         for old, new in zip(sample.instances, found[sample.image].instances, strict=True):
             assert np.abs(old.points - new.points).max() <= (
                 0.001 if source.style.decimals else 0.5
@@ -170,7 +170,7 @@ def test_an_export_is_recognised_and_reads_back_the_same(tmp_path, name):
 def test_an_export_keeps_a_state_or_names_the_loss(tmp_path, name, state):
     dataset = dataset_in(tmp_path / "originals", scheme_for(name), (1, 1))
     first, second = dataset.samples
-    marked = Sample(first.image, first.load, (first.instances[0].marked([1], state),), first.path)
+    marked = Sample(first.image, first.reference, (first.instances[0].marked([1], state),))
     plan, losses = plan_export(Dataset(dataset.scheme, [marked, second]), tmp_path / "set", name)
     carry_out(plan)
     samples = read_dataset(open_source(tmp_path / "set")).samples

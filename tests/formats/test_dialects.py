@@ -45,7 +45,7 @@ def test_an_embedded_image_wins_survives_an_edit_and_is_exported(tmp_path):
     carry_out(plan_export(read_dataset(source), tmp_path / "out", "pts")[0])
     picture(tmp_path / "set/a.jpg")
     for folder in ("set", "out"):
-        assert open_source(tmp_path / folder).loader("a.jpg")().shape == (6, 8)
+        assert open_source(tmp_path / folder).reference("a.jpg").pixels().shape == (6, 8)
 
 
 def test_a_file_from_chinese_windows_keeps_its_encoding(tmp_path):

@@ -91,13 +91,15 @@ def test_exif_follows_the_owner_unless_overridden(tmp_path, case, is_turned):
         (OpenOptions(), is_turned),
         (OpenOptions(exif=not is_turned), not is_turned),
     ]:
-        assert open_source(tmp_path, options).loader("a.png")().shape[0] == (80 if turned else 60)
+        assert open_source(tmp_path, options).reference("a.png").pixels().shape[0] == (
+            80 if turned else 60
+        )
 
 
 def test_a_size_in_the_label_file_outranks_the_rule(tmp_path):
     content = json.dumps(LABELME | {"imageWidth": 80, "imageHeight": 60})
     turned_photo(write(tmp_path, {"a.json": content}) / "a.png")
-    assert open_source(tmp_path).loader("a.png")().shape == (60, 80)
+    assert open_source(tmp_path).reference("a.png").pixels().shape == (60, 80)
 
 
 @pytest.mark.parametrize("name", ["csv", "coco", "yolo", "labelme", "tps", "wide", "cvat"])

@@ -9,13 +9,13 @@ from format_kit import ANIMAL, add, exported, move, points, save, write
 from landmark_studio.formats import (
     FORMATS,
     Change,
-    ImagesNotFound,
     OpenOptions,
     format_names,
     open_source,
     registry,
 )
 from landmark_studio.formats.syntax import text
+from landmark_studio.media.images import ImagesNotFound
 from landmark_studio.media.listing import in_natural_order
 from landmark_studio.support.errors import StudioError
 

@@ -96,7 +96,9 @@ def test_an_unsaved_edit_and_its_undo_survive_a_kill(start, demo):
     with Workspace.open(demo) as workspace:
         original = workspace.instances("collins_04.jpg")[0].points
     command = [sys.executable, "-c", KILLED, str(demo)]
-    with subprocess.Popen(command, stdout=subprocess.PIPE, cwd=Path(__file__).parents[1]) as child:
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, cwd=Path(__file__).parents[1] / "helpers"
+    ) as child:
         try:
             assert child.stdout.readline().strip() == b"dragged"
         finally:

@@ -82,7 +82,7 @@ def test_a_late_result_never_lands_on_another_image(start, demo):
     user.settle()
     assert session.image == "collins_08.jpg"
     for image, picture, prediction in {(*state,) for state in seen if state[1] and state[2]}:
-        pixels = session.workspace.source.loader(image)()
+        pixels = session.workspace.source.reference(image).pixels()
         assert (picture.pixels == pixels).all()
         assert (prediction.results[0].box == prediction.model.locate(pixels)[0].box).all()
 

@@ -5,9 +5,10 @@ import shutil
 import cv2
 import numpy as np
 
-from landmark_studio.formats import Change, open_source, plan_export, replace_file
+from landmark_studio.formats import Change, open_source, plan_export
 from landmark_studio.labels import Dataset, Instance, Sample, Scheme, State
 from landmark_studio.media.images import ImageFile
+from landmark_studio.support.files import replace_file
 
 WIDTH, HEIGHT = 80, 60
 ANIMAL = Scheme("Animal", ("snout", "left ear", "right_ear", "tail"), ((0, 1), (0, 2)))
@@ -44,7 +45,7 @@ def dataset_in(folder, scheme, counts=(1, 2, 1), seed=0):
     for number, count in enumerate(counts):
         path = picture(folder / f"{'bé猫'[number % 3]}{number}.png")
         instances = tuple(random_instance(rng, len(scheme)) for _ in range(count))
-        samples.append(Sample(path.name, ImageFile(path), instances, path))
+        samples.append(Sample(path.name, ImageFile(path), instances))
     return Dataset(scheme, samples)
 
 

@@ -1,14 +1,18 @@
 """The demo's astronaut in different poses, on different backgrounds, with four exact labels."""
 
+from dataclasses import replace
 from functools import cache, partial
 from importlib.resources import files
 
 import cv2
 import numpy as np
+from drawn import Drawn
 
-from landmark_studio.formats import plan_export, read_image, replace_file
+from landmark_studio.formats import plan_export
 from landmark_studio.labels import Dataset, Instance, Sample, builtin_scheme
 from landmark_studio.locate import Settings
+from landmark_studio.media.images import read_image
+from landmark_studio.support.files import replace_file
 
 POINTS = np.array([[204.0, 101], [246, 103], [224, 125], [223, 146]])
 QUICK = Settings(copies=2)
@@ -33,7 +37,9 @@ def _pixels(seed):
 
 def portraits(seeds):
     samples = [
-        Sample(f"p{number:02}.png", partial(_pixels, seed), (Instance.of(portrait(seed)[1]),))
+        Sample(
+            f"p{number:02}.png", Drawn(partial(_pixels, seed)), (Instance.of(portrait(seed)[1]),)
+        )
         for number, seed in enumerate(seeds)
     ]
     return Dataset(builtin_scheme("paper-4"), samples)
@@ -45,7 +51,7 @@ def write_table(dataset, table):
     for sample in dataset.samples:
         path = table.parent / sample.image
         replace_file(path, cv2.imencode(".png", sample.load()[..., ::-1])[1].tobytes())
-        samples.append(Sample(sample.image, sample.load, sample.instances, path))
+        samples.append(Sample(sample.image, replace(sample.reference, path=path), sample.instances))
     for path, content in plan_export(Dataset(dataset.scheme, samples), table)[0].files.items():
         replace_file(path, content)
     return table

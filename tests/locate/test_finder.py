@@ -1,13 +1,13 @@
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
-from functools import partial
 from importlib.resources import files
 from queue import SimpleQueue
 
 import cv2
 import numpy as np
 import pytest
+from drawn import Drawn
 
 from landmark_studio.formats import open_source, read_dataset
 from landmark_studio.labels import Dataset, Instance, Sample, Scheme
@@ -38,7 +38,7 @@ def pond(places, seed=0, size=(240, 200)):
 
 def dataset_of(scenes):
     samples = [
-        Sample(f"{index}.png", partial(np.copy, grey), tuple(map(Instance.of, shapes)))
+        Sample(f"{index}.png", Drawn(grey.copy), tuple(map(Instance.of, shapes)))
         for index, (grey, shapes) in enumerate(scenes)
     ]
     return Dataset(Scheme.numbered(len(scenes[0][1][0])), samples)
@@ -229,7 +229,7 @@ def test_a_damaged_template_is_refused(fish):
 def test_training_reads_a_bounded_number_of_images_and_can_be_cancelled():
     grey, (shape,) = pond([(120, 100, 0, 1)])
     reads = []
-    sample = Sample("a.png", lambda: reads.append(1) or grey, (Instance.of(shape),))
+    sample = Sample("a.png", Drawn(lambda: reads.append(1) or grey), (Instance.of(shape),))
     dataset = Dataset(Scheme.numbered(len(FISH)), [sample] * 1000)
     train_finder(dataset)
     assert len(reads) == MOST_INSTANCES
@@ -246,7 +246,7 @@ def test_unreadable_images_are_passed_over_unless_all_are(fish):
         raise StudioError("b.png: not an image")
 
     _, good = fish
-    broken = Sample("b.png", fail, good.samples[0].instances)
+    broken = Sample("b.png", Drawn(fail), good.samples[0].instances)
     dataset = Dataset(good.scheme, [good.samples[0], *[broken] * 200, good.samples[1], broken])
     assert_finds(train_finder(dataset), dataset, pond([(100, 100, 30, 1)], seed=8))
     with pytest.raises(StudioError, match=r"b\.png: not an image"):

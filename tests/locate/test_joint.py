@@ -26,6 +26,7 @@ from landmark_studio.locate.joint.level import REACH, SPACING, Scan
 from landmark_studio.locate.joint.posterior import solve
 from landmark_studio.locate.joint.search import CHI_SQUARED_90
 from landmark_studio.locate.joint.shape_prior import fit_shape_prior
+from landmark_studio.media.reference import ImageInMemory
 from landmark_studio.support.errors import StudioError
 
 # A kite whose mirror axis is slanted in the image.
@@ -51,7 +52,7 @@ def kite(seed, size=1.0, noise=0.0):
 def kites(count, change=lambda seed, points: points, scheme=SCHEME, **drawn):
     drawings = map(partial(kite, **drawn), range(count))
     samples = [
-        Sample(str(seed), pixels.copy, (Instance.of(change(seed, points)),))
+        Sample(str(seed), ImageInMemory(pixels), (Instance.of(change(seed, points)),))
         for seed, (pixels, points) in enumerate(drawings)
     ]
     return Dataset(scheme, samples)

@@ -10,6 +10,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
+from drawn import NEVER_READ, Drawn
 from posed_portraits import QUICK, portrait, portraits
 
 from landmark_studio.formats import open_source, read_dataset
@@ -158,7 +159,9 @@ def test_bilbo_and_troll_work_with_any_locator():
 
 def test_later_stages_are_trained_again_without_reading_an_image(paper):
     dataset, changed = portraits(range(8)), SMALL_PAPER.updated({"landmark_variance": 0.6})
-    unreadable = replace(dataset, samples=[replace(s, load=None) for s in dataset.samples])
+    unreadable = replace(
+        dataset, samples=[replace(s, reference=NEVER_READ) for s in dataset.samples]
+    )
     reused, fresh = train(unreadable, changed, reuse=paper), train(dataset, changed)
     np.testing.assert_allclose(reused.subspaces[0].variances, fresh.subspaces[0].variances, 1e-3)
     assert not np.array_equal(reused.subspaces[0].variances, paper.subspaces[0].variances)
@@ -188,7 +191,7 @@ def test_a_broken_image_is_skipped_and_named():
         raise StudioError("bad.png: cut short")
 
     good = portraits(range(2))
-    bad = Sample("bad.png", broken, good.samples[0].instances)
+    bad = Sample("bad.png", Drawn(broken), good.samples[0].instances)
     model = train(replace(good, samples=[bad, *good.samples]), QUICK)
     assert model.skipped == ("bad.png: cut short",)
     assert model.has_seen(portrait(1)[0]) and not model.has_seen(PIXELS)

@@ -5,8 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
-from landmark_studio.formats import ImagesNotFound, image_size, read_image
-from landmark_studio.media.images import ImageFile
+from landmark_studio.media.images import ImageFile, ImagesNotFound, image_size, read_image
 from landmark_studio.support.errors import StudioError
 
 NOISE = np.random.default_rng(0).integers(0, 256, (30, 40, 3), dtype=np.uint8)
@@ -67,8 +66,8 @@ def test_size_agrees_with_pixels_of_a_turned_image(tmp_path, suffix, exif):
 
 def test_a_stated_size_settles_a_quarter_turn(tmp_path):
     path = save_turned(tmp_path / "a.jpg", 6)
-    assert pickle.loads(pickle.dumps(ImageFile(path, True, (40, 30))))().shape == (30, 40, 3)
-    assert ImageFile(path, False, (30, 40))().shape == (40, 30, 3)
+    assert pickle.loads(pickle.dumps(ImageFile(path, True, (40, 30)))).pixels().shape == (30, 40, 3)
+    assert ImageFile(path, False, (30, 40)).pixels().shape == (40, 30, 3)
 
 
 @pytest.mark.parametrize("suffix", ["jpg", "png", "ppm", "bmp"])

@@ -5,10 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from landmark_studio.formats import replace_file
 from landmark_studio.support import files
 from landmark_studio.support.errors import StudioError
-from landmark_studio.support.files import remove_leftovers
+from landmark_studio.support.files import remove_leftovers, replace_file
 from landmark_studio.workspace.save.originals import write_content
 
 

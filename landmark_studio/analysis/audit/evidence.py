@@ -16,6 +16,7 @@ from landmark_studio.labels import Dataset, Points, Sample
 from landmark_studio.labels.matching import known_mean, match_shapes
 from landmark_studio.locate import Model, Settings
 from landmark_studio.locate.basics.picture import Picture
+from landmark_studio.media.reference import ImageInMemory
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.parallel import parallel_map
 from landmark_studio.support.progress import Progress
@@ -71,7 +72,7 @@ class Inspector:
             pixels = sample.load()
         except StudioError as error:
             return seen._replace(error=str(error))
-        looks = signature(replace(sample, load=lambda: pixels))
+        looks = signature(replace(sample, reference=ImageInMemory(pixels)))
         if model := self._model_for(sample.image, looks):
             _fit(model, Picture(pixels), [one.points for one in sample.instances], starts, seen)
         return seen._replace(size=(pixels.shape[1], pixels.shape[0]), signature=looks)

@@ -90,8 +90,8 @@ def _exif_fault(samples: Sequence[Sample], progress: Progress) -> Finding | None
     plain = _likeness(looks, shapes)
     for row, (sample, look) in enumerate(doubted):
         other = _other(sample)
-        assert other and isinstance(sample.load, ImageFile)
-        shapes[row] = other.points_for(sample.load, look.points)
+        assert other and isinstance(sample.reference, ImageFile)
+        shapes[row] = other.points_for(sample.reference, look.points)
     if _lead(_likeness(looks, shapes)[: len(doubted)], plain[: len(doubted)]) <= 0:
         return None
     option, how = ("--exif", "with") if other and other.exif else ("--no-exif", "without")
@@ -104,10 +104,10 @@ def _exif_fault(samples: Sequence[Sample], progress: Progress) -> Finding | None
 
 def _other(sample: Sample) -> ImageFile | None:
     """The image under the opposite EXIF rule, if that makes a difference."""
-    if isinstance(sample.load, ImageFile):
-        other = sample.load.by_rule(not sample.load.exif)
+    if isinstance(sample.reference, ImageFile):
+        other = sample.reference.by_rule(not sample.reference.exif)
         with suppress(StudioError):
-            return other if other.turn() != sample.load.turn() else None
+            return other if other.turn() != sample.reference.turn() else None
     return None
 
 

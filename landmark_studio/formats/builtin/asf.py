@@ -38,7 +38,7 @@ class Asf(FilePerImage):
         return [Record.of(text, first, [row[2:4] for row in rows], extra=rows)]
 
     def frame(self, image: str) -> Frame:
-        return Frame((-self.origin, -self.origin), self.loader(image).size())
+        return Frame((-self.origin, -self.origin), self.reference(image).size())
 
     def render(self, image: str, shapes: list[Shape]) -> str:
         after, before = dict(self.scheme.edges), {b: a for a, b in self.scheme.edges}

@@ -24,21 +24,16 @@ from landmark_studio.formats.record import LazyCells, Point, Record, Shape, Styl
 from landmark_studio.formats.source import Change, Plan, Rewrite
 from landmark_studio.formats.syntax.items import Items, JsonItems
 from landmark_studio.formats.syntax.json_text import Node
-from landmark_studio.formats.syntax.text import (
-    Patch,
-    Patches,
-    Span,
-    Text,
-    as_in_file,
-    quoted,
-    readable,
-)
+from landmark_studio.formats.syntax.text import Patch, Patches, Span, Text, as_in_file, quoted
 from landmark_studio.labels import Instance, State, builtin_schemes
-from landmark_studio.media.images import ImageFile, Size
+from landmark_studio.media.images import ImageFile
 from landmark_studio.media.listing import absolute, natural_key, refuse_undecodable, relative_name
+from landmark_studio.media.reference import Size
 from landmark_studio.media.search import clean_name
 from landmark_studio.support.errors import StudioError
+from landmark_studio.support.files import stamp
 from landmark_studio.support.limits import MAX_IMAGE_FILE_BYTES
+from landmark_studio.support.wording import readable
 
 MOST_SKIMMED = 10_000  # images; a larger set would not open at once, and goes by its sample
 _LABEL_OR_TYPE = re.compile(rb'"(?:label|shape_type)"\s*+:\s*+"((?:[^"\\]++|\\.)*+)')
@@ -227,7 +222,7 @@ class Labelme(FilePerImage):
     def render(self, image: str, shapes: list[Shape]) -> str:
         size: tuple[int | None, int | None] = None, None
         with suppress(StudioError):
-            size = self.loader(image).size()
+            size = self.reference(image).size()
         content: dict[str, Any] = {
             "version": "5.0.0",
             "flags": {},
@@ -249,11 +244,11 @@ class Labelme(FilePerImage):
         return path
 
     def has_image(self, image: str) -> bool:
-        return super().has_image(image) or bool(self.loader(image).embedded())
+        return super().has_image(image) or bool(self.reference(image).embedded())
 
-    def loader(self, image: str) -> ImageFile:
+    def reference(self, image: str) -> ImageFile:
         if not self.has_labels(image):
-            return super().loader(image)
+            return super().reference(image)
         label, by_size = self.label_files(image)[0], self.options.exif is None
         return _LabelledImage(self.image_path(image), self.exif, None, label, by_size)
 
@@ -264,6 +259,11 @@ class _LabelledImage(ImageFile):
 
     label: Path = Path()
     by_size: bool = True
+
+    def fingerprint(self) -> str:
+        if self.path.is_file():
+            return super().fingerprint()
+        return f"{self!r} {stamp(self.label)}"
 
     def embedded(self) -> bytes | None:
         data = _content(self.label).get("imageData")

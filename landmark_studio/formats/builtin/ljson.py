@@ -12,8 +12,9 @@ from landmark_studio.formats.record import Record, Shape, Style
 from landmark_studio.formats.source import Change, Rewrite
 from landmark_studio.formats.syntax.items import Items, Lines
 from landmark_studio.formats.syntax.json_text import Node
-from landmark_studio.formats.syntax.text import Patch, Patches, Span, Text, readable
+from landmark_studio.formats.syntax.text import Patch, Patches, Span, Text
 from landmark_studio.support.errors import StudioError
+from landmark_studio.support.wording import readable
 
 
 class Ljson(FilePerImage):

@@ -73,7 +73,7 @@ class Tps(FilePerSet):
     def frame(self, image: str) -> Frame:
         # Shapes without images have no height to count down from, and need none.
         is_pictured = self._names_an_image(image) or self.has_image(image)
-        height = self.loader(image).size()[1] if is_pictured else 0
+        height = self.reference(image).size()[1] if is_pictured else 0
         return Frame((-self.origin, height - self.origin), (1, -1))
 
     def out_of_range(self, image: str, values: Points) -> NDArray[np.bool_]:

@@ -156,7 +156,7 @@ class Yolo(FilePerImage):
         return records
 
     def frame(self, image: str) -> Frame:
-        return Frame((-self.origin, -self.origin), self.loader(image).size())
+        return Frame((-self.origin, -self.origin), self.reference(image).size())
 
     def out_of_range(self, image: str, values: Points) -> NDArray[np.bool_]:
         lowest = -0.01 if self._width == 3 else 0

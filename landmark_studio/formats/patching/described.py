@@ -9,11 +9,12 @@ from pathlib import Path
 from typing import Any
 
 from landmark_studio.formats.source import OpenOptions, Plan, Source
-from landmark_studio.formats.syntax.text import readable
 from landmark_studio.labels import Scheme, scheme_for_count
 from landmark_studio.media.images import ImageFile
-from landmark_studio.media.listing import Listing, spread
+from landmark_studio.media.listing import Listing
 from landmark_studio.support.errors import StudioError
+from landmark_studio.support.sampling import spread
+from landmark_studio.support.wording import readable
 
 
 class DescribedSource(Source):

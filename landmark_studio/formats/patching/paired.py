@@ -20,11 +20,11 @@ from landmark_studio.media.listing import (
     natural_key,
     prefix_of,
     relative_name,
-    spread,
 )
 from landmark_studio.media.search import LABEL_FOLDER
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import peek
+from landmark_studio.support.sampling import spread
 
 
 class PairedSource(PatchedSource):

@@ -17,7 +17,8 @@ from landmark_studio.formats.record import Frame, Point, Record, Shape, Style
 from landmark_studio.formats.source import Change, Plan, Stored
 from landmark_studio.formats.syntax.text import Patch, Patches, Text
 from landmark_studio.labels import Instance, Instances, Points, State
-from landmark_studio.media.images import ImageFile, Size
+from landmark_studio.media.images import ImageFile
+from landmark_studio.media.reference import Size
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.limits import MAX_COORDINATE
 from landmark_studio.support.progress import Progress, silent, tracked
@@ -48,7 +49,7 @@ class PatchedSource(RewritingSource):
     def stated_size(self, image: str) -> Size | None:
         return None
 
-    def loader(self, image: str) -> ImageFile:
+    def reference(self, image: str) -> ImageFile:
         if image in self._exported:
             return self._exported[image]
         size = self.stated_size(image) if self.options.exif is None else None

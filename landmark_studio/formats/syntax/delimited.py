@@ -9,9 +9,10 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from landmark_studio.formats.syntax.text import Patch, Span, Text, readable
+from landmark_studio.formats.syntax.text import Patch, Span, Text
 from landmark_studio.media.listing import IMAGE_SUFFIXES
 from landmark_studio.support.limits import MAX_COLUMNS
+from landmark_studio.support.wording import readable
 
 _QUOTED = r'"[^"]*(?:""[^"]*)*"'
 _IMAGES = tuple(IMAGE_SUFFIXES | {suffix.upper() for suffix in IMAGE_SUFFIXES})

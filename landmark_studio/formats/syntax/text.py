@@ -236,11 +236,6 @@ def _errors(encoding: str) -> str:
     return "surrogateescape" if encoding == "utf-8" else "surrogatepass"
 
 
-def readable(name: str) -> str:
-    """A name from a file, with any bytes that are not UTF-8 spelled out."""
-    return name if name.isascii() else name.encode("utf-8", "backslashreplace").decode()
-
-
 def as_in_file(name: str) -> str:
     """The inverse of `readable`."""
     return re.sub(r"\\u(dc[89a-f][0-9a-f])", lambda match: chr(int(match[1], 16)), name)

@@ -13,9 +13,10 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from landmark_studio.formats.syntax.text import Patch, Span, Text, encoded, readable
+from landmark_studio.formats.syntax.text import Patch, Span, Text, encoded
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.limits import MAX_NESTING
+from landmark_studio.support.wording import readable
 
 _ATTRIBUTE = re.compile(r"""([^\s=<>/]++)\s*+=\s*+(?:"([^"]*+)"|'([^']*+)')""")
 _TAG = re.compile(

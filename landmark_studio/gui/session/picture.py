@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from PySide6.QtCore import QRectF
 from PySide6.QtGui import QImage, QPainter
 
-from landmark_studio.labels import Pixels
+from landmark_studio.media.reference import Pixels
 
 SMALLEST_LEVEL = 128
 CRISP_ZOOM = 8  # from here on single pixels show as squares

@@ -11,10 +11,10 @@ from landmark_studio.assist.training import Trained, train_models
 from landmark_studio.gui.session.jobs import Job, Jobs
 from landmark_studio.gui.session.prediction import Prediction
 from landmark_studio.gui.session.prefetch import Prefetcher
-from landmark_studio.labels import Pixels
 from landmark_studio.labels.matching import match_shapes
 from landmark_studio.locate import METHODS
 from landmark_studio.locate.trace import Result
+from landmark_studio.media.reference import Pixels
 from landmark_studio.support.errors import StudioError
 from landmark_studio.workspace import Workspace
 from landmark_studio.workspace.reference import Reference

@@ -19,7 +19,8 @@ from landmark_studio.gui.session.rejections import Rejections
 from landmark_studio.gui.session.sight import Sight
 from landmark_studio.gui.session.view import View
 from landmark_studio.gui.widgets.ui_thread import Soon
-from landmark_studio.labels import Edit, Instances, Pixels
+from landmark_studio.labels import Edit, Instances
+from landmark_studio.media.reference import Pixels
 from landmark_studio.support.errors import Cancelled, StudioError
 from landmark_studio.support.progress import Progress
 from landmark_studio.workspace import Workspace
@@ -172,7 +173,7 @@ class Session(Sight, QObject):
         return self._decode(image)
 
     def _decode(self, image: str) -> Picture:
-        return Picture(self.workspace.source.loader(image)())
+        return Picture(self.workspace.source.reference(image).pixels())
 
     def picture_of(self, image: str) -> Picture:
         """For background threads: decodes the image unless it is at hand."""

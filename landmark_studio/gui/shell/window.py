@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
 )
 
 from landmark_studio.assist.models import ModelChoice
-from landmark_studio.formats import AmbiguousLabels, AmbiguousTable, ImagesNotFound, OpenOptions
+from landmark_studio.formats import AmbiguousLabels, AmbiguousTable, OpenOptions
 from landmark_studio.gui.features.files.source_dialog import tell_of_other_labels
 from landmark_studio.gui.session.session import Notice, Session
 from landmark_studio.gui.session.view import View
@@ -29,6 +29,7 @@ from landmark_studio.gui.widgets.dialogs import ask, choose_file, choose_folder
 from landmark_studio.gui.widgets.preferences import recall, remember, remember_recent
 from landmark_studio.gui.widgets.theme import apply_theme
 from landmark_studio.gui.widgets.ui_thread import collect_garbage_on_ui_thread
+from landmark_studio.media.images import ImagesNotFound
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.wording import counted
 from landmark_studio.workspace import Workspace

@@ -6,8 +6,8 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from landmark_studio.labels import Pixels
 from landmark_studio.locate.basics.arrays import Affine
+from landmark_studio.media.reference import Pixels
 
 _LONGEST_STEP = 1.25  # in source pixels, that bilinear sampling takes without visible aliasing
 

@@ -135,10 +135,10 @@ def _turn_upright(rows: dict[str, list[PointRow]], source: Source) -> None:
     A set that ignores some turns itself is where such a table comes from, and shares its frame.
     """
     stored = [image for image, group in rows.items() if group[0].extra.get("exif") == "ignored"]
-    if not stored or any(source.loader(image).ignores_a_turn() for image in source.images):
+    if not stored or any(source.reference(image).ignores_a_turn() for image in source.images):
         return
     for image in filter(source.has_image, stored):
-        view, points = source.loader(image), np.array([(row.x, row.y) for row in rows[image]])
+        view, points = source.reference(image), np.array([(row.x, row.y) for row in rows[image]])
         turned = view.by_rule(False).points_for(view, points).tolist()
         rows[image] = [r._replace(x=x, y=y) for r, (x, y) in zip(rows[image], turned, strict=True)]
 

@@ -18,13 +18,14 @@ from landmark_studio.formats.record import LazyCells, Point, Record, Shape, flag
 from landmark_studio.formats.source import Change, Rewrite
 from landmark_studio.formats.syntax.items import Items, JsonItems
 from landmark_studio.formats.syntax.json_text import ListEditor, Node
-from landmark_studio.formats.syntax.text import Patch, Patches, Span, Text, readable, spliced
+from landmark_studio.formats.syntax.text import Patch, Patches, Span, Text, spliced
 from landmark_studio.formats.syntax.yaml_config import strings
 from landmark_studio.labels import Instance, Scheme, State
 from landmark_studio.labels.scheme import earlier_places
-from landmark_studio.media.images import Size
+from landmark_studio.media.reference import Size
 from landmark_studio.media.search import clean_name
 from landmark_studio.support.errors import StudioError
+from landmark_studio.support.wording import readable
 
 _FACE_POINTS = 68
 _ALL_VISIBLE = "No point has v=2, so v=1 is read as visible, as in mmpose's converted face sets."

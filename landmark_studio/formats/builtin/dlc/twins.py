@@ -18,9 +18,10 @@ from landmark_studio.formats.builtin.dlc.hdf import (
 )
 from landmark_studio.formats.record import Style
 from landmark_studio.formats.syntax.delimited import Row, Sheet, cell_for, is_formula
-from landmark_studio.formats.syntax.text import Patch, Text, readable
+from landmark_studio.formats.syntax.text import Patch, Text
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.limits import MAX_SET_FILE_BYTES
+from landmark_studio.support.wording import readable
 
 
 class Labels:

@@ -184,9 +184,9 @@ class LongTable(FilePerSet):
     def _covers(self, names: Mapping[int, str]) -> bool:
         return set(names.values()) <= set(self.scheme.names)
 
-    def loader(self, image: str) -> ImageFile:
+    def reference(self, image: str) -> ImageFile:
         """The rows may say that this image is turned, though others are not."""
-        usual, (table, spans, _) = super().loader(image), self.document.extra
+        usual, (table, spans, _) = super().reference(image), self.document.extra
         entries = self.document.entries.get(image)
         if entries and self.options.exif is None and "exif" in table.headings:
             span = tuple(spans[entries[0][0]].tolist())
@@ -197,7 +197,9 @@ class LongTable(FilePerSet):
 
     def frame(self, image: str) -> Frame:
         return frame_for(
-            checked(self.options.layout, self.path), self.origin, lambda: self.loader(image).size()
+            checked(self.options.layout, self.path),
+            self.origin,
+            lambda: self.reference(image).size(),
         )
 
     def parse(self, document: Document, entries: list[Any]) -> list[Record]:
@@ -325,7 +327,7 @@ class LongTable(FilePerSet):
         return table.sheet.line(cells)
 
     def _exif_word(self, cell: str) -> str:
-        return "" if self.exif else self.loader(clean_name(cell)).exif_word()
+        return "" if self.exif else self.reference(clean_name(cell)).exif_word()
 
     def _state_word(self, state: State) -> str:
         return str(state.value) if self._numeric_states else state.name.lower()

@@ -185,7 +185,7 @@ class WideTable(FilePerSet):
         return RowLayout(table.sheet, header.values if header else [], table.columns.image)
 
     def frame(self, image: str) -> Frame:
-        return frame_for(self.layout, self.origin, lambda: self.loader(image).size())
+        return frame_for(self.layout, self.origin, lambda: self.reference(image).size())
 
     def parse(self, document: Document, entries: list[Span]) -> list[Record]:
         table: Wide = document.extra

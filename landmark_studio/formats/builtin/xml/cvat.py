@@ -16,10 +16,11 @@ from landmark_studio.formats.excerpts import BOX
 from landmark_studio.formats.per_set import Document
 from landmark_studio.formats.record import Point, Record, Shape, Style
 from landmark_studio.formats.source import Change
-from landmark_studio.formats.syntax.text import Patch, Span, Text, quoted, readable
+from landmark_studio.formats.syntax.text import Patch, Span, Text, quoted
 from landmark_studio.formats.syntax.xml_text import Element, as_declared, parse_xml, unescaped
 from landmark_studio.labels import Instance, State
 from landmark_studio.support.errors import StudioError
+from landmark_studio.support.wording import readable
 
 _SHAPE = re.compile(r"<!--.*?-->|<(/?skeleton|points)\b[^<>]*>", re.DOTALL)
 _LABEL = re.compile(r"""\slabel\s*=\s*(["'])(.*?)\1""")

@@ -8,7 +8,7 @@ from landmark_studio.formats.source import Change
 from landmark_studio.formats.syntax.items import Items, XmlChildren
 from landmark_studio.formats.syntax.text import Patch, Span
 from landmark_studio.formats.syntax.xml_text import Element
-from landmark_studio.media.images import Size
+from landmark_studio.media.reference import Size
 from landmark_studio.support.errors import StudioError
 
 

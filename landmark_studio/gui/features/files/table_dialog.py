@@ -150,7 +150,7 @@ class TableDialog(QDialog):
         points = np.vstack(
             [np.empty((0, 2)), *(i.points for i in source.read(image or labelled[0]))]
         )
-        return Picture(source.loader(image)()) if image else None, points
+        return Picture(source.reference(image).pixels()) if image else None, points
 
     def _show(self) -> None:
         self._readings.want([chosen := self._chosen()])

@@ -6,12 +6,12 @@ from PySide6.QtCore import QAbstractListModel, QRect, Qt
 from PySide6.QtGui import QColor, QImage, QPainter
 from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem
 
-from landmark_studio.formats.syntax.text import readable
 from landmark_studio.gui.session.prefetch import Prefetcher
 from landmark_studio.gui.session.session import Session
 from landmark_studio.gui.widgets.controls import Index, tooltip
 from landmark_studio.gui.widgets.theme import ACCENT, ERROR, WARNING
 from landmark_studio.support.errors import StudioError
+from landmark_studio.support.wording import readable
 
 THUMBNAIL = 46
 ROW_HEIGHT = THUMBNAIL + 8

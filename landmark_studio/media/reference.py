@@ -1,0 +1,53 @@
+"""A reference to an image: all that the rest of the program needs in order to get its pixels."""
+
+from __future__ import annotations
+
+from abc import ABC, abstractmethod
+from dataclasses import dataclass, field
+from pathlib import Path
+from zlib import crc32
+
+import numpy as np
+from numpy.typing import NDArray
+
+Pixels = NDArray
+"""(height, width) grey or (height, width, 3) RGB, as uint8 or uint16."""
+
+Size = tuple[int, int]
+"""Width and height in pixels."""
+
+
+class ImageReference(ABC):
+    """Says where an image comes from, such as a file, or a label file that embeds it.
+
+    A reference is immutable, and can be pickled and sent to another process. To add a new
+    source of images, write `pixels` and `fingerprint`.
+    """
+
+    path: Path  # the file that messages and tables give as the image's name
+
+    @abstractmethod
+    def pixels(self) -> Pixels:
+        """Decode the image, anew on each call. Raises `StudioError` if it cannot be read."""
+
+    @abstractmethod
+    def fingerprint(self) -> str:
+        """A text that changes whenever the pixels may have changed. Caches are keyed by it."""
+
+    def size(self) -> Size:
+        height, width = self.pixels().shape[:2]
+        return width, height
+
+
+@dataclass(frozen=True, eq=False)
+class ImageInMemory(ImageReference):
+    """Pixels that are decoded already, such as those that a script has made."""
+
+    array: Pixels = field(repr=False)
+    path: Path = Path()
+
+    def pixels(self) -> Pixels:
+        return self.array
+
+    def fingerprint(self) -> str:
+        return f"{self.array.shape} {crc32(np.ascontiguousarray(self.array).data)}"
