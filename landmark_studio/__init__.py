@@ -15,6 +15,8 @@ _EXPORTS = {
     "analysis.evaluation.evaluate": "Protocol",
     "analysis.evaluation.scores": "Measure",
     "workspace": "ChangedSinceSave Conflicts Workspace",
+    "workspace.options": "MarkKind Mode",
+    "formats.table_layout": "TableLayout",
     "workspace.outputs.guard": "WouldReplace",
     "tasks.apply.task": "apply",
     "tasks.audit": "audit",

@@ -6,10 +6,11 @@ from dataclasses import replace
 import numpy as np
 
 from landmark_studio.analysis.audit.report import Audit, Finding, Suspect
-from landmark_studio.assist.review import KEPT, Status, status_of
+from landmark_studio.assist.review import Status, status_of
 from landmark_studio.labels import Dataset
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress
+from landmark_studio.workspace.options import MarkKind
 from landmark_studio.workspace.workspace import Workspace
 
 
@@ -35,10 +36,10 @@ def audits_of(
     from landmark_studio.analysis.audit.run import audit_stages
 
     def is_kept(suspect: Suspect) -> bool:
-        has_mark = suspect.image in workspace.marks(KEPT)
+        has_mark = suspect.image in workspace.marks(MarkKind.KEPT)
         return has_mark and status_of(workspace, suspect) is Status.KEPT
 
-    exclude = set(workspace.marks("excluded"))
+    exclude = set(workspace.marks(MarkKind.EXCLUDED))
     for stage in audit_stages(
         dataset, progress, exclude=exclude, scheduler=scheduler, streaming=streaming
     ):

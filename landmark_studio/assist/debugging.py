@@ -23,6 +23,7 @@ from landmark_studio.locate.basics.shape import ShapeModel
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress, silent
 from landmark_studio.support.sampling import spread
+from landmark_studio.workspace.options import MarkKind
 from landmark_studio.workspace.reference import Reference
 
 
@@ -76,7 +77,7 @@ def load_predictions(
     """Yields the predictions as soon as they are read, and again with BILBO's models."""
     predictions = read_dataset(open_source(path), progress)
     with reference.open() as workspace:
-        dataset, excluded = workspace.dataset(progress), set(workspace.marks("excluded"))
+        dataset, excluded = workspace.dataset(progress), set(workspace.marks(MarkKind.EXCLUDED))
     ours, theirs = match_schemes(Derivation.identity(dataset.scheme), predictions.scheme)
     points: list[Points] = []
     rows = {}

@@ -9,7 +9,7 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from landmark_studio.assist.settings import KIND, locating_settings, needs_training
+from landmark_studio.assist.settings import locating_settings, needs_training
 from landmark_studio.assist.training import Trained
 from landmark_studio.labels import (
     Author,
@@ -22,6 +22,7 @@ from landmark_studio.labels import (
 from landmark_studio.locate import Model, Settings, starter_model
 from landmark_studio.locate.trace import Result
 from landmark_studio.support.wording import counted
+from landmark_studio.workspace.options import MarkKind
 from landmark_studio.workspace.workspace import STARTER_SCHEME, Workspace
 
 ModelChoice = Path | Literal["starter"] | None
@@ -80,7 +81,7 @@ class Models:
         knows_all = set(self._workspace.scheme.names) <= set(builtin_scheme(STARTER_SCHEME).names)
         if not knows_all or self.trained is None:
             return knows_all
-        has_own_settings = any(map(needs_training, self._workspace.marks(KIND)))
+        has_own_settings = any(map(needs_training, self._workspace.marks(MarkKind.SETTINGS)))
         return len(self.trained.fold_of) < STARTER_UNTIL and not has_own_settings
 
 

@@ -15,9 +15,8 @@ from landmark_studio.labels.differences import by_key
 from landmark_studio.labels.merge import ROUNDING
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.wording import counted
+from landmark_studio.workspace.options import MarkKind
 from landmark_studio.workspace.workspace import DECISIONS, Workspace
-
-KEPT = "kept"  # the marks: for each image, the shapes that were found right
 
 
 class Status(StrEnum):
@@ -75,16 +74,18 @@ def accepting(workspace: Workspace, suspects: Iterable[Suspect]) -> Edit:
 
 
 def is_kept(workspace: Workspace, image: str, instance: Instance) -> bool:
-    return any(_is_same(shape, instance) for shape in workspace.marks(KEPT).get(image, ()))
+    return any(_is_same(shape, instance) for shape in workspace.marks(MarkKind.KEPT).get(image, ()))
 
 
 def keep(workspace: Workspace, image: str, instance: Instance, kept: bool = True) -> None:
     """Have no audit raise this label again, until it changes."""
-    shapes = [s for s in workspace.marks(KEPT).get(image, ()) if not _is_same(s, instance)]
+    shapes = [s for s in workspace.marks(MarkKind.KEPT).get(image, ()) if not _is_same(s, instance)]
     if kept:
         points = instance.confirmed().points
         shapes.append(np.where(np.isnan(points), None, points).tolist())  # type: ignore[call-overload]
-    workspace.apply(Edit(DECISIONS[KEPT][not kept], {}, {(KEPT, image): shapes or None}))
+    workspace.apply(
+        Edit(DECISIONS[MarkKind.KEPT][not kept], {}, {(MarkKind.KEPT, image): shapes or None})
+    )
 
 
 def _is_same(shape: list, instance: Instance) -> bool:

@@ -1,24 +1,23 @@
 """The landmarker's settings that were adopted for a data set."""
 
 from landmark_studio.locate import SETTINGS, Model, Settings
+from landmark_studio.workspace.options import MarkKind
 from landmark_studio.workspace.workspace import Workspace
-
-KIND = "settings"  # of the marks, whose keys are as `Settings.updated` takes them
 
 
 def adopted_settings(workspace: Workspace) -> Settings:
-    return Settings().updated(workspace.marks(KIND))
+    return Settings().updated(workspace.marks(MarkKind.SETTINGS))
 
 
 def training_settings(workspace: Workspace) -> Settings:
     """Only the adopted settings that need training, so that a model outlasts changes to others."""
-    marks = workspace.marks(KIND)
+    marks = workspace.marks(MarkKind.SETTINGS)
     return Settings().updated({key: marks[key] for key in marks if needs_training(key)})
 
 
 def locating_settings(workspace: Workspace, model: Model) -> Settings:
     """The model's settings, with the adopted ones that need no training in their place."""
-    marks = workspace.marks(KIND)
+    marks = workspace.marks(MarkKind.SETTINGS)
     return model.settings.updated({key: marks[key] for key in marks if not needs_training(key)})
 
 
@@ -27,10 +26,10 @@ def adopt_settings(workspace: Workspace, settings: Settings) -> None:
     values = {name: getattr(settings, name) for name in SETTINGS}
     marks = {name: value for name, value in values.items() if value != SETTINGS[name].default}
     marks |= {f"{name}@{landmarks}": value for name, landmarks, value in settings.overrides}
-    for key in [*workspace.marks(KIND)]:
-        workspace.set_mark(KIND, key, None)
+    for key in [*workspace.marks(MarkKind.SETTINGS)]:
+        workspace.set_mark(MarkKind.SETTINGS, key, None)
     for key, value in marks.items():
-        workspace.set_mark(KIND, key, value)
+        workspace.set_mark(MarkKind.SETTINGS, key, value)
 
 
 def needs_training(setting: str) -> bool:

@@ -27,6 +27,7 @@ from landmark_studio.cli.options import (
 from landmark_studio.cli.output import looking_at, note, progress_bar
 from landmark_studio.formats.source import OpenOptions, Source
 from landmark_studio.support.errors import StudioError
+from landmark_studio.workspace.options import Mode
 from landmark_studio.workspace.outputs.guard import check_output
 
 RULE = "'folder', a table of image and subject (FILE.csv[:COLUMN]), or a name pattern."
@@ -145,7 +146,7 @@ def tune(
         print(f"\n{found.verdict()}")
     if adopt:
         # Not as a window would, which remembers the options and takes up the unsaved edits.
-        with studio.Workspace.open(dataset, options, "fresh") as workspace:
+        with studio.Workspace.open(dataset, options, Mode.FRESH) as workspace:
             adopt_settings(workspace, found.best_settings)
         note("Adopted the best settings for this data set.")
 

@@ -11,6 +11,7 @@ from landmark_studio.cli.options import AsJson, DatasetPath, DryRun, Force, with
 from landmark_studio.cli.output import note, note_unsaved, progress_bar
 from landmark_studio.formats.source import OpenOptions
 from landmark_studio.support.wording import counted
+from landmark_studio.workspace.options import Mode
 
 
 @with_open_options
@@ -108,13 +109,13 @@ def stranded(
     force: Force = False,
 ) -> None:
     """List the unsaved edits that the open labels cannot show, such as those to a lost image."""
-    with studio.Workspace.open(dataset, options, "look") as workspace:
+    with studio.Workspace.open(dataset, options, Mode.LOOK) as workspace:
         found = [each.sentence for each in workspace.stranded()]
         print(*found or ["No unsaved edit is stranded."], sep="\n")
         for table in studio.export_stranded(workspace, out, force=force) if out else ():
             print(f"Wrote {table}")
     if discard and found:
-        with studio.Workspace.open(dataset, options, "edit") as workspace:
+        with studio.Workspace.open(dataset, options, Mode.EDIT) as workspace:
             workspace.discard_stranded()
             print(f"Discarded {len(found) - len(workspace.stranded())} of {len(found)}")
 

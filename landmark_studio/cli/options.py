@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated, Any, Literal
 from typer import Argument, Option
 
 from landmark_studio.formats.source import OpenOptions
+from landmark_studio.formats.table_layout import TableLayout
 from landmark_studio.support.errors import StudioError
 
 if TYPE_CHECKING:
@@ -84,10 +85,9 @@ def _open_options(
     ] = None,
     units: Annotated[Literal["pixels", "fractions"] | None, _override("A table's units.")] = None,
 ) -> OpenOptions:
-    given = {"columns": columns, "y_axis": y_axis, "units": units}
-    layout = {key: value for key, value in given.items() if value is not None}
+    layout = TableLayout(y_axis, columns, units) if y_axis or columns or units else None
     images = images and images.absolute()
-    return OpenOptions(format, origin, images, exif, category, layout=layout or None)
+    return OpenOptions(format, origin, images, exif, category, layout=layout)
 
 
 def with_open_options(command: Callable) -> Callable:

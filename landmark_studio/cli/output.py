@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from landmark_studio.formats.source import OpenOptions
 from landmark_studio.support.progress import Progress
+from landmark_studio.workspace.options import Mode
 
 if TYPE_CHECKING:
     from landmark_studio.workspace import Workspace
@@ -26,7 +27,7 @@ def looking_at(dataset: Path, options: OpenOptions) -> Iterator["Workspace"]:
     """The data set for a command that only reads it, with a word on edits that are unsaved."""
     from landmark_studio.workspace import Workspace
 
-    with Workspace.open(dataset, options, "look") as workspace:
+    with Workspace.open(dataset, options, Mode.LOOK) as workspace:
         note_unsaved(len(workspace.unsaved))
         note(*workspace.remarks())
         yield workspace

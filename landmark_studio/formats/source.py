@@ -7,9 +7,10 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from landmark_studio.formats.excerpts import Excerpt
+from landmark_studio.formats.table_layout import TableLayout
 from landmark_studio.labels import Instance, Instances, Scheme
 from landmark_studio.media.images import ImageFile, ImagesNotFound
 from landmark_studio.support.errors import StudioError
@@ -27,10 +28,22 @@ class OpenOptions:
     exif: bool | None = None  # whether labels refer to the image as EXIF turns it
     category: str | None = None  # which scheme to show, of a set that holds several
     scheme: Scheme | None = None  # for files that name no points, and for plain folders
-    layout: Mapping[str, Any] | None = None  # of a delimited table: see `table_layout`
+    layout: TableLayout | None = None  # how to read a table; a dict of its fields will do
     order: Sequence[str] | None = None  # the names of `scheme` as shown, if not as in the files
     # The format and path of the labels that an earlier opening chose, to get the same again.
     pinned: tuple[str, Path] | None = field(default=None, compare=False)
+
+    def __post_init__(self) -> None:
+        if isinstance(self.layout, Mapping):
+            object.__setattr__(self, "layout", TableLayout(**self.layout))
+
+
+class Alternative(NamedTuple):
+    """Another label source in the same folder, and the arguments that open it."""
+
+    title: str
+    path: Path
+    options: OpenOptions
 
 
 class SchemeChanged(StudioError):
@@ -94,7 +107,7 @@ class Source(ABC):
     images: Sequence[str]  # labelled or not, with forward slashes, in display order
     origin: float
     exif: bool
-    alternatives: Sequence[tuple[str, Path, OpenOptions]] = ()  # other labels here: title, how
+    alternatives: Sequence[Alternative] = ()
     category: str | None = None  # the one shown, if the files hold several schemes
     extras = ""  # what else its files may hold, which an export leaves out
     asked_image: str | None = None  # if the set was opened by one of its images or their labels

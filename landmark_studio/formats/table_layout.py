@@ -1,13 +1,9 @@
-"""How the columns of a delimited table are to be read.
+"""How the columns of a delimited table are to be read, where the table does not say."""
 
-A layout is a dict that JSON can hold. `CHOICES` has the keys that describe the frame and the order
-of numbers; "image", "first" and "points" give the image's column, the first coordinate's column
-and the number of points, where no header says so.
-"""
-
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
+from dataclasses import asdict, dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Literal
 
 from landmark_studio.formats.record import Frame
 from landmark_studio.media.reference import Size
@@ -26,11 +22,27 @@ _QUESTIONS = {
 }
 
 
+@dataclass(frozen=True)
+class TableLayout:
+    """None leaves a field to the table's header. Columns count from 0."""
+
+    y_axis: Literal["down", "up", "centre"] | None = None
+    columns: Literal["xyxy", "xxyy", "yxyx"] | None = None  # the order of the coordinates
+    units: Literal["pixels", "fractions"] | None = None
+    image: int | None = None  # the column that names the image
+    first: int | None = None  # the column of the first coordinate
+    points: int | None = None  # how many points a row has
+
+    def to_json(self) -> dict[str, Any]:
+        """The fields that are given."""
+        return {name: value for name, value in asdict(self).items() if value is not None}
+
+
 class AmbiguousTable(StudioError):
     """A table that can be read in several ways. Open `path` again with a layout.
 
     `header` may be empty, `rows` are the first few, `layout` is the best guess, and `questions`
-    are the keys of it that are in doubt.
+    are the fields of it that are in doubt.
     """
 
     def __init__(
@@ -38,7 +50,7 @@ class AmbiguousTable(StudioError):
         path: Path,
         header: list[str],
         rows: list[list[str]],
-        layout: dict[str, Any],
+        layout: TableLayout,
         questions: list[str],
     ) -> None:
         super().__init__(path, header, rows, layout, questions)
@@ -51,9 +63,9 @@ class AmbiguousTable(StudioError):
         return f"{self.path}: the table does not say {doubts}; give {' and '.join(options)}"
 
 
-def checked(layout: Mapping[str, Any] | None, path: Path) -> dict[str, Any]:
-    given = {key: value for key, value in (layout or {}).items() if value is not None}
-    for key, value in given.items():
+def checked(layout: TableLayout | None, path: Path) -> TableLayout:
+    given = layout or TableLayout()
+    for key, value in given.to_json().items():
         if key in CHOICES and value not in CHOICES[key]:
             raise StudioError(f"{path}: {key} must be one of {', '.join(CHOICES[key])}")
         if key in ("image", "first", "points") and (type(value) is not int or value < 0):
@@ -61,9 +73,10 @@ def checked(layout: Mapping[str, Any] | None, path: Path) -> dict[str, Any]:
     return given
 
 
-def frame_for(layout: Mapping[str, Any], origin: float, size: Callable[[], Size]) -> Frame:
+def frame_for(layout: TableLayout, origin: float, size: Callable[[], Size]) -> Frame:
     """The frame that a layout describes. `size` is asked only if it is needed."""
-    y_axis, in_fractions = layout.get("y_axis", "down"), layout.get("units") == "fractions"
+    y_axis = layout.y_axis or "down"
+    in_fractions = layout.units == "fractions"
     width, height = size() if in_fractions or y_axis != "down" else (0, 0)
     scale_x, scale_y = (width, height) if in_fractions else (1, 1)
     left, top = {"down": (0, 0), "up": (0, height), "centre": (width / 2, height / 2)}[y_axis]

@@ -25,7 +25,8 @@ class Sample:
 
     @property
     def path(self) -> Path:
-        return self.reference.path
+        """The image's file, or its name if it has none."""
+        return self.reference.path or Path(self.image)
 
     @property
     def is_labelled(self) -> bool:

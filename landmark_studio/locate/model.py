@@ -20,11 +20,12 @@ from landmark_studio.locate.finding.finder import ObjectFinder, load_finder
 from landmark_studio.locate.joint.following import follow
 from landmark_studio.locate.joint.level import Level
 from landmark_studio.locate.joint.search import Joint
+from landmark_studio.locate.methods import METHOD_BY_NAME, METHODS
 from landmark_studio.locate.paper.haar import HaarDetectors
 from landmark_studio.locate.paper.pixels import PixelScorer, load_subspaces
 from landmark_studio.locate.paper.prior import Histograms, Prior
 from landmark_studio.locate.paper.subspace import Subspace
-from landmark_studio.locate.pipeline import METHODS, Locator, Run, Scorer
+from landmark_studio.locate.pipeline import Locator, Method, Run, Scorer
 from landmark_studio.locate.settings import Settings, Stage
 from landmark_studio.locate.trace import Result
 from landmark_studio.media.reference import Pixels
@@ -185,16 +186,16 @@ class Model:
         """A learned template, unlike the face cascade, gives the object's very size and angle."""
         return self.finder.faces is None
 
-    def _chosen(self, methods: Methods) -> list[str]:
+    def _chosen(self, methods: Methods) -> list[Method]:
         if methods is None:
-            return [self.default_method]
+            return [METHOD_BY_NAME[self.default_method]]
         chosen = [methods] if isinstance(methods, str) else list(methods)
         for method in chosen:
             if method not in self.methods:
                 raise StudioError(
                     f"This model has no method {method!r}; use {', '.join(self.methods)}"
                 )
-        return chosen
+        return [METHOD_BY_NAME[name] for name in chosen]
 
     def save(self, path: Path | str) -> None:
         header = {

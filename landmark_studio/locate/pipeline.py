@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import TYPE_CHECKING, NamedTuple, Protocol
 
@@ -68,9 +68,9 @@ class Run:
         # Not kept, since the cycle would hold the picture until the next garbage collection.
         return self._locator or partial(self.search, self.model.scorers, False)
 
-    def result(self, methods: Iterable[str]) -> Result:
+    def result(self, methods: Iterable[Method]) -> Result:
         shape = self.model.shape
-        passes = {method: PASSES[method](self) for method in methods}
+        passes = {method.name: method.passes(self) for method in methods}
         shapes = {
             method: shape.masked(each[-1].corrected if each else self.prior_shape)
             for method, each in passes.items()
@@ -165,14 +165,13 @@ class Run:
         return np.where(np.isfinite(points), points, transform(pose, self.model.shape.mean))
 
 
-PASSES: dict[str, Callable[[Run], list[Pass]]] = {
-    "prior": lambda run: [],
-    "viola-jones": Run.viola_jones,
-    "mlll": lambda run: [run.mlll],
-    "bilbo": lambda run: [run.bilbo],
-    "troll": Run.troll,
-    "map": lambda run: [run.map],
-    "map-bilbo": lambda run: [run.corrected(run.map)],
-    "joint": Run.joint,
-}
-METHODS = tuple(PASSES)
+@dataclass(frozen=True)
+class Method:
+    """One way to locate landmarks, with the look of its points in the window."""
+
+    name: str  # as `--method` takes it
+    title: str
+    passes: Callable[[Run], list[Pass]]  # the last pass's corrected points are the result
+    colour: str
+    marker: str  # a shape that the canvas can draw, such as "cross", "square" or "diamond"
+    corrects: str | None = None  # the method whose points this one sets out to improve

@@ -24,7 +24,7 @@ class ImageReference(ABC):
     source of images, write `pixels` and `fingerprint`.
     """
 
-    path: Path  # the file that messages and tables give as the image's name
+    path: Path | None  # the file that messages and tables give as the image's name
 
     @abstractmethod
     def pixels(self) -> Pixels:
@@ -44,7 +44,7 @@ class ImageInMemory(ImageReference):
     """Pixels that are decoded already, such as those that a script has made."""
 
     array: Pixels = field(repr=False)
-    path: Path = Path()
+    path: Path | None = None
 
     def pixels(self) -> Pixels:
         return self.array

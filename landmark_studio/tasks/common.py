@@ -5,14 +5,15 @@ from contextlib import AbstractContextManager, nullcontext
 from os import PathLike
 
 from landmark_studio.formats.source import OpenOptions, Source
-from landmark_studio.workspace.workspace import Mode, Workspace
+from landmark_studio.workspace.options import Mode
+from landmark_studio.workspace.workspace import Workspace
 
 AnyPath = str | PathLike[str]
 Openable = AnyPath | Workspace
 
 
 def opened(
-    dataset: Openable, options: OpenOptions, mode: Mode = "look"
+    dataset: Openable, options: OpenOptions, mode: Mode = Mode.LOOK
 ) -> AbstractContextManager[Workspace]:
     """A workspace that was passed in stays open."""
     if isinstance(dataset, Workspace):

@@ -18,6 +18,7 @@ from landmark_studio.locate import Model, Settings
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress, silent
 from landmark_studio.tasks.common import AnyPath, Openable, opened
+from landmark_studio.workspace.options import MarkKind
 from landmark_studio.workspace.outputs.guard import write_output
 from landmark_studio.workspace.workspace import ASSUMED, Workspace
 
@@ -89,7 +90,7 @@ def _labels(
     if not labels.samples:
         raise StudioError(problems[0] if problems else f"{workspace.source.root}: has no labels")
     excluded = images_like([sample.image for sample in labels.samples], protocol.exclude)
-    protocol = replace(protocol, exclude=excluded | set(workspace.marks("excluded")))
+    protocol = replace(protocol, exclude=excluded | set(workspace.marks(MarkKind.EXCLUDED)))
     notes = [f"Images left out for broken labels: {len(problems)}. {one}" for one in problems[:1]]
     return labels, protocol, notes
 

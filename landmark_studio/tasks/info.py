@@ -12,6 +12,7 @@ from landmark_studio.support.errors import StudioError
 from landmark_studio.support.parallel import parallel_map
 from landmark_studio.support.progress import Progress, silent
 from landmark_studio.tasks.common import Openable, opened
+from landmark_studio.workspace.options import MarkKind
 from landmark_studio.workspace.workspace import ASSUMED
 
 VERSION = 1
@@ -55,7 +56,7 @@ def info(
                 "landmarks": len(source.scheme),
                 **{f"{state.name.lower()}_points": int(points[state]) for state in reversed(State)},
                 "unsaved_images": len(workspace.unsaved),
-                "excluded_images": len(workspace.marks("excluded")),
+                "excluded_images": len(workspace.marks(MarkKind.EXCLUDED)),
             },
             "other_labels": [title for title, _, _ in source.alternatives],
             "problems": list(dict.fromkeys(problems)),

@@ -6,6 +6,7 @@ from landmark_studio.formats.source import OpenOptions
 from landmark_studio.media.listing import absolute
 from landmark_studio.support.progress import Progress, silent
 from landmark_studio.tasks.common import Openable, opened
+from landmark_studio.workspace.options import Mode
 from landmark_studio.workspace.outputs.replaced import can_restore_output, restore_output
 from landmark_studio.workspace.workspace import ASSUMED, Workspace
 
@@ -23,5 +24,5 @@ def restore(
     """
     if not isinstance(dataset, Workspace) and can_restore_output(absolute(dataset)):
         return restore_output(absolute(dataset), progress, force=force)
-    with opened(dataset, options, "fresh") as workspace:
+    with opened(dataset, options, Mode.FRESH) as workspace:
         return workspace.restore(progress, force=force)

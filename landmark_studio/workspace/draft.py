@@ -13,9 +13,8 @@ from landmark_studio.support.errors import StudioError
 from landmark_studio.support.locks import Lock
 from landmark_studio.workspace.identity import Reading
 from landmark_studio.workspace.journal import Store
+from landmark_studio.workspace.options import MarkKind
 from landmark_studio.workspace.view import View
-
-APPLIED = "applied"  # the kind of mark that names the draft of the last `apply`
 
 
 class Draft:
@@ -49,15 +48,17 @@ class Draft:
                     first._adopt(other)
                     other.close()
                     view.journal.remove_lock(f"draft-{other.number}")
-        if view.store.marks.of_kind(APPLIED) == {"draft": first.number}:
+        if view.store.marks.of_kind(MarkKind.APPLIED) == {"draft": first.number}:
             with suppress(StudioError):
-                view.store.marks.set(APPLIED, "draft", None)  # it is a window's from now on
+                view.store.marks.set(
+                    MarkKind.APPLIED, "draft", None
+                )  # it is a window's from now on
         return first
 
     @classmethod
     def left_by_apply(cls, view: View) -> Draft:
         """The draft in which `apply` left what the format could not hold, or else a new one."""
-        draft = cls(view, view.store.marks.of_kind(APPLIED).get("draft"))
+        draft = cls(view, view.store.marks.of_kind(MarkKind.APPLIED).get("draft"))
         return draft if draft.number is not None and draft.claim() else cls(view)
 
     @property

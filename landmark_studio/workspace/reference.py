@@ -9,6 +9,7 @@ from typing import Any
 
 from landmark_studio.formats import OpenOptions
 from landmark_studio.support.progress import Progress
+from landmark_studio.workspace.options import Mode
 from landmark_studio.workspace.workspace import Workspace
 
 
@@ -28,7 +29,7 @@ class Reference:
 
     def open(self) -> Workspace:
         """A read-only view that includes the unsaved edits."""
-        return Workspace.open(self.path, self.options, "look")
+        return Workspace.open(self.path, self.options, Mode.LOOK)
 
     def run(self, task: Callable[..., Any], progress: Progress) -> Any:
         with self.open() as workspace:

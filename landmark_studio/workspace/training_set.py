@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from landmark_studio.labels import Dataset, Sample
 from landmark_studio.support.progress import Progress, silent
 from landmark_studio.support.sampling import spread
+from landmark_studio.workspace.options import MarkKind
 
 if TYPE_CHECKING:
     from landmark_studio.workspace.workspace import Workspace
@@ -25,7 +26,7 @@ def training_set(
     With `most`, only an even spread of that many labelled images is read. Broken label files
     are left out, and told in `problems`.
     """
-    excluded = workspace.marks("excluded")
+    excluded = workspace.marks(MarkKind.EXCLUDED)
     images: Sequence[str] = [
         image for image in workspace.images if image not in excluded and workspace.has_labels(image)
     ]

@@ -15,9 +15,8 @@ from landmark_studio.support.errors import StudioError
 from landmark_studio.workspace.identity import Reading, recognise
 from landmark_studio.workspace.journal import Journal, Store
 from landmark_studio.workspace.journal.frames import Frame, schemes_by_view
+from landmark_studio.workspace.options import MarkKind
 from landmark_studio.workspace.pictures import picture_at
-
-FLAGS = "flags"  # the kind of mark that says that the files' flags tell occluded from visible
 
 
 def split_view_name(name: str, root: Path) -> tuple[str, str, str]:
@@ -44,7 +43,7 @@ class View:
         self.source_name = f"{source.format}:{self.relative(source.path)}"
         self.name = self._name()
         self.store = Store(self.journal, self.name, Frame(source.origin, source.scheme))
-        if not source.holds_occluded and self.store.marks.of_kind(FLAGS):
+        if not source.holds_occluded and self.store.marks.of_kind(MarkKind.FLAGS):
             source.trust_flags()
 
     def relative(self, path: Path) -> str:

@@ -9,7 +9,7 @@ from dataclasses import replace
 from os import PathLike
 from pathlib import Path
 from types import MappingProxyType
-from typing import Any, Literal, Self
+from typing import Any, Self
 
 from landmark_studio.formats import open_source
 from landmark_studio.formats.reordered import file_order
@@ -24,9 +24,10 @@ from landmark_studio.support.progress import Progress, silent, tracked
 from landmark_studio.support.wording import counted
 from landmark_studio.workspace import following, reopening, undo
 from landmark_studio.workspace.checked_edits import checked
-from landmark_studio.workspace.draft import APPLIED, Draft
+from landmark_studio.workspace.draft import Draft
 from landmark_studio.workspace.history import Correction, corrections
 from landmark_studio.workspace.journal import Journal
+from landmark_studio.workspace.options import MarkKind, Mode
 from landmark_studio.workspace.remembered.choices import (
     open_as_chosen,
     remember,
@@ -38,16 +39,15 @@ from landmark_studio.workspace.stranded import Stranded, discard_stranded, find_
 from landmark_studio.workspace.training_set import training_set
 from landmark_studio.workspace.view import View
 
-Mode = Literal["edit", "look", "fresh", "apply"]
 ASSUMED = OpenOptions()
 STARTER_SCHEME = "starter-face"
 # The kinds of mark that are undo steps, with the titles of making one and of taking it away.
-DECISIONS = {
-    "excluded": ("Leave the image out", "Take the image in again"),
-    "kept": ("Keep the label", "Raise the label again"),
+DECISIONS: dict[str, tuple[str, str]] = {
+    MarkKind.EXCLUDED: ("Leave the image out", "Take the image in again"),
+    MarkKind.KEPT: ("Keep the label", "Raise the label again"),
 }
 _FEW_CHANGES = 50  # instances of one image
-_DRAFTS: dict[Mode, Callable[[View], Draft]] = {"fresh": Draft, "apply": Draft.left_by_apply}
+_DRAFTS: dict[Mode, Callable[[View], Draft]] = {Mode.FRESH: Draft, Mode.APPLY: Draft.left_by_apply}
 
 
 class Workspace:
@@ -63,21 +63,19 @@ class Workspace:
 
     @classmethod
     def open(
-        cls, path: str | PathLike[str], options: OpenOptions = ASSUMED, mode: Mode = "edit"
+        cls, path: str | PathLike[str], options: OpenOptions = ASSUMED, mode: Mode | str = Mode.EDIT
     ) -> Self:
         """Open a folder, a label file or one image. Opening writes nothing beside the data.
 
-        "edit" takes up the unsaved edits that no other window has, and remembers `options`.
-        "look" shows the unsaved edits of all windows, and cannot change anything.
-        "fresh" starts from the files alone, so that it saves only its own edits.
-        "apply" adds to those the edits that an earlier `apply` has left: see `leave_for_apply`.
+        `mode` says which unsaved edits it starts with; its name as a string will do.
         """
         path = Path(path).absolute()
+        mode = Mode(mode)
         source, settled = open_as_chosen(path, options)
-        if mode == "edit" and options != ASSUMED:
+        if mode is Mode.EDIT and options != ASSUMED:
             remember(path, source, settled)
         view = View(
-            Journal(source.root, copy=mode == "look"), reopening.as_ordered(source, settled)
+            Journal(source.root, copy=mode is Mode.LOOK), reopening.as_ordered(source, settled)
         )
         with suppress(StudioError):  # on a full disk the set must still open, to be exported
             following.follow_label_file(view)
@@ -322,7 +320,7 @@ class Workspace:
 
     def leave_for_apply(self, leave: bool) -> None:
         """Say whether the next `apply` goes on from these unsaved edits, and can revise them."""
-        self.set_mark(APPLIED, "draft", self._draft.number if leave else None)
+        self.set_mark(MarkKind.APPLIED, "draft", self._draft.number if leave else None)
 
     @property
     def can_restore(self) -> bool:

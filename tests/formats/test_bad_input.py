@@ -117,7 +117,8 @@ CAPPED = """
 import resource, sys
 from pathlib import Path
 from landmark_studio.support.errors import StudioError
-from landmark_studio.formats import open_source, read_image
+from landmark_studio.formats import open_source
+from landmark_studio.media.images import read_image
 import PIL.Image
 with open("/proc/self/statm") as file:
     cap = int(file.read().split()[0]) * resource.getpagesize() + 100 * 2**20

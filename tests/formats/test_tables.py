@@ -100,9 +100,9 @@ def test_an_ambiguous_table_names_the_option_that_settles_it(
         open_source(write(tmp_path, {"t.csv": content, "a.png": None}))
     doubt = pickle.loads(pickle.dumps(raised.value))
     assert doubt.rows == [content.splitlines()[-1].split(",")]
-    assert open_source(doubt.path, OpenOptions(layout=json.loads(json.dumps(doubt.layout)))).read(
-        "a.png"
-    )
+    assert open_source(
+        doubt.path, OpenOptions(layout=json.loads(json.dumps(doubt.layout.to_json())))
+    ).read("a.png")
     assert points(open_source(tmp_path, OpenOptions(layout=answer)))[0] == expected
 
 

@@ -12,7 +12,7 @@ class Drawn(ImageReference):
     """An image that a function makes each time it is asked for."""
 
     draw: Callable | None
-    path: Path = Path()
+    path: Path | None = None
 
     def pixels(self):
         return self.draw()

@@ -3,11 +3,13 @@
 `scripts/pin_release.py` wrote the files, with that release's code. Never write them again.
 """
 
+import hashlib
 import json
 import os
 import shutil
 from hashlib import blake2b
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -226,6 +228,24 @@ def test_the_stored_audit_is_taken_up(tmp_path, user_home, monkeypatch):
     np.testing.assert_allclose(suspect.proposed, [(106.67, 53.4)], atol=0.01)
     assert statuses == {("05.png", key): Status.OPEN}
     assert audit.is_complete and audit.point_scores.shape == (12, 4)
+
+
+def test_an_audit_is_sealed_as_the_release_sealed_it(tmp_path):
+    """Else a review that was begun before the upgrade would start again."""
+    folder = shutil.copytree(RELEASE / "kites" / "set", tmp_path / "kites")
+    scheme = (
+        "Scheme(title='4 points', names=('0', '1', '2', '3'), edges=(), mirror=(), ruler=None, "
+        "groups={})"
+    )
+    digest = hashlib.sha256(f"(1, {scheme})".encode())
+    with Workspace.open(folder) as workspace:
+        dataset = workspace.dataset()
+    for sample in dataset.samples:
+        path = folder / sample.image
+        image = f"ImageFile(path={path!r}, exif=False, stated_size=None)"
+        digest.update(f"({sample.image!r}, {image}, {path.stat().st_mtime_ns})".encode())
+        digest.update(sample.instances[0].points.tobytes())
+    assert audits._seal(dataset, SimpleNamespace(suspects=[])) == digest.hexdigest()
 
 
 @pytest.mark.parametrize("opened_by", ["", "a.png"])

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from landmark_studio.analysis.evaluation.scores import ALL, Evaluation, Score
 from landmark_studio.labels.matching import known_mean
+from landmark_studio.locate import METHOD_BY_NAME
 
 Cell = str | int | float | None
 MOST_POINTS = 500  # of a curve that is drawn
@@ -17,10 +18,7 @@ SCORE_COLUMNS = ("mean", "median", "RMS", "failed %", "missed")
 
 # Each stage that corrects another, and the stage it starts from (Fig. 18).
 IMPROVES = {
-    "bilbo": "mlll",
-    "troll": "bilbo",
-    "map": "mlll",
-    "map-bilbo": "map",
+    **{name: method.corrects for name, method in METHOD_BY_NAME.items() if method.corrects},
     "predictions-bilbo": "predictions",
 }
 

@@ -57,7 +57,7 @@ def evaluate_predictions(
 def predicted_shapes(samples: Sequence[Sample], predictions: Dataset) -> list[list[Points]]:
     """The predictions for each sample: of the same image file, or else of one named alike."""
     others = predictions.samples
-    places = match_names(*([str(s.path or s.image) for s in side] for side in (samples, others)))
+    places = match_names(*([str(s.path) for s in side] for side in (samples, others)))
     shapes = [[] if at is None else [i.points for i in others[at].instances] for at in places]
     if not any(shapes):
         raise StudioError(f"The predictions are for none of the images, such as {samples[0].image}")

@@ -4,7 +4,6 @@ from collections.abc import Callable
 from pathlib import Path
 
 from landmark_studio.formats.choosing.precedence import (
-    Alternative,
     AmbiguousLabels,
     Usage,
     first_label_file,
@@ -12,7 +11,7 @@ from landmark_studio.formats.choosing.precedence import (
 )
 from landmark_studio.formats.patching.patched import PatchedSource
 from landmark_studio.formats.registry import PLAIN_TABLE, format_named
-from landmark_studio.formats.source import OpenOptions
+from landmark_studio.formats.source import Alternative, OpenOptions
 from landmark_studio.media.listing import Listing, relative_name
 from landmark_studio.support.errors import StudioError
 
@@ -187,4 +186,4 @@ class Candidates:
         top = self._listing.path
         name = path.name if path == top else relative_name(path, top)
         options = OpenOptions(kind.format, images=self._options.images, pinned=(kind.format, path))
-        return f"{name} ({kind.title})", path, options
+        return Alternative(f"{name} ({kind.title})", path, options)

@@ -5,11 +5,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from landmark_studio.formats.patching.patched import PatchedSource
-from landmark_studio.formats.source import OpenOptions
+from landmark_studio.formats.source import Alternative
 from landmark_studio.support.errors import StudioError
-
-Alternative = tuple[str, Path, OpenOptions]
-"""A label source's title, and the arguments that open it."""
 
 _MOST_NAMED = 8
 

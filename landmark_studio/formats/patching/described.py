@@ -8,7 +8,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from landmark_studio.formats.source import OpenOptions, Plan, Source
+from landmark_studio.formats.source import Alternative, OpenOptions, Plan, Source
 from landmark_studio.labels import Scheme, scheme_for_count
 from landmark_studio.media.images import ImageFile
 from landmark_studio.media.listing import Listing
@@ -118,7 +118,7 @@ class DescribedSource(Source):
 
     def offer(self, title: str, path: Path, category: str | None = None) -> None:
         options = OpenOptions(self.format, images=self.options.images, category=category)
-        self.alternatives = [*self.alternatives, (title, path, options)]
+        self.alternatives = [*self.alternatives, Alternative(title, path, options)]
 
     def problems(self) -> list[str]:
         return list(self.remarks)

@@ -6,6 +6,8 @@ from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QGuiApplication, QPalette
 from PySide6.QtWidgets import QApplication
 
+from landmark_studio.locate import METHOD_BY_NAME
+
 ACCENT = QColor("#2f74e0")
 WARNING = QColor("#d9730d")
 ERROR = QColor("#e0483e")
@@ -19,18 +21,13 @@ class Style:
     marker: str
 
 
-# Okabe and Ito's colours, which colour-blind eyes tell apart. The markers differ too.
+_LISTED_FIRST = ("joint", "mlll", "bilbo", "troll")
+_METHODS_SHOWN = [(name, METHOD_BY_NAME[name]) for name in (*_LISTED_FIRST, *METHOD_BY_NAME)]
+
 STYLES = {
     "labels": Style("Labels", "#2ee6a8", "circle"),
     "proposals": Style("Proposals", "#ffffff", "dashed"),
-    "joint": Style("Joint", "#ffffff", "plus"),
-    "mlll": Style("MLLL", "#f5a623", "cross"),
-    "bilbo": Style("BILBO", "#56b4e9", "square"),
-    "troll": Style("TROLL", "#ec8fc8", "diamond"),
-    "prior": Style("Prior", "#b8b8b8", "triangle"),
-    "map": Style("MAP", "#f0e442", "wedge"),
-    "map-bilbo": Style("MAP-BILBO", "#a99bff", "pentagon"),
-    "viola-jones": Style("Viola-Jones", "#ff6a3d", "hourglass"),
+    **{name: Style(each.title, each.colour, each.marker) for name, each in _METHODS_SHOWN},
     "box": Style("Object box", "#d8d8d8", "box"),
     "regions": Style("Search regions", "#f5a623", "region"),
     "ellipses": Style("Uncertainty", "#ffffff", "ellipse"),

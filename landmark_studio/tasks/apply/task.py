@@ -19,6 +19,7 @@ from landmark_studio.tasks.apply.numbering import Numberings
 from landmark_studio.tasks.apply.table_rules import TableRules
 from landmark_studio.tasks.common import AnyPath
 from landmark_studio.workspace.history import Correction, corrections_between
+from landmark_studio.workspace.options import Mode
 from landmark_studio.workspace.save.saving import SaveReport
 from landmark_studio.workspace.workspace import ASSUMED, Workspace
 
@@ -102,12 +103,12 @@ def _save(
 
 def _open_for(table: Path, dataset: AnyPath, options: OpenOptions) -> Workspace:
     """A folder without labels takes the table's scheme."""
-    workspace = Workspace.open(dataset, options, "apply")
+    workspace = Workspace.open(dataset, options, Mode.APPLY)
     if workspace.source.path.exists():
         return workspace
     with workspace:
         scheme = open_source(table, OpenOptions("csv", scheme=workspace.scheme)).scheme
-    return Workspace.open(dataset, replace(options, scheme=scheme), "apply")
+    return Workspace.open(dataset, replace(options, scheme=scheme), Mode.APPLY)
 
 
 def _rows_by_image(table: Path, source: Source, progress: Progress) -> dict[str, list[PointRow]]:

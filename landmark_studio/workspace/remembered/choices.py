@@ -100,6 +100,7 @@ def _store(file: Path, options: OpenOptions) -> None:
     del record["pinned"]
     record["images"] = options.images and str(options.images.absolute())
     record["scheme"] = None if options.scheme is None else options.scheme.to_json()
+    record["layout"] = options.layout and options.layout.to_json()
     if _recall(file) != options:
         replace_file(file, json.dumps(record).encode())
 

@@ -22,11 +22,11 @@ from landmark_studio.workspace.batches import batches
 from landmark_studio.workspace.draft import Draft
 from landmark_studio.workspace.journal import Journal, files
 from landmark_studio.workspace.journal.saves import SavedRecord, delete_save
+from landmark_studio.workspace.options import MarkKind
 from landmark_studio.workspace.save.earlier_files import earlier_contents
 from landmark_studio.workspace.save.earlier_text import with_earlier_text
 from landmark_studio.workspace.save.originals import FileChange, read_content, write_content
 from landmark_studio.workspace.save.save_jobs import Job, fit, gather
-from landmark_studio.workspace.view import FLAGS
 
 
 @dataclass(frozen=True)
@@ -153,7 +153,7 @@ def _record(draft: Draft, jobs: Sequence[Job], plan: Plan, progress: Progress) -
     with journal.transaction():
         number = store.saves.begin(view.source_name, draft.number)
         if view.source.holds_occluded:
-            store.marks.set(FLAGS, "occluded", True)
+            store.marks.set(MarkKind.FLAGS, "occluded", True)
     for paths in batches(list(plan.files), "Keeping the originals", progress):
         rows = []
         for path in paths:

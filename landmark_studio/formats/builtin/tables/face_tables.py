@@ -51,7 +51,7 @@ class Muct(_KnownTable):
     def settle_layout(self, columns: Columns, rows: list[Row], values: Points) -> None:
         # Of its two tables, one counts from the middle of the image, so half its x are negative.
         if len(values) and (values[:, 0] < 0).mean() > 0.1 and "opencv" not in self.path.name:
-            self.layout = {"y_axis": "centre", **self.layout}
+            self.layout = replace(self.layout, y_axis=self.layout.y_axis or "centre")
 
     def image_path(self, image: str) -> Path:
         return super().image_path(image if Path(image).suffix else image + ".jpg")

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby, islice
-from typing import Any, Literal
+from typing import Literal
 
 from landmark_studio.formats.point_table import IMAGE_HEADINGS
 from landmark_studio.formats.syntax.delimited import Row, Sheet, from_text
 from landmark_studio.formats.syntax.text import NO_VALUE
+from landmark_studio.formats.table_layout import TableLayout
 from landmark_studio.media.listing import IMAGE_SUFFIXES
 
 _AXIS = r"(?P<axis>x|y|v|vis|visibility)"
@@ -67,7 +67,7 @@ class Columns:
         ]
 
 
-def find_columns(sheet: Sheet, layout: Mapping[str, Any]) -> Columns | None:
+def find_columns(sheet: Sheet, layout: TableLayout) -> Columns | None:
     """By the header if it names x and y columns, or else by where the numbers are."""
     rows = list(islice(sheet.rows(), 30))
     for place, row in enumerate(rows[:20]):
@@ -100,7 +100,7 @@ def _named_points(headings: list[str]) -> dict[str, tuple[int, ...]]:
 
 
 def _by_header(
-    header: Row, named: dict[str, tuple[int, ...]], rows: list[Row], layout: Mapping[str, Any]
+    header: Row, named: dict[str, tuple[int, ...]], rows: list[Row], layout: TableLayout
 ) -> Columns | None:
     headings, points = header.values, list(named.values())
     # R and CelebA give the first column no heading.
@@ -112,14 +112,14 @@ def _by_header(
     titled = [
         c for c in others if re.fullmatch(IMAGE_HEADINGS, re.sub(r"[\W_]", "", headings[c].lower()))
     ]
-    image = layout.get("image", _image_column(rows))
+    image = _image_column(rows) if layout.image is None else layout.image
     image = next(iter(titled + others), None) if image is None else image
     if image is None:
         return None
     return Columns(Row(header.span, headings), image, points, list(named), header.span[1])
 
 
-def _by_numbers(header: Row | None, rows: list[Row], layout: Mapping[str, Any]) -> Columns | None:
+def _by_numbers(header: Row | None, rows: list[Row], layout: TableLayout) -> Columns | None:
     first_row = rows[0].values
     runs = [
         list(run)
@@ -127,16 +127,21 @@ def _by_numbers(header: Row | None, rows: list[Row], layout: Mapping[str, Any]) 
         if is_number
     ]
     run = max(runs, key=len, default=[0])
-    first = layout.get("first", run[len(run) % 2 :][0] if len(run) > 1 else 0)
-    size = layout.get("points", (run[-1] + 1 - first) // 2)
-    if size < 2 - ("points" in layout) or first + 2 * size > len(first_row):
+    first = layout.first
+    if first is None:
+        first = run[len(run) % 2] if len(run) > 1 else 0
+    size = (run[-1] + 1 - first) // 2 if layout.points is None else layout.points
+    fewest = 2 if layout.points is None else 1
+    if size < fewest or first + 2 * size > len(first_row):
         return None
     points: list[tuple[int, ...]] = {
         "xyxy": [(first + 2 * i, first + 2 * i + 1) for i in range(size)],
         "yxyx": [(first + 2 * i + 1, first + 2 * i) for i in range(size)],
         "xxyy": [(first + i, first + size + i) for i in range(size)],
-    }[layout.get("columns", "xyxy")]  # type: ignore[assignment]
-    return Columns(header, layout.get("image", _image_column(rows)), points, [], rows[0].span[0])
+    }[layout.columns or "xyxy"]  # type: ignore[assignment]
+    image = _image_column(rows) if layout.image is None else layout.image
+    assert image is not None  # the first row was chosen for naming one
+    return Columns(header, image, points, [], rows[0].span[0])
 
 
 def _image_column(rows: list[Row]) -> int | None:

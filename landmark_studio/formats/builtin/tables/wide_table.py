@@ -29,7 +29,7 @@ from landmark_studio.formats.syntax.delimited import (
     other_columns,
 )
 from landmark_studio.formats.syntax.text import Patch, Span, Text
-from landmark_studio.formats.table_layout import AmbiguousTable, checked, frame_for
+from landmark_studio.formats.table_layout import AmbiguousTable, TableLayout, checked, frame_for
 from landmark_studio.labels import Points, State
 from landmark_studio.media.listing import Listing
 from landmark_studio.support.errors import StudioError
@@ -51,12 +51,12 @@ class WideTable(FilePerSet):
     is_table = exif = holds_missing = holds_empty = holds_names = True
     range_rule = "a point at the very position that stands for a missing one"
     sentinel = -1.0  # as both x and y, it marks a missing point
-    layout: Mapping[str, Any] = {}
+    layout = TableLayout()
 
     @classmethod
     def columns_in(cls, sample: str) -> Columns | None:
         try:
-            return find_columns(Sheet.of_sample(sample), {})
+            return find_columns(Sheet.of_sample(sample), TableLayout())
         except StudioError:
             return None
 
@@ -135,9 +135,11 @@ class WideTable(FilePerSet):
             "columns": not columns.names,
             "units": are_small,
         }
-        questions = [key for key, doubt in doubts.items() if doubt and key not in self.layout]
+        questions = [
+            key for key, doubt in doubts.items() if doubt and key not in self.layout.to_json()
+        ]
         if questions:
-            guess = {
+            guess: dict[str, Any] = {
                 "image": columns.image,
                 "first": min(columns.points[0]),
                 "points": len(columns.points),
@@ -146,7 +148,9 @@ class WideTable(FilePerSet):
                 "units": "fractions" if are_small else "pixels",
             }
             first = [row.values for row in rows[:10]]
-            raise AmbiguousTable(self.path, header, first, guess | dict(self.layout), questions)
+            raise AmbiguousTable(
+                self.path, header, first, TableLayout(**guess | self.layout.to_json()), questions
+            )
 
     def trust_flags(self) -> None:
         self.holds_occluded = all(len(point) > 2 for point in self.document.extra.columns.points)

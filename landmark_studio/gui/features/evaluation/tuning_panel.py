@@ -18,6 +18,7 @@ from landmark_studio.gui.widgets.controls import button, choice, column, row, to
 from landmark_studio.locate import PRESETS, SETTINGS, Settings
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress
+from landmark_studio.workspace.options import MarkKind
 
 if TYPE_CHECKING:
     from landmark_studio.gui.shell.bench import Bench
@@ -138,7 +139,7 @@ class TuningPanel(MeasuringPanel):
         self.session.predictor.refresh()  # some settings hold at once, and for any model
         self.session.predictor.labels_changed()
         self.reset_button.setEnabled(settings != Settings())
-        changes = describe(workspace.marks("settings")) or "the default settings"
+        changes = describe(workspace.marks(MarkKind.SETTINGS)) or "the default settings"
         self.session.tell(f"This data set's models now train with {changes}.")
 
 

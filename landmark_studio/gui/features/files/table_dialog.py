@@ -20,6 +20,7 @@ from PySide6.QtWidgets import (
 )
 
 from landmark_studio.formats import AmbiguousTable, OpenOptions, open_source
+from landmark_studio.formats.table_layout import TableLayout
 from landmark_studio.gui.canvas.hud import draw_caption
 from landmark_studio.gui.canvas.markers import draw_markers
 from landmark_studio.gui.canvas.viewport import Viewport
@@ -90,17 +91,18 @@ class TableDialog(QDialog):
         self.preview, form = Preview(), QFormLayout(verticalSpacing=8)
         self.choices: dict[str, QComboBox] = {}
         self.counts: dict[str, QSpinBox] = {}
+        guess = table.layout.to_json()
         for key, (title, values) in CHOICES.items():
             box = self.choices[key] = QComboBox()
             for value, text in values.items():
                 box.addItem(text, value)
-            box.setCurrentIndex(max(0, box.findData(table.layout.get(key, options.origin))))
+            box.setCurrentIndex(max(0, box.findData(guess.get(key, options.origin))))
             box.currentIndexChanged.connect(self._show)
             form.addRow(title, box)
         for key, (title, first) in COUNTS.items():
-            if key in table.layout:
+            if key in guess:
                 count = self.counts[key] = QSpinBox(
-                    minimum=1, maximum=9999, value=table.layout[key] + first
+                    minimum=1, maximum=9999, value=guess[key] + first
                 )
                 count.valueChanged.connect(self._show)
                 form.addRow(title, count)
@@ -139,7 +141,8 @@ class TableDialog(QDialog):
 
     def _options_for(self, chosen: tuple[tuple[str, Any], ...]) -> OpenOptions:
         layout = dict(chosen)
-        return replace(self._options, origin=layout.pop("origin"), layout=layout)
+        origin = layout.pop("origin")
+        return replace(self._options, origin=origin, layout=TableLayout(**layout))
 
     def _read(self, chosen: tuple[tuple[str, Any], ...]) -> Shown:
         source = open_source(self._table.path, self._options_for(chosen))

@@ -14,6 +14,7 @@ from landmark_studio.gui.session.session import Session
 from landmark_studio.gui.widgets.controls import Line, choice, column, row, table
 from landmark_studio.gui.widgets.ui_thread import Soon
 from landmark_studio.support.errors import StudioError
+from landmark_studio.workspace.options import MarkKind
 
 FILTERS = ("All images", "Labelled", "No labels", "Not saved", "Unconfirmed", "Left out", "Broken")
 SORTS = ("File order", "Reversed", "Edited first")
@@ -124,7 +125,7 @@ class ImagesPanel(QWidget):
             "No labels": lambda image: not workspace.has_labels(image),
             "Not saved": workspace.unsaved.__contains__,
             "Unconfirmed": is_unconfirmed,
-            "Left out": workspace.marks("excluded").__contains__,
+            "Left out": workspace.marks(MarkKind.EXCLUDED).__contains__,
             "Broken": self._broken.__contains__,
         }
         return list(filter(tests[name], workspace.images)) if name in tests else workspace.images

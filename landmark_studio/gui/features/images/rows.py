@@ -12,6 +12,7 @@ from landmark_studio.gui.widgets.controls import Index, tooltip
 from landmark_studio.gui.widgets.theme import ACCENT, ERROR, WARNING
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.wording import readable
+from landmark_studio.workspace.options import MarkKind
 
 THUMBNAIL = 46
 ROW_HEIGHT = THUMBNAIL + 8
@@ -34,7 +35,7 @@ def label_status(session: Session, image: str) -> Status:
         return Status("Edited, not saved", WARNING)
     if any(instance.proposed.any() for instance in instances):
         return Status("Unconfirmed")
-    if image in workspace.marks("excluded"):
+    if image in workspace.marks(MarkKind.EXCLUDED):
         return Status("Left out of training")
     if not instances:
         return Status("No labels")

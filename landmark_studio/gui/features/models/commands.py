@@ -17,6 +17,7 @@ from landmark_studio.gui.widgets.dialogs import choose_file, choose_new_file
 from landmark_studio.labels import Points
 from landmark_studio.locate import Model
 from landmark_studio.support.progress import Progress
+from landmark_studio.workspace.options import MarkKind
 from landmark_studio.workspace.reference import Reference
 
 if TYPE_CHECKING:
@@ -51,7 +52,7 @@ def model_commands(bench: Bench) -> Iterator[Command]:
         "Leave This Image Out of Training",
         partial(_toggle_excluded, session),
         ("X",),
-        checked=lambda: session.image in session.workspace.marks("excluded"),
+        checked=lambda: session.image in session.workspace.marks(MarkKind.EXCLUDED),
     )
     yield Command(
         "train",
@@ -99,8 +100,8 @@ def _draw_box(canvas: Canvas, editor: Editor) -> None:
 
 def _toggle_excluded(session: Session) -> None:
     workspace, image = session.workspace, session.image
-    leave_out = image not in workspace.marks("excluded")
-    workspace.set_mark("excluded", image, True if leave_out else None)
+    leave_out = image not in workspace.marks(MarkKind.EXCLUDED)
+    workspace.set_mark(MarkKind.EXCLUDED, image, True if leave_out else None)
     session.reload_labels([image])
     session.predictor.labels_changed()
     session.tell(

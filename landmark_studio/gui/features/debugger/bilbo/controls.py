@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, NamedTuple
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QGridLayout, QWidget
 
-from landmark_studio.assist.settings import KIND
 from landmark_studio.gui.features.debugger.bilbo.input import BilboInput
 from landmark_studio.gui.features.debugger.bilbo.set_counts import SetCounts
 from landmark_studio.gui.widgets.controls import Line, button, column, label, slider
 from landmark_studio.locate import SETTINGS, Settings
 from landmark_studio.support.errors import StudioError
+from landmark_studio.workspace.options import MarkKind
 
 if TYPE_CHECKING:
     from landmark_studio.gui.shell.bench import Bench
@@ -90,7 +90,7 @@ class BilboControls(QWidget):
         try:
             # Even a default is stored, since it has to overrule a model file's own value.
             for name, value in self.changes.items():
-                session.workspace.set_mark(KIND, name, SETTINGS[name].parse(value))
+                session.workspace.set_mark(MarkKind.SETTINGS, name, SETTINGS[name].parse(value))
         except StudioError as error:
             session.complain(f"The settings were not kept. {error}")
         else:

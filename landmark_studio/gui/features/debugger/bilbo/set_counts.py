@@ -7,13 +7,13 @@ from PySide6.QtWidgets import QWidget
 
 from landmark_studio.analysis.evaluation.diagnosis import BilboCases, Tally, tally
 from landmark_studio.assist.debugging import bilbo_cases
-from landmark_studio.assist.settings import KIND
 from landmark_studio.gui.session.jobs import Job
 from landmark_studio.gui.session.session import Session
 from landmark_studio.gui.widgets.controls import Line, button, column, row
 from landmark_studio.gui.widgets.ui_thread import Mailbox
 from landmark_studio.locate import Settings
 from landmark_studio.support.errors import StudioError
+from landmark_studio.workspace.options import MarkKind
 from landmark_studio.workspace.reference import Reference
 
 Question = tuple[tuple[BilboCases, ...], Settings]
@@ -83,7 +83,7 @@ class SetCounts(QWidget):
     def _find_cases(self) -> None:
         """Run MLLL over the set, when labels or model have changed and come to rest."""
         session, predictor = self._session, self._session.predictor
-        marks = session.workspace.marks(KIND)
+        marks = session.workspace.marks(MarkKind.SETTINGS)
         others = {name: marks[name] for name in marks if not name.startswith("bilbo")}
         wanted = predictor.models.choice, predictor.models.trained, others
         if wanted == self._found_for or self._finding or not predictor.is_settled:

@@ -1,0 +1,22 @@
+"""The ways to open a data set, and the kinds of note that its journal keeps."""
+
+from enum import StrEnum
+
+
+class Mode(StrEnum):
+    """Which unsaved edits a `Workspace` starts with, and whether it may change anything."""
+
+    EDIT = "edit"  # those that no other window has; the options given are remembered
+    LOOK = "look"  # those of all windows; nothing can be changed
+    FRESH = "fresh"  # none, so that a save writes only this workspace's own edits
+    APPLY = "apply"  # those that an earlier `apply` could not save
+
+
+class MarkKind(StrEnum):
+    """A mark is a JSON value that the journal keeps under a kind and a key."""
+
+    EXCLUDED = "excluded"  # by image: it is left out of training
+    KEPT = "kept"  # by image: the shapes that the user found right, though the audit raised them
+    SETTINGS = "settings"  # by name: the landmarker's settings that were adopted for the set
+    APPLIED = "applied"  # which draft the last `apply` left its unsaved edits in
+    FLAGS = "flags"  # that the files' visibility flags tell occluded from visible
