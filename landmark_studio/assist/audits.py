@@ -20,8 +20,8 @@ from landmark_studio.support.directories import cache_directory, name_for
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import replace_file
 from landmark_studio.support.progress import Progress, silent
+from landmark_studio.workspace.address import Reference
 from landmark_studio.workspace.identity import FIRST_KEY
-from landmark_studio.workspace.reference import Reference
 from landmark_studio.workspace.workspace import Workspace
 
 VERSION = 1

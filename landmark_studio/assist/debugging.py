@@ -23,8 +23,8 @@ from landmark_studio.locate.basics.shape import ShapeModel
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress, silent
 from landmark_studio.support.sampling import spread
+from landmark_studio.workspace.address import Reference
 from landmark_studio.workspace.options import MarkKind
-from landmark_studio.workspace.reference import Reference
 
 
 def bilbo_cases(

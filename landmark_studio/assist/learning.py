@@ -17,7 +17,7 @@ from landmark_studio.support.errors import StudioError
 from landmark_studio.support.parallel import parallel_map
 from landmark_studio.support.progress import Progress, silent
 from landmark_studio.support.sampling import spread
-from landmark_studio.workspace.reference import Reference
+from landmark_studio.workspace.address import Reference
 from landmark_studio.workspace.workspace import Workspace
 
 MOST_CHECKED = 60  # labelled images behind the error

@@ -19,7 +19,7 @@ from landmark_studio.support.directories import cache_directory, name_for
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import stamp
 from landmark_studio.support.progress import Progress, silent
-from landmark_studio.workspace.reference import Reference
+from landmark_studio.workspace.address import Reference
 from landmark_studio.workspace.training_set import training_set
 
 MOST_IMAGES = 2000  # spread over a larger set; more would add time and little accuracy

@@ -13,7 +13,7 @@ from landmark_studio.assist.training import MOST_IMAGES, train_models
 from landmark_studio.support.sampling import spread
 from landmark_studio.tasks.demo import build_demo
 from landmark_studio.workspace import Workspace
-from landmark_studio.workspace.reference import Reference
+from landmark_studio.workspace.address import Reference
 
 KITES = Path(__file__).parents[1] / "release" / "0.1.0" / "kites" / "set"
 

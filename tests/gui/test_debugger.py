@@ -19,7 +19,7 @@ from landmark_studio.gui.features.debugger.runners_up import runners_up
 from landmark_studio.gui.features.debugger.settings_dialog import SettingsDialog
 from landmark_studio.locate import SETTINGS, Settings, preset, train
 from landmark_studio.workspace import Workspace
-from landmark_studio.workspace.reference import Reference
+from landmark_studio.workspace.address import Reference
 
 Key, OK = Qt.Key, QDialogButtonBox.StandardButton.Ok
 

@@ -19,7 +19,7 @@ from landmark_studio import Author, Model, Settings, State, Workspace, read_imag
 from landmark_studio.assist import audits
 from landmark_studio.assist.review import Status, is_kept
 from landmark_studio.assist.settings import adopted_settings
-from landmark_studio.workspace.reference import Reference
+from landmark_studio.workspace.address import Reference
 
 RELEASE = Path(__file__).parent / "0.1.0"
 

@@ -9,7 +9,7 @@ import landmark_studio as studio
 from landmark_studio import AmbiguousLabels, Edit, Instance, OpenOptions, StudioError, Workspace
 from landmark_studio.formats import FORMATS
 from landmark_studio.formats.choosing import candidates
-from landmark_studio.workspace.reference import Reference
+from landmark_studio.workspace.address import Reference
 
 
 def opened(path):

@@ -17,7 +17,7 @@ from landmark_studio.locate.trace import Result
 from landmark_studio.media.reference import Pixels
 from landmark_studio.support.errors import StudioError
 from landmark_studio.workspace import Workspace
-from landmark_studio.workspace.reference import Reference
+from landmark_studio.workspace.address import Reference
 
 PREVIEW_SECONDS = 0.2  # between two, as the objects of a crowd come in
 SETTLE_SECONDS = 0.5  # after an edit, before the models learn from it

@@ -24,7 +24,7 @@ from landmark_studio.media.reference import Pixels
 from landmark_studio.support.errors import Cancelled, StudioError
 from landmark_studio.support.progress import Progress
 from landmark_studio.workspace import Workspace
-from landmark_studio.workspace.reference import Reference
+from landmark_studio.workspace.address import Reference
 
 PREFETCH_BYTES = 110e6
 INSTANCES_AT_ONCE = 20  # an undo step with more would hold the window

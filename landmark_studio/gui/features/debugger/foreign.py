@@ -16,7 +16,7 @@ from landmark_studio.gui.session.jobs import Job
 from landmark_studio.gui.widgets.dialogs import choose_file
 from landmark_studio.gui.widgets.theme import Style
 from landmark_studio.labels import Points
-from landmark_studio.workspace.reference import Reference
+from landmark_studio.workspace.address import Reference
 
 if TYPE_CHECKING:
     from landmark_studio.assist.debugging import ForeignShapes

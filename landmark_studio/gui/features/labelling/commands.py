@@ -15,7 +15,7 @@ from landmark_studio.gui.session.session import Notice
 from landmark_studio.gui.widgets.commands import Command, key_of
 from landmark_studio.labels import Instances, Scheme
 from landmark_studio.support.wording import counted
-from landmark_studio.workspace.reference import Reference
+from landmark_studio.workspace.address import Reference
 
 if TYPE_CHECKING:
     from landmark_studio.gui.shell.bench import Bench

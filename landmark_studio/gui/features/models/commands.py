@@ -17,8 +17,8 @@ from landmark_studio.gui.widgets.dialogs import choose_file, choose_new_file
 from landmark_studio.labels import Points
 from landmark_studio.locate import Model
 from landmark_studio.support.progress import Progress
+from landmark_studio.workspace.address import Reference
 from landmark_studio.workspace.options import MarkKind
-from landmark_studio.workspace.reference import Reference
 
 if TYPE_CHECKING:
     from landmark_studio.gui.shell.bench import Bench

@@ -15,7 +15,7 @@ from landmark_studio.gui.session.jobs import Job
 from landmark_studio.gui.widgets.commands import key_of
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.wording import counted
-from landmark_studio.workspace.reference import Reference
+from landmark_studio.workspace.address import Reference
 
 if TYPE_CHECKING:
     from landmark_studio.assist.audits import Statuses

@@ -13,8 +13,8 @@ from landmark_studio.gui.widgets.controls import Line, button, column, row
 from landmark_studio.gui.widgets.ui_thread import Mailbox
 from landmark_studio.locate import Settings
 from landmark_studio.support.errors import StudioError
+from landmark_studio.workspace.address import Reference
 from landmark_studio.workspace.options import MarkKind
-from landmark_studio.workspace.reference import Reference
 
 Question = tuple[tuple[BilboCases, ...], Settings]
 
