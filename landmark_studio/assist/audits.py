@@ -20,7 +20,7 @@ from landmark_studio.support.directories import cache_directory, name_for
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import replace_file
 from landmark_studio.support.progress import Progress, silent
-from landmark_studio.workspace.address import Reference
+from landmark_studio.workspace.address import WorkspaceAddress
 from landmark_studio.workspace.identity import FIRST_KEY
 from landmark_studio.workspace.workspace import Workspace
 
@@ -32,7 +32,7 @@ Statuses = Mapping[tuple[str, int], Status]
 
 
 def audit_for_review(
-    reference: Reference, afresh: bool, progress: Progress = silent
+    reference: WorkspaceAddress, afresh: bool, progress: Progress = silent
 ) -> Iterator[tuple[Audit, Statuses]]:
     """The last audit if only its suspects have changed since; else a new one, as it streams in."""
     with reference.open() as workspace:

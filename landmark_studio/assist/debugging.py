@@ -13,7 +13,7 @@ import numpy as np
 from landmark_studio.analysis.evaluation.diagnosis import BilboCases, find_cases, match_cases
 from landmark_studio.analysis.evaluation.predictions import predicted_shapes, shapes_of
 from landmark_studio.analysis.folds import split_folds
-from landmark_studio.assist.models import ModelChoice, Models
+from landmark_studio.assist.models import ModelChoice, ModelChooser
 from landmark_studio.assist.training import MOST_IMAGES, train_models
 from landmark_studio.formats import open_source, read_dataset
 from landmark_studio.labels import Dataset, Points, Sample, Scheme
@@ -23,18 +23,18 @@ from landmark_studio.locate.basics.shape import ShapeModel
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress, silent
 from landmark_studio.support.sampling import spread
-from landmark_studio.workspace.address import Reference
+from landmark_studio.workspace.address import WorkspaceAddress
 from landmark_studio.workspace.options import MarkKind
 
 
 def bilbo_cases(
-    reference: Reference, choice: ModelChoice, progress: Progress = silent
+    address: WorkspaceAddress, choice: ModelChoice, progress: Progress = silent
 ) -> list[BilboCases]:
     """MLLL on the labelled images, each by the model that the window shows for it."""
-    with reference.open() as workspace:
-        models = Models(workspace, choice)
+    with address.open() as workspace:
+        models = ModelChooser(workspace, choice)
         if models.needs_training():
-            *_, models.trained = train_models(reference, progress)
+            *_, models.trained = train_models(address, progress)
         groups: dict[Model, list[Sample]] = defaultdict(list)
         for sample in _spread(workspace.dataset(progress).labelled()).samples:
             if model := models.for_image(sample.image)[0]:
@@ -72,11 +72,11 @@ class ForeignShapes:
 
 
 def load_predictions(
-    reference: Reference, path: Path, progress: Progress = silent
+    address: WorkspaceAddress, path: Path, progress: Progress = silent
 ) -> Iterator[ForeignShapes]:
     """Yields the predictions as soon as they are read, and again with BILBO's models."""
     predictions = read_dataset(open_source(path), progress)
-    with reference.open() as workspace:
+    with address.open() as workspace:
         dataset, excluded = workspace.dataset(progress), set(workspace.marks(MarkKind.EXCLUDED))
     ours, theirs = match_schemes(Derivation.identity(dataset.scheme), predictions.scheme)
     points: list[Points] = []

@@ -9,7 +9,7 @@ import numpy as np
 
 from landmark_studio.analysis.evaluation.evaluate import Protocol, locate_labelled
 from landmark_studio.assist.models import proposals_of
-from landmark_studio.assist.training import Trained
+from landmark_studio.assist.training import TrainedModels
 from landmark_studio.labels import Dataset, Instances, Sample, Scheme
 from landmark_studio.labels.matching import mean_distance, ruler_length, shape_radius
 from landmark_studio.locate import Model
@@ -17,7 +17,7 @@ from landmark_studio.support.errors import StudioError
 from landmark_studio.support.parallel import parallel_map
 from landmark_studio.support.progress import Progress, silent
 from landmark_studio.support.sampling import spread
-from landmark_studio.workspace.address import Reference
+from landmark_studio.workspace.address import WorkspaceAddress
 from landmark_studio.workspace.workspace import Workspace
 
 MOST_CHECKED = 60  # labelled images behind the error
@@ -36,8 +36,10 @@ class Assessment:
     doubt: Mapping[str, float]  # of unlabelled images: uncertainty over size; 1 if none is found
 
 
-def assess(reference: Reference, trained: Trained, progress: Progress = silent) -> Assessment:
-    with reference.open() as workspace:
+def assess(
+    address: WorkspaceAddress, trained: TrainedModels, progress: Progress = silent
+) -> Assessment:
+    with address.open() as workspace:
         scheme, labelled = workspace.scheme, list(trained.fold_of)
         checked = _samples(workspace, spread(labelled, MOST_CHECKED))
         # Each new label shifts the spread, so that in time all of a large set is looked at.
@@ -54,10 +56,10 @@ def assess(reference: Reference, trained: Trained, progress: Progress = silent) 
 
 
 def propose_all(
-    reference: Reference, model: Model, progress: Progress = silent
+    address: WorkspaceAddress, model: Model, progress: Progress = silent
 ) -> Iterator[dict[str, Instances]]:
     """Batches of proposals for the images without labels, for `Workspace.propose`."""
-    with reference.open() as workspace:
+    with address.open() as workspace:
         scheme, samples = workspace.scheme, _samples(workspace, _unlabelled(workspace))
     batch = {}
     found = parallel_map(partial(_proposals, model, scheme), samples, "Proposing", progress)

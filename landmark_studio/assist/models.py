@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from landmark_studio.assist.settings import locating_settings, needs_training
-from landmark_studio.assist.training import Trained
+from landmark_studio.assist.training import TrainedModels
 from landmark_studio.labels import (
     Author,
     Instance,
@@ -31,10 +31,10 @@ ModelChoice = Path | Literal["starter"] | None
 STARTER_UNTIL = 10  # labelled images, in a set whose points the starter model knows
 
 
-class Models:
+class ModelChooser:
     def __init__(self, workspace: Workspace, choice: ModelChoice = None) -> None:
         self._workspace = workspace
-        self.trained: Trained | None = None
+        self.trained: TrainedModels | None = None
         self._tuned: dict[tuple[Model, Settings], Model] = {}
         self.choose(choice)
 

@@ -19,7 +19,7 @@ from landmark_studio.support.directories import cache_directory, name_for
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import stamp
 from landmark_studio.support.progress import Progress, silent
-from landmark_studio.workspace.address import Reference
+from landmark_studio.workspace.address import WorkspaceAddress
 from landmark_studio.workspace.training_set import training_set
 
 MOST_IMAGES = 2000  # spread over a larger set; more would add time and little accuracy
@@ -27,7 +27,7 @@ LANDMARKER_SOURCE = Path(locate.__file__).parent
 
 
 @dataclass(frozen=True)
-class Trained:
+class TrainedModels:
     """`folds[fold_of[image]]` has not seen that image, and `full` has seen no others."""
 
     full: Model
@@ -35,13 +35,15 @@ class Trained:
     fold_of: Mapping[str, int]
     has_folds: bool = True  # else they are still being trained
 
-    def with_folds_of(self, older: Trained) -> Trained:
+    def with_folds_of(self, older: TrainedModels) -> TrainedModels:
         """Meanwhile the older models serve: the older full one has not seen the new labels."""
         fold_of = {image: older.fold_of.get(image, len(older.folds)) for image in self.fold_of}
-        return Trained(self.full, [*older.folds, older.full], fold_of, has_folds=False)
+        return TrainedModels(self.full, [*older.folds, older.full], fold_of, has_folds=False)
 
 
-def train_models(reference: Reference, progress: Progress = silent) -> Iterator[Trained | None]:
+def train_models(
+    reference: WorkspaceAddress, progress: Progress = silent
+) -> Iterator[TrainedModels | None]:
     """Models of the labels as they are now: from the cache, or the full one and then all."""
     from landmark_studio.analysis.folds import can_train, split_folds, train_folds
 
@@ -56,16 +58,18 @@ def train_models(reference: Reference, progress: Progress = silent) -> Iterator[
     started = time.perf_counter()
     full = locate.train(dataset, settings, progress)
     seconds = time.perf_counter() - started
-    yield Trained(full, [None], {sample.image: 0 for sample in dataset.samples}, has_folds=False)
+    yield TrainedModels(
+        full, [None], {sample.image: 0 for sample in dataset.samples}, has_folds=False
+    )
     split = split_folds(dataset, progress)
     seconds *= 1 - 1 / max(split.count, 2)
     folds = train_folds(dataset, settings, split, progress, seconds=seconds)
-    yield (trained := Trained(full, folds, split.fold_of))
+    yield (trained := TrainedModels(full, folds, split.fold_of))
     with suppress(OSError, StudioError):  # a full disk costs only the cache
         _store(trained, folder)
 
 
-def learned_model(reference: Reference, progress: Progress = silent) -> Model:
+def learned_model(reference: WorkspaceAddress, progress: Progress = silent) -> Model:
     """The model of all the labels as they are now, under all the adopted settings."""
     if (trained := next(train_models(reference, progress))) is None:
         raise StudioError(f"{reference.path}: has no labels to train on")
@@ -85,15 +89,15 @@ def _fingerprint(dataset: Dataset, settings: Settings) -> str:
     return digest.hexdigest()[:24]
 
 
-def _load(folder: Path) -> Trained | None:
+def _load(folder: Path) -> TrainedModels | None:
     with suppress(OSError, ValueError, KeyError, StudioError):
         index = json.loads((folder / "folds.json").read_bytes())
         folds = [name and Model.load(folder / name) for name in index["folds"]]
-        return Trained(Model.load(folder / "full.model"), folds, index["fold_of"])
+        return TrainedModels(Model.load(folder / "full.model"), folds, index["fold_of"])
     return None
 
 
-def _store(trained: Trained, folder: Path) -> None:
+def _store(trained: TrainedModels, folder: Path) -> None:
     """Only the newest models of a data set are kept. The index comes last, as a seal."""
     shutil.rmtree(folder.parent, ignore_errors=True)
     folder.mkdir(parents=True)

@@ -71,7 +71,7 @@ def apply(
     how = {"dry_run": dry_run, "proposed": proposed, "replace": replace}
     with progress_bar() as progress:
         applied = studio.apply(dataset, table, **how, options=options, progress=progress)
-    note(*applied.skipped, *(applied.saved.notes if applied.saved else applied.unheld))
+    note(*applied.skipped, *(applied.saved.notes if applied.saved else applied.unsupported))
     images = {one.image for one in applied.corrections}
     extent = f"{counted(len(applied.corrections), 'point')} in {counted(len(images), 'image')}"
     if applied.saved:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from landmark_studio.formats.source import Change, Plan, Rewrite, Source, Stored
+from landmark_studio.formats.source import Change, Plan, Rewrite, Source, StoredInstance
 from landmark_studio.labels import Instances, Scheme
 from landmark_studio.support.progress import Progress, silent
 
@@ -40,7 +40,7 @@ class _Reordered:
     def read_unplaced(self, image: str) -> Instances:
         return tuple(one.reordered(self._shown) for one in self.inner.read_unplaced(image))
 
-    def read_stored(self, image: str) -> list[Stored]:
+    def read_stored(self, image: str) -> list[StoredInstance]:
         return [
             each._replace(instance=each.instance.reordered(self._shown))
             for each in self.inner.read_stored(image)

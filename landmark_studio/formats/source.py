@@ -53,7 +53,7 @@ class SchemeChanged(StudioError):
         super().__init__(f"{path}: its landmarks were changed by another program; open it again")
 
 
-class Stored(NamedTuple):
+class StoredInstance(NamedTuple):
     """An instance in a label file, with the means to know its record again."""
 
     instance: Instance
@@ -137,7 +137,7 @@ class Source(ABC):
         """As `read`, but in the file's own frame, which never takes the image to work out."""
 
     @abstractmethod
-    def read_stored(self, image: str) -> list[Stored]:
+    def read_stored(self, image: str) -> list[StoredInstance]:
         """As `read`, with what identifies each instance."""
 
     @abstractmethod

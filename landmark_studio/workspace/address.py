@@ -14,7 +14,7 @@ from landmark_studio.workspace.workspace import Workspace
 
 
 @dataclass(frozen=True)
-class Reference:
+class WorkspaceAddress:
     """Sent in place of the labels, which the window would be too slow to read and pickle.
 
     A workspace's options are pinned to its source, so other labels in the folder never stand in.
@@ -24,7 +24,7 @@ class Reference:
     options: OpenOptions
 
     @classmethod
-    def to(cls, workspace: Workspace) -> Reference:
+    def to(cls, workspace: Workspace) -> WorkspaceAddress:
         return cls(workspace.path, workspace.options)
 
     def open(self) -> Workspace:

@@ -11,7 +11,7 @@ from zlib import crc32
 
 import numpy as np
 
-from landmark_studio.formats.source import Stored
+from landmark_studio.formats.source import StoredInstance
 from landmark_studio.labels import Author, Instance, Instances
 from landmark_studio.labels.differences import changed, moved
 from landmark_studio.labels.matching import known_mean, mean_distance, shape_radius
@@ -44,7 +44,7 @@ class Reading:
 
 
 def recognise(
-    read: Sequence[Stored],
+    read: Sequence[StoredInstance],
     roster: Sequence[Known],
     instances: Mapping[int, Instance],
     *,
@@ -78,7 +78,10 @@ class _Matching:
     """Each pass pairs some of the records that are left with some of the keys that are left."""
 
     def __init__(
-        self, read: Sequence[Stored], roster: Sequence[Known], instances: Mapping[int, Instance]
+        self,
+        read: Sequence[StoredInstance],
+        roster: Sequence[Known],
+        instances: Mapping[int, Instance],
     ) -> None:
         self.read, self.roster, self.instances = read, roster, dict(instances)
         self.found = [Known(0, _checksum(each.id), each.digest, each.shape) for each in read]

@@ -16,7 +16,7 @@ LISTED_APART = 8  # changed points of one instance; more are listed as one chang
 
 
 @dataclass(frozen=True)
-class Pending:
+class PendingChange:
     """`old` is None for an instance that was added, and `new` for one that was removed."""
 
     image: str
@@ -26,7 +26,7 @@ class Pending:
     new: Instance | None
 
 
-def pending_changes(workspace: Workspace) -> Iterator[Pending]:
+def pending_changes(workspace: Workspace) -> Iterator[PendingChange]:
     for image in sorted(set(workspace.unsaved)):
         with suppress(StudioError):  # the image list shows what is broken
             saved = workspace.saved_instances(image)
@@ -37,10 +37,12 @@ def pending_changes(workspace: Workspace) -> Iterator[Pending]:
                     parts = [points] if len(points) > LISTED_APART else [[i] for i in points]
                 else:
                     parts = [np.flatnonzero(either.present).tolist()]
-                yield from (Pending(image, key, part, old.get(key), new.get(key)) for part in parts)
+                yield from (
+                    PendingChange(image, key, part, old.get(key), new.get(key)) for part in parts
+                )
 
 
-def reverting(workspace: Workspace, changes: Sequence[Pending]) -> Edit:
+def reverting(workspace: Workspace, changes: Sequence[PendingChange]) -> Edit:
     """The one undo step that puts these back as they are in the files."""
     images: dict[str, Instances] = {}
     for change in changes:
@@ -50,7 +52,7 @@ def reverting(workspace: Workspace, changes: Sequence[Pending]) -> Edit:
     return Edit(f"Revert {counted(len(changes), 'change')}", images)
 
 
-def _reverted(now: Instances, saved: Instances, change: Pending) -> Instances:
+def _reverted(now: Instances, saved: Instances, change: PendingChange) -> Instances:
     instances, stored, key = by_key(now), by_key(saved), change.key
     if key not in stored:
         instances.pop(key, None)

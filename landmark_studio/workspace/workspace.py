@@ -244,14 +244,14 @@ class Workspace:
         """As `apply`, but joins the last undo step."""
         return self._apply(edit, amend=True)
 
-    def unheld(self, edit: Edit) -> list[str]:
+    def unsupported(self, edit: Edit) -> list[str]:
         """A sentence on each thing that the format could not hold after `edit`."""
         images = edit.images.items()
-        return self._unheld(
+        return self._unsupported(
             {i: list(differences(self.saved_instances(i), new)) for i, new in images}
         )
 
-    def _unheld(self, changes: Mapping[str, Collection[Difference]]) -> list[str]:
+    def _unsupported(self, changes: Mapping[str, Collection[Difference]]) -> list[str]:
         sentences: list[str] = []
         for image, found in changes.items():
             labels = {each.key: each.new for each in found}
@@ -410,7 +410,7 @@ class Workspace:
                 # Whether there is room for an instance depends on the others, but not in a crowd.
                 if len(changes := draft.merged(image).changes) <= _FEW_CHANGES:
                     found[image] = list(changes.values())
-        return self._unheld(found)
+        return self._unsupported(found)
 
     def _checked(self, image: str, instances: Instances) -> Instances:
         now = self.instances(image)

@@ -13,14 +13,14 @@ from landmark_studio.assist.training import MOST_IMAGES, train_models
 from landmark_studio.support.sampling import spread
 from landmark_studio.tasks.demo import build_demo
 from landmark_studio.workspace import Workspace
-from landmark_studio.workspace.address import Reference
+from landmark_studio.workspace.address import WorkspaceAddress
 
 KITES = Path(__file__).parents[1] / "release" / "0.1.0" / "kites" / "set"
 
 
 def test_the_full_model_comes_first_and_no_image_ever_gets_one_that_saw_it():
     with Workspace.open(build_demo()) as workspace:
-        reference, images = Reference.to(workspace), workspace.images
+        reference, images = WorkspaceAddress.to(workspace), workspace.images
         for image in images[4:]:
             workspace.set_mark("excluded", image, True)
         *_, older = train_models(reference)
@@ -43,7 +43,7 @@ def kites(tmp_path):
 
 def window_model(folder):
     with Workspace.open(folder) as workspace:
-        *_, trained = train_models(Reference.to(workspace))
+        *_, trained = train_models(WorkspaceAddress.to(workspace))
     return trained and trained.full
 
 

@@ -19,7 +19,7 @@ from landmark_studio.gui.features.debugger.runners_up import runners_up
 from landmark_studio.gui.features.debugger.settings_dialog import SettingsDialog
 from landmark_studio.locate import SETTINGS, Settings, preset, train
 from landmark_studio.workspace import Workspace
-from landmark_studio.workspace.address import Reference
+from landmark_studio.workspace.address import WorkspaceAddress
 
 Key, OK = Qt.Key, QDialogButtonBox.StandardButton.Ok
 
@@ -162,7 +162,7 @@ def test_sliders_act_on_the_image_and_the_set_until_adopted(start, few):
     QTest.keyClick(controls.sliders["bilbo_threshold"], Key.Key_End)
     rest(user)
     user.until(lambda: counts.is_settled)
-    cases = bilbo_cases(Reference.to(user.session.workspace), "starter")
+    cases = bilbo_cases(WorkspaceAddress.to(user.session.workspace), "starter")
     assert counts.tally.gains == pytest.approx(
         tally(cases, Settings(bilbo_threshold=0.15)).gains, abs=1e-3
     )
@@ -178,7 +178,7 @@ def test_sliders_act_on_the_image_and_the_set_until_adopted(start, few):
 def test_the_counts_leave_out_images_that_the_model_trained_on(tmp_path):
     train(portraits(range(4)), QUICK).save(tmp_path / "four.model")
     with Workspace.open(write_table(portraits(range(6)), tmp_path / "set/points.csv")) as workspace:
-        (cases,) = bilbo_cases(Reference.to(workspace), tmp_path / "four.model")
+        (cases,) = bilbo_cases(WorkspaceAddress.to(workspace), tmp_path / "four.model")
     assert cases.images == ("p04.png", "p05.png")
 
 

@@ -19,7 +19,7 @@ from landmark_studio import Author, Model, Settings, State, Workspace, read_imag
 from landmark_studio.assist import audits
 from landmark_studio.assist.review import Status, is_kept
 from landmark_studio.assist.settings import adopted_settings
-from landmark_studio.workspace.address import Reference
+from landmark_studio.workspace.address import WorkspaceAddress
 
 RELEASE = Path(__file__).parent / "0.1.0"
 
@@ -220,7 +220,7 @@ def test_the_stored_audit_is_taken_up(tmp_path, user_home, monkeypatch):
     monkeypatch.setattr(audits, "_seal", lambda dataset, audit: seal)
 
     with Workspace.open(folder) as workspace:
-        [(audit, statuses)] = audits.audit_for_review(Reference.to(workspace), afresh=False)
+        [(audit, statuses)] = audits.audit_for_review(WorkspaceAddress.to(workspace), afresh=False)
         key = workspace.instances("05.png")[0].key
     [suspect] = audit.suspects
     assert (suspect.image, list(suspect.landmarks)) == ("05.png", [2])

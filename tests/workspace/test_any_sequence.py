@@ -248,7 +248,7 @@ class Run:
             except Conflicts as error:
                 asked |= not all(conflict.is_doubt for conflict in error.conflicts)
                 choices |= {c: "mine" if c.is_doubt else side for c in error.conflicts}
-        assert asked == bool(theirs) and not report.unheld and not self.workspace.unsaved
+        assert asked == bool(theirs) and not report.unsupported and not self.workspace.unsaved
         assert not [note for note in report.notes if "only its points" in note]
         if theirs:
             mine = {tag: model.shown.get(tag) for tag in theirs}

@@ -25,7 +25,7 @@ def test_edits_are_there_on_reopening_and_restore_gives_the_bytes_back(exported,
     first, second, third = workspace.images
     move(workspace, first, 0, (7.123456789, 8))
     told = workspace.apply(change(workspace, second, lambda one: one.marked([1], State.MISSING)))
-    assert workspace.save().unheld == len(told) == (format in ("tem", "asf"))
+    assert workspace.save().unsupported == len(told) == (format in ("tem", "asf"))
     files = opened(folder, mode="fresh")
     assert point(files, first, 0) == point(workspace, first, 0) == pytest.approx((7, 8), abs=0.2)
     assert files.instances(second)[0].present[1] == bool(told)

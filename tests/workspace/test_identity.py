@@ -276,7 +276,7 @@ def dlc_rows(project):
 def test_a_new_instance_is_saved_only_once_it_is_an_individual(pair, opened):
     workspace, new = opened(pair), Instance.of([[1, 2], [3, 4]])
     [told] = workspace.apply(Edit("Accept", {EMPTY_FRAME: (new,)}))
-    assert "which individual" in told and workspace.save().unheld == 1
+    assert "which individual" in told and workspace.save().unsupported == 1
     assert len(dlc_rows(pair)) == 5
     workspace.apply(
         Edit("Name", {EMPTY_FRAME: (Instance.of(new.points, key=new.key, track="bob"),)})

@@ -9,7 +9,7 @@ import landmark_studio as studio
 from landmark_studio import AmbiguousLabels, Edit, Instance, OpenOptions, StudioError, Workspace
 from landmark_studio.formats import FORMATS
 from landmark_studio.formats.choosing import candidates
-from landmark_studio.workspace.address import Reference
+from landmark_studio.workspace.address import WorkspaceAddress
 
 
 def opened(path):
@@ -90,7 +90,7 @@ def test_an_export_in_a_subfolder_opens_once_it_is_worked_on(tmp_path):
     folder = table_set(tmp_path / "set")
     studio.export(folder, folder / "copy", "yolo")
     work_on(folder / "copy")
-    with Workspace.open(folder) as workspace, Reference.to(workspace).open() as job:
+    with Workspace.open(folder) as workspace, WorkspaceAddress.to(workspace).open() as job:
         assert workspace.source.path == job.source.path == folder / "copy/labels"
 
 
@@ -189,16 +189,16 @@ def test_a_job_opens_the_source_of_its_window(splits):
     work_on(splits / "val.csv")
     with Workspace.open(splits) as window:
         work_on(splits / "train.csv")
-        with Reference.to(window).open() as job:
+        with WorkspaceAddress.to(window).open() as job:
             assert job.source.path == splits / "val.csv"
         (splits / "val.csv").unlink()
         with pytest.raises(StudioError, match="no longer there"):
-            Reference.to(window).open()
+            WorkspaceAddress.to(window).open()
 
 
 def test_a_job_stays_with_a_plain_folder_when_labels_arrive(tmp_path):
     write_image(tmp_path / "set/a.png")
     with Workspace.open(tmp_path / "set") as window:
         pts_set(tmp_path / "set")
-        with Reference.to(window).open() as job:
+        with WorkspaceAddress.to(window).open() as job:
             assert job.source.path == tmp_path / "set/landmarks.csv"

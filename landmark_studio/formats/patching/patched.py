@@ -14,7 +14,7 @@ from landmark_studio.formats.boxes import BoxCells, Edges, followed
 from landmark_studio.formats.excerpts import Excerpt
 from landmark_studio.formats.patching.rewriting import RewritingSource
 from landmark_studio.formats.record import Frame, Point, Record, Shape, Style
-from landmark_studio.formats.source import Change, Plan, Stored
+from landmark_studio.formats.source import Change, Plan, StoredInstance
 from landmark_studio.formats.syntax.text import Patch, Patches, Text
 from landmark_studio.labels import Instance, Instances, Points, State
 from landmark_studio.media.images import ImageFile
@@ -61,12 +61,14 @@ class PatchedSource(RewritingSource):
     def read(self, image: str) -> Instances:
         return self._instances(image, self.records(image))
 
-    def read_stored(self, image: str) -> list[Stored]:
+    def read_stored(self, image: str) -> list[StoredInstance]:
         records = self.records(image)
         if len(records) > _CROWD:
             self._crowds = {**dict(list(self._crowds.items())[-3:]), image: records}
         return [
-            Stored(instance, self.id_of(image, record), self.digest(record), _shape_digest(record))
+            StoredInstance(
+                instance, self.id_of(image, record), self.digest(record), _shape_digest(record)
+            )
             for record, instance in zip(records, self._instances(image, records), strict=True)
         ]
 
@@ -110,7 +112,9 @@ class PatchedSource(RewritingSource):
             states = np.where(new.present, states, old.states)
         return states
 
-    def with_tracks(self, change: Change, records: list[Record], unheld: list[str]) -> Instances:
+    def with_tracks(
+        self, change: Change, records: list[Record], unsupported: list[str]
+    ) -> Instances:
         """The added instances that have a place in the file, with the tracks they will have."""
         if self.holds_tracks:
             return change.added
@@ -122,29 +126,29 @@ class PatchedSource(RewritingSource):
     def _fit(self, change: Change, records: list[Record]) -> tuple[Change, list[str]]:
         if not (change.added or any(change.kept)):
             return change, []
-        image, frame, unheld = change.image, self.frame(change.image), list[str]()
+        image, frame, unsupported = change.image, self.frame(change.image), list[str]()
         kept = list(change.kept)
         for place in range(len(kept)) if change.edited is None else change.edited:
             if new := kept[place]:
                 record = records[place] if place < len(records) else None
-                kept[place] = self._fit_instance(image, new, record, frame, unheld)
-        fitted = (self._fit_instance(image, new, None, frame, unheld) for new in change.added)
+                kept[place] = self._fit_instance(image, new, record, frame, unsupported)
+        fitted = (self._fit_instance(image, new, None, frame, unsupported) for new in change.added)
         change = replace(change, kept=tuple(kept), added=tuple(filter(None, fitted)))
         added = change.added
         if added and (capacity := self.capacity(image)) is not None:
             room = max(capacity - sum(map(bool, kept)), 0)
             if len(added) > room:
-                unheld.append(f"more than {counted(capacity, 'instance')} in an image")
+                unsupported.append(f"more than {counted(capacity, 'instance')} in an image")
                 added = added[:room]
         if added:
-            added = self.with_tracks(replace(change, added=added), records, unheld)
+            added = self.with_tracks(replace(change, added=added), records, unsupported)
         sentences = [
-            f"The {self.title} format cannot hold {what}." for what in dict.fromkeys(unheld)
+            f"The {self.title} format cannot hold {what}." for what in dict.fromkeys(unsupported)
         ]
         return replace(change, added=added), sentences
 
     def _fit_instance(
-        self, image: str, new: Instance, record: Record | None, frame: Frame, unheld: list[str]
+        self, image: str, new: Instance, record: Record | None, frame: Frame, unsupported: list[str]
     ) -> Instance | None:
         if len(new) != len(self.scheme):
             raise StudioError(f"{self.path}: has {len(self.scheme)} points, not {len(new)}")
@@ -157,14 +161,14 @@ class PatchedSource(RewritingSource):
         points = np.where(moved, frame.from_file(values), old.points)
         states = self.held_states(old, new, record)
         for state in np.unique(new.states[states != new.states]):
-            unheld.append(_STATE_RULES[state])
+            unsupported.append(_STATE_RULES[state])
         refused = moved.any(axis=1) & self.out_of_range(image, values)
         if refused.any():
-            unheld.append(self.range_rule)
+            unsupported.append(self.range_rule)
             points[refused], states[refused] = old.points[refused], old.states[refused]
         fitted = Instance.of(points, states, new.authors, new.key, new.track)
         if not (record or self.holds_missing or fitted.present.all()):
-            unheld.append("an incomplete shape")
+            unsupported.append("an incomplete shape")
             return None
         return fitted if self.holds_empty or fitted.present.any() else None
 

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from PySide6.QtCore import QTimer
 
-from landmark_studio.assist.models import ModelChoice, Models
-from landmark_studio.assist.training import Trained, train_models
+from landmark_studio.assist.models import ModelChoice, ModelChooser
+from landmark_studio.assist.training import TrainedModels, train_models
 from landmark_studio.gui.session.jobs import Job, Jobs
 from landmark_studio.gui.session.prediction import Prediction
 from landmark_studio.gui.session.prefetch import Prefetcher
@@ -17,7 +17,7 @@ from landmark_studio.locate.trace import Result
 from landmark_studio.media.reference import Pixels
 from landmark_studio.support.errors import StudioError
 from landmark_studio.workspace import Workspace
-from landmark_studio.workspace.address import Reference
+from landmark_studio.workspace.address import WorkspaceAddress
 
 PREVIEW_SECONDS = 0.2  # between two, as the objects of a crowd come in
 SETTLE_SECONDS = 0.5  # after an edit, before the models learn from it
@@ -36,7 +36,7 @@ class Predictor:
         pixels: Callable[[str], Pixels],
         ready: Callable[[], None],
     ) -> None:
-        self.models = Models(workspace, choice)
+        self.models = ModelChooser(workspace, choice)
         self._workspace, self._jobs, self._pixels, self._ready = workspace, jobs, pixels, ready
         self.accuracy = ""  # of the learned models, once someone has measured it
         self._images: Sequence[str] = ()
@@ -120,12 +120,12 @@ class Predictor:
         self._training = self._jobs.start(
             "Learning from the labels",
             train_models,
-            Reference.to(self._workspace),
+            WorkspaceAddress.to(self._workspace),
             item=self._adopt,
             ended=ended,
         )
 
-    def _adopt(self, trained: Trained | None) -> None:
+    def _adopt(self, trained: TrainedModels | None) -> None:
         if trained and not trained.has_folds and (older := self.models.trained):
             trained = trained.with_folds_of(older)
         self.models.trained = trained

@@ -24,7 +24,7 @@ from landmark_studio.media.reference import Pixels
 from landmark_studio.support.errors import Cancelled, StudioError
 from landmark_studio.support.progress import Progress
 from landmark_studio.workspace import Workspace
-from landmark_studio.workspace.address import Reference
+from landmark_studio.workspace.address import WorkspaceAddress
 
 PREFETCH_BYTES = 110e6
 INSTANCES_AT_ONCE = 20  # an undo step with more would hold the window
@@ -99,7 +99,7 @@ class Session(Sight, QObject):
 
     def start_task(self, title: str, task: Callable[..., Any], **callbacks: Any) -> Job:
         """Run `task(workspace, progress=...)` in a process. Callbacks are as for `Jobs.start`."""
-        return self.jobs.start(title, Reference.to(self.workspace).run, task, **callbacks)
+        return self.jobs.start(title, WorkspaceAddress.to(self.workspace).run, task, **callbacks)
 
     def output_path(self, ending: str) -> Path:
         """Where to suggest that a file made from the data set goes: beside its folder."""

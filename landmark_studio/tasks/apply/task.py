@@ -30,7 +30,7 @@ class Applied:
 
     corrections: Sequence[Correction]
     skipped: Sequence[str]
-    unheld: Sequence[str]  # a sentence on each thing that the format cannot hold
+    unsupported: Sequence[str]  # a sentence on each thing that the format cannot hold
     saved: SaveReport | None
 
 
@@ -65,13 +65,13 @@ def apply(
                 corrections += found
         edit, skipped = Edit(title, changes), rules.skipped()
         if dry_run:
-            return Applied(corrections, skipped, workspace.unheld(edit), None)
+            return Applied(corrections, skipped, workspace.unsupported(edit), None)
         earlier = set(workspace.unsaved)
         workspace.leave_for_apply(False)  # what a failed run leaves is for the user to judge
-        unheld = workspace.apply(edit)
+        unsupported = workspace.apply(edit)
         report = _save(workspace, rows, earlier, corrections, progress)
         workspace.leave_for_apply(bool(workspace.unsaved))
-        return Applied(corrections, skipped, unheld, _with_stale(report, workspace.source))
+        return Applied(corrections, skipped, unsupported, _with_stale(report, workspace.source))
 
 
 def _with_stale(report: SaveReport, source: Source) -> SaveReport:

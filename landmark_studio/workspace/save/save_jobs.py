@@ -37,7 +37,7 @@ class Job:
     change: Change | None = None
     records: list[SavedRecord] = field(default_factory=list)  # that will change
     rounded_away: list[SavedRecord] = field(default_factory=list)
-    unheld: int = 0
+    unsupported: int = 0
     notes: list[str] = field(default_factory=list)
 
 
@@ -122,7 +122,7 @@ def fit(job: Job, source: Source, vacancy: str | None) -> None:
         record = SavedRecord(key, old, new, asked, job.excerpts.get(key))
         is_written = count_edits(old, new) or (old is None and new is not None)
         (job.records if is_written else job.rounded_away).append(record)
-        job.unheld += count_edits(asked, label)
+        job.unsupported += count_edits(asked, label)
 
 
 def _as_asked(held: Instance, label: Instance, reach: float) -> Instance:

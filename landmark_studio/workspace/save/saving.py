@@ -31,16 +31,16 @@ from landmark_studio.workspace.save.save_jobs import Job, fit, gather
 
 @dataclass(frozen=True)
 class SaveReport:
-    """`unheld` counts the edits that the format cannot hold, which stay in the journal."""
+    """`unsupported` counts the edits that the format cannot hold, which stay in the journal."""
 
     files: tuple[Path, ...] = ()
-    unheld: int = 0
+    unsupported: int = 0
     notes: tuple[str, ...] = ()
 
     @property
     def summary(self) -> str:
-        if self.unheld:
-            return f"saved, except {counted(self.unheld, 'edit')} that this format cannot hold"
+        if self.unsupported:
+            return f"saved, except {counted(self.unsupported, 'edit')} that this format cannot hold"
         return f"saved {counted(len(self.files), 'file')}" if self.files else "nothing to save"
 
 
@@ -77,8 +77,8 @@ def save(
     if broken:
         raise StudioError(f"{broken[0]}; edits to {counted(len(broken), 'image')} are not saved")
     notes = dict.fromkeys([*(note for job in jobs for note in job.notes), *plan.notes])
-    unheld = sum(job.unheld for job in jobs)
-    return SaveReport(tuple(dict.fromkeys(mended + written)), unheld, tuple(notes))
+    unsupported = sum(job.unsupported for job in jobs)
+    return SaveReport(tuple(dict.fromkeys(mended + written)), unsupported, tuple(notes))
 
 
 def _stamps(draft: Draft) -> dict[Path, object]:

@@ -249,12 +249,14 @@ class DeepLabCut(PatchedSource):
         lacking = [not all(point) for point in zip(*slots, strict=True)]
         return super().out_of_range(image, values) | np.array(lacking or True)
 
-    def with_tracks(self, change: Change, records: list[Record], unheld: list[str]) -> Instances:
+    def with_tracks(
+        self, change: Change, records: list[Record], unsupported: list[str]
+    ) -> Instances:
         """An instance that names no individual is taken only if just one is left."""
         taken = {r.extra.individual for r, new in zip(records, change.kept, strict=False) if new}
         free = [name for name in self._slots(self._table_of(change.image)) if name not in taken]
         if not self.holds_tracks:
-            return super().with_tracks(change, records, unheld)
+            return super().with_tracks(change, records, unsupported)
         added = []
         for one in sorted(change.added, key=lambda one: one.track is None):
             is_last = one.track is None and len(free) == 1
@@ -262,9 +264,9 @@ class DeepLabCut(PatchedSource):
                 free.remove(track)
                 added.append(replace(one, track=track))
             elif track is None:
-                unheld.append("an instance until you say which individual it is")
+                unsupported.append("an instance until you say which individual it is")
             else:
-                unheld.append(f"{track}, who is in the image already or has no columns")
+                unsupported.append(f"{track}, who is in the image already or has no columns")
         return tuple(added)
 
     def write_point(self, patch: Patch, record: Record, index: int, point: Point) -> None:

@@ -268,14 +268,16 @@ class LongTable(FilePerSet):
         table: Table = self.document.extra.table
         return RowLayout(table.sheet, table.headings, table.columns["image"])
 
-    def with_tracks(self, change: Change, records: list[Record], unheld: list[str]) -> Instances:
+    def with_tracks(
+        self, change: Change, records: list[Record], unsupported: list[str]
+    ) -> Instances:
         if not self.holds_tracks or "track" in self.document.extra.table.headings:
-            return super().with_tracks(change, records, unheld)
+            return super().with_tracks(change, records, unsupported)
         taken = {r.values.track for r, new in zip(records, change.kept, strict=False) if new}
         added = []
         for one in change.added:
             if one.track and one.track in taken:
-                unheld.append(f"{one.track}, who is in the image already")
+                unsupported.append(f"{one.track}, who is in the image already")
             else:
                 taken.add(one.track)
                 added.append(one)

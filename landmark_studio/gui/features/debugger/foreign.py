@@ -16,7 +16,7 @@ from landmark_studio.gui.session.jobs import Job
 from landmark_studio.gui.widgets.dialogs import choose_file
 from landmark_studio.gui.widgets.theme import Style
 from landmark_studio.labels import Points
-from landmark_studio.workspace.address import Reference
+from landmark_studio.workspace.address import WorkspaceAddress
 
 if TYPE_CHECKING:
     from landmark_studio.assist.debugging import ForeignShapes
@@ -52,7 +52,7 @@ class ForeignLayer(QObject):
         self._job = self._session.jobs.start(
             "Loading predictions",
             load_predictions,
-            Reference.to(self._session.workspace),
+            WorkspaceAddress.to(self._session.workspace),
             path,
             item=lambda shapes: self._take(path, shapes),
         )

@@ -20,7 +20,7 @@ from landmark_studio.gui.widgets.theme import STYLES
 from landmark_studio.labels import Author, Instance, Points, State
 from landmark_studio.labels.matching import shape_radius
 from landmark_studio.support.wording import counted
-from landmark_studio.workspace.pending import Pending, pending_changes, reverting
+from landmark_studio.workspace.pending import PendingChange, pending_changes, reverting
 
 if TYPE_CHECKING:
     from landmark_studio.gui.shell.bench import Bench
@@ -31,12 +31,12 @@ SIDE = 150
 class OldAndNew(TileGrid):
     def __init__(self, session: Session) -> None:
         super().__init__(session, "Old beside new", SIDE)
-        self.change: Pending | None = None
+        self.change: PendingChange | None = None
         self.empty_text = "Choose a change to see it."
         self.setFixedWidth(2 * SIDE + 3 * GAP)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
 
-    def set_change(self, change: Pending | None) -> None:
+    def set_change(self, change: PendingChange | None) -> None:
         self.change = change
         self.set_count(2 if change and change.landmarks else 0)
 
@@ -92,7 +92,7 @@ class ChangesPanel(QWidget):
             self._version += 1
             self._lists.want([self._version])
 
-    def _read(self, version: int) -> list[Pending]:
+    def _read(self, version: int) -> list[PendingChange]:
         changes = []
         for change in pending_changes(self._workspace):
             if version != self._version:
@@ -104,7 +104,7 @@ class ChangesPanel(QWidget):
         if version == self._version and isinstance(changes := self._lists.get(version), list):
             self._list(changes)
 
-    def _list(self, changes: list[Pending]) -> None:
+    def _list(self, changes: list[PendingChange]) -> None:
         self.rows.show(changes)
         images = counted(len({change.image for change in changes}), "image")
         self.counter.setText(f"{counted(len(changes), 'change')} in {images}" * bool(changes))
@@ -120,10 +120,10 @@ class ChangesPanel(QWidget):
         for widget in (self.revert_all, self.save):
             widget.setEnabled(bool(self.rows.items))
 
-    def _selected(self) -> list[Pending]:
+    def _selected(self) -> list[PendingChange]:
         return [self.rows.items[i.row()] for i in self.rows.view.selectionModel().selectedRows()]
 
-    def _revert(self, changes: list[Pending]) -> None:
+    def _revert(self, changes: list[PendingChange]) -> None:
         self._session.apply(reverting(self._workspace, changes))
 
     def _show(self, index: QModelIndex) -> None:
@@ -133,7 +133,7 @@ class ChangesPanel(QWidget):
             self._session.show(change.image)
             self._session.select(change.landmarks if change.new else (), change.key)
 
-    def _cells(self, change: Pending) -> list[str]:
+    def _cells(self, change: PendingChange) -> list[str]:
         which, new = list(change.landmarks), change.new
         names = self._session.scheme.names
         points = names[which[0]] if len(which) == 1 else counted(len(which), "point")
@@ -144,7 +144,7 @@ class ChangesPanel(QWidget):
         return [change.image, points, old_text, new_text, moved, "model" if is_models else "you"]
 
 
-def _sides(change: Pending) -> list[Points]:
+def _sides(change: PendingChange) -> list[Points]:
     which = list(change.landmarks)
     nowhere = np.full((len(which), 2), np.nan)
     return [nowhere if one is None else one.points[which] for one in (change.old, change.new)]

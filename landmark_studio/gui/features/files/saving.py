@@ -39,7 +39,7 @@ class Saver:
             return f"{self._job.title}…"
         if not workspace.unsaved:
             return f"Saved to {self._place}" if self._last else f"No unsaved edits in {self._place}"
-        if self._last and self._last[0] == workspace.revision and self._last[1].unheld:
+        if self._last and self._last[0] == workspace.revision and self._last[1].unsupported:
             return self._last[1].summary.capitalize()
         failure = "Save failed: " * self._has_failed
         return f"{failure}{counted(len(workspace.unsaved), 'image')} edited, not saved"
@@ -148,7 +148,7 @@ class Saver:
 
     def _saved(self, then: Callable[[], object], report: SaveReport) -> None:
         self._has_failed = False
-        if report.files or report.unheld:
+        if report.files or report.unsupported:
             self._last = self._workspace.revision, report
         notes = list(report.notes[:4])
         if report.files and (others := self._workspace.source.alternatives):
@@ -157,11 +157,11 @@ class Saver:
                 stale
             )
         text = " ".join([f"{report.summary.capitalize()}.", *notes])
-        if self._has_lost_images() and not report.unheld:
+        if self._has_lost_images() and not report.unsupported:
             text += " Another program has renamed or removed images."
             self._session.noticed.emit(Notice(text, "warning", ("Open Again", self._open_again)))
             then()
-        elif report.unheld:
+        elif report.unsupported:
             self._session.noticed.emit(Notice(text, "warning", ("Export…", self.export)))
         else:
             self._session.noticed.emit(Notice(text, "warning" if report.notes else "info"))

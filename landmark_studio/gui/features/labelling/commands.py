@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, QTimer, Signal
 
 from landmark_studio.assist.learning import Assessment, assess, propose_all
-from landmark_studio.assist.training import Trained
+from landmark_studio.assist.training import TrainedModels
 from landmark_studio.gui.session.jobs import Job
 from landmark_studio.gui.session.session import Notice
 from landmark_studio.gui.widgets.commands import Command, key_of
 from landmark_studio.labels import Instances, Scheme
 from landmark_studio.support.wording import counted
-from landmark_studio.workspace.address import Reference
+from landmark_studio.workspace.address import WorkspaceAddress
 
 if TYPE_CHECKING:
     from landmark_studio.gui.shell.bench import Bench
@@ -32,7 +32,7 @@ class Labelling(QObject):
         self.history: dict[int, Assessment] = {}  # by number of labelled images
         self.latest: Assessment | None = None
         self._is_wanted = False
-        self._assessed: Trained | None = None
+        self._assessed: TrainedModels | None = None
         self._assessing: Job | None = None
         self._proposing: Job | None = None
         self._offered: set[str] = set()
@@ -101,7 +101,7 @@ class Labelling(QObject):
             self._assessing = None
             self._assess()
 
-        self._assessed, reference = trained, Reference.to(self._workspace)
+        self._assessed, reference = trained, WorkspaceAddress.to(self._workspace)
         self._assessing = self._session.jobs.start(
             "Assessing the model", assess, reference, trained, done=done, ended=ended
         )
@@ -151,7 +151,7 @@ class Labelling(QObject):
         self._proposing = session.jobs.start(
             "Proposing labels",
             propose_all,
-            Reference.to(self._workspace),
+            WorkspaceAddress.to(self._workspace),
             model,
             item=keep,
             ended=ended,

@@ -17,7 +17,7 @@ from landmark_studio.gui.widgets.dialogs import choose_file, choose_new_file
 from landmark_studio.labels import Points
 from landmark_studio.locate import Model
 from landmark_studio.support.progress import Progress
-from landmark_studio.workspace.address import Reference
+from landmark_studio.workspace.address import WorkspaceAddress
 from landmark_studio.workspace.options import MarkKind
 
 if TYPE_CHECKING:
@@ -130,7 +130,7 @@ def _save_model(bench: Bench) -> None:
 
     def learn(path: Path, force: bool) -> None:
         """The model at hand may be older than the labels or the settings."""
-        reference, done = Reference.to(session.workspace), partial(save, path, force)
+        reference, done = WorkspaceAddress.to(session.workspace), partial(save, path, force)
         session.jobs.start("Saving the model", learned_model, reference, done=done)
 
     chosen = partial(write_if_allowed, session, bench, learn)

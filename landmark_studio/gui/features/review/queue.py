@@ -15,7 +15,7 @@ from landmark_studio.gui.session.jobs import Job
 from landmark_studio.gui.widgets.commands import key_of
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.wording import counted
-from landmark_studio.workspace.address import Reference
+from landmark_studio.workspace.address import WorkspaceAddress
 
 if TYPE_CHECKING:
     from landmark_studio.assist.audits import Statuses
@@ -71,7 +71,7 @@ class Review(QObject):
         self.job = self._session.jobs.start(
             "Auditing",
             audit_for_review,
-            Reference.to(self._workspace),
+            WorkspaceAddress.to(self._workspace),
             afresh,
             item=lambda item: self._adopt(*item),
             failed=failed,

@@ -13,7 +13,7 @@ from landmark_studio.gui.widgets.controls import Line, button, column, row
 from landmark_studio.gui.widgets.ui_thread import Mailbox
 from landmark_studio.locate import Settings
 from landmark_studio.support.errors import StudioError
-from landmark_studio.workspace.address import Reference
+from landmark_studio.workspace.address import WorkspaceAddress
 from landmark_studio.workspace.options import MarkKind
 
 Question = tuple[tuple[BilboCases, ...], Settings]
@@ -104,7 +104,7 @@ class SetCounts(QWidget):
         self._finding = session.jobs.start(
             "Running MLLL over the set",
             bilbo_cases,
-            Reference.to(session.workspace),
+            WorkspaceAddress.to(session.workspace),
             predictor.models.choice,
             done=done,
             failed=failed,
