@@ -13,7 +13,7 @@ from landmark_studio.cli import main
 from landmark_studio.tasks.demo import build_demo
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
 IMAGES = ("collins_02.jpg", "collins_05.jpg", "hopper_02.jpg", "hopper_03.jpg")
 # The paper's four points, which some examples ask for, from the demo's forty.
 LANDMARKS = {
@@ -82,21 +82,23 @@ def test_the_commands_succeed(page, capsys):
     "page", [page for page in PAGES if fenced(page, "python")], ids=lambda page: page.name
 )
 def test_the_python_examples_run(page):
-    model, pixels = studio.starter_model(), studio.read_image("faces/hopper_03.jpg")
-    [result] = model.locate(pixels)
-    shape = result.shapes[model.default_method]
-    two_points = np.where(np.arange(len(shape))[:, None] < 2, shape, np.nan)
+    pixels = studio.read_image("faces/hopper_03.jpg")
     # What the text round the examples takes as given.
-    names = {
-        "model": model,
-        "pixels": pixels,
-        "box": result.box,
-        "labels": shape,
-        "points": two_points,
-        "known": two_points,
-        "my_landmarker": lambda grey, start: start,
-    }
+    names = {"pixels": pixels, "my_landmarker": lambda grey, start: start}
     given = set(names)
     for example in fenced(page, "python"):
         exec(compile(example, page.name, "exec"), names)
     assert set(names) - given - {"__builtins__"}
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.*)", page.read_text("utf-8"), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", [*PAGES, ROOT / "CHANGELOG.md"], ids=lambda page: page.name)
+def test_every_link_leads_somewhere(page):
+    for file, anchor in re.findall(r"\]\(([^)#]*)#?([^)]*)\)", page.read_text("utf-8")):
+        target = page.parent / file if file else page
+        assert target.exists(), file
+        assert not anchor or anchor in anchors(target), (file, anchor)
