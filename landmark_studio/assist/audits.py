@@ -12,8 +12,8 @@ from zipfile import BadZipFile
 import numpy as np
 
 from landmark_studio.analysis.audit.report import Audit, Finding, Suspect
-from landmark_studio.assist.auditing import audits_of, labels_and_problems
 from landmark_studio.assist.review import Status, status_of
+from landmark_studio.assist.suspects import audits_of, labels_and_problems
 from landmark_studio.labels import Dataset
 from landmark_studio.labels.differences import by_key
 from landmark_studio.support.directories import cache_directory, name_for

@@ -10,7 +10,7 @@ from functools import partial
 from typing import Any
 
 from landmark_studio.support.progress import Progress
-from landmark_studio.support.workers import Worker
+from landmark_studio.support.workers.parent import Worker
 
 GRACE_SECONDS = 0.6  # for a cancelled job to unwind before it is killed
 NICENESS = 15  # the window comes first

@@ -125,7 +125,7 @@ def _processes(function: Callable, count: int) -> Iterator[Pool]:
     """For each worker there is a thread, which hands it a batch and waits for the outputs."""
     import cloudpickle
 
-    from landmark_studio.support.workers import Worker
+    from landmark_studio.support.workers.parent import Worker
 
     install = partial(_install, cloudpickle.dumps(function))
     free: SimpleQueue[Worker] = SimpleQueue()

@@ -6,12 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from landmark_studio.analysis.audit.report import Audit
-from landmark_studio.assist.auditing import audits_of, labels_and_problems
+from landmark_studio.assist.suspects import audits_of, labels_and_problems
 from landmark_studio.formats import OpenOptions
 from landmark_studio.formats.point_table import PointWriter
 from landmark_studio.labels import Dataset
 from landmark_studio.support.progress import Progress, silent
-from landmark_studio.tasks.common import AnyPath, Openable, opened
+from landmark_studio.tasks.arguments import AnyPath, Openable, opened
 from landmark_studio.workspace.outputs.guard import check_output, write_output
 from landmark_studio.workspace.workspace import ASSUMED
 

@@ -21,7 +21,7 @@ from landmark_studio.support.files import replace_file
 from landmark_studio.support.parallel import parallel_map
 from landmark_studio.support.progress import Progress, silent
 from landmark_studio.support.wording import readable
-from landmark_studio.tasks.common import AnyPath, Openable, opened
+from landmark_studio.tasks.arguments import AnyPath, Openable, opened
 from landmark_studio.workspace.outputs.guard import check_output, note_output, plan_output
 from landmark_studio.workspace.remembered.output_records import CROPS
 from landmark_studio.workspace.workspace import ASSUMED

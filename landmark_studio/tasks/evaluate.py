@@ -17,7 +17,7 @@ from landmark_studio.labels import Dataset
 from landmark_studio.locate import Model, Settings
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress, silent
-from landmark_studio.tasks.common import AnyPath, Openable, opened
+from landmark_studio.tasks.arguments import AnyPath, Openable, opened
 from landmark_studio.workspace.options import MarkKind
 from landmark_studio.workspace.outputs.guard import write_output
 from landmark_studio.workspace.workspace import ASSUMED, Workspace

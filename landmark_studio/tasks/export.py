@@ -9,7 +9,7 @@ from landmark_studio.formats.export import format_for
 from landmark_studio.formats.source import OpenOptions, Plan, Source
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress, silent
-from landmark_studio.tasks.common import AnyPath, Openable, images_meant, opened
+from landmark_studio.tasks.arguments import AnyPath, Openable, images_meant, opened
 from landmark_studio.workspace.outputs.guard import Effects, Output, plan_output
 from landmark_studio.workspace.workspace import ASSUMED
 

@@ -9,7 +9,7 @@ from landmark_studio.formats.syntax.delimited import as_path_text, as_text
 from landmark_studio.labels import Author
 from landmark_studio.media.listing import absolute, relative_name
 from landmark_studio.support.progress import Progress, silent
-from landmark_studio.tasks.common import AnyPath, Openable, opened
+from landmark_studio.tasks.arguments import AnyPath, Openable, opened
 from landmark_studio.workspace.outputs.guard import write_output
 from landmark_studio.workspace.workspace import ASSUMED
 

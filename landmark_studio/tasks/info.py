@@ -11,7 +11,7 @@ from landmark_studio.media.reference import ImageReference
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.parallel import parallel_map
 from landmark_studio.support.progress import Progress, silent
-from landmark_studio.tasks.common import Openable, opened
+from landmark_studio.tasks.arguments import Openable, opened
 from landmark_studio.workspace.options import MarkKind
 from landmark_studio.workspace.workspace import ASSUMED
 

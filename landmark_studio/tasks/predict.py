@@ -24,7 +24,7 @@ from landmark_studio.support.files import cause_of, remove_file, replace_file, s
 from landmark_studio.support.locks import try_lock
 from landmark_studio.support.parallel import parallel_map
 from landmark_studio.support.progress import Progress, silent, tracked
-from landmark_studio.tasks.common import AnyPath, Openable, images_meant, opened
+from landmark_studio.tasks.arguments import AnyPath, Openable, images_meant, opened
 from landmark_studio.workspace.outputs.guard import check_output, move_to_output
 from landmark_studio.workspace.workspace import ASSUMED
 

@@ -5,7 +5,7 @@ from pathlib import Path
 from landmark_studio.formats.source import OpenOptions
 from landmark_studio.media.listing import absolute
 from landmark_studio.support.progress import Progress, silent
-from landmark_studio.tasks.common import Openable, opened
+from landmark_studio.tasks.arguments import Openable, opened
 from landmark_studio.workspace.options import Mode
 from landmark_studio.workspace.outputs.replaced import can_restore_output, restore_output
 from landmark_studio.workspace.workspace import ASSUMED, Workspace

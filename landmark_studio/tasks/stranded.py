@@ -7,7 +7,7 @@ from landmark_studio.formats.point_table import PointWriter
 from landmark_studio.formats.source import OpenOptions
 from landmark_studio.media.listing import absolute
 from landmark_studio.support.progress import Progress, silent
-from landmark_studio.tasks.common import AnyPath, Openable, opened
+from landmark_studio.tasks.arguments import AnyPath, Openable, opened
 from landmark_studio.workspace.journal.unsaved import UnsavedInstance
 from landmark_studio.workspace.outputs.guard import check_output, write_output
 from landmark_studio.workspace.workspace import ASSUMED

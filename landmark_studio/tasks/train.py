@@ -12,7 +12,7 @@ from landmark_studio.formats.source import OpenOptions, Source
 from landmark_studio.labels.derive import select_points
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress, silent
-from landmark_studio.tasks.common import AnyPath, Openable, opened
+from landmark_studio.tasks.arguments import AnyPath, Openable, opened
 from landmark_studio.workspace.outputs.guard import check_output, write_output
 from landmark_studio.workspace.workspace import ASSUMED
 

@@ -17,7 +17,7 @@ from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress, silent, tracked
 from landmark_studio.tasks.apply.numbering import Numberings
 from landmark_studio.tasks.apply.table_rules import TableRules
-from landmark_studio.tasks.common import AnyPath
+from landmark_studio.tasks.arguments import AnyPath
 from landmark_studio.workspace.history import Correction, corrections_between
 from landmark_studio.workspace.options import Mode
 from landmark_studio.workspace.save.saving import SaveReport

@@ -44,7 +44,7 @@ _PROGRAM = """\
 import signal, sys
 signal.signal(signal.SIGINT, signal.SIG_IGN)
 sys.path[:] = sys.argv[1:]
-from landmark_studio.support.workers import serve
+from landmark_studio.support.workers.parent import serve
 serve({grace}, {niceness})
 """
 

@@ -1,0 +1,1 @@
+from command_line import cli, refused  # noqa: F401
