@@ -1,4 +1,8 @@
-"""Where the program keeps its own files. `LANDMARK_STUDIO_HOME` moves them all."""
+"""The folders in which the program keeps its own files, apart from any data set.
+
+They are the platform's usual ones, unless the environment variable `LANDMARK_STUDIO_HOME` names
+a folder to hold them all.
+"""
 
 import os
 from hashlib import blake2b
@@ -10,18 +14,19 @@ APP = "landmark-studio"
 
 
 def cache_directory() -> Path:
-    """For what can be made again."""
+    """Return the folder for files that can be made again, such as the window's models."""
     return _directory("cache", platformdirs.user_cache_path(APP, appauthor=False))
 
 
 def data_directory() -> Path:
-    """For choices, logs, the demo, and the journals of read-only data sets."""
+    """Return the folder for choices, logs, the demo, and the journals of read-only data sets."""
     return _directory("data", platformdirs.user_data_path(APP, appauthor=False))
 
 
 def name_for(path: Path) -> str:
-    """A file name that stands for `path` in these directories."""
-    return blake2b(os.fsencode(os.path.normcase(path.resolve())), digest_size=10).hexdigest()
+    """Hash a path into a file name, under which these folders keep what belongs to that path."""
+    normalised = os.path.normcase(path.resolve())
+    return blake2b(os.fsencode(normalised), digest_size=10).hexdigest()
 
 
 def _directory(name: str, default: Path) -> Path:

@@ -1,8 +1,8 @@
-"""Errors that are meant for the user's eyes."""
+"""The two exceptions that are expected in normal use. Any other is a bug."""
 
 
 class StudioError(Exception):
-    """A failure that the user can act on: one line that names file, place and cause."""
+    """A failure that the user can act on. Its message is one line naming file, place and cause."""
 
 
 class Cancelled(Exception):

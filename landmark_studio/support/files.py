@@ -1,4 +1,4 @@
-"""Reading and replacing whole files."""
+"""Reading whole files, and replacing them so that a crash never leaves half of one."""
 
 import codecs
 import errno
@@ -15,27 +15,33 @@ from pathlib import Path
 
 from landmark_studio.support.errors import StudioError
 
-PIECE = 2**18  # bytes
-RETRY_PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8)  # seconds
-_TEMPORARY = re.compile(r"\.(.+)\.[0-9a-f]{8}\.tmp", re.DOTALL)
+PIECE = 2**18  # bytes that are handled at a time, where a file is not needed all at once
+RETRY_PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8)  # seconds between tries on a locked file
+_MEGABYTE = 2**20
+_SAME_OWNER = -1  # for `os.chown`
+_TEMPORARY_NAME = re.compile(r"\.(?P<original>.+)\.[0-9a-f]{8}\.tmp", re.DOTALL)
 _NAME_KEPT = 40  # characters of a file's name that its temporary file repeats
 _UTF_16 = {codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
 
 
 def read_file(path: Path, limit: int) -> bytes:
+    """Read a whole file. Raises `StudioError` if that fails, or it has over `limit` bytes."""
     try:
         status = path.stat()
         if not stat.S_ISREG(status.st_mode):
             raise StudioError(f"{path}: is not a regular file")
         if status.st_size > limit:
-            raise StudioError(f"{path}: is larger than the limit of {round(limit / 2**20)} MB")
+            raise StudioError(f"{path}: is larger than the limit of {round(limit / _MEGABYTE)} MB")
         return path.read_bytes()
     except (OSError, ValueError) as error:
         raise StudioError(f"{path}: cannot be read: {cause_of(error)}") from error
 
 
 def stamp(path: Path) -> tuple[int, ...] | None:
-    """Starts with the file's size, and changes whenever the file does. None if there is none."""
+    """Return numbers that change whenever the file does, or None if there is no such file.
+
+    They are its size, its times of modification and of status change, and its inode.
+    """
     try:
         status = path.stat()
     except OSError:
@@ -44,29 +50,41 @@ def stamp(path: Path) -> tuple[int, ...] | None:
 
 
 def peek(path: Path, size: int = 2**16) -> str:
-    """The start and the end of a file, to tell its format by. Empty if it cannot be read."""
+    """Return the first and last `size` bytes of a file as text, to recognise its format by.
+
+    The text is empty if the file cannot be read.
+    """
     if not os.path.isfile(path):
         return ""
     try:
         with path.open("rb") as file:
             head = file.read(size)
-            file.seek(max(len(head), file.seek(0, os.SEEK_END) - size))
+            file_size = file.seek(0, os.SEEK_END)
+            file.seek(max(len(head), file_size - size))
             data = head + file.read(size)
     except OSError:
         return ""
+    text = data.decode(encoding_of(data), "ignore")
     # Without its zeros, unmarked UTF-16 is recognised and gets a message instead of being ignored.
-    return data.decode(encoding_of(data), "ignore").replace("\0", "").removeprefix("\ufeff")
+    return text.replace("\0", "").removeprefix("\ufeff")
 
 
 def encoding_of(data: bytes) -> str:
-    """As the byte order mark says. The mark itself is decoded too, so that it is written back."""
+    """Name the encoding of a text file: UTF-16 if a byte order mark says so, and else UTF-8.
+
+    These encodings keep the mark as a character of the text, so that it is written back.
+    """
     return _UTF_16.get(data[:2], "utf-8")
 
 
 def replace_file(path: Path, data: bytes) -> None:
-    """Give `path` these contents, entirely or not at all. Permissions and symbolic links stay."""
+    """Give `path` these contents, entirely or not at all. Raises `StudioError` on failure.
+
+    The data goes into a temporary file, which is synced, read back and then renamed. Permissions
+    and symbolic links stay as they were.
+    """
     target = Path(os.path.realpath(path))
-    temporary = target.with_name(_temporary_name(target.name, secrets.token_hex(4)))
+    temporary = target.with_name(_temporary_name(target.name))
     try:
         target.parent.mkdir(parents=True, exist_ok=True)
         if target.exists() and not os.access(target, os.W_OK):  # a rename would get past that
@@ -105,38 +123,41 @@ def _retry_while_held(action: Callable[[], object]) -> None:
             action()
             return
         except OSError as error:
-            if not isinstance(error, PermissionError) and error.errno != errno.EBUSY:
+            is_held = isinstance(error, PermissionError) or error.errno == errno.EBUSY
+            if not is_held:
                 raise
         time.sleep(pause)
     action()
 
 
 def remove_leftovers(*paths: Path) -> None:
-    """Delete what a process left that was killed while replacing one of `paths`."""
-    names: dict[Path, set[str]] = defaultdict(set)
+    """Delete the temporary files that a killed `replace_file` has left beside these paths."""
+    names_by_folder: dict[Path, set[str]] = defaultdict(set)
     for path in paths:
         target = Path(os.path.realpath(path))
-        names[target.parent].add(target.name[:_NAME_KEPT])
-    for folder in names:
+        names_by_folder[target.parent].add(target.name[:_NAME_KEPT])
+    for folder, names in names_by_folder.items():
         for leftover in folder.glob(".*.tmp"):
-            match = _TEMPORARY.fullmatch(leftover.name)
-            if match and match[1] in names[folder]:
+            match = _TEMPORARY_NAME.fullmatch(leftover.name)
+            if match and match["original"] in names:
                 with suppress(OSError):
                     leftover.unlink()
 
 
-def _temporary_name(name: str, token: str) -> str:
+def _temporary_name(name: str) -> str:
     # Hidden, and with a suffix of its own, so that no trainer picks up what a crash leaves.
-    return f".{name[:_NAME_KEPT]}.{token}.tmp"
+    return f".{name[:_NAME_KEPT]}.{secrets.token_hex(4)}.tmp"
 
 
 def cause_of(error: Exception) -> str:
-    """A library's error as part of a one-line message."""
-    return " ".join(str(getattr(error, "strerror", None) or error).split())
+    """Put the text of a system's or library's error on one line, for use in a message."""
+    cause = getattr(error, "strerror", None) or error
+    return " ".join(str(cause).split())
 
 
 def file_holds(path: Path, data: bytes) -> bool:
-    """Compared piece by piece, as a second copy of a large file takes long to allocate."""
+    """Whether the file can be read and has exactly these contents."""
+    # Compared piece by piece, as a second copy of a large file takes long to allocate.
     with suppress(OSError), path.open("rb") as file:
         starts = range(0, len(data), PIECE)
         is_same = all(data.startswith(file.read(PIECE), start) for start in starts)
@@ -147,13 +168,14 @@ def file_holds(path: Path, data: bytes) -> bool:
 def _copy_permissions(original: Path, copy: Path) -> None:
     if hasattr(os, "chown"):
         status = original.stat()
-        for owner in (-1, status.st_uid):  # the group alone needs fewer rights
+        for owner in (_SAME_OWNER, status.st_uid):  # setting the group alone needs fewer rights
             with suppress(OSError):
                 os.chown(copy, owner, status.st_gid)
     shutil.copymode(original, copy)
 
 
 def _sync_folder(folder: Path) -> None:
+    """Make a rename in this folder survive a power cut."""
     with suppress(OSError):  # Windows and some network drives cannot
         descriptor = os.open(folder, os.O_RDONLY)
         try:

@@ -1,4 +1,4 @@
-"""Locks between processes, which end with the process that holds them."""
+"""File locks between processes. The system releases a lock when its holder dies."""
 
 from __future__ import annotations
 
@@ -10,18 +10,18 @@ if TYPE_CHECKING:
 
 
 class Lock:
-    """Close it to let go."""
+    """A file lock that this process holds until it calls `close`. Get one from `try_lock`."""
 
-    def __init__(self, held: BaseFileLock) -> None:
-        self._held = held
+    def __init__(self, file_lock: BaseFileLock) -> None:
+        self._file_lock = file_lock
 
     def close(self) -> None:
-        self._held.release(force=True)
+        self._file_lock.release(force=True)
 
 
 def try_lock(file: Path) -> Lock | None:
-    """Take the lock, or return None if another has it, in this process or any other."""
-    from filelock import FileLock, Timeout  # slow to import, and looking needs no lock
+    """Lock `file` without waiting. Return None if it is locked already, even by this process."""
+    from filelock import FileLock, Timeout  # slow to import, and only writers need it
 
     lock = FileLock(file, blocking=False, thread_local=False)
     try:

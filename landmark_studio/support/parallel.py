@@ -1,4 +1,4 @@
-"""One map for all long jobs: in this process, on all cores, or on a Dask cluster."""
+"""Applying a function to many items: in this process, on all cores, or on a Dask cluster."""
 
 from __future__ import annotations
 
@@ -7,37 +7,44 @@ import pickle
 import time
 from collections import deque
 from collections.abc import Callable, Collection, Generator, Iterator
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
 from itertools import islice
 from queue import SimpleQueue
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress, silent
 
-Item = TypeVar("Item")
-Output = TypeVar("Output")
-Pool = tuple[Callable[[list], Any], int]
-"""What turns a batch of items into a future of their outputs, and how many run at once."""
+In = TypeVar("In")
+Out = TypeVar("Out")
 
-WORTH_A_POOL = 3.0  # seconds of work left, below which starting processes costs more than it saves
-WARM_UP = 0.3  # seconds of work from which the rest is estimated
-BATCH = 0.2  # seconds of work in one message
-POLL = 0.1  # seconds between progress calls while waiting
+MIN_POOL_SECONDS = 3.0  # with less work left, starting processes costs more than it saves
+WARM_UP_SECONDS = 0.3  # of work in this process, from which the time of the rest is estimated
+BATCH_SECONDS = 0.2  # of work in one message to a worker
+POLL_SECONDS = 0.1  # between progress calls while waiting
+CONNECT_SECONDS = 10  # for a cluster to answer
 CLUSTER_BATCH = 8  # items in one message to a cluster, where their cost is not known
+BATCHES_PER_WORKER = 2  # submitted at a time, so that a worker never waits for its next one
+
+
+class _Pool(NamedTuple):
+    """Workers that apply one function to batches of items."""
+
+    submit: Callable[[list], Future[list]]  # takes a batch, and gives a future of its outputs
+    workers: int
 
 
 def parallel_map(
-    function: Callable[[Item], Output],
-    items: Collection[Item],
+    function: Callable[[In], Out],
+    items: Collection[In],
     stage: str,
     progress: Progress = silent,
     *,
     scheduler: str | None = None,
     seconds_each: float | None = None,
-) -> Generator[Output, None, None]:
+) -> Generator[Out, None, None]:
     """Yield `function(item)` for each item, in order, holding only a few outputs at a time.
 
     Work starts in this process and moves to all cores once it proves long enough; give
@@ -46,31 +53,36 @@ def parallel_map(
     for each worker, so it may carry a model. An exception from it or from `progress` ends
     the map and stops the workers, as closing the iterator does.
     """
-    total, done, waiting = len(items), 0, iter(items)
-    progress(stage, 0, total)
-    spent = 0.0
+    waiting = iter(items)
+    total = len(items)
+    done = 0
+    progress(stage, done, total)
+
+    seconds_spent = 0.0
     while scheduler is None and done < total:
-        if done > 1 and spent > WARM_UP:
-            seconds_each = spent / (done - 1)
+        if done > 1 and seconds_spent > WARM_UP_SECONDS:
+            seconds_each = seconds_spent / (done - 1)
         if worth_a_pool(total - done, seconds_each or 0):
             break
         started = time.perf_counter()
         output = function(next(waiting))
-        if done:  # the first item pays for imports and caches
-            spent += time.perf_counter() - started
+        if done:  # the first item is not timed, since it pays for imports and caches
+            seconds_spent += time.perf_counter() - started
         done += 1
         yield output
         progress(stage, done, total)
     if done == total:
         return
 
-    size = max(1, int(BATCH / seconds_each)) if seconds_each else CLUSTER_BATCH
-    batches = iter(lambda: list(islice(waiting, size)), [])
-    with _pool(function, total - done, scheduler) as (submit, workers):
-        futures = deque(map(submit, islice(batches, 2 * workers)))
+    batch_size = max(1, int(BATCH_SECONDS / seconds_each)) if seconds_each else CLUSTER_BATCH
+    batches = _batched(waiting, batch_size)
+    with _open_pool(function, total - done, scheduler) as pool:
+        first_batches = islice(batches, BATCHES_PER_WORKER * pool.workers)
+        futures = deque(pool.submit(batch) for batch in first_batches)
         while futures:
-            outputs = _result(futures.popleft(), partial(progress, stage, done, total))
-            futures.extend(map(submit, islice(batches, 1)))
+            outputs = _wait_for(futures.popleft(), partial(progress, stage, done, total))
+            if next_batch := next(batches, None):
+                futures.append(pool.submit(next_batch))
             for output in outputs:
                 done += 1
                 yield output
@@ -78,16 +90,23 @@ def parallel_map(
 
 
 def worth_a_pool(count: int, seconds_each: float) -> bool:
+    """Whether `count` items would be done sooner by worker processes than by this one."""
     if multiprocessing.current_process().daemon:  # in another pool, which has the other cores
         return False
-    return count > 1 and count * seconds_each > WORTH_A_POOL and _cores() > 1
+    return count > 1 and count * seconds_each > MIN_POOL_SECONDS and _cores() > 1
 
 
-def _result(future: Any, report: Callable[[], None]) -> list:
+def _batched(items: Iterator[In], size: int) -> Iterator[list[In]]:
+    while batch := list(islice(items, size)):
+        yield batch
+
+
+def _wait_for(future: Future[list], report: Callable[[], None]) -> list:
+    """Return the future's result. `report` is called meanwhile, and can cancel by raising."""
     while not future.done():
         report()
         try:
-            return future.result(timeout=POLL)
+            return future.result(timeout=POLL_SECONDS)
         except TimeoutError:
             continue
     return future.result()
@@ -99,75 +118,81 @@ def _cores() -> int:
     return joblib.cpu_count()
 
 
-def _pool(function: Callable, count: int, scheduler: str | None) -> AbstractContextManager[Pool]:
+def _open_pool(
+    function: Callable, item_count: int, scheduler: str | None
+) -> AbstractContextManager[_Pool]:
     if scheduler is not None:
-        return _cluster(function, scheduler)
-    return _processes(function, min(_cores(), count))
+        return _cluster_pool(function, scheduler)
+    return _process_pool(function, min(_cores(), item_count))
 
 
-def _apply(function: Callable, batch: list) -> list:
+def _map_batch(function: Callable, batch: list) -> list:
     return [function(item) for item in batch]
 
 
-_installed: list[Callable] = []  # in a worker process: the function of its map
+# Set only in a worker process, which gets the function once instead of with every batch.
+_worker_function: Callable
 
 
-def _install(pickled_function: bytes, progress: Progress) -> None:
-    _installed[:] = [pickle.loads(pickled_function)]
+def _set_worker_function(pickled_function: bytes, progress: Progress) -> None:
+    global _worker_function
+    _worker_function = pickle.loads(pickled_function)
 
 
-def _apply_installed(batch: list, progress: Progress) -> list:
-    return _apply(_installed[0], batch)
+def _map_batch_in_worker(batch: list, progress: Progress) -> list:
+    return _map_batch(_worker_function, batch)
 
 
 @contextmanager
-def _processes(function: Callable, count: int) -> Iterator[Pool]:
-    """For each worker there is a thread, which hands it a batch and waits for the outputs."""
+def _process_pool(function: Callable, worker_count: int) -> Iterator[_Pool]:
+    """Start worker processes. Each has a thread, which hands it a batch and waits for it."""
     import cloudpickle
 
     from landmark_studio.support.workers.parent import Worker
 
-    install = partial(_install, cloudpickle.dumps(function))
-    free: SimpleQueue[Worker] = SimpleQueue()
-    prepared: set[Worker] = set()
+    set_function = partial(_set_worker_function, cloudpickle.dumps(function))
+    idle: SimpleQueue[Worker] = SimpleQueue()
+    have_function: set[Worker] = set()
 
     def run(batch: list) -> list:
-        worker = free.get()
+        worker = idle.get()
         try:
-            if worker not in prepared:
-                worker.run(install)
-                prepared.add(worker)
-            return worker.run(partial(_apply_installed, batch))
+            if worker not in have_function:
+                worker.run(set_function)
+                have_function.add(worker)
+            return worker.run(partial(_map_batch_in_worker, batch))
         finally:
-            free.put(worker)
+            idle.put(worker)
 
     with ExitStack() as stack:
-        for _ in range(count):
-            worker = Worker(threads=max(1, _cores() // count))
+        for _ in range(worker_count):
+            worker = Worker(threads=max(1, _cores() // worker_count))
             stack.callback(worker.stop)
-            free.put(worker)
-        threads = ThreadPoolExecutor(count)
+            idle.put(worker)
+        threads = ThreadPoolExecutor(worker_count)
         stack.callback(threads.shutdown, wait=False, cancel_futures=True)
-        yield (lambda batch: threads.submit(run, batch)), count
+        yield _Pool(lambda batch: threads.submit(run, batch), worker_count)
 
 
 @contextmanager
-def _cluster(function: Callable, scheduler: str) -> Iterator[Pool]:
+def _cluster_pool(function: Callable, scheduler: str) -> Iterator[_Pool]:
+    """Connect to the Dask cluster whose scheduler has this address."""
     try:
         import cloudpickle
         from distributed import Client
     except ImportError as error:
         raise StudioError("A cluster needs Dask: pip install 'landmark-studio[cluster]'") from error
     try:
-        client = Client(scheduler, timeout=10, set_as_default=False)
+        client = Client(scheduler, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError) as error:
         raise StudioError(f"{scheduler}: no Dask scheduler answers there ({error})") from error
     with client:
         # A task rather than scattered data, so that it is made again if its worker is lost.
-        shared = client.submit(cloudpickle.loads, cloudpickle.dumps(function), pure=False)
+        remote_function = client.submit(cloudpickle.loads, cloudpickle.dumps(function), pure=False)
 
-        def submit(batch: list) -> Any:
+        def submit(batch: list) -> Any:  # Dask's own future, which has the same methods
             # Bound in a partial, since Dask would look for tasks among bare arguments.
-            return client.submit(partial(_apply, batch=batch), shared, pure=False)
+            return client.submit(partial(_map_batch, batch=batch), remote_function, pure=False)
 
-        yield submit, max(2, sum(client.nthreads().values()))
+        thread_count = sum(client.nthreads().values())
+        yield _Pool(submit, max(2, thread_count))

@@ -6,15 +6,19 @@ from typing import TypeVar
 T = TypeVar("T")
 
 Progress = Callable[[str, int, int], None]
-"""Called with (stage, done, total) several times a second. It raises `Cancelled` to stop."""
+"""A callback that long work calls with (stage, done, total) several times a second.
+
+`stage` names the step for the user, and `total` is 0 if it is not known. The callback may raise
+`Cancelled` to stop the work.
+"""
 
 
 def silent(stage: str, done: int, total: int) -> None:
-    """Report nothing."""
+    """The default progress callback, which reports nothing."""
 
 
 def tracked(items: Collection[T], stage: str, progress: Progress) -> Iterator[T]:
-    """Yield `items`, reporting before each one and after the last."""
+    """Yield `items`, reporting progress before each one and after the last."""
     for done, item in enumerate(items):
         progress(stage, done, len(items))
         yield item

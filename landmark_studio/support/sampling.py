@@ -1,4 +1,4 @@
-"""Taking an even sample of a long list."""
+"""Taking an evenly spaced sample of a long list."""
 
 from collections.abc import Sequence
 from typing import TypeVar
@@ -7,8 +7,12 @@ T = TypeVar("T")
 
 
 def spread(items: Sequence[T], most: int, shift: int = 0) -> Sequence[T]:
-    """All items, or `most` of them evenly spaced. Another `shift` gives other items."""
-    if len(items) <= most:
+    """Return `most` evenly spaced items in their order, or all if there are no more than that.
+
+    `shift` moves the sample along by that many items, wrapping round at the end.
+    """
+    count = len(items)
+    if count <= most:
         return items
-    places = ((number * len(items) // most + shift) % len(items) for number in range(most))
-    return [items[place] for place in sorted(places)]
+    indices = sorted((step * count // most + shift) % count for step in range(most))
+    return [items[index] for index in indices]

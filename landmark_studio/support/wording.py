@@ -1,10 +1,14 @@
-"""Phrases that messages in all layers share."""
+"""Small helpers for writing messages to the user."""
 
 
 def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
+    """Put a count before a noun with a regular plural, as in "1 image" or "2,000 images"."""
+    ending = "" if count == 1 else "s"
+    return f"{count:,} {noun}{ending}"
 
 
 def readable(name: str) -> str:
-    """A name from a file, with any bytes that are not UTF-8 spelled out."""
-    return name if name.isascii() else name.encode("utf-8", "backslashreplace").decode()
+    """Make a name from a file safe to print, by escaping any bytes that were not UTF-8."""
+    if name.isascii():
+        return name
+    return name.encode("utf-8", "backslashreplace").decode()
