@@ -1,10 +1,13 @@
-"""The debugger's work over a whole data set, for the window's background process."""
+"""The work over a whole data set that the window's debugger runs in a background process.
+
+The debugger shows how BILBO, the correction by a shape model, changes a landmarker's points. This
+module collects the cases to show: from our own model, or from another program's predictions.
+"""
 
 from __future__ import annotations
 
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -14,7 +17,7 @@ from landmark_studio.analysis.evaluation.diagnosis import BilboCases, find_cases
 from landmark_studio.analysis.evaluation.predictions import predicted_shapes, shapes_of
 from landmark_studio.analysis.folds import split_folds
 from landmark_studio.assist.models import ModelChoice, ModelChooser
-from landmark_studio.assist.training import MOST_IMAGES, train_models
+from landmark_studio.assist.training import MAX_TRAINING_IMAGES, train_models
 from landmark_studio.formats import open_source, read_dataset
 from landmark_studio.labels import Dataset, Points, Sample, Scheme
 from landmark_studio.labels.derive import Derivation, match_schemes
@@ -26,90 +29,123 @@ from landmark_studio.support.sampling import spread
 from landmark_studio.workspace.address import WorkspaceAddress
 from landmark_studio.workspace.options import MarkKind
 
+_NO_ROWS = slice(0, 0)
+
 
 def bilbo_cases(
     address: WorkspaceAddress, choice: ModelChoice, progress: Progress = silent
 ) -> list[BilboCases]:
-    """MLLL on the labelled images, each by the model that the window shows for it."""
+    """Locate the labelled objects with MLLL, to get the points that BILBO would correct.
+
+    Each image is done by the model that the window shows for it. The cases come grouped by model.
+    """
     with address.open() as workspace:
-        models = ModelChooser(workspace, choice)
-        if models.needs_training():
-            *_, models.trained = train_models(address, progress)
-        groups: dict[Model, list[Sample]] = defaultdict(list)
-        for sample in _spread(workspace.dataset(progress).labelled()).samples:
-            if model := models.for_image(sample.image)[0]:
-                groups[model].append(sample)
-        cases = [
-            find_cases(
-                Dataset(workspace.scheme, samples), model, f"Fold {n} of {len(groups)}", progress
-            )
-            for n, (model, samples) in enumerate(groups.items(), 1)
-        ]
-    return [each for each in cases if each]
+        chooser = ModelChooser(workspace, choice)
+        if chooser.needs_training():
+            chooser.trained = list(train_models(address, progress))[-1]
+
+        samples_by_model: dict[Model, list[Sample]] = defaultdict(list)
+        for sample in _labelled_subset(workspace.dataset(progress)).samples:
+            if model := chooser.for_image(sample.image).model:
+                samples_by_model[model].append(sample)
+
+        all_cases = []
+        for number, (model, samples) in enumerate(samples_by_model.items(), 1):
+            stage = f"Fold {number} of {len(samples_by_model)}"
+            if cases := find_cases(Dataset(workspace.scheme, samples), model, stage, progress):
+                all_cases.append(cases)
+    return all_cases
 
 
 @dataclass(frozen=True, eq=False)
 class ForeignShapes:
-    """Predictions made elsewhere, cut to the points that they share with the labels."""
+    """Another program's predictions, cut down to the landmarks that the labels have too.
 
-    shared: Derivation  # from the labels' scheme to those points
-    points: Points  # (objects, points, 2)
-    rows: Mapping[str, tuple[int, int]]  # of `points`, by image
-    models: Sequence[ShapeModel | None] = ()  # BILBO's, for each fold and last for other images
-    fold_of: Mapping[str, int] = field(default_factory=dict)
-    cases: Sequence[BilboCases] = ()
+    The last three fields are empty until BILBO's shape models have been fitted to the labels.
+    """
+
+    shared: Derivation  # takes a label's points to those shared landmarks
+    points: Points  # (objects, shared landmarks, 2), of all images together
+    rows: Mapping[str, slice]  # by image: its objects in `points`
+    models: Sequence[ShapeModel | None] = ()  # one for each fold, then one for all other images
+    fold_of: Mapping[str, int] = field(default_factory=dict)  # by labelled image
+    cases: Sequence[BilboCases] = ()  # the predictions paired with their labels, fold by fold
 
     @property
     def scheme(self) -> Scheme:
         return self.shared.scheme
 
     def of(self, image: str) -> Points:
-        return self.points[slice(*self.rows.get(image, (0, 0)))]
+        """Return the image's predictions, with the shape (objects, shared landmarks, 2)."""
+        return self.points[self.rows.get(image, _NO_ROWS)]
 
     def model_for(self, image: str) -> ShapeModel | None:
-        """One that has not seen the image's labels."""
-        return self.models[self.fold_of.get(image, -1)] if self.models else None
+        """Return a shape model that has not seen the image's labels, if there is one."""
+        if not self.models:
+            return None
+        return self.models[self.fold_of.get(image, -1)]
 
 
 def load_predictions(
     address: WorkspaceAddress, path: Path, progress: Progress = silent
 ) -> Iterator[ForeignShapes]:
-    """Yields the predictions as soon as they are read, and again with BILBO's models."""
+    """Read another program's predictions for a data set from the label file or folder `path`.
+
+    They are yielded as soon as they are read. If the data set has labels, they are then yielded
+    again with BILBO's shape models.
+    """
     predictions = read_dataset(open_source(path), progress)
     with address.open() as workspace:
-        dataset, excluded = workspace.dataset(progress), set(workspace.marks(MarkKind.EXCLUDED))
-    ours, theirs = match_schemes(Derivation.identity(dataset.scheme), predictions.scheme)
-    points: list[Points] = []
-    rows = {}
-    for sample, shapes in zip(
-        dataset.samples, predicted_shapes(dataset.samples, predictions), strict=True
-    ):
-        if shapes := [shape for shape in shapes if np.isfinite(shape).any()]:
-            rows[sample.image] = len(points), len(points) + len(shapes)
-            points += shapes
-    if not points:
-        raise StudioError(f"{path}: has no points for these images")
-    foreign = ForeignShapes(ours, theirs.points(np.array(points)), rows)
+        dataset = workspace.dataset(progress)
+        excluded = set(workspace.marks(MarkKind.EXCLUDED))
+    foreign = _match_to_images(predictions, dataset, path)
     yield foreign
 
-    labelled = _spread(dataset.labelled())
-    if not labelled.samples:
-        return
-    split, shared = split_folds(labelled, progress, exclude=excluded), ours.dataset(labelled)
-    models = [_shapes(split.training(shared, fold)) for fold in (*range(split.count), None)]
-    cases = [
-        match_cases(split.held_out(labelled, fold), foreign.of, model, ours)
-        for fold, model in enumerate(models[:-1])
-        if model
-    ]
-    yield replace(foreign, models=models, fold_of=dict(split.fold_of), cases=[*filter(None, cases)])
+    labels = _labelled_subset(dataset)
+    if labels.samples:
+        yield _with_shape_models(foreign, labels, excluded, progress)
 
 
-def _shapes(dataset: Dataset) -> ShapeModel | None:
-    with suppress(StudioError):
-        return shapes_of(dataset)
-    return None
+def _match_to_images(predictions: Dataset, dataset: Dataset, path: Path) -> ForeignShapes:
+    ours, theirs = match_schemes(Derivation.identity(dataset.scheme), predictions.scheme)
+    shapes_by_sample = predicted_shapes(dataset.samples, predictions)
+    all_shapes: list[Points] = []
+    rows = {}
+    for sample, shapes in zip(dataset.samples, shapes_by_sample, strict=True):
+        with_points = [shape for shape in shapes if np.isfinite(shape).any()]
+        if with_points:
+            rows[sample.image] = slice(len(all_shapes), len(all_shapes) + len(with_points))
+            all_shapes += with_points
+    if not all_shapes:
+        raise StudioError(f"{path}: has no points for these images")
+    return ForeignShapes(ours, theirs.points(np.array(all_shapes)), rows)
 
 
-def _spread(dataset: Dataset) -> Dataset:
-    return Dataset(dataset.scheme, spread(dataset.samples, MOST_IMAGES))
+def _with_shape_models(
+    foreign: ForeignShapes, labels: Dataset, excluded: Collection[str], progress: Progress
+) -> ForeignShapes:
+    split = split_folds(labels, progress, exclude=excluded)
+    shared_labels = foreign.shared.dataset(labels)
+    models = []
+    all_cases = []
+    for fold in range(split.count):
+        model = _fit_shape_model(split.training(shared_labels, fold))
+        models.append(model)
+        if model is None:
+            continue
+        if cases := match_cases(split.held_out(labels, fold), foreign.of, model, foreign.shared):
+            all_cases.append(cases)
+    models.append(_fit_shape_model(split.training(shared_labels, None)))
+    return replace(foreign, models=models, fold_of=dict(split.fold_of), cases=all_cases)
+
+
+def _fit_shape_model(labels: Dataset) -> ShapeModel | None:
+    try:
+        return shapes_of(labels)
+    except StudioError:  # there are too few labels
+        return None
+
+
+def _labelled_subset(dataset: Dataset) -> Dataset:
+    """Keep the labelled images, but no more of them than the window trains on."""
+    return Dataset(dataset.scheme, spread(dataset.labelled().samples, MAX_TRAINING_IMAGES))

@@ -1,9 +1,10 @@
-"""Labelling with a model that learns: how good it is, what to label next, and its proposals."""
+"""Labelling with a model in the loop: how good it is, what to label next, and its proposals."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -20,97 +21,130 @@ from landmark_studio.support.sampling import spread
 from landmark_studio.workspace.address import WorkspaceAddress
 from landmark_studio.workspace.workspace import Workspace
 
-MOST_CHECKED = 60  # labelled images behind the error
-MOST_RANKED = 150  # unlabelled images looked at for the next suggestion
-BATCH = 20
+MAX_CHECKED_IMAGES = 60  # labelled images on which the error is measured
+MAX_RANKED_IMAGES = 150  # unlabelled images among which the next one to label is chosen
+PROPOSAL_BATCH = 20  # images whose proposals go to the window together
+
+_DOUBT_IF_NOT_FOUND = 1.0  # high, since such an image has most to teach
+_DOUBT_IF_UNREADABLE = 0.0  # low, so that the image is never suggested
 
 
 @dataclass(frozen=True)
 class Assessment:
-    """Errors are means over labelled points, by models that did not train on them."""
+    """How accurate the window's models are so far, and which images they are unsure about.
 
-    labelled: int
-    pixels: float | None
-    share: float | None  # of the scheme's ruler
-    missed: int
-    doubt: Mapping[str, float]  # of unlabelled images: uncertainty over size; 1 if none is found
+    The errors are means over labelled objects, each located by a model that did not train on it.
+    They are None if no object was found.
+    """
+
+    labelled: int  # the number of labelled images that the models learned from
+    pixels: float | None  # the error in pixels
+    share: float | None  # the error as a fraction of the scheme's ruler, such as the eye distance
+    missed: int  # the number of labelled objects that were not found
+    doubt: Mapping[str, float]  # by unlabelled image: the points' uncertainty over the shape's size
+
+
+class _ObjectError(NamedTuple):
+    """The mean distance of one object's located points from its labels. NaN if it was missed."""
+
+    pixels: float
+    share: float  # of the ruler
 
 
 def assess(
     address: WorkspaceAddress, trained: TrainedModels, progress: Progress = silent
 ) -> Assessment:
+    """Measure the models' error on some labelled images, and their doubt on some unlabelled."""
+    labelled = list(trained.fold_of)
     with address.open() as workspace:
-        scheme, labelled = workspace.scheme, list(trained.fold_of)
-        checked = _samples(workspace, spread(labelled, MOST_CHECKED))
-        # Each new label shifts the spread, so that in time all of a large set is looked at.
-        waiting = _samples(workspace, spread(_unlabelled(workspace), MOST_RANKED, len(labelled)))
-    errors = []
+        scheme = workspace.scheme
+        checked = _readable_samples(workspace, spread(labelled, MAX_CHECKED_IMAGES))
+        # Each new label shifts the sample, so that in time all of a large set is looked at.
+        candidates = spread(_unlabelled_images(workspace), MAX_RANKED_IMAGES, shift=len(labelled))
+        ranked = _readable_samples(workspace, candidates)
+
+    errors: list[_ObjectError] = []
     for fold, model in enumerate(trained.folds):
-        held = [sample for sample in checked if trained.fold_of[sample.image] == fold]
-        errors += _errors(Dataset(scheme, held), model, progress) if model else []
-    doubts = parallel_map(partial(_doubt, trained.full), waiting, "Choosing an image", progress)
-    doubt = {sample.image: value for sample, value in zip(waiting, doubts, strict=True)}
+        if model is not None:
+            held_out = [sample for sample in checked if trained.fold_of[sample.image] == fold]
+            errors += _object_errors(Dataset(scheme, held_out), model, progress)
     found = [error for error in errors if np.isfinite(error).all()]
-    pixels, share = np.mean(found, axis=0).tolist() if found else (None, None)
-    return Assessment(len(labelled), pixels, share, len(errors) - len(found), doubt)
+    pixels = None
+    share = None
+    if found:
+        pixels, share = np.mean(found, axis=0).tolist()
+
+    doubts = parallel_map(partial(_doubt, trained.full), ranked, "Choosing an image", progress)
+    return Assessment(
+        labelled=len(labelled),
+        pixels=pixels,
+        share=share,
+        missed=len(errors) - len(found),
+        doubt={sample.image: doubt for sample, doubt in zip(ranked, doubts, strict=True)},
+    )
 
 
 def propose_all(
     address: WorkspaceAddress, model: Model, progress: Progress = silent
 ) -> Iterator[dict[str, Instances]]:
-    """Batches of proposals for the images without labels, for `Workspace.propose`."""
+    """Run the model on every unlabelled image. Yield batches to pass to `Workspace.propose`."""
     with address.open() as workspace:
-        scheme, samples = workspace.scheme, _samples(workspace, _unlabelled(workspace))
+        scheme = workspace.scheme
+        samples = _readable_samples(workspace, _unlabelled_images(workspace))
+    proposals = parallel_map(partial(_propose, model, scheme), samples, "Proposing", progress)
     batch = {}
-    found = parallel_map(partial(_proposals, model, scheme), samples, "Proposing", progress)
-    for sample, instances in zip(samples, found, strict=True):
+    for sample, instances in zip(samples, proposals, strict=True):
         batch[sample.image] = instances
-        if len(batch) == BATCH or sample is samples[-1]:
+        if len(batch) == PROPOSAL_BATCH or sample is samples[-1]:
             yield batch
             batch = {}
 
 
-def _unlabelled(workspace: Workspace) -> list[str]:
+def _unlabelled_images(workspace: Workspace) -> list[str]:
     return [image for image in workspace.images if not workspace.has_labels(image)]
 
 
-def _samples(workspace: Workspace, images: Sequence[str]) -> list[Sample]:
+def _readable_samples(workspace: Workspace, images: Sequence[str]) -> list[Sample]:
     samples = []
     for image in images:
-        with suppress(StudioError):  # the image list shows what is broken
+        with suppress(StudioError):  # the window's image list shows what is broken
             samples.append(workspace.sample(image))
     return samples
 
 
-def _errors(dataset: Dataset, model: Model, progress: Progress) -> list[tuple[float, float]]:
-    """For each labelled shape in pixels and in rulers; NaN if it was missed."""
-    protocol, errors = Protocol(methods=[method := model.default_method]), []
+def _object_errors(dataset: Dataset, model: Model, progress: Progress) -> list[_ObjectError]:
+    """Measure the model's error on each labelled object that has two points or more."""
+    method = model.default_method
+    protocol = Protocol(methods=[method])
     outcomes = locate_labelled(dataset, model, protocol, "Checking the model", progress)
+    errors = []
     for sample in dataset.samples:
         outcome = outcomes[sample.image]
         for label, found in zip(sample.instances, outcome.found, strict=True):
             if label.present.sum() > 1 and not outcome.problem:
                 pixels = mean_distance(found.shapes[method], label.points) if found else np.nan
-                errors.append((pixels, pixels / ruler_length(dataset.scheme, label.points)))
+                ruler = ruler_length(dataset.scheme, label.points)
+                errors.append(_ObjectError(pixels, pixels / ruler))
     return errors
 
 
 def _doubt(model: Model, sample: Sample) -> float:
+    """Return the points' standard deviation over the shape's radius, for the least sure object."""
     try:
         results = model.locate(sample.load())
     except StudioError:
-        return 0.0
-    # Not the confidence, which is 1 for every image once the model is good.
-    spreads = [
-        np.sqrt(np.nanmean(result.covariance.trace(axis1=1, axis2=2)))
-        / shape_radius(result.shapes[model.default_method])
-        for result in results
-        if result.covariance is not None
-    ]
-    return float(max(spreads, default=1))
+        return _DOUBT_IF_UNREADABLE
+    # The results' confidence would not do: it is 1 for every image once the model is good.
+    doubts = []
+    for result in results:
+        if result.covariance is not None:
+            variances = result.covariance.trace(axis1=1, axis2=2)
+            radius = shape_radius(result.shapes[model.default_method])
+            doubts.append(np.sqrt(np.nanmean(variances)) / radius)
+    return float(max(doubts, default=_DOUBT_IF_NOT_FOUND))
 
 
-def _proposals(model: Model, scheme: Scheme, sample: Sample) -> Instances:
+def _propose(model: Model, scheme: Scheme, sample: Sample) -> Instances:
     try:
         results = model.locate(sample.load())
     except StudioError:

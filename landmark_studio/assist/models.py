@@ -1,102 +1,137 @@
-"""Which model speaks for which image, and what it says in the scheme of a data set."""
+"""Choosing the model that serves an image, and turning its results into proposals."""
 
 from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal
+from typing import Final, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from landmark_studio.assist.settings import locating_settings, needs_training
 from landmark_studio.assist.training import TrainedModels
-from landmark_studio.labels import (
-    Author,
-    Instance,
-    Instances,
-    Points,
-    Scheme,
-    builtin_scheme,
-)
+from landmark_studio.labels import Author, Instance, Instances, Points, Scheme, builtin_scheme
 from landmark_studio.locate import Model, Settings, starter_model
 from landmark_studio.locate.trace import Result
 from landmark_studio.support.wording import counted
 from landmark_studio.workspace.options import MarkKind
 from landmark_studio.workspace.workspace import STARTER_SCHEME, Workspace
 
-ModelChoice = Path | Literal["starter"] | None
-"""A model file, the starter model, or None to learn from the labels."""
+STARTER: Final = "starter"
 
-STARTER_UNTIL = 10  # labelled images, in a set whose points the starter model knows
+ModelChoice = Path | Literal["starter"] | None
+"""What the user wants to predict with: a model file, the bundled face model, or None.
+
+None means models that are learned from the data set's own labels.
+"""
+
+MIN_IMAGES_TO_BEAT_STARTER = 10  # labelled images, in a set whose landmarks the starter knows
+_MAX_ADJUSTED_MODELS = 5  # enough for the full model and its folds
+_NO_COLUMN = -1
+
+
+class ServingModel(NamedTuple):
+    """The model for one image, with a phrase that says which it is or why there is none."""
+
+    model: Model | None
+    description: str
 
 
 class ModelChooser:
+    """Decides which model predicts for each image of a data set.
+
+    If the user has chosen no model, a labelled image gets one that has not trained on it, since
+    a model that has would merely repeat the labels. The owner of the chooser does the training,
+    and sets `trained`.
+    """
+
     def __init__(self, workspace: Workspace, choice: ModelChoice = None) -> None:
         self._workspace = workspace
         self.trained: TrainedModels | None = None
-        self._tuned: dict[tuple[Model, Settings], Model] = {}
+        self._adjusted: dict[tuple[Model, Settings], Model] = {}
         self.choose(choice)
 
     def choose(self, choice: ModelChoice) -> None:
-        self._loaded = Model.load(choice) if isinstance(choice, Path) else None
+        """Take the user's choice. Raises `StudioError` if it is a file that cannot be loaded."""
+        self._model_from_file = Model.load(choice) if isinstance(choice, Path) else None
         self.choice = choice
 
-    def needs_training(self) -> bool:
-        return self.choice is None and self.has_labels()
-
-    def for_image(self, image: str) -> tuple[Model | None, str]:
-        """The model, and a phrase that says which it is or why there is none."""
-        model, about = self._best_for(image)
-        return model and self._with_adopted_settings(model), about
-
-    def _with_adopted_settings(self, model: Model) -> Model:
-        """Those that need no training hold at once, and for any model."""
-        settings = locating_settings(self._workspace, model)
-        if settings == model.settings:
-            return model
-        tuned = self._tuned.get((model, settings)) or model.with_settings(settings)
-        self._tuned = {**dict(list(self._tuned.items())[-4:]), (model, settings): tuned}
-        return tuned
-
-    def _best_for(self, image: str) -> tuple[Model | None, str]:
-        trained = self.trained
-        if isinstance(self.choice, Path):
-            return self._loaded, f"Model: {self.choice.name}"
-        if self.choice == "starter" or self._starter_is_best():
-            return starter_model(), "Starter face model"
-        if trained is None:
-            return None, "No model yet" if self.has_labels() else "Label one image to get a model"
-        if image not in trained.fold_of:
-            return trained.full, f"Model learned from {counted(trained.full.instances, 'label')}"
-        if (fold := trained.folds[trained.fold_of[image]]) is None:
-            return None, "No model yet that has not seen this image"
-        return fold, f"Model learned from {counted(fold.instances, 'label')} of other images"
-
     def has_labels(self) -> bool:
+        """Whether the data set has any label file or unsaved edit to learn from."""
         workspace = self._workspace
         return bool(workspace.unsaved) or any(map(workspace.source.has_labels, workspace.images))
 
+    def needs_training(self) -> bool:
+        """Whether models are to be learned from the labels."""
+        return self.choice is None and self.has_labels()
+
+    def for_image(self, image: str) -> ServingModel:
+        """Return the model that serves the image, under the data set's adopted settings."""
+        model, description = self._best_for(image)
+        if model is not None:
+            model = self._with_adopted_settings(model)
+        return ServingModel(model, description)
+
+    def _best_for(self, image: str) -> ServingModel:
+        trained = self.trained
+        if isinstance(self.choice, Path):
+            return ServingModel(self._model_from_file, f"Model: {self.choice.name}")
+        if self.choice == STARTER or self._starter_is_best():
+            return ServingModel(starter_model(), "Starter face model")
+        if trained is None:
+            reason = "No model yet" if self.has_labels() else "Label one image to get a model"
+            return ServingModel(None, reason)
+        if image not in trained.fold_of:
+            labels = counted(trained.full.instances, "label")
+            return ServingModel(trained.full, f"Model learned from {labels}")
+        fold_model = trained.folds[trained.fold_of[image]]
+        if fold_model is None:
+            return ServingModel(None, "No model yet that has not seen this image")
+        labels = counted(fold_model.instances, "label")
+        return ServingModel(fold_model, f"Model learned from {labels} of other images")
+
     def _starter_is_best(self) -> bool:
-        knows_all = set(self._workspace.scheme.names) <= set(builtin_scheme(STARTER_SCHEME).names)
-        if not knows_all or self.trained is None:
-            return knows_all
-        has_own_settings = any(map(needs_training, self._workspace.marks(MarkKind.SETTINGS)))
-        return len(self.trained.fold_of) < STARTER_UNTIL and not has_own_settings
+        starter_landmarks = set(builtin_scheme(STARTER_SCHEME).names)
+        if not starter_landmarks.issuperset(self._workspace.scheme.names):
+            return False
+        if self.trained is None:
+            return True
+        adopted = self._workspace.marks(MarkKind.SETTINGS)
+        if any(needs_training(setting) for setting in adopted):
+            return False
+        return len(self.trained.fold_of) < MIN_IMAGES_TO_BEAT_STARTER
+
+    def _with_adopted_settings(self, model: Model) -> Model:
+        """Apply the adopted settings that need no training. They hold at once, for any model."""
+        settings = locating_settings(self._workspace, model)
+        if settings == model.settings:
+            return model
+        # Callers tell models apart by identity, so the same request must give the same object.
+        adjusted = self._adjusted.get((model, settings)) or model.with_settings(settings)
+        recent = list(self._adjusted.items())[-(_MAX_ADJUSTED_MODELS - 1) :]
+        self._adjusted = dict(recent) | {(model, settings): adjusted}
+        return adjusted
 
 
 def columns_of(model: Model, scheme: Scheme) -> NDArray[np.intp]:
-    """For each landmark of `scheme`, the model's of that name, or -1."""
-    theirs = {name: index for index, name in enumerate(model.scheme.names)}
-    return np.array([theirs.get(name, -1) for name in scheme.names], dtype=np.intp)
+    """For each landmark of `scheme`, give the index of the model's landmark of that name, or -1."""
+    index_in_model = {name: index for index, name in enumerate(model.scheme.names)}
+    return np.array([index_in_model.get(name, _NO_COLUMN) for name in scheme.names], dtype=np.intp)
 
 
 def taken(points: Points, columns: NDArray[np.intp]) -> Points:
-    return np.where(columns[:, None] >= 0, points[columns], np.nan)
+    """Put a model's (n, 2) points in the order that `columns_of` gave, with NaN for the unknown."""
+    return np.where(columns[:, None] == _NO_COLUMN, np.nan, points[columns])
 
 
 def proposals_of(model: Model, results: Sequence[Result], scheme: Scheme) -> Instances:
+    """Turn a model's results into proposals in `scheme`, leaving out any without a point."""
     columns = columns_of(model, scheme)
-    shapes = (taken(result.shapes[model.default_method], columns) for result in results)
-    proposals = (Instance.of(shape, authors=Author.PROPOSAL) for shape in shapes)
-    return tuple(instance for instance in proposals if instance.present.any())
+    proposals = []
+    for result in results:
+        points = taken(result.shapes[model.default_method], columns)
+        proposal = Instance.of(points, authors=Author.PROPOSAL)
+        if proposal.present.any():
+            proposals.append(proposal)
+    return tuple(proposals)

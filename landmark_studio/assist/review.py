@@ -1,10 +1,12 @@
-"""Decisions on an audit's suspects.
+"""The user's decisions on the suspects of an audit: to accept its proposal, or keep the label.
 
-Only a kept label needs a mark. A correction shows in the label itself, so undo takes it back.
+Only a kept label needs a mark in the journal. A correction shows in the label itself, so undo
+takes it back.
 """
 
 from collections.abc import Iterable
 from enum import StrEnum
+from math import isnan
 
 import numpy as np
 from numpy.typing import NDArray
@@ -18,15 +20,20 @@ from landmark_studio.support.wording import counted
 from landmark_studio.workspace.options import MarkKind
 from landmark_studio.workspace.workspace import DECISIONS, Workspace
 
+_KeptShape = list[list[float | None]]
+"""A kept label's points as its mark stores them: [x, y] for each, with None for NaN."""
+
 
 class Status(StrEnum):
+    """How far the review of one suspect has come. The values are shown to the user."""
+
     OPEN = "Open"
     CORRECTED = "Corrected"
     KEPT = "Kept"
 
 
 def instance_of(workspace: Workspace, image: str, key: int) -> Instance | None:
-    """None if it was removed, or its file has broken since."""
+    """Find an instance by its key. Return None if it was removed, or its file is now broken."""
     try:
         return by_key(workspace.instances(image)).get(key)
     except StudioError:
@@ -34,61 +41,79 @@ def instance_of(workspace: Workspace, image: str, key: int) -> Instance | None:
 
 
 def status_of(workspace: Workspace, suspect: Suspect) -> Status:
+    """Work out the status from the label as it is now. Any move or removal is a correction."""
     instance = instance_of(workspace, suspect.image, suspect.key)
-    if instance is not None and is_kept(workspace, suspect.image, instance):
+    if instance is None:
+        return Status.CORRECTED
+    if is_kept(workspace, suspect.image, instance):
         return Status.KEPT
-    is_as_seen = instance is not None and unmoved(suspect, instance).all()
-    return Status.OPEN if is_as_seen else Status.CORRECTED
+    return Status.OPEN if unmoved(suspect, instance).all() else Status.CORRECTED
 
 
 def unmoved(suspect: Suspect, instance: Instance) -> NDArray[np.bool_]:
-    """Which of the suspect's points are still where the audit saw them."""
-    now = instance.confirmed().points[list(suspect.landmarks)]
-    moves = np.abs(now - suspect.labelled).max(axis=1)
-    is_near = moves <= ROUNDING
-    if suspect.proposed:
-        is_near &= moves <= np.abs(now - suspect.proposed).max(axis=1)
-    return is_near
-
-
-def accepted(suspect: Suspect, instance: Instance) -> Instance:
-    """With the proposal in place. A point that was moved since the audit stays where it is."""
-    if not suspect.proposed:
-        return instance
-    which = unmoved(suspect, instance)
-    landmarks, proposed = np.array(suspect.landmarks), np.array(suspect.proposed)
-    return instance.placed(landmarks[which], proposed[which], Author.ACCEPTED)
+    """Tell for each of `suspect.landmarks` whether it is still where the audit saw it."""
+    points = instance.confirmed().points[list(suspect.landmarks)]
+    from_label = np.abs(points - suspect.labelled).max(axis=1)
+    is_unmoved = from_label <= ROUNDING  # a save may have rounded it
+    if suspect.proposed:  # an accepted proposal can lie within that rounding too
+        from_proposal = np.abs(points - suspect.proposed).max(axis=1)
+        is_unmoved &= from_label <= from_proposal
+    return is_unmoved
 
 
 def accepting(workspace: Workspace, suspects: Iterable[Suspect]) -> Edit:
-    """The one undo step that accepts all these proposals."""
-    images: dict[str, Instances] = {}
+    """Make the one edit that accepts the audit's proposals for all these suspects."""
+    changed: dict[str, Instances] = {}
     count = 0
     for suspect in suspects:
-        now = images.get(suspect.image) or workspace.instances(suspect.image)
-        images[suspect.image] = tuple(
-            accepted(suspect, one) if one.key == suspect.key else one for one in now
+        instances = changed.get(suspect.image) or workspace.instances(suspect.image)
+        changed[suspect.image] = tuple(
+            _with_proposal(one, suspect) if one.key == suspect.key else one for one in instances
         )
         count += 1
-    return Edit(f"Accept {counted(count, 'audit proposal')}", images)
+    return Edit(f"Accept {counted(count, 'audit proposal')}", changed)
+
+
+def _with_proposal(instance: Instance, suspect: Suspect) -> Instance:
+    """Move the suspect points to the proposal, except those that were moved since the audit."""
+    if not suspect.proposed:
+        return instance
+    is_unmoved = unmoved(suspect, instance)
+    landmarks = np.array(suspect.landmarks)[is_unmoved]
+    positions = np.array(suspect.proposed)[is_unmoved]
+    return instance.placed(landmarks, positions, Author.ACCEPTED)
 
 
 def is_kept(workspace: Workspace, image: str, instance: Instance) -> bool:
-    return any(_is_same(shape, instance) for shape in workspace.marks(MarkKind.KEPT).get(image, ()))
+    """Whether the user has decided that this label is right as it stands now."""
+    return any(_is_shape_of(shape, instance) for shape in _kept_shapes(workspace, image))
 
 
 def keep(workspace: Workspace, image: str, instance: Instance, kept: bool = True) -> None:
-    """Have no audit raise this label again, until it changes."""
-    shapes = [s for s in workspace.marks(MarkKind.KEPT).get(image, ()) if not _is_same(s, instance)]
+    """Mark a label as right, so that no audit raises it until it changes. This is an undo step.
+
+    If `kept` is false, the mark is taken away.
+    """
+    keep_title, raise_again_title = DECISIONS[MarkKind.KEPT]
+    shapes = [one for one in _kept_shapes(workspace, image) if not _is_shape_of(one, instance)]
     if kept:
-        points = instance.confirmed().points
-        shapes.append(np.where(np.isnan(points), None, points).tolist())  # type: ignore[call-overload]
-    workspace.apply(
-        Edit(DECISIONS[MarkKind.KEPT][not kept], {}, {(MarkKind.KEPT, image): shapes or None})
-    )
+        shapes.append(_as_kept_shape(instance))
+    title = keep_title if kept else raise_again_title
+    mark = shapes or None  # None removes the mark
+    workspace.apply(Edit(title, {}, {(MarkKind.KEPT, image): mark}))
 
 
-def _is_same(shape: list, instance: Instance) -> bool:
-    return len(shape) == len(instance) and np.allclose(
-        np.array(shape, float), instance.confirmed().points, 0, ROUNDING, equal_nan=True
-    )
+def _kept_shapes(workspace: Workspace, image: str) -> list[_KeptShape]:
+    return workspace.marks(MarkKind.KEPT).get(image, [])
+
+
+def _as_kept_shape(instance: Instance) -> _KeptShape:
+    points = instance.confirmed().points.tolist()
+    return [[None, None] if isnan(x) else [x, y] for x, y in points]
+
+
+def _is_shape_of(shape: _KeptShape, instance: Instance) -> bool:
+    if len(shape) != len(instance):
+        return False
+    points = instance.confirmed().points
+    return np.allclose(np.array(shape, float), points, rtol=0, atol=ROUNDING, equal_nan=True)

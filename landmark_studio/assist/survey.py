@@ -1,4 +1,4 @@
-"""Which files of a data set cannot be read."""
+"""Finding the images of a data set that cannot be shown."""
 
 from landmark_studio.labels import Sample
 from landmark_studio.support.errors import StudioError
@@ -8,10 +8,12 @@ from landmark_studio.workspace.workspace import Workspace
 
 
 def broken_images(workspace: Workspace, progress: Progress = silent) -> set[str]:
-    """The images that do not decode, or whose labels do not parse."""
-    images, samples = set(workspace.images), workspace.dataset(progress).samples
+    """Return the names of the images that do not decode, or whose labels do not parse."""
+    images = set(workspace.images)
+    samples = workspace.dataset(progress).samples  # without those whose labels are broken
     decodes = parallel_map(_decodes, samples, "Decoding images", progress)
-    return images - {sample.image for sample, sound in zip(samples, decodes, strict=True) if sound}
+    sound = {sample.image for sample, is_sound in zip(samples, decodes, strict=True) if is_sound}
+    return images - sound
 
 
 def _decodes(sample: Sample) -> bool:

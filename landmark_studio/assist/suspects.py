@@ -1,7 +1,12 @@
-"""Auditing an open data set, with regard to what the user has kept or excluded."""
+"""Running the audit on an open data set, to find the labels that are probably wrong.
+
+The audit itself is in `analysis.audit`. This module adds what only a workspace knows: its broken
+files, the images that the user has excluded, and the labels that the user has decided to keep.
+"""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,41 +18,59 @@ from landmark_studio.support.progress import Progress
 from landmark_studio.workspace.options import MarkKind
 from landmark_studio.workspace.workspace import Workspace
 
+FILE_PROBLEM = "file"  # the kind of a finding that comes from reading the label files
 
-def labels_and_problems(workspace: Workspace, progress: Progress) -> tuple[Dataset, list[Finding]]:
-    """Problems are such as labels without images, and label files with a wrong point count."""
+
+class AuditInput(NamedTuple):
+    """The labelled images of a data set, and the problems that reading them brought to light."""
+
+    labels: Dataset
+    file_problems: Sequence[Finding]  # such as labels without an image, or a wrong point count
+
+
+def read_for_audit(workspace: Workspace, progress: Progress) -> AuditInput:
+    """Read all the labels. Raises `StudioError` if there are none."""
     problems = workspace.source.problems()
-    dataset = workspace.dataset(progress, problems, empty=True).labelled()
-    if not len(dataset):
+    labels = workspace.dataset(progress, problems, empty=True).labelled()
+    if not labels.samples:
         cause = problems[0] if problems else "label some images first"
         raise StudioError(f"{workspace.source.path}: has no labels to audit; {cause}")
-    return dataset, [Finding("file", text) for text in dict.fromkeys(problems)]
+    return AuditInput(labels, [Finding(FILE_PROBLEM, text) for text in dict.fromkeys(problems)])
 
 
-def audits_of(
+def find_suspects(
     workspace: Workspace,
-    dataset: Dataset,
-    problems: Sequence[Finding],
+    audit_input: AuditInput,
     progress: Progress,
     scheduler: str | None = None,
     streaming: bool = True,
 ) -> Iterator[Audit]:
-    """As `audit_stages`, without the labels that the user has kept."""
+    """Audit the labels, and yield the complete audit last. A kept label is never a suspect.
+
+    With `streaming`, preliminary audits come first, so that a review can start early.
+    """
     from landmark_studio.analysis.audit.run import audit_stages
 
-    def is_kept(suspect: Suspect) -> bool:
-        has_mark = suspect.image in workspace.marks(MarkKind.KEPT)
-        return has_mark and status_of(workspace, suspect) is Status.KEPT
+    excluded = set(workspace.marks(MarkKind.EXCLUDED))
+    stages = audit_stages(
+        audit_input.labels, progress, exclude=excluded, scheduler=scheduler, streaming=streaming
+    )
+    for stage in stages:
+        findings = [*audit_input.file_problems, *stage.findings]
+        yield replace(_without_kept_labels(stage, workspace), findings=findings)
 
-    exclude = set(workspace.marks(MarkKind.EXCLUDED))
-    for stage in audit_stages(
-        dataset, progress, exclude=exclude, scheduler=scheduler, streaming=streaming
-    ):
-        kept = {(suspect.image, suspect.key) for suspect in stage.suspects if is_kept(suspect)}
-        cleared = [place in kept for place in zip(stage.images, stage.keys.tolist(), strict=True)]
-        yield replace(
-            stage,
-            suspects=[each for each in stage.suspects if (each.image, each.key) not in kept],
-            findings=[*problems, *stage.findings],
-            scores=np.where(cleared, stage.scores.min(), stage.scores),
-        )
+
+def _without_kept_labels(audit: Audit, workspace: Workspace) -> Audit:
+    """Take the kept labels off the list of suspects, and give them the lowest score."""
+    kept = {(each.image, each.key) for each in audit.suspects if _is_kept(each, workspace)}
+    suspects = [each for each in audit.suspects if (each.image, each.key) not in kept]
+    rows = zip(audit.images, audit.keys.tolist(), strict=True)
+    is_kept = [(image, key) in kept for image, key in rows]
+    scores = np.where(is_kept, audit.scores.min(), audit.scores)
+    return replace(audit, suspects=suspects, scores=scores)
+
+
+def _is_kept(suspect: Suspect, workspace: Workspace) -> bool:
+    if suspect.image not in workspace.marks(MarkKind.KEPT):  # this saves reading its labels
+        return False
+    return status_of(workspace, suspect) is Status.KEPT

@@ -1,4 +1,8 @@
-"""The models that the window learns from a data set, and their cache."""
+"""Training the models that the window learns from a data set's labels, and caching them.
+
+The cache holds one folder for each data set. Inside it is a folder named by a fingerprint of
+everything that the models depend on, so that any change leads to new training.
+"""
 
 from __future__ import annotations
 
@@ -22,63 +26,85 @@ from landmark_studio.support.progress import Progress, silent
 from landmark_studio.workspace.address import WorkspaceAddress
 from landmark_studio.workspace.training_set import training_set
 
-MOST_IMAGES = 2000  # spread over a larger set; more would add time and little accuracy
+MAX_TRAINING_IMAGES = 2000  # sampled from a larger set; more would add time and little accuracy
 LANDMARKER_SOURCE = Path(locate.__file__).parent
+
+_FINGERPRINT_LENGTH = 24  # hexadecimal digits
+_FULL_MODEL_FILE = "full.model"
+_INDEX_FILE = "folds.json"
 
 
 @dataclass(frozen=True)
 class TrainedModels:
-    """`folds[fold_of[image]]` has not seen that image, and `full` has seen no others."""
+    """A model of all the labels, and the models of a cross-validation over them.
+
+    The full model serves the unlabelled images. A labelled image is served by
+    `folds[fold_of[image]]`, which has not trained on it.
+    """
 
     full: Model
-    folds: Sequence[Model | None]
-    fold_of: Mapping[str, int]
-    has_folds: bool = True  # else they are still being trained
+    folds: Sequence[Model | None]  # None where there is no model for a fold
+    fold_of: Mapping[str, int]  # by labelled image
+    has_folds: bool = True  # false while the folds for these labels are still being trained
 
     def with_folds_of(self, older: TrainedModels) -> TrainedModels:
-        """Meanwhile the older models serve: the older full one has not seen the new labels."""
-        fold_of = {image: older.fold_of.get(image, len(older.folds)) for image in self.fold_of}
-        return TrainedModels(self.full, [*older.folds, older.full], fold_of, has_folds=False)
+        """Borrow older models to serve the labelled images until the new folds are trained.
+
+        An image that was labelled since then gets the older full model, which has not seen it.
+        """
+        folds = [*older.folds, older.full]
+        older_full = len(folds) - 1
+        fold_of = {image: older.fold_of.get(image, older_full) for image in self.fold_of}
+        return TrainedModels(self.full, folds, fold_of, has_folds=False)
 
 
 def train_models(
-    reference: WorkspaceAddress, progress: Progress = silent
+    address: WorkspaceAddress, progress: Progress = silent
 ) -> Iterator[TrainedModels | None]:
-    """Models of the labels as they are now: from the cache, or the full one and then all."""
+    """Yield models of the labels as they are now, or None if there are too few to train on.
+
+    Cached models are yielded once. New ones are yielded twice: as soon as the full model is
+    ready, and again with the folds.
+    """
     from landmark_studio.analysis.folds import can_train, split_folds, train_folds
 
-    with reference.open() as workspace:
-        dataset = training_set(workspace, progress, most=MOST_IMAGES)
-        settings, source = training_settings(workspace), workspace.source
-    home = cache_directory() / "models" / name_for(source.path)
-    folder = home / _fingerprint(dataset, settings)
-    if (cached := _load(folder)) or not can_train(dataset):
+    with address.open() as workspace:
+        dataset = training_set(workspace, progress, most=MAX_TRAINING_IMAGES)
+        settings = training_settings(workspace)
+        set_cache = cache_directory() / "models" / name_for(workspace.source.path)
+    folder = set_cache / _fingerprint(dataset, settings)
+    cached = _load(folder)
+    if cached is not None or not can_train(dataset):
         yield cached
         return
+
     started = time.perf_counter()
     full = locate.train(dataset, settings, progress)
-    seconds = time.perf_counter() - started
-    yield TrainedModels(
-        full, [None], {sample.image: 0 for sample in dataset.samples}, has_folds=False
-    )
+    full_seconds = time.perf_counter() - started
+    all_in_one_fold = {sample.image: 0 for sample in dataset.samples}
+    yield TrainedModels(full, [None], all_in_one_fold, has_folds=False)
+
     split = split_folds(dataset, progress)
-    seconds *= 1 - 1 / max(split.count, 2)
-    folds = train_folds(dataset, settings, split, progress, seconds=seconds)
-    yield (trained := TrainedModels(full, folds, split.fold_of))
+    training_share = 1 - 1 / max(split.count, 2)
+    folds = train_folds(dataset, settings, split, progress, seconds=full_seconds * training_share)
+    trained = TrainedModels(full, folds, split.fold_of)
+    yield trained
     with suppress(OSError, StudioError):  # a full disk costs only the cache
         _store(trained, folder)
 
 
-def learned_model(reference: WorkspaceAddress, progress: Progress = silent) -> Model:
-    """The model of all the labels as they are now, under all the adopted settings."""
-    if (trained := next(train_models(reference, progress))) is None:
-        raise StudioError(f"{reference.path}: has no labels to train on")
-    with reference.open() as workspace:
+def learned_model(address: WorkspaceAddress, progress: Progress = silent) -> Model:
+    """Return the model of all the labels as they are now, under all the adopted settings."""
+    trained = next(train_models(address, progress))
+    if trained is None:
+        raise StudioError(f"{address.path}: has no labels to train on")
+    with address.open() as workspace:
         return trained.full.with_settings(locating_settings(workspace, trained.full))
 
 
 def _fingerprint(dataset: Dataset, settings: Settings) -> str:
-    # The landmarker's own files count too, so that an upgrade trains anew.
+    """Hash the labels, the images, the settings and the landmarker's source files."""
+    # The source files count so that an upgrade trains anew.
     code = [(str(file), stamp(file)) for file in sorted(LANDMARKER_SOURCE.rglob("*.py"))]
     images = [sample.reference.fingerprint() for sample in dataset.samples]
     digest = hashlib.sha256(repr((dataset.scheme, settings, code, images)).encode())
@@ -86,23 +112,32 @@ def _fingerprint(dataset: Dataset, settings: Settings) -> str:
         digest.update(repr((sample.image, len(sample.instances))).encode())
         for instance in sample.instances:
             digest.update(instance.points.tobytes() + instance.states.tobytes())
-    return digest.hexdigest()[:24]
+    return digest.hexdigest()[:_FINGERPRINT_LENGTH]
 
 
 def _load(folder: Path) -> TrainedModels | None:
-    with suppress(OSError, ValueError, KeyError, StudioError):
-        index = json.loads((folder / "folds.json").read_bytes())
-        folds = [name and Model.load(folder / name) for name in index["folds"]]
-        return TrainedModels(Model.load(folder / "full.model"), folds, index["fold_of"])
-    return None
+    """Read what `_store` wrote. Return None if it is absent, incomplete or damaged."""
+    try:
+        index = json.loads((folder / _INDEX_FILE).read_bytes())
+        folds = [Model.load(folder / name) if name else None for name in index["folds"]]
+        return TrainedModels(Model.load(folder / _FULL_MODEL_FILE), folds, index["fold_of"])
+    except (OSError, ValueError, KeyError, StudioError):
+        return None
 
 
 def _store(trained: TrainedModels, folder: Path) -> None:
-    """Only the newest models of a data set are kept. The index comes last, as a seal."""
+    """Write the models into `folder`, in place of all that were cached for the data set."""
     shutil.rmtree(folder.parent, ignore_errors=True)
     folder.mkdir(parents=True)
-    names = [model and f"{number}.model" for number, model in enumerate(trained.folds)]
-    for name, model in zip(["full.model", *names], [trained.full, *trained.folds], strict=True):
-        if name and model:
-            model.save(folder / str(name))
-    (folder / "folds.json").write_text(json.dumps({"folds": names, "fold_of": trained.fold_of}))
+    trained.full.save(folder / _FULL_MODEL_FILE)
+    fold_files: list[str | None] = []
+    for number, model in enumerate(trained.folds):
+        if model is None:
+            fold_files.append(None)
+        else:
+            name = f"{number}.model"
+            model.save(folder / name)
+            fold_files.append(name)
+    # The index comes last, so that a folder that was cut short is never loaded.
+    index = {"folds": fold_files, "fold_of": trained.fold_of}
+    (folder / _INDEX_FILE).write_text(json.dumps(index))

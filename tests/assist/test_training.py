@@ -3,14 +3,14 @@ import json
 import shutil
 from pathlib import Path
 
+import cv2
 import numpy as np
 import pytest
 from small_sets import change
 
 from landmark_studio import train
 from landmark_studio.assist import training
-from landmark_studio.assist.training import MOST_IMAGES, train_models
-from landmark_studio.support.sampling import spread
+from landmark_studio.assist.training import train_models
 from landmark_studio.tasks.demo import build_demo
 from landmark_studio.workspace import Workspace
 from landmark_studio.workspace.address import WorkspaceAddress
@@ -20,13 +20,13 @@ KITES = Path(__file__).parents[1] / "release" / "0.1.0" / "kites" / "set"
 
 def test_the_full_model_comes_first_and_no_image_ever_gets_one_that_saw_it():
     with Workspace.open(build_demo()) as workspace:
-        reference, images = WorkspaceAddress.to(workspace), workspace.images
+        address, images = WorkspaceAddress.to(workspace), workspace.images
         for image in images[4:]:
             workspace.set_mark("excluded", image, True)
-        *_, older = train_models(reference)
+        *_, older = train_models(address)
         workspace.set_mark("excluded", images[4], None)
-        first, last = train_models(reference)
-        (cached,) = train_models(reference)
+        first, last = train_models(address)
+        (cached,) = train_models(address)
 
         assert (first.full.instances, first.has_folds, last.has_folds) == (5, False, True)
         for trained in first.with_folds_of(older), last, cached:
@@ -47,20 +47,8 @@ def window_model(folder):
     return trained and trained.full
 
 
-@pytest.mark.parametrize("count", [1999, 2000, 2001, 3999, 4000, 100_000])
-def test_a_large_set_is_spread_over_as_many_images_as_are_allowed(count):
-    chosen = spread(range(count), MOST_IMAGES)
-    assert len(set(chosen)) == min(count, MOST_IMAGES)
-    assert np.ptp(np.diff([*chosen, count])) <= 1
-
-
-def test_another_shift_spreads_over_other_items():
-    seen = {item for shift in range(4) for item in spread(range(10), 3, shift)}
-    assert seen == set(range(10))
-
-
 def test_a_set_as_large_as_the_limit_is_learned_whole(kites, monkeypatch):
-    monkeypatch.setattr(training, "MOST_IMAGES", 12)
+    monkeypatch.setattr(training, "MAX_TRAINING_IMAGES", 12)
     assert window_model(kites).instances == 12
 
 
@@ -76,7 +64,9 @@ def test_window_and_command_learn_from_the_same_labels(kites):
     np.testing.assert_array_equal(learned.shape.mean, trained.shape.mean)
 
 
-def test_the_window_learns_from_images_that_are_embedded_in_their_labels(tmp_path):
+@pytest.fixture
+def embedded(tmp_path):
+    """Three labelme files that hold their images, which exist nowhere else."""
     (folder := tmp_path / "labelme").mkdir()
     for name in "00", "01", "02":
         points = np.loadtxt(KITES / f"{name}.pts", skiprows=3, max_rows=4).tolist()
@@ -87,7 +77,59 @@ def test_the_window_learns_from_images_that_are_embedded_in_their_labels(tmp_pat
         data = base64.b64encode((KITES / f"{name}.png").read_bytes()).decode()
         content = {"shapes": shapes, "imagePath": f"{name}.png", "imageData": data}
         (folder / f"{name}.json").write_text(json.dumps(content))
-    assert window_model(folder).instances == train(folder).instances == 3
+    return folder
+
+
+def test_the_window_learns_from_images_that_are_embedded_in_their_labels(embedded):
+    assert window_model(embedded).instances == train(embedded).instances == 3
+
+
+@pytest.fixture
+def three_kites(tmp_path):
+    (folder := tmp_path / "three").mkdir()
+    for file in KITES.glob("0[012].*"):
+        shutil.copy(file, folder)
+    return folder
+
+
+def is_cached(folder):
+    """Cached models come with their folds, while new training yields the full model first."""
+    with Workspace.open(folder) as workspace:
+        return next(train_models(WorkspaceAddress.to(workspace))).has_folds
+
+
+def fill_cache(folder):
+    window_model(folder)
+    assert is_cached(folder)
+
+
+def inverted_png(name):
+    return cv2.imencode(".png", 255 - cv2.imread(str(KITES / name)))[1].tobytes()
+
+
+def test_the_cache_misses_after_a_change_to_source_in_a_subfolder(
+    three_kites, tmp_path, monkeypatch
+):
+    source = shutil.copytree(training.LANDMARKER_SOURCE, tmp_path / "locate")
+    monkeypatch.setattr(training, "LANDMARKER_SOURCE", source)
+    fill_cache(three_kites)
+    with max(source.glob("*/*.py")).open("a") as file:
+        file.write("# changed\n")
+    assert not is_cached(three_kites)
+
+
+def test_the_cache_misses_after_a_change_to_an_image(three_kites):
+    fill_cache(three_kites)
+    (three_kites / "01.png").write_bytes(inverted_png("01.png"))
+    assert not is_cached(three_kites)
+
+
+def test_the_cache_misses_after_a_change_to_an_embedded_image(embedded):
+    fill_cache(embedded)
+    content = json.loads((embedded / "01.json").read_text())
+    content["imageData"] = base64.b64encode(inverted_png("01.png")).decode()
+    (embedded / "01.json").write_text(json.dumps(content))
+    assert not is_cached(embedded)
 
 
 @pytest.mark.parametrize(("readable", "has_model"), [(0, False), (1, True)])
