@@ -1,3 +1,5 @@
+"""Lets `python -m landmark_studio` run the command line."""
+
 import sys
 
 from landmark_studio.cli import main

@@ -1,4 +1,4 @@
-"""What all tasks share: taking a path or an open data set."""
+"""The `dataset` argument that the tasks share, which is either a path or an open workspace."""
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager, nullcontext
@@ -9,20 +9,20 @@ from landmark_studio.workspace.options import Mode
 from landmark_studio.workspace.workspace import Workspace
 
 AnyPath = str | PathLike[str]
-Openable = AnyPath | Workspace
+PathOrWorkspace = AnyPath | Workspace
 
 
-def opened(
-    dataset: Openable, options: OpenOptions, mode: Mode = Mode.LOOK
+def as_workspace(
+    dataset: PathOrWorkspace, options: OpenOptions, mode: Mode = Mode.LOOK
 ) -> AbstractContextManager[Workspace]:
-    """A workspace that was passed in stays open."""
+    """Open a path for a `with` block. A workspace is passed through, and stays open afterwards."""
     if isinstance(dataset, Workspace):
         return nullcontext(dataset)
     return Workspace.open(dataset, options, mode)
 
 
-def images_meant(dataset: Openable, source: Source) -> Sequence[str]:
-    """The path of one image, or of its label file, means that image alone."""
+def requested_images(dataset: PathOrWorkspace, source: Source) -> Sequence[str]:
+    """List the images to work on: all, unless the path was that of one image or its label file."""
     if source.asked_image and not isinstance(dataset, Workspace):
         return [source.asked_image]
     return source.images

@@ -1,4 +1,4 @@
-"""Writing every labelled object as a registered crop, with its points."""
+"""Cutting out every labelled object in the pose of the mean shape, with its points."""
 
 import io
 import re
@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path, PurePosixPath
 from tempfile import TemporaryDirectory
+from typing import NamedTuple
 
 import cv2
 
@@ -21,22 +22,36 @@ from landmark_studio.support.files import replace_file
 from landmark_studio.support.parallel import parallel_map
 from landmark_studio.support.progress import Progress, silent
 from landmark_studio.support.wording import readable
-from landmark_studio.tasks.arguments import AnyPath, Openable, opened
+from landmark_studio.tasks.arguments import AnyPath, PathOrWorkspace, as_workspace
 from landmark_studio.workspace.outputs.guard import check_output, note_output, plan_output
 from landmark_studio.workspace.remembered.output_records import CROPS
 from landmark_studio.workspace.workspace import ASSUMED
 
-TABLE = "landmarks.csv"
+TABLE = "landmarks.csv"  # the name of the crops' point table
+_UNDECODABLE_BYTE = re.compile(r"[\udc80-\udcff]")  # how Python keeps one in a file name
 
 
 @dataclass
 class Cropped:
-    count: int = 0
-    skipped: list[str] = field(default_factory=list)  # a message for each
+    """What `export_crops` has written."""
+
+    count: int = 0  # of crops
+    skipped: list[str] = field(default_factory=list)  # a message for each file or object left out
+
+
+class _Crop(NamedTuple):
+    number: int  # of the instance in its original image
+    png: bytes
+    instance: Instance  # in the crop's own image coordinates
+
+
+class _ImageCrops(NamedTuple):
+    crops: list[_Crop]
+    problems: list[str]
 
 
 def export_crops(
-    dataset: Openable,
+    dataset: PathOrWorkspace,
     out: AnyPath,
     size: int = SIZE,
     margin: float = MARGIN,
@@ -45,60 +60,49 @@ def export_crops(
     options: OpenOptions = ASSUMED,
     progress: Progress = silent,
 ) -> Cropped:
-    """Fill the new or empty folder `out` with a PNG for each object and a point table.
+    """Write a square PNG of each labelled object, turned and scaled to match the mean shape.
 
-    The folder is a data set of its own. Its table also names the origin of each crop.
-    With `force` the folder may hold files: earlier crops go, and a table there is replaced.
+    A point table goes with the crops, so the folder is a data set of its own. The table also
+    names the image and instance that each crop came from.
+
+    Args:
+        dataset: The path of a data set, or an open `Workspace`.
+        out: A new or empty folder outside the data set.
+        size: The side of a crop, in pixels.
+        margin: The room on each side of the mean shape, as a fraction of its extent.
+        force: Whether `out` may hold files. Earlier crops then go, and their table is replaced.
+        options: Overrides of what is assumed about the data set, such as its format.
+        progress: Called with (stage, done, total). It may raise `Cancelled` to stop.
+
+    Returns:
+        The number of crops, and a message for each file or object that was left out.
     """
-    out, done = absolute(out), Cropped()
-    with opened(dataset, options) as workspace:
+    out = absolute(out)
+    report = Cropped()
+    with as_workspace(dataset, options) as workspace:
         source = workspace.source
         _check_folder(out, Path(workspace.path), force)
         check_output(source, out / TABLE, force)
         source.require_images()
-        labels = workspace.dataset(progress, done.skipped).labelled()
-    reference = reference_shape(labels, size, margin)
+        labels = workspace.dataset(progress, report.skipped).labelled()
+    mean_shape = reference_shape(labels, size, margin)
+
     if not holds_files(out):
-        _cut(labels, reference, size, out, done, progress)
+        _write_crops(labels, mean_shape, size, out, report, progress)
         note_output(source, out, CROPS, out.iterdir())
-        return done
-    with TemporaryDirectory() as name:  # what is there stays until the new crops are complete
-        folder = Path(name)
-        _cut(labels, reference, size, folder, done, progress)
-        copies = {out / crop.name: crop for crop in folder.glob("*.png")}
-        plan = Plan({out / TABLE: (folder / TABLE).read_bytes()}, copies=copies)
+        return report
+    with TemporaryDirectory() as name:  # what is in `out` stays until the new crops are complete
+        scratch = Path(name)
+        _write_crops(labels, mean_shape, size, scratch, report, progress)
+        copies = {out / crop.name: crop for crop in scratch.glob("*.png")}
+        plan = Plan({out / TABLE: (scratch / TABLE).read_bytes()}, copies=copies)
         plan_output(source, out, CROPS, plan).write(progress, force=force)
-    return done
+    return report
 
 
 def holds_files(folder: Path) -> bool:
+    """Whether this is a folder with anything in it."""
     return folder.is_dir() and any(folder.iterdir())
-
-
-def _cut(
-    labels: Dataset, reference: Points, size: int, out: Path, done: Cropped, progress: Progress
-) -> None:
-    """Write the crops and their table into the empty folder `out`, and count them in `done`."""
-    work = partial(_encoded_crops, reference, size)
-    table, taken = io.StringIO(), set[str]()
-    writer = PointWriter(table, out, labels.scheme, ["from_image", "from_instance"])
-    try:
-        with closing(parallel_map(work, labels.samples, "Cropping", progress)) as results:
-            for sample, crops in zip(labels.samples, results, strict=True):
-                for number, crop in enumerate(crops):
-                    if isinstance(crop, str):
-                        done.skipped.append(crop)
-                        continue
-                    path = out / _free_name(sample.image, number, taken)
-                    replace_file(path, crop[0])
-                    origin = {"from_image": readable(sample.image), "from_instance": number}
-                    writer.write_instance(path, 0, crop[1], **origin)
-                    done.count += 1
-    finally:
-        if done.count:  # an interrupted run leaves a smaller set, not crops without points
-            replace_file(out / TABLE, encoded(table.getvalue()))
-    if not done.count:
-        raise StudioError(done.skipped[0])
 
 
 def _check_folder(out: Path, dataset: Path, force: bool) -> None:
@@ -110,30 +114,60 @@ def _check_folder(out: Path, dataset: Path, force: bool) -> None:
         raise StudioError(f"{out}: lies inside the data set, which the crops would become part of")
 
 
-def _encoded_crops(
-    reference: Points, size: int, sample: Sample
-) -> list[tuple[bytes, Instance] | str]:
-    """For each instance its PNG and points, or why it has none."""
+def _write_crops(
+    labels: Dataset, mean_shape: Points, size: int, out: Path, report: Cropped, progress: Progress
+) -> None:
+    """Write the crops and their table into the empty folder `out`, and count them in `report`."""
+    table = io.StringIO()
+    writer = PointWriter(table, out, labels.scheme, ["from_image", "from_instance"])
+    used_names: set[str] = set()
+    crop_image = partial(_crop_image, mean_shape, size)
+    try:
+        with closing(parallel_map(crop_image, labels.samples, "Cropping", progress)) as results:
+            for sample, (crops, problems) in zip(labels.samples, results, strict=True):
+                report.skipped += problems
+                image = readable(sample.image)
+                for crop in crops:
+                    path = out / _claim_name(sample.image, crop.number, used_names)
+                    replace_file(path, crop.png)
+                    writer.write_instance(
+                        path, 0, crop.instance, from_image=image, from_instance=crop.number
+                    )
+                    report.count += 1
+    finally:
+        if report.count:  # an interrupted run leaves a smaller set, not crops without points
+            replace_file(out / TABLE, encoded(table.getvalue()))
+    if not report.count:
+        raise StudioError(report.skipped[0])
+
+
+def _crop_image(mean_shape: Points, size: int, sample: Sample) -> _ImageCrops:
+    """Cut out and encode the objects of one image."""
     try:
         pixels = sample.load()
     except StudioError as error:
-        return [str(error)]
+        return _ImageCrops([], [str(error)])
     if pixels.ndim == 3:
         pixels = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
-    return [
-        (cv2.imencode(".png", crop[0])[1].tobytes(), crop[1])
-        if crop
-        else f"{sample.image}, instance {number}: has too few points to register"
-        for number, crop in enumerate(registered_crops(pixels, sample.instances, reference, size))
-    ]
+    crops = []
+    problems = []
+    for number, crop in enumerate(registered_crops(pixels, sample.instances, mean_shape, size)):
+        if crop is None:
+            problems.append(f"{sample.image}, instance {number}: has too few points to register")
+            continue
+        crop_pixels, instance = crop
+        _, png = cv2.imencode(".png", crop_pixels)
+        crops.append(_Crop(number, png.tobytes(), instance))
+    return _ImageCrops(crops, problems)
 
 
-def _free_name(image: str, number: int, taken: set[str]) -> str:
-    """Images of different folders may share a name, and some systems ignore letter case."""
+def _claim_name(image: str, number: int, used_names: set[str]) -> str:
+    """Choose a crop's file name, and add it to `used_names`."""
     # The table can name a crop only in UTF-8.
-    stem = re.sub(r"[\udc80-\udcff]", "_", PurePosixPath(image).stem)
-    stem = name = f"{stem}_{number}"
-    if name.casefold() in taken:
-        name = f"{stem}-{len(taken)}"
-    taken.add(name.casefold())
+    image_stem = _UNDECODABLE_BYTE.sub("_", PurePosixPath(image).stem)
+    name = f"{image_stem}_{number}"
+    # Images of different folders may share a name, and some systems ignore letter case.
+    if name.casefold() in used_names:
+        name = f"{name}-{len(used_names)}"
+    used_names.add(name.casefold())
     return f"{name}.png"

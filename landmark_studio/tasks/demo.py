@@ -1,6 +1,7 @@
-"""A small set to try the program on, made from two public-domain portraits.
+"""Building the demo: a small data set to try the program on, from two public-domain portraits.
 
-The starter model labels each portrait once. The labels then move with the pixels.
+The starter model labels each portrait once. The portrait is then turned, scaled and lit in several
+ways, and the labels move with the pixels. A few labels are made wrong, for the user to find.
 """
 
 import io
@@ -21,33 +22,45 @@ from landmark_studio.support.directories import data_directory
 from landmark_studio.support.files import replace_file
 from landmark_studio.support.progress import Progress, silent, tracked
 
-PORTRAITS = {"collins": "astronaut.png", "hopper": "grace_hopper.jpg"}
-WIDTH, HEIGHT = 560, 480
+PORTRAITS = {"collins": "astronaut.png", "hopper": "grace_hopper.jpg"}  # in resources/demo
 LABELS = "landmarks.csv"
+WIDTH = 560
+HEIGHT = 480
+FACE_CENTRE = (WIDTH * 0.5, HEIGHT * 0.54)
+LIGHT_RAMP = 1.2  # side light changes evenly over the middle 1 / 1.2 of the width
+
+PLASTER_RADIUS = 0.22  # in eye distances
+PLASTER_SIDES = (3, 1.7)  # in radii
+PLASTER_ANGLE = -35  # degrees
+PLASTER_COLOUR = (226, 214, 196)
 
 
 @dataclass(frozen=True)
 class Variation:
+    """How one image of the demo differs from the portrait that it is made from."""
+
     angle: float = 0  # degrees
     eye_distance: float = 100  # pixels
     squeeze: float = 1  # under 1 narrows the face, as a turned head does; negative mirrors it
-    light: float = 0  # from the side
-    gamma: float = 1
+    light: float = 0  # how much brighter the right edge is; negative lights the left
+    gamma: float = 1  # over 1 darkens the image
 
 
 VARIATIONS = (
-    Variation(-7, 100, light=0.3),
-    Variation(4, 105),
-    Variation(0, 100, -1, gamma=0.75),
-    Variation(11, 85, 0.93),
-    Variation(-3, 110, -0.95, gamma=1.6),
-    Variation(-12, 90, light=-0.6),
-    Variation(7, 75, -1, 0.3),
-    Variation(2, 115, 0.9, -0.3, 0.85),
-    Variation(-5, 80, -0.92, gamma=1.25),
-    Variation(9, 100, -1, -0.5),
+    Variation(angle=-7, eye_distance=100, light=0.3),
+    Variation(angle=4, eye_distance=105),
+    Variation(angle=0, eye_distance=100, squeeze=-1, gamma=0.75),
+    Variation(angle=11, eye_distance=85, squeeze=0.93),
+    Variation(angle=-3, eye_distance=110, squeeze=-0.95, gamma=1.6),
+    Variation(angle=-12, eye_distance=90, light=-0.6),
+    Variation(angle=7, eye_distance=75, squeeze=-1, light=0.3),
+    Variation(angle=2, eye_distance=115, squeeze=0.9, light=-0.3, gamma=0.85),
+    Variation(angle=-5, eye_distance=80, squeeze=-0.92, gamma=1.25),
+    Variation(angle=9, eye_distance=100, squeeze=-1, light=-0.5),
 )
-# Each covers another landmark, or the model would learn what a covered one looks like.
+
+# The landmarks that a plaster hides, by image. Each image hides a different one, or the model
+# would learn what a hidden one looks like.
 COVERED = {
     "collins_01": "left_mouth_corner",
     "collins_04": "right_eye_outer",
@@ -55,6 +68,9 @@ COVERED = {
     "hopper_01": "nose_bottom",
     "hopper_07": "left_brow_inner",
 }
+
+# The wrong labels, by image: one point moved, two points swapped, or the whole shape moved.
+# Offsets are x and y in eye distances.
 SLIPS = {
     "collins_01": ("right_brow_outer", (-0.12, -0.16)),
     "hopper_02": ("left_pupil", (0.15, 0.13)),
@@ -64,40 +80,43 @@ SHIFTED = {"hopper_08": (0.12, 0.08)}
 
 
 def build_demo(progress: Progress = silent) -> Path:
-    """The demo's folder. One that is already there is left alone, with the user's edits."""
+    """Make the demo in the user's data directory, and return its folder.
+
+    A demo that is already there is left alone, with the user's edits.
+    """
     folder = data_directory() / "demo"
     if (folder / LABELS).exists():
         return folder
-    model, table = starter_model(), io.StringIO(newline="")
-    writer = PointWriter(table, folder, model.scheme)
+    model = starter_model()
+    scheme = model.scheme
+    table = io.StringIO(newline="")
+    writer = PointWriter(table, folder, scheme)
     for person, file in tracked(PORTRAITS.items(), "Making pictures", progress):
         with as_file(files("landmark_studio.resources") / "demo" / file) as path:
             portrait = read_image(path)
-        face = max(model.locate(portrait), key=lambda result: np.ptp(result.box))
+        largest_face = max(model.locate(portrait), key=lambda result: np.ptp(result.box))
+        face_points = largest_face.shapes[model.default_method]
         for number, variation in enumerate(VARIATIONS, 1):
             name = f"{person}_{number:02}"
-            pixels, points = _vary(
-                portrait,
-                face.shapes[model.default_method],
-                model.scheme,
-                variation,
-                COVERED.get(name, ""),
-            )
-            replace_file(
-                folder / f"{name}.jpg", cv2.imencode(".jpg", pixels[..., ::-1])[1].tobytes()
-            )
-            points = _spoiled(name, points, model.scheme).round(2)
-            writer.write_instance(folder / f"{name}.jpg", 0, Instance.of(points))
+            pixels, points = _posed(portrait, face_points, scheme, variation)
+            if name in COVERED:
+                _draw_plaster(pixels, points[scheme.names.index(COVERED[name])], variation)
+            image = folder / f"{name}.jpg"
+            replace_file(image, _as_jpeg(_lit(pixels, variation)))
+            labels = _with_mistakes(name, points, scheme).round(2)
+            writer.write_instance(image, 0, Instance.of(labels))
     replace_file(folder / LABELS, table.getvalue().encode())  # last: it marks the demo as complete
     return folder
 
 
-def _vary(
-    portrait: Pixels, points: Points, scheme: Scheme, variation: Variation, covered: str
+def _posed(
+    portrait: Pixels, points: Points, scheme: Scheme, variation: Variation
 ) -> tuple[Pixels, Points]:
+    """Turn, scale and squeeze the portrait, and its points with it."""
     scale = variation.eye_distance / ruler_length(scheme, points)
-    linear = cv2.getRotationMatrix2D((0, 0), variation.angle, scale)[:, :2] * (variation.squeeze, 1)
-    shift = np.array([WIDTH * 0.5, HEIGHT * 0.54]) - linear @ points.mean(axis=0)
+    rotation = cv2.getRotationMatrix2D((0, 0), variation.angle, scale)[:, :2]
+    linear = rotation * (variation.squeeze, 1)
+    shift = np.array(FACE_CENTRE) - linear @ points.mean(axis=0)
     warp = np.column_stack([linear, shift])
     pixels = cv2.warpAffine(
         portrait, warp, (WIDTH, HEIGHT), flags=cv2.INTER_CUBIC, borderMode=cv2.BORDER_REPLICATE
@@ -105,26 +124,38 @@ def _vary(
     points = points @ linear.T + shift
     if variation.squeeze < 0:
         points = points[scheme.mirrored_order()]
-    if covered:
-        _cover(pixels, points[scheme.names.index(covered)], variation.eye_distance * 0.22)
-    gain = 1 + variation.light * np.linspace(-1.2, 1.2, WIDTH).clip(-1, 1)[:, None]
-    lit = (pixels / 255) ** variation.gamma * gain
-    return np.rint(lit.clip(0, 1) * 255).astype(np.uint8), points
+    return pixels, points
 
 
-def _cover(pixels: Pixels, centre: Points, radius: float) -> None:
-    """A strip of plaster."""
-    strip = cv2.boxPoints((tuple(centre), (3 * radius, 1.7 * radius), -35))
-    cv2.fillConvexPoly(pixels, np.rint(strip).astype(np.int32), (226, 214, 196), cv2.LINE_AA)
+def _draw_plaster(pixels: Pixels, centre: Points, variation: Variation) -> None:
+    radius = variation.eye_distance * PLASTER_RADIUS
+    length, width = PLASTER_SIDES
+    corners = cv2.boxPoints((tuple(centre), (length * radius, width * radius), PLASTER_ANGLE))
+    cv2.fillConvexPoly(pixels, np.rint(corners).astype(np.int32), PLASTER_COLOUR, cv2.LINE_AA)
 
 
-def _spoiled(name: str, points: Points, scheme: Scheme) -> Points:
-    """Distances are in eye distances."""
-    points, unit = points.copy(), ruler_length(scheme, points)
+def _lit(pixels: Pixels, variation: Variation) -> Pixels:
+    left_to_right = np.linspace(-LIGHT_RAMP, LIGHT_RAMP, WIDTH).clip(-1, 1)
+    gain = 1 + variation.light * left_to_right[:, None]
+    brightness = (pixels / 255) ** variation.gamma * gain
+    return np.rint(brightness.clip(0, 1) * 255).astype(np.uint8)
+
+
+def _as_jpeg(pixels: Pixels) -> bytes:
+    _, jpeg = cv2.imencode(".jpg", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))
+    return jpeg.tobytes()
+
+
+def _with_mistakes(name: str, points: Points, scheme: Scheme) -> Points:
+    """Return a copy of the points with the mistakes that are listed for this image."""
+    eye_distance = ruler_length(scheme, points)
+    points = points.copy()
     if name in SLIPS:
         landmark, offset = SLIPS[name]
-        points[scheme.names.index(landmark)] += np.multiply(offset, unit)
+        points[scheme.names.index(landmark)] += np.multiply(offset, eye_distance)
     if name in SWAPPED:
         pair = [scheme.names.index(landmark) for landmark in SWAPPED[name]]
         points[pair] = points[pair[::-1]]
-    return points + np.multiply(SHIFTED.get(name, (0, 0)), unit)
+    if name in SHIFTED:
+        points += np.multiply(SHIFTED[name], eye_distance)
+    return points

@@ -1,8 +1,9 @@
-"""Evaluating and tuning on a data set."""
+"""Measuring a landmarker's errors against a data set's labels, and tuning its settings."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from landmark_studio.analysis.evaluation.evaluate import Protocol, cross_validate, evaluate_model
 from landmark_studio.analysis.evaluation.predictions import evaluate_predictions
@@ -17,95 +18,142 @@ from landmark_studio.labels import Dataset
 from landmark_studio.locate import Model, Settings
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress, silent
-from landmark_studio.tasks.arguments import AnyPath, Openable, opened
+from landmark_studio.tasks.arguments import AnyPath, PathOrWorkspace, as_workspace
 from landmark_studio.workspace.options import MarkKind
 from landmark_studio.workspace.outputs.guard import write_output
 from landmark_studio.workspace.workspace import ASSUMED, Workspace
 
-USUAL = Protocol()
+DEFAULT_PROTOCOL = Protocol()
+
+
+class _EvaluationInput(NamedTuple):
+    labels: Dataset
+    protocol: Protocol  # its `exclude` holds the name of every excluded image, and no patterns
+    notes: list[str]  # for the result, about label files that are broken
 
 
 def evaluate(
-    dataset: Openable,
+    dataset: PathOrWorkspace,
     model: Model | AnyPath | None = None,
     settings: Settings | None = None,
-    protocol: Protocol = USUAL,
+    protocol: Protocol = DEFAULT_PROTOCOL,
     *,
     predictions: AnyPath | None = None,
     bilbo: bool = False,
     options: OpenOptions = ASSUMED,
     progress: Progress = silent,
 ) -> Evaluation:
-    """The errors of `model`, or of the label file `predictions`, or else by cross-validation.
+    """Measure how far predicted points lie from the labels.
 
-    `settings` default to the model's, or to those adopted for the data set. With `bilbo`, the
-    predictions are also evaluated as BILBO corrects them.
+    The points come from `model` or from `predictions`. With neither, the landmarker is
+    cross-validated: each image is located by a model that was trained on other images.
+
+    Args:
+        dataset: The path of a labelled data set, or an open `Workspace`.
+        model: A trained model, or the path of its file.
+        settings: The landmarker's settings. They default to the model's own, or without a model
+            to those adopted for the data set.
+        protocol: Which points and methods are compared, in what unit, and how folds are made.
+        predictions: The path of a label file or folder with another program's points.
+        bilbo: Whether to evaluate the predictions a second time, as BILBO corrects them.
+        options: Overrides of what is assumed about the data set, such as its format.
+        progress: Called with (stage, done, total). It may raise `Cancelled` to stop.
+
+    Returns:
+        The errors of each method. `to_json()` gives what `--json` prints, and `write_report`
+        makes tables and plots of them.
     """
     if model is not None and predictions is not None:
         raise StudioError("Evaluate either a model or predictions, not both at once")
     if bilbo and predictions is None:
         raise StudioError("--bilbo corrects --predictions; a model has the method bilbo")
-    with opened(dataset, options) as workspace:
-        labels, protocol, problems = _labels(workspace, protocol, progress)
-        source, usual = workspace.source, adopted_settings(workspace)
+    with as_workspace(dataset, options) as workspace:
+        labels, protocol, notes = _read_labels(workspace, protocol, progress)
+        source = workspace.source
+        adopted = adopted_settings(workspace)
+
     if predictions is not None:
-        given = read_dataset(open_source(Path(predictions)), progress)
-        correction = (settings or usual) if bilbo else None
-        found = evaluate_predictions(labels, given, protocol, progress, correction)
+        predicted = read_dataset(open_source(Path(predictions)), progress)
+        bilbo_settings = (settings or adopted) if bilbo else None
+        evaluation = evaluate_predictions(labels, predicted, protocol, progress, bilbo_settings)
     elif model is None:
         source.require_images()
-        found = cross_validate(labels, settings or usual, protocol, progress)
+        evaluation = cross_validate(labels, settings or adopted, protocol, progress)
     else:
         source.require_images()
-        model = model if isinstance(model, Model) else Model.load(Path(model))
-        model = model.with_settings(settings) if settings else model
-        found = evaluate_model(labels, model, protocol, progress)
-    return found.noting(problems)
+        if not isinstance(model, Model):
+            model = Model.load(Path(model))
+        if settings is not None:
+            model = model.with_settings(settings)
+        evaluation = evaluate_model(labels, model, protocol, progress)
+    return evaluation.noting(notes)
 
 
 def tune(
-    dataset: Openable,
+    dataset: PathOrWorkspace,
     axes: Mapping[str, Sequence[object]],
     settings: Settings | None = None,
-    protocol: Protocol = USUAL,
+    protocol: Protocol = DEFAULT_PROTOCOL,
     *,
     options: OpenOptions = ASSUMED,
     progress: Progress = silent,
 ) -> Sweep:
-    """Cross-validate each combination of the values of one or two settings."""
-    with opened(dataset, options) as workspace:
-        labels, protocol, problems = _labels(workspace, protocol, progress)
+    """Cross-validate each combination of the values of one or two settings.
+
+    Args:
+        dataset: The path of a labelled data set, or an open `Workspace`.
+        axes: The values to try, by the name of the setting: `{"troll_passes": [1, 2, 3]}`.
+        settings: The values of all other settings. They default to those adopted for the set.
+        protocol: As for `evaluate`. Its first method is the one that is judged, and without any
+            it is the method that the settings act on.
+        options: Overrides of what is assumed about the data set, such as its format.
+        progress: Called with (stage, done, total). It may raise `Cancelled` to stop.
+
+    Returns:
+        The sweep, whose `best` is the combination with the least error. Pass its `best_settings`
+        to `train`; nothing is adopted for the data set.
+    """
+    with as_workspace(dataset, options) as workspace:
+        labels, protocol, notes = _read_labels(workspace, protocol, progress)
         workspace.source.require_images()
         settings = settings or adopted_settings(workspace)
-    found = sweep(labels, settings, axes, protocol, progress)
-    return replace(found, evaluation=found.evaluation.noting(problems))
-
-
-def _labels(
-    workspace: Workspace, protocol: Protocol, progress: Progress = silent
-) -> tuple[Dataset, Protocol, list[str]]:
-    """The labels, the protocol with the names of all excluded images, and notes on broken files."""
-    problems: list[str] = []
-    labels = workspace.dataset(progress, problems).labelled()
-    if not labels.samples:
-        raise StudioError(problems[0] if problems else f"{workspace.source.root}: has no labels")
-    excluded = images_like([sample.image for sample in labels.samples], protocol.exclude)
-    protocol = replace(protocol, exclude=excluded | set(workspace.marks(MarkKind.EXCLUDED)))
-    notes = [f"Images left out for broken labels: {len(problems)}. {one}" for one in problems[:1]]
-    return labels, protocol, notes
+    result = sweep(labels, settings, axes, protocol, progress)
+    return replace(result, evaluation=result.evaluation.noting(notes))
 
 
 def write_report(
-    dataset: Openable,
+    dataset: PathOrWorkspace,
     result: Evaluation | Sweep,
     path: AnyPath,
     progress: Progress = silent,
     *,
     force: bool = False,
 ) -> None:
-    """JSON if the name ends so, and otherwise HTML. Never over a file of the data set."""
+    """Write the result of `evaluate` or `tune` to a file.
+
+    Args:
+        dataset: The data set that was measured, so that none of its files is overwritten.
+        result: What `evaluate` or `tune` returned.
+        path: The file to write. It is JSON if its name ends in .json, and otherwise one HTML
+            page with tables and plots.
+        progress: Called with (stage, done, total). It may raise `Cancelled` to stop.
+        force: Whether `path` may replace a file that is not an earlier, untouched output.
+    """
     path = Path(path)
     progress("Writing the report", 0, 1)
     content = as_json(result) if path.suffix.lower() == ".json" else as_html(result)
-    with opened(dataset, ASSUMED) as workspace:
+    with as_workspace(dataset, ASSUMED) as workspace:
         write_output(workspace.source, path, content, force)
+
+
+def _read_labels(workspace: Workspace, protocol: Protocol, progress: Progress) -> _EvaluationInput:
+    problems: list[str] = []
+    labels = workspace.dataset(progress, problems).labelled()
+    if not labels.samples:
+        raise StudioError(problems[0] if problems else f"{workspace.source.root}: has no labels")
+    notes = []
+    if problems:
+        notes.append(f"Images left out for broken labels: {len(problems)}. {problems[0]}")
+    excluded = images_like([sample.image for sample in labels.samples], protocol.exclude)
+    excluded |= set(workspace.marks(MarkKind.EXCLUDED))
+    return _EvaluationInput(labels, replace(protocol, exclude=excluded), notes)

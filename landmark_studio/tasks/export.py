@@ -1,4 +1,4 @@
-"""Writing a data set's labels elsewhere, in any format."""
+"""Writing a data set's labels to another place, in any format."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -9,76 +9,39 @@ from landmark_studio.formats.export import format_for
 from landmark_studio.formats.source import OpenOptions, Plan, Source
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress, silent
-from landmark_studio.tasks.arguments import AnyPath, Openable, images_meant, opened
+from landmark_studio.tasks.arguments import (
+    AnyPath,
+    PathOrWorkspace,
+    as_workspace,
+    requested_images,
+)
 from landmark_studio.workspace.outputs.guard import Effects, Output, plan_output
 from landmark_studio.workspace.workspace import ASSUMED
 
 
 @dataclass(frozen=True)
 class Export:
-    """`losses` has a sentence on each thing that the export leaves out.
+    """An export that has been worked out in full: its files, and what it loses and replaces."""
 
-    `effects` tells which files that were there when it was prepared it replaces or removes.
-    """
-
-    plan: Plan
-    losses: tuple[str, ...]
-    unsaved: int  # the images that it has with their unsaved edits
-    output: Output
-    effects: Effects
+    plan: Plan  # the contents of the label files, and the images to copy
+    losses: tuple[str, ...]  # a sentence on each thing that the export leaves out
+    unsaved: int  # how many of its images have unsaved edits, which are exported too
+    output: Output  # does the writing, with the checks that protect other files
+    effects: Effects  # the files that it replaces or removes, as found when it was prepared
 
     @property
     def files(self) -> tuple[Path, ...]:
-        written = [path for path, content in self.plan.files.items() if content is not None]
-        return *written, *self.plan.copies
+        """The paths of the label files and the images that the export writes."""
+        label_files = [path for path, content in self.plan.files.items() if content is not None]
+        return (*label_files, *self.plan.copies)
 
     def write(self, progress: Progress = silent, *, force: bool = False) -> None:
-        """Raises `WouldReplace` if that would replace or remove other labels, unless `force`."""
+        """Write the files. Without `force`, raises `WouldReplace` if other labels would be lost."""
         self.output.write(progress, force=force)
 
 
-def prepare_export(
-    dataset: Openable,
-    out: AnyPath,
-    format: str | None = None,
-    *,
-    origin: float | None = None,
-    options: OpenOptions = ASSUMED,
-    progress: Progress = silent,
-) -> Export:
-    """An export that is not yet written, so that its losses can be told beforehand.
-
-    It has the unsaved edits and no proposals. `origin` is that of the files written.
-    """
-    with opened(dataset, options) as workspace:
-        problems: list[str] = []
-        images, unsaved = images_meant(dataset, workspace.source), set(workspace.unsaved)
-        labels = workspace.dataset(progress, problems, empty=True, only=images)
-        if problems and not labels.labelled().samples:
-            raise StudioError(problems[0])
-        plan, losses = plan_export(
-            labels, Path(out), format, origin, progress, workspace.source.tracks
-        )
-        losses += _not_carried(workspace.source, images)
-        only = images[0] if len(images) < len(workspace.images) else None
-        kind = format_for(Path(out), format).format
-        output = plan_output(workspace.source, Path(out), kind, plan, only)
-        losses += workspace.remarks()
-    losses += (f"Left out: {problem}" for problem in problems)
-    return Export(plan, tuple(losses), len(unsaved.intersection(images)), output, output.effects())
-
-
-def _not_carried(source: Source, images: Sequence[str]) -> Iterator[str]:
-    if len(images) < len(source.images):
-        yield f"Only {images[0]} is exported; name {source.path} for the whole set."
-    if source.extras:
-        yield f"Only landmarks are exported, not the {source.title} set's {source.extras}."
-    if source.category:
-        yield f"Only the category {source.category} is exported; --category chooses another."
-
-
 def export(
-    dataset: Openable,
+    dataset: PathOrWorkspace,
     out: AnyPath,
     format: str | None = None,
     *,
@@ -87,12 +50,72 @@ def export(
     options: OpenOptions = ASSUMED,
     progress: Progress = silent,
 ) -> Export:
-    """Prepare an export and write it. `out` ending in .csv is a point table.
+    """Write the labels to another place, with their unsaved edits and without proposals.
 
-    Other labels or a trainer's configuration there are replaced only with `force`.
+    Args:
+        dataset: The path of a data set, or an open `Workspace`. The path of one image, or of its
+            label file, exports that image alone.
+        out: The file or folder to write.
+        format: The name of the format to write, such as "coco". It may be left out where the
+            suffix of `out` tells it: .csv is a point table.
+        origin: The coordinate that the new files give the centre of the first pixel. By default
+            it is the format's usual one.
+        force: Whether other labels or a trainer's configuration at `out` may be replaced.
+            `restore(out)` takes that back.
+        options: Overrides of what is assumed about the data set, such as its format.
+        progress: Called with (stage, done, total). It may raise `Cancelled` to stop.
+
+    Returns:
+        The export, whose `files` were written, and whose `losses` say what was left out.
     """
     prepared = prepare_export(
         dataset, out, format, origin=origin, options=options, progress=progress
     )
     prepared.write(progress, force=force)
     return prepared
+
+
+def prepare_export(
+    dataset: PathOrWorkspace,
+    out: AnyPath,
+    format: str | None = None,
+    *,
+    origin: float | None = None,
+    options: OpenOptions = ASSUMED,
+    progress: Progress = silent,
+) -> Export:
+    """Work out an export without writing it. The arguments are those of `export`.
+
+    Returns:
+        The export. Look at its `losses` and `effects`, and call its `write()` to go ahead.
+    """
+    out = Path(out)
+    with as_workspace(dataset, options) as workspace:
+        source = workspace.source
+        images = requested_images(dataset, source)
+        unsaved = set(workspace.unsaved).intersection(images)
+        problems: list[str] = []
+        labels = workspace.dataset(progress, problems, empty=True, only=images)
+        if problems and not labels.labelled().samples:
+            raise StudioError(problems[0])
+
+        plan, format_losses = plan_export(labels, out, format, origin, progress, source.tracks)
+        only_image = images[0] if len(images) < len(workspace.images) else None
+        output = plan_output(source, out, format_for(out, format).format, plan, only_image)
+        losses = (
+            *format_losses,
+            *_left_in_source(source, images),
+            *workspace.remarks(),
+            *(f"Left out: {problem}" for problem in problems),
+        )
+    return Export(plan, losses, len(unsaved), output, output.effects())
+
+
+def _left_in_source(source: Source, images: Sequence[str]) -> Iterator[str]:
+    """Yield a sentence on each part of the source that is not exported, whatever the format."""
+    if len(images) < len(source.images):
+        yield f"Only {images[0]} is exported; name {source.path} for the whole set."
+    if source.extras:
+        yield f"Only landmarks are exported, not the {source.title} set's {source.extras}."
+    if source.category:
+        yield f"Only the category {source.category} is exported; --category chooses another."

@@ -1,75 +1,155 @@
-"""What a data set holds, and what is wrong with it."""
+"""Describing what a data set holds, and what is wrong with it.
 
+The description is made of typed dictionaries, since `info --json` prints it as it is. Scripts
+rely on their keys.
+"""
+
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import TypedDict, cast
 
 import numpy as np
 
-from landmark_studio.formats.source import OpenOptions
+from landmark_studio.formats.source import OpenOptions, Source
 from landmark_studio.labels import Instances, State
 from landmark_studio.media.reference import ImageReference
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.parallel import parallel_map
 from landmark_studio.support.progress import Progress, silent
-from landmark_studio.tasks.arguments import Openable, opened
+from landmark_studio.tasks.arguments import PathOrWorkspace, as_workspace
 from landmark_studio.workspace.options import MarkKind
-from landmark_studio.workspace.workspace import ASSUMED
+from landmark_studio.workspace.workspace import ASSUMED, Workspace
 
-VERSION = 1
+VERSION = 1  # of the description's layout
+
+
+class CoordinateFrameInfo(TypedDict):
+    """How the coordinates in the label files relate to the pixels."""
+
+    origin: float  # their coordinate for the centre of the first pixel
+    exif: bool  # whether they refer to the image as its EXIF orientation turns it
+
+
+class SchemeInfo(TypedDict):
+    """The fields of the data set's `Scheme`. Numbers are indices into `names`."""
+
+    title: str
+    names: Sequence[str]
+    edges: Sequence[tuple[int, int]]
+    mirror: Sequence[tuple[int, int]]
+    ruler: tuple[int, int] | None
+    groups: Mapping[str, Sequence[int]]
+
+
+class DatasetCounts(TypedDict):
+    """The size of a data set, with its unsaved edits."""
+
+    images: int
+    labelled_images: int
+    instances: int
+    landmarks: int  # in the scheme
+    visible_points: int
+    occluded_points: int
+    missing_points: int
+    unsaved_images: int
+    excluded_images: int  # from training
+
+
+class DatasetInfo(TypedDict):
+    """The description of a data set that `info` returns."""
+
+    version: int
+    path: str  # of the label file, or the folder of label files
+    format: str  # as `OpenOptions.format` takes it
+    format_title: str
+    category: str | None  # the one in use, if the files hold several schemes
+    frame: CoordinateFrameInfo
+    scheme: SchemeInfo
+    counts: DatasetCounts
+    other_labels: list[str]  # the titles of further label sources in the folder
+    problems: list[str]  # a sentence on each
 
 
 def info(
-    dataset: Openable,
+    dataset: PathOrWorkspace,
     *,
     check_images: bool = False,
     options: OpenOptions = ASSUMED,
     progress: Progress = silent,
-) -> dict[str, Any]:
-    """Format, frame, scheme, counts and problems, as JSON values.
+) -> DatasetInfo:
+    """Read every label file of a data set, and describe it. Nothing is written.
 
-    Every label file is read. Images are decoded only with `check_images`.
+    Args:
+        dataset: The path of a data set, or an open `Workspace`.
+        check_images: Whether to decode every image too, and list those that fail as problems.
+        options: Overrides of what is assumed about the data set, such as its format.
+        progress: Called with (stage, done, total). It may raise `Cancelled` to stop.
+
+    Returns:
+        A dictionary with the format, coordinate frame, scheme, counts and problems, such as
+        `info("faces")["counts"]["images"]`.
     """
-    with opened(dataset, options) as workspace:
-        source, problems = workspace.source, workspace.remarks() + workspace.source.problems()
-        samples = workspace.dataset(progress, problems).samples
-        labels = {sample.image: sample.instances for sample in samples}
-        for image in set(source.images) - labels.keys():  # counting them takes no image
-            with suppress(StudioError):
-                labels[image] = source.read_unplaced(image)
+    with as_workspace(dataset, options) as workspace:
+        source = workspace.source
+        problems = workspace.remarks() + source.problems()
+        labels = _read_labels(workspace, problems, progress)
         if check_images:
-            references = [source.reference(image) for image in source.images]
-            problems += filter(None, parallel_map(_fault, references, "Checking images", progress))
-        states = [one.states for instances in labels.values() for one in instances]
-        points = np.bincount(np.concatenate([np.zeros(0, np.uint8), *states]), minlength=len(State))
-        return {
-            "version": VERSION,
-            "path": str(source.path),
-            "format": source.format,
-            "format_title": source.title,
-            "category": source.category,
-            "frame": {"origin": source.origin, "exif": source.exif},
-            "scheme": source.scheme.to_json(),
-            "counts": {
-                "images": len(source.images),
-                "labelled_images": sum(map(_has_points, labels.values())),
-                "instances": len(states),
-                "landmarks": len(source.scheme),
-                **{f"{state.name.lower()}_points": int(points[state]) for state in reversed(State)},
-                "unsaved_images": len(workspace.unsaved),
-                "excluded_images": len(workspace.marks(MarkKind.EXCLUDED)),
-            },
-            "other_labels": [title for title, _, _ in source.alternatives],
-            "problems": list(dict.fromkeys(problems)),
-        }
+            problems += _image_problems(source, progress)
+        return DatasetInfo(
+            version=VERSION,
+            path=str(source.path),
+            format=source.format,
+            format_title=source.title,
+            category=source.category,
+            frame=CoordinateFrameInfo(origin=source.origin, exif=source.exif),
+            scheme=cast(SchemeInfo, source.scheme.to_json()),
+            counts=_count(workspace, labels),
+            other_labels=[title for title, _, _ in source.alternatives],
+            problems=list(dict.fromkeys(problems)),
+        )
+
+
+def _read_labels(workspace: Workspace, problems: list[str], progress: Progress) -> list[Instances]:
+    """Read the instances of each image, and add what goes wrong to `problems`."""
+    samples = workspace.dataset(progress, problems).samples
+    labels = {sample.image: sample.instances for sample in samples}
+    # Some formats need the image to place their points. Without it they can still be counted.
+    for image in set(workspace.source.images) - labels.keys():
+        with suppress(StudioError):
+            labels[image] = workspace.source.read_unplaced(image)
+    return list(labels.values())
+
+
+def _count(workspace: Workspace, labels: Sequence[Instances]) -> DatasetCounts:
+    states = [instance.states for instances in labels for instance in instances]
+    all_states = np.concatenate(states) if states else np.zeros(0, np.uint8)
+    points_by_state = np.bincount(all_states, minlength=len(State)).tolist()
+    return DatasetCounts(
+        images=len(workspace.source.images),
+        labelled_images=sum(_has_points(instances) for instances in labels),
+        instances=len(states),
+        landmarks=len(workspace.source.scheme),
+        visible_points=points_by_state[State.VISIBLE],
+        occluded_points=points_by_state[State.OCCLUDED],
+        missing_points=points_by_state[State.MISSING],
+        unsaved_images=len(workspace.unsaved),
+        excluded_images=len(workspace.marks(MarkKind.EXCLUDED)),
+    )
 
 
 def _has_points(instances: Instances) -> bool:
-    return any(one.present.any() for one in instances)
+    return any(instance.present.any() for instance in instances)
 
 
-def _fault(image: ImageReference) -> str | None:
+def _image_problems(source: Source, progress: Progress) -> list[str]:
+    references = [source.reference(image) for image in source.images]
+    problems = parallel_map(_decoding_problem, references, "Checking images", progress)
+    return [problem for problem in problems if problem]
+
+
+def _decoding_problem(reference: ImageReference) -> str | None:
     try:
-        image.pixels()
+        reference.pixels()
     except StudioError as error:
         return str(error)
     return None

@@ -1,4 +1,4 @@
-"""Finding the landmarks of every image, into a point table that grows as the work goes on."""
+"""Finding the landmarks in every image, into a point table that grows as the work goes on."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, fields
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
-from typing import TextIO
+from typing import Any, NamedTuple, TextIO, TypedDict
 
 from landmark_studio.formats.point_table import PointWriter
 from landmark_studio.formats.source import OpenOptions, Source
@@ -20,29 +20,36 @@ from landmark_studio.locate import Model, starter_model
 from landmark_studio.media.reference import ImageReference
 from landmark_studio.support.directories import cache_directory, name_for
 from landmark_studio.support.errors import StudioError
-from landmark_studio.support.files import cause_of, remove_file, replace_file, stamp
+from landmark_studio.support.files import cause_of, remove_file, replace_file
 from landmark_studio.support.locks import try_lock
 from landmark_studio.support.parallel import parallel_map
 from landmark_studio.support.progress import Progress, silent, tracked
-from landmark_studio.tasks.arguments import AnyPath, Openable, images_meant, opened
+from landmark_studio.tasks.arguments import (
+    AnyPath,
+    PathOrWorkspace,
+    as_workspace,
+    requested_images,
+)
 from landmark_studio.workspace.outputs.guard import check_output, move_to_output
 from landmark_studio.workspace.workspace import ASSUMED
 
-VERSION = 1
-CHECKPOINT = 1.0  # seconds of work that an interruption may cost
+CHECKPOINT_VERSION = 1
+CHECKPOINT_SECONDS = 1.0  # the most work that an interruption may cost
 
 
 @dataclass
-class Predicted:
-    images: int = 0
-    instances: int = 0
-    missed: list[str] = field(default_factory=list)  # images in which nothing was found
-    unreadable: list[str] = field(default_factory=list)  # a message for each
-    resumed: int = 0  # images that an interrupted run had done
+class PredictReport:
+    """What `predict` has found. The counts include the work of an interrupted run."""
+
+    images: int = 0  # all that were tried
+    instances: int = 0  # the objects that were found
+    missed: list[str] = field(default_factory=list)  # the images in which nothing was found
+    unreadable: list[str] = field(default_factory=list)  # a message for each such image
+    resumed: int = 0  # the images that an interrupted run had done already
 
 
 def predict(
-    dataset: Openable,
+    dataset: PathOrWorkspace,
     out: AnyPath,
     model: Model | AnyPath | None = None,
     method: str | None = None,
@@ -51,35 +58,64 @@ def predict(
     force: bool = False,
     options: OpenOptions = ASSUMED,
     progress: Progress = silent,
-) -> Predicted:
-    """Write what `model`, or else the starter model, finds. Uses all cores, or a Dask cluster.
+) -> PredictReport:
+    """Find the landmarks in every image, on all cores, and write them to a point table.
 
-    Rows go to OUT.partial, which becomes `out` at the end. The same call takes up an
-    interrupted one, provided that the model and the images done so far are unchanged.
+    The data set's labels are neither used nor changed; `apply` brings the table into them.
+
+    Rows go to OUT.partial, which becomes `out` at the end. After an interruption the same call
+    goes on from there, provided that the model and the images done so far are unchanged.
+
+    Args:
+        dataset: The path of a data set, a folder of images or one image, or an open `Workspace`.
+        out: The point table to write.
+        model: A trained model, or the path of its file. The default is the starter face model.
+        method: One of `model.methods`, such as "troll". The default is the most accurate.
+        scheduler: The address of a Dask cluster to run on.
+        force: Whether `out` may replace a file that is not an earlier, untouched output.
+        options: Overrides of what is assumed about the data set, such as its format.
+        progress: Called with (stage, done, total). It may raise `Cancelled` to stop.
+
+    Returns:
+        How many objects were found, and which images had none or could not be read.
     """
     out = Path(out).absolute()
-    with opened(dataset, options) as workspace:
+    with as_workspace(dataset, options) as workspace:
         source = workspace.source
     check_output(source, out, force)
     source.require_images()
     if not isinstance(model, Model):
-        if model is not None and os.path.realpath(model) == os.path.realpath(out):
-            raise StudioError(f"{out}: is the model; choose another name for the output")
-        model = starter_model() if model is None else Model.load(Path(model))
+        model = _load_model(model, out)
     method = method or model.default_method
     if method not in model.methods:
         raise StudioError(f"The model has no method {method!r}; use {', '.join(model.methods)}")
-    with _alone(out):
-        images = images_meant(dataset, source)
-        run = _Run(source, images, out, model, method, _columns(source, images, progress))
-        run.finish(scheduler, progress)
-        move_to_output(source, out, run.partial, force)
-        remove_file(run.checkpoint)
-    return run.tally
+
+    with _locked(out):
+        images = requested_images(dataset, source)
+        columns = _extra_columns(source, images, progress)
+        table = _PartialTable(source, images, out, model, method, columns)
+        table.complete(scheduler, progress)
+        move_to_output(source, out, table.path, force)
+        remove_file(table.checkpoint_file)
+    return table.report
 
 
-class _Run:
-    """A checkpoint in the cache says how much of the partial table is good."""
+class _ImagePrediction(NamedTuple):
+    instances: list[Instance]
+    problem: str | None = None  # why the image could not be read
+
+
+class _Checkpoint(TypedDict):
+    """A JSON file in the cache that says how much of a partial table is good."""
+
+    version: int
+    size: int  # of the good part, in bytes
+    inputs: str  # a hash of the model, the method, and the images that are done
+    tally: dict[str, Any]  # the fields of the `PredictReport` so far
+
+
+class _PartialTable:
+    """The point table while it is being written. It takes up what an interrupted run has left."""
 
     def __init__(
         self,
@@ -88,104 +124,141 @@ class _Run:
         out: Path,
         model: Model,
         method: str,
-        columns: Sequence[str],
+        extra_columns: Sequence[str],
     ) -> None:
-        import joblib
-
-        self.source, self.out, self.model, self.method = source, out, model, method
-        self.images, self.columns = images, columns
-        self.partial = out.with_name(f"{out.name}.partial")
-        self.checkpoint = cache_directory() / f"predict-{name_for(out)}.json"
-        parts = [getattr(model, each.name) for each in fields(model) if each.name != "skipped"]
-        self.inputs = sha256(f"{joblib.hash(parts)} {method} {source.exif} {columns}".encode())
-        self.tally, self.size = Predicted(), 0
+        self.path = out.with_name(f"{out.name}.partial")
+        self.checkpoint_file = cache_directory() / f"predict-{name_for(out)}.json"
+        self.report = PredictReport()
+        self._source = source
+        self._images = images
+        self._model = model
+        self._method = method
+        self._extra_columns = extra_columns
+        job = f"{_model_hash(model)} {method} {source.exif} {extra_columns}"
+        self._inputs_hash = sha256(job.encode())  # each image is added when it is done
+        self._resumed_size = 0
         self._resume()
 
-    def finish(self, scheduler: str | None, progress: Progress) -> None:
-        images = self.images[self.tally.images :]
-        references = [self.source.reference(image) for image in images]
-        work = partial(_locate, self.model, self.method)
-        self.out.parent.mkdir(parents=True, exist_ok=True)
+    def complete(self, scheduler: str | None, progress: Progress) -> None:
+        """Predict the images that are not yet done, and append their rows."""
+        images = self._images[self.report.images :]
+        references = [self._source.reference(image) for image in images]
+        locate = partial(_predict_image, self._model, self._method)
+        predictions = parallel_map(locate, references, "Predicting", progress, scheduler=scheduler)
+        folder = self.path.parent
+        folder.mkdir(parents=True, exist_ok=True)
         with (
-            self.partial.open("a", encoding="utf-8", errors="surrogateescape", newline="") as file,
-            closing(
-                parallel_map(work, references, "Predicting", progress, scheduler=scheduler)
-            ) as found,
+            self.path.open("a", encoding="utf-8", errors="surrogateescape", newline="") as file,
+            closing(predictions),
         ):
-            file.truncate(self.size)
-            writer = PointWriter(
-                file, self.out.parent, self.model.scheme, self.columns, not self.size
-            )
-            due = 0.0
-            for image, outcome in zip(images, found, strict=True):
-                self._write(writer, image, outcome)
-                if time.monotonic() > due or self.tally.images == len(self.images):
-                    self._keep(file)
-                    due = time.monotonic() + CHECKPOINT
-        if self.tally.images and len(self.tally.unreadable) == self.tally.images:
-            remove_file(self.checkpoint)
-            remove_file(self.partial)
-            raise StudioError(self.tally.unreadable[0])
+            file.truncate(self._resumed_size)
+            is_new = self._resumed_size == 0
+            writer = PointWriter(file, folder, self._model.scheme, self._extra_columns, is_new)
+            checkpoint_due = 0.0
+            for image, prediction in zip(images, predictions, strict=True):
+                self._add_image(writer, image, prediction)
+                if time.monotonic() > checkpoint_due or self.report.images == len(self._images):
+                    self._write_checkpoint(file)
+                    checkpoint_due = time.monotonic() + CHECKPOINT_SECONDS
 
-    def _write(self, writer: PointWriter, image: str, outcome: Sequence[Instance] | str) -> None:
-        if isinstance(outcome, str):
-            self.tally.unreadable.append(outcome)
-        elif not outcome:
-            self.tally.missed.append(image)
+        unreadable = self.report.unreadable
+        if unreadable and len(unreadable) == self.report.images:
+            remove_file(self.checkpoint_file)
+            remove_file(self.path)
+            raise StudioError(unreadable[0])
+
+    def _add_image(self, writer: PointWriter, image: str, prediction: _ImagePrediction) -> None:
+        if prediction.problem is not None:
+            self.report.unreadable.append(prediction.problem)
+        elif not prediction.instances:
+            self.report.missed.append(image)
         else:
             cells = {"source": "model"}
-            if "exif" in self.columns:
-                cells["exif"] = self.source.reference(image).exif_word()
-            for number, instance in enumerate(outcome):
-                writer.write_instance(self.source.image_path(image), number, instance, **cells)
-            self.tally.instances += len(outcome)
-        self.tally.images += 1
-        self.inputs.update(self._identity(image))
+            if "exif" in self._extra_columns:
+                cells["exif"] = self._source.reference(image).exif_word()
+            for number, instance in enumerate(prediction.instances):
+                writer.write_instance(self._source.image_path(image), number, instance, **cells)
+            self.report.instances += len(prediction.instances)
+        self.report.images += 1
+        self._inputs_hash.update(self._fingerprint(image))
 
-    def _identity(self, image: str) -> bytes:
-        path = self.source.image_path(image)
-        return ascii((str(path), stamp(path))).encode()
+    def _fingerprint(self, image: str) -> bytes:
+        return ascii(self._source.reference(image).fingerprint()).encode()
 
-    def _keep(self, file: TextIO) -> None:
+    def _write_checkpoint(self, file: TextIO) -> None:
         file.flush()
         os.fsync(file.fileno())
-        size, inputs = os.fstat(file.fileno()).st_size, self.inputs.hexdigest()
-        record = {"version": VERSION, "size": size, "inputs": inputs, "tally": vars(self.tally)}
-        replace_file(self.checkpoint, json.dumps(record).encode())
+        checkpoint = _Checkpoint(
+            version=CHECKPOINT_VERSION,
+            size=os.fstat(file.fileno()).st_size,
+            inputs=self._inputs_hash.hexdigest(),
+            tally=vars(self.report),
+        )
+        replace_file(self.checkpoint_file, json.dumps(checkpoint).encode())
 
     def _resume(self) -> None:
-        if not (self.checkpoint.exists() and self.partial.exists()):
-            return
-        record, inputs = json.loads(self.checkpoint.read_bytes()), self.inputs.copy()
-        if record["version"] == VERSION and record["size"] <= self.partial.stat().st_size:
-            tally = Predicted(**record["tally"])
-            for image in self.images[: tally.images]:
-                inputs.update(self._identity(image))
-            if inputs.hexdigest() == record["inputs"]:
-                tally.resumed = tally.images
-                self.tally, self.size, self.inputs = tally, record["size"], inputs
-                return
-        remove_file(self.checkpoint)
+        if self.checkpoint_file.exists() and self.path.exists():
+            checkpoint = json.loads(self.checkpoint_file.read_bytes())
+            if not self._take_up(checkpoint):
+                remove_file(self.checkpoint_file)
+
+    def _take_up(self, checkpoint: _Checkpoint) -> bool:
+        """Go on from the checkpoint if it belongs to the same job, and return whether it does."""
+        if checkpoint["version"] != CHECKPOINT_VERSION:
+            return False
+        if checkpoint["size"] > self.path.stat().st_size:
+            return False
+        report = PredictReport(**checkpoint["tally"])
+        inputs_hash = self._inputs_hash.copy()
+        for image in self._images[: report.images]:
+            inputs_hash.update(self._fingerprint(image))
+        if inputs_hash.hexdigest() != checkpoint["inputs"]:
+            return False
+        report.resumed = report.images
+        self.report = report
+        self._resumed_size = checkpoint["size"]
+        self._inputs_hash = inputs_hash
+        return True
 
 
-def _columns(source: Source, images: Sequence[str], progress: Progress) -> list[str]:
-    """The further columns. A reader of the table must turn images as the set does."""
-    references = map(source.reference, tracked(images, "Checking orientations", progress))
-    return ["source", *["exif"] * any(reference.ignores_a_turn() for reference in references)]
+def _load_model(path: AnyPath | None, out: Path) -> Model:
+    if path is None:
+        return starter_model()
+    if os.path.realpath(path) == os.path.realpath(out):
+        raise StudioError(f"{out}: is the model; choose another name for the output")
+    return Model.load(Path(path))
 
 
-def _locate(model: Model, method: str, image: ImageReference) -> list[Instance] | str:
-    """The instances found, or why the image cannot be read."""
+def _model_hash(model: Model) -> str:
+    import joblib
+
+    # `skipped` holds messages from the training, and has no effect on predictions.
+    parts = [getattr(model, each.name) for each in fields(model) if each.name != "skipped"]
+    return joblib.hash(parts)
+
+
+def _extra_columns(source: Source, images: Sequence[str], progress: Progress) -> list[str]:
+    """Name the columns that follow the usual ones of a point table."""
+    for image in tracked(images, "Checking orientations", progress):
+        if source.reference(image).ignores_a_turn():
+            return ["source", "exif"]  # so that a reader turns the images as the data set does
+    return ["source"]
+
+
+def _predict_image(model: Model, method: str, reference: ImageReference) -> _ImagePrediction:
     try:
-        pixels = image.pixels()
+        pixels = reference.pixels()
     except StudioError as error:
-        return str(error)
-    return [Instance.of(result.shapes[method]) for result in model.locate(pixels, [method])]
+        return _ImagePrediction([], str(error))
+    results = model.locate(pixels, [method])
+    return _ImagePrediction([Instance.of(result.shapes[method]) for result in results])
 
 
 @contextmanager
-def _alone(out: Path) -> Iterator[None]:
-    if (lock := try_lock(cache_directory() / f"predict-{name_for(out)}.lock")) is None:
+def _locked(out: Path) -> Iterator[None]:
+    """Keep other runs from writing `out`, and turn a system error into a message about it."""
+    lock = try_lock(cache_directory() / f"predict-{name_for(out)}.lock")
+    if lock is None:
         raise StudioError(f"{out}: another run is writing it")
     try:
         with closing(lock):

@@ -5,24 +5,34 @@ from pathlib import Path
 from landmark_studio.formats.source import OpenOptions
 from landmark_studio.media.listing import absolute
 from landmark_studio.support.progress import Progress, silent
-from landmark_studio.tasks.arguments import Openable, opened
+from landmark_studio.tasks.arguments import PathOrWorkspace, as_workspace
 from landmark_studio.workspace.options import Mode
 from landmark_studio.workspace.outputs.replaced import can_restore_output, restore_output
 from landmark_studio.workspace.workspace import ASSUMED, Workspace
 
 
 def restore(
-    dataset: Openable,
+    dataset: PathOrWorkspace,
     *,
     force: bool = False,
     options: OpenOptions = ASSUMED,
     progress: Progress = silent,
 ) -> list[Path]:
-    """Take back the last change to `dataset`, and return its files. Repeat to reach the originals.
+    """Put files back as they were before the last change. Repeat it to reach the originals.
 
-    The change is a save, or an export or other output that had `dataset` as its OUT.
+    The change is a save, which includes `apply`, or an output that replaced files.
+
+    Args:
+        dataset: The path of a data set or an open `Workspace`, or the `out` of such an output.
+        force: Whether to restore a file that another program has changed since. Without it that
+            raises `ChangedSinceSave`.
+        options: Overrides of what is assumed about the data set, such as its format.
+        progress: Called with (stage, done, total). It may raise `Cancelled` to stop.
+
+    Returns:
+        The paths of the files that were put back.
     """
     if not isinstance(dataset, Workspace) and can_restore_output(absolute(dataset)):
         return restore_output(absolute(dataset), progress, force=force)
-    with opened(dataset, options, Mode.FRESH) as workspace:
+    with as_workspace(dataset, options, Mode.FRESH) as workspace:
         return workspace.restore(progress, force=force)

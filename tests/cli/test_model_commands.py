@@ -1,4 +1,6 @@
+import base64
 import csv
+import json
 import shutil
 from importlib.resources import files
 
@@ -79,7 +81,7 @@ def test_predict_goes_on_after_an_interruption_of_the_same_job(
         if (stage, done) == ("Predicting", 3):
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(predicting, "CHECKPOINT", 0)
+    monkeypatch.setattr(predicting, "CHECKPOINT_SECONDS", 0)
     out, whole = tmp_path / "out.csv", tmp_path / "whole.csv"
     with pytest.raises(KeyboardInterrupt):
         studio.predict(faces, out, model, "troll", progress=interrupt)
@@ -89,6 +91,30 @@ def test_predict_goes_on_after_an_interruption_of_the_same_job(
     assert studio.predict(faces, out, model, method).resumed == resumed
     studio.predict(faces, whole, model, method)
     assert out.read_bytes() == whole.read_bytes() and len(contents(tmp_path)) == 2
+
+
+@pytest.mark.parametrize(("is_changed", "resumed"), [(False, 1), (True, 0)])
+def test_predict_starts_again_if_an_embedded_image_has_changed(
+    faces, model, tmp_path, is_changed, resumed
+):
+    def embed(name, image):
+        data = base64.b64encode((faces / image).read_bytes()).decode()
+        shapes = [{"label": "a", "points": [[1, 2]], "shape_type": "point"}]
+        content = {"shapes": shapes, "imagePath": f"{name}.png", "imageData": data}
+        (folder / f"{name}.json").write_text(json.dumps(content))
+
+    def interrupt(stage, done, total):
+        if (stage, done) == ("Predicting", 1):
+            raise KeyboardInterrupt
+
+    (folder := tmp_path / "labelme").mkdir()
+    embed("a", "0.png")
+    embed("b", "1.png")
+    with pytest.raises(KeyboardInterrupt):
+        studio.predict(folder, tmp_path / "out.csv", model, "mlll", progress=interrupt)
+    if is_changed:
+        embed("a", "5.png")
+    assert studio.predict(folder, tmp_path / "out.csv", model, "mlll").resumed == resumed
 
 
 @pytest.mark.parametrize(

@@ -1,103 +1,170 @@
-"""Which instance a number in a point table's `instance` column stands for.
+"""Working out which instance a number in a point table's `instance` column stands for.
 
-It may count an image's instances as the file has them, or as an export does, which includes unsaved
-edits, or it may be a number that the file itself gives. One is never taken for another.
+There are up to three numberings of an image's instances. A table may count them as the label file
+has them. It may count them as an export does, which includes a window's unsaved edits. Or it may
+use numbers that the label file itself gives. One numbering is never taken for another: where they
+disagree and the table does not show which it uses, the table is refused.
 """
+
+from __future__ import annotations
 
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
-from landmark_studio.labels import Instance, Instances
+from landmark_studio.labels import Instance, Instances, Points
 from landmark_studio.workspace.workspace import Workspace
 
 TABLE_ROUNDING = 1e-6  # pixels; a table has six decimals
 
-Targets = dict[int, int | None]
-"""By number, the key of an instance, or None for a new one."""
+KeysByNumber = dict[int, int | None]
+"""For each number in the table, the key of the instance that it means, or None for a new one."""
 
 
-class InDoubt(Exception):
+class AmbiguousNumbers(Exception):
+    """It is not clear which instances these numbers of a table stand for."""
+
     def __init__(self, numbers: Collection[int], cause: str) -> None:
-        self.numbers, self.cause = numbers, cause
+        self.numbers = numbers
+        self.cause = cause
+
+
+def same_positions(points: Points, table_points: Points) -> NDArray[np.bool_]:
+    """Tell for each of (..., n, 2) points whether a table gives it the position that it has."""
+    is_close = np.abs(points - table_points) <= TABLE_ROUNDING
+    return is_close[..., 0] & is_close[..., 1]
 
 
 @dataclass(frozen=True)
 class Numberings:
-    """The ways in which one image's instances can be counted."""
+    """The instances of one image, and the ways in which a table may have numbered them."""
 
     instances: Instances
-    as_exported: Sequence[int]  # keys
-    own: Mapping[int, int] | None  # keys by the file's own numbers
+    exported_keys: Sequence[int]  # in the order in which an export lists the instances
+    keys_by_own_number: Mapping[int, int] | None  # if the label file numbers its instances
 
     @classmethod
-    def of(cls, workspace: Workspace, image: str) -> "Numberings":
-        keys = [one.key for one in workspace.saved_instances(image)]
-        numbers = workspace.source.own_numbers(image)
-        own = dict(zip(numbers, keys, strict=True)) if numbers else None
-        return cls(workspace.instances(image), workspace.keys_as_exported(image), own)
+    def of(cls, workspace: Workspace, image: str) -> Numberings:
+        saved_keys = [instance.key for instance in workspace.saved_instances(image)]
+        keys_by_own_number = None
+        if own_numbers := workspace.source.own_numbers(image):
+            keys_by_own_number = dict(zip(own_numbers, saved_keys, strict=True))
+        exported_keys = workspace.keys_as_exported(image)
+        return cls(workspace.instances(image), exported_keys, keys_by_own_number)
 
-    def targets(self, given: Mapping[int, Instance]) -> Targets:
-        """For the points `given` under each number. A track says it outright."""
-        tracks = [one.track for one in self.instances]
-        by_track: Targets = {}
-        for number, one in given.items():
-            if one.track and one.track not in tracks:
-                by_track[number] = None
-            elif one.track and tracks.count(one.track) == 1:
-                by_track[number] = self.instances[tracks.index(one.track)].key
-        rest = {number: one for number, one in given.items() if number not in by_track}
-        targets = by_track | (self._by_number(rest) if rest else {})
-        names = {n: given[n].track if key is None else key for n, key in targets.items()}
-        counts = Counter(name for name in names.values() if name is not None)
-        if twice := [
-            number for number, name in names.items() if name is not None and counts[name] > 1
-        ]:
-            raise InDoubt(twice, "they stand for one and the same instance")
-        return targets
+    @property
+    def keys(self) -> list[int]:
+        return [instance.key for instance in self.instances]
 
-    def _by_number(self, given: Mapping[int, Instance]) -> Targets:
-        """Where the ways differ, the points that the table leaves as they are decide."""
-        agreeing = self._agreeing(given)
-        ways = self._ways(given)
-        if not ways:
+    @property
+    def export_counts_alike(self) -> bool:
+        """Whether an export lists just these instances, in the same order."""
+        return self.exported_keys == self.keys
+
+    def resolve(self, given: Mapping[int, Instance]) -> KeysByNumber:
+        """Find the instance for each number, from the points and track `given` under it.
+
+        Raises `AmbiguousNumbers` if that cannot be told for certain.
+        """
+        keys = self._resolve_by_track(given)
+        rest = {number: instance for number, instance in given.items() if number not in keys}
+        if rest:
+            keys |= self._resolve_by_number(rest)
+        _require_distinct(keys, given)
+        return keys
+
+    def _resolve_by_track(self, given: Mapping[int, Instance]) -> KeysByNumber:
+        """Resolve the numbers whose track is new to the image, or names just one instance."""
+        tracks = [instance.track for instance in self.instances]
+        keys: KeysByNumber = {}
+        for number, instance in given.items():
+            if not instance.track:
+                continue
+            if instance.track not in tracks:
+                keys[number] = None
+            elif tracks.count(instance.track) == 1:
+                keys[number] = self.instances[tracks.index(instance.track)].key
+        return keys
+
+    def _resolve_by_number(self, given: Mapping[int, Instance]) -> KeysByNumber:
+        """Take the numbering under which the table leaves most points where they are."""
+        candidates = self._possible_numberings(given)
+        if not candidates:
             last = max(given)
-            raise InDoubt([last], f"there is no instance {last}; the next is {len(self.instances)}")
-        scores = [sum(agreeing[n].get(key, 0) for n, key in way.items()) for way in ways]
-        best = [way for way, score in zip(ways, scores, strict=True) if score == max(scores)]
-        if differing := [n for n in given if len({way[n] for way in best}) > 1]:
-            cause = "the set numbers this image's instances otherwise than an export does"
-            if self.as_exported != [one.key for one in self.instances]:
-                cause = "unsaved edits in the window change how this image's instances count"
-            raise InDoubt(differing, f"{cause}; add a row with an unchanged point of each")
+            cause = f"there is no instance {last}; the next is {len(self.instances)}"
+            raise AmbiguousNumbers([last], cause)
+        unchanged = {number: self._unchanged_points(one) for number, one in given.items()}
+
+        def score(numbering: KeysByNumber) -> int:
+            return sum(unchanged[number].get(key, 0) for number, key in numbering.items())
+
+        best_score = max(map(score, candidates))
+        best = [numbering for numbering in candidates if score(numbering) == best_score]
+        self._require_agreement(best)
+
         for number, key in best[0].items():
-            most = max(agreeing[number].values(), default=0)
-            if most > agreeing[number].get(key, 0) and 2 * most > given[number].present.sum():
+            most_unchanged = max(unchanged[number].values(), default=0)
+            another_fits_better = most_unchanged > unchanged[number].get(key, 0)
+            if another_fits_better and most_unchanged > given[number].present.sum() / 2:
                 cause = "their points are those of another instance, so the numbers are out of date"
-                raise InDoubt([number], cause)
+                raise AmbiguousNumbers([number], cause)
         return best[0]
 
-    def _ways(self, numbers: Collection[int]) -> list[Targets]:
-        """Those that have a place for all the numbers."""
-        keys = [one.key for one in self.instances]
-        present, ways = set(keys), list[Targets]()
-        for listed in keys, self.as_exported:
-            beyond = sorted(number for number in numbers if number >= len(listed))
-            if beyond == list(range(len(listed), len(listed) + len(beyond))):
-                found = {n: key for n, key in enumerate(listed) if key in present}
-                ways.append({number: found.get(number) for number in numbers})
-        if self.own and list(self.own) != list(range(len(self.own))):
-            ways.append({number: self.own.get(number) for number in numbers})
-        return ways
+    def _possible_numberings(self, numbers: Collection[int]) -> list[KeysByNumber]:
+        """Read the numbers under each numbering that has room for them all."""
+        keys = self.keys
+        existing = set(keys)
+        candidates: list[KeysByNumber] = []
+        for order in (keys, self.exported_keys):
+            if _continues_without_gap(numbers, len(order)):
+                key_at = {place: key for place, key in enumerate(order) if key in existing}
+                candidates.append({number: key_at.get(number) for number in numbers})
+        own = self.keys_by_own_number
+        if own and list(own) != list(range(len(own))):
+            candidates.append({number: own.get(number) for number in numbers})
+        return candidates
 
-    def _agreeing(self, given: Mapping[int, Instance]) -> dict[int, dict[int | None, int]]:
-        """By number and key, how many of the given points that instance has already."""
+    def _unchanged_points(self, given: Instance) -> dict[int | None, int]:
+        """Count, by key, how many of the given points each instance has already, if it has any."""
         if not self.instances:
-            return {number: {} for number in given}
-        points, counts = np.array([one.points for one in self.instances]), {}
-        for number, one in given.items():
-            same = (np.abs(points - one.points) <= TABLE_ROUNDING).all(axis=2).sum(axis=1)
-            counts[number] = {self.instances[at].key: int(same[at]) for at in np.flatnonzero(same)}
-        return counts  # type: ignore[return-value]
+            return {}
+        counts = same_positions(self._all_points, given.points).sum(axis=1)
+        return {self.instances[place].key: int(counts[place]) for place in np.flatnonzero(counts)}
+
+    @cached_property
+    def _all_points(self) -> Points:
+        return np.array([instance.points for instance in self.instances])
+
+    def _require_agreement(self, numberings: Sequence[KeysByNumber]) -> None:
+        first, *others = numberings
+        disputed = [n for n, key in first.items() if any(other[n] != key for other in others)]
+        if not disputed:
+            return
+        if self.export_counts_alike:
+            cause = "the set numbers this image's instances otherwise than an export does"
+        else:
+            cause = "unsaved edits in the window change how this image's instances count"
+        raise AmbiguousNumbers(disputed, f"{cause}; add a row with an unchanged point of each")
+
+
+def _continues_without_gap(numbers: Collection[int], count: int) -> bool:
+    """Whether the numbers beyond `count` existing instances are just the next ones in turn."""
+    new_numbers = sorted(number for number in numbers if number >= count)
+    return new_numbers == list(range(count, count + len(new_numbers)))
+
+
+def _require_distinct(keys: KeysByNumber, given: Mapping[int, Instance]) -> None:
+    """Refuse two numbers that mean one existing instance, or one new individual."""
+    identities: dict[int, int | str] = {}
+    for number, key in keys.items():
+        identity = given[number].track if key is None else key
+        if identity is not None:
+            identities[number] = identity
+    counts = Counter(identities.values())
+    repeated = [number for number, identity in identities.items() if counts[identity] > 1]
+    if repeated:
+        raise AmbiguousNumbers(repeated, "they stand for one and the same instance")

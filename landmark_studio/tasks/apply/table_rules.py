@@ -1,7 +1,17 @@
-"""What the rows of a point table do to the instances of one image."""
+"""What the rows of a point table do to the instances of one image.
+
+There are three kinds of row:
+
+- An ordinary row sets a point of the instance that its number stands for.
+- A predicted row, whose `source` is `model`, finds its instance by position, and only fills a gap.
+- A row of an audit's table sets its proposal, unless the label has changed since the audit.
+
+With `replace`, predictions and proposals overrule the labels.
+"""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from enum import StrEnum
 from pathlib import Path
 
 import numpy as np
@@ -11,168 +21,197 @@ from landmark_studio.formats.source import Source
 from landmark_studio.labels import Author, Instance, Instances, State
 from landmark_studio.labels.differences import by_key, taking
 from landmark_studio.labels.matching import match_shapes
-from landmark_studio.support.errors import StudioError
-from landmark_studio.tasks.apply.numbering import TABLE_ROUNDING, InDoubt, Numberings, Targets
+from landmark_studio.tasks.apply.numbering import (
+    AmbiguousNumbers,
+    KeysByNumber,
+    Numberings,
+    same_positions,
+)
+from landmark_studio.tasks.apply.rows import RowReader, TableInstance, is_predicted
 
-STALE = 0.51  # pixels between a label and an audit's record of it, which may have been rounded
+AUDIT_ROUNDING = 0.51  # pixels that a save may have moved a label since the audit saw it
+_PROPOSAL_COLUMNS = ("proposed_x", "proposed_y")
 
-_KEPT = "predicted points left as labelled; --replace takes them"
-_UNMATCHED = "predicted instances match no label in a labelled image; --replace adds them"
-_STALE = "proposals are for labels that have changed since the audit; --replace takes them"
-_WAITING = "predicted instances could belong to any of several records without points"
-_NAMELESS = "predicted instances name no individual; add a column track"
 
-_Given = dict[int, tuple[Instance, list[int], PointRow]]
-"""By number: the points given, their indices, and a row to name in a message."""
+class SkipReason(StrEnum):
+    """Why rows were passed over. In a message, each value follows a count."""
+
+    LABELLED = "predicted points left as labelled; --replace takes them"
+    UNMATCHED = "predicted instances match no label in a labelled image; --replace adds them"
+    STALE = "proposals are for labels that have changed since the audit; --replace takes them"
+    AMBIGUOUS = "predicted instances could belong to any of several records without points"
+    NO_TRACK = "predicted instances name no individual; add a column track"
 
 
 class TableRules:
+    """Applies one table image by image, and counts what it passes over.
+
+    `proposed` says that the table is an audit's, and that its proposals are to be taken.
+    """
+
     def __init__(self, table: Path, source: Source, proposed: bool, replace: bool) -> None:
-        self.table, self.source, self.scheme = table, source, source.scheme
-        self.proposed, self.replace = proposed, replace
-        self._indices = {name: index for index, name in enumerate(self.scheme.names)}
-        # A spreadsheet drops the leading zeros of names that are numbers.
-        self._numbers = {int(name): i for name, i in self._indices.items() if name.isdecimal()}
-        self._skipped = Counter[str]()
+        self._reader = RowReader(table, source)
+        self._source = source
+        self._proposed = proposed
+        self._replace = replace
+        self._skipped: Counter[SkipReason] = Counter()
 
     def applied(self, numberings: Numberings, rows: Sequence[PointRow]) -> Instances:
-        old = numberings.instances
-        if self.proposed:
-            placed = [new for row in rows if (new := self._proposal(numberings, row))]
-            keys: Targets = {number: one.key for number, one in enumerate(old)}
-            return self._by_number(old, self._instances(placed), keys)
-        given = self._instances([row for row in rows if not _is_predicted(row)])
-        try:
-            targets = numberings.targets({number: each[0] for number, each in given.items()})
-        except InDoubt as doubt:
-            named = [row for row in rows if row.instance in doubt.numbers]
-            raise self._refusal(named, doubt.cause) from None
-        instances = self._by_number(old, given, targets)
-        unnamed = [n for n in given if targets[n] is None and not given[n][0].track]
-        if unnamed and len(self._free_tracks(instances)) > 1:
-            cause = f"add a column track that says which of {', '.join(self.source.tracks)} it is"
-            raise self._refusal([row for row in rows if row.instance in unnamed], cause)
-        return self._by_position(instances, list(filter(_is_predicted, rows)))
+        """Return an image's instances as its rows leave them."""
+        if self._proposed:
+            return self._apply_proposals(numberings, rows)
+        instances = self._apply_ordinary_rows(numberings, rows)
+        return self._apply_predictions(instances, [row for row in rows if is_predicted(row)])
 
     def skipped(self) -> list[str]:
-        return [f"{count:,} {why}" for why, count in self._skipped.items() if count]
+        """Return a sentence for each reason why rows were passed over so far."""
+        return [f"{count:,} {reason}" for reason, count in self._skipped.items() if count]
 
-    def _by_number(self, old: Instances, given: _Given, targets: Targets) -> Instances:
-        instances = by_key(old)
-        for number, (points, listed, _) in given.items():
-            key = targets[number]
-            was = points.marked(listed, State.MISSING) if key is None else instances[key]
-            same = (np.abs(points.points - was.points) <= TABLE_ROUNDING).all(axis=1)
-            points = taking(points, same, was).marked(same, points.states[same])  # type: ignore[arg-type]
-            instances[was.key] = taking(was, listed, points)
-        return tuple(instances.values())
-
-    def _free_tracks(self, instances: Instances) -> set[str]:
-        return set(self.source.tracks) - {one.track for one in instances}
-
-    def _by_position(self, old: Instances, rows: Sequence[PointRow]) -> Instances:
-        found = [instance for instance, _, _ in self._instances(rows).values()]
-        matches = match_shapes([one.points for one in old], [one.points for one in found])
-        spare = [number for number in range(len(found)) if number not in matches]
-        waiting, instances = sum(not one.present.any() for one in old), []
-        if spare and waiting and (waiting, len(spare)) != (1, 1):
-            self._skipped[_WAITING] += len(spare)
-            spare = []
-        for was, match in zip(old, matches, strict=True):
-            if spare and not was.present.any():
-                match = spare.pop()
-            if match is not None:
-                taken = found[match].present & (self.replace | ~was.present)
-                self._skipped[_KEPT] += int((found[match].present & ~taken).sum())
-                was = was.placed(taken, found[match].points[taken], Author.ACCEPTED)
-            instances.append(was)
-        # What the labeller passed over is as likely a false find as a gap.
-        if self.replace or not any(one.present.any() for one in old):
-            added = [found[number] for number in spare]
-            if len(self._free_tracks((*old, *added))) > 1:
-                self._skipped[_NAMELESS] += sum(not one.track for one in added)
-                added = [one for one in added if one.track]
-            return *instances, *added
-        self._skipped[_UNMATCHED] += len(spare)
-        return tuple(instances)
-
-    def _proposal(self, numberings: Numberings, row: PointRow) -> PointRow | None:
-        """The row with its proposal in place of its label."""
-        if not {"proposed_x", "proposed_y"} <= row.extra.keys():
-            raise self._error(row, "--proposed needs the columns proposed_x and proposed_y")
-        cells = [row.extra[name].replace(",", ".") for name in ("proposed_x", "proposed_y")]
+    def _apply_ordinary_rows(self, numberings: Numberings, rows: Sequence[PointRow]) -> Instances:
+        given = self._reader.instances([row for row in rows if not is_predicted(row)], Author.USER)
         try:
-            x, y = (float(cell) for cell in cells) if any(cells) else (np.nan, np.nan)
-        except ValueError:
-            raise self._error(row, "proposed_x or proposed_y is not a number") from None
-        if not np.isfinite([x, y]).all():
-            return None
-        index, old = self._index(row), numberings.instances
-        # The label's position finds its instance even if others have come or gone since.
-        numbers = sorted(range(len(old)), key=lambda number: number != row.instance)
-        for number in numbers:
-            at = old[number].points[index]
-            if np.allclose(at, (row.x, row.y), rtol=0, atol=STALE, equal_nan=True):
-                return row._replace(instance=number, x=x, y=y, state=_placed(old[number], index))
-        if self.replace:
-            # Only where the number and the nearest label agree on the instance.
-            gaps = [np.hypot(*(one.points[index] - (row.x, row.y))) for one in old]
-            is_counted = numberings.as_exported == [one.key for one in old]
-            if (
-                not is_counted
-                or row.instance >= len(old)
-                or np.less(gaps, gaps[row.instance]).any()
-            ):
-                raise self._refusal([row], "the image's instances have changed since the audit")
-            return row._replace(x=x, y=y, state=row.state or State.VISIBLE)
-        self._skipped[_STALE] += 1
-        return None
+            keys = numberings.resolve({number: each.instance for number, each in given.items()})
+        except AmbiguousNumbers as doubt:
+            doubtful_rows = [row for row in rows if row.instance in doubt.numbers]
+            raise self._reader.image_error(doubtful_rows, doubt.cause) from None
+        instances = _with_given_points(numberings.instances, given, keys)
 
-    def _instances(self, rows: Sequence[PointRow]) -> _Given:
-        groups: dict[int, dict[int, PointRow]] = {}
+        new_numbers = [number for number in given if keys[number] is None]
+        without_track = [number for number in new_numbers if not given[number].instance.track]
+        if without_track and self._has_choice_of_tracks(instances):
+            cause = f"add a column track that says which of {', '.join(self._source.tracks)} it is"
+            doubtful_rows = [row for row in rows if row.instance in without_track]
+            raise self._reader.image_error(doubtful_rows, cause)
+        return instances
+
+    def _has_choice_of_tracks(self, instances: Instances) -> bool:
+        """Whether an instance without a track could be any of several of the set's individuals."""
+        free_tracks = set(self._source.tracks) - {instance.track for instance in instances}
+        return len(free_tracks) > 1
+
+    def _apply_predictions(self, old: Instances, rows: Sequence[PointRow]) -> Instances:
+        given = self._reader.instances(rows, Author.ACCEPTED)
+        predicted = [each.instance for each in given.values()]
+        matches = match_shapes([one.points for one in old], [one.points for one in predicted])
+        unmatched = [one for number, one in enumerate(predicted) if number not in matches]
+
+        # An instance without points has no position to match by, so it gets a prediction only
+        # where there is just one of each.
+        empty_count = sum(not instance.present.any() for instance in old)
+        if unmatched and empty_count and (empty_count > 1 or len(unmatched) > 1):
+            self._skipped[SkipReason.AMBIGUOUS] += len(unmatched)
+            unmatched = []
+
+        instances = []
+        for instance, match in zip(old, matches, strict=True):
+            if unmatched and not instance.present.any():
+                instance = self._with_prediction(instance, unmatched.pop())
+            elif match is not None:
+                instance = self._with_prediction(instance, predicted[match])
+            instances.append(instance)
+        return (*instances, *self._predictions_to_add(old, unmatched))
+
+    def _with_prediction(self, instance: Instance, prediction: Instance) -> Instance:
+        is_taken = prediction.present
+        if not self._replace:
+            is_taken = prediction.present & ~instance.present
+        self._skipped[SkipReason.LABELLED] += int((prediction.present & ~is_taken).sum())
+        return instance.placed(is_taken, prediction.points[is_taken], Author.ACCEPTED)
+
+    def _predictions_to_add(self, old: Instances, unmatched: list[Instance]) -> list[Instance]:
+        """Choose which of the predictions that match no label become new instances."""
+        # In a labelled image, what the labeller passed over is as likely a false find as a gap.
+        if not self._replace and any(instance.present.any() for instance in old):
+            self._skipped[SkipReason.UNMATCHED] += len(unmatched)
+            return []
+        if self._has_choice_of_tracks((*old, *unmatched)):
+            with_track = [instance for instance in unmatched if instance.track]
+            self._skipped[SkipReason.NO_TRACK] += len(unmatched) - len(with_track)
+            return with_track
+        return unmatched
+
+    def _apply_proposals(self, numberings: Numberings, rows: Sequence[PointRow]) -> Instances:
+        proposal_rows = []
         for row in rows:
-            first = groups.setdefault(row.instance, {}).setdefault(self._index(row), row)
-            if first is not row and repr(first[4:7]) != repr(row[4:7]):
-                raise self._error(row, f"line {first.line} gives the same point differently")
-        result = {}
-        for number, group in sorted(groups.items()):
-            values, listed = np.zeros((len(self.scheme), 3)), list(group)
-            values[listed] = [(row.x, row.y, row.state) for row in group.values()]
-            row = group[listed[0]]
-            author = Author.ACCEPTED if self.proposed or _is_predicted(row) else Author.USER
-            tracks = {each.extra.get("track") for each in group.values()} - {None, ""}
-            if len(tracks) > 1:
-                raise self._refusal(list(group.values()), "one instance has several tracks")
-            track = tracks.pop() if tracks and self.source.holds_tracks else None
-            if track and self.source.tracks and track not in self.source.tracks:
-                raise self._error(row, f"the set has no individual {track!r}")
-            instance = Instance.of(values[:, :2], values[:, 2], author, track=track)
-            result[number] = instance, listed, row
-        return result
+            proposal_row = self._as_proposal_row(row, numberings)
+            if proposal_row is not None:
+                proposal_rows.append(proposal_row)
+        given = self._reader.instances(proposal_rows, Author.ACCEPTED)
+        return _with_given_points(numberings.instances, given, dict(enumerate(numberings.keys)))
 
-    def _index(self, row: PointRow) -> int:
-        name = row.landmark
-        if name in self._indices:
-            return self._indices[name]
-        if name.isdecimal() and int(name) in self._numbers and not _is_predicted(row):
-            return self._numbers[int(name)]
-        if not name and row.index is not None and row.index < len(self.scheme):
-            return row.index
-        cause = f"{self.scheme.title} has no landmark {name or row.index!r}"
-        raise self._error(row, f"{cause}, so the table is of another scheme")
+    def _as_proposal_row(self, row: PointRow, numberings: Numberings) -> PointRow | None:
+        """Rewrite an audit's row to hold its proposal and its instance's present number.
 
-    def _refusal(self, rows: Sequence[PointRow], cause: str) -> StudioError:
-        lines = ", ".join(str(row.line) for row in rows[:8]) + (" and more" if rows[8:] else "")
-        word = "lines" if rows[1:] else "line"
-        return StudioError(f"{self.table}, {word} {lines}: in {rows[0].image.name}, {cause}")
+        Return None if the row proposes nothing, or is passed over.
+        """
+        position = self._proposed_position(row)
+        if position is None:
+            return None
+        x, y = position
+        index = self._reader.landmark_index(row)
+        number = _instance_at_label(row, index, numberings.instances)
+        if number is not None:
+            state = State(numberings.instances[number].states[index])
+            return row._replace(instance=number, x=x, y=y, state=_state_once_placed(state))
+        if not self._replace:
+            self._skipped[SkipReason.STALE] += 1
+            return None
+        if not _number_still_holds(row, index, numberings):
+            cause = "the image's instances have changed since the audit"
+            raise self._reader.image_error([row], cause)
+        return row._replace(x=x, y=y, state=_state_once_placed(row.state))
 
-    def _error(self, row: PointRow, cause: str) -> StudioError:
-        return StudioError(f"{self.table}, line {row.line}: {cause}")
-
-
-def _is_predicted(row: PointRow) -> bool:
-    return row.extra.get("source", "").lower() == "model"
+    def _proposed_position(self, row: PointRow) -> tuple[float, float] | None:
+        if any(column not in row.extra for column in _PROPOSAL_COLUMNS):
+            raise self._reader.error(row, "--proposed needs the columns proposed_x and proposed_y")
+        cells = [row.extra[column].replace(",", ".") for column in _PROPOSAL_COLUMNS]
+        if not any(cells):
+            return None
+        try:
+            x, y = map(float, cells)
+        except ValueError:
+            raise self._reader.error(row, "proposed_x or proposed_y is not a number") from None
+        return (x, y) if np.isfinite([x, y]).all() else None
 
 
-def _placed(instance: Instance, index: int) -> State:
-    return State(instance.states[index]) or State.VISIBLE
+def _with_given_points(
+    old: Instances, given: Mapping[int, TableInstance], keys: KeysByNumber
+) -> Instances:
+    """Set the points that the table lists, and add the instances that are new."""
+    instances = by_key(old)
+    for number, (new, listed) in given.items():
+        key = keys[number]
+        before = new.marked(listed, State.MISSING) if key is None else instances[key]
+        # A point that the table has merely rounded keeps its exact position and its author.
+        is_same = same_positions(before.points, new.points)
+        exact = taking(new, is_same, before)
+        after = Instance.of(exact.points, new.states, exact.authors)
+        instances[before.key] = taking(before, listed, after)
+    return tuple(instances.values())
+
+
+def _instance_at_label(row: PointRow, index: int, instances: Instances) -> int | None:
+    """Find the number of the instance whose landmark `index` is where the audit saw it.
+
+    That works even if other instances have come or gone since. The row's own number is tried first.
+    """
+    numbers = sorted(range(len(instances)), key=lambda number: number != row.instance)
+    for number in numbers:
+        position = instances[number].points[index]
+        if np.allclose(position, (row.x, row.y), rtol=0, atol=AUDIT_ROUNDING, equal_nan=True):
+            return number
+    return None
+
+
+def _number_still_holds(row: PointRow, index: int, numberings: Numberings) -> bool:
+    """Whether the row's number and the nearest label agree on which instance the row means."""
+    instances = numberings.instances
+    if not numberings.export_counts_alike or row.instance >= len(instances):
+        return False
+    distances = [np.hypot(*(one.points[index] - (row.x, row.y))) for one in instances]
+    return not np.less(distances, distances[row.instance]).any()
+
+
+def _state_once_placed(state: State) -> State:
+    """A missing point that gets a position is visible. An occluded one stays occluded."""
+    return State.VISIBLE if state == State.MISSING else state

@@ -1,0 +1,62 @@
+# The public names of the package. `__init__.py` reads this file to import them on first use, so
+# a line here is all that a new export needs. `X as X` tells type checkers that X is exported.
+
+from landmark_studio.analysis.audit.report import Audit as Audit
+from landmark_studio.analysis.audit.report import Finding as Finding
+from landmark_studio.analysis.audit.report import Suspect as Suspect
+from landmark_studio.analysis.evaluation.evaluate import Protocol as Protocol
+from landmark_studio.analysis.evaluation.scores import Evaluation as Evaluation
+from landmark_studio.analysis.evaluation.scores import Measure as Measure
+from landmark_studio.analysis.evaluation.tune import Sweep as Sweep
+from landmark_studio.formats import AmbiguousLabels as AmbiguousLabels
+from landmark_studio.formats import OpenOptions as OpenOptions
+from landmark_studio.formats.source import SchemeChanged as SchemeChanged
+from landmark_studio.formats.table_layout import TableLayout as TableLayout
+from landmark_studio.labels import Author as Author
+from landmark_studio.labels import Dataset as Dataset
+from landmark_studio.labels import Edit as Edit
+from landmark_studio.labels import Instance as Instance
+from landmark_studio.labels import Sample as Sample
+from landmark_studio.labels import Scheme as Scheme
+from landmark_studio.labels import State as State
+from landmark_studio.labels import builtin_scheme as builtin_scheme
+from landmark_studio.locate import METHODS as METHODS
+from landmark_studio.locate import Model as Model
+from landmark_studio.locate import Result as Result
+from landmark_studio.locate import Settings as Settings
+from landmark_studio.locate import preset as preset
+from landmark_studio.locate import starter_model as starter_model
+from landmark_studio.media.images import read_image as read_image
+from landmark_studio.support.errors import Cancelled as Cancelled
+from landmark_studio.support.errors import StudioError as StudioError
+from landmark_studio.support.progress import Progress as Progress
+from landmark_studio.tasks.apply.task import ApplyReport as ApplyReport
+from landmark_studio.tasks.apply.task import apply as apply
+from landmark_studio.tasks.audit import audit as audit
+from landmark_studio.tasks.crops import Cropped as Cropped
+from landmark_studio.tasks.crops import export_crops as export_crops
+from landmark_studio.tasks.evaluate import evaluate as evaluate
+from landmark_studio.tasks.evaluate import tune as tune
+from landmark_studio.tasks.evaluate import write_report as write_report
+from landmark_studio.tasks.export import Export as Export
+from landmark_studio.tasks.export import export as export
+from landmark_studio.tasks.export import prepare_export as prepare_export
+from landmark_studio.tasks.history import export_history as export_history
+from landmark_studio.tasks.info import DatasetInfo as DatasetInfo
+from landmark_studio.tasks.info import info as info
+from landmark_studio.tasks.predict import PredictReport as PredictReport
+from landmark_studio.tasks.predict import predict as predict
+from landmark_studio.tasks.restore import restore as restore
+from landmark_studio.tasks.stranded import export_stranded as export_stranded
+from landmark_studio.tasks.train import train as train
+from landmark_studio.workspace import ChangedSinceSave as ChangedSinceSave
+from landmark_studio.workspace import Conflict as Conflict
+from landmark_studio.workspace import Conflicts as Conflicts
+from landmark_studio.workspace import Correction as Correction
+from landmark_studio.workspace import SaveReport as SaveReport
+from landmark_studio.workspace import Workspace as Workspace
+from landmark_studio.workspace.options import MarkKind as MarkKind
+from landmark_studio.workspace.options import Mode as Mode
+from landmark_studio.workspace.outputs.guard import WouldReplace as WouldReplace
+
+__version__: str
