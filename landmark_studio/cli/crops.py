@@ -1,4 +1,4 @@
-"""The command that cuts registered crops."""
+"""The `crops` command."""
 
 from pathlib import Path
 from typing import Annotated
@@ -8,7 +8,7 @@ from typer import Argument, Option
 import landmark_studio as studio
 from landmark_studio.analysis.crops import MARGIN, SIZE
 from landmark_studio.cli.options import DatasetPath, Force, with_open_options
-from landmark_studio.cli.output import looking_at, note, progress_bar
+from landmark_studio.cli.output import note, open_read_only, progress_bar
 from landmark_studio.formats.source import OpenOptions
 from landmark_studio.support.wording import counted
 
@@ -23,7 +23,7 @@ def crops(
     force: Force = False,
 ) -> None:
     """Cut out each labelled object in the mean shape's pose, with its points."""
-    with looking_at(dataset, options) as workspace, progress_bar() as progress:
-        done = studio.export_crops(workspace, out, size, margin, force=force, progress=progress)
-    note(*(f"Left out: {cause}" for cause in done.skipped))
-    print(f"Wrote {counted(done.count, 'crop')}: {out}")
+    with open_read_only(dataset, options) as workspace, progress_bar() as progress:
+        report = studio.export_crops(workspace, out, size, margin, force=force, progress=progress)
+    note(*(f"Left out: {cause}" for cause in report.skipped))
+    print(f"Wrote {counted(report.count, 'crop')}: {out}")

@@ -1,4 +1,4 @@
-"""The commands that measure errors."""
+"""The commands that measure errors: `evaluate` and `tune`."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,32 +13,38 @@ from landmark_studio.analysis.folds import FOLDS
 from landmark_studio.assist.settings import adopt_settings, adopted_settings
 from landmark_studio.cli.options import (
     AsJson,
-    Changes,
     DatasetPath,
     Exclude,
     Force,
     ModelPath,
-    Points,
-    Preset,
+    PointSelection,
+    PresetName,
     Scheduler,
+    SettingChanges,
     settings_from,
     with_open_options,
 )
-from landmark_studio.cli.output import looking_at, note, progress_bar
+from landmark_studio.cli.output import note, open_read_only, progress_bar
 from landmark_studio.formats.source import OpenOptions, Source
 from landmark_studio.support.errors import StudioError
 from landmark_studio.workspace.options import Mode
 from landmark_studio.workspace.outputs.guard import check_output
 
-RULE = "'folder', a table of image and subject (FILE.csv[:COLUMN]), or a name pattern."
+DEFAULT_RULER = "auto"
+DEFAULT_FAILURE = 10  # a mean error, in the unit that the ruler gives
+_GROUPING_HELP = "'folder', a table of image and subject (FILE.csv[:COLUMN]), or a name pattern."
 
-Report = Annotated[Path | None, Option("--report", metavar="HTML", help="Write tables and plots.")]
-Ruler = Annotated[
+ReportPath = Annotated[
+    Path | None, Option("--report", metavar="HTML", help="Write tables and plots.")
+]
+RulerName = Annotated[
     str, Option("--ruler", help="What errors are a percentage of: auto, size, box, A,B; or pixels.")
 ]
-Failure = Annotated[float, Option("--failure", help="The mean error above which an object fails.")]
-Folds = Annotated[int, Option("--folds", help="Folds of the cross-validation.")]
-GroupBy = Annotated[str | None, Option(metavar="RULE", help=f"Keep in one fold: {RULE}")]
+FailureThreshold = Annotated[
+    float, Option("--failure", help="The mean error above which an object fails.")
+]
+FoldCount = Annotated[int, Option("--folds", help="Folds of the cross-validation.")]
+GroupBy = Annotated[str | None, Option(metavar="RULE", help=f"Keep in one fold: {_GROUPING_HELP}")]
 
 
 @with_open_options
@@ -51,18 +57,20 @@ def evaluate(
     ] = None,
     bilbo: Annotated[bool, Option("--bilbo", help="Also correct the predictions.")] = False,
     method: Annotated[list[str] | None, Option(help="Only these methods.")] = None,
-    points: Points = None,
-    ruler: Ruler = "auto",
-    failure: Failure = 10,
-    subsets: Annotated[str | None, Option(metavar="RULE", help=f"Report apart: {RULE}")] = None,
-    folds: Folds = FOLDS,
+    points: PointSelection = None,
+    ruler: RulerName = DEFAULT_RULER,
+    failure: FailureThreshold = DEFAULT_FAILURE,
+    subsets: Annotated[
+        str | None, Option(metavar="RULE", help=f"Report apart: {_GROUPING_HELP}")
+    ] = None,
+    folds: FoldCount = FOLDS,
     group_by: GroupBy = None,
     exclude: Exclude = None,
-    preset: Preset = None,
-    changes: Changes = None,
+    preset: PresetName = None,
+    changes: SettingChanges = None,
     scheduler: Scheduler = None,
     json: AsJson = False,
-    report: Report = None,
+    report: ReportPath = None,
     force: Force = False,
 ) -> None:
     """Measure a model's errors against the labels. Without a model, cross-validate."""
@@ -70,16 +78,24 @@ def evaluate(
         raise StudioError(
             "--preset is for training; a model keeps the settings it was trained with"
         )
-    methods = [name.strip() for names in method or () for name in names.split(",")]
-    measure = studio.Measure(ruler, failure)
+    methods = []
+    for names in method or ():
+        methods += [name.strip() for name in names.split(",")]
     protocol = studio.Protocol(
-        points, methods, measure, subsets, folds, group_by, exclude or (), scheduler
+        points=points,
+        methods=methods,
+        measure=studio.Measure(ruler, failure),
+        subsets=subsets,
+        folds=folds,
+        group_by=group_by,
+        exclude=exclude or (),
+        scheduler=scheduler,
     )
-    with looking_at(dataset, options) as workspace, progress_bar() as progress:
-        _check_report(workspace.source, report, force, model, predictions, subsets, group_by)
+    with open_read_only(dataset, options) as workspace, progress_bar() as progress:
+        _check_report(workspace.source, report, force, [model, predictions, subsets, group_by])
         loaded = studio.Model.load(model) if model else None
         base = loaded.settings if loaded else adopted_settings(workspace)
-        found = studio.evaluate(
+        result = studio.evaluate(
             workspace,
             loaded,
             settings_from(preset, changes, base),
@@ -89,13 +105,15 @@ def evaluate(
             progress=progress,
         )
         if report:
-            studio.write_report(workspace, found, report, force=force)
+            studio.write_report(workspace, result, report, force=force)
     if json:
-        note(*found.all_notes)
-        print(as_json(found).decode())
+        note(*result.all_notes)
+        print(as_json(result).decode())
     else:
-        tables = (figures.method_table, figures.subset_table, figures.pass_table)
-        _print([found.title, *figures.captions(found)], [table(found) for table in tables])
+        print(result.title, *figures.captions(result), sep="\n")
+        _print_table(figures.method_table(result))
+        _print_table(figures.subset_table(result))
+        _print_table(figures.pass_table(result))
 
 
 @with_open_options
@@ -109,59 +127,73 @@ def tune(
         bool, Option("--adopt", help="Keep the best settings for `train` and the window.")
     ] = False,
     method: Annotated[str | None, Option(help="By default, the one the settings act on.")] = None,
-    points: Points = None,
-    ruler: Ruler = "auto",
-    failure: Failure = 10,
-    folds: Folds = FOLDS,
+    points: PointSelection = None,
+    ruler: RulerName = DEFAULT_RULER,
+    failure: FailureThreshold = DEFAULT_FAILURE,
+    folds: FoldCount = FOLDS,
     group_by: GroupBy = None,
     exclude: Exclude = None,
-    preset: Preset = None,
-    changes: Changes = None,
+    preset: PresetName = None,
+    changes: SettingChanges = None,
     scheduler: Scheduler = None,
     json: AsJson = False,
-    report: Report = None,
+    report: ReportPath = None,
     force: Force = False,
 ) -> None:
     """Cross-validate each value of one or two settings."""
-    axes: dict[str, list[str]] = {}
-    for each in sweep:
-        name, equals, values = each.partition("=")
-        if not equals:
-            raise StudioError(f"--sweep {each}: expected NAME=V1,V2,...")
-        axes.setdefault(name, []).extend(filter(str.strip, values.split(",")))
-    methods, measure = [method] if method else [], studio.Measure(ruler, failure)
+    axes = _parse_sweeps(sweep)
     protocol = studio.Protocol(
-        points, methods, measure, None, folds, group_by, exclude or (), scheduler
+        points=points,
+        methods=[method] if method else [],
+        measure=studio.Measure(ruler, failure),
+        folds=folds,
+        group_by=group_by,
+        exclude=exclude or (),
+        scheduler=scheduler,
     )
-    with looking_at(dataset, options) as workspace, progress_bar() as progress:
-        _check_report(workspace.source, report, force, group_by)
+    with open_read_only(dataset, options) as workspace, progress_bar() as progress:
+        _check_report(workspace.source, report, force, [group_by])
         settings = settings_from(preset, changes, adopted_settings(workspace))
-        found = studio.tune(workspace, axes, settings, protocol, progress=progress)
+        result = studio.tune(workspace, axes, settings, protocol, progress=progress)
         if report:
-            studio.write_report(workspace, found, report, force=force)
+            studio.write_report(workspace, result, report, force=force)
     if json:
-        print(as_json(found).decode())
+        print(as_json(result).decode())
     else:
-        _print([found.title, *figures.captions(found.evaluation)], [found.table()])
-        print(f"\n{found.verdict()}")
+        print(result.title, *figures.captions(result.evaluation), sep="\n")
+        _print_table(result.table())
+        print(f"\n{result.verdict()}")
     if adopt:
-        # Not as a window would, which remembers the options and takes up the unsaved edits.
+        # Not `Mode.EDIT`, which would remember the options and take up the unsaved edits.
         with studio.Workspace.open(dataset, options, Mode.FRESH) as workspace:
-            adopt_settings(workspace, found.best_settings)
+            adopt_settings(workspace, result.best_settings)
         note("Adopted the best settings for this data set.")
 
 
+def _parse_sweeps(sweeps: Sequence[str]) -> dict[str, list[str]]:
+    """Turn the texts of `--sweep` into the values to try for each setting."""
+    axes: dict[str, list[str]] = {}
+    for sweep in sweeps:
+        name, equals, text = sweep.partition("=")
+        if not equals:
+            raise StudioError(f"--sweep {sweep}: expected NAME=V1,V2,...")
+        values = [value for value in text.split(",") if value.strip()]
+        axes.setdefault(name, []).extend(values)
+    return axes
+
+
 def _check_report(
-    source: Source, report: Path | None, force: bool, *inputs: Path | str | None
+    source: Source, report: Path | None, force: bool, inputs: Sequence[Path | str | None]
 ) -> None:
-    if report:
-        if report.resolve() in (Path(path).resolve() for path in inputs if path):
-            raise StudioError(f"{report}: is an input; choose another name for the report")
-        check_output(source, report, force)
+    """Refuse a report that could not be written, before the long work starts."""
+    if report is None:
+        return
+    input_files = [Path(path).resolve() for path in inputs if path]
+    if report.resolve() in input_files:
+        raise StudioError(f"{report}: is an input; choose another name for the report")
+    check_output(source, report, force)
 
 
-def _print(lines: Sequence[str], tables: Sequence[figures.Table]) -> None:
-    print(*lines, sep="\n")
-    for table in tables:
-        if table.rows:
-            print(f"\n{table.title}", *table.lines(), sep="\n")
+def _print_table(table: figures.Table) -> None:
+    if table.rows:
+        print(f"\n{table.title}", *table.lines(), sep="\n")

@@ -1,8 +1,8 @@
-"""The commands that read and write labels."""
+"""The commands that describe, export and change labels."""
 
 import json
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
@@ -12,6 +12,8 @@ from landmark_studio.cli.output import note, note_unsaved, progress_bar
 from landmark_studio.formats.source import OpenOptions
 from landmark_studio.support.wording import counted
 from landmark_studio.workspace.options import Mode
+
+_HEADING_WIDTH = 11  # characters, of the left column that `info` prints
 
 
 @with_open_options
@@ -24,7 +26,40 @@ def info(
     """Tell a data set's format, frame, scheme, counts and problems."""
     with progress_bar() as progress:
         facts = studio.info(dataset, check_images=check_images, options=options, progress=progress)
-    print(json.dumps(facts) if as_json else _described(facts))
+    print(json.dumps(facts) if as_json else _info_text(facts))
+
+
+def _info_text(facts: "studio.DatasetInfo") -> str:
+    counts = facts["counts"]
+    scheme = facts["scheme"]
+    origin = facts["frame"]["origin"]
+    exif = "applied" if facts["frame"]["exif"] else "ignored"
+    images = (
+        f"{counts['images']:,}: {counts['labelled_images']:,} labelled, "
+        f"{counts['unsaved_images']:,} unsaved, {counts['excluded_images']:,} excluded"
+    )
+    points = (
+        f"{counts['visible_points']:,} visible, {counts['occluded_points']:,} occluded, "
+        f"{counts['missing_points']:,} missing"
+    )
+    rows = [
+        ("Labels", facts["path"]),
+        ("Format", f"{facts['format']} ({facts['format_title']})"),
+    ]
+    if facts["category"]:
+        rows.append(("Category", facts["category"]))
+    rows += [
+        ("Frame", f"origin {origin:g}, EXIF orientation {exif}"),
+        ("Scheme", f"{scheme['title']}: {', '.join(scheme['names'])}"),
+        ("Images", images),
+        ("Instances", f"{counts['instances']:,}"),
+        ("Points", points),
+    ]
+    for title in facts["other_labels"]:
+        rows.append(("Also here", f"{title}, which saves leave as it is"))
+    for problem in facts["problems"]:
+        rows.append(("Problem", problem))
+    return "\n".join(heading.ljust(_HEADING_WIDTH) + text for heading, text in rows)
 
 
 @with_open_options
@@ -32,7 +67,9 @@ def export(
     dataset: DatasetPath,
     out: Annotated[Path, Argument(metavar="OUT", help="A folder or file; .csv is a point table.")],
     options: OpenOptions,
-    to: Annotated[str | None, Option("--format", metavar="FORMAT", help="What to write.")] = None,
+    out_format: Annotated[
+        str | None, Option("--format", metavar="FORMAT", help="What to write.")
+    ] = None,
     out_origin: Annotated[float | None, Option(help="The origin of the files written.")] = None,
     dry_run: DryRun = False,
     force: Force = False,
@@ -40,22 +77,32 @@ def export(
     """Write the labels elsewhere, in any format."""
     with progress_bar() as progress:
         prepared = studio.prepare_export(
-            dataset, out, to, origin=out_origin, options=options, progress=progress
+            dataset, out, out_format, origin=out_origin, options=options, progress=progress
         )
         note_unsaved(prepared.unsaved)
         note(*prepared.losses, *prepared.plan.notes)
         if not dry_run:
             prepared.write(progress, force=force)
-    effects = prepared.effects
+    files = counted(len(prepared.files), "file")
     if dry_run:
-        needs_force = set() if force else set(effects.protected)
-        for verb, paths in ("replace", effects.replaced), ("remove", effects.removed):
-            for path in paths:
-                print(f"Would {verb} {path}" + (", with --force" if path in needs_force else ""))
-    elif effects.is_restorable:
+        _print_planned_effects(prepared, force)
+        print(f"Would write {files}: {out}")
+        return
+    effects = prepared.effects
+    if effects.is_restorable:
         extent = f"{counted(len(effects.replaced), 'file')} and removed {len(effects.removed):,}"
         note(f"Replaced {extent}; `restore {out}` takes that back.")
-    print(f"{'Would write' if dry_run else 'Wrote'} {counted(len(prepared.files), 'file')}: {out}")
+    print(f"Wrote {files}: {out}")
+
+
+def _print_planned_effects(prepared: "studio.Export", force: bool) -> None:
+    """List the existing files that an export would replace or remove."""
+    effects = prepared.effects
+    needs_force = set() if force else set(effects.protected)
+    for verb, paths in {"replace": effects.replaced, "remove": effects.removed}.items():
+        for path in paths:
+            condition = ", with --force" if path in needs_force else ""
+            print(f"Would {verb} {path}{condition}")
 
 
 @with_open_options
@@ -68,20 +115,42 @@ def apply(
     replace: Annotated[bool, Option("--replace", help="Let a model's rows move labels.")] = False,
 ) -> None:
     """Write a table's points into the data set's own files, and leave all others."""
-    how = {"dry_run": dry_run, "proposed": proposed, "replace": replace}
     with progress_bar() as progress:
-        applied = studio.apply(dataset, table, **how, options=options, progress=progress)
-    note(*applied.skipped, *(applied.saved.notes if applied.saved else applied.unsupported))
-    images = {one.image for one in applied.corrections}
-    extent = f"{counted(len(applied.corrections), 'point')} in {counted(len(images), 'image')}"
-    if applied.saved:
-        print(f"Changed {extent}; {applied.saved.summary}")
+        report = studio.apply(
+            dataset,
+            table,
+            dry_run=dry_run,
+            proposed=proposed,
+            replace=replace,
+            options=options,
+            progress=progress,
+        )
+    note(*report.skipped)
+    images = {correction.image for correction in report.corrections}
+    extent = f"{counted(len(report.corrections), 'point')} in {counted(len(images), 'image')}"
+    if report.saved is not None:
+        note(*report.saved.notes)
+        print(f"Changed {extent}; {report.saved.summary}")
         return
-    for one in applied.corrections:
-        move = f"{_position(one.old)} -> {_position(one.new)}"
-        occluded = " occluded" * (one.state == studio.State.OCCLUDED)
-        print(f"{one.image}, instance {one.instance}, point {one.index}: {move}{occluded}")
+    note(*report.unsupported)
+    for correction in report.corrections:
+        print(_correction_text(correction))
     print(f"Would change {extent}")
+
+
+def _correction_text(correction: "studio.Correction") -> str:
+    point = f"{correction.image}, instance {correction.instance}, point {correction.index}"
+    text = f"{point}: {_position_text(correction.old)} -> {_position_text(correction.new)}"
+    if correction.state == studio.State.OCCLUDED:
+        text += " occluded"
+    return text
+
+
+def _position_text(position: tuple[float, float] | None) -> str:
+    if position is None:
+        return "missing"
+    x, y = position
+    return f"({x:.3f}, {y:.3f})"
 
 
 @with_open_options
@@ -110,35 +179,13 @@ def stranded(
 ) -> None:
     """List the unsaved edits that the open labels cannot show, such as those to a lost image."""
     with studio.Workspace.open(dataset, options, Mode.LOOK) as workspace:
-        found = [each.sentence for each in workspace.stranded()]
-        print(*found or ["No unsaved edit is stranded."], sep="\n")
-        for table in studio.export_stranded(workspace, out, force=force) if out else ():
-            print(f"Wrote {table}")
-    if discard and found:
+        sentences = [each.sentence for each in workspace.stranded()]
+        print("\n".join(sentences) or "No unsaved edit is stranded.")
+        if out is not None:
+            for table in studio.export_stranded(workspace, out, force=force):
+                print(f"Wrote {table}")
+    if discard and sentences:
         with studio.Workspace.open(dataset, options, Mode.EDIT) as workspace:
             workspace.discard_stranded()
-            print(f"Discarded {len(found) - len(workspace.stranded())} of {len(found)}")
-
-
-def _position(xy: tuple[float, float] | None) -> str:
-    return "missing" if xy is None else f"({xy[0]:.3f}, {xy[1]:.3f})"
-
-
-def _described(facts: dict[str, Any]) -> str:
-    counts, frame, scheme = facts["counts"], facts["frame"], facts["scheme"]
-    exif = "applied" if frame["exif"] else "ignored"
-    states = (f"{counts[f'{s}_points']:,} {s}" for s in ("visible", "occluded", "missing"))
-    kinds = (f"{counts[f'{kind}_images']:,} {kind}" for kind in ("labelled", "unsaved", "excluded"))
-    rows = [
-        ("Labels", facts["path"]),
-        ("Format", f"{facts['format']} ({facts['format_title']})"),
-        *[("Category", facts["category"])] * bool(facts["category"]),
-        ("Frame", f"origin {frame['origin']:g}, EXIF orientation {exif}"),
-        ("Scheme", f"{scheme['title']}: {', '.join(scheme['names'])}"),
-        ("Images", f"{counts['images']:,}: {', '.join(kinds)}"),
-        ("Instances", f"{counts['instances']:,}"),
-        ("Points", ", ".join(states)),
-        *(("Also here", f"{title}, which saves leave as it is") for title in facts["other_labels"]),
-        *(("Problem", problem) for problem in facts["problems"]),
-    ]
-    return "\n".join(f"{name:<11}{text}" for name, text in rows)
+            discarded = len(sentences) - len(workspace.stranded())
+            print(f"Discarded {discarded} of {len(sentences)}")

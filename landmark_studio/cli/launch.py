@@ -1,4 +1,4 @@
-"""From the command line to the window."""
+"""Opening the window. This is apart from the commands so that a plain launch needs no parser."""
 
 import os
 from pathlib import Path
@@ -13,6 +13,7 @@ def launch(
     model: Path | None = None,
     screenshot: Path | None = None,
 ) -> int:
+    """Show the window until it is closed, and return the exit code. `path` is a data set."""
     if path is not None and not os.path.exists(path):  # noqa: PTH110
         raise StudioError(f"{path}: there is no such file, folder or command; see --help")
     from landmark_studio.gui.shell.app import run

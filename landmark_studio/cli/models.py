@@ -1,4 +1,4 @@
-"""The commands that make and use a model."""
+"""The commands that make and use a model: `train` and `predict`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -7,18 +7,18 @@ from typer import Option
 
 import landmark_studio as studio
 from landmark_studio.cli.options import (
-    Changes,
     DatasetPath,
     Exclude,
     Force,
     ModelPath,
-    Points,
-    Preset,
+    PointSelection,
+    PresetName,
     Scheduler,
+    SettingChanges,
     settings_from,
     with_open_options,
 )
-from landmark_studio.cli.output import looking_at, note, progress_bar
+from landmark_studio.cli.output import note, open_read_only, progress_bar
 from landmark_studio.formats.source import OpenOptions
 from landmark_studio.support.wording import counted
 
@@ -28,16 +28,16 @@ def train(
     dataset: DatasetPath,
     out: Annotated[Path, Option("--output", "-o", metavar="MODEL", help="The file to write.")],
     options: OpenOptions,
-    preset: Preset = None,
-    changes: Changes = None,
-    points: Points = None,
+    preset: PresetName = None,
+    changes: SettingChanges = None,
+    points: PointSelection = None,
     exclude: Exclude = None,
     force: Force = False,
 ) -> None:
     """Train a model on a data set's labels."""
     from landmark_studio.assist.settings import adopted_settings
 
-    with looking_at(dataset, options) as workspace, progress_bar() as progress:
+    with open_read_only(dataset, options) as workspace, progress_bar() as progress:
         settings = settings_from(preset, changes, adopted_settings(workspace))
         model = studio.train(
             workspace,
@@ -49,8 +49,9 @@ def train(
             progress=progress,
         )
     note(*(f"Left out: {cause}" for cause in model.skipped))
-    extent = f"{counted(len(model.scheme), 'landmark')} on {counted(model.instances, 'instance')}"
-    print(f"Trained {extent}: {out}")
+    landmarks = counted(len(model.scheme), "landmark")
+    instances = counted(model.instances, "instance")
+    print(f"Trained {landmarks} on {instances}: {out}")
 
 
 @with_open_options
@@ -68,7 +69,7 @@ def predict(
 ) -> None:
     """Find the landmarks of every image. Run it again to go on after an interruption."""
     with progress_bar() as progress:
-        done = studio.predict(
+        report = studio.predict(
             dataset,
             out,
             model,
@@ -80,9 +81,10 @@ def predict(
         )
     if model is None:
         note("Used the starter face model; --model names another.")
-    if done.resumed:
-        note(f"Went on after the {counted(done.resumed, 'image')} of an interrupted run.")
-    note(*(f"Nothing found: {image}" for image in done.missed))
-    note(*(f"Unreadable: {cause}" for cause in done.unreadable))
-    found = f"{counted(done.instances, 'instance')} in {counted(done.images, 'image')}"
-    print(f"Found {found}, {len(done.missed):,} missed, {len(done.unreadable):,} unreadable: {out}")
+    if report.resumed:
+        note(f"Went on after the {counted(report.resumed, 'image')} of an interrupted run.")
+    note(*(f"Nothing found: {image}" for image in report.missed))
+    note(*(f"Unreadable: {cause}" for cause in report.unreadable))
+    found = f"{counted(report.instances, 'instance')} in {counted(report.images, 'image')}"
+    failed = f"{len(report.missed):,} missed, {len(report.unreadable):,} unreadable"
+    print(f"Found {found}, {failed}: {out}")

@@ -1,4 +1,7 @@
-"""Arguments and options that several commands share."""
+"""The arguments and options that several commands share.
+
+Each is an annotated type, from which Typer takes the option's name and help text.
+"""
 
 import inspect
 from collections.abc import Callable, Iterable
@@ -24,18 +27,18 @@ DryRun = Annotated[bool, Option("--dry-run", help="Tell what would happen, and w
 Force = Annotated[
     bool, Option("--force", help="Replace other files there; `restore` takes that back.")
 ]
-Preset = Annotated[
+PresetName = Annotated[
     str | None, Option("--preset", metavar="NAME", help="default or paper, not the set's settings.")
 ]
 Exclude = Annotated[
     list[str] | None,
     Option("--exclude", metavar="PATTERN", help="Leave out images with this name."),
 ]
-Changes = Annotated[
+SettingChanges = Annotated[
     list[str] | None,
     Option("--set", metavar="NAME=VALUE", help="Change a setting; NAME@LANDMARK for one point."),
 ]
-Points = Annotated[
+PointSelection = Annotated[
     str | None,
     Option(
         "--points", metavar="LIST", help="Only these landmarks or groups, or a built-in scheme."
@@ -49,7 +52,7 @@ Scheduler = Annotated[
 def settings_from(
     preset: str | None, changes: Iterable[str] | None, base: "Settings"
 ) -> "Settings":
-    """The preset, or without one `base`, after the changes."""
+    """Apply the changes of `--set` to the preset of `--preset`, or without one to `base`."""
     from landmark_studio import locate
 
     values = {}
@@ -58,10 +61,13 @@ def settings_from(
         if not equals:
             raise StudioError(f"--set {change}: expected NAME=VALUE")
         values[name] = value
-    return (locate.preset(preset) if preset else base).updated(values)
+    if preset:
+        base = locate.preset(preset)
+    return base.updated(values)
 
 
 def _override(help: str, *names: str, metavar: str | None = None) -> Any:
+    """Declare an option that overrides an assumption. These have their own panel in `--help`."""
     return Option(*names, help=help, metavar=metavar, rich_help_panel="How to read the data set")
 
 
@@ -85,20 +91,26 @@ def _open_options(
     ] = None,
     units: Annotated[Literal["pixels", "fractions"] | None, _override("A table's units.")] = None,
 ) -> OpenOptions:
-    layout = TableLayout(y_axis, columns, units) if y_axis or columns or units else None
-    images = images and images.absolute()
+    """Gather the options for reading a data set. `with_open_options` copies this signature."""
+    layout = None
+    if y_axis or columns or units:
+        layout = TableLayout(y_axis, columns, units)
+    if images is not None:
+        images = images.absolute()
     return OpenOptions(format, origin, images, exif, category, layout=layout)
 
 
 def with_open_options(command: Callable) -> Callable:
-    """Give a command the options that override what is assumed, as its parameter `options`.
+    """Add the options for reading a data set to a command, which gets them as one `options`.
 
-    A command that has a `--format` of its own, named `to`, gets the data set's as `--from`.
+    Typer finds a command's options in its signature, so the wrapper's signature has the
+    parameters of `_open_options` in place of `options`. If the command has a `--format` of its
+    own, in a parameter `out_format`, the data set's format is called `--from` only.
     """
     own = dict(inspect.signature(command).parameters)
     del own["options"]
     shared = dict(inspect.signature(_open_options).parameters)
-    if "to" in own:
+    if "out_format" in own:
         renamed = _override("Its label format.", "--from", metavar="FORMAT")
         shared["format"] = shared["format"].replace(annotation=Annotated[str | None, renamed])
 
@@ -108,6 +120,6 @@ def with_open_options(command: Callable) -> Callable:
         return command(**values, options=options)
 
     parameters = [each.replace(kind=each.KEYWORD_ONLY) for each in (own | shared).values()]
-    run.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
+    vars(run)["__signature__"] = inspect.Signature(parameters)
     run.__annotations__ = {each.name: each.annotation for each in parameters}
     return run

@@ -1,4 +1,4 @@
-"""Results go to standard output; progress and remarks go to standard error."""
+"""Progress and remarks, which go to standard error so that standard output has only results."""
 
 import sys
 import time
@@ -9,22 +9,24 @@ from typing import TYPE_CHECKING
 
 from landmark_studio.formats.source import OpenOptions
 from landmark_studio.support.progress import Progress
+from landmark_studio.support.wording import counted
 from landmark_studio.workspace.options import Mode
 
 if TYPE_CHECKING:
     from landmark_studio.workspace import Workspace
 
-LOG_INTERVAL = 5.0  # seconds between progress lines where they cannot be redrawn
+LOG_INTERVAL = 5.0  # seconds between progress lines, where there is no terminal for a bar
 
 
 def note(*lines: str) -> None:
+    """Print remarks to standard error, each on its own line."""
     for line in lines:
         print(line, file=sys.stderr)
 
 
 @contextmanager
-def looking_at(dataset: Path, options: OpenOptions) -> Iterator["Workspace"]:
-    """The data set for a command that only reads it, with a word on edits that are unsaved."""
+def open_read_only(dataset: Path, options: OpenOptions) -> Iterator["Workspace"]:
+    """Open a data set for a command that only reads it, and remark on any unsaved edits."""
     from landmark_studio.workspace import Workspace
 
     with Workspace.open(dataset, options, Mode.LOOK) as workspace:
@@ -33,16 +35,15 @@ def looking_at(dataset: Path, options: OpenOptions) -> Iterator["Workspace"]:
         yield workspace
 
 
-def note_unsaved(images: int) -> None:
-    from landmark_studio.support.wording import counted
-
-    if images:
-        note(f"Using the unsaved edits to {counted(images, 'image')}.")
+def note_unsaved(image_count: int) -> None:
+    """Tell the user if the command works with labels that differ from the files."""
+    if image_count:
+        note(f"Using the unsaved edits to {counted(image_count, 'image')}.")
 
 
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
-    """A bar on a terminal, and elsewhere a line now and then."""
+    """Give a progress callback that draws a bar on a terminal, and elsewhere prints lines."""
     if not sys.stderr.isatty():
         yield _progress_lines()
         return
@@ -56,12 +57,13 @@ def progress_bar() -> Iterator[Progress]:
         rich.TimeRemainingColumn(),
     )
     with rich.Progress(*columns, console=Console(stderr=True), transient=True) as bar:
-        task, current = bar.add_task("", total=None), ""
+        task = bar.add_task("", total=None)
+        current_stage = ""
 
         def report(stage: str, done: int, total: int) -> None:
-            nonlocal current
-            if stage != current:
-                current = stage
+            nonlocal current_stage
+            if stage != current_stage:
+                current_stage = stage
                 bar.reset(task, description=stage)
             bar.update(task, completed=done, total=total or None)
 
@@ -75,6 +77,7 @@ def _progress_lines() -> Progress:
         nonlocal due
         if time.monotonic() > due:
             due = time.monotonic() + LOG_INTERVAL
-            note(f"{stage}: {done:,}" + (f" of {total:,}" if total else ""))
+            of_total = f" of {total:,}" if total else ""
+            note(f"{stage}: {done:,}{of_total}")
 
     return report

@@ -1,4 +1,4 @@
-"""The commands that find wrong labels, and tell which were corrected."""
+"""The commands that find wrong labels and list the corrections: `audit` and `history`."""
 
 from collections import Counter
 from pathlib import Path
@@ -8,7 +8,7 @@ from typer import Option
 
 import landmark_studio as studio
 from landmark_studio.cli.options import DatasetPath, Force, Scheduler, with_open_options
-from landmark_studio.cli.output import looking_at, progress_bar
+from landmark_studio.cli.output import open_read_only, progress_bar
 from landmark_studio.formats.source import OpenOptions
 from landmark_studio.support.wording import counted
 
@@ -25,13 +25,15 @@ def audit(
     force: Force = False,
 ) -> None:
     """Find the labels that are probably wrong, and propose where they belong."""
-    with looking_at(dataset, options) as workspace, progress_bar() as progress:
+    with open_read_only(dataset, options) as workspace, progress_bar() as progress:
         result = studio.audit(
             workspace, out, top=top, scheduler=scheduler, force=force, progress=progress
         )
-    suspects, instances = len(result.suspects), len(result.scores)
-    print(f"{counted(suspects, 'suspect')} among {counted(instances, 'instance')}: {out}")
-    for reason, count in Counter(suspect.reason for suspect in result.suspects).most_common():
+    suspects = counted(len(result.suspects), "suspect")
+    instances = counted(len(result.scores), "instance")
+    print(f"{suspects} among {instances}: {out}")
+    reasons = Counter(suspect.reason for suspect in result.suspects)
+    for reason, count in reasons.most_common():
         print(f"{count:>7,}  {reason}")
     for finding in result.findings:
         print(finding.text)

@@ -1,4 +1,4 @@
-"""The commands that open the window."""
+"""The commands that open the window: `open` and `demo`."""
 
 from pathlib import Path
 from typing import Annotated

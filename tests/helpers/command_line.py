@@ -1,3 +1,5 @@
+"""Fixtures that run the command line in the test's own process."""
+
 from typing import NamedTuple
 
 import pytest
@@ -5,7 +7,7 @@ import pytest
 from landmark_studio.cli import main
 
 
-class Run(NamedTuple):
+class CommandResult(NamedTuple):
     code: int
     out: str
     err: str
@@ -13,9 +15,11 @@ class Run(NamedTuple):
 
 @pytest.fixture
 def cli(capsys):
+    """Runs a command, and returns its exit code and what it printed."""
+
     def run(*arguments):
         code = main([str(argument) for argument in arguments])
-        return Run(code, *capsys.readouterr())
+        return CommandResult(code, *capsys.readouterr())
 
     return run
 
