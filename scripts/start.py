@@ -6,6 +6,8 @@ python3 scripts/start.py test         run the tests; further arguments go to pyt
 python3 scripts/start.py setup        install everything, with the test tools, and stop
 """
 
+from __future__ import annotations  # so that an older Python gets as far as our message
+
 import ctypes
 import hashlib
 import importlib.util
@@ -19,16 +21,20 @@ OLDEST_PYTHON = (3, 11)
 ROOT = Path(__file__).resolve().parents[1]
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
+INSTALL_RECORD = ENVIRONMENT / "installed.txt"  # what was last installed, and from which project
+PROGRAM_ONLY = "."
+WITH_TEST_TOOLS = ".[test]"
+EXIT_INTERRUPTED = 130
 
 
-def main(arguments: list) -> int:
+def main(arguments: list[str]) -> int:
     if sys.version_info < OLDEST_PYTHON:
         sys.exit(f"Landmark Studio needs Python 3.11 or later; this is {sys.version.split()[0]}.")
     command, *rest = arguments or ["demo"]
     for_tests = command in ("test", "setup")
     if sys.platform == "linux":
         install_system_packages(missing_packages(for_tests))
-    install_project(".[test]" if for_tests else ".")
+    install_project(WITH_TEST_TOOLS if for_tests else PROGRAM_ONLY)
     if command == "setup":
         return 0
     if command == "test":
@@ -36,12 +42,14 @@ def main(arguments: list) -> int:
     return subprocess.call([PYTHON, "-m", "landmark_studio", command, *rest])
 
 
-def missing_packages(for_tests: bool) -> list:
+def missing_packages(for_tests: bool) -> list[str]:
+    """List the Debian packages that Qt, and perhaps the tests, need and this system lacks."""
     sys.path.insert(0, str(ROOT))
     from landmark_studio.gui.shell.environment import LIBRARIES
 
     packages = [package for library, package in LIBRARIES.items() if not can_load(library)]
-    if not any(Path("/usr/share/fonts").rglob("*.[ot]t[fc]")):
+    has_font = any(Path("/usr/share/fonts").rglob("*.[ot]t[fc]"))
+    if not has_font:
         packages.append("fonts-dejavu-core")
     if not PYTHON.exists() and importlib.util.find_spec("ensurepip") is None:
         packages.append(f"python3.{sys.version_info.minor}-venv")
@@ -58,8 +66,11 @@ def can_load(library: str) -> bool:
     return True
 
 
-def install_system_packages(packages: list) -> None:
-    """A failure is told and not fatal, since only the window needs most of them."""
+def install_system_packages(packages: list[str]) -> None:
+    """Install packages with apt-get if possible, and otherwise ask the user to.
+
+    A failure is not fatal, since only the window needs most of them.
+    """
     if not packages:
         return
     names = " ".join(packages)
@@ -74,20 +85,27 @@ def install_system_packages(packages: list) -> None:
 
 
 def install_project(requirement: str) -> None:
-    """Does nothing while pyproject.toml is as it was at the last install."""
-    stamp = ENVIRONMENT / "installed.txt"
-    project = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)).hexdigest()
-    installed = stamp.read_text().split() if stamp.exists() and PYTHON.exists() else []
-    if installed in ([project, requirement], [project, ".[test]"]):
+    """Install the project into .venv, unless it is there and pyproject.toml has not changed."""
+    project_hash = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)).hexdigest()
+    if is_installed(project_hash, requirement):
         return
     say(f"Installing Landmark Studio and its libraries into {ENVIRONMENT}")
     pip = [PYTHON, "-m", "pip", "install", "--quiet", "--disable-pip-version-check"]
-    if not (run([sys.executable, "-m", "venv", ENVIRONMENT]) and run([*pip, "-e", requirement])):
-        sys.exit("The installation failed; the cause is above.")
-    stamp.write_text(f"{project} {requirement}\n")
+    for step in ([sys.executable, "-m", "venv", ENVIRONMENT], [*pip, "-e", requirement]):
+        if not run(step):
+            sys.exit("The installation failed; the cause is above.")
+    INSTALL_RECORD.write_text(f"{project_hash} {requirement}\n")
 
 
-def run(command: list) -> bool:
+def is_installed(project_hash: str, requirement: str) -> bool:
+    if not (INSTALL_RECORD.exists() and PYTHON.exists()):
+        return False
+    record = INSTALL_RECORD.read_text().split()
+    return record in ([project_hash, requirement], [project_hash, WITH_TEST_TOOLS])
+
+
+def run(command: list[str | Path]) -> bool:
+    """Run a step of the installation, and return whether it succeeded."""
     # Standard output is kept for the results of the command that the user asked for.
     return subprocess.call(command, cwd=ROOT, stdout=sys.stderr) == 0
 
@@ -100,4 +118,4 @@ if __name__ == "__main__":
     try:
         sys.exit(main(sys.argv[1:]))
     except KeyboardInterrupt:
-        sys.exit(130)
+        sys.exit(EXIT_INTERRUPTED)
