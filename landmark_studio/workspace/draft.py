@@ -11,10 +11,10 @@ from landmark_studio.labels.differences import Difference, differences, is_same,
 from landmark_studio.labels.merge import Conflict, Merged, Side, merge, merge_change
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.locks import Lock
-from landmark_studio.workspace.identity import Reading
+from landmark_studio.workspace.identity.matching import Reading
 from landmark_studio.workspace.journal import Store
+from landmark_studio.workspace.journalled_source import View
 from landmark_studio.workspace.options import MarkKind
-from landmark_studio.workspace.view import View
 
 
 class Draft:

@@ -9,7 +9,7 @@ import numpy as np
 from landmark_studio.labels import Author, Instance, Instances, State
 from landmark_studio.labels.differences import Difference, changed, differences
 from landmark_studio.labels.merge import Position, position
-from landmark_studio.workspace.view import View
+from landmark_studio.workspace.journalled_source import View
 
 
 @dataclass(frozen=True)

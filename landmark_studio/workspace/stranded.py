@@ -13,7 +13,7 @@ from landmark_studio.support.errors import StudioError
 from landmark_studio.support.wording import counted
 from landmark_studio.workspace.journal import Journal, unsaved
 from landmark_studio.workspace.journal.unsaved import UnsavedInstance
-from landmark_studio.workspace.view import View, split_view_name
+from landmark_studio.workspace.journalled_source import View, split_view_name
 
 
 @dataclass(frozen=True)

@@ -22,11 +22,14 @@ from landmark_studio.media.images import ImagesNotFound
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress, silent, tracked
 from landmark_studio.support.wording import counted
-from landmark_studio.workspace import following, reopening, undo
-from landmark_studio.workspace.checked_edits import checked
+from landmark_studio.workspace import undo
 from landmark_studio.workspace.draft import Draft
+from landmark_studio.workspace.editing import checked
+from landmark_studio.workspace.following import images as following
+from landmark_studio.workspace.following import reopening
 from landmark_studio.workspace.history import Correction, corrections
 from landmark_studio.workspace.journal import Journal
+from landmark_studio.workspace.journalled_source import View
 from landmark_studio.workspace.options import MarkKind, Mode
 from landmark_studio.workspace.remembered.choices import (
     open_as_chosen,
@@ -34,10 +37,9 @@ from landmark_studio.workspace.remembered.choices import (
     remember_if_emptied,
 )
 from landmark_studio.workspace.save import restoring, saving
-from landmark_studio.workspace.save.save_jobs import change_of
+from landmark_studio.workspace.save.image_saves import change_of
 from landmark_studio.workspace.stranded import Stranded, discard_stranded, find_stranded
 from landmark_studio.workspace.training_set import training_set
-from landmark_studio.workspace.view import View
 
 ASSUMED = OpenOptions()
 STARTER_SCHEME = "starter-face"

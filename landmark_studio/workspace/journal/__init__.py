@@ -4,7 +4,7 @@ All SQL is in this package. A *view* is one label source with one of its categor
 is one window's work on a view.
 """
 
-from landmark_studio.workspace.journal.file import FOLDER, Glance, Journal, is_writable
-from landmark_studio.workspace.journal.store import Store
+from landmark_studio.workspace.journal.database import FOLDER, Glance, Journal, is_writable
+from landmark_studio.workspace.journal.tables import Store
 
 __all__ = ["FOLDER", "Glance", "Journal", "Store", "is_writable"]

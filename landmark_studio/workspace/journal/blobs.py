@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from landmark_studio.formats.excerpts import Excerpt
 from landmark_studio.labels import Instance
-from landmark_studio.workspace.identity import Known
+from landmark_studio.workspace.identity.matching import Known
 
 _HEAD = struct.Struct(">IH")  # the frame's number, and the length of the track's name
 _POINT = np.dtype([("index", "<u2"), ("xy", "<f8", (2,)), ("state", "u1"), ("author", "u1")])

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 from landmark_studio.labels.differences import Difference, is_unsaved
 from landmark_studio.workspace.journal.blobs import unpack_instance
-from landmark_studio.workspace.journal.file import Journal
-from landmark_studio.workspace.journal.frames import Frames
+from landmark_studio.workspace.journal.conventions import Frames
+from landmark_studio.workspace.journal.database import Journal
 
 
 class Drafts:

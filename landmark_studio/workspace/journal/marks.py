@@ -3,7 +3,7 @@
 import json
 from typing import Any
 
-from landmark_studio.workspace.journal.file import Journal
+from landmark_studio.workspace.journal.database import Journal
 
 
 class Marks:

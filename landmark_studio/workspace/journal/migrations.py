@@ -13,7 +13,7 @@ import numpy as np
 from landmark_studio.labels import Instance
 from landmark_studio.labels.differences import Difference, differences, is_unsaved
 from landmark_studio.support.errors import StudioError
-from landmark_studio.workspace.identity import Known
+from landmark_studio.workspace.identity.matching import Known
 from landmark_studio.workspace.journal.blobs import pack_instance, pack_roster
 
 _VERSION_1 = """

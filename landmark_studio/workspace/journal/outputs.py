@@ -6,7 +6,7 @@ An output that replaces files is a row of `saves` whose source is "output:" and 
 import time
 from typing import NamedTuple
 
-from landmark_studio.workspace.journal.file import Journal
+from landmark_studio.workspace.journal.database import Journal
 
 OUTPUT = "output:"
 

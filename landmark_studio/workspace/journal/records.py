@@ -10,15 +10,15 @@ from typing import NamedTuple
 
 from landmark_studio.formats.excerpts import Excerpt
 from landmark_studio.labels import Instance
-from landmark_studio.workspace.identity import Known
+from landmark_studio.workspace.identity.matching import Known
 from landmark_studio.workspace.journal.blobs import (
     pack_excerpt,
     pack_roster,
     unpack_excerpt,
     unpack_roster,
 )
-from landmark_studio.workspace.journal.file import Journal
-from landmark_studio.workspace.journal.frames import Frames
+from landmark_studio.workspace.journal.conventions import Frames
+from landmark_studio.workspace.journal.database import Journal
 
 _WHERE = "WHERE view = ? AND image = ?"
 

@@ -3,7 +3,7 @@
 import json
 from collections.abc import Callable, Collection, Mapping
 
-from landmark_studio.workspace.journal.file import Journal
+from landmark_studio.workspace.journal.database import Journal
 
 _DRAFTS = "SELECT id FROM drafts WHERE view = ?"
 _STEPS = f"SELECT id FROM steps WHERE draft IN ({_DRAFTS})"

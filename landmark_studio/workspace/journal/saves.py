@@ -8,8 +8,8 @@ from typing import NamedTuple
 from landmark_studio.formats.excerpts import Excerpt
 from landmark_studio.labels import Instance
 from landmark_studio.workspace.journal.blobs import pack_excerpt, unpack_excerpt
-from landmark_studio.workspace.journal.file import Journal
-from landmark_studio.workspace.journal.frames import Frames
+from landmark_studio.workspace.journal.conventions import Frames
+from landmark_studio.workspace.journal.database import Journal
 
 _OF_VIEW = "JOIN saves ON save = saves.id WHERE view = ? AND NOT saves.pending"
 

@@ -6,8 +6,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from landmark_studio.labels.differences import Difference
-from landmark_studio.workspace.journal.file import Journal
-from landmark_studio.workspace.journal.frames import Frames
+from landmark_studio.workspace.journal.conventions import Frames
+from landmark_studio.workspace.journal.database import Journal
 
 MOST_STEPS = 5000  # of a draft; older ones are folded into one
 FOLDED_TITLE = "Earlier edits"

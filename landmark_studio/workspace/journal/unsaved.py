@@ -7,8 +7,8 @@ import numpy as np
 
 from landmark_studio.labels import Instance, Scheme
 from landmark_studio.workspace.journal.blobs import frame_of, unpack_instance
-from landmark_studio.workspace.journal.file import Journal
-from landmark_studio.workspace.journal.frames import Frames, frame_numbered
+from landmark_studio.workspace.journal.conventions import Frames, frame_numbered
+from landmark_studio.workspace.journal.database import Journal
 
 _CHANGES = "FROM changes JOIN drafts ON draft = drafts.id"
 

@@ -10,8 +10,8 @@ from landmark_studio.support.files import remove_leftovers
 from landmark_studio.support.progress import Progress, silent, tracked
 from landmark_studio.workspace.batches import batches
 from landmark_studio.workspace.journal import Glance, Journal, outputs
-from landmark_studio.workspace.journal.files import FileRow, keep
 from landmark_studio.workspace.journal.outputs import OutputSave
+from landmark_studio.workspace.journal.save_files import FileRow, keep
 from landmark_studio.workspace.journal.saves import delete_save
 from landmark_studio.workspace.remembered.output_records import records_at
 from landmark_studio.workspace.save.delta import difference

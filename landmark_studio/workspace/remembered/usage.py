@@ -14,8 +14,8 @@ from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import replace_file
 from landmark_studio.workspace.journal import Glance
 from landmark_studio.workspace.journal.outputs import edit_times, save_times
+from landmark_studio.workspace.journalled_source import split_view_name
 from landmark_studio.workspace.remembered.output_records import OutputRecord, records_at
-from landmark_studio.workspace.view import split_view_name
 
 VERSION = 1
 JOURNAL_REACH = 4  # folders above its labels that a set's journal is looked for in

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from landmark_studio.labels import Instance
 from landmark_studio.labels.differences import changed
+from landmark_studio.workspace.journalled_source import View
+from landmark_studio.workspace.save.image_saves import Job
 from landmark_studio.workspace.save.originals import Content, FileChange, read_content
-from landmark_studio.workspace.save.save_jobs import Job
-from landmark_studio.workspace.view import View
 
 _Labels = dict[tuple[str, int], Instance | None]  # by image and key
 

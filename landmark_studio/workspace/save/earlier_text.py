@@ -19,7 +19,7 @@ from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress, tracked
 from landmark_studio.workspace.draft import Draft
 from landmark_studio.workspace.journal.saves import SavedRecord, Saves
-from landmark_studio.workspace.save.save_jobs import Job, change_of
+from landmark_studio.workspace.save.image_saves import Job, change_of
 
 _MOST_RETRIED = 50  # images, each of which costs a pass over the file
 _ONLY_POINTS = "{}: a removed record cannot be put back whole, so only its points are written."

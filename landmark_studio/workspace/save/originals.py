@@ -12,7 +12,8 @@ from typing import Protocol
 
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import cause_of, read_file, remove_file, replace_file, stamp
-from landmark_studio.workspace.journal import Journal, files, is_writable
+from landmark_studio.workspace.journal import Journal, is_writable
+from landmark_studio.workspace.journal import save_files as files
 from landmark_studio.workspace.save.delta import difference, patched
 
 WHOLE_LIMIT = 16 << 20  # bytes; a larger original is kept as a delta alone

@@ -10,9 +10,9 @@ from landmark_studio.support.progress import Progress, tracked
 from landmark_studio.workspace.batches import batches
 from landmark_studio.workspace.draft import Draft
 from landmark_studio.workspace.journal import saves
+from landmark_studio.workspace.journalled_source import View
 from landmark_studio.workspace.save.originals import Content, FileChange, read_content
 from landmark_studio.workspace.save.saving import writing_alone
-from landmark_studio.workspace.view import View
 
 
 class ChangedSinceSave(StudioError):

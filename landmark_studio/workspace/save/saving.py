@@ -20,13 +20,14 @@ from landmark_studio.support.progress import Progress, silent, tracked
 from landmark_studio.support.wording import counted
 from landmark_studio.workspace.batches import batches
 from landmark_studio.workspace.draft import Draft
-from landmark_studio.workspace.journal import Journal, files
+from landmark_studio.workspace.journal import Journal
+from landmark_studio.workspace.journal import save_files as files
 from landmark_studio.workspace.journal.saves import SavedRecord, delete_save
 from landmark_studio.workspace.options import MarkKind
 from landmark_studio.workspace.save.earlier_files import earlier_contents
 from landmark_studio.workspace.save.earlier_text import with_earlier_text
+from landmark_studio.workspace.save.image_saves import Job, fit, gather
 from landmark_studio.workspace.save.originals import FileChange, read_content, write_content
-from landmark_studio.workspace.save.save_jobs import Job, fit, gather
 
 
 @dataclass(frozen=True)

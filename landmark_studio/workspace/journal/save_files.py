@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from landmark_studio.workspace.journal.file import Journal
+from landmark_studio.workspace.journal.database import Journal
 
 _SUMMARY = "SELECT save, path, existed, digest, link FROM save_files"
 

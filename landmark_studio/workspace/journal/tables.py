@@ -1,8 +1,8 @@
 """One view's part of the journal."""
 
+from landmark_studio.workspace.journal.conventions import Frame, Frames
+from landmark_studio.workspace.journal.database import Journal
 from landmark_studio.workspace.journal.drafts import Drafts
-from landmark_studio.workspace.journal.file import Journal
-from landmark_studio.workspace.journal.frames import Frame, Frames
 from landmark_studio.workspace.journal.marks import Marks
 from landmark_studio.workspace.journal.records import Records
 from landmark_studio.workspace.journal.saves import Saves

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from landmark_studio.labels import Instance, Scheme
 from landmark_studio.labels.scheme import earlier_places
 from landmark_studio.workspace.journal.blobs import frame_of, pack_instance, unpack_instance
-from landmark_studio.workspace.journal.file import Journal
+from landmark_studio.workspace.journal.database import Journal
 
 
 class Frame(NamedTuple):

@@ -11,9 +11,9 @@ from landmark_studio.formats.source import OpenOptions, SchemeChanged, Source
 from landmark_studio.labels import Scheme
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.sampling import spread
-from landmark_studio.workspace import following
 from landmark_studio.workspace.draft import Draft
-from landmark_studio.workspace.view import View
+from landmark_studio.workspace.following import images as following
+from landmark_studio.workspace.journalled_source import View
 
 
 def as_ordered(source: Source, options: OpenOptions) -> Source:

@@ -15,14 +15,14 @@ from landmark_studio.labels import Scheme
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import stamp
 from landmark_studio.support.sampling import spread
-from landmark_studio.workspace.identity import recognise
+from landmark_studio.workspace.identity.fingerprints import is_at, picture_at
+from landmark_studio.workspace.identity.matching import recognise
 from landmark_studio.workspace.journal import Store, renaming, unsaved
-from landmark_studio.workspace.journal.frames import Frame, schemes_by_view
+from landmark_studio.workspace.journal.conventions import Frame, schemes_by_view
 from landmark_studio.workspace.journal.records import Picture
+from landmark_studio.workspace.journalled_source import View, split_view_name
 from landmark_studio.workspace.options import MarkKind
-from landmark_studio.workspace.pictures import is_at, picture_at
 from landmark_studio.workspace.save.originals import FileChange, read_content
-from landmark_studio.workspace.view import View, split_view_name
 
 IMAGE_MARKS = (MarkKind.EXCLUDED, MarkKind.KEPT)  # the kinds of mark whose keys are images
 _SAMPLE = 30  # images or records to judge by

@@ -12,11 +12,11 @@ from landmark_studio.labels import Instance, Scheme
 from landmark_studio.labels.differences import by_key
 from landmark_studio.media.listing import relative_name
 from landmark_studio.support.errors import StudioError
-from landmark_studio.workspace.identity import Reading, recognise
+from landmark_studio.workspace.identity.fingerprints import picture_at
+from landmark_studio.workspace.identity.matching import Reading, recognise
 from landmark_studio.workspace.journal import Journal, Store
-from landmark_studio.workspace.journal.frames import Frame, schemes_by_view
+from landmark_studio.workspace.journal.conventions import Frame, schemes_by_view
 from landmark_studio.workspace.options import MarkKind
-from landmark_studio.workspace.pictures import picture_at
 
 
 def split_view_name(name: str, root: Path) -> tuple[str, str, str]:

@@ -1,0 +1,1 @@
+"""Following renamed files."""
