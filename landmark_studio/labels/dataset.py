@@ -1,4 +1,4 @@
-"""A snapshot of images and labels, light enough to send to another process."""
+"""Images with their labels. They hold no pixels, so they are cheap to send to another process."""
 
 from __future__ import annotations
 
@@ -30,11 +30,14 @@ class Sample:
 
     @property
     def is_labelled(self) -> bool:
+        """Whether any instance has a point."""
         return any(instance.present.any() for instance in self.instances)
 
 
 @dataclass(frozen=True)
 class Dataset:
+    """Samples that share one scheme, such as those that a model is trained on."""
+
     scheme: Scheme
     samples: Sequence[Sample]
 
@@ -42,7 +45,9 @@ class Dataset:
         return len(self.samples)
 
     def take(self, indices: Iterable[int]) -> Dataset:
+        """Return a data set of the samples at these indices."""
         return Dataset(self.scheme, [self.samples[index] for index in indices])
 
     def labelled(self) -> Dataset:
+        """Return a data set of the samples that have at least one point."""
         return Dataset(self.scheme, [sample for sample in self.samples if sample.is_labelled])

@@ -1,4 +1,4 @@
-"""How an instance differs from what it was. Drafts and undo steps store only that."""
+"""Comparing two versions of an instance, and working out which of it a save would write."""
 
 from __future__ import annotations
 
@@ -9,106 +9,130 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from landmark_studio.labels import Instance, Instances, State
+from landmark_studio.labels.instance import Instance, Instances, State
 
 TOLERANCE = 1e-7  # pixels; a change of origin and back is not exact in floating point
 
 
 class Difference(NamedTuple):
-    """`old` is None for an instance that was added, and `new` for one that was removed."""
+    """One instance before and after a change. Unsaved edits and undo steps are stored as these.
+
+    `old` is None for an instance that was added, and `new` is None for one that was removed.
+    """
 
     key: int
-    place: int  # among the image's instances, when it was last there
+    place: int  # its index among the image's instances, when it was last there
     old: Instance | None
     new: Instance | None
 
     def narrowed(self) -> Difference:
-        """With the points that are the same on both sides left out, as if missing."""
+        """Return a copy in which the points that did not change are missing on both sides."""
         if self.old is None or self.new is None:
             return self
-        same = ~(changed(self.old, self.new) | (self.old.authors != self.new.authors))
+        same = ~(changed_points(self.old, self.new) | (self.old.authors != self.new.authors))
         return self._replace(
             old=self.old.marked(same, State.MISSING), new=self.new.marked(same, State.MISSING)
         )
 
     def reversed(self) -> Difference:
+        """Return the change that takes this one back."""
         return self._replace(old=self.new, new=self.old)
 
     def then(self, later: Difference) -> Difference:
-        """What two narrowed differences come to, one after the other."""
-        old, new = self.old, later.new
-        if old is not None and self.new is not None and later.old is not None:
-            old = replace(taking(later.old, self._listed(), old), track=old.track)
-        if new is not None and self.new is not None and later.old is not None:
-            new = replace(taking(self.new, later._listed(), new), track=new.track)
+        """Combine this change with a later one to the same instance. Both must be narrowed."""
+        old = self.old
+        new = later.new
+        if self.new is not None and later.old is not None:
+            if old is not None:
+                old = replace(taking(later.old, self._kept_points(), old), track=old.track)
+            if new is not None:
+                new = replace(taking(self.new, later._kept_points(), new), track=new.track)
         return later._replace(old=old, new=new)
 
-    def _listed(self) -> NDArray[np.bool_]:
+    def _kept_points(self) -> NDArray[np.bool_]:
+        """Return a mask of the points that narrowing has left in."""
         assert self.old is not None and self.new is not None
         return self.old.present | self.new.present
 
 
 def differences(old: Sequence[Instance], new: Sequence[Instance]) -> Iterator[Difference]:
-    """Between two versions of an image's instances. Quick where most are the same objects."""
-    before = by_key(old)
-    for place, now in enumerate(new):
-        was = before.pop(now.key, None)
-        if was is not now and not is_same(was, now):
-            yield Difference(now.key, place, was, now)
-    for place, was in enumerate(old) if before else ():
-        if was.key in before:
-            yield Difference(was.key, place, was, None)
+    """Yield what was changed, added or removed between two versions of an image's instances.
+
+    Instances are matched by key. This is quick where most of them are the very same objects.
+    """
+    unmatched = by_key(old)
+    for place, after in enumerate(new):
+        before = unmatched.pop(after.key, None)
+        if before is not after and not is_same(before, after):
+            yield Difference(after.key, place, before, after)
+    if unmatched:
+        for place, before in enumerate(old):
+            if before.key in unmatched:
+                yield Difference(before.key, place, before, None)
 
 
 def is_same(one: Instance | None, other: Instance | None) -> bool:
-    """In points, authors and track."""
+    """Whether both have the same positions, states, authors and track, or both are None."""
     if one is None or other is None:
         return one is other
-    has_same_authors = (one.authors == other.authors).all()
-    return bool(one.track == other.track and has_same_authors and not changed(one, other).any())
+    if one.track != other.track or (one.authors != other.authors).any():
+        return False
+    return not changed_points(one, other).any()
 
 
-def label_of(instance: Instance | None, is_stored: bool) -> Instance | None:
-    """What a save would write: no proposals, and no empty instance unless the file has it."""
+def label_to_save(instance: Instance | None, is_stored: bool) -> Instance | None:
+    """Return what a save would write of an instance, which leaves out its proposals.
+
+    An instance that is left without points is written only if it `is_stored` in the file already.
+    """
     if instance is None:
         return None
     label = instance.confirmed()
     return label if is_stored or label.present.any() else None
 
 
-def labels_of(instances: Instances, base: Instances = ()) -> Instances:
-    """What a save would write of an image whose file has `base`."""
-    stored = by_key(base)
-    labels = (label_of(one, one.key in stored) for one in instances)
+def labels_to_save(instances: Instances, stored: Instances = ()) -> Instances:
+    """Return what a save would write of an image's instances, given those `stored` in its file."""
+    stored_keys = {instance.key for instance in stored}
+    labels = (label_to_save(instance, instance.key in stored_keys) for instance in instances)
     return tuple(label for label in labels if label is not None)
 
 
 def count_edits(stored: Instance | None, instance: Instance | None) -> int:
-    """Each changed point counts as one, and so does an instance that is added or removed."""
-    label = label_of(instance, stored is not None)
+    """Count the edits that a save of `instance` would make to the `stored` one.
+
+    Each changed point counts as one, and so does an instance that is added or removed.
+    """
+    label = label_to_save(instance, stored is not None)
+    if stored is None and label is None:
+        return 0
     if stored is None or label is None:
-        return int(stored is not label)
-    return int(changed(stored, label).sum())
+        return 1
+    return int(changed_points(stored, label).sum())
 
 
 def is_unsaved(stored: Instance | None, instance: Instance | None) -> bool:
+    """Whether a save of `instance` would change the `stored` one."""
     return count_edits(stored, instance) > 0
 
 
-def moved(a: Instance, b: Instance, tolerance: float = TOLERANCE) -> NDArray[np.bool_]:
-    """Which points have another position, or have one on one side only."""
+def moved_points(a: Instance, b: Instance, tolerance: float = TOLERANCE) -> NDArray[np.bool_]:
+    """Return a mask of the points that have another position, or have one on one side only."""
     return (a.present != b.present) | (np.abs(a.points - b.points) > tolerance).any(axis=1)
 
 
-def changed(a: Instance, b: Instance, tolerance: float = TOLERANCE) -> NDArray[np.bool_]:
-    return moved(a, b, tolerance) | (a.states != b.states)
+def changed_points(a: Instance, b: Instance, tolerance: float = TOLERANCE) -> NDArray[np.bool_]:
+    """Return a mask of the points that have another position or state."""
+    return moved_points(a, b, tolerance) | (a.states != b.states)
 
 
 def taking(instance: Instance, which: Sequence[int] | NDArray, donor: Instance) -> Instance:
-    """A copy of `instance` with these points as `donor` has them."""
-    points, states = instance.points.copy(), instance.states.copy()
+    """Return a copy of `instance` with the points `which` as `donor` has them."""
+    points = instance.points.copy()
+    points[which] = donor.points[which]
+    states = instance.states.copy()
+    states[which] = donor.states[which]
     authors = instance.authors.copy()
-    points[which], states[which] = donor.points[which], donor.states[which]
     authors[which] = donor.authors[which]
     return Instance(points, states, authors, instance.key, instance.track)
 

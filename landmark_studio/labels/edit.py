@@ -9,10 +9,13 @@ from landmark_studio.labels.instance import Instances
 
 @dataclass(frozen=True)
 class Edit:
-    """One undo step: all the instances that each image it touches has afterwards.
+    """A change to some images' labels, which `Workspace.apply` makes into one undo step.
 
-    An instance whose key the image had before is that instance, changed; any other is new.
-    `marks` are review decisions, as JSON values by kind and key; None takes one away.
+    `title` names the step in the Undo menu. `images` lists all the instances that each image has
+    afterwards: one with a key that the image had before replaces that instance, one with any
+    other key is added, and one that is left out is removed.
+
+    `marks` are review decisions, as JSON values by kind and key. A value of None removes a mark.
     """
 
     title: str

@@ -1,4 +1,4 @@
-"""One labelled object in one image."""
+"""An instance, which is one object in one image, and the states of its points."""
 
 from __future__ import annotations
 
@@ -15,10 +15,13 @@ Points = NDArray[np.float64]
 """(n, 2) positions as x, y. NaN marks a point that has none."""
 
 Indices = Sequence[int] | NDArray[np.integer] | NDArray[np.bool_]
+"""Picks some of an instance's points, by their indices or by a mask."""
+
+_KEY_BITS = 52  # so that a key is exact as a floating-point number, as in JSON
 
 
 class State(IntEnum):
-    """An occluded point has a position; a missing one has none."""
+    """Whether a point can be seen. An occluded point has a position; a missing one has none."""
 
     MISSING = 0
     OCCLUDED = 1
@@ -35,14 +38,18 @@ class Author(IntEnum):
 
 def _new_key() -> int:
     # Random, so that two windows on one data set never hand out the same key.
-    return secrets.randbits(52) | 1 << 52
+    return secrets.randbits(_KEY_BITS) | 1 << _KEY_BITS
 
 
 @dataclass(frozen=True, eq=False)
 class Instance:
-    """Immutable. `key` tells the instances of one image apart across edits.
+    """One object in one image, such as a face, with a point for each landmark of the scheme.
 
-    `track` names the individual that it shows, in a set that follows individuals across images.
+    `points` is (n, 2), in image coordinates. `states` and `authors` are (n,), and hold values of
+    `State` and `Author`. `key` tells the instances of one image apart, and stays the same across
+    edits. `track` names the individual, in a set that follows individuals across images.
+
+    An instance is immutable: its methods return copies with the same key.
     """
 
     points: Points
@@ -64,74 +71,86 @@ class Instance:
         key: int | None = None,
         track: str | None = None,
     ) -> Instance:
-        """Build an instance from copies. A point is missing if its state or a NaN says so."""
+        """Build an instance from copies of these arrays, with a new key unless one is given.
+
+        One state or author stands for all points. A point with a NaN coordinate is missing.
+        """
         xy = np.array(points, dtype=np.float64).reshape(-1, 2)
         state = np.full(len(xy), states, dtype=np.uint8)
         author = np.full(len(xy), authors, dtype=np.uint8)
         missing = (state == State.MISSING.value) | ~np.isfinite(xy).all(axis=1)
         if missing.any():
-            xy[missing], state[missing], author[missing] = np.nan, State.MISSING, Author.USER
+            xy[missing] = np.nan
+            state[missing] = State.MISSING
+            author[missing] = Author.USER
         return cls(xy, state, author, _new_key() if key is None else key, track)
 
     @classmethod
     def empty(cls, count: int) -> Instance:
+        """Build an instance of `count` points that are all missing."""
         return cls.of(np.full((count, 2), np.nan))
 
     def __len__(self) -> int:
         return len(self.points)
 
     def __eq__(self, other: object) -> bool:
-        """Equal in what a label file can tell: positions and states."""
+        """Compare only what a label file holds: positions and states."""
         if not isinstance(other, Instance):
             return NotImplemented
         return len(self) == len(other) and not self.differs_from(other).any()
 
     @property
     def present(self) -> NDArray[np.bool_]:
+        """A mask of the points that have a position."""
         return self.states != State.MISSING.value  # NumPy is slow to compare with an enum
 
     @property
     def proposed(self) -> NDArray[np.bool_]:
+        """A mask of the points that are a model's unconfirmed proposals."""
         return self.authors == Author.PROPOSAL.value
 
     @cached_property
     def is_complete(self) -> bool:
-        """Whether every point is a label."""
+        """Whether every point has a position and is confirmed."""
         return bool((self.present & ~self.proposed).all())
 
     def differs_from(self, other: Instance) -> NDArray[np.bool_]:
-        """Which points have another state or position in `other`."""
+        """Return a mask of the points that have another state or position in `other`."""
         moved = self.present & (self.points != other.points).any(axis=1)
         return moved | (self.states != other.states)
 
     def placed(self, which: Indices, xy: ArrayLike, author: Author = Author.USER) -> Instance:
-        """A copy with these points at `xy`. Missing ones become visible."""
-        points, states, authors = self.points.copy(), self.states.copy(), self.authors.copy()
-        points[which], authors[which] = xy, author
+        """Return a copy with these points at `xy`. Missing ones become visible."""
+        points = self.points.copy()
+        points[which] = xy
+        authors = self.authors.copy()
+        authors[which] = author
+        states = self.states.copy()
         states[which] = np.where(self.present[which], states[which], State.VISIBLE)
         return Instance.of(points, states, authors, self.key, self.track)
 
-    def marked(self, which: Indices, state: State) -> Instance:
-        """A copy with these points in `state`. A point without a position stays missing."""
+    def marked(self, which: Indices, state: State | NDArray[np.uint8]) -> Instance:
+        """Return a copy with these points in `state`. One without a position stays missing."""
         states = self.states.copy()
         states[which] = state
         return Instance.of(self.points, states, self.authors, self.key, self.track)
 
     def accepted(self, which: Indices | slice = slice(None)) -> Instance:
-        """A copy in which the proposals among these points are labels."""
+        """Return a copy in which the proposals among these points are labels."""
         authors = self.authors.copy()
         authors[which] = np.where(self.proposed[which], Author.ACCEPTED, authors[which])
         return replace(self, authors=authors)
 
     def reordered(self, order: Sequence[int] | NDArray[np.integer]) -> Instance:
-        """A copy whose point i is this one's `order[i]`, or is missing where that is -1."""
+        """Return a copy whose point i is this one's `order[i]`, or is missing where that is -1."""
         order = np.asarray(order, np.intp)
-        states = self.states[order] * (order >= 0)
+        states = np.where(order >= 0, self.states[order], State.MISSING.value)
         return Instance.of(self.points[order], states, self.authors[order], self.key, self.track)
 
     def confirmed(self) -> Instance:
-        """The labels alone: unconfirmed proposals become missing."""
+        """Return the labels alone: unconfirmed proposals become missing."""
         return self.marked(self.proposed, State.MISSING) if self.proposed.any() else self
 
 
 Instances = tuple[Instance, ...]
+"""All the instances of one image."""

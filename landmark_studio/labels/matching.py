@@ -1,4 +1,7 @@
-"""Which found object is which labelled one, and what their errors are measured against."""
+"""Distances between shapes, and pairing the shapes that a model found with the labelled ones.
+
+A shape is the (n, 2) points of one object, with NaN for those that it lacks.
+"""
 
 from collections.abc import Sequence
 
@@ -14,55 +17,61 @@ REACH = 1.5
 
 
 def known_mean(values: NDArray, axis: int | None = -1) -> NDArray[np.float64]:
-    """Of the finite values, and NaN without any. Over an object's distances, this is Eq. 20."""
+    """Return the mean of the finite values along an axis, or NaN where there are none.
+
+    Over the distances of an object's points from their labels, this is the paper's Eq. 20.
+    """
     known = np.isfinite(values)
     with np.errstate(invalid="ignore"):
         return np.sum(values, axis, where=known) / known.sum(axis)
 
 
 def mean_distance(first: Points, second: Points) -> float:
-    """Over the points that both have; NaN without any."""
+    """Return the mean distance over the points that both shapes have, or NaN without any."""
     return float(known_mean(np.linalg.norm(first - second, axis=1)))
 
 
 def shape_radius(points: Points) -> float:
-    """The root mean square distance of the known points from their centre; 0 without any."""
+    """Return the root mean square distance of the points from their centre, or 0 without any."""
     known = points[np.isfinite(points).all(axis=1)]
     return float(np.sqrt(known.var(axis=0).sum())) if len(known) else 0.0
 
 
 def ruler_length(scheme: Scheme, points: Points) -> float:
-    """The distance that normalises errors, in pixels. NaN for fewer than two distinct points.
+    """Return the length, in pixels, that a shape's errors are divided by.
 
     It is the scheme's ruler, such as the eye distance. Failing that it is the shape's size:
-    twice its radius, which for two points is their distance.
+    twice its radius, which for two points is their distance. It is NaN for a shape with fewer
+    than two distinct points.
     """
     if scheme.ruler is not None:
         first, second = scheme.ruler
         length = float(np.linalg.norm(points[first] - points[second]))
         if length > 0:
             return length
-    return 2 * shape_radius(points) or float("nan")
+    size = 2 * shape_radius(points)
+    return size if size else float("nan")
 
 
 def match_shapes(labels: Sequence[Points], found: Sequence[Points]) -> list[int | None]:
-    """For each labelled shape, the index of the found shape that is the same object, or None.
+    """Return, for each labelled shape, the index of the found shape of that object, or None.
 
     The closest pairs go first, and no shape is used twice. Either side may have NaN points.
     """
     matches: list[int | None] = [None] * len(labels)
     if not (len(labels) and len(found)):
         return matches
-    shapes, radii = np.array(found), np.array([shape_radius(shape) for shape in found])
-    gaps = np.array([_gaps(label, shapes, radii) for label in labels])
-    rows, columns = np.nonzero(gaps <= REACH)
-    for at in np.argsort(gaps[rows, columns], kind="stable"):
-        if matches[rows[at]] is None and columns[at] not in matches:
-            matches[rows[at]] = int(columns[at])
+    shapes = np.array(found)
+    radii = np.array([shape_radius(shape) for shape in found])
+    distances = np.array([_relative_distances(label, shapes, radii) for label in labels])
+    rows, columns = np.nonzero(distances <= REACH)
+    for pair in np.argsort(distances[rows, columns], kind="stable"):
+        if matches[rows[pair]] is None and columns[pair] not in matches:
+            matches[rows[pair]] = int(columns[pair])
     return matches
 
 
-def _gaps(label: Points, shapes: Points, radii: NDArray) -> NDArray[np.float64]:
+def _relative_distances(label: Points, shapes: Points, radii: NDArray) -> NDArray[np.float64]:
     """How far each shape is from the label, in radii of the larger; NaN if one has no points."""
     distances = known_mean(np.linalg.norm(shapes - label, axis=2))
     if np.isnan(distances).any():  # no point in common

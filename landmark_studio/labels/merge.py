@@ -1,4 +1,9 @@
-"""Three-way merges by point. Undo, saving and two windows on one set all come down to them."""
+"""Three-way merges of labels, point by point, as version control merges text line by line.
+
+"Mine" is an instance with the user's unsaved edits, "theirs" is the one now in the label file,
+and the "base" is what the file had when the edits began. Showing an image, saving it, undo and
+two windows on one data set all come down to these merges.
+"""
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -7,21 +12,24 @@ from typing import Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from landmark_studio.labels import Instance, Instances, State
 from landmark_studio.labels.differences import (
     Difference,
     by_key,
-    changed,
+    changed_points,
     is_unsaved,
-    moved,
+    moved_points,
     taking,
 )
+from landmark_studio.labels.instance import Instance, Instances, State
 from landmark_studio.support.errors import StudioError
 
 ROUNDING = 0.501  # pixels; a save may round a point this much
 
 Position = tuple[float, float]
+"""The x and y of one point."""
+
 Side = Literal["mine", "theirs"]
+"""Which version wins a conflict: the unsaved edit, or the label file."""
 
 
 @dataclass(frozen=True)
@@ -42,7 +50,7 @@ class Conflict:
 
 
 class Conflicts(StudioError):
-    """Nothing was written. Save again with a side chosen for each of `conflicts`."""
+    """A save met conflicts and wrote nothing. Save again with a side for each of `conflicts`."""
 
     def __init__(self, conflicts: Sequence[Conflict]) -> None:
         self.conflicts = tuple(conflicts)
@@ -56,10 +64,11 @@ class Conflicts(StudioError):
 
 
 class Merged(NamedTuple):
-    """A draft's changes laid over the instances in the file.
+    """The outcome of merging one image's unsaved changes with its label file.
 
-    `changes` start from the file's side, except that they keep their old start where `conflicts`
-    are open. So merging them again finds the same conflicts.
+    `instances` are what the user sees. `changes`, by key, lead from the file's instances to
+    those. Where a conflict is still open a change keeps its old base, so that merging it again
+    finds the same conflict.
     """
 
     instances: Instances
@@ -75,27 +84,29 @@ def merge(
     choices: Mapping[Conflict, Side] | None = None,
     done: Merged | None = None,
 ) -> Merged:
-    """Where both sides collide mine stands, unless `choices` differ.
+    """Merge one image's unsaved `changes` with the instances `stored` in its label file.
 
-    `done` has further changes that are merged already.
+    In a conflict mine is shown, unless `choices` say otherwise. `doubtful` are the keys whose
+    records in the file were only guessed. `done` has further changes that are merged already.
     """
-    if not (changes or done):
+    if not changes and done is None:
         return Merged(stored, {}, [])
     theirs = by_key(stored)
-    merged, conflicts = (dict(done.changes), list(done.conflicts)) if done else ({}, [])
+    merged = dict(done.changes) if done else {}
+    conflicts = list(done.conflicts) if done else []
     for key, change in changes.items():
         merged[key] = merge_change(
             image, change, theirs.get(key), key in doubtful, choices or {}, conflicts
         )
-    return Merged(laid_over(stored, merged), merged, conflicts)
+    return Merged(with_changes(stored, merged), merged, conflicts)
 
 
-def laid_over(stored: Instances, changes: Mapping[int, Difference]) -> Instances:
-    """The file's instances in their order, with the others at their places."""
-    outside = dict(changes)
-    found = (outside.pop(one.key).new if one.key in outside else one for one in stored)
-    instances = [one for one in found if one is not None]
-    for change in sorted(outside.values(), key=lambda change: change.place):
+def with_changes(stored: Instances, changes: Mapping[int, Difference]) -> Instances:
+    """Return the file's instances in their order, with `changes` made and new ones inserted."""
+    unused = dict(changes)
+    kept = (unused.pop(one.key).new if one.key in unused else one for one in stored)
+    instances = [one for one in kept if one is not None]
+    for change in sorted(unused.values(), key=lambda change: change.place):
         if change.new is not None:
             instances.insert(change.place, change.new)
     return tuple(instances)
@@ -109,7 +120,10 @@ def merge_change(
     choices: Mapping[Conflict, Side],
     conflicts: list[Conflict],
 ) -> Difference:
-    """One instance. Conflicts without a choice are added to `conflicts`."""
+    """Merge the change to one instance with `theirs`, and return it as a change to `theirs`.
+
+    Conflicts that `choices` do not decide are appended to `conflicts`.
+    """
     key, _, base, mine = change
 
     def side_of(conflict: Conflict) -> Side | None:
@@ -117,81 +131,96 @@ def merge_change(
             conflicts.append(conflict)
         return choices.get(conflict)
 
-    centres = _centre(mine), _centre(theirs)
+    # The record in the file may not be the one that was edited.
     if is_doubtful and theirs is not None and is_unsaved(base, mine):
-        side = side_of(Conflict(image, key, None, *centres, is_doubt=True))
+        side = side_of(Conflict(image, key, None, _centre(mine), _centre(theirs), is_doubt=True))
         if side == "theirs":
             return change._replace(old=theirs, new=theirs)
-        result = mine and merge_points(base or Instance.empty(len(mine)), mine, theirs)[0]
+        result = None if mine is None else merge_points(base, mine, theirs).instance
         return change._replace(old=theirs if side else base, new=result)
+
+    # Both sides have the instance.
     if mine is not None and theirs is not None:
-        base = Instance.empty(len(mine)) if base is None else base
-        (result, clashes), start = merge_points(base, mine, theirs), theirs
+        if base is None:
+            base = Instance.empty(len(mine))
+        result, clashes = merge_points(base, mine, theirs)
+        new_base = theirs
         for index in np.flatnonzero(clashes).tolist():
-            positions = position(mine, index), position(theirs, index)
-            side = side_of(Conflict(image, key, index, *positions))
+            conflict = Conflict(image, key, index, position(mine, index), position(theirs, index))
+            side = side_of(conflict)
             if side is None:
-                start = taking(start, [index], base)
+                new_base = taking(new_base, [index], base)
             elif side == "theirs":
                 result = taking(result, [index], theirs)
-        return change._replace(old=start, new=result)
+        return change._replace(old=new_base, new=result)
+
+    # At most one side has it. A removal conflicts only with a change on the other side.
     survivor = theirs if mine is None else mine
     if base is None:
         return change._replace(old=theirs, new=survivor)
-    if survivor is None or not changed(base.confirmed(), survivor.confirmed()).any():
+    if survivor is None or not changed_points(base.confirmed(), survivor.confirmed()).any():
         return change._replace(old=theirs, new=None)
-    side = side_of(Conflict(image, key, None, *centres))
+    side = side_of(Conflict(image, key, None, _centre(mine), _centre(theirs)))
     return change._replace(old=theirs if side else base, new=theirs if side == "theirs" else mine)
 
 
-def merge_points(
-    base: Instance, mine: Instance, theirs: Instance
-) -> tuple[Instance, NDArray[np.bool_]]:
-    """Position, occlusion and author each come from the side that changed them.
+class MergedPoints(NamedTuple):
+    instance: Instance
+    clashes: NDArray[np.bool_]  # a mask of the points that both sides moved; mine were taken
 
-    Also gives the points that both sides moved, for which mine stands.
+
+def merge_points(base: Instance | None, mine: Instance, theirs: Instance) -> MergedPoints:
+    """Take each point's position, occlusion and author from the side that changed it.
+
+    `base` is None for an instance that both sides have added.
     """
-    i_moved, they_moved = moved(base, mine), moved(base, theirs)
+    if base is None:
+        base = Instance.empty(len(mine))
+    they_moved = moved_points(base, theirs)
     # A label from the other side beats a proposal from this one without asking.
     outranked = they_moved & mine.proposed & theirs.present & ~theirs.proposed
-    i_moved &= moved(mine, theirs) & ~outranked
+    i_moved = moved_points(base, mine) & moved_points(mine, theirs) & ~outranked
     i_marked = (mine.states == State.OCCLUDED.value) != (base.states == State.OCCLUDED.value)
-    occluded = (
-        np.where(i_marked | (i_moved & ~theirs.present), mine.states, theirs.states)
-        == State.OCCLUDED.value
-    )
-    my_author = i_moved | (mine.authors != base.authors) & ~they_moved
+    takes_my_state = i_marked | (i_moved & ~theirs.present)
+    occluded = np.where(takes_my_state, mine.states, theirs.states) == State.OCCLUDED.value
+    takes_my_author = i_moved | ((mine.authors != base.authors) & ~they_moved)
     result = Instance.of(
         np.where(i_moved[:, None], mine.points, theirs.points),
         np.where(occluded, State.OCCLUDED.value, State.VISIBLE.value),
-        np.where(my_author, mine.authors, theirs.authors),
+        np.where(takes_my_author, mine.authors, theirs.authors),
         mine.key,
         theirs.track or mine.track,
     )
-    return result, i_moved & they_moved & ~theirs.proposed
+    return MergedPoints(result, clashes=i_moved & they_moved & ~theirs.proposed)
 
 
 def replayed(step: Difference, now: Instance | None) -> Instance | None:
-    """`now` after a step of undo or redo. What others have changed since the step stays."""
+    """Return the instance `now` after the change `step` of an undo or redo.
+
+    Points that are no longer where the step starts were changed by someone else, and stay.
+    """
     _, _, start, goal = step
     if start is None:
         return goal if now is None else now
     if now is None:
         return None
-    left, found = start.confirmed(), now.confirmed()
+    expected = start.confirmed()
+    found = now.confirmed()
     if goal is None:
-        return now if changed(left, found, ROUNDING).any() else None
-    is_as_left = ~moved(left, found, ROUNDING)
-    moves = is_as_left & (moved(start, goal) | (start.authors != goal.authors))
-    result = taking(now, moves, goal)
+        return now if changed_points(expected, found, ROUNDING).any() else None
+    is_as_expected = ~moved_points(expected, found, ROUNDING)
+    is_in_step = moved_points(start, goal) | (start.authors != goal.authors)
+    result = taking(now, is_as_expected & is_in_step, goal)
     # Occlusion goes its own way, as in a merge.
-    marks = (start.states != goal.states) & start.present & goal.present
-    states = np.where(marks, goal.states, np.where(found.present, now.states, result.states))
-    result = result.marked(result.present, states[result.present])  # type: ignore[arg-type]
+    changes_state = (start.states != goal.states) & start.present & goal.present
+    states = np.where(found.present, now.states, result.states)
+    states = np.where(changes_state, goal.states, states)
+    result = result.marked(result.present, states[result.present])
     return replace(result, track=goal.track) if goal.track != start.track else result
 
 
 def position(instance: Instance, index: int) -> Position | None:
+    """Return the position of one point, or None if it is missing."""
     x, y = instance.points[index].tolist()
     return (x, y) if instance.present[index] else None
 

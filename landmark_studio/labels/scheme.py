@@ -15,13 +15,22 @@ from numpy.typing import NDArray
 from landmark_studio.support.errors import StudioError
 
 Pair = tuple[int, int]
+"""The indices of two landmarks."""
+
+_BUILTIN_BY_COUNT = {20: "bioid-20", 68: "ibug-68", 189: "facelab-189"}
+_RIGHT_FOR_LEFT = {"left": "right", "Left": "Right", "LEFT": "RIGHT"}
 
 
 @dataclass(frozen=True)
 class Scheme:
-    """`mirror` pairs swap under a left-right flip. `ruler` holds the two points whose distance
-    normalises errors, such as the pupils. `groups` name sets of points for reports."""
+    """The landmarks that every instance of a data set has: their names and how they relate.
 
+    `edges` are the lines that are drawn between landmarks. `mirror` pairs swap under a left-right
+    flip. `ruler` holds the two landmarks whose distance normalises errors, such as the pupils.
+    `groups` name sets of landmarks for reports.
+    """
+
+    # Stored audits hold a checksum of the repr, so the fields must keep their names and order.
     title: str
     names: tuple[str, ...]
     edges: tuple[Pair, ...] = ()
@@ -39,25 +48,30 @@ class Scheme:
 
     @classmethod
     def numbered(cls, count: int) -> Scheme:
-        """Names are zero-padded, since some trainers sort them as text."""
+        """Build a scheme whose names are numbers from 0.
+
+        They are zero-padded, since some trainers sort them as text.
+        """
         width = len(str(count - 1))
         return cls(f"{count} points", tuple(f"{index:0{width}}" for index in range(count)))
 
     @classmethod
     def named(cls, names: Sequence[str]) -> Scheme:
-        """The built-in scheme with exactly these names, or else one without edges."""
-        known = (scheme for scheme in builtin_schemes().values() if scheme.names == tuple(names))
-        return next(known, None) or cls(f"{len(names)} points", tuple(names), (), side_pairs(names))
+        """Return the built-in scheme with exactly these names, or else one without edges."""
+        for scheme in builtin_schemes().values():
+            if scheme.names == tuple(names):
+                return scheme
+        return cls(f"{len(names)} points", tuple(names), mirror=side_pairs(names))
 
     def mirrored_order(self) -> NDArray[np.intp]:
-        """The permutation that renames the points of a flipped image."""
+        """Return the permutation that renames the points of a flipped image."""
         order = np.arange(len(self))
         for a, b in self.mirror:
             order[a], order[b] = b, a
         return order
 
     def reordered(self, names: Sequence[str]) -> Scheme:
-        """The same landmarks, edges and groups, listed in the order of `names`."""
+        """Return the same landmarks, edges and groups, listed in the order of `names`."""
         new = [names.index(name) for name in self.names]
         return Scheme(
             self.title,
@@ -85,31 +99,35 @@ class Scheme:
 
 
 def earlier_places(old: Sequence[str], new: Sequence[str]) -> list[int]:
-    """For each of the `new` names, its place among the `old` ones, or -1.
+    """Return, for each of the `new` landmark names, its index among the `old` ones, or -1.
 
-    Where there are as many names and none has moved, those that differ were renamed.
+    If both lists are as long and no name has moved, the names that differ count as renamed.
     """
-    places = {name: place for place, name in enumerate(old)}
-    if len(old) == len(new) and all(places.get(name, at) == at for at, name in enumerate(new)):
+    old_index = {name: index for index, name in enumerate(old)}
+    has_none_moved = all(old_index.get(name, index) == index for index, name in enumerate(new))
+    if len(old) == len(new) and has_none_moved:
         return list(range(len(new)))
-    return [places.get(name, -1) for name in new]
+    return [old_index.get(name, -1) for name in new]
 
 
 def side_pairs(names: Sequence[str]) -> tuple[Pair, ...]:
-    """The points whose names differ only in left and right."""
+    """Return the pairs of landmarks whose names differ only in "left" and "right"."""
     index_of = {name: index for index, name in enumerate(names)}
-    sides = {"left": "right", "Left": "Right", "LEFT": "RIGHT"}
-    return tuple(
-        (index, index_of[twin])
-        for name, index in index_of.items()
-        for left, right in sides.items()
-        if left in name and right not in name and (twin := name.replace(left, right)) in index_of
-    )
+    pairs = []
+    for name, index in index_of.items():
+        for left, right in _RIGHT_FOR_LEFT.items():
+            partner = name.replace(left, right)
+            if left in name and right not in name and partner in index_of:
+                pairs.append((index, index_of[partner]))
+    return tuple(pairs)
 
 
 @cache
 def builtin_schemes() -> dict[str, Scheme]:
-    """The schemes in `resources/schemes`, by file stem. Sides are the subject's."""
+    """Return the schemes in `resources/schemes`, by file stem.
+
+    "Left" and "right" in their names are the subject's, not the viewer's.
+    """
     folder = files("landmark_studio.resources") / "schemes"
     return {
         file.name.removesuffix(".json"): Scheme.from_json(json.loads(file.read_bytes()))
@@ -118,10 +136,12 @@ def builtin_schemes() -> dict[str, Scheme]:
 
 
 def builtin_scheme(name: str) -> Scheme:
+    """Return a scheme that comes with the program, such as "ibug-68"."""
     return builtin_schemes()[name]
 
 
 def scheme_for_count(count: int) -> Scheme:
-    """The scheme to assume for a file that does not name its points."""
-    name = {20: "bioid-20", 68: "ibug-68", 189: "facelab-189"}.get(count, "")
-    return builtin_schemes().get(name) or Scheme.numbered(count)
+    """Return the scheme to assume for a file that has `count` points and does not name them."""
+    if count in _BUILTIN_BY_COUNT:
+        return builtin_scheme(_BUILTIN_BY_COUNT[count])
+    return Scheme.numbered(count)

@@ -15,9 +15,10 @@ from landmark_studio.workspace.workspace import Workspace
 
 @dataclass(frozen=True)
 class WorkspaceAddress:
-    """Sent in place of the labels, which the window would be too slow to read and pickle.
+    """All that another process needs to open the same data set as a `Workspace`.
 
-    A workspace's options are pinned to its source, so other labels in the folder never stand in.
+    It is sent in place of the labels, which the window would be too slow to read and pickle.
+    The options are pinned to the label source, so other labels in the folder never stand in.
     """
 
     path: Path
@@ -28,9 +29,10 @@ class WorkspaceAddress:
         return cls(workspace.path, workspace.options)
 
     def open(self) -> Workspace:
-        """A read-only view that includes the unsaved edits."""
+        """Open the data set read-only, with its unsaved edits."""
         return Workspace.open(self.path, self.options, Mode.LOOK)
 
     def run(self, task: Callable[..., Any], progress: Progress) -> Any:
+        """Open the data set, and return `task(workspace, progress=progress)`."""
         with self.open() as workspace:
             return task(workspace, progress=progress)

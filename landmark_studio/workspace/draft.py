@@ -1,282 +1,263 @@
-"""One window's edits, laid over the labels on disk."""
-
-from __future__ import annotations
+"""One window's unsaved edits, merged over the labels on disk."""
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from contextlib import closing, contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
+from itertools import chain
 
+from landmark_studio.formats.source import Source
 from landmark_studio.labels import Instances
 from landmark_studio.labels.differences import Difference, differences, is_same, is_unsaved
-from landmark_studio.labels.merge import Conflict, Merged, Side, merge, merge_change
+from landmark_studio.labels.merge import Conflict, Merged, Side, merge
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.locks import Lock
-from landmark_studio.workspace.identity.matching import Reading
-from landmark_studio.workspace.journal import Store
-from landmark_studio.workspace.journalled_source import View
-from landmark_studio.workspace.options import MarkKind
+from landmark_studio.workspace.identity import LabelSnapshot
+from landmark_studio.workspace.journal import JournalTables
+from landmark_studio.workspace.journalled_source import JournalledSource
 
 
 class Draft:
-    """For each changed instance the journal holds what it is now and what it started from.
+    """The changes that one window has made to a label source, and has not saved yet.
 
-    A lock gives a draft to one window at a time. Hold the journal's guard round each call.
+    For each changed instance the journal holds what it is now, and what the file had. The draft
+    caches those, and a snapshot of each image's labels on disk; `merged` combines the two into
+    what the user sees. A draft gets its `number` in the journal at its first write, and a lock
+    file gives it to one window at a time.
+
+    Hold `journal.mutex` around each call, and call what writes inside `writing`.
     """
 
-    def __init__(self, view: View, number: int | None = None) -> None:
-        self.view, self.journal, self.number = view, view.journal, number
-        self.revision = 0
-        self.touched: set[str] = set()
-        self.unsaved: set[str] = set()
+    def __init__(self, journalled: JournalledSource, number: int | None = None) -> None:
+        self.journalled = journalled
+        self.journal = journalled.journal
+        self.number = number
+        self.revision = 0  # grows whenever the labels or marks may have changed
+        self.touched: set[str] = set()  # images with changes, proposals or undo steps
+        self.unsaved: set[str] = set()  # images that a save would write
         self.lost: set[str] = set()  # images with unsaved edits that the set no longer has
         self._lock: Lock | None = None
         # An edit is made against what was shown, so that must not change under the user.
-        self._shown: dict[str, Reading] = {}
-        self._shown_before: dict[str, Reading] = {}
+        self._snapshots: dict[str, LabelSnapshot] = {}
+        self._outdated_snapshots: dict[str, LabelSnapshot] = {}  # help to recognise the records
         self._changes: dict[str, dict[int, Difference]] = {}
         self._merged: dict[str, Merged] = {}
 
-    @classmethod
-    def resume(cls, view: View) -> Draft:
-        """The oldest draft that no window has, after it took in the other such drafts."""
-        drafts = (cls(view, number) for number in view.store.drafts.numbers())
-        free = [draft for draft in drafts if draft.claim()]
-        first, *others = sorted(free, key=lambda draft: not draft._is_cut_short()) or [cls(view)]
-        for other in others:
-            with closing(other), suppress(StudioError):  # on a full disk it waits its turn
-                if not other._is_cut_short():
-                    first._adopt(other)
-                    other.close()
-                    view.journal.remove_lock(f"draft-{other.number}")
-        if view.store.marks.of_kind(MarkKind.APPLIED) == {"draft": first.number}:
-            with suppress(StudioError):
-                view.store.marks.set(
-                    MarkKind.APPLIED, "draft", None
-                )  # it is a window's from now on
-        return first
-
-    @classmethod
-    def left_by_apply(cls, view: View) -> Draft:
-        """The draft in which `apply` left what the format could not hold, or else a new one."""
-        draft = cls(view, view.store.marks.of_kind(MarkKind.APPLIED).get("draft"))
-        return draft if draft.number is not None and draft.claim() else cls(view)
+    @property
+    def source(self) -> Source:
+        return self.journalled.source
 
     @property
-    def store(self) -> Store:
-        return self.view.store
+    def tables(self) -> JournalTables:
+        return self.journalled.tables
+
+    @property
+    def lock_name(self) -> str:
+        return f"draft-{self.number}"
 
     def claim(self) -> bool:
+        """Take the draft for this window. Returns False if another window has it."""
         if not self.journal.is_copy:
-            self._lock = self.journal.lock(f"draft-{self.number}")
+            self._lock = self.journal.lock(self.lock_name)
             if self._lock is None:
                 return False
-        if self.number not in self.store.drafts.numbers():  # another window has adopted it
+        if self.number not in self.tables.drafts.numbers():  # another window has adopted it
             self.close()
             return False
-        self.recount()
+        self.reload()
         return True
 
     def close(self) -> None:
+        """Let another window claim the draft."""
         if self._lock is not None:
             self._lock.close()
 
     @contextmanager
     def writing(self) -> Iterator[None]:
-        with self.journal.guard:
+        """Run the block in one transaction. If it fails, what was cached in it is dropped too."""
+        with self.journal.mutex:
             while self.number is None:
-                self.number = self.store.drafts.create()
+                self.number = self.tables.drafts.create()
                 if not self.claim():  # a window that opened just now was quicker
                     self.number = None
             try:
                 with self.journal.transaction():
                     yield
             except BaseException:
-                self.recount()
+                self.reload()
                 raise
             finally:
                 self.revision += 1
 
-    def recount(self) -> None:
-        """Forget what was worked out from the journal."""
-        images = self.store.drafts.images(self.number)
-        self.touched = {*images, *self.store.steps.images_of_draft(self.number)} - self.lost
+    def reload(self) -> None:
+        """Drop what was cached from the journal, and work out `touched` and `unsaved` again."""
+        images = self.tables.drafts.images(self.number)
+        self.touched = {*images, *self.tables.steps.images_of_draft(self.number)} - self.lost
         self.unsaved = {image for image, unsaved in images.items() if unsaved} - self.lost
-        self._changes, self._merged = {}, {}
+        self._changes = {}
+        self._merged = {}
+
+    def pending_save(self) -> int | None:
+        """Return the number of a save that has begun and not ended, if there is one."""
+        return self.tables.saves.pending(self.number)
+
+    # The labels on disk
+
+    def snapshot(self, image: str, *, cache: bool = True) -> LabelSnapshot:
+        """Return the image's labels on disk as they were first seen, or as last saved."""
+        if (cached := self._snapshots.get(image)) is not None:
+            return cached
+        added = [new for _, _, old, new in self.changes(image).values() if old is None and new]
+        snapshot = self.journalled.read(image, self._outdated_snapshots.get(image), added)
+        if cache:
+            self.set_snapshot(image, snapshot)
+        return snapshot
+
+    def last_snapshot(self, image: str) -> LabelSnapshot | None:
+        """Return the image's newest snapshot, even an outdated one, without reading a file."""
+        return self._snapshots.get(image) or self._outdated_snapshots.get(image)
+
+    def set_snapshot(self, image: str, snapshot: LabelSnapshot) -> None:
+        self._snapshots[image] = snapshot
+        self._outdated_snapshots.pop(image, None)
+        self._merged.pop(image, None)
+
+    def outdate_snapshots(self, images: Iterable[str] | None = None) -> None:
+        """Have these images, or all, read again when they are next needed."""
+        for image in list(self._snapshots) if images is None else images:
+            self._merged.pop(image, None)
+            if image in self._snapshots:
+                self._outdated_snapshots[image] = self._snapshots.pop(image)
+        self.revision += 1
+
+    def discard_snapshots(self, images: Collection[str] | None = None) -> None:
+        """Forget all that was read of these images, or of all, as after they were renamed."""
+        self.outdate_snapshots(images)
+        for image in list(self._outdated_snapshots) if images is None else images:
+            self._outdated_snapshots.pop(image, None)
+        self.reload()
+
+    # The labels with the edits
 
     def changes(self, image: str) -> dict[int, Difference]:
+        """Return the image's changes by key, as the journal has them."""
         if image not in self.touched and image not in self.lost:
             return {}
         if image not in self._changes:
-            self._changes[image] = self.store.drafts.changes(self.number, image)
+            self._changes[image] = self.tables.drafts.changes(self.number, image)
         return self._changes[image]
 
-    def reading(self, image: str, *, remember: bool = True) -> Reading:
-        """The labels on disk as they were first seen, or as last saved."""
-        if (shown := self._shown.get(image)) is not None:
-            return shown
-        added = [new for _, _, old, new in self.changes(image).values() if old is None and new]
-        reading = self.view.read(image, self._shown_before.get(image), added)
-        if remember:
-            self.show(image, reading)
-        return reading
-
-    def last_reading(self, image: str) -> Reading | None:
-        return self._shown.get(image) or self._shown_before.get(image)
-
-    def show(self, image: str, reading: Reading) -> None:
-        self._shown[image] = reading
-        self._shown_before.pop(image, None)
-        self._merged.pop(image, None)
-
-    def forget(self, images: Iterable[str] | None = None) -> None:
-        """Have these images, or all, read again."""
-        for image in list(self._shown) if images is None else images:
-            self._merged.pop(image, None)
-            if image in self._shown:
-                self._shown_before[image] = self._shown.pop(image)
-        self.revision += 1
-
-    def start_afresh(self, images: Collection[str] | None = None) -> None:
-        """As `forget`, where what was read is no guide any more: the names stand for others now."""
-        self.forget(images)
-        for image in list(self._shown_before) if images is None else images:
-            self._shown_before.pop(image, None)
-        self.recount()
-
     def merged(self, image: str, choices: Mapping[Conflict, Side] | None = None) -> Merged:
-        if not choices and (merged := self._merged.get(image)):
-            return merged
-        merged = self.laid_over(image, self.reading(image), choices)
+        """Merge the image's changes with its snapshot. Raises if its label file is broken."""
+        if not choices and image in self._merged:
+            return self._merged[image]
+        merged = self.merged_with(image, self.snapshot(image), choices)
         if merged.changes and not choices:
             self._merged[image] = merged
         return merged
 
-    def laid_over(
-        self, image: str, reading: Reading, choices: Mapping[Conflict, Side] | None = None
+    def merged_with(
+        self, image: str, snapshot: LabelSnapshot, choices: Mapping[Conflict, Side] | None = None
     ) -> Merged:
-        return merge(image, self.changes(image), reading.instances, reading.doubtful, choices)
+        return merge(image, self.changes(image), snapshot.instances, snapshot.doubtful, choices)
 
-    def present(self, image: str) -> Merged:
-        """As `merged`, but a label file that has broken since does not block undo."""
+    def merged_even_if_broken(self, image: str) -> Merged:
+        """As `merged`, but the journal's kept records stand in for a broken label file.
+
+        So a file that has broken since an edit does not block undo.
+        """
         try:
             return self.merged(image)
         except StudioError:
-            records, changes = self.store.records, self.changes(image)
-            listed = {known.key for known in records.roster(image) or ()}
-            known = records.instances(image).values()
-            return merge(image, changes, tuple(one for one in known if one.key in listed))
+            records = self.tables.records
+            in_file = {fingerprint.key for fingerprint in records.fingerprints(image) or ()}
+            kept = tuple(one for one in records.instances(image).values() if one.key in in_file)
+            return merge(image, self.changes(image), kept)
 
-    def edit(self, image: str, instances: Instances) -> list[Difference]:
+    # Editing
+
+    def set_instances(self, image: str, instances: Instances) -> list[Difference]:
         """Let the image have these instances. Returns how they differ from those that it had."""
-        found = list(differences(self.merged(image).instances, instances))
-        seen = [each.key for each in found if each.key not in self.changes(image)]
-        self.change(image, found)
-        self.settle_doubts(image, seen)  # the user has the record before their eyes
-        if any(each.old is None or each.new is None for each in found):
-            self._keep_places(image, instances)
-        return found
+        edits = list(differences(self.merged(image).instances, instances))
+        first_edited = [edit.key for edit in edits if edit.key not in self.changes(image)]
+        self.add_edits(image, edits)
+        self.clear_doubts(image, first_edited)  # the user has these records before their eyes
+        if any(edit.old is None or edit.new is None for edit in edits):
+            self._update_places(image, instances)
+        return edits
 
-    def change(self, image: str, found: Collection[Difference]) -> None:
-        """Let these instances be `new`. Their `old` is what was shown."""
-        if not found:
+    def add_edits(self, image: str, edits: Collection[Difference]) -> None:
+        """Journal edits whose `old` is what was shown, on top of the changes so far."""
+        if not edits:
             return
-        merged = self.present(image).changes
-        if image in self._shown:
-            self._shown[image] = self.view.note(image, self._shown[image], [d.key for d in found])
-        self.put(
-            image, [d._replace(old=merged[d.key].old) if d.key in merged else d for d in found]
-        )
+        so_far = self.merged_even_if_broken(image).changes
+        if image in self._snapshots:
+            keys = [edit.key for edit in edits]
+            self._snapshots[image] = self.journalled.note(image, self._snapshots[image], keys)
+        changes = [
+            edit._replace(old=so_far[edit.key].old) if edit.key in so_far else edit
+            for edit in edits
+        ]
+        self.put_changes(image, changes)
 
-    def put(self, image: str, changes: Collection[Difference]) -> None:
-        """Journal these changes, whose `old` is the file's side."""
-        void = {each.key for each in changes if is_same(each.old, each.new)}
-        standing = {each.key: each for each in changes if each.key not in void}
-        held, cached = self.changes(image), self._merged.pop(image, None)
-        self.store.drafts.drop(self.number, image, void & held.keys())
-        self.store.drafts.put(self.number, image, standing.values())
-        self._changes[image] = {key: held[key] for key in held if key not in void} | standing
+    def put_changes(self, image: str, changes: Collection[Difference]) -> None:
+        """Journal changes whose `old` is what the file has. Those that change nothing go."""
+        cancelled = {change.key for change in changes if is_same(change.old, change.new)}
+        standing = {change.key: change for change in changes if change.key not in cancelled}
+        before = self.changes(image)
+        merged_before = self._merged.pop(image, None)
+        self.tables.drafts.drop(self.number, image, cancelled & before.keys())
+        self.tables.drafts.put(self.number, image, standing.values())
+        after = {key: change for key, change in before.items() if key not in cancelled} | standing
+        self._changes[image] = after
         if image not in self.lost:
             self.touched.add(image)
-            rows = [*standing.values(), *self._changes[image].values()]
-            has_edits = any(is_unsaved(each.old, each.new) for each in rows)
-            (self.unsaved.add if has_edits else self.unsaved.discard)(image)
-        if cached is not None:  # in a crowd with many changes, merge only these again
-            reading = self._shown[image]
-            done = {k: d for k, d in cached.changes.items() if k not in void and k not in standing}
-            open_ones = [conflict for conflict in cached.conflicts if conflict.key in done]
-            settled = Merged((), done, open_ones)
+            newest_first = chain(standing.values(), after.values())  # mostly the first settles it
+            if any(is_unsaved(change.old, change.new) for change in newest_first):
+                self.unsaved.add(image)
+            else:
+                self.unsaved.discard(image)
+        if merged_before is not None:  # in a crowd with many changes, merge only these again
+            done = _without(merged_before, cancelled | standing.keys())
+            snapshot = self._snapshots[image]
             self._merged[image] = merge(
-                image, standing, reading.instances, reading.doubtful, None, settled
+                image, standing, snapshot.instances, snapshot.doubtful, done=done
             )
 
-    def yield_shared_removals(self, image: str) -> None:
-        """What another program has removed as well, undo does not bring back."""
-        held = self.changes(image)
+    def drop_shared_removals(self, image: str) -> None:
+        """Forget removals that another program has made as well, so that undo leaves them be."""
+        own = self.changes(image)
         shared = [
-            each
-            for each in self.present(image).changes.values()
-            if each.old is None and each.new is None and held[each.key].new is None
+            change
+            for change in self.merged_even_if_broken(image).changes.values()
+            if change.old is None and change.new is None and own[change.key].new is None
         ]
-        for each in shared:
-            self.store.steps.forget_removal(self.number, image, each.key)
+        for change in shared:
+            self.tables.steps.forget_removal(self.number, image, change.key)
         if shared:
-            self.put(image, shared)
+            self.put_changes(image, shared)
 
-    def settle_doubts(self, image: str, keys: Iterable[int]) -> None:
-        """The records that were guessed for these keys are the right ones."""
-        reading = self._shown.get(image)
-        if reading and (settled := reading.doubtful.intersection(keys)):
-            self.store.records.set_doubtful(image, settled, False)
-            self.show(image, replace(reading, doubtful=reading.doubtful - settled))
+    def clear_doubts(self, image: str, keys: Iterable[int]) -> None:
+        """Take the records that were only guessed for these keys to be the right ones."""
+        snapshot = self._snapshots.get(image)
+        if snapshot is None:
+            return
+        if cleared := snapshot.doubtful.intersection(keys):
+            self.tables.records.set_doubtful(image, cleared, False)
+            self.set_snapshot(image, replace(snapshot, doubtful=snapshot.doubtful - cleared))
 
-    def record(
-        self, title: str, images: Mapping[str, Collection[Difference]], *, amend: bool = False
-    ) -> int:
-        """Make an undo step, or with `amend` join the last. Returns its number."""
-        steps = self.store.steps
-        may_join = amend and not steps.next(self.number, undone=True)
-        last = steps.next(self.number, undone=False) if may_join else None
-        step = last.number if last else steps.begin(self.number, title)
-        for image, found in images.items():
-            (steps.extend if last else steps.put)(step, image, found)
-        return step
+    def _update_places(self, image: str, instances: Instances) -> None:
+        """Keep unsaved new instances at their places among `instances`, as others come and go."""
+        places = {instance.key: place for place, instance in enumerate(instances)}
+        shifted = []
+        for key, change in self.changes(image).items():
+            if change.old is None and key in places and change.place != places[key]:
+                shifted.append(change._replace(place=places[key]))
+        if shifted:
+            self.put_changes(image, shifted)
 
-    def pending_save(self) -> int | None:
-        """The number of a save that has begun and not ended."""
-        return self.store.saves.pending(self.number)
 
-    def _is_cut_short(self) -> bool:
-        return bool(self.pending_save() or self.store.drafts.replaying(self.number))
-
-    def _keep_places(self, image: str, instances: Instances) -> None:
-        """Of those that are not in the file, when others have come or gone."""
-        places, changes = {one.key: at for at, one in enumerate(instances)}, self.changes(image)
-        added = (each for each in changes.values() if each.old is None and each.key in places)
-        if shifted := [d._replace(place=places[d.key]) for d in added if d.place != places[d.key]]:
-            self.put(image, shifted)
-
-    def _adopt(self, other: Draft) -> None:
-        """Take over a closed window's work. Where both moved a point, undo gives the other."""
-        steps = self.store.steps
-        with self.writing():
-            overruled: dict[str, list[Difference]] = {}
-            for image in self.store.drafts.images(other.number):
-                mine, taken = self.changes(image), []
-                for key, theirs in other.changes(image).items():
-                    if key not in mine:
-                        taken.append(theirs)
-                        continue
-                    both = merge_change(image, theirs, mine[key].new, False, {}, []).new
-                    taken.append(theirs._replace(old=mine[key].old, new=both))
-                    if is_unsaved(mine[key].old, mine[key].new):
-                        step = theirs._replace(old=mine[key].new, new=both)
-                        overruled.setdefault(image, []).append(step)
-                self.put(image, taken)
-            steps.drop_undone(other.number)
-            if steps.next(other.number, undone=False):
-                steps.drop_undone(self.number)
-            steps.hand_over(other.number, self.number)
-            self.store.drafts.delete(other.number)
-            if overruled:
-                self.record("Edits from another window", overruled)
-            self.recount()
+def _without(merged: Merged, keys: Collection[int]) -> Merged:
+    """Return the changes and conflicts of a merge, except those to these instances."""
+    changes = {key: change for key, change in merged.changes.items() if key not in keys}
+    conflicts = [conflict for conflict in merged.conflicts if conflict.key in changes]
+    return Merged((), changes, conflicts)

@@ -1,4 +1,4 @@
-"""The corrections that were made to a data set, point by point."""
+"""The corrections that were made to a data set, listed point by point."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -7,14 +7,18 @@ from datetime import UTC, datetime
 import numpy as np
 
 from landmark_studio.labels import Author, Instance, Instances, State
-from landmark_studio.labels.differences import Difference, changed, differences
+from landmark_studio.labels.differences import Difference, changed_points, differences
 from landmark_studio.labels.merge import Position, position
-from landmark_studio.workspace.journalled_source import View
+from landmark_studio.workspace.journal.steps import StepTable
 
 
 @dataclass(frozen=True)
 class Correction:
-    """`instance` counts from 0 within the image. `old` or `new` is None for a missing point."""
+    """One change to one label point, with the time and title of the undo step that made it.
+
+    `instance` counts from 0 within the image, and `index` is the landmark's. `old` or `new` is
+    None for a missing point. `state` and `author` are the point's after the change.
+    """
 
     time: datetime
     title: str
@@ -27,24 +31,36 @@ class Correction:
     author: Author
 
 
-def corrections(view: View) -> Iterator[Correction]:
-    """Those of all windows, oldest first, without what was undone or is only proposed."""
-    for seconds, title, image, change in view.store.steps.history():
-        yield from _by_point(image, change, title, datetime.fromtimestamp(seconds, UTC))
+def corrections(steps: StepTable) -> Iterator[Correction]:
+    """Yield those of all windows, oldest first, without what was undone or is only proposed."""
+    for seconds, title, image, change in steps.history():
+        yield from _point_by_point(image, change, title, datetime.fromtimestamp(seconds, UTC))
 
 
 def corrections_between(
     image: str, old: Instances, new: Instances, title: str
 ) -> Iterator[Correction]:
+    """Yield the corrections that would turn an image's `old` instances into the `new` ones."""
     now = datetime.now(UTC)
     for change in differences(old, new):
-        yield from _by_point(image, change, title, now)
+        yield from _point_by_point(image, change, title, now)
 
 
-def _by_point(image: str, change: Difference, title: str, time: datetime) -> Iterator[Correction]:
+def _point_by_point(
+    image: str, change: Difference, title: str, time: datetime
+) -> Iterator[Correction]:
     size = len(change.old or change.new or ())
-    was, now = ((one or Instance.empty(size)).confirmed() for one in (change.old, change.new))
-    for index in np.flatnonzero(changed(was, now)).tolist():
-        move = position(was, index), position(now, index)
-        state, author = State(now.states[index]), Author(now.authors[index])
-        yield Correction(time, title, image, change.place, index, *move, state, author)
+    old = (change.old or Instance.empty(size)).confirmed()
+    new = (change.new or Instance.empty(size)).confirmed()
+    for index in np.flatnonzero(changed_points(old, new)).tolist():
+        yield Correction(
+            time=time,
+            title=title,
+            image=image,
+            instance=change.place,
+            index=index,
+            old=position(old, index),
+            new=position(new, index),
+            state=State(new.states[index]),
+            author=Author(new.authors[index]),
+        )

@@ -1,36 +1,45 @@
-"""One label source, with one of its categories, as the journal knows it."""
+"""A label source together with what the journal knows about it."""
 
 import os
 from collections.abc import Collection, Iterable, Mapping
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
+from typing import NamedTuple
 
 from landmark_studio.formats.excerpts import Excerpt
 from landmark_studio.formats.source import Source
 from landmark_studio.labels import Instance, Scheme
 from landmark_studio.labels.differences import by_key
-from landmark_studio.media.listing import relative_name
 from landmark_studio.support.errors import StudioError
-from landmark_studio.workspace.identity.fingerprints import picture_at
-from landmark_studio.workspace.identity.matching import Reading, recognise
-from landmark_studio.workspace.journal import Journal, Store
-from landmark_studio.workspace.journal.conventions import Frame, schemes_by_view
+from landmark_studio.workspace.identity import LabelSnapshot, recognise
+from landmark_studio.workspace.identity.fingerprints import ImageFingerprint
+from landmark_studio.workspace.journal import Journal, JournalTables, saves
+from landmark_studio.workspace.journal.conventions import Convention, schemes_by_scope
 from landmark_studio.workspace.options import MarkKind
 
 
-def split_view_name(name: str, root: Path) -> tuple[str, str, str]:
-    """The format, the path from `root`, and the category. The last two may have colons too."""
-    format, _, rest = name.partition(":")
-    ends = [end for end, letter in enumerate(rest) if letter == ":"]
-    end = next((end for end in ends if os.path.lexists(root / rest[:end])), ends[-1])
-    return format, rest[:end], rest[end + 1 :]
+class ScopeParts(NamedTuple):
+    """The parts of a scope, which is the name that the journal files a source's rows under."""
+
+    format: str
+    path: str  # of the label file or folder, relative to the journal's root
+    category: str  # empty if the source has only one
 
 
-class View:
-    """Reads the files, and gives each record the same key every time.
+def split_scope(scope: str, root: Path) -> ScopeParts:
+    """Split "format:path:category", where the path and the category may hold colons too."""
+    format, _, rest = scope.partition(":")
+    colons = [index for index, letter in enumerate(rest) if letter == ":"]
+    after_existing_path = (index for index in colons if os.path.lexists(root / rest[:index]))
+    colon = next(after_existing_path, colons[-1])
+    return ScopeParts(format, rest[:colon], rest[colon + 1 :])
 
-    No name in the journal depends on where the data set lies.
+
+class JournalledSource:
+    """Reads a label source with the journal's help, so that each record gets its key every time.
+
+    `source_name` is "format:path", and `scope` adds the category. Both are relative, so that a
+    data set can be moved with its journal. `tables` are the journal's rows in that scope.
     """
 
     def __init__(self, journal: Journal, source: Source) -> None:
@@ -38,101 +47,139 @@ class View:
         self.use(source)
 
     def use(self, source: Source) -> None:
-        """The same labels, opened again."""
+        """Go on with `source`, which is the same labels opened again. This replaces `tables`."""
         self.source = source
-        self.source_name = f"{source.format}:{self.relative(source.path)}"
-        self.name = self._name()
-        self.store = Store(self.journal, self.name, Frame(source.origin, source.scheme))
-        if not source.holds_occluded and self.store.marks.of_kind(MarkKind.FLAGS):
+        self.source_name = f"{source.format}:{self.journal.relative(source.path)}"
+        self.scope = self._find_scope()
+        convention = Convention(source.origin, source.scheme)
+        self.tables = JournalTables(self.journal, self.scope, convention)
+        if not source.holds_occluded and self.tables.marks.of_kind(MarkKind.FLAGS):
             source.trust_flags()
 
-    def relative(self, path: Path) -> str:
-        return relative_name(path, self.source.root)
+    def last_save(self) -> int | None:
+        """Return the number of the save that a restore would take back, if there is one."""
+        # A save may have removed the last label file, and with it all sign of its format.
+        source_name = self.source_name if self.source.path.exists() else None
+        return saves.last_save(self.journal, source_name)
 
     def fuller_scheme(self) -> Scheme | None:
-        """That of the newest edits, if it says more than files that name only placed points."""
-        frames = list(self.store.frames.all().values())
-        if not frames:
+        """Return the scheme of the newest edits, if it has all that the files' has, and more.
+
+        Some formats name only the points that have been placed, and have no edges.
+        """
+        conventions = list(self.tables.conventions.all().values())
+        if not conventions:
             return None
-        found, last = self.source.scheme, frames[-1].scheme
-        adds = len(found) < len(last) or (last.edges and not found.edges)
-        adds = adds or (last.mirror and not found.mirror)
-        return last if adds and set(found.names) <= set(last.names) else None
+        in_files = self.source.scheme
+        newest = conventions[-1].scheme
+        has_more = (
+            len(in_files) < len(newest)
+            or (newest.edges and not in_files.edges)
+            or (newest.mirror and not in_files.mirror)
+        )
+        return newest if has_more and set(in_files.names) <= set(newest.names) else None
 
     def read(
         self,
         image: str,
-        earlier: Reading | None = None,
+        earlier: LabelSnapshot | None = None,
         added: Iterable[Instance] = (),
-        meant: Mapping[int, Instance | None] | None = None,
-    ) -> Reading:
-        """The image's instances as the files have them now. See `recognise`."""
-        records = self.store.records
-        noted = records.roster(image)
-        roster, instances, doubtful = noted or [], dict[int, Instance](), set[int]()
+        written: Mapping[int, Instance | None] | None = None,
+    ) -> LabelSnapshot:
+        """Read the image's instances as the files have them now, with their keys.
+
+        `earlier` is this window's last snapshot of the image. For `added` and `written`, see
+        `recognise`.
+        """
+        records = self.tables.records
+        in_journal = records.fingerprints(image)
+        fingerprints = in_journal or []
+        instances: dict[int, Instance] = {}
+        doubtful: set[int] = set()
         if earlier is not None:
-            if earlier.noted == noted:  # nobody has saved since, so it is the later knowledge
-                roster, doubtful = earlier.roster, set(earlier.doubtful)
-            listed = set(roster)
-            pairs = zip(earlier.roster, earlier.instances, strict=True)
-            instances = {known.key: one for known, one in pairs if known in listed}
-        if noted is not None:
+            if earlier.in_journal == in_journal:  # nobody has saved since, so it is the newer
+                fingerprints = earlier.fingerprints
+                doubtful = set(earlier.doubtful)
+            still_valid = set(fingerprints)
+            pairs = zip(earlier.fingerprints, earlier.instances, strict=True)
+            instances = {known.key: instance for known, instance in pairs if known in still_valid}
+        if in_journal is not None:
             instances = records.instances(image) | instances
             doubtful |= records.doubtful(image)
-        read, firm = self.source.read_stored(image), self.source.has_firm_ids
-        found = recognise(read, roster, instances, firm_ids=firm, added=added, meant=meant)
-        return Reading(found.instances, found.roster, found.doubtful | doubtful, noted)
+        found = recognise(
+            self.source.read_stored(image),
+            fingerprints,
+            instances,
+            firm_ids=self.source.has_firm_ids,
+            added=added,
+            written=written,
+        )
+        doubtful |= found.doubtful
+        return LabelSnapshot(found.instances, found.fingerprints, frozenset(doubtful), in_journal)
 
     def note(
         self,
         image: str,
-        reading: Reading,
+        snapshot: LabelSnapshot,
         keys: Collection[int] = (),
         *,
         is_latest: bool = False,
         excerpts: Mapping[int, Excerpt] | None = None,
-    ) -> Reading:
-        """Journal what is needed to know the image's records again, and these ones whole.
+    ) -> LabelSnapshot:
+        """Journal the fingerprints of an image and its records, and keep the records `keys` whole.
 
-        Unless the reading `is_latest`, it gives way to what another window has noted since.
-        `excerpts` are those at hand already.
+        Unless the snapshot `is_latest`, it gives way to what another window has noted since it
+        was taken. `excerpts` are texts that the caller has at hand already. Returns the snapshot
+        with its `in_journal` brought up to date.
         """
-        records = self.store.records
-        noted = records.roster(image)
-        kept = records.keys(image) if noted is not None else set[int]()
-        wanted = set(keys) - kept
-        if noted != reading.roster and (is_latest or noted in (None, reading.noted)):
-            records.set_roster(image, reading.roster)
-            records.set_doubtful(image, reading.doubtful, True)
-            wanted |= kept & {known.key for known in set(reading.roster).difference(noted or ())}
-            reading = replace(reading, noted=reading.roster)
+        records = self.tables.records
+        in_journal = records.fingerprints(image)
+        kept = records.keys(image) if in_journal is not None else set[int]()
+        to_keep = set(keys) - kept
+        may_overwrite = is_latest or in_journal in (None, snapshot.in_journal)
+        if in_journal != snapshot.fingerprints and may_overwrite:
+            records.set_fingerprints(image, snapshot.fingerprints)
+            records.set_doubtful(image, snapshot.doubtful, True)
+            changed = set(snapshot.fingerprints).difference(in_journal or ())
+            to_keep |= kept & {fingerprint.key for fingerprint in changed}
+            snapshot = replace(snapshot, in_journal=snapshot.fingerprints)
         elif is_latest:
-            reading = replace(reading, noted=noted)
+            snapshot = replace(snapshot, in_journal=in_journal)
         if is_latest:
-            wanted.update(keys)
-        if wanted:
-            instances, known = by_key(reading.instances), dict(excerpts or {})
-            known |= self.excerpts(image, reading, wanted - known.keys())
-            records.keep(image, [(instances[k], known.get(k)) for k in wanted if k in instances])
-        if not records.has_picture(image):
-            records.set_picture(image, picture_at(self.source.image_path(image)))
-        return reading
+            to_keep.update(keys)
+        if to_keep:
+            instances = by_key(snapshot.instances)
+            texts = dict(excerpts or {})
+            texts |= self.excerpts(image, snapshot, to_keep - texts.keys())
+            in_file = (key for key in to_keep if key in instances)
+            records.keep(image, [(instances[key], texts.get(key)) for key in in_file])
+        if not records.has_image_fingerprint(image):
+            fingerprint = ImageFingerprint.of_file(self.source.image_path(image))
+            records.set_image_fingerprint(image, fingerprint)
+        return snapshot
 
-    def excerpts(self, image: str, reading: Reading, keys: Collection[int]) -> dict[int, Excerpt]:
-        """The text of these records, as far as the files still have it."""
-        wanted = [(place, known) for place, known in enumerate(reading.roster) if known.key in keys]
-        with suppress(StudioError):  # a file that has broken since
-            excerpts = self.source.excerpts(image, [place for place, _ in wanted])
-            pairs = zip(wanted, excerpts, strict=False)
-            return {known.key: text for (_, known), text in pairs if text.digest == known.digest}
-        return {}
+    def excerpts(
+        self, image: str, snapshot: LabelSnapshot, keys: Collection[int]
+    ) -> dict[int, Excerpt]:
+        """Return the text of these records by key, where the file still has it as in `snapshot`."""
+        fingerprints = enumerate(snapshot.fingerprints)
+        wanted = {place: known for place, known in fingerprints if known.key in keys}
+        try:
+            texts = self.source.excerpts(image, list(wanted))
+        except StudioError:  # the file has broken since
+            return {}
+        pairs = zip(wanted.values(), texts, strict=False)
+        return {known.key: text for known, text in pairs if text.digest == known.digest}
 
-    def _name(self) -> str:
-        """A lone category has no name. It keeps its edits when others come, or when they go."""
-        plain = f"{self.source_name}:"
-        name = plain + (self.source.category or "")
-        known = schemes_by_view(self.journal)
-        if any(view == name for view, _ in known):
-            return name
-        alike = (view for view, scheme in known if scheme == self.source.scheme)
-        return next((v for v in alike if v.startswith(plain) and plain in (v, name)), name)
+    def _find_scope(self) -> str:
+        """A lone category has no name, yet keeps its edits when others come, or when they go."""
+        unnamed = f"{self.source_name}:"
+        own = unnamed + (self.source.category or "")
+        known = schemes_by_scope(self.journal)
+        if any(scope == own for scope, _ in known):
+            return own
+        for scope, scheme in known:
+            is_alike = scope.startswith(unnamed) and scheme == self.source.scheme
+            if is_alike and unnamed in (scope, own):
+                return scope
+        return own

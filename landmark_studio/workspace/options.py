@@ -1,6 +1,9 @@
 """The ways to open a data set, and the kinds of note that its journal keeps."""
 
 from enum import StrEnum
+from typing import Self
+
+from landmark_studio.support.errors import StudioError
 
 
 class Mode(StrEnum):
@@ -11,12 +14,23 @@ class Mode(StrEnum):
     FRESH = "fresh"  # none, so that a save writes only this workspace's own edits
     APPLY = "apply"  # those that an earlier `apply` could not save
 
+    @classmethod
+    def named(cls, name: str) -> Self:
+        """Return the mode that a user has named, or raise a `StudioError` that lists the modes."""
+        try:
+            return cls(name)
+        except ValueError:
+            raise StudioError(f"There is no mode {name!r}; choose from {', '.join(cls)}") from None
+
 
 class MarkKind(StrEnum):
-    """A mark is a JSON value that the journal keeps under a kind and a key."""
+    """The kinds of mark. A mark is a JSON value that the journal keeps under a kind and a key."""
 
     EXCLUDED = "excluded"  # by image: it is left out of training
     KEPT = "kept"  # by image: the shapes that the user found right, though the audit raised them
     SETTINGS = "settings"  # by name: the landmarker's settings that were adopted for the set
     APPLIED = "applied"  # which draft the last `apply` left its unsaved edits in
     FLAGS = "flags"  # that the files' visibility flags tell occluded from visible
+
+
+IMAGE_MARKS = (MarkKind.EXCLUDED, MarkKind.KEPT)  # the kinds of mark whose keys are images

@@ -1,4 +1,7 @@
-"""Unsaved edits in or around a data set that its open labels do not show."""
+"""Finding stranded edits: unsaved ones in or around a data set that its open labels do not show.
+
+Their image, landmark or label file is gone, or they belong to other labels in the same folder.
+"""
 
 import os
 from collections.abc import Collection, Iterator
@@ -13,12 +16,14 @@ from landmark_studio.support.errors import StudioError
 from landmark_studio.support.wording import counted
 from landmark_studio.workspace.journal import Journal, unsaved
 from landmark_studio.workspace.journal.unsaved import UnsavedInstance
-from landmark_studio.workspace.journalled_source import View, split_view_name
+from landmark_studio.workspace.journalled_source import JournalledSource, split_scope
+
+_FOLDERS_ABOVE = 3  # how far above the data set other journals are looked for
 
 
 @dataclass(frozen=True)
 class Stranded:
-    """Edits that share a cause. Their images are named from `root`.
+    """Unsaved edits that cannot be shown, all for one `cause`. Images are named from `root`.
 
     `labels` and `options` open the label source that they belong to, if there still is one.
     """
@@ -31,72 +36,85 @@ class Stranded:
 
     @property
     def sentence(self) -> str:
+        """What the user is told."""
         images = list(dict.fromkeys(each.image for each in self.instances))
-        which = images[0] if len(images) == 1 else f"{counted(len(images), 'image')}"
+        which = images[0] if len(images) == 1 else counted(len(images), "image")
         return f"Unsaved edits to {which} are not shown here: {self.cause}."
 
 
-def find_stranded(view: View, lost: Collection[str]) -> list[Stranded]:
-    """`lost` are the images of this view that the set no longer has."""
-    journal, root = view.journal, view.source.root
-    of_images = unsaved.unsaved_instances(journal, view.name, lost) if lost else ()
-    of_landmarks = unsaved.edits_to_lost_landmarks(journal, view.name, view.store.frames)
+def find_stranded(journalled: JournalledSource, lost: Collection[str]) -> list[Stranded]:
+    """Search the set's own journal and those nearby. `lost` are edited images that are gone."""
+    journal = journalled.journal
+    scope = journalled.scope
+    root = journalled.source.root
+    of_images = unsaved.unsaved_instances(journal, scope, lost) if lost else ()
+    of_landmarks = unsaved.edits_to_lost_landmarks(journal, scope, journalled.tables.conventions)
     found = [
         Stranded("the set no longer has the image under that name", root, tuple(of_images)),
         Stranded("the set no longer has their landmarks", root, tuple(of_landmarks)),
-        *_of_other_views(journal, view.name, None),
+        *_in_other_scopes(journal, own_scope=scope),
     ]
-    for folder in _folders_with_journals(view.source):
+    for folder in _nearby_folders_with_journals(journalled.source):
+        # A journal further up may also hold edits to other data sets.
+        within = root if root.is_relative_to(folder) else None
         with suppress(StudioError), closing(Journal(folder, copy=True)) as other:
-            found += _of_other_views(other, None, root if root.is_relative_to(folder) else None)
+            found += _in_other_scopes(other, within=within)
     return [each for each in found if each.instances]
 
 
-def discard_stranded(view: View, lost: Collection[str]) -> None:
-    """Those of this journal that no label source can take any more."""
-    journal = view.journal
-    unsaved.discard(journal, view.name, lost)
-    unsaved.discard_edits_to_lost_landmarks(journal, view.name, view.store.frames)
-    for name, images in unsaved.unsaved_images(journal).items():
-        if name != view.name and not _can_be_opened(_labels_of(journal, name)):
-            unsaved.discard(journal, name, images)
+def discard_stranded(journalled: JournalledSource, lost: Collection[str]) -> None:
+    """Delete the edits in the set's own journal that no label source can take any more."""
+    journal = journalled.journal
+    own_scope = journalled.scope
+    unsaved.discard(journal, own_scope, lost)
+    unsaved.discard_edits_to_lost_landmarks(journal, own_scope, journalled.tables.conventions)
+    for scope, images in unsaved.unsaved_images(journal).items():
+        if scope != own_scope and not _can_be_opened(_label_path(journal, scope)):
+            unsaved.discard(journal, scope, images)
 
 
-def _of_other_views(journal: Journal, own: str | None, within: Path | None) -> Iterator[Stranded]:
-    for name, images in unsaved.unsaved_images(journal).items():
-        if name == own:
+def _in_other_scopes(
+    journal: Journal, own_scope: str | None = None, within: Path | None = None
+) -> Iterator[Stranded]:
+    """Yield the unsaved edits of each other scope, or only those to images `within` a folder."""
+    root = journal.root
+    for scope, images in unsaved.unsaved_images(journal).items():
+        if scope == own_scope:
             continue
         if within is not None:
-            images = [i for i in images if absolute(journal.root / i).is_relative_to(within)]
-        instances = tuple(unsaved.unsaved_instances(journal, name, set(images)))
-        labels = _labels_of(journal, name)
-        format, _, category = split_view_name(name, journal.root)
-        if _can_be_opened(labels):
-            kind = f"{format} labels" + (f" of the category {category}" if category else "")
-            cause, how = (
-                f"they belong to the {kind} in {labels}",
-                OpenOptions(format, category=category or None),
-            )
-            yield Stranded(cause, journal.root, instances, labels, how)
-        else:
-            yield Stranded(f"they were made to {labels}, which is gone", journal.root, instances)
+            images = [image for image in images if absolute(root / image).is_relative_to(within)]
+        instances = tuple(unsaved.unsaved_instances(journal, scope, set(images)))
+        labels = _label_path(journal, scope)
+        if not _can_be_opened(labels):
+            yield Stranded(f"they were made to {labels}, which is gone", root, instances)
+            continue
+        format, _, category = split_scope(scope, root)
+        of_category = f" of the category {category}" if category else ""
+        cause = f"they belong to the {format} labels{of_category} in {labels}"
+        options = OpenOptions(format, category=category or None)
+        yield Stranded(cause, root, instances, labels, options)
 
 
 def _can_be_opened(labels: Path) -> bool:
-    """A plain folder's table is not there before its first save."""
+    """A plain folder's table can be opened before its first save has made it."""
     return labels.exists() or labels.name == PLAIN_TABLE
 
 
-def _labels_of(journal: Journal, view: str) -> Path:
-    return absolute(journal.root / split_view_name(view, journal.root)[1])
+def _label_path(journal: Journal, scope: str) -> Path:
+    return absolute(journal.root / split_scope(scope, journal.root).path)
 
 
-def _folders_with_journals(source: Source) -> list[Path]:
+def _nearby_folders_with_journals(source: Source) -> list[Path]:
     """The set may once have been opened by a folder within it, or by one around it."""
     root = source.root
-    inner = {root / prefix for prefix in {image.rpartition("/")[0] for image in source.images}}
-    inner |= {path for _, path, _ in source.alternatives}
-    folders = set(root.parents[:3])
+    image_folders = {image.rpartition("/")[0] for image in source.images}
+    inner = {root / folder for folder in image_folders}
+    inner |= {alternative.path for alternative in source.alternatives}
+    folders = set(root.parents[:_FOLDERS_ABOVE])
     for folder in map(absolute, inner):
         folders.update(each for each in (folder, *folder.parents) if each.is_relative_to(root))
-    return [f for f in sorted(folders - {root}) if os.path.isdir(f) and Journal.file_for(f)]  # noqa: PTH112
+    return [
+        folder
+        for folder in sorted(folders - {root})
+        if os.path.isdir(folder) and Journal.file_for(folder)  # noqa: PTH112
+    ]

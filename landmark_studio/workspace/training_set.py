@@ -1,30 +1,43 @@
 """Which labels a model learns from, in the window and by command alike."""
 
-from __future__ import annotations
+from collections.abc import Mapping, Sequence
+from typing import Any, Protocol
 
-from collections.abc import Sequence
-from typing import TYPE_CHECKING
-
-from landmark_studio.labels import Dataset, Sample
+from landmark_studio.labels import Dataset, Sample, Scheme
 from landmark_studio.support.progress import Progress, silent
 from landmark_studio.support.sampling import spread
 from landmark_studio.workspace.options import MarkKind
 
-if TYPE_CHECKING:
-    from landmark_studio.workspace.workspace import Workspace
+
+class OpenLabels(Protocol):
+    """The members of `Workspace` that choosing a training set needs."""
+
+    @property
+    def scheme(self) -> Scheme: ...
+
+    @property
+    def images(self) -> Sequence[str]: ...
+
+    def marks(self, kind: str) -> Mapping[str, Any]: ...
+
+    def has_labels(self, image: str) -> bool: ...
+
+    def dataset(
+        self, progress: Progress, problems: list[str] | None, *, only: Sequence[str]
+    ) -> Dataset: ...
 
 
 def training_set(
-    workspace: Workspace,
+    workspace: OpenLabels,
     progress: Progress = silent,
     problems: list[str] | None = None,
     *,
     most: int | None = None,
 ) -> Dataset:
-    """The images that have an object with two confirmed points, and are not excluded.
+    """Return the images that are not excluded and have an instance with two or more labels.
 
     With `most`, only an even spread of that many labelled images is read. Broken label files
-    are left out, and told in `problems`.
+    are left out, and a sentence on each is appended to `problems`.
     """
     excluded = workspace.marks(MarkKind.EXCLUDED)
     images: Sequence[str] = [

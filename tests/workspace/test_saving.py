@@ -7,7 +7,7 @@ from small_sets import SHAPE, change, contents, move, point, shifted, write_pts,
 from landmark_studio.labels import Edit, Instance, State
 from landmark_studio.support.errors import StudioError
 from landmark_studio.workspace import ChangedSinceSave, Conflicts
-from landmark_studio.workspace.save.delta import difference, patched
+from landmark_studio.workspace.save.delta import apply_delta, make_delta
 
 
 def with_point(index, xy):
@@ -231,10 +231,10 @@ def test_a_delta_applies_both_ways(seed, splices):
     old = new = bytes(np.random.default_rng(seed).integers(0, 1 + seed, 5000, np.uint8))
     for start, length, text in splices:
         new = new[:start] + text + new[start + length :]
-    delta = difference(old, new)
-    assert (patched(old, delta), patched(new, delta, reverse=True)) == (new, old)
+    delta = make_delta(old, new)
+    assert (apply_delta(old, delta), apply_delta(new, delta, reverse=True)) == (new, old)
 
 
 def test_a_delta_of_edits_far_apart_is_small():
     old = np.random.default_rng(0).bytes(1_000_000)
-    assert len(difference(old, old[:10] + b"longer" + old[12:-50] + old[-40:])) < 300
+    assert len(make_delta(old, old[:10] + b"longer" + old[12:-50] + old[-40:])) < 300

@@ -1,208 +1,151 @@
-"""Letting the journal follow a label file, an image or a landmark that was given another name.
-
-Each is followed only on evidence. What cannot be followed is stranded: see `stranded`.
-"""
+"""Following images that were renamed, and telling which edited images are gone for good."""
 
 from collections import Counter, defaultdict
-from collections.abc import Collection, Iterable
-from contextlib import suppress
-from pathlib import Path, PurePosixPath
-
-import numpy as np
+from collections.abc import Collection, Mapping
+from pathlib import PurePosixPath
 
 from landmark_studio.formats.source import Source
-from landmark_studio.labels import Scheme
-from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import stamp
-from landmark_studio.support.sampling import spread
-from landmark_studio.workspace.identity.fingerprints import is_at, picture_at
-from landmark_studio.workspace.identity.matching import recognise
-from landmark_studio.workspace.journal import Store, renaming, unsaved
-from landmark_studio.workspace.journal.conventions import Frame, schemes_by_view
-from landmark_studio.workspace.journal.records import Picture
-from landmark_studio.workspace.journalled_source import View, split_view_name
-from landmark_studio.workspace.options import MarkKind
-from landmark_studio.workspace.save.originals import FileChange, read_content
-
-IMAGE_MARKS = (MarkKind.EXCLUDED, MarkKind.KEPT)  # the kinds of mark whose keys are images
-_SAMPLE = 30  # images or records to judge by
+from landmark_studio.workspace.draft import Draft
+from landmark_studio.workspace.following.evidence import has_known_records
+from landmark_studio.workspace.identity.fingerprints import ImageFingerprint
+from landmark_studio.workspace.journal import renaming
+from landmark_studio.workspace.journalled_source import JournalledSource
+from landmark_studio.workspace.options import IMAGE_MARKS
 
 
-def follow_label_file(view: View, was: Path | None = None) -> None:
-    """Take over the views of a source that is gone, if this one has its records or `was` it."""
-    journal, source = view.journal, view.source
-    schemes = dict(schemes_by_view(journal))
-    if any(name.startswith(f"{view.source_name}:") for name in schemes):
-        return
-    gone = defaultdict(list)
-    for name in schemes:
-        format, path, _ = split_view_name(name, source.root)
-        if format == source.format and stamp(source.root / path) is None:
-            gone[path].append(name)
-
-    def is_same(path: str) -> bool:
-        if was is not None:
-            return path == view.relative(was)
-        saved = FileChange.of_file(view, path)
-        if saved and source.path.is_file() and saved[0].is_new(read_content(source.path)):
-            return True
-        return any(_has_its_records(view, name, schemes[name]) for name in gone[path])
-
-    found = list(filter(is_same, gone))
-    if len(found) == 1:
-        old, new = found[0], view.relative(source.path)
-        with journal.transaction():
-            renaming.rename_source(journal, f"{source.format}:{old}", view.source_name, gone[old])
-            renaming.rename_files(journal, view.source_name, lambda name: _moved(name, old, new))
-        view.use(source)
+def follow_images(draft: Draft) -> None:
+    """Carry the journal over to renamed images, and set apart the draft's edits to lost ones."""
+    with draft.journal.mutex:
+        renamed = _follow_renames(draft.journalled, _edited_images(draft))
+        draft.lost = _lost_images(draft.journalled, _edited_images(draft))
+        draft.discard_snapshots(renamed)
+        _list_again(draft)
 
 
-def _has_its_records(view: View, other: str, scheme: Scheme) -> bool:
-    """Judged by the images that were edited in that other view."""
-    source, votes = view.source, []
-    store = Store(view.journal, other, Frame(source.origin, source.scheme))
-    marked = (image for kind in IMAGE_MARKS for image in store.marks.of_kind(kind))
-    listed = set(source.images)
-    for image in spread(list(store.records.pictures()) or list(marked), _SAMPLE):
-        had_records = bool(store.records.roster(image))
-        if image in listed and (had_records or scheme.names == source.scheme.names):
-            votes.append(_has_records_of(source, image, store, image))
-        elif had_records:
-            votes.append(False)
-    return 2 * sum(votes) >= len(votes) > 0
-
-
-def _has_records_of(source: Source, image: str, store: Store, known_as: str) -> bool:
-    """Whether `image` has some record that the journal knows, or like that one has none."""
-    roster = store.records.roster(known_as)
-    try:
-        read = source.read_stored(image)
-    except StudioError:
-        return False
-    if not (roster and read):
-        return roster is None or len(roster) == len(read)
-    unnumbered = [known._replace(id=0) for known in roster]  # an id alone is no evidence
-    found = recognise(read, unnumbered, store.records.instances(known_as), firm_ids=False)
-    is_sure = {one.key for one in found.instances} - found.doubtful
-    shapes = {each.shape for each in read} - {0}
-    return any(known.key in is_sure or known.shape in shapes for known in roster)
-
-
-def _moved(name: str, old: str, new: str) -> str:
-    path = PurePosixPath(name)
-    return str(new / path.relative_to(old)) if path.is_relative_to(old) else name
-
-
-def missing_pictures(view: View, images: Collection[str] | None = None) -> dict[str, Picture]:
-    """Those of these images, or of all that the journal knows, whose files are not the same."""
+def missing_images(
+    journalled: JournalledSource, among: Collection[str] | None = None
+) -> dict[str, ImageFingerprint]:
+    """Return the edited images whose files are gone or have other content, with fingerprints."""
     missing = {}
-    for image, picture in view.store.records.pictures().items():
-        is_asked = images is None or image in images
-        if picture and is_asked and not is_at(picture, view.source.image_path(image)):
-            missing[image] = picture
+    for image, fingerprint in journalled.tables.records.image_fingerprints().items():
+        if fingerprint is None or (among is not None and image not in among):
+            continue
+        if not fingerprint.matches(journalled.source.image_path(image)):
+            missing[image] = fingerprint
     return missing
 
 
-def follow_images(view: View, edited: Collection[str]) -> set[str]:
-    """Returns the old and new names of those that were found. `edited` have unsaved edits."""
-    source, records = view.source, view.store.records
-    known = records.pictures()
+def _edited_images(draft: Draft) -> set[str]:
+    """Return the images with unsaved edits, including lost ones."""
+    images = draft.tables.drafts.images(draft.number)
+    return {image for image, is_unsaved in images.items() if is_unsaved}
+
+
+def _follow_renames(journalled: JournalledSource, edited: Collection[str]) -> set[str]:
+    """Rename images in the journal as on disk. Returns their old and their new names."""
+    source = journalled.source
+    records = journalled.tables.records
+    known = records.image_fingerprints().keys()
     if not known:
         return set()
-    unlisted = known.keys() - set(source.images)
-    missing = missing_pictures(view, {*edited, *unlisted})
-    if not missing:
+    unlisted = known - set(source.images)
+    if not missing_images(journalled, among={*edited, *unlisted}):
         return set()
-    missing = missing_pictures(view)  # one may have taken the name of another
+    missing = missing_images(journalled)  # one may have taken the name of another
+    by_content = _find_by_content(source, missing, taken=known - missing.keys())
     names = {
-        old: new
-        for old, new in _new_names(source, missing, known.keys() - missing.keys()).items()
-        if _has_records_of(source, new, view.store, old)
+        old: new for old, new in by_content.items() if has_known_records(source, new, records, old)
     }
-    # A name is free only if what the journal has under it goes elsewhere, or is of no worth.
+    # A name is free only if it has no unsaved edits, or they move on to another name.
     while blocked := [old for old, new in names.items() if new in edited and new not in names]:
         del names[blocked[0]]
-    with view.journal.transaction():
+    with journalled.journal.transaction():
         for image in missing.keys() - names.keys():
-            picture = picture_at(source.image_path(image))
-            if picture or image not in edited:  # replaced or deleted: it is not looked for again
-                records.set_picture(image, picture)
+            replacement = ImageFingerprint.of_file(source.image_path(image))
+            if replacement or image not in edited:  # so that it is not looked for again
+                records.set_image_fingerprint(image, replacement)
         if names:
-            renaming.rename_images(view.journal, view.name, names, IMAGE_MARKS)
-        if names and source.path.is_dir():
-            _rename_label_files(view, names)
+            renaming.rename_images(journalled.journal, journalled.scope, names, IMAGE_MARKS)
+            if source.path.is_dir():
+                _rename_label_files(journalled, names)
     return {*names, *names.values()}
 
 
-def _new_names(
-    source: Source, missing: dict[str, Picture], taken: Collection[str]
+def _find_by_content(
+    source: Source, missing: Mapping[str, ImageFingerprint], taken: Collection[str]
 ) -> dict[str, str]:
-    """Only where one image has the contents, or of several just one has the time too."""
-    sizes, found = {picture.size for picture in missing.values()}, defaultdict(list)
+    """Map missing images to their new names, among the images that are not `taken`.
+
+    A name is found only if one image has the content, or of several just one has the time too.
+    """
+    sizes = {fingerprint.size for fingerprint in missing.values()}
+    by_content: dict[tuple[int, int], list[tuple[str, ImageFingerprint]]] = defaultdict(list)
     for image in source.images:
+        if image in taken:
+            continue
         path = source.image_path(image)
-        status = None if image in taken else stamp(path)
-        if status and status[0] in sizes and (picture := picture_at(path)):
-            found[picture.size, picture.digest].append((image, picture))
+        status = stamp(path)  # starts with the size, which spares reading most files
+        found = ImageFingerprint.of_file(path) if status and status[0] in sizes else None
+        if found is not None:
+            by_content[found.size, found.digest].append((image, found))
     names = {}
-    for old, picture in missing.items():
-        alike = found[picture.size, picture.digest]
-        if len(alike) > 1:
-            alike = [each for each in alike if each[1] == picture]
-        if len(alike) == 1:
-            names[old] = alike[0][0]
+    for old, wanted in missing.items():
+        alike = by_content[wanted.size, wanted.digest]
+        matches = [image for image, found in alike if len(alike) == 1 or found == wanted]
+        if len(matches) == 1:
+            names[old] = matches[0]
     claims = Counter(names.values())
     return {old: new for old, new in names.items() if claims[new] == 1}
 
 
-def _rename_label_files(view: View, names: dict[str, str]) -> None:
-    """Those that are named after their images, so that their saves can still be restored."""
+def _rename_label_files(journalled: JournalledSource, images: Mapping[str, str]) -> None:
+    """Follow label files that are named after their images, so that saves can be restored."""
     files = {}
-    for old, new in names.items():
-        old_stem, new_stem = PurePosixPath(old).stem, PurePosixPath(new).stem
-        present = view.source.label_files(new)[0]
-        for name in view.store.saves.files_of(new):
-            tail = PurePosixPath(name).name.removeprefix(old_stem)
-            if tail != PurePosixPath(name).name and present.name.startswith(new_stem):
-                files[name] = view.relative(present.with_name(new_stem + tail))
-    renaming.rename_files(view.journal, view.source_name, lambda name: files.get(name, name))
+    for old, new in images.items():
+        old_stem = PurePosixPath(old).stem
+        new_stem = PurePosixPath(new).stem
+        label_file = journalled.source.label_files(new)[0]
+        for saved in journalled.tables.saves.files_of(new):
+            name = PurePosixPath(saved).name
+            ending = name.removeprefix(old_stem)
+            if ending != name and label_file.name.startswith(new_stem):
+                files[saved] = journalled.journal.relative(label_file.with_name(new_stem + ending))
+    renaming.rename_files(
+        journalled.journal, journalled.source_name, lambda name: files.get(name, name)
+    )
 
 
-def lost_images(view: View, edited: Iterable[str]) -> set[str]:
-    """Those that the set no longer has, so that no save could write their edits."""
-    edited = set(edited)
+def _lost_images(journalled: JournalledSource, edited: set[str]) -> set[str]:
+    """Return the edited images that the set no longer has, so that no save could write them."""
     if not edited:
         return set()
-    source, records = view.source, view.store.records
-    unlisted, pictures, lost = edited.difference(source.images), records.pictures(), set()
+    source = journalled.source
+    records = journalled.tables.records
+    unlisted = edited.difference(source.images)
+    fingerprints = records.image_fingerprints()
+    lost = set()
     for image in edited:
-        has_gone = bool(pictures.get(image)) and not source.has_image(image)
+        had_file = fingerprints.get(image) is not None
+        file_has_gone = had_file and not source.has_image(image)
         if image in unlisted:
-            is_only_a_name = not pictures.get(image) and records.roster(image)
-            if has_gone or is_only_a_name or not source.can_add_image(image):
+            had_only_records = not had_file and records.fingerprints(image)
+            if file_has_gone or had_only_records or not source.can_add_image(image):
                 lost.add(image)
-        elif has_gone and source.path.is_dir() and not source.has_labels(image):
+        elif file_has_gone and source.path.is_dir() and not source.has_labels(image):
             lost.add(image)
     return lost
 
 
-def follow_landmarks(view: View) -> None:
-    """A landmark was renamed if another name now has its coordinates."""
-    frames, names = view.store.frames, view.source.scheme.names
-    for number, frame in frames.all().items():
-        old = [at for at, name in enumerate(frame.scheme.names) if name not in names]
-        new = [at for at, name in enumerate(names) if name not in frame.scheme.names]
-        if not (old and new):
-            continue
-        votes = np.zeros((len(old), len(new)), int)
-        for image, known in unsaved.known_in_frame(view.journal, view.name, number, _SAMPLE):
-            points = known.points[old] + (frame.origin - view.source.origin)
-            with suppress(StudioError):
-                for one in view.source.read(image):
-                    votes += (np.abs(points[:, None] - one.points[new]) < 1e-3).all(axis=2)
-        is_best = (votes > 0) & (votes == votes.max(0)) & (votes == votes.max(1, keepdims=True))
-        is_only = is_best & (is_best.sum(0) == 1) & (is_best.sum(1, keepdims=True) == 1)
-        if renamed := {frame.scheme.names[old[a]]: names[new[b]] for a, b in np.argwhere(is_only)}:
-            with view.journal.transaction():
-                frames.rename_landmarks(number, renamed)
-    unsaved.keep_edits_to_lost_landmarks(view.journal, view.name, frames)
+def _list_again(draft: Draft) -> None:
+    """A table stops listing an image when its last row goes, but undo can bring that row back."""
+    source = draft.source
+    wanted = draft.unsaved if draft.journal.is_copy else draft.touched
+    if not wanted:
+        return
+    images = []
+    for image in sorted(wanted.difference(source.images)):
+        if source.can_add_image(image) and (image in draft.unsaved or source.has_image(image)):
+            images.append(image)
+    if images:
+        source.add_images(images)

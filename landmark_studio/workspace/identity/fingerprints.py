@@ -1,38 +1,71 @@
-"""Telling an image file by its contents, so that edits can follow it to another name."""
+"""Checksums by which a record or an image file is known again, wherever it has moved."""
+
+from __future__ import annotations
 
 import os
 from pathlib import Path
+from typing import NamedTuple
 from zlib import crc32
 
-from landmark_studio.workspace.journal.records import Picture
+from landmark_studio.formats.source import StoredInstance
 
-_SAMPLE = 1 << 14  # bytes, at each of a few places; a first edit must not wait for a large file
-
-
-def picture_at(path: Path) -> Picture | None:
-    """None if there is no such file."""
-    if not os.path.isfile(path):  # noqa: PTH113
-        return None
-    try:
-        with path.open("rb") as file:
-            status, digest = os.fstat(file.fileno()), 0
-            for start in range(0, status.st_size, max(_SAMPLE, status.st_size // 8)):
-                file.seek(start)
-                digest = crc32(file.read(_SAMPLE), digest)
-    except OSError:
-        return None
-    return Picture(status.st_size, status.st_mtime_ns, digest)
+# A first edit must not wait for a large image to be read, so only a few blocks of it are.
+_BLOCK_BYTES = 1 << 14
+_BLOCKS = 8
 
 
-def is_at(picture: Picture, path: Path) -> bool:
-    """A file of the same size and time is not read."""
-    try:
-        status = path.stat()
-    except (OSError, ValueError):
-        return False
-    if status.st_size != picture.size:
-        return False
-    if status.st_mtime_ns == picture.modified:
-        return True
-    found = picture_at(path)
-    return found is not None and found.digest == picture.digest
+class RecordFingerprint(NamedTuple):
+    """A record's key, and checksums of the record as it was last seen. A 0 is no checksum."""
+
+    key: int
+    id: int = 0  # of the id that the format gives it
+    digest: int = 0  # of all its text
+    shape: int = 0  # of its coordinates alone
+
+    @classmethod
+    def of(cls, record: StoredInstance) -> RecordFingerprint:
+        """Return the fingerprint of a record that was just read. Its key is 0 for now."""
+        id = 0 if record.id is None else crc32(b"id " + record.id.encode(errors="surrogatepass"))
+        return cls(0, id, record.digest, record.shape)
+
+    @property
+    def checksums(self) -> tuple[int, int, int]:
+        return self.id, self.digest, self.shape
+
+
+class ImageFingerprint(NamedTuple):
+    """Identifies an image file, whatever its name."""
+
+    size: int  # in bytes
+    modified: int  # in nanoseconds
+    digest: int  # of a few blocks of its content
+
+    @classmethod
+    def of_file(cls, path: Path) -> ImageFingerprint | None:
+        """Return None if there is no such file, or it cannot be read."""
+        if not os.path.isfile(path):  # noqa: PTH113
+            return None
+        digest = 0
+        try:
+            with path.open("rb") as file:
+                status = os.fstat(file.fileno())
+                stride = max(_BLOCK_BYTES, status.st_size // _BLOCKS)
+                for start in range(0, status.st_size, stride):
+                    file.seek(start)
+                    digest = crc32(file.read(_BLOCK_BYTES), digest)
+        except OSError:
+            return None
+        return cls(status.st_size, status.st_mtime_ns, digest)
+
+    def matches(self, path: Path) -> bool:
+        """Whether `path` is this image. A file of the same size and time is not even read."""
+        try:
+            status = path.stat()
+        except (OSError, ValueError):
+            return False
+        if status.st_size != self.size:
+            return False
+        if status.st_mtime_ns == self.modified:
+            return True
+        found = ImageFingerprint.of_file(path)
+        return found is not None and found.digest == self.digest

@@ -1,49 +1,63 @@
-"""Instances, rosters and excerpts as the bytes that the journal stores."""
+"""Instances, fingerprints and excerpts as the bytes that the journal stores.
+
+These layouts are a stored format: changing one takes a migration.
+"""
 
 import json
 import struct
 import zlib
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from landmark_studio.formats.excerpts import Excerpt
 from landmark_studio.labels import Instance
-from landmark_studio.workspace.identity.matching import Known
+from landmark_studio.workspace.identity.fingerprints import RecordFingerprint
 
-_HEAD = struct.Struct(">IH")  # the frame's number, and the length of the track's name
+# An instance is a header, the name of its track, and a row for each point that has a position.
+_HEADER = struct.Struct(">IH")  # the number of its convention, and the length of the track's name
 _POINT = np.dtype([("index", "<u2"), ("xy", "<f8", (2,)), ("state", "u1"), ("author", "u1")])
-_KNOWN = struct.Struct("<qIII")
+_FINGERPRINT = struct.Struct("<qIII")
 
 
-def pack_instance(frame: int, instance: Instance, listed: NDArray[np.bool_] | None = None) -> bytes:
-    """Only the `listed` points, which by default are those that have a position."""
-    indices = np.flatnonzero(instance.present if listed is None else listed)
+class UnpackedInstance(NamedTuple):
+    rows: NDArray  # one for each point that has a position: its index, xy, state and author
+    track: str | None
+
+
+def pack_instance(convention: int, instance: Instance) -> bytes:
+    """`convention` is the number of the origin and scheme that the instance is in."""
+    indices = np.flatnonzero(instance.present)
     rows = np.empty(len(indices), _POINT)
-    rows["index"], rows["xy"] = indices, instance.points[indices]
-    rows["state"], rows["author"] = instance.states[indices], instance.authors[indices]
+    rows["index"] = indices
+    rows["xy"] = instance.points[indices]
+    rows["state"] = instance.states[indices]
+    rows["author"] = instance.authors[indices]
     track = (instance.track or "").encode(errors="surrogatepass")
-    return _HEAD.pack(frame, len(track)) + track + rows.tobytes()
+    return _HEADER.pack(convention, len(track)) + track + rows.tobytes()
 
 
-def frame_of(blob: bytes) -> int:
-    return _HEAD.unpack_from(blob)[0]
+def convention_of(blob: bytes) -> int:
+    """Return the number of the convention that an instance was packed in."""
+    convention, _ = _HEADER.unpack_from(blob)
+    return convention
 
 
-def unpack_instance(blob: bytes) -> tuple[NDArray, str | None]:
-    """A row for each listed point, and the track."""
-    end = _HEAD.size + _HEAD.unpack_from(blob)[1]
-    track = blob[_HEAD.size : end].decode(errors="surrogatepass")
-    return np.frombuffer(blob, _POINT, offset=end), track or None
+def unpack_instance(blob: bytes) -> UnpackedInstance:
+    _, track_length = _HEADER.unpack_from(blob)
+    rows_start = _HEADER.size + track_length
+    track = blob[_HEADER.size : rows_start].decode(errors="surrogatepass")
+    return UnpackedInstance(np.frombuffer(blob, _POINT, offset=rows_start), track or None)
 
 
-def pack_roster(roster: Sequence[Known]) -> bytes:
-    return b"".join(_KNOWN.pack(each.key, each.id, each.digest, each.shape) for each in roster)
+def pack_fingerprints(fingerprints: Sequence[RecordFingerprint]) -> bytes:
+    return b"".join(_FINGERPRINT.pack(*fingerprint) for fingerprint in fingerprints)
 
 
-def unpack_roster(blob: bytes) -> list[Known]:
-    return [Known(*row) for row in _KNOWN.iter_unpack(blob)]
+def unpack_fingerprints(blob: bytes) -> list[RecordFingerprint]:
+    return [RecordFingerprint(*row) for row in _FINGERPRINT.iter_unpack(blob)]
 
 
 def pack_excerpt(excerpt: Excerpt | None) -> bytes | None:

@@ -1,6 +1,7 @@
 """The origin and scheme that each stored instance was made under.
 
-So it still means the same in the label file after either has changed.
+Knowing them, an unsaved edit still means the same in the label file after the user has chosen
+another origin, or another program has reordered the landmarks.
 """
 
 import json
@@ -14,91 +15,112 @@ from numpy.typing import NDArray
 
 from landmark_studio.labels import Instance, Scheme
 from landmark_studio.labels.scheme import earlier_places
-from landmark_studio.workspace.journal.blobs import frame_of, pack_instance, unpack_instance
+from landmark_studio.workspace.journal.blobs import convention_of, pack_instance, unpack_instance
 from landmark_studio.workspace.journal.database import Journal
 
 
-class Frame(NamedTuple):
+class Convention(NamedTuple):
+    """How a label file's numbers are read: its coordinate of the first pixel, and its scheme."""
+
     origin: float
     scheme: Scheme
 
 
-class Frames:
-    """Encodes instances of the `present` frame, and decodes those of any frame into it."""
+class _Conversion(NamedTuple):
+    """Takes points from a stored convention to the current one."""
 
-    def __init__(self, journal: Journal, view: str, present: Frame) -> None:
-        self._journal, self._view, self.present = journal, view, present
-        self._number: tuple[int, int] | None = None  # with the journal's generation
-        self._conversion = cache(self._conversion_from)
+    shift: float  # to add to each coordinate
+    indices: NDArray[np.intp]  # the current index of each landmark, or -1 for one that is gone
 
-    def all(self) -> dict[int, Frame]:
-        """Those of the view by number, oldest first."""
+
+class ConventionTable:
+    """The conventions that one scope has used, each under a number.
+
+    It encodes instances of the `current` convention, and decodes those of any into that one.
+    """
+
+    def __init__(self, journal: Journal, scope: str, current: Convention) -> None:
+        self.current = current
+        self._journal = journal
+        self._scope = scope
+        self._current_number = 0
+        self._numbered_in: int | None = None  # the journal's generation when that was looked up
+        self._conversion = cache(self._work_out_conversion)
+
+    def all(self) -> dict[int, Convention]:
+        """Return the scope's conventions by number, oldest first."""
         query = "SELECT id, origin, scheme FROM frames WHERE view = ? ORDER BY id"
-        rows = self._journal.run(query, self._view)
-        return {number: Frame(origin, _scheme(text)) for number, origin, text in rows}
+        rows = self._journal.run(query, self._scope)
+        return {number: Convention(origin, _parse(text)) for number, origin, text in rows}
 
     def rename_landmarks(self, number: int, names: Mapping[str, str]) -> None:
+        """Rename landmarks in a stored convention. `names` maps old names to new ones."""
         scheme = self.all()[number].scheme
         scheme = replace(scheme, names=tuple(names.get(name, name) for name in scheme.names))
-        self._journal.run("UPDATE frames SET scheme = ? WHERE id = ?", _text(scheme), number)
+        self._journal.run("UPDATE frames SET scheme = ? WHERE id = ?", _as_text(scheme), number)
         self._conversion.cache_clear()
 
     def lost_landmarks(self, number: int) -> list[int]:
-        """The places in that frame's scheme of those that the present one lacks."""
-        return np.flatnonzero(self._conversion(number, self._journal.generation)[1] < 0).tolist()
+        """Return the indices, in a stored convention, of landmarks that the current one lacks."""
+        conversion = self._conversion(number, self._journal.generation)
+        return np.flatnonzero(conversion.indices < 0).tolist()
 
-    def number(self) -> int:
-        """Of the present frame. Needs a transaction."""
+    def current_number(self) -> int:
+        """Return the current convention's number, storing it if need be. Needs a transaction."""
         journal = self._journal
-        if self._number is None or self._number[1] != journal.generation:
-            row = self._view, float(self.present.origin), _text(self.present.scheme)
+        if self._numbered_in != journal.generation:
+            row = self._scope, float(self.current.origin), _as_text(self.current.scheme)
             find = "SELECT max(id) FROM frames WHERE view = ? AND origin = ? AND scheme = ?"
             if journal.value(find, *row) is None:
                 journal.run("INSERT INTO frames VALUES (NULL, ?, ?, ?)", *row)
-            self._number = journal.value(find, *row), journal.generation
-        return self._number[0]
+            self._current_number = journal.value(find, *row)
+            self._numbered_in = journal.generation
+        return self._current_number
 
-    def encode(self, instance: Instance | None, listed: NDArray | None = None) -> bytes | None:
-        return None if instance is None else pack_instance(self.number(), instance, listed)
+    def encode(self, instance: Instance | None) -> bytes | None:
+        return None if instance is None else pack_instance(self.current_number(), instance)
 
     def decode(self, blob: bytes | None, key: int) -> Instance | None:
-        """Points that the blob does not list, or whose landmark is gone, are missing."""
+        """Points whose landmark is gone are dropped, and landmarks that are new are missing."""
         with self._journal.decoding():
-            return None if blob is None else self._decoded(blob, key)
+            return None if blob is None else self._decode(blob, key)
 
-    def _decoded(self, blob: bytes, key: int) -> Instance:
-        shift, places = self._conversion(frame_of(blob), self._journal.generation)
+    def _decode(self, blob: bytes, key: int) -> Instance:
+        conversion = self._conversion(convention_of(blob), self._journal.generation)
         rows, track = unpack_instance(blob)
-        size = len(self.present.scheme)
-        # A landmark that is gone has the place -1, which is the spare last one.
-        points, flags = np.full((size + 1, 2), np.nan), np.zeros((2, size + 1), np.uint8)
-        indices = places[rows["index"]]
-        points[indices] = rows["xy"] + shift
-        flags[:, indices] = rows["state"], rows["author"]
-        return Instance(points[:size], flags[0, :size], flags[1, :size], key, track)
+        size = len(self.current.scheme)
+        # A landmark that is gone has the index -1, so it lands in a spare last row.
+        points = np.full((size + 1, 2), np.nan)
+        states = np.zeros(size + 1, np.uint8)
+        authors = np.zeros(size + 1, np.uint8)
+        indices = conversion.indices[rows["index"]]
+        points[indices] = rows["xy"] + conversion.shift
+        states[indices] = rows["state"]
+        authors[indices] = rows["author"]
+        return Instance(points[:size], states[:size], authors[:size], key, track)
 
-    def _conversion_from(self, number: int, generation: int) -> tuple[float, NDArray[np.intp]]:
-        """What to add to a position, and the present place of each landmark."""
-        origin, scheme = frame_numbered(self._journal, number)
-        places = earlier_places(self.present.scheme.names, scheme.names)
-        return origin - self.present.origin, np.array(places, np.intp)
+    def _work_out_conversion(self, number: int, generation: int) -> _Conversion:
+        """`generation` is only a key for the cache: a rollback frees a number for another use."""
+        origin, scheme = convention_numbered(self._journal, number)
+        indices = earlier_places(self.current.scheme.names, scheme.names)
+        return _Conversion(origin - self.current.origin, np.array(indices, np.intp))
 
 
-def frame_numbered(journal: Journal, number: int) -> Frame:
+def convention_numbered(journal: Journal, number: int) -> Convention:
     [(origin, text)] = journal.run("SELECT origin, scheme FROM frames WHERE id = ?", number)
-    return Frame(origin, _scheme(text))
+    return Convention(origin, _parse(text))
 
 
-def schemes_by_view(journal: Journal) -> list[tuple[str, Scheme]]:
-    """Of all frames, oldest first."""
+def schemes_by_scope(journal: Journal) -> list[tuple[str, Scheme]]:
+    """Return the scope and the scheme of every convention in the journal, oldest first."""
     rows = journal.run("SELECT view, scheme FROM frames ORDER BY id")
-    return [(view, _scheme(text)) for view, text in rows]
+    return [(scope, _parse(text)) for scope, text in rows]
 
 
-def _text(scheme: Scheme) -> str:
+def _as_text(scheme: Scheme) -> str:
     return json.dumps(scheme.to_json())
 
 
 @lru_cache(16)
-def _scheme(text: str) -> Scheme:
+def _parse(text: str) -> Scheme:
     return Scheme.from_json(json.loads(text))

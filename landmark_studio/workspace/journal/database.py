@@ -1,6 +1,5 @@
-"""Where the journal lies, and the connection to it."""
+"""The journal as a database: where its file lies, and its statements, transactions and locks."""
 
-import json
 import os
 import sqlite3
 import struct
@@ -12,102 +11,121 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from landmark_studio.media.listing import relative_name
 from landmark_studio.support.directories import data_directory, name_for
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import cause_of
 from landmark_studio.support.locks import Lock, try_lock
-from landmark_studio.workspace.journal.migrations import migrate
+from landmark_studio.support.progress import Progress
+from landmark_studio.workspace.journal.connection import (
+    FILE,
+    IN_MEMORY,
+    ROLLBACK_FILE,
+    connect,
+    connect_unchecked,
+    is_damage,
+    storable,
+)
 
 FOLDER = ".landmark-studio"
-FILE = "journal.sqlite"
 
-_DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
-_ESCAPED = "\ufffe"  # no character: starts a name that is not UTF-8, which SQLite would refuse
-_SPARE_BYTES = 1 << 16  # unused space that is not worth rewriting the file for
-
-
-# SQLite's own check sees the structure of its pages, not what the rows hold.
-_GARBLED = """SELECT 1 FROM frames WHERE NOT json_valid(scheme)
-    UNION ALL SELECT 1 FROM marks
-        WHERE NOT json_valid(replace(replace(value, 'NaN', 0), 'Infinity', 0))
-    UNION ALL SELECT 1 FROM rosters WHERE NOT json_valid(coalesce(picture, 0))
-    UNION ALL SELECT 1 FROM (SELECT coalesce(state, base) AS blob FROM changes)
-        WHERE hex(substr(blob, 1, 4)) NOT IN (SELECT printf('%08X', id) FROM frames)"""
-
-
-class _Damaged(sqlite3.DatabaseError):
-    sqlite_errorcode = sqlite3.SQLITE_CORRUPT
+# The file is rewritten to free unused space only if that is more than both of these.
+_SPARE_SHARE = 1 / 4
+_SPARE_BYTES = 1 << 16
+_SAVE_POLL_SECONDS = 0.05
+_ANY_WRITE_PERMISSION = 0o222
 
 
 class Journal:
-    """Until the first write it is an empty database in memory, so that looking leaves no trace.
+    """The connection to the journal of the data in the folder `root`.
 
-    A `copy` stays in memory for good: nothing done to it reaches the disk.
+    Until the first write it is an empty database in memory, so that looking leaves no trace.
+    A `copy` stays in memory for good: nothing done to it reaches the disk. Any thread may use it,
+    and errors of SQLite and of the disk are raised as `StudioError`.
     """
 
     def __init__(self, root: Path, *, copy: bool = False) -> None:
-        self.root, self.is_copy = root, copy
-        self.folder: Path | None = None
+        self.root = root
+        self.is_copy = copy
+        self.folder: Path | None = None  # that holds the file, once there is one
         self.damage: str | None = None  # a sentence on a journal that could not be used
         self.generation = 0  # grows when rows that were read may be gone
-        self.guard = threading.RLock()
-        self._connection = _connect(":memory:")
+        self.mutex = threading.RLock()  # also protects what callers have cached from the journal
+        self._connection = connect(IN_MEMORY)
         self.find()
 
     @staticmethod
     def file_for(root: Path) -> Path | None:
-        """The journal of the data in this folder, if it has one."""
-        files = _away(root) / FILE, root / FOLDER / FILE
-        # One that a full disk left empty is none.
-        return next((file for file in files if os.path.isfile(file) and file.stat().st_size), None)  # noqa: PTH113
+        """Return the journal file of the data in this folder, if it has one."""
+        for file in _fallback_folder(root) / FILE, root / FOLDER / FILE:
+            # One that a full disk left empty does not count.
+            if os.path.isfile(file) and file.stat().st_size:  # noqa: PTH113
+                return file
+        return None
+
+    def relative(self, path: Path) -> str:
+        """Return the name under which the journal stores a path, so that the folder can move."""
+        return relative_name(path, self.root)
 
     def find(self) -> None:
-        """Connect to the journal if there is one, which another window may just have made."""
-        with self._reporting():
-            if self.folder is None and (file := self.file_for(self.root)):
-                try:
-                    self._use(file.parent)
-                except sqlite3.DatabaseError as error:
-                    if getattr(error, "sqlite_errorcode", 0) & 0xFF not in _DAMAGE:
-                        raise
-                    self._set_aside(file)
+        """Connect to the file if there is one, which another window may just have made."""
+        with self._access():
+            if self.folder is not None:
+                return
+            file = self.file_for(self.root)
+            if file is None:
+                return
+            try:
+                self._connect_to(file.parent)
+            except sqlite3.DatabaseError as error:
+                if not is_damage(error):
+                    raise
+                self._set_aside(file)
 
     def create(self) -> None:
-        """Have a file to write to: beside the data if that is allowed."""
+        """Make sure that there is a file to write to, beside the data if that is allowed."""
         self.find()
         if self.folder is None and not self.is_copy:
-            with self._reporting():
+            with self._access():
                 folder = self.root / FOLDER
                 if not is_writable(folder if folder.exists() else self.root):
-                    folder = _away(self.root)
+                    folder = _fallback_folder(self.root)
                 folder.mkdir(parents=True, exist_ok=True)
                 (folder / ".gitignore").write_text("*\n")
-                self._use(folder)
+                self._connect_to(folder)
 
     def close(self) -> None:
-        with self.guard:
+        with self.mutex:
             self._connection.close()
 
     def run(self, statement: str, *values: Any) -> list[Any]:
-        with self._reporting():
-            return self._connection.execute(statement, _storable(values)).fetchall()
+        """Run one SQL statement, and return its rows."""
+        with self._access():
+            return self._connection.execute(statement, storable(values)).fetchall()
 
     def run_many(self, statement: str, rows: Iterable[Sequence[Any]]) -> None:
-        with self._reporting():
-            self._connection.executemany(statement, map(_storable, rows))
+        """Run one SQL statement once for each row of values."""
+        with self._access():
+            self._connection.executemany(statement, map(storable, rows))
 
     def value(self, statement: str, *values: Any) -> Any:
-        """The first column of the first row, or None."""
+        """Run a query, and return the first column of its first row, or None."""
         rows = self.run(statement, *values)
         return rows[0][0] if rows else None
 
     def column(self, statement: str, *values: Any) -> list[Any]:
+        """Run a query, and return its first column."""
         return [row[0] for row in self.run(statement, *values)]
+
+    def insert(self, statement: str, *values: Any) -> int:
+        """Insert one row, and return its id. Needs a transaction."""
+        self.run(statement, *values)
+        return self.value("SELECT last_insert_rowid()")
 
     @contextmanager
     def transaction(self) -> Iterator[None]:
-        """All or nothing, and on the disk when the outermost one ends."""
-        with self._reporting():
+        """Make the block's writes all or nothing. They are on disk when the outermost one ends."""
+        with self._access():
             if self._connection.in_transaction:
                 yield
                 return
@@ -120,43 +138,70 @@ class Journal:
                 self.generation += 1
                 raise
 
+    @contextmanager
+    def decoding(self) -> Iterator[None]:
+        """Report an error in the block, which unpacks a row, as damage to the journal."""
+        try:
+            yield
+        except (ValueError, LookupError, TypeError, struct.error, zlib.error) as error:
+            advice = "move it away to go on without it"
+            raise StudioError(f"{self._file}: is damaged; {advice}") from error
+
     def lock(self, name: str) -> Lock | None:
-        """None if another window has it."""
+        """Take a lock that holds across processes, or return None if another window has it."""
         assert self.folder is not None
-        with self._reporting():
+        with self._access():
             return try_lock(self.folder / f"{name}.lock")
 
     def remove_lock(self, name: str) -> None:
-        """Only for a name that is never used again."""
+        """Delete a lock's file. That is safe only for a name that is never used again."""
         if self.folder is not None and not self.is_copy:
             with suppress(OSError):
                 (self.folder / f"{name}.lock").unlink()
 
+    @contextmanager
+    def save_lock(self, progress: Progress) -> Iterator[None]:
+        """Wait for and hold the lock that lets one window at a time write the data set's files."""
+        while (lock := self.lock("save")) is None:
+            progress("Waiting for another window's save", 0, 1)
+            time.sleep(_SAVE_POLL_SECONDS)
+        with closing(lock):
+            yield
+
     def shrink(self) -> None:
-        """Give the disk back what deleted rows have left, once that is much."""
-        size, spare = (self.value(f"PRAGMA {what}_count") for what in ("page", "freelist"))
-        if 4 * spare > size and spare * self.value("PRAGMA page_size") > _SPARE_BYTES:
+        """Free the space that deleted rows have left in the file, once that is much."""
+        pages = self.value("PRAGMA page_count")
+        spare_pages = self.value("PRAGMA freelist_count")
+        spare_bytes = spare_pages * self.value("PRAGMA page_size")
+        if spare_pages > _SPARE_SHARE * pages and spare_bytes > _SPARE_BYTES:
             self.run("VACUUM")
 
-    def _use(self, folder: Path) -> None:
+    @property
+    def _file(self) -> Path:
+        return (self.folder or self.root / FOLDER) / FILE
+
+    def _connect_to(self, folder: Path) -> None:
         file = folder / FILE
         is_read_only = not is_writable(folder) or (file.exists() and not is_writable(file))
         if self.is_copy:
-            connection = _connect(":memory:", copy_of=file)
-        elif is_read_only:
-            folder = _away(self.root)
+            connection = connect(IN_MEMORY, copy_of=file)
+        elif is_read_only:  # go on in a copy, which gets its name only when it is complete
+            folder = _fallback_folder(self.root)
             folder.mkdir(parents=True, exist_ok=True)
-            (folder / "copy").unlink(missing_ok=True)
-            _connect(folder / "copy", copy_of=file).close()
-            connection = _connect((folder / "copy").replace(folder / FILE))
+            copy = folder / "copy"
+            copy.unlink(missing_ok=True)
+            connect(copy, copy_of=file).close()
+            copy.replace(folder / FILE)
+            connection = connect(folder / FILE)
         else:
-            connection = _connect(file)
+            connection = connect(file)
         self._connection.close()
-        self._connection, self.folder = connection, folder
+        self._connection = connection
+        self.folder = folder
         self.generation += 1
 
     def _set_aside(self, file: Path) -> None:
-        """Its bytes are kept, for whoever can get more out of them."""
+        """Rename a damaged journal. Its bytes are kept, for whoever can get more out of them."""
         lost = "its unsaved edits, undo steps and originals are not available"
         if self.is_copy or not is_writable(file.parent):
             self.damage = f"The journal {file} is damaged, and is not used: {lost}."
@@ -166,103 +211,43 @@ class Journal:
             aside = aside.with_stem(f"{aside.stem}+")
         file.rename(aside)
         with suppress(FileNotFoundError):  # its rollback file must not be played into a new one
-            file.with_name(f"{FILE}-journal").rename(aside.with_name(f"{aside.name}-journal"))
+            file.with_name(ROLLBACK_FILE).rename(aside.with_name(f"{aside.name}-journal"))
         self.damage = f"The journal was damaged, and is set aside as {aside}: {lost}."
 
     @contextmanager
-    def decoding(self) -> Iterator[None]:
-        """Round the unpacking of a row, which damage can have garbled."""
-        try:
-            yield
-        except (ValueError, LookupError, TypeError, struct.error, zlib.error) as error:
-            file = (self.folder or self.root / FOLDER) / FILE
-            raise StudioError(f"{file}: is damaged; move it away to go on without it") from error
-
-    @contextmanager
-    def _reporting(self) -> Iterator[None]:
-        with self.guard:
+    def _access(self) -> Iterator[None]:
+        """Hold the mutex, and turn errors of SQLite and of the disk into a `StudioError`."""
+        with self.mutex:
             try:
                 yield
             except (sqlite3.Error, OSError) as error:
-                file = (self.folder or self.root / FOLDER) / FILE
-                raise StudioError(f"{file}: cannot use the journal: {cause_of(error)}") from error
+                cause = cause_of(error)
+                raise StudioError(f"{self._file}: cannot use the journal: {cause}") from error
 
 
-class Glance(Journal):
-    """For a few quick questions to a journal of any version. It is neither checked nor changed."""
+class UncheckedJournal(Journal):
+    """A journal opened for a few quick queries, without being checked, migrated or changed.
+
+    It may be of any version, so ask it only about tables that all versions have.
+    """
 
     def __init__(self, root: Path) -> None:
         super().__init__(root, copy=True)
 
-    def _use(self, folder: Path) -> None:
+    def _connect_to(self, folder: Path) -> None:
         if is_writable(folder) and is_writable(folder / FILE):
             self._connection.close()
-            self._connection = sqlite3.connect(folder / FILE, timeout=30)
-            self._connection.text_factory = _text
+            self._connection = connect_unchecked(folder / FILE)
             self.folder = folder
         else:
-            super()._use(folder)
-
-
-def _away(root: Path) -> Path:
-    """For the journal of a read-only set."""
-    return data_directory() / "journals" / name_for(root)
-
-
-def _connect(file: Path | str, copy_of: Path | None = None) -> sqlite3.Connection:
-    connection = sqlite3.connect(file, timeout=30, isolation_level=None, check_same_thread=False)
-    connection.text_factory = _text
-    try:
-        if copy_of is not None:
-            _copy(copy_of, connection)
-        if connection.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
-            raise _Damaged
-        # Unlike a write-ahead log this works on network drives, and it syncs less than the default.
-        connection.executescript("PRAGMA journal_mode = PERSIST; PRAGMA journal_size_limit = 65536")
-        migrate(connection, copy_of or file)
-        if connection.execute(_GARBLED).fetchone():
-            raise _Damaged
-    except BaseException:
-        connection.close()
-        raise
-    return connection
-
-
-def _copy(file: Path, to: sqlite3.Connection) -> None:
-    """SQLite's own copy leaves out a transaction that a kill has cut short."""
-    try:
-        with closing(sqlite3.connect(file, timeout=30)) as original:
-            original.execute("PRAGMA user_version")  # unlike the backup, it gives up on a lock
-            original.backup(to)
-    except sqlite3.OperationalError as error:
-        if error.sqlite_errorcode != sqlite3.SQLITE_READONLY_ROLLBACK:
-            raise
-        import shutil
-        import tempfile
-
-        with tempfile.TemporaryDirectory() as folder:  # where that transaction can be rolled back
-            for name in FILE, f"{FILE}-journal":
-                shutil.copyfile(file.with_name(name), Path(folder, name))
-            _copy(Path(folder, FILE), to)
-
-
-def _storable(values: Sequence[Any]) -> list[Any]:
-    return [_escaped(v) if isinstance(v, str) and not v.isascii() else v for v in values]
-
-
-def _escaped(text: str) -> str:
-    try:
-        text.encode()
-    except UnicodeEncodeError:
-        return _ESCAPED + json.dumps(text)
-    return text
-
-
-def _text(data: bytes) -> str:
-    text = data.decode(errors="replace")
-    return json.loads(text[1:]) if text.startswith(_ESCAPED) else text
+            super()._connect_to(folder)
 
 
 def is_writable(path: Path) -> bool:
     # An administrator may write anywhere, but should not where the permissions say no.
-    return os.access(path, os.W_OK) and bool(path.stat().st_mode & 0o222)
+    return os.access(path, os.W_OK) and bool(path.stat().st_mode & _ANY_WRITE_PERMISSION)
+
+
+def _fallback_folder(root: Path) -> Path:
+    """Return the folder, in the user's data directory, for the journal of a read-only set."""
+    return data_directory() / "journals" / name_for(root)

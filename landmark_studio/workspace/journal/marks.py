@@ -1,4 +1,4 @@
-"""Review decisions and other notes on a view, as JSON values by kind and key."""
+"""The journal's marks: review decisions and other notes, as JSON values by kind and key."""
 
 import json
 from typing import Any
@@ -6,19 +6,24 @@ from typing import Any
 from landmark_studio.workspace.journal.database import Journal
 
 
-class Marks:
-    def __init__(self, journal: Journal, view: str) -> None:
-        self._journal, self._view = journal, view
+class MarkTable:
+    """The marks of one scope, which all its windows share. `MarkKind` lists the kinds."""
+
+    def __init__(self, journal: Journal, scope: str) -> None:
+        self._journal = journal
+        self._scope = scope
 
     def of_kind(self, kind: str) -> dict[str, Any]:
-        """In the order in which they were set."""
+        """Return the marks of one kind by key, in the order in which they were set."""
         query = "SELECT key, value FROM marks WHERE view = ? AND kind = ? ORDER BY rowid"
-        return {key: json.loads(value) for key, value in self._journal.run(query, self._view, kind)}
+        rows = self._journal.run(query, self._scope, kind)
+        return {key: json.loads(value) for key, value in rows}
 
     def set(self, kind: str, key: str, value: Any) -> None:
-        """None removes it."""
-        journal, row = self._journal, (self._view, kind, key)
+        """Store a mark, or remove it if `value` is None."""
+        journal = self._journal
+        name = self._scope, kind, key
         with journal.transaction():
-            journal.run("DELETE FROM marks WHERE view = ? AND kind = ? AND key = ?", *row)
+            journal.run("DELETE FROM marks WHERE view = ? AND kind = ? AND key = ?", *name)
             if value is not None:
-                journal.run("INSERT INTO marks VALUES (?, ?, ?, ?)", *row, json.dumps(value))
+                journal.run("INSERT INTO marks VALUES (?, ?, ?, ?)", *name, json.dumps(value))

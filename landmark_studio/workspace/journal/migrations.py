@@ -1,6 +1,17 @@
-"""The journal's tables. Migration n takes a journal from version n - 1 to version n.
+"""The journal's tables, and the migrations that bring an older journal up to date.
 
-They run in one transaction, so a kill leaves the journal whole in one version or the other.
+Migration n takes a journal from version n - 1 to version n, and a new journal goes through them
+all. They run in one transaction, so a kill leaves the journal whole in one version or the other.
+
+Table and column names are a stored format, and some differ from the words that the code uses:
+
+    view             a scope: one label source with one of its categories
+    frames           conventions: the origin and scheme that instances were made under
+    base, state      an instance as the file had it, and with the unsaved edits
+    roster, picture  the fingerprints of an image's records, and of the image file
+    asked            an instance to be saved, before the format rounded it
+    before, after    a record's text before and after a save
+    vacancy          the entry by which a label file lists an image without instances
 """
 
 import json
@@ -13,8 +24,8 @@ import numpy as np
 from landmark_studio.labels import Instance
 from landmark_studio.labels.differences import Difference, differences, is_unsaved
 from landmark_studio.support.errors import StudioError
-from landmark_studio.workspace.identity.matching import Known
-from landmark_studio.workspace.journal.blobs import pack_instance, pack_roster
+from landmark_studio.workspace.identity.fingerprints import RecordFingerprint
+from landmark_studio.workspace.journal.blobs import pack_fingerprints, pack_instance
 
 _VERSION_1 = """
 CREATE TABLE frames (id INTEGER PRIMARY KEY, view, origin, scheme, UNIQUE (view, origin, scheme));
@@ -64,78 +75,101 @@ def _create(connection: Connection) -> None:
 
 def _keep_only_differences(connection: Connection) -> None:
     _run_all(connection, _VERSION_2)
-    old = _Version1(connection)
-    row: tuple
-    query = "SELECT draft, image, base, state FROM entries ORDER BY rowid"
-    for draft, image, base, state in connection.execute(query):
-        for each in old.differences(base, state):
-            blobs = old.pack(base, each.old), old.pack(state, each.new)
-            row = draft, image, each.key, each.place, *blobs, is_unsaved(each.old, each.new)
-            connection.execute("INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?)", row)
-    for step, image, before, after in connection.execute("SELECT * FROM step_images"):
-        for each in map(Difference.narrowed, old.differences(before, after)):
-            row = (
-                step,
-                image,
-                each.key,
-                each.place,
-                old.pack(before, each.old),
-                old.pack(after, each.new),
-            )
-            connection.execute(
-                "INSERT INTO step_changes VALUES (?, ?, ?, ?, ?, ?, NULL, NULL)", row
-            )
-    query = "SELECT save, image, old, new FROM save_images_1 ORDER BY rowid"
-    for save, image, before, after in connection.execute(query):
-        for each in old.differences(before, after):
-            saved = old.pack(after, each.new)
-            row = save, image, each.key, old.pack(before, each.old), saved, saved
-            connection.execute(
-                "INSERT INTO save_records VALUES (?, ?, ?, ?, ?, ?, NULL, NULL, 0)", row
-            )
-    for (view, image), known in old.known().items():
-        roster = pack_roster([Known(key) for key in known])
-        connection.execute("INSERT INTO rosters VALUES (?, ?, ?, NULL)", (view, image, roster))
-        rows = [(view, image, key, blob) for key, blob in known.items()]
-        connection.executemany("INSERT INTO records VALUES (?, ?, ?, ?, NULL, 0)", rows)
+    converter = _Version1Converter(connection)
+    converter.convert_drafts()
+    converter.convert_steps()
+    converter.convert_saves()
+    converter.convert_records()
     for table in "frames_1", "entries", "step_images", "written", "save_images_1":
         connection.execute(f"DROP TABLE {table}")
 
 
-class _Version1:
-    """Its blobs are a frame's number, then the key, points, states and authors of each instance."""
+class _Version1Converter:
+    """Fills the tables of version 2 from those of version 1.
+
+    A blob of version 1 holds all the instances of an image: the number of their convention, and
+    then the key, points, states and authors of each.
+    """
+
+    _HEADER_BYTES = 4
 
     def __init__(self, connection: Connection) -> None:
-        self._connection = connection
-        frames = connection.execute("SELECT id, scheme FROM frames")
-        self._sizes = {number: len(json.loads(scheme)["names"]) for number, scheme in frames}
+        self._execute = connection.execute
+        schemes = self._execute("SELECT id, scheme FROM frames")
+        self._point_counts = {number: len(json.loads(text)["names"]) for number, text in schemes}
 
-    def unpack(self, blob: bytes) -> list[Instance]:
-        size = self._sizes[int.from_bytes(blob[:4])]
-        flags = [(name, "u1", (size,)) for name in ("states", "authors")]
-        layout = np.dtype([("key", "<i8"), ("points", "<f8", (size, 2)), *flags])
-        return [
-            Instance(row["points"], row["states"], row["authors"], int(row["key"]))
-            for row in np.frombuffer(blob, layout, offset=4)
-        ]
+    def convert_drafts(self) -> None:
+        query = "SELECT draft, image, base, state FROM entries ORDER BY rowid"
+        insert = "INSERT INTO changes VALUES (?, ?, ?, ?, ?, ?, ?)"
+        for draft, image, before, after in self._execute(query):
+            for change in self._differences(before, after):
+                old = self._pack(before, change.old)
+                new = self._pack(after, change.new)
+                unsaved = is_unsaved(change.old, change.new)
+                self._execute(insert, (draft, image, change.key, change.place, old, new, unsaved))
 
-    def pack(self, source: bytes, instance: Instance | None) -> bytes | None:
-        """In the frame of the blob that it came from."""
-        return None if instance is None else pack_instance(int.from_bytes(source[:4]), instance)
+    def convert_steps(self) -> None:
+        insert = "INSERT INTO step_changes VALUES (?, ?, ?, ?, ?, ?, NULL, NULL)"
+        for step, image, before, after in self._execute("SELECT * FROM step_images"):
+            for change in map(Difference.narrowed, self._differences(before, after)):
+                old = self._pack(before, change.old)
+                new = self._pack(after, change.new)
+                self._execute(insert, (step, image, change.key, change.place, old, new))
 
-    def differences(self, old: bytes, new: bytes) -> Iterator[Difference]:
-        return differences(self.unpack(old), self.unpack(new))
+    def convert_saves(self) -> None:
+        query = "SELECT save, image, old, new FROM save_images_1 ORDER BY rowid"
+        insert = "INSERT INTO save_records VALUES (?, ?, ?, ?, ?, ?, NULL, NULL, 0)"
+        for save, image, before, after in self._execute(query):
+            for change in self._differences(before, after):
+                old = self._pack(before, change.old)
+                new = self._pack(after, change.new)
+                self._execute(insert, (save, image, change.key, old, new, new))
 
-    def known(self) -> dict[tuple[str, str], dict[int, bytes | None]]:
-        """By view and image: the instances that were last saved, or else last seen in the file."""
-        known: dict[tuple[str, str], dict[int, bytes | None]] = {}
+    def convert_records(self) -> None:
+        """Version 1 had no checksums, so its records are recognised by their points alone."""
+        for (scope, image), blobs in self._last_seen().items():
+            fingerprints = pack_fingerprints([RecordFingerprint(key) for key in blobs])
+            insert = "INSERT INTO rosters VALUES (?, ?, ?, NULL)"
+            self._execute(insert, (scope, image, fingerprints))
+            insert = "INSERT INTO records VALUES (?, ?, ?, ?, NULL, 0)"
+            for key, blob in blobs.items():
+                self._execute(insert, (scope, image, key, blob))
+
+    def _last_seen(self) -> dict[tuple[str, str], dict[int, bytes | None]]:
+        """By scope, image and key: each instance as last saved, or else as last read."""
+        seen: dict[tuple[str, str], dict[int, bytes | None]] = {}
         bases = "SELECT view, image, base FROM entries JOIN drafts ON draft = id ORDER BY id DESC"
         for query in "SELECT * FROM written", bases:
-            for view, image, blob in self._connection.execute(query):
-                of_image = known.setdefault((view, image), {})
-                for one in self.unpack(blob):
-                    of_image.setdefault(one.key, self.pack(blob, one))
-        return known
+            for scope, image, blob in self._execute(query):
+                of_image = seen.setdefault((scope, image), {})
+                for instance in self._unpack(blob):
+                    of_image.setdefault(instance.key, self._pack(blob, instance))
+        return seen
+
+    def _differences(self, before: bytes, after: bytes) -> Iterator[Difference]:
+        return differences(self._unpack(before), self._unpack(after))
+
+    def _convention_of(self, blob: bytes) -> int:
+        return int.from_bytes(blob[: self._HEADER_BYTES])
+
+    def _unpack(self, blob: bytes) -> list[Instance]:
+        count = self._point_counts[self._convention_of(blob)]
+        layout = np.dtype(
+            [
+                ("key", "<i8"),
+                ("points", "<f8", (count, 2)),
+                ("states", "u1", (count,)),
+                ("authors", "u1", (count,)),
+            ]
+        )
+        return [
+            Instance(row["points"], row["states"], row["authors"], int(row["key"]))
+            for row in np.frombuffer(blob, layout, offset=self._HEADER_BYTES)
+        ]
+
+    def _pack(self, old_blob: bytes, instance: Instance | None) -> bytes | None:
+        """Pack an instance for version 2, in the convention of the blob that it came from."""
+        return None if instance is None else pack_instance(self._convention_of(old_blob), instance)
 
 
 _MIGRATIONS: list[Callable[[Connection], None]] = [_create, _keep_only_differences]
@@ -143,6 +177,8 @@ VERSION = len(_MIGRATIONS)
 
 
 def migrate(connection: Connection, file: Path | str) -> None:
+    """Bring a journal to the current version. `file` is its name for an error message."""
+
     def version() -> int:
         return connection.execute("PRAGMA user_version").fetchone()[0]
 

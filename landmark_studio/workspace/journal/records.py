@@ -1,82 +1,87 @@
-"""What is known of the label files, so that each record keeps its key when they change.
+"""What the journal knows of the label files, so that each record keeps its key when they change.
 
-An edited image has a *roster*, with a few checksums for each of its records. A record that was
-edited is also kept whole, as points and as text.
+For an edited image it has the fingerprint of the image file and of each of its records. A record
+that was itself edited is also kept whole, as points and as text.
 """
 
 import json
 from collections.abc import Iterable, Sequence
-from typing import NamedTuple
 
 from landmark_studio.formats.excerpts import Excerpt
 from landmark_studio.labels import Instance
-from landmark_studio.workspace.identity.matching import Known
+from landmark_studio.workspace.identity.fingerprints import ImageFingerprint, RecordFingerprint
 from landmark_studio.workspace.journal.blobs import (
     pack_excerpt,
-    pack_roster,
+    pack_fingerprints,
     unpack_excerpt,
-    unpack_roster,
+    unpack_fingerprints,
 )
-from landmark_studio.workspace.journal.conventions import Frames
+from landmark_studio.workspace.journal.conventions import ConventionTable
 from landmark_studio.workspace.journal.database import Journal
 
-_WHERE = "WHERE view = ? AND image = ?"
+_OF_IMAGE = "WHERE view = ? AND image = ?"
 
 
-class Picture(NamedTuple):
-    """Tells an image file by whatever name it has."""
+class RecordTable:
+    """The fingerprints and kept records of one scope, which all its windows share."""
 
-    size: int
-    modified: int
-    digest: int
+    def __init__(self, journal: Journal, scope: str, conventions: ConventionTable) -> None:
+        self._journal = journal
+        self._scope = scope
+        self._conventions = conventions
 
-
-class Records:
-    def __init__(self, journal: Journal, view: str, frames: Frames) -> None:
-        self._journal, self._view, self._frames = journal, view, frames
-
-    def roster(self, image: str) -> list[Known] | None:
-        blob = self._journal.value(f"SELECT roster FROM rosters {_WHERE}", self._view, image)
+    def fingerprints(self, image: str) -> list[RecordFingerprint] | None:
+        """Return those of the image's records in file order, or None if it was never edited."""
+        blob = self._journal.value(f"SELECT roster FROM rosters {_OF_IMAGE}", self._scope, image)
         with self._journal.decoding():
-            return None if blob is None else unpack_roster(blob)
+            return None if blob is None else unpack_fingerprints(blob)
 
-    def set_roster(self, image: str, roster: Sequence[Known]) -> None:
-        insert = "INSERT INTO rosters VALUES (?, ?, ?, NULL)"
-        row = self._view, image, pack_roster(roster)
-        self._journal.run(f"{insert} ON CONFLICT DO UPDATE SET roster = excluded.roster", *row)
+    def set_fingerprints(self, image: str, fingerprints: Sequence[RecordFingerprint]) -> None:
+        upsert = """INSERT INTO rosters VALUES (?, ?, ?, NULL)
+            ON CONFLICT DO UPDATE SET roster = excluded.roster"""
+        self._journal.run(upsert, self._scope, image, pack_fingerprints(fingerprints))
 
-    def pictures(self) -> dict[str, Picture | None]:
-        """Of all images that have a roster."""
-        rows = self._journal.run("SELECT image, picture FROM rosters WHERE view = ?", self._view)
-        return {image: text and Picture(*json.loads(text)) for image, text in rows}
-
-    def has_picture(self, image: str) -> bool:
-        return bool(self._journal.value(f"SELECT picture FROM rosters {_WHERE}", self._view, image))
-
-    def set_picture(self, image: str, picture: Picture | None) -> None:
-        text = picture and json.dumps(picture)
-        self._journal.run(f"UPDATE rosters SET picture = ? {_WHERE}", text, self._view, image)
-
-    def instances(self, image: str) -> dict[int, Instance]:
-        """Of the records that were edited, as the file last had them. Some may be gone."""
-        rows = self._journal.run(f"SELECT key, instance FROM records {_WHERE}", self._view, image)
+    def image_fingerprints(self) -> dict[str, ImageFingerprint | None]:
+        """Map each edited image to the fingerprint of its file, or to None if it had no file."""
+        rows = self._journal.run("SELECT image, picture FROM rosters WHERE view = ?", self._scope)
         return {
-            key: one for key, blob in rows if (one := self._frames.decode(blob, key)) is not None
+            image: ImageFingerprint(*json.loads(text)) if text else None for image, text in rows
         }
 
+    def has_image_fingerprint(self, image: str) -> bool:
+        query = f"SELECT picture FROM rosters {_OF_IMAGE}"
+        return bool(self._journal.value(query, self._scope, image))
+
+    def set_image_fingerprint(self, image: str, fingerprint: ImageFingerprint | None) -> None:
+        text = None if fingerprint is None else json.dumps(fingerprint)
+        self._journal.run(f"UPDATE rosters SET picture = ? {_OF_IMAGE}", text, self._scope, image)
+
+    def instances(self, image: str) -> dict[int, Instance]:
+        """Return the kept records by key, as the file last had them. Some may have left it."""
+        query = f"SELECT key, instance FROM records {_OF_IMAGE}"
+        instances = {}
+        for key, blob in self._journal.run(query, self._scope, image):
+            instance = self._conventions.decode(blob, key)
+            if instance is not None:
+                instances[key] = instance
+        return instances
+
     def keys(self, image: str) -> set[int]:
-        return set(self._journal.column(f"SELECT key FROM records {_WHERE}", self._view, image))
+        """Return the keys of the image's kept records."""
+        return set(self._journal.column(f"SELECT key FROM records {_OF_IMAGE}", self._scope, image))
 
     def excerpt(self, image: str, key: int) -> Excerpt | None:
-        query = f"SELECT excerpt FROM records {_WHERE} AND key = ?"
+        """Return the text of a kept record, as the file last had it."""
+        query = f"SELECT excerpt FROM records {_OF_IMAGE} AND key = ?"
         with self._journal.decoding():
-            return unpack_excerpt(self._journal.value(query, self._view, image, key))
+            return unpack_excerpt(self._journal.value(query, self._scope, image, key))
 
     def keep(self, image: str, records: Iterable[tuple[Instance, Excerpt | None]]) -> None:
-        """Without an excerpt, an earlier one stays."""
+        """Keep these records whole. Where one comes without its text, the earlier text stays."""
+        encode = self._conventions.encode
         rows = [
-            (self._view, image, one.key, self._frames.encode(one), pack_excerpt(excerpt))
-            for one, excerpt in records
+            (self._scope, image, instance.key, encode(instance), pack_excerpt(excerpt))
+            for instance, excerpt in records
         ]
         self._journal.run_many(
             """INSERT INTO records VALUES (?, ?, ?, ?, ?, 0) ON CONFLICT DO UPDATE
@@ -85,10 +90,10 @@ class Records:
         )
 
     def doubtful(self, image: str) -> set[int]:
-        """The keys whose records were only guessed, after another program changed the file."""
-        query = f"SELECT key FROM records {_WHERE} AND doubtful"
-        return set(self._journal.column(query, self._view, image))
+        """Return the keys whose records were only guessed, after the file was changed."""
+        query = f"SELECT key FROM records {_OF_IMAGE} AND doubtful"
+        return set(self._journal.column(query, self._scope, image))
 
     def set_doubtful(self, image: str, keys: Iterable[int], doubtful: bool) -> None:
-        rows = [(doubtful, self._view, image, key) for key in keys]
-        self._journal.run_many(f"UPDATE records SET doubtful = ? {_WHERE} AND key = ?", rows)
+        rows = [(doubtful, self._scope, image, key) for key in keys]
+        self._journal.run_many(f"UPDATE records SET doubtful = ? {_OF_IMAGE} AND key = ?", rows)

@@ -1,147 +1,184 @@
-"""What each save did to records and to files, so that it can be finished or taken back."""
+"""What each save did to the records of each image, so that it can be finished or taken back.
+
+A save is *pending* from before its first file is written until it has ended. Each of its images
+is pending until its labels have been read back from the files.
+"""
 
 import json
 import time
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from landmark_studio.formats.excerpts import Excerpt
+from landmark_studio.formats.excerpts import Excerpt, Piece
 from landmark_studio.labels import Instance
 from landmark_studio.workspace.journal.blobs import pack_excerpt, unpack_excerpt
-from landmark_studio.workspace.journal.conventions import Frames
+from landmark_studio.workspace.journal.conventions import ConventionTable
 from landmark_studio.workspace.journal.database import Journal
 
-_OF_VIEW = "JOIN saves ON save = saves.id WHERE view = ? AND NOT saves.pending"
+_IN_ENDED_SAVES = "JOIN saves ON save = saves.id WHERE view = ? AND NOT saves.pending"
 
 
 class SavedRecord(NamedTuple):
-    """One instance in one save. None is an instance that is not in the file."""
+    """What one save does to one instance. An instance of None is one that is not in the file."""
 
     key: int
     old: Instance | None
     new: Instance | None
-    asked: Instance | None = None  # `new` before it was rounded; kept until the save ends
-    before: Excerpt | None = None  # of a record that returns: its text when it left
-    after: Excerpt | None = None
+    unrounded: Instance | None = None  # `new` as the user made it; kept until it has read back
+    text_before: Excerpt | None = None  # for a record that returns, its text when it left
+    text_after: Excerpt | None = None
 
 
-class Saves:
-    def __init__(self, journal: Journal, view: str, frames: Frames) -> None:
-        self._journal, self._view, self._frames = journal, view, frames
+class PieceMove(NamedTuple):
+    """A record of which a save put pieces of text into a file, or took some out."""
+
+    save: int
+    image: str
+    record: SavedRecord
+
+
+class SaveTable:
+    """The saves of one scope, each under a number."""
+
+    def __init__(self, journal: Journal, scope: str, conventions: ConventionTable) -> None:
+        self._journal = journal
+        self._scope = scope
+        self._conventions = conventions
 
     def begin(self, source: str, draft: int | None) -> int:
-        row = source, self._view, draft, time.time()
-        self._journal.run("INSERT INTO saves VALUES (NULL, ?, ?, ?, ?, 1)", *row)
-        return self._journal.value("SELECT last_insert_rowid()")
+        """Add a pending save of this draft to this label source, and return its number."""
+        insert = "INSERT INTO saves VALUES (NULL, ?, ?, ?, ?, 1)"
+        return self._journal.insert(insert, source, self._scope, draft, time.time())
 
     def pending(self, draft: int | None) -> int | None:
-        """The draft's save that has begun and not ended."""
+        """Return the draft's save that has begun and not ended, if there is one."""
         return self._journal.value("SELECT id FROM saves WHERE pending AND draft = ?", draft)
 
-    def drafts_cut_short(self) -> list[int]:
-        return self._journal.column(
-            "SELECT draft FROM saves WHERE pending AND view = ?", self._view
-        )
+    def drafts_with_pending_save(self) -> list[int]:
+        query = "SELECT draft FROM saves WHERE pending AND view = ?"
+        return self._journal.column(query, self._scope)
 
-    def is_of_view(self, save: int) -> bool:
-        return self._journal.value("SELECT view FROM saves WHERE id = ?", save) == self._view
+    def is_in_scope(self, save: int) -> bool:
+        return self._journal.value("SELECT view FROM saves WHERE id = ?", save) == self._scope
 
     def add_image(
         self,
         save: int,
         image: str,
         files: Sequence[str],
-        vacancy: str | None,
+        empty_entry: str | None,
         records: Iterable[SavedRecord],
     ) -> None:
-        journal, encode = self._journal, self._frames.encode
-        row = save, image, json.dumps(files), vacancy
-        journal.run("INSERT INTO save_images VALUES (?, ?, ?, ?, 1)", *row)
+        """Note what the save is to do to one image, and which of the `files` that changes.
+
+        `empty_entry` is how the file lists the image, if it has no instances so far.
+        """
+        insert = "INSERT INTO save_images VALUES (?, ?, ?, ?, 1)"
+        self._journal.run(insert, save, image, json.dumps(files), empty_entry)
+        encode = self._conventions.encode
         rows = [
-            (save, image, key, encode(old), encode(new), encode(asked), pack_excerpt(before))
-            for key, old, new, asked, before, _ in records
+            (save, image, key, encode(old), encode(new), encode(unrounded), pack_excerpt(text))
+            for key, old, new, unrounded, text, _ in records
         ]
-        journal.run_many("INSERT INTO save_records VALUES (?, ?, ?, ?, ?, ?, ?, NULL, 0)", rows)
+        insert = "INSERT INTO save_records VALUES (?, ?, ?, ?, ?, ?, ?, NULL, 0)"
+        self._journal.run_many(insert, rows)
 
     def files_by_image(self, save: int) -> dict[str, list[str]]:
+        """Map each image of a save to the changed files that hold its labels."""
         query = "SELECT image, files FROM save_images WHERE save = ? ORDER BY rowid"
         return {image: json.loads(files) for image, files in self._journal.run(query, save)}
 
     def images_in(self, save: int, file: str) -> list[str]:
-        """Those of the save whose labels are in this file."""
+        """Return the images of a save whose labels are in this file."""
         query = "SELECT image FROM save_images WHERE save = ? AND instr(files, ?)"
         return self._journal.column(query, save, json.dumps(file))
 
     def files_of(self, image: str) -> set[str]:
-        query = f"SELECT files FROM save_images {_OF_VIEW} AND image = ?"
-        lists = self._journal.column(query, self._view, image)
+        """Return every file that a save of this image has changed."""
+        query = f"SELECT files FROM save_images {_IN_ENDED_SAVES} AND image = ?"
+        lists = self._journal.column(query, self._scope, image)
         return {name for files in lists for name in json.loads(files)}
 
     def is_pending(self, save: int | None, image: str) -> bool:
         query = "SELECT pending FROM save_images WHERE save = ? AND image = ?"
         return bool(self._journal.value(query, save, image))
 
-    def settle(self, save: int, image: str, records: Iterable[SavedRecord]) -> None:
-        """The image has read back, with these excerpts as `after`."""
+    def confirm_image(self, save: int, image: str, records: Iterable[SavedRecord]) -> None:
+        """Note that the image has read back as saved, and store the records' `text_after`."""
         where = "WHERE save = ? AND image = ?"
-        rows = [(pack_excerpt(each.after), _moves(each), save, image, each.key) for each in records]
+        rows = [
+            (pack_excerpt(record.text_after), _moves_pieces(record), save, image, record.key)
+            for record in records
+        ]
         update = f"UPDATE save_records SET asked = NULL, after = ?, moves = ? {where} AND key = ?"
         self._journal.run_many(update, rows)
         self._journal.run(f"UPDATE save_images SET pending = 0 {where}", save, image)
 
     def end(self, save: int) -> None:
-        """What has not read back is no part of it."""
-        unsettled = "FROM save_images WHERE save = ? AND pending"
-        delete = f"DELETE FROM save_records WHERE save = ? AND image IN (SELECT image {unsettled})"
+        """End a save. Images that have not read back are dropped from it."""
+        pending = "FROM save_images WHERE save = ? AND pending"
+        delete = f"DELETE FROM save_records WHERE save = ? AND image IN (SELECT image {pending})"
         self._journal.run(delete, save, save)
-        self._journal.run(f"DELETE {unsettled}", save)
+        self._journal.run(f"DELETE {pending}", save)
         self._journal.run("UPDATE saves SET pending = 0 WHERE id = ?", save)
 
     def records(self, save: int, image: str) -> list[SavedRecord]:
-        query = "SELECT key, old, new, asked, before, after FROM save_records"
-        rows = self._journal.run(
-            f"{query} WHERE save = ? AND image = ? ORDER BY rowid", save, image
-        )
-        return [self._record(*row) for row in rows]
+        """Return what one save does to the instances of one image."""
+        query = """SELECT key, old, new, asked, before, after FROM save_records
+            WHERE save = ? AND image = ? ORDER BY rowid"""
+        return [self._decode(*row) for row in self._journal.run(query, save, image)]
 
     def keys_saved(self, image: str) -> set[int]:
-        query = f"SELECT key FROM save_records {_OF_VIEW} AND image = ?"
-        return set(self._journal.column(query, self._view, image))
+        """Return the keys of the image's instances that any save has changed."""
+        query = f"SELECT key FROM save_records {_IN_ENDED_SAVES} AND image = ?"
+        return set(self._journal.column(query, self._scope, image))
 
     def history(self, image: str, key: int) -> list[SavedRecord]:
-        """Of one record, oldest first."""
-        query = f"SELECT key, old, new, NULL, before, after FROM save_records {_OF_VIEW}"
-        rows = self._journal.run(
-            f"{query} AND image = ? AND key = ? ORDER BY save", self._view, image, key
-        )
-        return [self._record(*row) for row in rows]
+        """Return what each save did to one instance, oldest first."""
+        query = f"""SELECT key, old, new, NULL, before, after FROM save_records {_IN_ENDED_SAVES}
+            AND image = ? AND key = ? ORDER BY save"""
+        return [self._decode(*row) for row in self._journal.run(query, self._scope, image, key)]
 
-    def moves(self) -> Iterator[tuple[int, str, SavedRecord]]:
-        """Save, image and record wherever text came into a file or left it, oldest first."""
-        query = (
-            f"SELECT save, image, key, old, new, NULL, before, after FROM save_records {_OF_VIEW}"
-        )
-        for save, image, *row in self._journal.run(f"{query} AND moves ORDER BY save", self._view):
-            yield save, image, self._record(*row)
+    def piece_moves(self) -> Iterator[PieceMove]:
+        """Yield each case of a save putting text into a file or taking it out, oldest first."""
+        query = f"""SELECT save, image, key, old, new, NULL, before, after FROM save_records
+            {_IN_ENDED_SAVES} AND moves ORDER BY save"""
+        for save, image, *row in self._journal.run(query, self._scope):
+            yield PieceMove(save, image, self._decode(*row))
 
-    def vacancy(self, image: str) -> str | None:
-        """How the file last listed the image without instances."""
-        query = f"SELECT vacancy FROM save_images {_OF_VIEW} AND image = ? AND vacancy NOT NULL"
-        return self._journal.value(f"{query} ORDER BY save DESC", self._view, image)
+    def empty_entry(self, image: str) -> str | None:
+        """Return how the file last listed the image without instances. See `Source.vacancy`."""
+        query = f"""SELECT vacancy FROM save_images {_IN_ENDED_SAVES}
+            AND image = ? AND vacancy NOT NULL ORDER BY save DESC"""
+        return self._journal.value(query, self._scope, image)
 
-    def _record(self, key: int, *blobs: bytes | None) -> SavedRecord:
-        old, new, asked = (self._frames.decode(blob, key) for blob in blobs[:3])
+    def _decode(self, key: int, *blobs: bytes | None) -> SavedRecord:
+        *instances, before, after = blobs
+        old, new, unrounded = (self._conventions.decode(blob, key) for blob in instances)
         with self._journal.decoding():
-            return SavedRecord(key, old, new, asked, *map(unpack_excerpt, blobs[3:]))
+            return SavedRecord(
+                key, old, new, unrounded, unpack_excerpt(before), unpack_excerpt(after)
+            )
 
 
-def _moves(record: SavedRecord) -> bool:
-    before = record.before.pieces.keys() if record.before and record.old is not None else set()
-    return before != (record.after.pieces.keys() if record.after else set())
+def pieces_before(record: SavedRecord) -> Mapping[str, Piece]:
+    """Return the pieces of text that the file had of a record before the save."""
+    if record.old is None or record.text_before is None:
+        return {}
+    return record.text_before.pieces
+
+
+def pieces_after(record: SavedRecord) -> Mapping[str, Piece]:
+    """Return the pieces of text that the file had of a record after the save."""
+    return {} if record.text_after is None else record.text_after.pieces
+
+
+def _moves_pieces(record: SavedRecord) -> bool:
+    return pieces_before(record).keys() != pieces_after(record).keys()
 
 
 def last_save(journal: Journal, source: str | None) -> int | None:
-    """Of this label source, or with None of any."""
+    """Return the number of the newest save to this label source, or with None to any."""
     query = "SELECT max(id) FROM saves WHERE source = ? OR (? AND draft NOT NULL)"
     return journal.value(query, source, source is None)
 

@@ -1,55 +1,97 @@
-"""Undo steps. Each holds only the points and marks that it changed, before and after."""
+"""The journal's undo steps. Each holds the points and marks that it changed, before and after."""
 
 import json
 import time
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 from landmark_studio.labels.differences import Difference
-from landmark_studio.workspace.journal.conventions import Frames
+from landmark_studio.workspace.journal.conventions import ConventionTable
 from landmark_studio.workspace.journal.database import Journal
 
 MOST_STEPS = 5000  # of a draft; older ones are folded into one
 FOLDED_TITLE = "Earlier edits"
 
-MarkChanges = Mapping[tuple[str, str], tuple[Any, Any]]
-"""By kind and key, the value before and after."""
 
-
-class Step(NamedTuple):
+class UndoStep(NamedTuple):
     number: int
     title: str
     is_undone: bool
 
 
-class Steps:
-    def __init__(self, journal: Journal, view: str, frames: Frames) -> None:
-        self._journal, self._view, self._frames = journal, view, frames
+class MarkChange(NamedTuple):
+    """The JSON value of a mark before and after a step. None is a mark that is not set."""
 
-    def next(self, draft: int | None, *, undone: bool) -> Step | None:
-        """The step to redo, or to undo."""
-        query = "SELECT id, title, undone FROM steps WHERE draft = ? AND undone = ? ORDER BY id"
-        rows = self._journal.run(f"{query} {'' if undone else 'DESC'} LIMIT 1", draft, undone)
-        return Step(*rows[0]) if rows else None
+    old: Any
+    new: Any
 
-    def numbered(self, step: int) -> Step:
-        return Step(*self._journal.run("SELECT id, title, undone FROM steps WHERE id = ?", step)[0])
 
-    def begin(self, draft: int | None, title: str) -> int:
-        """A new step, which takes the place of those that were undone."""
+MarkChanges = Mapping[tuple[str, str], MarkChange]
+"""Changes to marks, by the mark's kind and key."""
+
+
+class PastChange(NamedTuple):
+    """One instance's change in the history, with the time and title of its step."""
+
+    seconds: float  # since 1970
+    title: str
+    image: str
+    change: Difference
+
+
+class StepTable:
+    """The undo steps of one scope's drafts. An undone step stays until a new step replaces it."""
+
+    def __init__(self, journal: Journal, scope: str, conventions: ConventionTable) -> None:
+        self._journal = journal
+        self._scope = scope
+        self._conventions = conventions
+
+    def next_to_undo(self, draft: int | None) -> UndoStep | None:
+        return self._first_where("draft = ? AND undone = 0 ORDER BY id DESC", draft)
+
+    def next_to_redo(self, draft: int | None) -> UndoStep | None:
+        return self._first_where("draft = ? AND undone = 1 ORDER BY id", draft)
+
+    def numbered(self, step: int) -> UndoStep:
+        query = "SELECT id, title, undone FROM steps WHERE id = ?"
+        return UndoStep(*self._journal.run(query, step)[0])
+
+    def add(
+        self,
+        draft: int | None,
+        title: str,
+        changes: Mapping[str, Collection[Difference]],
+        *,
+        amend: bool = False,
+    ) -> int:
+        """Make an undo step of these changes, which are by image, and return its number.
+
+        A new step takes the place of those that were undone. With `amend` the changes join the
+        last step instead, unless something has been undone since.
+        """
+        if amend and self.next_to_redo(draft) is None:
+            last = self.next_to_undo(draft)
+            if last is not None:
+                for image, of_image in changes.items():
+                    self.extend(last.number, image, of_image)
+                return last.number
         self.drop_undone(draft)
-        self._journal.run("INSERT INTO steps VALUES (NULL, ?, ?, ?, 0)", draft, time.time(), title)
-        return self._journal.value("SELECT last_insert_rowid()")
+        insert = "INSERT INTO steps VALUES (NULL, ?, ?, ?, 0)"
+        step = self._journal.insert(insert, draft, time.time(), title)
+        for image, of_image in changes.items():
+            self.put(step, image, of_image)
+        return step
 
     def set_undone(self, step: int, undone: bool) -> None:
         self._journal.run("UPDATE steps SET undone = ? WHERE id = ?", undone, step)
 
     def drop_undone(self, draft: int | None) -> None:
-        self._delete(
-            self._journal.column("SELECT id FROM steps WHERE draft = ? AND undone = 1", draft)
-        )
+        query = "SELECT id FROM steps WHERE draft = ? AND undone = 1"
+        self._delete(self._journal.column(query, draft))
 
     def hand_over(self, draft: int | None, to: int | None) -> None:
+        """Give all the steps of one draft to another."""
         self._journal.run("UPDATE steps SET draft = ? WHERE draft = ?", to, draft)
 
     def images(self, step: int) -> list[str]:
@@ -61,16 +103,17 @@ class Steps:
         return self._journal.column(query, draft)
 
     def size(self, step: int) -> int:
-        """How many instances it changes."""
+        """Count the instances that a step changes."""
         return self._journal.value("SELECT count(*) FROM step_changes WHERE step = ?", step)
 
     def changes(self, step: int, image: str) -> list[Difference]:
+        """Return a step's changes to one image, narrowed to the points that changed."""
         query = "SELECT key, place, old, new FROM step_changes WHERE step = ? AND image = ?"
-        return [self._difference(*row) for row in self._journal.run(query, step, image)]
+        return [self._decode(*row) for row in self._journal.run(query, step, image)]
 
     def put(self, step: int, image: str, changes: Iterable[Difference]) -> None:
-        """In place of what the step has for these instances."""
-        encode = self._frames.encode
+        """Store these changes in place of what the step has for the same instances."""
+        encode = self._conventions.encode
         rows = [
             (step, image, key, place, encode(old), encode(new))
             for key, place, old, new in map(Difference.narrowed, changes)
@@ -82,13 +125,16 @@ class Steps:
         )
 
     def extend(self, step: int, image: str, changes: Iterable[Difference]) -> None:
-        """After what the step has for these instances."""
-        earlier = {each.key: each for each in self.changes(step, image)}
-        narrowed = map(Difference.narrowed, changes)
-        self.put(step, image, [earlier[d.key].then(d) if d.key in earlier else d for d in narrowed])
+        """Add these changes to a step, as made after what it has for the same instances."""
+        earlier = {change.key: change for change in self.changes(step, image)}
+        combined = [
+            earlier[change.key].then(change) if change.key in earlier else change
+            for change in map(Difference.narrowed, changes)
+        ]
+        self.put(step, image, combined)
 
     def forget_removal(self, draft: int | None, image: str, key: int) -> None:
-        """Take the last removal of this instance out of its step."""
+        """Take the last removal of this instance out of its step, so that undo leaves it be."""
         last = """SELECT max(id) FROM steps JOIN step_changes ON step = id
             WHERE draft = ? AND NOT undone AND image = ? AND key = ? AND new IS NULL"""
         step = self._journal.value(last, draft, image, key)
@@ -97,47 +143,59 @@ class Steps:
 
     def marks(self, step: int) -> MarkChanges:
         query = "SELECT kind, key, old, new FROM step_marks WHERE step = ? ORDER BY rowid"
-        rows = self._journal.run(query, step)
-        return {(kind, key): (json.loads(old), json.loads(new)) for kind, key, old, new in rows}
+        return {
+            (kind, key): MarkChange(json.loads(old), json.loads(new))
+            for kind, key, old, new in self._journal.run(query, step)
+        }
 
     def extend_marks(self, step: int, marks: MarkChanges) -> None:
-        rows = [(step, *name, *map(json.dumps, values)) for name, values in marks.items()]
+        """Add these changes to a step, as made after what it has for the same marks."""
+        rows = [
+            (step, kind, key, json.dumps(change.old), json.dumps(change.new))
+            for (kind, key), change in marks.items()
+        ]
         insert = "INSERT INTO step_marks VALUES (?, ?, ?, ?, ?)"
         self._journal.run_many(f"{insert} ON CONFLICT DO UPDATE SET new = excluded.new", rows)
 
-    def history(self) -> Iterator[tuple[float, str, str, Difference]]:
-        """Time, title, image and change of all that stands in any draft, oldest first."""
+    def history(self) -> Iterator[PastChange]:
+        """Yield the changes of all the scope's drafts that are not undone, oldest first."""
         query = """SELECT coalesce(step_changes.time, steps.time),
                 coalesce(step_changes.title, steps.title), image, key, place, old, new
             FROM step_changes JOIN steps ON step = steps.id JOIN drafts ON draft = drafts.id
             WHERE view = ? AND NOT undone ORDER BY step, step_changes.time, step_changes.rowid"""
-        for seconds, title, image, *row in self._journal.run(query, self._view):
-            yield seconds, title, image, self._difference(*row)
+        for seconds, title, image, *row in self._journal.run(query, self._scope):
+            yield PastChange(seconds, title, image, self._decode(*row))
 
     def fold(self, draft: int | None) -> None:
-        """Make one step of all but the newest, with what they come to for each instance."""
+        """Join the steps before the newest `MOST_STEPS` into one, to keep the journal small."""
         journal = self._journal
-        query = (
-            "SELECT id FROM steps WHERE draft = ? AND undone = 0 ORDER BY id DESC LIMIT -1 OFFSET ?"
-        )
-        old = journal.column(query, draft, MOST_STEPS)[::-1]
-        if len(old) <= 1 + MOST_STEPS // 10:  # not for each few steps
+        query = """SELECT id FROM steps WHERE draft = ? AND undone = 0
+            ORDER BY id DESC LIMIT -1 OFFSET ?"""
+        old_steps = journal.column(query, draft, MOST_STEPS)[::-1]
+        if len(old_steps) <= 1 + MOST_STEPS // 10:  # too few to be worth it
             return
-        first, *others = old
-        stamp = """UPDATE step_changes
+        first, *others = old_steps
+        # For the history, each change keeps the time and title of the last step that made it.
+        copy_time_and_title = """UPDATE step_changes
             SET (time, title) = (SELECT time, title FROM steps WHERE id = ?)
             WHERE step = ? AND image = ? AND key = ? AND (time IS NULL OR ?)"""
         with journal.transaction():
-            for step in old:
+            for step in old_steps:
+                is_later = step != first
                 for image in self.images(step):
                     changes = self.changes(step, image)
-                    if step != first:
+                    if is_later:
                         self.extend(first, image, changes)
-                    rows = [(step, first, image, each.key, step != first) for each in changes]
-                    journal.run_many(stamp, rows)
+                    rows = [(step, first, image, change.key, is_later) for change in changes]
+                    journal.run_many(copy_time_and_title, rows)
                 self.extend_marks(first, self.marks(step))
             journal.run("UPDATE steps SET title = ? WHERE id = ?", FOLDED_TITLE, first)
             self._delete(others)
+
+    def _first_where(self, condition: str, draft: int | None) -> UndoStep | None:
+        query = f"SELECT id, title, undone FROM steps WHERE {condition} LIMIT 1"
+        rows = self._journal.run(query, draft)
+        return UndoStep(*rows[0]) if rows else None
 
     def _delete(self, steps: list[int]) -> None:
         rows = [(step,) for step in steps]
@@ -145,5 +203,6 @@ class Steps:
         self._journal.run_many("DELETE FROM step_marks WHERE step = ?", rows)
         self._journal.run_many("DELETE FROM steps WHERE id = ?", rows)
 
-    def _difference(self, key: int, place: int, old: bytes | None, new: bytes | None) -> Difference:
-        return Difference(key, place, self._frames.decode(old, key), self._frames.decode(new, key))
+    def _decode(self, key: int, place: int, old: bytes | None, new: bytes | None) -> Difference:
+        decode = self._conventions.decode
+        return Difference(key, place, decode(old, key), decode(new, key))

@@ -1,21 +1,24 @@
-"""One view's part of the journal."""
+"""The journal's tables, as seen by one label source."""
 
-from landmark_studio.workspace.journal.conventions import Frame, Frames
+from landmark_studio.workspace.journal.conventions import Convention, ConventionTable
 from landmark_studio.workspace.journal.database import Journal
-from landmark_studio.workspace.journal.drafts import Drafts
-from landmark_studio.workspace.journal.marks import Marks
-from landmark_studio.workspace.journal.records import Records
-from landmark_studio.workspace.journal.saves import Saves
-from landmark_studio.workspace.journal.steps import Steps
+from landmark_studio.workspace.journal.drafts import DraftTable
+from landmark_studio.workspace.journal.marks import MarkTable
+from landmark_studio.workspace.journal.records import RecordTable
+from landmark_studio.workspace.journal.saves import SaveTable
+from landmark_studio.workspace.journal.steps import StepTable
 
 
-class Store:
-    """Instances go in and come out in `frame`. Whatever writes needs a transaction."""
+class JournalTables:
+    """The rows of one scope. Instances go in and come out in the origin and scheme `convention`.
 
-    def __init__(self, journal: Journal, view: str, frame: Frame) -> None:
-        self.frames = frames = Frames(journal, view, frame)
-        self.drafts = Drafts(journal, view, frames)
-        self.steps = Steps(journal, view, frames)
-        self.records = Records(journal, view, frames)
-        self.saves = Saves(journal, view, frames)
-        self.marks = Marks(journal, view)
+    Call the methods that write inside a `Journal.transaction`.
+    """
+
+    def __init__(self, journal: Journal, scope: str, convention: Convention) -> None:
+        self.conventions = ConventionTable(journal, scope, convention)
+        self.drafts = DraftTable(journal, scope, self.conventions)
+        self.steps = StepTable(journal, scope, self.conventions)
+        self.records = RecordTable(journal, scope, self.conventions)
+        self.saves = SaveTable(journal, scope, self.conventions)
+        self.marks = MarkTable(journal, scope)

@@ -28,39 +28,46 @@ _RESULT_START = re.compile(
 )
 
 
-class Worth(Enum):
+_START_BYTES = 4096  # enough of a file to tell a result or a model by
+_HEADING_BYTES = 100  # enough of a point table for its first columns
+
+
+class Protection(Enum):
     """What it takes to replace or remove a file."""
 
-    DISPOSABLE = auto()  # nothing: it can be made again
-    KEPT = auto()  # its original goes into the journal
-    PROTECTED = auto()  # that, and the user's consent
+    NONE = auto()  # nothing, since it can be made again
+    BACKUP = auto()  # its original goes into the journal
+    CONSENT = auto()  # that, and the user has to allow it
 
 
 class EarlierOutputs:
-    """What was written to `place` before, as seen by a new output of the set `provenance`."""
+    """The earlier outputs to a destination, as seen by a new one from the labels `provenance`."""
 
-    def __init__(self, place: Path, provenance: Provenance) -> None:
-        self.records = records_at(place)
-        self._provenance, self._usage = provenance, RecordedUsage()
-        self._is_ours = {record.kind: self._is_replaceable(record) for record in self.records}
+    def __init__(self, destination: Path, provenance: Provenance) -> None:
+        self.records = records_at(destination)
+        self._provenance = provenance
+        self._usage = RecordedUsage()
+        self._replaceable_kinds = {
+            record.kind for record in self.records if self._is_replaceable(record)
+        }
 
-    def worth_of(self, path: Path, digest: str) -> Worth:
-        """Of the file `path`, whose content has this digest."""
+    def protection_of(self, path: Path, digest: str) -> Protection:
+        """Return what it takes to replace the file `path`, whose content has this digest."""
         if path.stat().st_size == 0:
-            return Worth.DISPOSABLE
-        if path.suffix == ".cache":
-            return Worth.KEPT
+            return Protection.NONE
+        if path.suffix == ".cache":  # a trainer's, which it makes again
+            return Protection.BACKUP
         for record in self.records:
-            if self._is_ours[record.kind] and record.digest_of(path) == digest:
-                return Worth.KEPT if record.is_export else Worth.DISPOSABLE
+            if record.kind in self._replaceable_kinds and record.digest_of(path) == digest:
+                return Protection.BACKUP if record.is_export else Protection.NONE
             if record.provenance == self._provenance and record.supersedes(path, digest):
-                return Worth.KEPT  # a run that was cut short had the consent
-        if _is_model(path) or _RESULT_START.match(peek(path, 4096)):
-            return Worth.DISPOSABLE
+                return Protection.BACKUP  # a run that was cut short had the consent
+        if _is_model(path) or _RESULT_START.match(peek(path, _START_BYTES)):
+            return Protection.NONE
         is_recorded = any(record.digest_of(path) for record in self.records)
         if not is_recorded and self._is_uncorrected_table(path):
-            return Worth.KEPT
-        return Worth.PROTECTED
+            return Protection.BACKUP
+        return Protection.CONSENT
 
     def wrote(self, path: Path, digest: str) -> bool:
         """Whether the file is as an earlier output left it."""
@@ -70,7 +77,7 @@ class EarlierOutputs:
         )
 
     def leftovers(self, kind: str) -> Iterator[Path]:
-        """The files that must not stay beside a new output of this kind.
+        """Yield the files that must not stay beside a new output of this kind.
 
         An export in another format goes only if it is untouched and of the same set. An image
         that was changed is the user's own, and stays.
@@ -78,25 +85,30 @@ class EarlierOutputs:
         for record in self.records:
             files = list(filter(Path.is_file, record.files()))
             if record.kind == kind:
-                yield from (f for f in files if not is_image(f) or self._is_untouched(f))
+                yield from (
+                    file for file in files if not is_image(file) or self._is_untouched(file)
+                )
                 continue
-            is_ours = record.is_export and self._is_ours[record.kind]
-            if is_ours and all(map(self._is_untouched, files)):
+            is_own_export = record.is_export and record.kind in self._replaceable_kinds
+            if is_own_export and all(map(self._is_untouched, files)):
                 yield from files
 
     def _is_untouched(self, path: Path) -> bool:
         return self.wrote(path, digest_on_disk(path))
 
     def _is_replaceable(self, record: OutputRecord) -> bool:
-        """Unsaved edits count as a change, though the files do not show them yet."""
+        """Whether the output is not another set's export, and nobody has worked on it since.
+
+        Unsaved edits count as work, though the files do not show them yet.
+        """
         if record.is_export and record.provenance != self._provenance:
             return False
         format = record.kind if record.is_export else "csv"
-        return self._usage.last_worked_on(format, record.place) < record.time
+        return self._usage.last_worked_on(format, record.destination) < record.time
 
     def _is_uncorrected_table(self, path: Path) -> bool:
-        """Predictions or an audit that no record knows, as from another computer."""
-        if not peek(path, 100).startswith(",".join(COLUMNS)):
+        """Whether it is an unedited table of predictions or suspects, as from another computer."""
+        if not peek(path, _HEADING_BYTES).startswith(",".join(COLUMNS)):
             return False
         return format_named("csv").is_report(path) and not self._usage.last_worked_on("csv", path)
 
@@ -111,5 +123,5 @@ def _is_model(path: Path) -> bool:
         zipfile.ZipFile(path) as archive,
         archive.open("header.npy") as header,
     ):
-        return b'"landmark-studio model"' in header.read(4096)
+        return b'"landmark-studio model"' in header.read(_START_BYTES)
     return False

@@ -23,7 +23,7 @@ from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import remove_file, remove_leftovers, rename_file
 from landmark_studio.support.progress import Progress, silent, tracked
 from landmark_studio.support.wording import counted
-from landmark_studio.workspace.outputs.earlier_outputs import EarlierOutputs, Worth, is_image
+from landmark_studio.workspace.outputs.earlier_outputs import EarlierOutputs, Protection, is_image
 from landmark_studio.workspace.outputs.own_files import OwnFiles, file_identity
 from landmark_studio.workspace.outputs.replaced import (
     keeping_originals,
@@ -46,10 +46,12 @@ class WouldReplace(StudioError):
 
     def __init__(self, out: Path, files: Sequence[Path]) -> None:
         super().__init__(out, files)
-        self.out, self.files = out, tuple(files)
+        self.out = out
+        self.files = tuple(files)
 
     def __str__(self) -> str:
-        others = f" with {counted(len(self.files) - 1, 'other file')}" if self.files[1:] else ""
+        other_count = len(self.files) - 1
+        others = f" with {counted(other_count, 'other file')}" if other_count else ""
         return (
             f"{self.files[0]}: is there already, and would be replaced or removed{others}; "
             f"--force allows that, and `restore {self.out}` takes it back"
@@ -64,49 +66,63 @@ class Effects:
     removed: list[Path] = field(default_factory=list)
     protected: list[Path] = field(default_factory=list)  # those of both that need `force`
     is_restorable: bool = False  # whether the originals go into the journal
-    found: dict[Path, str] = field(default_factory=dict)  # digests, also of unchanged files
+    on_disk: dict[Path, str] = field(default_factory=dict)  # digests, also of unchanged files
 
 
 @dataclass(frozen=True)
 class Output:
-    """Files to be written for the user's `out`. Make one with `plan_output`."""
+    """The files of one export or other output, ready to be written. `plan_output` makes one."""
 
-    out: Path
-    place: Path  # the same, or the one file that goes into the folder `out`
+    out: Path  # the file or folder that the user named
+    destination: Path  # the same, or the one file that goes into the folder `out`
     kind: str  # the format of an export, `RESULT` or `CROPS`
     provenance: Provenance
-    files: Mapping[Path, Content]
-    copies: Mapping[Path, Path]  # of images: to, from
+    files: Mapping[Path, Content]  # None removes a file
+    copies: Mapping[Path, Path]  # the path of each image to be copied, by that of its copy
 
     def effects(self) -> Effects:
-        """As the disk is now."""
-        earlier, effects = EarlierOutputs(self.place, self.provenance), Effects()
+        """Work out what writing would do to the files that are on disk now."""
+        earlier = EarlierOutputs(self.destination, self.provenance)
+        effects = Effects()
         for path in filter(Path.is_file, [*self.files, *self.copies]):
-            digest = effects.found[path] = digest_on_disk(path)
+            digest = digest_on_disk(path)
+            effects.on_disk[path] = digest
             if digest == self._digest(path):
                 continue
-            is_removed = path in self.files and self.files[path] is None
             if is_image(path) and not earlier.wrote(path, digest):
                 raise StudioError(f"{path}: another image has that name; choose another place")
-            worth = earlier.worth_of(path, digest)
-            (effects.removed if is_removed else effects.replaced).append(path)
-            effects.is_restorable |= worth is not Worth.DISPOSABLE
-            if worth is Worth.PROTECTED:
+            if path in self.files and self.files[path] is None:
+                effects.removed.append(path)
+            else:
+                effects.replaced.append(path)
+            protection = earlier.protection_of(path, digest)
+            if protection is not Protection.NONE:
+                effects.is_restorable = True
+            if protection is Protection.CONSENT:
                 effects.protected.append(path)
         return effects
 
     def write(self, progress: Progress = silent, *, force: bool = False) -> Effects:
-        """Raises `WouldReplace` before anything is written. After a kill, call it again."""
+        """Write the files that differ from those on disk. After a kill, call it again.
+
+        Without `force` it raises `WouldReplace`, before anything is written, if a file needs it.
+        """
         effects = self.effects()
         if effects.protected and not force:
             raise WouldReplace(self.out, effects.protected)
-        paths = tracked([*self.files, *self.copies], "Preparing the files", progress)
-        digests = {path: digest for path in paths if (digest := self._digest(path))}
-        files = {p: new for p, new in self.files.items() if effects.found.get(p) != digests.get(p)}
-        copies = {p: new for p, new in self.copies.items() if effects.found.get(p) != digests[p]}
+        digests = {}
+        for path in tracked([*self.files, *self.copies], "Preparing the files", progress):
+            if digest := self._digest(path):
+                digests[path] = digest
 
-        earlier = EarlierOutputs(self.place, self.provenance)
-        if any(record.superseded is not None for record in earlier.records):
+        def differs(path: Path) -> bool:
+            return effects.on_disk.get(path) != digests.get(path)
+
+        files = {path: content for path, content in self.files.items() if differs(path)}
+        copies = {path: image for path, image in self.copies.items() if differs(path)}
+
+        earlier = EarlierOutputs(self.destination, self.provenance)
+        if any(record.superseded is not None for record in earlier.records):  # one was cut short
             remove_leftovers(*digests)
         # A file that merely equals ours, such as an image of the user's, does not become ours.
         ours = {
@@ -114,9 +130,9 @@ class Output:
             for path, digest in digests.items()
             if path in files or path in copies or earlier.wrote(path, digest)
         }
-        old = {path: effects.found[path] for path in effects.replaced + effects.removed}
+        old = {path: effects.on_disk[path] for path in effects.replaced + effects.removed}
         record = OutputRecord(
-            self.place, self.kind, self.provenance, time.time(), self._named(ours)
+            self.destination, self.kind, self.provenance, time.time(), self._named(ours)
         )
 
         keeping: AbstractContextManager[None] = nullcontext()
@@ -125,33 +141,41 @@ class Output:
         with keeping:
             replace(record, superseded=self._named(old)).store()
             _write_files(files, copies, progress)
-            remove_empty_folders(effects.removed, self.place)
+            remove_empty_folders(effects.removed, self.destination)
         _complete(record, earlier)
         return effects
 
     def _digest(self, path: Path) -> str | None:
+        """Return the digest of a file's new content, or None if it is to be removed."""
         if path in self.copies:
             return digest_on_disk(self.copies[path])
         content = self.files[path]
         return None if content is None else content_digest(content)
 
     def _named(self, digests: Mapping[Path, str]) -> dict[str, str]:
-        return {relative_name(path, self.place): digest for path, digest in digests.items()}
+        return {relative_name(path, self.destination): digest for path, digest in digests.items()}
 
 
 def plan_output(
     source: Source, out: Path, kind: str, plan: Plan, image: str | None = None
 ) -> Output:
-    """Add to `plan` the removal of all that would be mixed in with it, and check it.
+    """Make an `Output` of the files in `plan`, or raise if it would touch the data set's own.
 
-    `image` is the one that the output is limited to, if any.
+    The output also removes the stale files at `out` that a reader would mix in with the new
+    ones. `image` is the one image that the output is limited to, if any.
     """
-    out, own, provenance = absolute(out), OwnFiles(source), Provenance.of(source, image)
+    out = absolute(out)
+    own = OwnFiles(source)
+    provenance = Provenance.of(source, image)
     written = [path for path, content in plan.files.items() if content is not None]
     own.refuse(written)
     own.refuse_additions(written, kind)
     # An image of the set that is in place already needs no copy, and must not be touched.
-    copies = {to: original for to, original in plan.copies.items() if not _is_same(to, original)}
+    copies = {
+        copy: original
+        for copy, original in plan.copies.items()
+        if not _is_same_file(copy, original)
+    }
     for copy, original in copies.items():
         if copy in own and digest_on_disk(copy) != digest_on_disk(original):
             own.refuse([copy])
@@ -180,7 +204,7 @@ def check_output(source: Source, path: Path, force: bool = False) -> None:
         raise StudioError(f"{path}: cannot be written: {folder} is not a writable folder")
     if path.exists() and is_image(path):
         raise StudioError(f"{path}: is an image; choose another name for the output")
-    if not force and _worth(source, path) is Worth.PROTECTED:
+    if not force and _protection(source, path) is Protection.CONSENT:
         raise WouldReplace(path, [path])
 
 
@@ -193,7 +217,7 @@ def write_output(source: Source, path: Path, content: bytes, force: bool = False
 def move_to_output(source: Source, path: Path, finished: Path, force: bool = False) -> None:
     """As `write_output`, with the content in the file `finished`, which may be large."""
     path = absolute(path)
-    if _worth(source, path) is not Worth.DISPOSABLE:
+    if _protection(source, path) is not Protection.NONE:
         write_output(source, path, finished.read_bytes(), force)
         remove_file(finished)
         return
@@ -201,18 +225,18 @@ def move_to_output(source: Source, path: Path, finished: Path, force: bool = Fal
     note_output(source, path, RESULT, [path])
 
 
-def note_output(source: Source, place: Path, kind: str, files: Iterable[Path]) -> None:
-    """Record files that a job wrote by itself, where there was nothing to keep."""
+def note_output(source: Source, destination: Path, kind: str, files: Iterable[Path]) -> None:
+    """Note as an output the files that a job wrote by itself, where there was nothing to keep."""
     provenance = Provenance.of(source)
-    digests = {relative_name(file, place): digest_on_disk(file) for file in files}
-    record = OutputRecord(place, kind, provenance, time.time(), digests)
-    _complete(record, EarlierOutputs(place, provenance))
+    digests = {relative_name(file, destination): digest_on_disk(file) for file in files}
+    record = OutputRecord(destination, kind, provenance, time.time(), digests)
+    _complete(record, EarlierOutputs(destination, provenance))
 
 
-def _worth(source: Source, path: Path) -> Worth:
+def _protection(source: Source, path: Path) -> Protection:
     if not path.exists():
-        return Worth.DISPOSABLE
-    return EarlierOutputs(path, Provenance.of(source)).worth_of(path, digest_on_disk(path))
+        return Protection.NONE
+    return EarlierOutputs(path, Provenance.of(source)).protection_of(path, digest_on_disk(path))
 
 
 def _has_one_file(kind: str) -> bool:
@@ -221,17 +245,21 @@ def _has_one_file(kind: str) -> bool:
     return issubclass(format_named(kind), FilePerSet)
 
 
-def _is_same(one: Path, other: Path) -> bool:
+def _is_same_file(one: Path, other: Path) -> bool:
     return one.exists() and file_identity(one) == file_identity(other)
 
 
 def _markers(source: Source, out: Path, kind: str, images: Iterable[Path]) -> dict[Path, Content]:
-    """A marker for each new folder of images that the output makes within the set's folder."""
+    """Return a marker file for each new folder of images inside the data set's folder.
+
+    The marker keeps the set from listing those images as its own.
+    """
     markers: dict[Path, Content] = {}
     root = source.root.resolve()
     for inner in {image.parent for image in images}:
-        downwards = [f for f in (*reversed(inner.parents), inner) if f.is_relative_to(out)]
-        folder = next(filter(_is_new_or_marked, downwards), None)
+        from_top = (*reversed(inner.parents), inner)
+        within_out = [folder for folder in from_top if folder.is_relative_to(out)]
+        folder = next(filter(_is_new_or_marked, within_out), None)
         if folder is not None and root in folder.resolve().parents:
             markers[folder / MARKER] = marker_content(folder.resolve(), kind, root)
     return markers
@@ -244,7 +272,7 @@ def _is_new_or_marked(folder: Path) -> bool:
 def _write_files(
     files: Mapping[Path, Content], copies: Mapping[Path, Path], progress: Progress
 ) -> None:
-    """Markers precede images, and images their labels, so that a kill misleads no reader."""
+    """Write markers, then images, then labels, so that a kill misleads no reader."""
     for path in files:
         if path.name == MARKER:
             write_content(path, files[path])

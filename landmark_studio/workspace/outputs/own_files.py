@@ -4,16 +4,24 @@ import os
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
+from typing import NamedTuple
 
 from landmark_studio.formats.source import Source
 from landmark_studio.support.errors import StudioError
 from landmark_studio.workspace.journal import FOLDER
 
-_WITH_CONFIGURATION = ("yolo", "dlc")
+_FORMATS_WITH_YAML = ("yolo", "dlc")  # their sets have a configuration file too
+
+
+class FileIdentity(NamedTuple):
+    """The same for every name of one file, whatever its links or letter case."""
+
+    device: int
+    inode: int
 
 
 class OwnFiles:
-    """Its images, label files and configuration, under whatever name or link."""
+    """A data set's images, label files and configuration, under whatever name or link."""
 
     def __init__(self, source: Source) -> None:
         self._source = source
@@ -36,7 +44,8 @@ class OwnFiles:
         if format != self._source.format or not self._source.path.is_dir():
             return
         folders = {folder.resolve() for folder in {file.parent for file in self._label_files}}
-        for folder, path in {path.parent: path for path in outputs}.items():
+        one_per_folder = {path.parent: path for path in outputs}
+        for folder, path in one_per_folder.items():
             if folder.resolve() in folders:
                 raise _belongs(path)
 
@@ -46,24 +55,24 @@ class OwnFiles:
         return {file for image in source.images for file in source.label_files(image)}
 
     @cached_property
-    def _identities(self) -> set[tuple[int, int] | None]:
+    def _identities(self) -> set[FileIdentity | None]:
         return set(map(file_identity, self._files()))
 
     def _files(self) -> Iterator[Path]:
         source = self._source
         yield from map(source.image_path, source.images)
         yield from self._label_files
-        if source.format in _WITH_CONFIGURATION:
+        if source.format in _FORMATS_WITH_YAML:
             yield from source.root.glob("*.y*ml")
 
 
-def file_identity(path: Path) -> tuple[int, int] | None:
-    """The same for every name of one file, whatever its links or letter case."""
+def file_identity(path: Path) -> FileIdentity | None:
+    """Return None if there is no such file."""
     try:
         status = path.stat()
     except (OSError, ValueError):
         return None
-    return status.st_dev, status.st_ino
+    return FileIdentity(status.st_dev, status.st_ino)
 
 
 def _belongs(path: Path) -> StudioError:

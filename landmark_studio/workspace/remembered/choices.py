@@ -1,4 +1,8 @@
-"""Opening a label source with what the user once chose for it, such as its origin."""
+"""Opening a label source with the options that the user once chose for it, such as its origin.
+
+Choices are stored twice: for the path that the user opened, and for the labels that it led to.
+So they apply whether the set is next opened by its folder, its label file or one of its images.
+"""
 
 import json
 from contextlib import suppress
@@ -18,32 +22,60 @@ VERSION = 1
 
 
 def open_as_chosen(path: Path, given: OpenOptions) -> tuple[Source, OpenOptions]:
-    """`given` options override the remembered ones. Returns the source and all that applied.
+    """Open `path` with the remembered options, overridden by those `given`.
 
-    The options returned are pinned to the source: with them, `path` opens the same labels again.
+    Returns the source and all the options that applied. Those are pinned to the source: with
+    them, `path` opens the same labels again.
     """
-    usage, remembered = RecordedUsage(), _recall(_file(path))
-    if given.format not in (None, remembered.format):
-        remembered = OpenOptions()  # those were for other labels in the same place
-    if given.pinned and given.pinned[0] != remembered.format:
+    usage = RecordedUsage()
+    remembered = _load(_file_for_path(path))
+    if _are_for_other_labels(remembered, given):
         remembered = OpenOptions()
     try:
         source, options = _open(path, remembered, given, usage)
-        is_outdated = (
-            remembered != OpenOptions() and not given.pinned and _is_outdated(path, source, usage)
-        )
+        relies_on_memory = remembered != OpenOptions() and not given.pinned
+        is_outdated = relies_on_memory and _is_outdated(path, source, usage)
     except StudioError as error:  # the labels that were picked may be gone
         is_outdated = bool(remembered.format) and not given.format and path.is_dir()
         if not is_outdated or isinstance(error, AmbiguousTable):
             raise
     if is_outdated:
         source, options = _open(path, OpenOptions(), given, usage)
-    # The same labels may have been opened by another path: their folder, file or an image.
-    kept = replace(_recall(_file(source.path, source.format)), format=None, category=None)
-    settled = _overridden(_overridden(options, kept), given)
-    if settled != options:
-        source = open_source(path, _pinned(settled, source), usage)
-    return source, _pinned(settled, source)
+    for_labels = _load(_file_for_labels(source))
+    for_labels = replace(for_labels, format=None, category=None)
+    final = _overridden(_overridden(options, for_labels), given)
+    if final != options:
+        source = open_source(path, _pinned(final, source), usage)
+    return source, _pinned(final, source)
+
+
+def remember(path: Path, source: Source, options: OpenOptions) -> None:
+    """Store the options with which `path` has opened `source`.
+
+    Options that name a format also pick these labels over the others in their folder.
+    """
+    for file in _file_for_path(path), _file_for_labels(source):
+        _store(file, options)
+    if options.format:
+        for picked in {path, source.path}:
+            note_pick(source.format, picked)
+
+
+def remember_if_emptied(path: Path, source: Source) -> None:
+    """Store the format and scheme of a set whose last label is gone, as its files may not tell."""
+    if source.path.name != PLAIN_TABLE and source.first_labelled() is None:
+        with suppress(StudioError):  # the save itself has succeeded
+            for file in _file_for_path(path), _file_for_path(source.path):
+                _store(file, replace(_load(file), format=source.format, scheme=source.scheme))
+
+
+def _are_for_other_labels(remembered: OpenOptions, given: OpenOptions) -> bool:
+    if given.format not in (None, remembered.format):
+        return True
+    if not given.pinned:
+        return False
+    pinned_format, _ = given.pinned
+    return pinned_format != remembered.format
 
 
 def _open(
@@ -52,25 +84,30 @@ def _open(
     options = _overridden(remembered, given)
     try:
         return open_source(path, options, usage), options
-    except AmbiguousTable as error:  # it may have been settled when the table itself was opened
-        if options.layout is not None or _recall(_file(error.path)).layout is None:
+    except AmbiguousTable as error:
+        if options.layout is not None:
             raise
-        options = _overridden(_recall(_file(error.path)), given)
+        # The user may have chosen a layout when they opened the table itself.
+        for_table = _load(_file_for_path(error.path))
+        if for_table.layout is None:
+            raise
+        options = _overridden(for_table, given)
         return open_source(path, options, usage), options
 
 
 def _is_outdated(path: Path, source: Source, usage: RecordedUsage) -> bool:
     """Whether the choices for a folder were made for other labels than those now in use."""
     others = [
-        (how.format, other)
-        for _, other, how in source.alternatives
-        if how.format and how.category is None
+        (other.options.format, other.path)
+        for other in source.alternatives
+        if other.options.format and other.options.category is None
     ]
     if not others or (source.path == path and path.is_file()):
         return False
-    if not (_recall(_file(path)).format or _file(source.path, source.format).exists()):
+    file = _file_for_path(path)
+    if not (_load(file).format or _file_for_labels(source).exists()):
         return True
-    chosen_at = max(_file(path).stat().st_mtime, usage.last_used(source.format, source.path))
+    chosen_at = max(file.stat().st_mtime, usage.last_used(source.format, source.path))
     return any(usage.last_used(format, other) > chosen_at for format, other in others)
 
 
@@ -78,48 +115,38 @@ def _pinned(options: OpenOptions, source: Source) -> OpenOptions:
     return replace(options, pinned=(source.format, source.path))
 
 
-def remember(path: Path, source: Source, options: OpenOptions) -> None:
-    """Options that name a format also pick these labels over the others in their folder."""
-    for file in _file(path), _file(source.path, source.format):
-        _store(file, options)
-    if options.format:
-        for place in {path, source.path}:
-            note_pick(source.format, place)
-
-
-def remember_if_emptied(path: Path, source: Source) -> None:
-    """Once its last label is gone, a set's files may tell neither its format nor its scheme."""
-    if source.path.name != PLAIN_TABLE and source.first_labelled() is None:
-        with suppress(StudioError):  # the save itself has succeeded
-            for file in _file(path), _file(source.path):
-                _store(file, replace(_recall(file), format=source.format, scheme=source.scheme))
+def _overridden(options: OpenOptions, by: OpenOptions) -> OpenOptions:
+    overrides = {name: value for name, value in vars(by).items() if value is not None}
+    return replace(options, **overrides)
 
 
 def _store(file: Path, options: OpenOptions) -> None:
-    record = {**vars(options), "version": VERSION}
-    del record["pinned"]
-    record["images"] = options.images and str(options.images.absolute())
-    record["scheme"] = None if options.scheme is None else options.scheme.to_json()
-    record["layout"] = options.layout and options.layout.to_json()
-    if _recall(file) != options:
-        replace_file(file, json.dumps(record).encode())
+    stored = {**vars(options), "version": VERSION}
+    del stored["pinned"]
+    if options.images:
+        stored["images"] = str(options.images.absolute())
+    if options.scheme is not None:
+        stored["scheme"] = options.scheme.to_json()
+    if options.layout:
+        stored["layout"] = options.layout.to_json()
+    if _load(file) != options:
+        replace_file(file, json.dumps(stored).encode())
 
 
-def _recall(file: Path) -> OpenOptions:
-    record = json.loads(file.read_bytes()) if file.exists() else {}
-    if record.pop("version", None) != VERSION:
+def _load(file: Path) -> OpenOptions:
+    stored = json.loads(file.read_bytes()) if file.exists() else {}
+    if stored.pop("version", None) != VERSION:
         return OpenOptions()
-    images = record["images"] and Path(record["images"])
-    record["images"] = images if images and images.is_dir() else None
-    record["scheme"] = record["scheme"] and Scheme.from_json(record["scheme"])
-    return OpenOptions(**record)
+    has_image_folder = stored["images"] and Path(stored["images"]).is_dir()
+    stored["images"] = Path(stored["images"]) if has_image_folder else None
+    if stored["scheme"]:
+        stored["scheme"] = Scheme.from_json(stored["scheme"])
+    return OpenOptions(**stored)
 
 
-def _overridden(options: OpenOptions, by: OpenOptions) -> OpenOptions:
-    return replace(
-        options, **{name: value for name, value in vars(by).items() if value is not None}
-    )
+def _file_for_path(path: Path) -> Path:
+    return data_directory() / "choices" / f"{name_for(path)}-path.json"
 
 
-def _file(path: Path, format: str = "path") -> Path:
-    return data_directory() / "choices" / f"{name_for(path)}-{format}.json"
+def _file_for_labels(source: Source) -> Path:
+    return data_directory() / "choices" / f"{name_for(source.path)}-{source.format}.json"

@@ -1,6 +1,6 @@
 """What this program has written outside data sets, noted in the user's data directory.
 
-A record tells an untouched output, which may be replaced, from someone's own work.
+By these notes an untouched output, which may be replaced, is told from someone's own work.
 """
 
 from __future__ import annotations
@@ -19,8 +19,9 @@ from landmark_studio.support.files import cause_of, replace_file
 
 VERSION = 1
 
-RESULT, CROPS = "result", "crops"
-"""The kinds of output that are not exports. An export's kind is the name of its format."""
+# The kinds of output that are not exports. An export's kind is the name of its format.
+RESULT = "result"  # one file, such as a model, a report or a table of predictions
+CROPS = "crops"  # a folder of images
 
 
 @dataclass(frozen=True)
@@ -41,13 +42,13 @@ class Provenance:
 
 @dataclass(frozen=True)
 class OutputRecord:
-    """The last output of one kind at one place, which is a file or a folder."""
+    """The note on the last output of one kind to one destination, a file or a folder."""
 
-    place: Path
+    destination: Path
     kind: str
     provenance: Provenance
     time: float
-    digests: dict[str, str]  # of the files written, by their names relative to the place
+    digests: dict[str, str]  # of the files written, by their names relative to the destination
     # Until the output is complete: the digests of the files that it is about to replace.
     superseded: dict[str, str] | None = None
 
@@ -56,17 +57,21 @@ class OutputRecord:
         return self.kind not in (RESULT, CROPS)
 
     def files(self) -> list[Path]:
-        return [self.place / name for name in {**self.digests, **(self.superseded or {})}]
+        """Return the files that the output wrote, or was about to replace."""
+        names = {**self.digests, **(self.superseded or {})}
+        return [self.destination / name for name in names]
 
     def digest_of(self, file: Path) -> str | None:
-        return self.digests.get(relative_name(file, self.place))
+        """Return the digest of what the output wrote to this file, if it wrote to it."""
+        return self.digests.get(relative_name(file, self.destination))
 
     def supersedes(self, file: Path, digest: str) -> bool:
-        return (self.superseded or {}).get(relative_name(file, self.place)) == digest
+        """Whether the output was cut short when about to replace this content of the file."""
+        return (self.superseded or {}).get(relative_name(file, self.destination)) == digest
 
     def store(self) -> None:
         stored = {**vars(self), "provenance": vars(self.provenance), "version": VERSION}
-        del stored["place"]
+        del stored["destination"]
         with suppress(StudioError):  # an export is the way out when the home disk is full
             replace_file(self._file, json.dumps(stored).encode())
 
@@ -76,19 +81,22 @@ class OutputRecord:
 
     @property
     def _file(self) -> Path:
-        return _folder(self.place) / f"{self.kind}.json"
+        return _folder(self.destination) / f"{self.kind}.json"
 
 
-def records_at(place: Path) -> list[OutputRecord]:
-    """A record that cannot be read counts as none, so its files count as someone's own."""
+def records_at(destination: Path) -> list[OutputRecord]:
+    """Return the notes on the outputs to a destination, one for each kind.
+
+    One that cannot be read is left out, so its files count as someone's own.
+    """
     records = []
-    for file in sorted(_folder(place).glob("*.json")):
+    for file in sorted(_folder(destination).glob("*.json")):
         with suppress(OSError, ValueError, LookupError, TypeError):
             stored = json.loads(file.read_bytes())
             if stored["version"] == VERSION:
                 del stored["version"]
                 stored["provenance"] = Provenance(**stored["provenance"])
-                records.append(OutputRecord(place, **stored))
+                records.append(OutputRecord(destination, **stored))
     return records
 
 
@@ -104,5 +112,5 @@ def digest_on_disk(path: Path) -> str:
         raise StudioError(f"{path}: cannot be read: {cause_of(error)}") from error
 
 
-def _folder(place: Path) -> Path:
-    return data_directory() / "outputs" / name_for(place)
+def _folder(destination: Path) -> Path:
+    return data_directory() / "outputs" / name_for(destination)

@@ -1,4 +1,7 @@
-"""Which label sources the user has worked on, picked or had written."""
+"""Which label sources the user has worked on, picked or exported.
+
+Where a folder holds several, this helps to decide which one to open.
+"""
 
 import json
 import time
@@ -12,9 +15,9 @@ from landmark_studio.media.listing import absolute
 from landmark_studio.support.directories import data_directory, name_for
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import replace_file
-from landmark_studio.workspace.journal import Glance
+from landmark_studio.workspace.journal import UncheckedJournal
 from landmark_studio.workspace.journal.outputs import edit_times, save_times
-from landmark_studio.workspace.journalled_source import split_view_name
+from landmark_studio.workspace.journalled_source import split_scope
 from landmark_studio.workspace.remembered.output_records import OutputRecord, records_at
 
 VERSION = 1
@@ -22,6 +25,8 @@ JOURNAL_REACH = 4  # folders above its labels that a set's journal is looked for
 
 
 class _Work(NamedTuple):
+    """The last edit, or the last save, to one label source."""
+
     format: str
     path: Path
     time: float
@@ -29,9 +34,10 @@ class _Work(NamedTuple):
 
 
 class RecordedUsage(Usage):
-    """Work is read from the journals beside the data, picks and outputs from the data directory.
+    """Answers the questions that choosing a label source asks about its use.
 
-    Each journal and record is read once, so make a new one for each opening.
+    Work is read from the journals beside the data, and picks and outputs from the user's data
+    directory. Each journal and note is read once, so make a new one for each opening.
     """
 
     def __init__(self) -> None:
@@ -46,11 +52,14 @@ class RecordedUsage(Usage):
         return latest
 
     def last_worked_on(self, format: str, path: Path) -> float:
-        """When the labels at or below `path` were last edited or saved, or 0 for never."""
+        """Return when the labels at or below `path` were last edited or saved, or 0 for never."""
         return max((work.time for work in self._work_on(format, path)), default=0.0)
 
     def is_output(self, label_file: Path) -> bool:
-        """An export stops being one when its set is deleted: it is then all that is left."""
+        """Whether this program wrote the file from another data set.
+
+        It stops counting as an output when that set is deleted, since it is then all that is left.
+        """
         return any(map(self._has_its_set, self._outputs(label_file)))
 
     def is_awaited(self, table: Path, label_files: Sequence[Path]) -> bool:
@@ -61,11 +70,14 @@ class RecordedUsage(Usage):
         return any(not one.existed and Path(one.path) == table.resolve() for one in provenances)
 
     def _has_its_set(self, record: OutputRecord) -> bool:
+        """Whether the data set that an output was made from is still there."""
         path = Path(record.provenance.path)
         if path.exists() or not record.provenance.existed:
             return True
-        # An older file of the same kind in its place may be the set under a new name.
-        for file in path.parent.glob("*") if path.suffix else ():
+        if not path.suffix:
+            return False
+        # An older file of the same kind in its folder may be the set under a new name.
+        for file in path.parent.glob("*"):
             is_alike = file.suffix == path.suffix and file.is_file()
             if is_alike and file.stat().st_mtime < record.time and not any(self._outputs(file)):
                 return True
@@ -80,32 +92,34 @@ class RecordedUsage(Usage):
 
     def _work_at(self, root: Path) -> list[_Work]:
         if root not in self._work:
-            self._work[root] = _work_in(root)
+            self._work[root] = _read_work(root)
         return self._work[root]
 
     def _outputs(self, file: Path) -> Iterator[OutputRecord]:
-        for place in (file, *file.parents):
-            if place not in self._records:
-                self._records[place] = records_at(place)
-            yield from (record for record in self._records[place] if record.digest_of(file))
+        """Yield the notes on the outputs that wrote this file."""
+        for destination in (file, *file.parents):
+            if destination not in self._records:
+                self._records[destination] = records_at(destination)
+            yield from (record for record in self._records[destination] if record.digest_of(file))
 
 
 def note_pick(format: str, path: Path) -> None:
-    """The user has chosen these labels over the others in their folder."""
+    """Note that the user has chosen these labels over the others in their folder."""
     stored = {"version": VERSION, "time": time.time()}
     replace_file(_pick_file(format, path), json.dumps(stored).encode())
 
 
-def _work_in(root: Path) -> list[_Work]:
+def _read_work(root: Path) -> list[_Work]:
     try:
-        with closing(Glance(root)) as journal:
-            edits, saves = edit_times(journal), save_times(journal)
+        with closing(UncheckedJournal(root)) as journal:
+            edits = edit_times(journal)
+            saves = save_times(journal)
     except (StudioError, OSError):  # a damaged journal is reported if its own set is opened
         return []
     work = []
-    for rows, is_save in (edits, False), (saves, True):
-        for view, when in rows:
-            format, name, _ = split_view_name(view, root)
+    for times, is_save in (edits, False), (saves, True):
+        for scope, when in times.items():
+            format, name, _ = split_scope(scope, root)
             work.append(_Work(format, absolute(root / name), when, is_save))
     return work
 

@@ -3,70 +3,87 @@
 This covers what belongs to no record: a header, the end of the last line, the file itself.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
+from typing import NamedTuple
 
 from landmark_studio.labels import Instance
-from landmark_studio.labels.differences import changed
-from landmark_studio.workspace.journalled_source import View
-from landmark_studio.workspace.save.image_saves import Job
+from landmark_studio.labels.differences import changed_points
+from landmark_studio.workspace.journalled_source import JournalledSource
+from landmark_studio.workspace.save.image_saves import ImageSave
 from landmark_studio.workspace.save.originals import Content, FileChange, read_content
 
-_Labels = dict[tuple[str, int], Instance | None]  # by image and key
+_Labels = dict[tuple[str, int], Instance | None]
+"""Instances by image and key. None is one that is not in the file."""
+
+
+class _PastSave(NamedTuple):
+    change: FileChange
+    had_wanted_labels: bool  # whether, before it, the file had the labels that are now to be saved
 
 
 def earlier_contents(
-    view: View, jobs: Sequence[Job], planned: Mapping[Path, Content]
+    journalled: JournalledSource, image_saves: Sequence[ImageSave], planned: Mapping[Path, Content]
 ) -> dict[Path, Content]:
-    """For the `planned` files that have had these labels since others last changed them."""
-    if view.source.has_file_per_instance:  # the record's own text is the whole file
+    """Return the earlier content of each `planned` file that once had the labels now to be saved.
+
+    The oldest such version is taken, but none from before another program changed the file.
+    """
+    source = journalled.source
+    if source.has_file_per_instance:  # the record's own text is the whole file
         return {}
-    labels: dict[Path, _Labels] = {}
-    for job in jobs:
-        for path in filter(planned.__contains__, view.source.label_files(job.image)):
-            labels.setdefault(path, {}).update({(job.image, r.key): r.new for r in job.records})
+    wanted_by_file: dict[Path, _Labels] = {}
+    for image_save in image_saves:
+        labels = {(image_save.image, record.key): record.new for record in image_save.records}
+        for path in source.label_files(image_save.image):
+            if path in planned:
+                wanted_by_file.setdefault(path, {}).update(labels)
     contents = {}
-    for path, wanted in labels.items():
-        if changes := list(_back_to(view, path, wanted)):
-            for content in _unbroken(read_content(path), changes):
+    for path, wanted in wanted_by_file.items():
+        past_saves = _saves_back_to(journalled, path, wanted)
+        if not past_saves:
+            continue
+        content = read_content(path)
+        for change, had_wanted_labels in past_saves:
+            if not change.is_new(content):  # another program came in between
+                break
+            content = change.old_from(content)
+            if had_wanted_labels:
                 contents[path] = content
     return contents
 
 
-def _back_to(view: View, path: Path, wanted: _Labels) -> Iterator[tuple[FileChange, bool]]:
-    """The file's saves, newest first, and whether it had the `wanted` labels before each.
+def _saves_back_to(journalled: JournalledSource, path: Path, wanted: _Labels) -> list[_PastSave]:
+    """Return the file's saves, newest first, back to the first time it had the `wanted` labels.
 
-    Nothing if it never had them.
+    The list is empty if it never had them.
     """
-    saves, name = view.store.saves, view.relative(path)
-    for (image, key), label in wanted.items():  # mostly the first settles it
+    saves = journalled.tables.saves
+    name = journalled.journal.relative(path)
+    for (image, key), label in wanted.items():  # a shortcut; mostly the first label settles it
         if not any(_is_equal(record.old, label) for record in saves.history(image, key)):
-            return
-    final, differing, found = dict(wanted), set(wanted), []
-    for change in FileChange.of_file(view, name):
-        if not saves.is_of_view(change.save):
+            return []
+    goal = dict(wanted)  # grows by the records that only earlier saves have changed
+    differing = set(wanted)
+    past_saves = []
+    for change in FileChange.of_file(journalled.journal, name):
+        if not saves.is_in_scope(change.save):
             break
         for image in saves.images_in(change.save, name):
-            for key, old, new, *_ in saves.records(change.save, image):
-                is_back = _is_equal(old, final.setdefault((image, key), new))
-                (differing.discard if is_back else differing.add)((image, key))
-        found.append((change, not differing))
-    while found and not found[-1][1]:
-        found.pop()
-    yield from found
-
-
-def _unbroken(content: Content, changes: Sequence[tuple[FileChange, bool]]) -> Iterator[Content]:
-    """The wanted versions, going back until another program came in between."""
-    for change, is_wanted in changes:
-        if not change.is_new(content):
-            return
-        content = change.old_from(content)
-        if is_wanted:
-            yield content
+            for record in saves.records(change.save, image):
+                which = image, record.key
+                goal.setdefault(which, record.new)
+                if _is_equal(record.old, goal[which]):
+                    differing.discard(which)
+                else:
+                    differing.add(which)
+        past_saves.append(_PastSave(change, had_wanted_labels=not differing))
+    while past_saves and not past_saves[-1].had_wanted_labels:
+        past_saves.pop()
+    return past_saves
 
 
 def _is_equal(one: Instance | None, other: Instance | None) -> bool:
     if one is None or other is None:
         return one is other
-    return not changed(one, other).any()
+    return not changed_points(one, other).any()

@@ -3,193 +3,213 @@
 So a removed record returns with all its fields and to its place, and a number as it was spelled.
 """
 
-from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
-from itertools import groupby
+from functools import cache
 
-from landmark_studio.formats.excerpts import BOX, Excerpt, taken_back
+from landmark_studio.formats.excerpts import Excerpt, taken_back
 from landmark_studio.formats.source import Rewrite, Source
 from landmark_studio.labels import Instance, Instances
-from landmark_studio.labels.differences import changed
+from landmark_studio.labels.differences import changed_points
 from landmark_studio.labels.merge import ROUNDING
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress, tracked
 from landmark_studio.workspace.draft import Draft
-from landmark_studio.workspace.journal.saves import SavedRecord, Saves
-from landmark_studio.workspace.save.image_saves import Job, change_of
+from landmark_studio.workspace.editing import change_for_format
+from landmark_studio.workspace.journal.saves import SavedRecord
+from landmark_studio.workspace.save.gaps import Gaps
+from landmark_studio.workspace.save.image_saves import ImageSave
 
 _MOST_RETRIED = 50  # images, each of which costs a pass over the file
 _ONLY_POINTS = "{}: a removed record cannot be put back whole, so only its points are written."
 
-_PieceName = tuple[str, int, str]  # image, key and the piece's own name
-
 
 @dataclass
-class _Wish:
-    """The text that one image's records are to have."""
+class _WantedText:
+    """The earlier text that one image's records are to have."""
 
-    job: Job
-    kept: dict[int, Excerpt | None] = field(default_factory=dict)  # by place
+    image_save: ImageSave
+    in_file: dict[int, Excerpt | None] = field(default_factory=dict)  # by place; None removes it
     returning: dict[int, Excerpt] = field(default_factory=dict)  # by key
     digests: dict[int, int] = field(default_factory=dict)  # by key, of the records that stay
 
     @property
     def rewrite(self) -> Rewrite:
-        return Rewrite(self.job.image, self.kept, list(self.returning.values()))
+        return Rewrite(self.image_save.image, self.in_file, list(self.returning.values()))
 
 
-def with_earlier_text(draft: Draft, jobs: Sequence[Job], progress: Progress) -> Source:
-    """The source with that text in place, in memory. Sets `rewritten` of the jobs concerned."""
-    source, gaps = draft.view.source, _Gaps(draft.store.saves)
-    found = (_wish(draft, job, gaps) for job in tracked(jobs, "Looking up earlier text", progress))
-    wishes = [wish for wish in found if wish.kept or wish.returning]
-    while wishes:
-        rewritten, results = _attempt(source, wishes)
-        if rewritten is None and 1 < len(wishes) <= _MOST_RETRIED:
-            alone = [_attempt(source, [wish])[1][0] for wish in wishes]
-            results = alone if None in alone else results
+def with_earlier_text(draft: Draft, image_saves: Sequence[ImageSave], progress: Progress) -> Source:
+    """Return the draft's source with the earlier text in place, in memory only.
+
+    Sets `rewritten` of the images concerned. An image whose text does not read back as it should
+    is left as it is, and the rest are tried again without it.
+    """
+    source = draft.source
+    gaps = Gaps(draft.tables.saves)
+    texts = []
+    for image_save in tracked(image_saves, "Looking up earlier text", progress):
+        wanted = _wanted_text(draft, image_save, gaps)
+        if wanted.in_file or wanted.returning:
+            texts.append(wanted)
+    while texts:
+        rewritten, results = _try_rewriting(source, texts)
         if rewritten is not None and None not in results:
-            for wish, instances in zip(wishes, results, strict=True):
-                wish.job.rewritten = instances
+            for wanted, instances in zip(texts, results, strict=True):
+                wanted.image_save.rewritten = instances
             return rewritten
-        for wish, instances in zip(wishes, results, strict=True):
-            if instances is None and wish.returning:
-                wish.job.notes.append(_ONLY_POINTS.format(wish.job.image))
-        wishes = [wish for wish, result in zip(wishes, results, strict=True) if result is not None]
+        if rewritten is None and 1 < len(texts) <= _MOST_RETRIED:  # find the images at fault
+            one_by_one = [_try_rewriting_alone(source, wanted) for wanted in texts]
+            if None in one_by_one:
+                results = one_by_one
+        remaining = []
+        for wanted, instances in zip(texts, results, strict=True):
+            if instances is not None:
+                remaining.append(wanted)
+            elif wanted.returning:
+                wanted.image_save.notes.append(_ONLY_POINTS.format(wanted.image_save.image))
+        texts = remaining
     return source
 
 
-def _wish(draft: Draft, job: Job, gaps: "_Gaps") -> _Wish:
-    store, source, image, wish = draft.store, draft.view.source, job.image, _Wish(job)
-    saved, known = store.saves.keys_saved(image), None
-    refused = cache(lambda: _refused(source, job))
-    places = {one.key: place for place, one in enumerate(job.stored)}
-    for key, _, old, new in job.edits.values():
+def _wanted_text(draft: Draft, image_save: ImageSave, gaps: Gaps) -> _WantedText:
+    """Look up the earlier text of one image's edited records.
+
+    The text of returning records is added to the `excerpts` of `image_save`.
+    """
+    tables = draft.tables
+    source = draft.source
+    image = image_save.image
+    saved_keys = tables.saves.keys_saved(image)
+    places = {instance.key: place for place, instance in enumerate(image_save.stored)}
+    # These two are slow and seldom needed.
+    kept_instances = cache(lambda: tables.records.instances(image))
+    refused_keys = cache(lambda: _refused_keys(source, image_save))
+
+    wanted = _WantedText(image_save)
+    for key, _, old, new in image_save.edits.values():
         if new is None:
             continue
-        present = old
-        if old is None and (text := store.records.excerpt(image, key)):
-            known = known or store.records.instances(image)
-            job.excerpts[key], present = text, known[key]
-        if present is None and key in saved and source.extras:  # release 0.1.0 removed it
-            job.notes.append(_ONLY_POINTS.format(image))
-        if present is None or key not in job.excerpts:
+        last_in_file = old
+        if old is None and (text_when_removed := tables.records.excerpt(image, key)):
+            image_save.excerpts[key] = text_when_removed
+            last_in_file = kept_instances()[key]
+        if last_in_file is None and key in saved_keys and source.extras:
+            # Release 0.1.0 removed it, and kept no text.
+            image_save.notes.append(_ONLY_POINTS.format(image))
+        if last_in_file is None or key not in image_save.excerpts:
             continue
-        history = store.saves.history(image, key) if key in saved else []
+        history = tables.saves.history(image, key) if key in saved_keys else []
+        to_take_back = _saves_to_take_back(history, last_in_file, new)
         try:
-            now = source.adapted(image, job.excerpts[key])
-            text = now
-            for each in reversed(history[_version(history, present, new) :]):
-                if each.before and each.after:
-                    before, after = (source.adapted(image, e) for e in (each.before, each.after))
-                    text = taken_back(text, before, after)
+            current = source.adapted(image, image_save.excerpts[key])
+            text = _text_before(to_take_back, current, source, image)
         except StudioError:
             continue
         if old is None:
-            wish.returning[key] = gaps.placed(image, key, text, text.pieces)
-        elif text != now and key not in refused():
-            gone = [name for name in text.pieces if name not in now.pieces]
-            wish.kept[places[key]] = gaps.placed(image, key, text, gone)
-    if wish.returning:  # it may need the id or the place of one that goes
-        wish.kept |= {places[key]: None for key, edit in job.edits.items() if edit.new is None}
-    if wish.kept or wish.returning:
-        for place, (key, _, digest, _) in enumerate(draft.reading(image).roster):
-            if place not in wish.kept:
-                wish.digests[key] = digest
-            elif text := wish.kept[place]:
-                wish.digests[key] = text.digest
-    return wish
+            wanted.returning[key] = gaps.placed(image, key, text, text.pieces)
+        elif text != current and key not in refused_keys():
+            returning_pieces = [name for name in text.pieces if name not in current.pieces]
+            wanted.in_file[places[key]] = gaps.placed(image, key, text, returning_pieces)
+
+    if wanted.returning:  # a returning record may need the id or the place of one that goes
+        for key, edit in image_save.edits.items():
+            if edit.new is None:
+                wanted.in_file[places[key]] = None
+    if wanted.in_file or wanted.returning:
+        for place, known in enumerate(draft.snapshot(image).fingerprints):
+            if place not in wanted.in_file:
+                wanted.digests[known.key] = known.digest
+            elif replacement := wanted.in_file[place]:
+                wanted.digests[known.key] = replacement.digest
+    return wanted
 
 
-def _refused(source: Source, job: Job) -> set[int]:
-    """What the format cannot hold must stay as the file has it now, not as it once had it."""
-    labels = {key: edit.new for key, edit in job.edits.items()}
-    change, sentences = source.fit(change_of(job.image, job.stored, labels))
-    held = (one for one in change.kept if sentences and one and one.key in labels)
-    return {one.key for one in held if changed(one, labels[one.key] or one, ROUNDING).any()}
+def _refused_keys(source: Source, image_save: ImageSave) -> set[int]:
+    """Return the keys of records with an edit that the format cannot hold.
 
-
-def _version(history: Sequence[SavedRecord], present: Instance, wanted: Instance) -> int:
-    """The save before which the record was most as `wanted`; past the last if none is of use."""
-    moving = changed(present, wanted)
-    best = (0, 0), len(history)
-    for number, record in reversed(list(enumerate(history))):
-        if record.old is not None and record.before is not None:
-            differing = changed(record.old, wanted)
-            score = int((moving & ~differing).sum()), -int(differing.sum())
-            if score[0] and score >= best[0]:
-                best = score, number
-    return best[1]
-
-
-def _attempt(
-    source: Source, wishes: Sequence[_Wish]
-) -> tuple[Source | None, list[Instances | None]]:
-    """For each wish the image's instances, or None if it does not read back as was meant."""
-    try:
-        rewritten, digests = source.rewritten([wish.rewrite for wish in wishes])
-    except StudioError:
-        return None, [None] * len(wishes)
-    return rewritten, [_read(rewritten, *each) for each in zip(wishes, digests, strict=True)]
-
-
-def _read(source: Source, wish: _Wish, returned: Sequence[int]) -> Instances | None:
-    keys = defaultdict(list)
-    for key, digest in [*wish.digests.items(), *zip(wish.returning, returned, strict=True)]:
-        keys[digest].append(key)
-    try:
-        read = source.read_stored(wish.job.image)
-        instances = tuple(replace(each.instance, key=keys[each.digest].pop(0)) for each in read)
-    except (StudioError, IndexError):
-        return None
-    return None if any(keys.values()) else instances
-
-
-class _Gaps:
-    """Where the pieces stood that saves have taken out of the files.
-
-    A piece's *rank* is the place that it would have if all those pieces were still there. Unlike
-    its place, that does not change as others go and return.
+    Those must stay as the file has them now, not go back to how it once had them.
     """
-
-    def __init__(self, saves: Saves) -> None:
-        self._saves = saves
-        self._sorted: dict[str, list[int]] = {}
-
-    def placed(self, image: str, key: int, text: Excerpt, names: Iterable[str]) -> Excerpt:
-        """With the places at which the pieces of these `names` are to be inserted now."""
-        pieces = dict(text.pieces)
-        for name in names:
-            holder = _holder(image, text)
-            if (rank := self._ranks[holder].get((image, key, name))) is not None:
-                if holder not in self._sorted:
-                    self._sorted[holder] = sorted(self._ranks[holder].values())
-                ranks = self._sorted[holder]
-                earlier = bisect_left(ranks, rank)
-                pieces[name] = pieces[name]._replace(place=rank - earlier + earlier / len(ranks))
-        return replace(text, pieces=pieces)
-
-    @cached_property
-    def _ranks(self) -> dict[str, dict[_PieceName, int]]:
-        ranks: dict[str, dict[_PieceName, int]] = defaultdict(dict)
-        for _, moves in groupby(self._saves.moves(), key=lambda move: move[0]):
-            places: dict[str, list[int]] = {}  # of the gaps before this save
-            for _, image, (key, old, _, _, before, after) in moves:
-                holder = _holder(image, before or after)
-                if holder not in places:
-                    places[holder] = [r - n for n, r in enumerate(sorted(ranks[holder].values()))]
-                had = before.pieces if before and old is not None else {}
-                has = after.pieces if after else {}
-                for name in had.keys() - has.keys() - {BOX}:
-                    place = int(had[name].place)
-                    ranks[holder][image, key, name] = place + bisect_right(places[holder], place)
-                for name in has.keys() - had.keys():
-                    ranks[holder].pop((image, key, name), None)
-        return ranks
+    labels = image_save.labels
+    change, losses = source.fit(change_for_format(image_save.image, image_save.stored, labels))
+    if not losses:
+        return set()
+    refused = set()
+    for fitted in filter(None, change.kept):
+        label = labels.get(fitted.key)
+        if label is not None and changed_points(fitted, label, ROUNDING).any():
+            refused.add(fitted.key)
+    return refused
 
 
-def _holder(image: str, text: Excerpt | None) -> str:
-    return image if text and text.holder else ""
+def _saves_to_take_back(
+    history: Sequence[SavedRecord], current: Instance, wanted: Instance
+) -> Sequence[SavedRecord]:
+    """Return a record's saves since the time when it was most like `wanted`, oldest first.
+
+    That is when it had most of the points that are to change as they are wanted, and among such
+    times, fewest other points differing. There are none if it never had any of those points.
+    """
+    to_change = changed_points(current, wanted)
+    best_score = 0, 0
+    first = len(history)
+    for index, record in reversed(list(enumerate(history))):
+        if record.old is None or record.text_before is None:
+            continue
+        differing = changed_points(record.old, wanted)
+        regained = int((to_change & ~differing).sum())
+        score = regained, -int(differing.sum())
+        if regained and score >= best_score:
+            best_score = score
+            first = index
+    return history[first:]
+
+
+def _text_before(
+    saves: Sequence[SavedRecord], text: Excerpt, source: Source, image: str
+) -> Excerpt:
+    """Return a record's `text` without the changes that these saves made to it."""
+    for record in reversed(saves):
+        if record.text_before and record.text_after:
+            before = source.adapted(image, record.text_before)
+            after = source.adapted(image, record.text_after)
+            text = taken_back(text, before, after)
+    return text
+
+
+def _try_rewriting(
+    source: Source, texts: Sequence[_WantedText]
+) -> tuple[Source | None, list[Instances | None]]:
+    """Return the source with these texts in place, or None if the format refuses.
+
+    Also returns each image's instances in it, or None if they do not read back as they should.
+    """
+    try:
+        rewritten, digests = source.rewritten([wanted.rewrite for wanted in texts])
+    except StudioError:
+        return None, [None] * len(texts)
+    pairs = zip(texts, digests, strict=True)
+    return rewritten, [_read_back(rewritten, wanted, returned) for wanted, returned in pairs]
+
+
+def _try_rewriting_alone(source: Source, wanted: _WantedText) -> Instances | None:
+    _, [instances] = _try_rewriting(source, [wanted])
+    return instances
+
+
+def _read_back(
+    source: Source, wanted: _WantedText, returned_digests: Sequence[int]
+) -> Instances | None:
+    """Return the image's instances with their keys, if it has exactly the records expected."""
+    keys_by_digest = defaultdict(list)
+    returned = zip(wanted.returning, returned_digests, strict=True)
+    for key, digest in [*wanted.digests.items(), *returned]:
+        keys_by_digest[digest].append(key)
+    try:
+        instances = tuple(
+            replace(record.instance, key=keys_by_digest[record.digest].pop(0))
+            for record in source.read_stored(wanted.image_save.image)
+        )
+    except (StudioError, IndexError):  # it is broken, or has a record that was not expected
+        return None
+    return None if any(keys_by_digest.values()) else instances

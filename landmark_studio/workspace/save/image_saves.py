@@ -1,4 +1,4 @@
-"""What a save is to do to each image: the edits, merged with the files and fitted to the format."""
+"""What a save is to do to each image: its edits, merged with the files and fitted to the format."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -15,117 +15,140 @@ from landmark_studio.labels.differences import (
     differences,
     is_same,
     is_unsaved,
-    label_of,
+    label_to_save,
 )
 from landmark_studio.labels.merge import ROUNDING, Conflict, Conflicts, Side
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress
 from landmark_studio.workspace.batches import batches
 from landmark_studio.workspace.draft import Draft
+from landmark_studio.workspace.editing import change_for_format
 from landmark_studio.workspace.journal.saves import SavedRecord
 
 
 @dataclass
-class Job:
-    """One image of a save. The later fields are filled in as the save is prepared."""
+class ImageSave:
+    """One image's part in a save. The fields that have defaults are filled in along the way."""
 
     image: str
     stored: Instances  # in the file
-    edits: dict[int, Difference]  # from the file's instances to the labels that are wanted
-    excerpts: dict[int, Excerpt]  # of those records, or of a returning one when it left
+    edits: dict[int, Difference]  # by key: from the file's instances to the labels to be saved
+    excerpts: dict[int, Excerpt]  # by key: the text of those records, also of returning ones
     rewritten: Instances | None = None  # in the file once earlier text is back, if any is
-    change: Change | None = None
-    records: list[SavedRecord] = field(default_factory=list)  # that will change
-    rounded_away: list[SavedRecord] = field(default_factory=list)
-    unsupported: int = 0
-    notes: list[str] = field(default_factory=list)
+    change: Change | None = None  # the part of the edits that the format can hold
+    records: list[SavedRecord] = field(default_factory=list)  # that change in the file
+    unchanged: list[SavedRecord] = field(default_factory=list)  # all rounded away or refused
+    unsupported: int = 0  # the count of edits that the format cannot hold
+    notes: list[str] = field(default_factory=list)  # for the user
+
+    @property
+    def labels(self) -> dict[int, Instance | None]:
+        """By key, what each edited instance is to become. None removes it."""
+        return {key: edit.new for key, edit in self.edits.items()}
+
+    def fit(self, source: Source, empty_entry: str | None) -> None:
+        """Work out what the format can hold of the edits, and so what the file will have.
+
+        `empty_entry` is how the file is to list the image if it is left without instances.
+        """
+        stored = self.stored if self.rewritten is None else self.rewritten
+        change, losses = source.fit(change_for_format(self.image, stored, self.labels))
+        is_emptied = not (change.added or any(change.kept))
+        self.change = replace(change, vacancy=empty_entry) if is_emptied else change
+        self.notes += losses
+        fitted = by_key([*filter(None, change.kept), *change.added])
+        # If the format has refused nothing, whatever it has changed is rounding.
+        most_rounding = ROUNDING if losses else np.inf
+        for key, _, old, label in self.edits.values():
+            new = fitted.get(key)
+            unrounded = None
+            if new is not None and label is not None:
+                unrounded = _without_rounding(new, label, most_rounding)
+            record = SavedRecord(key, old, new, unrounded, self.excerpts.get(key))
+            if count_edits(old, new) or (old is None and new is not None):
+                self.records.append(record)
+            else:
+                self.unchanged.append(record)
+            self.unsupported += count_edits(unrounded, label)
 
 
-def change_of(image: str, stored: Instances, labels: Mapping[int, Instance | None]) -> Change:
-    """`labels` has, by key, the instances that are not to stay as `stored` has them."""
-    kept, edited, outside = list[Instance | None](stored), [], dict(labels)
-    for place, one in enumerate(stored):
-        if one.key in outside:
-            kept[place] = label_of(outside.pop(one.key), is_stored=True)
-            edited.append(place)
-    added = (label_of(one, is_stored=False) for one in outside.values())
-    return Change(image, tuple(kept), tuple(filter(None, added)), edited)
+def _without_rounding(fitted: Instance, label: Instance, most_rounding: float) -> Instance:
+    """Return `fitted` with the exact points of `label`, except where the format refused one."""
+    is_rounded = (np.abs(fitted.points - label.points) <= most_rounding).all(axis=1, keepdims=True)
+    return replace(fitted, points=np.where(is_rounded, label.points, fitted.points))
 
 
-def gather(
-    draft: Draft, images: Sequence[str], choices: Mapping[Conflict, Side], progress: Progress
-) -> tuple[list[Job], list[StudioError]]:
-    """Merge the edits with the files as they are now. Also gives the errors of broken files."""
-    jobs, broken, conflicts, has_step = [], [], [], False
+def merge_with_files(
+    draft: Draft,
+    images: Sequence[str],
+    choices: Mapping[Conflict, Side],
+    broken: list[StudioError],
+    progress: Progress,
+) -> list[ImageSave]:
+    """Read these images' labels again, and merge the draft's edits with them.
+
+    Raises `Conflicts` for those that `choices` do not decide. An image whose label file cannot
+    be read is left out, and the error is appended to `broken`.
+    """
+    image_saves = []
+    conflicts = []
+    has_step = False
     for batch in batches(images, "Comparing with the files", progress):
         with draft.writing():
-            draft.forget(batch)
+            draft.outdate_snapshots(batch)
             for image in batch:
                 try:
-                    reading = draft.reading(image)
+                    snapshot = draft.snapshot(image)
                 except StudioError as error:
                     broken.append(error)
                     continue
-                draft.show(image, draft.view.note(image, reading, is_latest=True))
-                if overruled := _decide(draft, image, choices):
-                    draft.record("Keep my version", {image: overruled}, amend=has_step)
+                draft.set_snapshot(image, draft.journalled.note(image, snapshot, is_latest=True))
+                if overruled := _apply_choices(draft, image, choices):
+                    # Undoing this step gives the file's side of the conflicts.
+                    step = {image: overruled}
+                    draft.tables.steps.add(draft.number, "Keep my version", step, amend=has_step)
                     has_step = True
                 conflicts += draft.merged(image).conflicts
-                jobs.append(_job(draft, image))
+                image_saves.append(_image_save(draft, image))
     if conflicts:
         raise Conflicts(conflicts)
-    return jobs, broken
+    return image_saves
 
 
-def _decide(draft: Draft, image: str, choices: Mapping[Conflict, Side]) -> list[Difference]:
-    """Start the image's changes from the file. Returns where the choices overrule the file."""
-    draft.yield_shared_removals(image)
-    decided = [conflict for conflict in draft.merged(image).conflicts if conflict in choices]
-    merged = draft.merged(image, {conflict: choices[conflict] for conflict in decided})
-    yielding = draft.merged(image, {c: choices[c] if c.is_doubt else "theirs" for c in decided})
-    held = draft.changes(image)
-    draft.put(image, [each for key, each in merged.changes.items() if not _is_as(each, held[key])])
-    for conflict in decided:
-        if choices[conflict] == "theirs" and held[conflict.key].new is None:
-            draft.store.steps.forget_removal(draft.number, image, conflict.key)
-    draft.settle_doubts(image, (conflict.key for conflict in decided))
-    return list(differences(yielding.instances, merged.instances))
+def _apply_choices(draft: Draft, image: str, choices: Mapping[Conflict, Side]) -> list[Difference]:
+    """Journal the image's changes as merged with its file, with the chosen side of each conflict.
+
+    Returns the changes by which the choices overrule the file.
+    """
+    draft.drop_shared_removals(image)
+    conflicts = draft.merged(image).conflicts
+    chosen = {conflict: choices[conflict] for conflict in conflicts if conflict in choices}
+    all_theirs: dict[Conflict, Side] = {
+        conflict: side if conflict.is_doubt else "theirs" for conflict, side in chosen.items()
+    }
+    as_chosen = draft.merged(image, chosen)
+    as_theirs = draft.merged(image, all_theirs)
+    before = draft.changes(image)
+    updated = [change for key, change in as_chosen.changes.items() if _differ(change, before[key])]
+    draft.put_changes(image, updated)
+    for conflict, side in chosen.items():
+        if side == "theirs" and before[conflict.key].new is None:
+            draft.tables.steps.forget_removal(draft.number, image, conflict.key)
+    draft.clear_doubts(image, (conflict.key for conflict in chosen))
+    return list(differences(as_theirs.instances, as_chosen.instances))
 
 
-def _is_as(one: Difference, other: Difference) -> bool:
-    return is_same(one.old, other.old) and is_same(one.new, other.new)
+def _differ(one: Difference, other: Difference) -> bool:
+    return not (is_same(one.old, other.old) and is_same(one.new, other.new))
 
 
-def _job(draft: Draft, image: str) -> Job:
-    reading, changes = draft.reading(image), draft.merged(image).changes.values()
-    ordered = sorted(changes, key=lambda change: change.place)
+def _image_save(draft: Draft, image: str) -> ImageSave:
+    snapshot = draft.snapshot(image)
+    changes = sorted(draft.merged(image).changes.values(), key=lambda change: change.place)
     edits = {
-        key: Difference(key, place, old, label_of(new, old is not None))
-        for key, place, old, new in ordered
+        key: Difference(key, place, old, label_to_save(new, is_stored=old is not None))
+        for key, place, old, new in changes
         if is_unsaved(old, new)
     }
-    return Job(image, reading.instances, edits, draft.view.excerpts(image, reading, edits))
-
-
-def fit(job: Job, source: Source, vacancy: str | None) -> None:
-    """Work out what the format can hold of the job's edits, and what the file will then have."""
-    stored = job.stored if job.rewritten is None else job.rewritten
-    wanted = change_of(job.image, stored, {key: edit.new for key, edit in job.edits.items()})
-    change, sentences = source.fit(wanted)
-    is_emptied = not (change.added or any(change.kept))
-    job.change = replace(change, vacancy=vacancy) if is_emptied else change
-    job.notes += sentences
-    held = by_key([*filter(None, change.kept), *change.added])
-    for key, _, old, label in job.edits.values():
-        new = held.get(key)
-        asked = new and label and _as_asked(new, label, ROUNDING if sentences else np.inf)
-        record = SavedRecord(key, old, new, asked, job.excerpts.get(key))
-        is_written = count_edits(old, new) or (old is None and new is not None)
-        (job.records if is_written else job.rounded_away).append(record)
-        job.unsupported += count_edits(asked, label)
-
-
-def _as_asked(held: Instance, label: Instance, reach: float) -> Instance:
-    """What the file will have, but without its rounding. Beyond `reach` a point was refused."""
-    is_rounded = (np.abs(held.points - label.points) <= reach).all(axis=1, keepdims=True)
-    return replace(held, points=np.where(is_rounded, label.points, held.points))
+    excerpts = draft.journalled.excerpts(image, snapshot, edits)
+    return ImageSave(image, snapshot.instances, edits, excerpts)

@@ -8,96 +8,103 @@ from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha1
 from pathlib import Path
-from typing import Protocol
 
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import cause_of, read_file, remove_file, replace_file, stamp
-from landmark_studio.workspace.journal import Journal, is_writable
-from landmark_studio.workspace.journal import save_files as files
-from landmark_studio.workspace.save.delta import difference, patched
+from landmark_studio.workspace.journal import Journal, is_writable, save_files
+from landmark_studio.workspace.journal.save_files import FileRow
+from landmark_studio.workspace.save.delta import apply_delta, make_delta
 
 WHOLE_LIMIT = 16 << 20  # bytes; a larger original is kept as a delta alone
 
 Content = bytes | None
-"""None is a file that is not there."""
+"""The bytes of a file, or None for a file that is not there."""
 
 
-class Journalled(Protocol):
-    """A data set's view, or an output's folder: what has files whose originals are kept."""
+def file_row(journal: Journal, path: Path, old: Content, new: Content) -> FileRow:
+    """Work out what the journal is to keep of a change to a file.
 
-    journal: Journal
-
-    def relative(self, path: Path) -> str: ...
+    That is a delta, and a whole copy too unless the old content is what the last save wrote. So
+    even a file that another program changes later can be restored. This is slow for a large
+    file, so call it outside a transaction.
+    """
+    name = journal.relative(path)
+    old_bytes = old or b""
+    follows = False
+    original = None
+    if len(old_bytes) <= WHOLE_LIMIT:
+        follows = old is not None and save_files.last_digest(journal, name) == _digest(old)
+        original = None if follows else zlib.compress(old_bytes, level=1)
+    return FileRow(
+        path=name,
+        existed=old is not None,
+        digest=_digest(new),
+        link=str(path.readlink()) if new is None and path.is_symlink() else None,
+        follows=follows,
+        delta=make_delta(old_bytes, new or b""),
+        original=original,
+    )
 
 
 @dataclass(frozen=True)
 class FileChange:
-    """What one save does to one file."""
+    """What one save does to one file. It can make the old content from the new, and the reverse."""
 
-    view: Journalled
+    journal: Journal
     save: int
-    name: str
+    name: str  # relative to the journal's root
     existed: bool
-    digest: bytes | None  # of the new content
+    digest: bytes | None  # of the new content; None if the save removes the file
     link: str | None  # where a symbolic link that is removed led
 
     @classmethod
-    def of_save(cls, view: Journalled, save: int) -> list[FileChange]:
-        return [cls(view, *row) for row in files.of_save(view.journal, save)]
+    def of_save(cls, journal: Journal, save: int) -> list[FileChange]:
+        """Return the changes of one save, in the order in which its files are written."""
+        return [cls(journal, *row) for row in save_files.of_save(journal, save)]
 
     @classmethod
-    def of_file(cls, view: Journalled, name: str) -> list[FileChange]:
-        """Newest first."""
-        return [cls(view, *row) for row in files.of_file(view.journal, name)]
-
-    @staticmethod
-    def row(view: Journalled, path: Path, old: Content, new: Content) -> files.FileRow:
-        """What the journal keeps of the change. Slow for a large file, so holds no lock.
-
-        A whole copy is kept where the file does not follow from the save before, so that even
-        a file that another program has changed since can be restored.
-        """
-        name, before = view.relative(path), old or b""
-        follows, original = False, None
-        if len(before) <= WHOLE_LIMIT:
-            follows = old is not None and files.last_digest(view.journal, name) == _digest(old)
-            original = None if follows else zlib.compress(before, 1)
-        delta = difference(before, new or b"")
-        link = str(path.readlink()) if new is None and path.is_symlink() else None
-        return files.FileRow(name, old is not None, _digest(new), link, follows, delta, original)
+    def of_file(cls, journal: Journal, name: str) -> list[FileChange]:
+        """Return the changes to one file, newest first."""
+        return [cls(journal, *row) for row in save_files.of_file(journal, name)]
 
     @property
     def path(self) -> Path:
-        return self.view.journal.root / self.name
+        return self.journal.root / self.name
 
     def is_new(self, content: Content) -> bool:
+        """Whether this is what the save writes."""
         return _digest(content) == self.digest
 
     def is_old(self, content: Content) -> bool:
+        """Whether this is what the file had before the save."""
         if self.digest is None:
             return content == self.old_from(None)
         return self.is_new(self.new_from(content))
 
     def new_from(self, old: Content) -> Content:
-        with self.view.journal.decoding():
-            return None if self.digest is None else patched(old or b"", self._delta())
+        if self.digest is None:
+            return None
+        with self.journal.decoding():
+            return apply_delta(old or b"", self._delta())
 
     def old_from(self, new: Content) -> Content:
-        with self.view.journal.decoding():
-            return patched(new or b"", self._delta(), reverse=True) if self.existed else None
+        if not self.existed:
+            return None
+        with self.journal.decoding():
+            return apply_delta(new or b"", self._delta(), reverse=True)
 
     def old_from_journal(self) -> Content:
-        """The old content without the file's help: a whole copy, and the saves since."""
-        deltas = []
-        for follows, delta, original in files.versions(self.view.journal, self.save, self.name):
-            deltas.append(delta)
-            if original is not None:
-                with self.view.journal.decoding():
-                    content = zlib.decompress(original)
-                    for earlier in reversed(deltas[1:]):
-                        content = patched(content, earlier)
+        """Rebuild the old content without the file: from a whole copy, and the saves since."""
+        deltas = []  # from this save backwards
+        for version in save_files.versions(self.journal, self.save, self.name):
+            deltas.append(version.delta)
+            if version.original is not None:
+                with self.journal.decoding():
+                    content = zlib.decompress(version.original)
+                    for delta in reversed(deltas[1:]):
+                        content = apply_delta(content, delta)
                 return content if self.existed else None
-            if not follows:
+            if not version.follows:
                 break
         raise StudioError(
             f"{self.path}: changed since it was saved, and too large to have been kept whole; "
@@ -105,6 +112,7 @@ class FileChange:
         )
 
     def put_back(self, old: Content) -> None:
+        """Give the file its old content, as a symbolic link again if it was one."""
         if self.link and read_content(self.path.parent / self.link) == old:
             with suppress(OSError):  # then a plain file has to do
                 self.path.symlink_to(self.link)
@@ -112,10 +120,11 @@ class FileChange:
             write_content(self.path, old)
 
     def drop(self) -> None:
-        files.drop(self.view.journal, self.save, self.name)
+        """Take the file out of its save, which has not written it."""
+        save_files.drop(self.journal, self.save, self.name)
 
     def _delta(self) -> bytes:
-        return files.delta(self.view.journal, self.save, self.name)
+        return save_files.delta(self.journal, self.save, self.name)
 
 
 def read_content(path: Path) -> Content:
@@ -123,9 +132,12 @@ def read_content(path: Path) -> Content:
 
 
 def write_content(path: Path, content: Content) -> None:
-    for place in path, (path if content is None else path.resolve()).parent:
-        if stamp(place) and not is_writable(place):
-            raise StudioError(f"{path}: cannot be written: {place.name} is read-only")
+    """Replace a file in one step, or with None remove it. Refuses a read-only file or folder."""
+    # Removing a symbolic link changes its own folder; writing through it changes its target's.
+    folder = path.parent if content is None else path.resolve().parent
+    for needed in path, folder:
+        if stamp(needed) and not is_writable(needed):
+            raise StudioError(f"{path}: cannot be written: {needed.name} is read-only")
     if content is not None:
         replace_file(path, content)
         return

@@ -3,57 +3,55 @@
 from collections.abc import Callable, Mapping
 from pathlib import Path
 
+from landmark_studio.labels import Instances
 from landmark_studio.labels.differences import differences
-from landmark_studio.labels.merge import Conflict, Merged, Side
+from landmark_studio.labels.merge import Conflict, Side
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress, tracked
 from landmark_studio.workspace.batches import batches
 from landmark_studio.workspace.draft import Draft
-from landmark_studio.workspace.journal import saves
-from landmark_studio.workspace.journalled_source import View
+from landmark_studio.workspace.journal.saves import delete_save
 from landmark_studio.workspace.save.originals import Content, FileChange, read_content
-from landmark_studio.workspace.save.saving import writing_alone
-
-
-class ChangedSinceSave(StudioError):
-    """Nothing was restored, since that would discard another program's change."""
-
-
-def last_save(view: View) -> int | None:
-    """A save may have removed the last label file, and with it all sign of its format."""
-    return saves.last_save(view.journal, view.source_name if view.source.path.exists() else None)
+from landmark_studio.workspace.save.outcomes import ChangedSinceSave
 
 
 def restore(
     draft: Draft, catch_up: Callable[[], object], progress: Progress, force: bool
 ) -> list[Path]:
-    """Put back the files of the last save. If this is cut short, doing it again finishes it."""
-    view, journal = draft.view, draft.journal
-    if last_save(view) is None:
-        raise StudioError(f"{view.source.path}: there is no save to take back")
-    with writing_alone(journal, progress):
-        number = last_save(view) or 0
-        changes = FileChange.of_save(view, number)
+    """Put back the files of the last save. If this is cut short, doing it again finishes it.
+
+    `catch_up` brings the draft's source up to date with the disk.
+    """
+    journal = draft.journal
+    if draft.journalled.last_save() is None:
+        raise StudioError(f"{draft.source.path}: there is no save to take back")
+    with journal.save_lock(progress):
+        number = draft.journalled.last_save() or 0  # another window may have held the lock
+        changes = FileChange.of_save(journal, number)
+        # Every file is checked before any is touched.
         originals = [
-            original_of(change, force) for change in tracked(changes, "Checking", progress)
+            (change, original_of(change, force))
+            for change in tracked(changes, "Checking", progress)
         ]
-        images = list(draft.store.saves.files_by_image(number))
-        shown = {
-            image: draft.present(image) for image in images if draft.store.saves.is_of_view(number)
-        }
-        for change, old in tracked(
-            list(zip(changes, originals, strict=True)), "Restoring", progress
-        ):
-            change.put_back(old)
+        shown = {}
+        if draft.tables.saves.is_in_scope(number):
+            for image in draft.tables.saves.files_by_image(number):
+                shown[image] = draft.merged_even_if_broken(image).instances
+        for change, original in tracked(originals, "Restoring", progress):
+            change.put_back(original)
         catch_up()
-        _follow(draft, number, shown, progress)
+        _show_restored(draft, number, shown, progress)
         with journal.transaction():
-            saves.delete_save(journal, number)
-            draft.forget()
+            delete_save(journal, number)
+            draft.outdate_snapshots()
     return [change.path for change in changes]
 
 
 def original_of(change: FileChange, force: bool) -> Content:
+    """Return what a file had before a save.
+
+    Raises `ChangedSinceSave` if another program has changed it since, unless `force`.
+    """
     content = read_content(change.path)
     if change.is_new(content):
         return change.old_from(content)
@@ -65,23 +63,31 @@ def original_of(change: FileChange, force: bool) -> Content:
         raise ChangedSinceSave(
             f"{change.path}: changed since it was saved; --force restores it and loses that change"
         )
-    return change.old_from(None) if change.digest is None else change.old_from_journal()
+    was_removed = change.digest is None
+    return change.old_from(None) if was_removed else change.old_from_journal()
 
 
-def _follow(draft: Draft, number: int, shown: Mapping[str, Merged], progress: Progress) -> None:
+def _show_restored(
+    draft: Draft, number: int, shown_before: Mapping[str, Instances], progress: Progress
+) -> None:
     """Show the restored labels, as one undo step. Edits that were never saved stay."""
-    view, is_first = draft.view, True
-    for batch in batches(list(shown), "Reading back", progress):
+    has_step = False
+    for batch in batches(list(shown_before), "Reading back", progress):
         with draft.writing():
-            restored = {}
+            step = {}
             for image in batch:
-                meant = {each.key: each.old for each in draft.store.saves.records(number, image)}
-                reading = view.read(image, draft.last_reading(image), meant=meant)
-                draft.show(image, view.note(image, reading, meant, is_latest=True))
-                mine: dict[Conflict, Side] = dict.fromkeys(draft.merged(image).conflicts, "mine")
-                draft.put(image, draft.merged(image, mine).changes.values())
-                restored[image] = list(
-                    differences(shown[image].instances, draft.merged(image).instances)
-                )
-            draft.record("Restore", restored, amend=not is_first)
-        is_first = False
+                restored = _read_restored(draft, number, image)
+                step[image] = list(differences(shown_before[image], restored))
+            draft.tables.steps.add(draft.number, "Restore", step, amend=has_step)
+        has_step = True
+
+
+def _read_restored(draft: Draft, number: int, image: str) -> Instances:
+    """Read one image's restored labels, and return them with its unsaved edits."""
+    journalled = draft.journalled
+    written = {record.key: record.old for record in draft.tables.saves.records(number, image)}
+    snapshot = journalled.read(image, draft.last_snapshot(image), written=written)
+    draft.set_snapshot(image, journalled.note(image, snapshot, written, is_latest=True))
+    keep_mine: dict[Conflict, Side] = dict.fromkeys(draft.merged(image).conflicts, "mine")
+    draft.put_changes(image, draft.merged(image, keep_mine).changes.values())
+    return draft.merged(image).instances
