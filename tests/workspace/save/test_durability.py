@@ -29,7 +29,7 @@ def edit_all(workspace):
 
 
 def test_kills_at_random_moments_lose_nothing():
-    script = Path(__file__).parents[2] / "benchmarks" / "kills.py"
+    script = Path(__file__).parents[3] / "benchmarks" / "kills.py"
     command = [sys.executable, script, "--kills", "20", "--formats", "pts,csv"]
     run = subprocess.run(command, capture_output=True, text=True, timeout=200)
     assert run.returncode == 0, run.stderr
