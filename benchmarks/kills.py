@@ -31,33 +31,42 @@ from landmark_studio.media.images import ImageFile
 from landmark_studio.support.files import replace_file
 from landmark_studio.workspace import Workspace
 
-IMAGES, POINTS, SLOTS, CELL = 12, 5, 3, 100
-ACTIONS = {"edit": 5, "undo": 2, "redo": 1, "save": 2}
-SINGLE_INSTANCE = {"dlc"}
+IMAGES = 12
+POINTS = 5
+SLOTS = 3  # instances that an image has room for, side by side
+CELL = 100  # pixels; the width and height of a slot
+ACTIONS = {"edit": 5, "undo": 2, "redo": 1, "save": 2}  # with how often each is chosen
+SINGLE_INSTANCE = {"dlc"}  # formats whose sets are made with room for only one
 OLD_SET = Path(__file__).parents[1] / "tests" / "release" / "0.1.0" / "coco"
 
 
 def shape_in(slot, rng):
-    """Whole pixels, which every format holds, and each instance in a cell of its own."""
+    """Return random points within one slot, in whole pixels, which every format holds."""
     return tuple((slot * CELL + rng.randrange(5, 95), rng.randrange(5, 95)) for _ in range(POINTS))
 
 
+def slot_of(points):
+    first_x, _ = points[0]
+    return int(first_x) // CELL
+
+
 def shapes_of(instances):
-    return sorted(tuple(map(tuple, np.rint(i.points).astype(int).tolist())) for i in instances)
+    """Return the instances' points as sorted tuples, which can be compared and hashed."""
+    rounded = (np.rint(instance.points).astype(int).tolist() for instance in instances)
+    return sorted(tuple(map(tuple, points)) for points in rounded)
 
 
 def make_set(folder, format, rng):
+    """Write a small data set in this format, and return its folder."""
+    _, black_image = cv2.imencode(".png", np.zeros((CELL, SLOTS * CELL), np.uint8))
     samples = []
     for number in range(IMAGES):
         path = folder / "originals" / f"{number:02}.png"
-        replace_file(
-            path, cv2.imencode(".png", np.zeros((CELL, SLOTS * CELL), np.uint8))[1].tobytes()
-        )
+        replace_file(path, black_image.tobytes())
         samples.append(Sample(path.name, ImageFile(path), (Instance.of(shape_in(0, rng)),)))
     plan, _ = plan_export(Dataset(Scheme.numbered(POINTS), samples), folder / format, format)
-    for path, data in (
-        plan.files | {to: at.read_bytes() for to, at in plan.copies.items()}
-    ).items():
+    images = {copy: original.read_bytes() for copy, original in plan.copies.items()}
+    for path, data in (plan.files | images).items():
         replace_file(path, data)
     return folder / format
 
@@ -73,17 +82,22 @@ def serve(path, pipe):
             continue
         edit = {}
         for image, shapes in images.items():
-            keys = {int(one.points[0, 0]) // CELL: one.key for one in workspace.instances(image)}
-            edit[image] = tuple(Instance.of(s, key=keys.get(s[0][0] // CELL)) for s in shapes)
+            keys = {slot_of(one.points): one.key for one in workspace.instances(image)}
+            edit[image] = tuple(
+                Instance.of(shape, key=keys.get(slot_of(shape))) for shape in shapes
+            )
         workspace.apply(Edit("Edit", edit))
 
 
 class User:
-    """What the set must hold: every state so far, and which of them is shown."""
+    """Gives the orders, and keeps its own record of what the set must hold after them."""
 
     def __init__(self, path, rng, several):
-        self.path, self.rng, self.several = path, rng, several
-        self.states, self.at = [self.read("edit")], 0
+        self.path = path
+        self.rng = rng
+        self.several = several  # whether an image may have several instances
+        self.states = [self.read("edit")]  # the shapes of each image, after each undo step
+        self.at = 0  # the index of the state that is shown
         self.on_disk = self.states[0]
         self.seconds = {}  # how long each action last took
 
@@ -92,7 +106,7 @@ class User:
             return {image: shapes_of(workspace.instances(image)) for image in workspace.images}
 
     def next_step(self):
-        """An action, its images, and the states and position that it leads to."""
+        """Return a random action, its images, and the `states` and `at` that it leads to."""
         [action] = self.rng.choices(list(ACTIONS), list(ACTIONS.values()))
         now = self.states[self.at]
         if action == "edit":
@@ -103,36 +117,45 @@ class User:
         return action, None, self.states, min(max(at, 0), len(self.states) - 1)
 
     def edited(self, shapes):
-        """The first instance moves, and another may come or go."""
-        slots = {shape[0][0] // CELL: shape for shape in shapes}
-        index, moved = self.rng.randrange(POINTS), list(slots[0])
+        """Return an image's shapes with a point of the first moved. Another may come or go."""
+        slots = {slot_of(shape): shape for shape in shapes}
+        index = self.rng.randrange(POINTS)
+        moved = list(slots[0])
         while moved[index] == slots[0][index]:
             moved[index] = shape_in(0, self.rng)[0]
-        slots[0], other = tuple(moved), self.rng.randrange(1, SLOTS)
-        if self.several and self.rng.random() < 0.3 and slots.pop(other, None) is None:
-            slots[other] = shape_in(other, self.rng)
+        slots[0] = tuple(moved)
+        other = self.rng.randrange(1, SLOTS)
+        if self.several and self.rng.random() < 0.3:
+            if other in slots:
+                del slots[other]
+            else:
+                slots[other] = shape_in(other, self.rng)
         return sorted(slots.values())
 
     def work_until_killed(self, context):
-        """Returns the action that the kill cut short."""
+        """Give orders to a process until it is killed, and return the action that was cut short."""
         pipe, far_end = context.Pipe()
         process = context.Process(target=serve, args=(self.path, far_end))
         process.start()
         far_end.close()
         pipe.recv()
         # The kill falls at a random moment of a random step, which half of the time is a save.
-        victim, earliest = self.rng.choice(["save", None]), self.rng.randrange(10)
+        only_in = self.rng.choice(["save", None])
+        earliest = self.rng.randrange(10)
+        is_kill_set = False
         try:
             for number in itertools.count():
                 action, images, states, at = self.next_step()
                 started = time.perf_counter()
                 pipe.send((action, images))
-                if number >= earliest and victim in (action, None):
-                    delay, victim = self.rng.uniform(0, self.seconds.get(action, 0.02)), "chosen"
+                if not is_kill_set and number >= earliest and only_in in (action, None):
+                    is_kill_set = True
+                    delay = self.rng.uniform(0, self.seconds.get(action, 0.02))
                     threading.Timer(delay, process.kill).start()
                 pipe.recv()
                 self.seconds[action] = time.perf_counter() - started
-                self.states, self.at = states, at
+                self.states = states
+                self.at = at
                 if action == "save":
                     self.on_disk = states[at]
         except (EOFError, OSError):
@@ -141,12 +164,17 @@ class User:
         shown = self.read("edit")
         if shown != self.states[self.at]:
             assert shown == states[at], f"an acknowledged edit was lost in {action}"
-            self.states, self.at = states, at
+            self.states = states
+            self.at = at
         return action
 
     def check_files(self, action):
-        """Each image is whole, as before or after the save, and a second save finishes it."""
-        now, found = self.states[self.at], self.read("fresh")
+        """Check that each image is as before or after the save, and that a second one finishes.
+
+        Returns whether the save was half written.
+        """
+        now = self.states[self.at]
+        found = self.read("fresh")
         if action != "save":
             assert found == self.on_disk, "the files changed without a save"
             return False
@@ -155,18 +183,20 @@ class User:
         with Workspace.open(self.path) as workspace:
             workspace.save()
             assert not workspace.unsaved and not workspace.source.problems()
-        was_partial, self.on_disk = found not in (self.on_disk, now), now
+        was_partial = found not in (self.on_disk, now)
+        self.on_disk = now
         assert self.read("fresh") == now, "the save could not be finished"
         return was_partial
 
 
 def contents(folder):
-    files = (path for path in folder.rglob("*") if path.is_file())
-    return {
-        p: p.read_bytes()
-        for p in files
-        if not any(n[0] == "." for n in p.relative_to(folder).parts)
-    }
+    """Return the bytes of each file that is not hidden."""
+    found = {}
+    for path in folder.rglob("*"):
+        is_hidden = any(name.startswith(".") for name in path.relative_to(folder).parts)
+        if path.is_file() and not is_hidden:
+            found[path] = path.read_bytes()
+    return found
 
 
 def announce_and_call(pipe, function, *arguments):
@@ -182,7 +212,8 @@ def call_and_kill(context, delay, function, *arguments):
     process.start()
     far_end.close()
     pipe.recv()
-    started, has_ended = time.perf_counter(), pipe.poll(delay)
+    started = time.perf_counter()
+    has_ended = pipe.poll(delay)
     seconds = time.perf_counter() - started
     process.kill()
     process.join()
@@ -195,7 +226,8 @@ def until_killed(context, rng, seconds, prepare, function, *arguments):
     while True:
         prepare()
         delay = rng.uniform(0, seconds) if seconds else 60
-        if (taken := call_and_kill(context, delay, function, *arguments)) is None:
+        taken = call_and_kill(context, delay, function, *arguments)
+        if taken is None:
             return seconds
         seconds = taken
 
@@ -205,8 +237,13 @@ def forced_export(path, out, format):
 
 
 def kill_exports(context, rng, path, format, kills):
-    """Each replaces someone else's labels, which must stay whole or be restorable."""
-    out, seconds, partial = path.with_name(f"{format}-out"), None, 0
+    """Kill exports over someone else's labels, which must stay whole and be restorable.
+
+    Returns how many were half written.
+    """
+    out = path.with_name(f"{format}-out")
+    seconds = None
+    partial = 0
     template = make_set(path.parent / f"{format}-theirs", format, rng)
 
     def prepare():
@@ -215,7 +252,8 @@ def kill_exports(context, rng, path, format, kills):
         shutil.copytree(template, out)
 
     prepare()
-    old, place = contents(out), next(out.glob("*.csv" if format == "csv" else "*.json"), out)
+    old = contents(out)
+    place = next(out.glob("*.csv" if format == "csv" else "*.json"), out)
     forced_export(path, place, format)
     new = contents(out)
     for _ in range(kills):
@@ -238,7 +276,7 @@ def open_and_close(path):
 
 
 def all_that_is_stored(path):
-    """The labels after each undo, the history and the marks."""
+    """Return the length of the history, the marks, and the labels after each undo."""
     with Workspace.open(path) as workspace:
         found = [len(list(workspace.history())), dict(workspace.marks("excluded"))]
         for _ in range(8):
@@ -250,7 +288,10 @@ def all_that_is_stored(path):
 
 def kill_migrations(context, rng, folder, kills):
     """Returns how many kills left the old version, which the next opening has to migrate."""
-    path, long, seconds, old = folder / "old", folder / "long.sqlite", None, 0
+    path = folder / "old"
+    long = folder / "long.sqlite"
+    seconds = None
+    old = 0
     journal = path / ".landmark-studio" / "journal.sqlite"
     shutil.copy(OLD_SET / "journal.sqlite", long)
     with closing(sqlite3.connect(long)) as connection, connection:
@@ -279,34 +320,45 @@ def kill_migrations(context, rng, folder, kills):
     return old
 
 
+def kill_edits(context, rng, path, format, kills):
+    """Kill edits, undos and saves, and at the end restore every save."""
+    original = contents(path)
+    user = User(path, rng, several=format not in SINGLE_INSTANCE)
+    cut_short = Counter()
+    partial = 0
+    for _ in range(kills):
+        action = user.work_until_killed(context)
+        cut_short[action] += 1
+        partial += user.check_files(action)
+    with Workspace.open(path) as workspace:
+        while workspace.can_restore:
+            workspace.restore()
+    assert not any(path.rglob("*.tmp")), "a temporary file was left"
+    assert contents(path) == original, "the originals could not be restored"
+    during = ", ".join(f"{cut_short[action]} in {action}" for action in ACTIONS)
+    print(f"{format}: {cut_short.total()} kills ({during}), {partial} saves half written")
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--kills", type=int, default=1000)
     parser.add_argument("--formats", default="pts,csv,coco,yolo,dlc")
     parser.add_argument("--seed", type=int, default=0)
     arguments = parser.parse_args()
-    formats, rng = arguments.formats.split(","), random.Random(arguments.seed)
+    formats = arguments.formats.split(",")
+    rng = random.Random(arguments.seed)
     if unknown := set(formats) - set(FORMATS):
         parser.error(f"no such format: {', '.join(unknown)}")
     context = multiprocessing.get_context("spawn" if os.name == "nt" else "forkserver")
     context.set_forkserver_preload(["cv2", "filelock", "h5py", "landmark_studio.tasks.export"])
     with tempfile.TemporaryDirectory() as folder:
         os.environ["LANDMARK_STUDIO_HOME"] = str(Path(folder, "home"))
-        migrations, exports = arguments.kills // 10, arguments.kills // 5 // len(formats)
+        migrations = arguments.kills // 10
+        exports = arguments.kills // 5 // len(formats)  # for each format, as are the edits
+        edits = (arguments.kills - migrations) // len(formats) - exports
         for format in formats:
             path = make_set(Path(folder), format, rng)
-            original, user = contents(path), User(path, rng, format not in SINGLE_INSTANCE)
-            cut, partial = Counter(), 0
-            for _ in range((arguments.kills - migrations) // len(formats) - exports):
-                cut[action := user.work_until_killed(context)] += 1
-                partial += user.check_files(action)
-            with Workspace.open(path) as workspace:
-                while workspace.can_restore:
-                    workspace.restore()
-            assert not any(path.rglob("*.tmp")), "a temporary file was left"
-            assert contents(path) == original, "the originals could not be restored"
-            during = ", ".join(f"{cut[action]} in {action}" for action in ACTIONS)
-            print(f"{format}: {cut.total()} kills ({during}), {partial} saves half written")
+            kill_edits(context, rng, path, format, edits)
             partial = kill_exports(context, rng, path, format, exports)
             print(f"{format}: {exports} kills in exports, {partial} half written")
         old = kill_migrations(context, rng, Path(folder), migrations)

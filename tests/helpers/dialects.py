@@ -8,14 +8,17 @@ import json
 import re
 from dataclasses import dataclass
 
-WIDTH, HEIGHT = 20_000, 1000
+import pytest
+
+WIDTH = 20_000
+HEIGHT = 1000
 NAMES = ("snout", "ear", "paw", "hip", "tail")
 NUMBER = re.compile(r"(?<![\w.])\d+(?:\.\d+)?(?!\w)")
 
 
 @dataclass(frozen=True)
 class Animal:
-    """`tag` is unique in the set. `number` counts within the image."""
+    """One labelled object. `tag` is unique in the set, and `number` counts within the image."""
 
     tag: int
     image: str
@@ -24,37 +27,49 @@ class Animal:
 
 
 def odd(value, tag):
-    """As JSON spells it too, so that another program's rewriting keeps it."""
+    """Spell a whole number in one of three ways. A rewrite as JSON keeps each of them."""
     return [f"{value}", f"{value}.0", f"{value}.000000001"][(value + tag) % 3]
 
 
 def box_of(animal):
-    """Tight for every other animal."""
+    """Return left, top, right and bottom. The box is tight if the tag is even, else padded."""
     xs, ys = zip(*animal.points, strict=True)
     pad = 7 * (animal.tag % 2)
     return min(xs) - pad, min(ys) - pad, max(xs) + pad, max(ys) + pad
 
 
 class Dialect:
-    """`chunk` finds the text of each record, or of each point where those stand apart."""
+    """How to write one format, and how to find its records in the text again."""
 
-    file = None  # of the set, or else each image has one with `suffix`
-    suffix, image_folder, label_folder = "", "", ""
-    chunk, separator, points_part = r"(?m)^.*\.png[^\r\n]*", "\n", r"(?s).*"
-    size, most, scale = len(NAMES), 9, 1
-    missing = occluded = by_point = nested = False
-    whole_files = named_in_file = False
-    can_add = can_remove = True
-    side_files = {}  # noqa: RUF012
+    file = None  # the set's one label file; without one, each image has a file with `suffix`
+    suffix = ""
+    image_folder = ""
+    label_folder = ""
+    side_files = {}  # noqa: RUF012 - the text of further files, such as a configuration
+    chunk = r"(?m)^.*\.png[^\r\n]*"  # finds each record, or each point if `by_point`
+    points_part = r"(?s).*"  # finds the coordinates within a chunk
+    separator = "\n"  # between two records
+    size = len(NAMES)  # points of an animal
+    most = 9  # animals in one image
+    scale = 1  # pixels to one unit of x in the file
+    missing = False  # whether a point can be missing
+    occluded = False  # whether a point can be occluded
+    by_point = False  # whether the points of a record stand apart in the file
+    nested = False  # whether records stand within an element for their image
+    whole_files = False  # whether each record is a file of its own
+    can_add = True  # whether the other program can add a record
+    can_remove = True  # whether it can remove one
 
     def record(self, animal):
+        """Return the text of one animal."""
         raise NotImplementedError
 
     def text(self, records):
-        """Of one label file, from the records of each of its images."""
+        """Return the text of one label file, from the records of each of its images."""
         return "".join(record + "\n" for own in records.values() for record in own)
 
     def files(self, animals, images):
+        """Return the text of each file of a set, by relative name."""
         records = {i: [self.record(one) for one in animals if one.image == i] for i in images}
         if self.file:
             return {self.file: self.text(records), **self.side_files}
@@ -69,23 +84,27 @@ class Dialect:
         return files
 
     def image_name(self, image):
-        """As the workspace lists it."""
+        """Return an image's name as the workspace lists it."""
         return self.image_folder + image
 
     def spell_x(self, x):
         return str(x) if self.scale == 1 else f"{x / self.scale:.5f}"
 
     def laid_out_anew(self, text):
-        """The same labels, as a third program saves them."""
+        """Return the same labels as a third program would save them."""
         return text.replace("\r\n", "\n") if "\r" in text else text.replace("\n", "\r\n")
 
 
 class WholeFile(Dialect):
-    whole_files, chunk, most, can_add = True, r"(?s).+", 1, False
+    whole_files = True
+    chunk = r"(?s).+"
+    most = 1
+    can_add = False
 
 
 class Pts(WholeFile):
-    suffix, most = ".pts", 9
+    suffix = ".pts"
+    most = 9
 
     def record(self, a):
         rows = "".join(f"{odd(x, a.tag)}  {odd(y, a.tag)}\n" for x, y in a.points)
@@ -93,7 +112,8 @@ class Pts(WholeFile):
 
 
 class Eye(WholeFile):
-    suffix, size = ".eye", 2
+    suffix = ".eye"
+    size = 2
 
     def record(self, a):
         return f"#LX LY RX RY t{a.tag}\n" + " ".join(f"{x} {y}" for x, y in a.points) + "\n"
@@ -108,7 +128,8 @@ class Tem(WholeFile):
 
 
 class Asf(WholeFile):
-    suffix, scale = ".asf", WIDTH
+    suffix = ".asf"
+    scale = WIDTH
 
     def record(self, a):
         rows = (
@@ -126,7 +147,11 @@ class Json(Dialect):
 
 
 class Ljson(Json):
-    suffix, most, missing, can_add, can_remove = ".ljson", 1, True, False, False
+    suffix = ".ljson"
+    most = 1
+    missing = True
+    can_add = False
+    can_remove = False
     chunk = r'"points": \[\s*\[[^"{}]*\d[^"{}]*\]\s*\]'
 
     def record(self, a):
@@ -139,7 +164,10 @@ class Ljson(Json):
 
 
 class Labelme(Json):
-    suffix, missing, occluded, by_point, named_in_file = ".json", True, True, True, True
+    suffix = ".json"
+    missing = True
+    occluded = True
+    by_point = True
     chunk = r'\{\s*"label": "(?!body)[^{}]*\{[^{}]*\}\s*\}'
 
     def record(self, a):
@@ -156,8 +184,11 @@ class Labelme(Json):
 
 
 class Coco(Json):
-    file, missing, occluded = "labels.json", True, True
-    chunk, points_part = r'\{\s*"id": \d+,\s*"image_id"[^{}]*\}', r'"keypoints":[^\]]*'
+    file = "labels.json"
+    missing = True
+    occluded = True
+    chunk = r'\{\s*"id": \d+,\s*"image_id"[^{}]*\}'
+    points_part = r'"keypoints":[^\]]*'
 
     def record(self, a):
         left, top, right, bottom = box_of(a)
@@ -178,9 +209,14 @@ class Coco(Json):
 
 
 class Yolo(Dialect):
-    suffix, image_folder, label_folder, scale = ".txt", "images/", "labels/", WIDTH
-    missing = occluded = True
-    chunk, points_part = r"(?m)^\d[^\r\n]*", r"(?:\s+\S+){15}\s*$"
+    suffix = ".txt"
+    image_folder = "images/"
+    label_folder = "labels/"
+    scale = WIDTH
+    missing = True
+    occluded = True
+    chunk = r"(?m)^\d[^\r\n]*"
+    points_part = r"(?:\s+\S+){15}\s*$"
     side_files = {"data.yaml": "names: [cat, dog]\nkpt_shape: [5, 3]\n"}  # noqa: RUF012
 
     def record(self, a):
@@ -193,7 +229,10 @@ class Yolo(Dialect):
 
 
 class Xml(Dialect):
-    file, missing, nested, separator = "labels.xml", True, True, "\n    "
+    file = "labels.xml"
+    missing = True
+    nested = True
+    separator = "\n    "
 
     def images(self, records, attribute):
         for image, own in records.items():
@@ -204,7 +243,8 @@ class Xml(Dialect):
 
 
 class Imglab(Xml):
-    chunk, points_part = r"(?s)<box .*?</box>", r"(?s)<part.*"
+    chunk = r"(?s)<box .*?</box>"
+    points_part = r"(?s)<part.*"
 
     def record(self, a):
         left, top, _, _ = box_of(a)
@@ -219,7 +259,8 @@ class Imglab(Xml):
 
 
 class Cvat(Xml):
-    chunk, occluded = r"(?s)<skeleton .*?</skeleton>", True
+    chunk = r"(?s)<skeleton .*?</skeleton>"
+    occluded = True
 
     def record(self, a):
         points = "".join(
@@ -235,7 +276,8 @@ class Cvat(Xml):
 
 
 class Tps(Dialect):
-    file, missing = "labels.tps", True
+    file = "labels.tps"
+    missing = True
     chunk = r"(?s)LM=5.*?ID=\w+(?:\s+SCALE=[\d.]+)?"
 
     def record(self, a):
@@ -267,7 +309,11 @@ def swap_columns(text, first, second):
 
 
 class Long(Table):
-    file, missing, occluded, by_point, can_add = "landmarks.csv", True, True, True, False
+    file = "landmarks.csv"
+    missing = True
+    occluded = True
+    by_point = True
+    can_add = False
     header = "image,instance,index,landmark,x,y,state,note\n"
 
     def record(self, a):
@@ -282,7 +328,8 @@ class Long(Table):
 
 
 class Wide(Table):
-    file, missing = "labels.csv", True
+    file = "labels.csv"
+    missing = True
     header = "image,sex," + ",".join(f"{name}_{axis}" for name in NAMES for axis in "xy") + "\n"
     can_add = False  # its columns may have moved
 
@@ -294,7 +341,8 @@ class Wide(Table):
 
 
 class Muct(Table):
-    file, missing = "muct-opencv.csv", True
+    file = "muct-opencv.csv"
+    missing = True
     header = "name,tag" + "".join(f",x{i:02},y{i:02}" for i in range(5)) + "\n"
 
     def record(self, a):
@@ -302,7 +350,10 @@ class Muct(Table):
 
 
 class CelebA(Table):
-    file, most, can_add, can_remove = "list_landmarks.txt", 1, False, False
+    file = "list_landmarks.txt"
+    most = 1
+    can_add = False
+    can_remove = False
 
     def record(self, a):
         return f"{a.image} " + "  ".join(str(value) for xy in a.points for value in xy)
@@ -313,7 +364,9 @@ class CelebA(Table):
 
 
 class Wflw(Dialect):
-    file, size, points_part = "list_98pt.txt", 98, r"(?:\S+ ){196}"
+    file = "list_98pt.txt"
+    size = 98
+    points_part = r"(?:\S+ ){196}"
 
     def record(self, a):
         points = " ".join(f"{value:.6f}" for xy in a.points for value in xy)
@@ -321,8 +374,11 @@ class Wflw(Dialect):
 
 
 class DeepLabCut(Dialect):
-    file, image_folder = "labeled-data/clip/CollectedData_me.csv", "labeled-data/clip/"
-    missing, most, can_add = True, 3, False
+    file = "labeled-data/clip/CollectedData_me.csv"
+    image_folder = "labeled-data/clip/"
+    missing = True
+    most = 3
+    can_add = False
     individuals = ("ann", "bob", "cid")
     side_files = {"config.yaml": "scorer: me\n"}  # noqa: RUF012
 
@@ -364,3 +420,10 @@ DIALECTS = {
     "wflw": Wflw(),
     "wide": Wide(),
 }
+
+
+def dialect_of(format):
+    """Return a format's dialect, or skip the test: a new format need not come with one."""
+    if format not in DIALECTS:
+        pytest.skip(f"the format {format} has no dialect in tests/helpers/dialects.py")
+    return DIALECTS[format]

@@ -11,17 +11,20 @@ from PIL import Image
 
 @cache
 def picture(number):
+    """Return a PNG file that differs from that of any other number."""
     image = Image.new("1", (WIDTH, HEIGHT))
     image.putpixel((number, number), 1)
-    image.save(data := io.BytesIO(), "PNG")
+    data = io.BytesIO()
+    image.save(data, "PNG")
     return data.getvalue()
 
 
 class Files:
-    """The label files of one folder."""
+    """The label files of one folder, as the other program reads and changes them."""
 
     def __init__(self, folder, dialect):
-        self.folder, self.dialect = folder, dialect
+        self.folder = folder
+        self.dialect = dialect
 
     def create(self, animals, images):
         pictures = {self.dialect.image_name(name): picture(n) for n, name in enumerate(images)}
@@ -31,7 +34,7 @@ class Files:
             (self.folder / name).write_bytes(data)
 
     def texts(self):
-        """By relative name."""
+        """Return the text of each label file, by relative name."""
         return {
             path.relative_to(self.folder).as_posix(): path.read_bytes().decode()
             for path in sorted(self.folder.rglob("*"))
@@ -41,36 +44,40 @@ class Files:
 
     def write(self, name, text):
         path = self.folder / name
-        path.unlink() if text is None else path.write_bytes(text.encode())
+        if text is None:
+            path.unlink()
+        else:
+            path.write_bytes(text.encode())
         path.with_suffix(".h5").unlink(missing_ok=True)  # rather than leave a twin that differs
 
     def chunks(self):
-        """File name and match of each record's text."""
+        """Return the file name and the match of each record's text."""
         pattern = self.dialect.chunk
         return [
             (name, m) for name, text in self.texts().items() for m in re.finditer(pattern, text)
         ]
 
     def xs_in(self, match):
-        """The x coordinates in a chunk, with where each stands in the file."""
+        """Map each x coordinate in a chunk to the spans where it stands in the file."""
         part = re.search(self.dialect.points_part, match[0])
-        start, found = match.start() + part.start(), {}
+        start = match.start() + part.start()
+        found = {}
         for number in NUMBER.finditer(part[0]):
             value = round(float(number[0]) * self.dialect.scale)
             found.setdefault(value, []).append((start + number.start(), start + number.end()))
         return found
 
     def chunks_of(self, xs):
-        """Those of the record whose points have these x."""
+        """Return the chunks of the record whose points have these x coordinates."""
         fits = xs.intersection if self.dialect.by_point else xs.issubset
         return [(name, match) for name, match in self.chunks() if fits(self.xs_in(match))]
 
     def records(self):
-        """All that is in the records, whatever their order and white space."""
+        """Count the records by their text, whatever their order and white space."""
         return Counter("".join(match[0].split()) for _, match in self.chunks())
 
     def splice(self, replacements):
-        """Each is a file's name, a span in it and the new text."""
+        """Make replacements, each of which is a file's name, a span in it and the new text."""
         texts = self.texts()
         for name, (start, end), new in sorted(replacements, reverse=True):
             texts[name] = texts[name][:start] + new + texts[name][end:]
@@ -78,7 +85,7 @@ class Files:
             self.write(name, texts[name] if texts[name] or not self.dialect.whole_files else None)
 
     def place_of(self, xs, x):
-        """Of this x of that record, if it stands there once."""
+        """Return the file and span of `x` in the record with these `xs`, if it is there once."""
         found = [(n, span) for n, m in self.chunks_of(xs) for span in self.xs_in(m).get(x, [])]
         return found[0] if len(found) == 1 else None
 
@@ -101,7 +108,7 @@ class Files:
         self.splice([(name, (match.end(), match.end()), new)])
 
     def reverse(self):
-        """The order of the records, within each image where they cannot leave it."""
+        """Reverse the order of the records, within each image where they cannot leave it."""
         groups = {}
         for name, match in self.chunks():
             if self.dialect.whole_files:

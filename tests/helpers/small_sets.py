@@ -19,7 +19,7 @@ def write_pts(path, points):
 
 
 def pts_set(folder, names="abc"):
-    """One image and one .pts file for each name."""
+    """Write one image and one .pts file for each name."""
     for name in names:
         write_image(folder / f"{name}.png")
         write_pts(folder / f"{name}.pts", SHAPE)
@@ -27,7 +27,7 @@ def pts_set(folder, names="abc"):
 
 
 def write_table(path, shapes, source=None):
-    """A point table of {image: [points, ...]}."""
+    """Write a point table of {image: [points, ...]}."""
     header, extra = (",source", f",{source}") if source else ("", "")
     rows = [
         f"{image},{number},{index},{index},"
@@ -42,7 +42,7 @@ def write_table(path, shapes, source=None):
 
 
 def table_set(folder):
-    """Two instances in a.png, one in b.png and none in c.png."""
+    """Write a set with two instances in a.png, one in b.png and none in c.png."""
     for name in "abc":
         write_image(folder / f"{name}.png")
     write_table(folder / "landmarks.csv", {"a.png": [SHAPE, shifted(100)], "b.png": [SHAPE]})
@@ -58,7 +58,7 @@ def proposal(points):
 
 
 def change(workspace, image, function, number=0):
-    """An edit that passes one instance through `function`."""
+    """Return an edit that passes one instance through `function`."""
     instances = list(workspace.instances(image))
     instances[number] = function(instances[number])
     return Edit("Change", {image: tuple(instances)})
@@ -73,7 +73,7 @@ def point(workspace, image, index, number=0):
 
 
 def contents(folder):
-    """The bytes of every file outside the journal's folder."""
+    """Return the bytes of every file outside the journal's folder."""
     files = (path for path in folder.rglob("*") if path.is_file())
     return {
         path.relative_to(folder).as_posix(): path.read_bytes()

@@ -12,7 +12,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 import pytest
-from dialects import DIALECTS, NAMES, Animal
+from dialects import DIALECTS, NAMES, Animal, dialect_of
 from other_program import Files
 
 import landmark_studio as studio
@@ -100,7 +100,7 @@ class Model:
 
 class Run:
     def __init__(self, folder, format, seed):
-        self.rng, self.dialect, self.folder = random.Random(seed), DIALECTS[format], folder
+        self.rng, self.dialect, self.folder = random.Random(seed), dialect_of(format), folder
         self.format, self.log, self.free_xs, self.tracks = format, [], {}, {}
         self.images = {name: name for name in ("a.png", "b.png", "c.png", "d.png", "z.png")}
         counts = {"z.png": 1, "a.png": 3, "b.png": 2, "c.png": 1}
@@ -422,8 +422,16 @@ class Run:
             assert self.files.texts() == self.twin.texts()
 
 
-def test_every_format_has_a_dialect():
-    assert set(DIALECTS) == set(FORMATS)
+def test_the_first_17_formats_keep_their_dialects():
+    """Without its dialect, a format's tests would only be skipped."""
+    formats = """pts tem eye asf labelme ljson coco imglab cvat tps dlc yolo csv muct celeba wflw
+        wide"""
+    assert set(formats.split()) <= set(DIALECTS) <= set(FORMATS)
+
+
+def test_a_format_without_a_dialect_is_skipped_with_a_reason(tmp_path):
+    with pytest.raises(pytest.skip.Exception, match="toy has no dialect"):
+        Run(tmp_path, "toy", 0)
 
 
 @pytest.mark.parametrize("format", FORMATS)

@@ -1,5 +1,9 @@
+"""Edits, undo, proposals and marks, and what of them is there after a restart."""
+
 import shutil
 import sqlite3
+import subprocess
+import sys
 from contextlib import closing
 
 import numpy as np
@@ -20,6 +24,24 @@ def test_looking_writes_nothing(pts, opened):
     assert workspace.save().summary == "nothing to save"
     assert not workspace.marks("kept") and not workspace.can_restore
     assert sorted(pts.rglob("*")) == before
+
+
+def test_an_unknown_mode_is_refused_with_the_list_of_modes(pts, opened):
+    with pytest.raises(StudioError, match="no mode 'read'; choose from edit, look, fresh, apply"):
+        opened(pts, mode="read")
+
+
+def test_opening_imports_nothing_that_only_saves_and_outputs_need(pts, opened):
+    with opened(pts) as workspace:
+        move(workspace, "a.png", 0, (1, 2))
+        workspace.save()
+    script = (
+        "import sys; from landmark_studio import Workspace\n"
+        "Workspace.open(sys.argv[1]).can_restore; print(*sys.modules)"
+    )
+    modules = subprocess.check_output([sys.executable, "-c", script, pts], text=True).split()
+    late = [name for name in modules if ".workspace.save." in name or ".workspace.outputs" in name]
+    assert late == ["landmark_studio.workspace.save.outcomes"]
 
 
 def test_edits_undo_redo_and_marks_survive_a_restart(pts, opened):

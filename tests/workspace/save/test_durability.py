@@ -1,3 +1,5 @@
+"""Kills, full disks, read-only files and threads lose no edit and damage no file."""
+
 import errno
 import os
 import subprocess

@@ -1,3 +1,5 @@
+"""Saving, conflicts with other programs and windows, and restoring."""
+
 import numpy as np
 import pytest
 from hypothesis import given

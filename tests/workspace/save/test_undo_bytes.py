@@ -1,7 +1,7 @@
 """Undo gives a record back as the file had it."""
 
 import pytest
-from dialects import DIALECTS, Animal
+from dialects import Animal, dialect_of
 from other_program import Files
 from small_sets import change, contents, move, point, write_image
 
@@ -15,7 +15,7 @@ IMAGES = ["a.png", "b.png", "c.png"]
 @pytest.fixture(params=FORMATS)
 def files(request, tmp_path):
     """Up to three animals in a.png, one in b.png and none in c.png."""
-    dialect = DIALECTS[request.param]
+    dialect = dialect_of(request.param)
     places = [("a.png", number) for number in range(min(3, dialect.most))] + [("b.png", 0)]
     animals = [
         Animal(tag, image, number, [(1000 * tag + 1100 + i, 150 + i) for i in range(dialect.size)])
