@@ -14,6 +14,8 @@ FOLDED_TITLE = "Earlier edits"
 
 
 class UndoStep(NamedTuple):
+    """One entry of a draft's undo history, without its changes."""
+
     number: int
     title: str
     is_undone: bool

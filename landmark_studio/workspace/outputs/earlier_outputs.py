@@ -26,8 +26,6 @@ _RESULT_START = re.compile(
     r"|<!DOCTYPE html>\n.{0,600}?</title><style>\n:root \{ color-scheme: light dark; \}"
     r'|\{"version": \d+, .{0,600}?"unit": .{0,200}?"failure_above": '
 )
-
-
 _START_BYTES = 4096  # enough of a file to tell a result or a model by
 _HEADING_BYTES = 100  # enough of a point table for its first columns
 
@@ -47,9 +45,7 @@ class EarlierOutputs:
         self.records = records_at(destination)
         self._provenance = provenance
         self._usage = RecordedUsage()
-        self._replaceable_kinds = {
-            record.kind for record in self.records if self._is_replaceable(record)
-        }
+        self._may_replace = {record.kind: self._is_replaceable(record) for record in self.records}
 
     def protection_of(self, path: Path, digest: str) -> Protection:
         """Return what it takes to replace the file `path`, whose content has this digest."""
@@ -58,7 +54,7 @@ class EarlierOutputs:
         if path.suffix == ".cache":  # a trainer's, which it makes again
             return Protection.BACKUP
         for record in self.records:
-            if record.kind in self._replaceable_kinds and record.digest_of(path) == digest:
+            if self._may_replace[record.kind] and record.digest_of(path) == digest:
                 return Protection.BACKUP if record.is_export else Protection.NONE
             if record.provenance == self._provenance and record.supersedes(path, digest):
                 return Protection.BACKUP  # a run that was cut short had the consent
@@ -89,7 +85,7 @@ class EarlierOutputs:
                     file for file in files if not is_image(file) or self._is_untouched(file)
                 )
                 continue
-            is_own_export = record.is_export and record.kind in self._replaceable_kinds
+            is_own_export = record.is_export and self._may_replace[record.kind]
             if is_own_export and all(map(self._is_untouched, files)):
                 yield from files
 

@@ -26,7 +26,7 @@ CROPS = "crops"  # a folder of images
 
 @dataclass(frozen=True)
 class Provenance:
-    """The labels that an output was made from."""
+    """The label source that an output was made from."""
 
     format: str
     path: str
