@@ -15,14 +15,14 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from landmark_studio.workspace.audits import audit_for_review
-from landmark_studio.workspace.directories import cache_directory, data_directory
-from landmark_studio.workspace.review import keep
-from landmark_studio.workspace.settings import adopt_settings
 
 import landmark_studio as studio
 from landmark_studio import Author, Edit, Instance, OpenOptions, Scheme, Settings, State, Workspace
+from landmark_studio.workspace.audits import audit_for_review
+from landmark_studio.workspace.directories import cache_directory, data_directory
 from landmark_studio.workspace.reference import Reference
+from landmark_studio.workspace.review import keep
+from landmark_studio.workspace.settings import adopt_settings
 
 TRIANGLE = np.array([(10.0, 10.0), (30.0, 10.0), (20.0, 30.0)])
 KITE = np.array([(-33.0, 0.0), (6.0, -19.0), (36.0, 2.0), (8.0, 22.0)])
@@ -167,11 +167,12 @@ def pin_choices(folder: Path, out: Path) -> None:
 
 
 def pin_window(folder: Path, out: Path) -> None:
-    from landmark_studio.gui.preferences import remember
-    from landmark_studio.gui.window import Window
     from PySide6.QtGui import QKeySequence
     from PySide6.QtTest import QTest
     from PySide6.QtWidgets import QApplication
+
+    from landmark_studio.gui.preferences import remember
+    from landmark_studio.gui.window import Window
 
     application = QApplication([])
     window = Window(Workspace.open(folder), "starter")

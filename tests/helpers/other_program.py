@@ -90,6 +90,8 @@ class Files:
         return found[0] if len(found) == 1 else None
 
     def remove(self, xs):
+        if self.dialect.by_point:
+            self.remove_rows_without_points(xs)
         while found := self.chunks_of(xs):
             name, match = found[0]
             start, end = match.span()
@@ -100,6 +102,12 @@ class Files:
             else:
                 end = len(match.string) - len(match.string[end:].lstrip())
             self.splice([(name, (start, end), "")])
+
+    def remove_rows_without_points(self, xs):
+        """Of a point table's instance, which its first two cells name."""
+        for name, match in self.chunks_of(xs)[:1]:
+            instance = re.escape(",".join(match[0].split(",")[:2]))
+            self.write(name, re.sub(rf"(?m)^{instance},.*missing.*\n?", "", match.string))
 
     def add_after(self, xs, animal):
         name, match = self.chunks_of(xs)[-1]

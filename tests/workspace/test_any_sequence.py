@@ -84,8 +84,9 @@ class Model:
             theirs, merged = [], []
             for was, here, there in zip(old, mine, new, strict=True):
                 taken = (*there[:2], here[2] or there[2]) if there != was else here
-                theirs.append(taken)
-                merged.append(taken if position(here) == position(was) else here)
+                is_mine = position(here) != position(was)
+                theirs.append(there if is_mine and there != was else taken)
+                merged.append(here if is_mine else taken)
             self.shown[tag] = merged
             return {tag: theirs} if theirs != merged else {}
         elif mine != new:
@@ -254,7 +255,7 @@ class Run:
             mine = {tag: model.shown.get(tag) for tag in theirs}
             for tag, points in theirs.items():
                 model.put(model.shown, tag, points)
-                if side == "theirs" and mine[tag] is None:
+                if mine[tag] is None:
                     model.forget_removal(tag)
             if side == "mine":
                 model.edit(mine)
@@ -337,9 +338,15 @@ class Run:
             self.save(theirs)
             self.reload()
 
+    def is_replaced(self, tag):
+        images = self.model.image
+        return any(other != tag and images[other] == images[tag] for other in self.model.shown)
+
     def they_move(self):
         if (tag := self.some_of_theirs()) is None:
             return None
+        if self.dialect.most == 1 and self.is_replaced(tag):
+            return None  # undo would bring it back beside its successor, for which there is no room
         saved, twin = list(self.model.saved[tag]), list(self.twin_labels[tag])
         point = self.rng.randrange(len(saved))
         x = saved[point][0]
@@ -437,7 +444,16 @@ def test_a_format_without_a_dialect_is_skipped_with_a_reason(tmp_path):
 @pytest.mark.parametrize("format", FORMATS)
 @pytest.mark.parametrize("seed", range(FIRST, LAST + 1))
 def test_any_sequence_of_steps_keeps_the_labels_right(tmp_path, format, seed):
-    run = Run(tmp_path, format, f"{format} {seed}")
+    play(tmp_path, format, seed)
+
+
+@pytest.mark.parametrize(("format", "seed"), [("ljson", 211), ("asf", 246), ("dlc", 246)])
+def test_rare_sequences_with_changes_by_another_program(tmp_path, format, seed):
+    play(tmp_path, format, seed)
+
+
+def play(folder, format, seed):
+    run = Run(folder, format, f"{format} {seed}")
     try:
         run.play()
     finally:

@@ -11,7 +11,7 @@ from functools import cache
 from landmark_studio.formats.excerpts import Excerpt, taken_back
 from landmark_studio.formats.source import Rewrite, Source
 from landmark_studio.labels import Instance, Instances
-from landmark_studio.labels.differences import changed_points
+from landmark_studio.labels.differences import changed_points, taking
 from landmark_studio.labels.merge import ROUNDING
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress, tracked
@@ -153,10 +153,16 @@ def _saves_to_take_back(
     to_change = changed_points(current, wanted)
     best_score = 0, 0
     first = len(history)
+    taken_back_to = current
     for index, record in reversed(list(enumerate(history))):
         if record.old is None or record.text_before is None:
             continue
-        differing = changed_points(record.old, wanted)
+        if record.new is not None:
+            # Only what this save changed goes back. What another program changed stays.
+            is_ours = changed_points(record.old, record.new)
+            is_ours &= ~changed_points(record.new, taken_back_to)
+            taken_back_to = taking(taken_back_to, is_ours, record.old)
+        differing = changed_points(taken_back_to, wanted)
         regained = int((to_change & ~differing).sum())
         score = regained, -int(differing.sum())
         if regained and score >= best_score:

@@ -132,7 +132,9 @@ def _apply_choices(draft: Draft, image: str, choices: Mapping[Conflict, Side]) -
     updated = [change for key, change in as_chosen.changes.items() if _differ(change, before[key])]
     draft.put_changes(image, updated)
     for conflict, side in chosen.items():
-        if side == "theirs" and before[conflict.key].new is None:
+        # A removal that the user insists on gets a new undo step, in place of its first one.
+        is_superseded = side == "theirs" or not conflict.is_doubt
+        if is_superseded and before[conflict.key].new is None:
             draft.tables.steps.forget_removal(draft.number, image, conflict.key)
     draft.clear_doubts(image, (conflict.key for conflict in chosen))
     return list(differences(as_theirs.instances, as_chosen.instances))
