@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
 
-from landmark_studio.analysis.audit.evidence import Seen
+from landmark_studio.analysis.audit.fitting import Seen
 from landmark_studio.analysis.audit.report import Finding
 from landmark_studio.analysis.duplicates import NEAR_DUPLICATE, similar_pairs
 from landmark_studio.labels import Dataset, Points, Sample
