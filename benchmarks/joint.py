@@ -17,7 +17,7 @@ from threadpoolctl import threadpool_limits
 from landmark_studio.labels import Dataset, Instance, Points
 from landmark_studio.labels.matching import ruler_length
 from landmark_studio.locate import Model, Result, starter_model, train
-from landmark_studio.locate.finding.finder import train_finder
+from landmark_studio.locate.finding.training import train_finder
 
 TOLERANCE = 0.06  # of the eye distance
 

@@ -11,7 +11,7 @@ import numpy as np
 from threadpoolctl import threadpool_limits
 
 from landmark_studio.locate import preset
-from landmark_studio.locate.paper.correlation import Spatial, Spectral
+from landmark_studio.locate.paper.correlation import SpatialCorrelation, SpectralCorrelation
 from landmark_studio.locate.paper.subspace import Subspace
 
 PAPER = preset("paper")
@@ -32,7 +32,7 @@ def compare(template, region):
     )
     kernels /= np.sqrt(kernels[0].size)
     subspace = Subspace(kernels, random.uniform(0.1, 1, len(kernels)), means, *np.ones((2, 1, 2)))
-    paths = Spatial(kernels, region), Spectral(kernels, region)
+    paths = SpatialCorrelation(kernels, region), SpectralCorrelation(kernels, region)
     seconds, scores = np.empty((5, 2)), {}
     for repeat, which in np.ndindex(seconds.shape):
         start = time.process_time()

@@ -1,4 +1,12 @@
-"""The landmarker."""
+"""The landmarker: it learns from labels, finds objects in an image, and locates their landmarks.
+
+`train` makes a `Model`, and `Model.locate` runs it. `pipeline` has the steps of a run, `methods`
+the ways to combine them, and `recipes` chooses the finder, the features and the templates.
+
+The methods come from two papers by G. M. Beumer and R. N. J. Veldhuis. Equation, figure, table and
+appendix numbers refer to "the paper", *A Practical Subspace Approach to Landmarking*. "The MAP
+paper" is *A MAP Approach to Landmarking*.
+"""
 
 from landmark_studio.locate.methods import METHOD_BY_NAME, METHODS
 from landmark_studio.locate.model import Model, starter_model

@@ -1,83 +1,110 @@
-"""BILBO: project a shape there and back again, and replace its outliers (Appendix B2)."""
+"""BILBO, the paper's correction of misplaced landmarks (Section III and Appendix B2).
+
+The paper does not spell the name out. It alludes to *The Hobbit*: a shape is projected "there and
+back again", onto the main modes of the training shapes. A point that lies far from its projection
+is an outlier, and is moved onto it.
+"""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from landmark_studio.labels import Points
+from landmark_studio.locate.basics.arrays import Doubles, Indices, Mask
 from landmark_studio.locate.basics.geometry import invert, transform
 from landmark_studio.locate.basics.shape import ShapeModel
 from landmark_studio.locate.settings import Settings
 from landmark_studio.locate.trace import BilboStep
 
 _MOST_PROJECTIONS = 25  # in one iteration; only a threshold near zero needs as many
+_RIDGE = 1e-9  # settles the modes that too few known points leave open
+
+
+class _Projection(NamedTuple):
+    """One step for the k shapes of a stack that are still changing. Lengths are in box widths."""
+
+    iteration: int  # the paper's r
+    rows: Indices  # (k,): which shapes these are
+    projected: Points  # (k, n, 2)
+    residuals: Doubles  # (k, n)
+    thresholds: Doubles  # (k,)
+    replaced: Mask  # (k, n)
 
 
 def correct(
     shape: ShapeModel, points: Points, box: Points, settings: Settings
 ) -> tuple[Points, list[BilboStep]]:
-    """The corrected (n, 2) points, and each step. Missing points take no part and stay missing.
+    """Correct (n, 2) points in an image, and return the new points and each step that was taken.
 
-    `box` is `Pass.box` to repeat a pass, or `shape.box_of(points)` for points from elsewhere.
+    Missing points take no part and stay missing. The (4, 2) `box` sets the unit of the thresholds.
+    Give `Pass.box` to repeat a pass, or `shape.box_of(points)` for points from elsewhere.
     """
     pose = shape.pose_of_box(box)
-    unit = transform(invert(pose), points)[None]
-    corrected, steps = np.array(points, dtype=float), []
-    for iteration, _, there, residuals, threshold, replaced in _steps(shape, unit, settings):
-        projected = transform(pose, there[0])
-        steps.append(
-            BilboStep(
-                iteration, corrected, projected, residuals[0], float(threshold[0]), replaced[0]
-            )
+    unit_points = transform(invert(pose), points)
+    corrected = np.array(points, dtype=float)
+    steps = []
+    for projection in _correct_in_place(shape, unit_points[None], settings):
+        step = BilboStep(
+            iteration=projection.iteration,
+            measured=corrected,
+            projected=transform(pose, projection.projected[0]),
+            residuals=projection.residuals[0],
+            threshold=float(projection.thresholds[0]),
+            replaced=projection.replaced[0],
         )
-        corrected = np.where(replaced[0, :, None], projected, corrected)
+        steps.append(step)
+        corrected = np.where(step.replaced[:, None], step.projected, corrected)
     return corrected, steps
 
 
 def correct_many(shape: ShapeModel, points: Points, boxes: Points, settings: Settings) -> Points:
-    """As `correct` for (count, n, 2) points and (count, 4, 2) boxes at once, without the steps."""
+    """Correct (count, n, 2) points in their (count, 4, 2) boxes at once, and keep no steps."""
     poses = shape.pose_of_box(boxes)
-    unit = transform(invert(poses), points)
-    moved = np.zeros(unit.shape[:2], bool)
-    for _, rows, _, _, _, replaced in _steps(shape, unit, settings):
-        moved[rows] |= replaced
-    return np.where(moved[..., None], transform(poses, unit), points)
+    unit_shapes = transform(invert(poses), points)
+    moved = np.zeros(unit_shapes.shape[:2], bool)
+    for projection in _correct_in_place(shape, unit_shapes, settings):
+        moved[projection.rows] |= projection.replaced
+    return np.where(moved[..., None], transform(poses, unit_shapes), points)
 
 
-def _steps(
-    shape: ShapeModel, unit: Points, settings: Settings
-) -> Iterator[tuple[int, NDArray, Points, NDArray, NDArray, NDArray]]:
-    """Correct `unit` in place. Each step yields r, the rows still at work, and for these the
-    projection, the residuals, the threshold and the points replaced."""
+def _correct_in_place(
+    shape: ShapeModel, unit_shapes: Points, settings: Settings
+) -> Iterator[_Projection]:
+    """Correct (count, n, 2) shapes in unit space, and yield each step after it is applied."""
     modes = shape.modes[: settings.bilbo_modes or shape.usual_modes]
     basis = modes.reshape(len(modes), -1)
-    present = np.isfinite(unit).all(axis=2) & shape.seen
-    # The projection is the least-squares fit to the points that are there. The ridge settles
-    # what too few of them leave open.
+    present = np.isfinite(unit_shapes).all(axis=2) & shape.seen
+    # The projection is the least-squares fit to the points that are there, so each shape has its
+    # own normal equations.
     overlaps = np.einsum("inx,jnx->nij", modes, modes)
-    normal = np.tensordot(present.astype(float), overlaps, 1) + 1e-9 * np.eye(len(modes))
-    solve = np.linalg.inv(normal)
+    normal = np.tensordot(present.astype(float), overlaps, 1) + _RIDGE * np.eye(len(modes))
+    inverse_normal = np.linalg.inv(normal)
 
-    unstable = np.arange(len(unit))
+    unsettled = np.arange(len(unit_shapes))
     for iteration in range(1, settings.bilbo_iterations + 1):
-        rows, allowed = unstable, present[unstable]
-        for projection in range(_MOST_PROJECTIONS):
+        rows = unsettled
+        outliers = present[unsettled]  # within an iteration, this set can only shrink
+        for count in range(_MOST_PROJECTIONS):
             if not len(rows):
                 break
-            measured, known = unit[rows], present[rows]
+            measured = unit_shapes[rows]
+            known = present[rows]
             offsets = np.where(known[..., None], measured - shape.mean, 0).reshape(len(rows), -1)
-            weights = np.matvec(solve[rows], offsets @ basis.T)
-            projected = shape.mean + (weights @ basis).reshape(measured.shape)
+            weights = np.matvec(inverse_normal[rows], offsets @ basis.T)
+            projected = shape.mean + (weights @ basis).reshape(measured.shape)  # Eq. 18
+
             error = measured - projected
             residuals = np.sqrt(error[..., 0] ** 2 + error[..., 1] ** 2)
-            typical = residuals.sum(axis=1, where=known) / known.sum(axis=1).clip(1)
-            threshold = iteration * settings.bilbo_weight * typical  # Eq. 33
-            threshold = threshold.clip(settings.bilbo_threshold)
-            allowed = allowed & (residuals > threshold[:, None])
-            unit[rows] = np.where(allowed[..., None], projected, measured)
-            yield iteration, rows, projected, residuals, threshold, allowed
-            busy = allowed.any(axis=1)
-            rows, allowed = rows[busy], allowed[busy]
-            if projection == 0:
-                unstable = rows
+            mean_residuals = residuals.sum(axis=1, where=known) / known.sum(axis=1).clip(1)
+            thresholds = iteration * settings.bilbo_weight * mean_residuals  # Eq. 33
+            thresholds = thresholds.clip(settings.bilbo_threshold)
+            outliers = outliers & (residuals > thresholds[:, None])
+            unit_shapes[rows] = np.where(outliers[..., None], projected, measured)
+            yield _Projection(iteration, rows, projected, residuals, thresholds, outliers)
+
+            has_changed = outliers.any(axis=1)
+            rows = rows[has_changed]
+            outliers = outliers[has_changed]
+            if count == 0:  # a shape without an outlier now has none under a higher threshold
+                unsettled = rows

@@ -1,4 +1,4 @@
-"""What a model has learned, as arrays to draw. `as_picture` makes any of them an image."""
+"""What a model has learned, as arrays to draw. `as_picture` turns any of them into an image."""
 
 from dataclasses import dataclass
 
@@ -7,70 +7,94 @@ import numpy as np
 from numpy.typing import NDArray
 
 from landmark_studio.labels import Points
-from landmark_studio.locate.basics.arrays import Floats
-from landmark_studio.locate.basics.examples import doughnut
+from landmark_studio.locate.basics.arrays import Doubles, Floats
+from landmark_studio.locate.basics.examples import ring_offsets
 from landmark_studio.locate.basics.geometry import compose, similarity
 from landmark_studio.locate.features.gradients import DIRECTIONS
-from landmark_studio.locate.joint.level import NEAREST_BACKGROUND, SPACING, Level
+from landmark_studio.locate.joint.level import NEAREST_BACKGROUND, TAP_SPACING, LinearLevel
 from landmark_studio.locate.model import Model
 from landmark_studio.locate.paper.pixels import background_offsets
-from landmark_studio.locate.paper.prior import RADIUS
+from landmark_studio.locate.paper.prior import HISTOGRAM_RADIUS
 from landmark_studio.locate.trace import ScoreMap
 
-_GLYPH = 17
+_STAR_SIZE = 17  # pixels along the side of the drawing of one tap
+_STROKE_REACH = 1.2  # pixels from the middle of a stroke to where it has faded
 
 
 @dataclass(frozen=True)
 class Sampling:
-    """Where training samples come from (Fig. 6), in pixels (x, y) of the registered frame."""
+    """Where a landmark's training samples come from (Fig. 6).
+
+    Background samples are centred between two ellipses round the landmark. All values are (x, y)
+    in pixels of the registered image.
+    """
 
     template: tuple[int, int]  # width and height, centred on the landmark
-    inner: tuple[float, float]  # radii of the two ellipses
+    inner: tuple[float, float]  # the radii of the inner ellipse
     outer: tuple[float, float]
     offsets: Points  # background centres, drawn as training draws them
 
 
 @dataclass(frozen=True)
 class VarianceKept:
-    """The share of variance that the ARSVD keeps after each block (Fig. 8)."""
+    """The share of variance that the ARSVD keeps after each block of samples (Fig. 8)."""
 
-    in_step: NDArray[np.float64]  # of the modes so far plus the new block
-    in_all: NDArray[np.float64]  # of all samples so far
+    in_step: Doubles  # (blocks,): of the modes so far plus the new block
+    in_all: Doubles  # (blocks,): of all samples so far
 
 
 def mean_templates(model: Model, landmark: int) -> tuple[Floats, Floats]:
-    """The mean landmark and the mean background: pixels, or else one star of edges per tap."""
+    """Return images of the mean landmark and of the mean background.
+
+    Pixel templates are shown as they are. Gradient templates get a star of edges for each tap.
+    """
     if model.subspaces:
         means = model.subspaces[landmark].means
     else:
-        means = _glyphs(_levels(model)[0].means[landmark] ** 2)  # undoes the features' root
+        roots = _linear_levels(model)[0].means[landmark]  # the features are square roots
+        means = _draw_taps(roots**2)
     return means[0], means[1]
 
 
 def kernels(model: Model, landmark: int) -> Floats:
-    """(count, height, width), signed: the rows of T, best first, or else one for each level."""
+    """Return (count, height, width) signed images of the filters that score a landmark.
+
+    For pixel templates these are the rows of the paper's T, best first. For gradient templates
+    there is one for each level.
+    """
     if model.subspaces:
         return model.subspaces[landmark].kernels
-    return _glyphs(np.array([level.weights[landmark] for level in _levels(model)]))
+    return _draw_taps(np.array([level.weights[landmark] for level in _linear_levels(model)]))
 
 
 def sampling(model: Model, landmark: int, count: int = 200) -> Sampling:
+    """Return where a landmark's samples come from, with `count` examples of background."""
     random = np.random.default_rng(model.settings.seed)
     if model.subspaces:
-        own = model.settings.for_landmarks(model.scheme)[landmark]
-        width, height, least = own.template_width, own.template_height, own.background_distance
-        offsets = background_offsets(random, count, own).astype(float)
-        inner, outer = (least * width, least * height), (width / 2, height / 2)
-        return Sampling((width, height), inner, outer, offsets)
-    level = _levels(model)[0]
-    side = level.weights.shape[1] * SPACING
-    near, far = NEAREST_BACKGROUND, level.radius
-    offsets = np.rint(doughnut(random, (count,), near, far))
-    return Sampling((side, side), (near, near), (far, far), offsets)
+        settings = model.settings.for_landmarks(model.scheme)[landmark]
+        width = settings.template_width
+        height = settings.template_height
+        return Sampling(
+            template=(width, height),
+            inner=(settings.background_distance * width, settings.background_distance * height),
+            outer=(width / 2, height / 2),
+            offsets=background_offsets(random, count, settings).astype(float),
+        )
+    level = _linear_levels(model)[0]
+    side = level.weights.shape[1] * TAP_SPACING
+    return Sampling(
+        template=(side, side),
+        inner=(NEAREST_BACKGROUND, NEAREST_BACKGROUND),
+        outer=(level.radius, level.radius),
+        offsets=np.rint(ring_offsets(random, count, NEAREST_BACKGROUND, level.radius)),
+    )
 
 
 def variance_kept(model: Model, landmark: int) -> dict[str, VarianceKept]:
-    """For "landmark" and "background" samples. Empty for gradient templates: they use no ARSVD."""
+    """Return what the ARSVD kept of the "landmark" and of the "background" samples.
+
+    The result is empty for gradient templates, which use no ARSVD.
+    """
     if not model.subspaces:
         return {}
     subspace = model.subspaces[landmark]
@@ -80,30 +104,33 @@ def variance_kept(model: Model, landmark: int) -> dict[str, VarianceKept]:
     }
 
 
-def mode_shares(model: Model) -> NDArray[np.float64]:
-    """Each stored shape mode's share of their variance, largest first."""
+def mode_shares(model: Model) -> Doubles:
+    """Return each shape mode's share of the variance of all stored modes, largest first."""
     return model.shape.variances / model.shape.variances.sum()
 
 
 def shape_mode(model: Model, mode: int, deviations: float) -> Points:
-    """The mean shape moved along one of BILBO's modes (Fig. 12), in units of the box."""
+    """Return the mean shape in unit space, moved along one of BILBO's modes (Fig. 12)."""
     shape = model.shape
     return shape.masked(shape.mean + deviations * shape.variances[mode] ** 0.5 * shape.modes[mode])
 
 
 def prior_map(model: Model, landmark: int | None = None, widened: bool = False) -> ScoreMap:
-    """MAP's log prior for one landmark, or the highest of all. `to_image` leads to the unit frame.
+    """Return MAP's log prior of one landmark, or at each place the highest of all landmarks.
 
-    `widened` adds the finder's scatter, as in a first pass.
+    The map's `to_image` leads to unit space. `widened` adds the scatter of the finder's box, as in
+    a first pass.
     """
-    prior, scale = model.priors[widened], model.histograms.scale
+    prior = model.box_prior if widened else model.registered_prior
+    scale = model.histograms.scale
     chosen = np.flatnonzero(model.shape.seen) if landmark is None else np.array([landmark])
-    corners = model.shape.mean[chosen] * scale - RADIUS
-    origin = corners.min(axis=0)
-    width, height = np.ceil(np.ptp(corners, axis=0)).astype(int) + 2 * RADIUS + 1
-    floor = float(prior.log_density[chosen, 0, RADIUS].max())  # hides each histogram's outline
+    top_lefts = model.shape.mean[chosen] * scale - HISTOGRAM_RADIUS
+    origin = top_lefts.min(axis=0)
+    width, height = np.ceil(np.ptp(top_lefts, axis=0)).astype(int) + 2 * HISTOGRAM_RADIUS + 1
+    # Starting from the value at the histograms' edges hides their square outlines.
+    floor = float(prior.log_density[chosen, 0, HISTOGRAM_RADIUS].max())
     values = np.full((height, width), floor, np.float32)
-    for density, (x, y) in zip(prior.log_density[chosen], corners - origin, strict=True):
+    for density, (x, y) in zip(prior.log_density[chosen], top_lefts - origin, strict=True):
         shift = similarity(1, complex(x, y))
         placed = cv2.warpAffine(density, shift, (width, height), borderValue=floor)
         np.maximum(values, placed, out=values)
@@ -111,23 +138,26 @@ def prior_map(model: Model, landmark: int | None = None, widened: bool = False) 
 
 
 def as_picture(values: NDArray, signed: bool = False) -> NDArray[np.uint8]:
-    """Stretched from black to white. If `signed`, zero is mid grey."""
+    """Stretch an array to run from black to white. If `signed`, zero becomes mid grey."""
     high = np.abs(values).max() if signed else values.max()
     low = -high if signed else values.min()
     return np.rint(np.interp(values, [low - 1e-12, high + 1e-12], [0, 255])).astype(np.uint8)
 
 
-def _levels(model: Model) -> list[Level]:
-    return [scorer for scorer in model.scorers if isinstance(scorer, Level)]
+def _linear_levels(model: Model) -> list[LinearLevel]:
+    return [scorer for scorer in model.scorers if isinstance(scorer, LinearLevel)]
 
 
-def _glyphs(taps: NDArray) -> Floats:
-    """(count, rows, columns, channels) as pictures: for each gradient direction a stroke along
-    its edge, drawn on the brighter side of the tap's centre."""
-    y, x = np.mgrid[:_GLYPH, :_GLYPH] - _GLYPH // 2
+def _draw_taps(taps: NDArray) -> Floats:
+    """Draw (count, rows, columns, channels) templates as `count` images.
+
+    Each gradient direction of a tap is a stroke along its edge, on the brighter side of the centre.
+    """
+    half = _STAR_SIZE // 2
+    y, x = np.mgrid[:_STAR_SIZE, :_STAR_SIZE] - half
     turns = np.exp(-2j * np.pi * np.arange(DIRECTIONS) / DIRECTIONS)
     turned = (x + 1j * y) * turns[:, None, None]
-    strokes = (1.2 - abs(turned.real - 1)).clip(0) * (abs(turned) < _GLYPH // 2)
+    strokes = (_STROKE_REACH - abs(turned.real - 1)).clip(0) * (abs(turned) < half)
     count, rows, columns, _ = taps.shape
     drawn = np.einsum("nrcd,dyx->nrycx", taps[..., :DIRECTIONS].astype(float), strokes)
-    return drawn.reshape(count, rows * _GLYPH, columns * _GLYPH).astype(np.float32)
+    return drawn.reshape(count, rows * _STAR_SIZE, columns * _STAR_SIZE).astype(np.float32)

@@ -1,11 +1,14 @@
-"""One object in one image: register, score, solve, correct and repeat."""
+"""The steps that locate one object's landmarks: register, score, take the peaks, and correct.
+
+A `Run` offers these steps for one object in one image. A `Method` says which of them to take and
+in what order; the methods are declared in `locate.methods`.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property, partial
-from typing import TYPE_CHECKING, NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
@@ -14,155 +17,27 @@ from landmark_studio.locate import bilbo
 from landmark_studio.locate.basics.arrays import Affine
 from landmark_studio.locate.basics.geometry import compose, invert, transform
 from landmark_studio.locate.basics.picture import Picture
-from landmark_studio.locate.joint.search import Fit
+from landmark_studio.locate.interfaces import Scorer
+from landmark_studio.locate.parts import ModelParts
 from landmark_studio.locate.peaks import best_points
+from landmark_studio.locate.settings import Settings
 from landmark_studio.locate.trace import Pass, Result, ScoreMap
 
-if TYPE_CHECKING:
-    from landmark_studio.locate.model import Model
+T = TypeVar("T")
 
 
 class Found(NamedTuple):
+    """A locator's answer: (n, 2) points in the image, and a score map for each if it has any."""
+
     points: Points
     maps: Sequence[ScoreMap] = ()
 
 
 class Locator(Protocol):
-    """All that BILBO and TROLL ask of a landmarker."""
+    """A function that locates landmarks near a start. BILBO and TROLL work on top of any."""
 
     def __call__(self, picture: Picture, pose: Affine, start: Points, /) -> Found:
-        """Look near `start`. `pose` takes the unit frame to the image, where all points are."""
-
-
-class Scorer(Protocol):
-    def score(self, picture: Picture, pose: Affine, centres: Points) -> list[ScoreMap]:
-        """One map for each landmark, round centres in the unit frame."""
-
-
-class Run:
-    """The methods on one object. What several of them need is computed once."""
-
-    def __init__(
-        self,
-        model: Model,
-        picture: Picture,
-        pose: Affine,
-        start: Points | None = None,
-        trace: bool = False,
-        locator: Locator | None = None,
-        close: bool = False,
-    ) -> None:
-        """`pose` comes from a box, unless `start` holds the points that it was registered to.
-
-        `close` says that the start is within a few percent of the object's size.
-        """
-        self.model, self.picture, self.pose, self.trace = model, picture, pose, trace
-        self.given, self.close = start, close
-        self.prior_shape = transform(pose, model.shape.mean)
-        self.start = self._completed(self.prior_shape if start is None else start, pose)
-        self._locator = locator
-        self._scored: dict[tuple[int, bytes, bytes], list[ScoreMap]] = {}
-
-    @property
-    def locator(self) -> Locator:
-        # Not kept, since the cycle would hold the picture until the next garbage collection.
-        return self._locator or partial(self.search, self.model.scorers, False)
-
-    def result(self, methods: Iterable[Method]) -> Result:
-        shape = self.model.shape
-        passes = {method.name: method.passes(self) for method in methods}
-        shapes = {
-            method: shape.masked(each[-1].corrected if each else self.prior_shape)
-            for method, each in passes.items()
-        }
-        traced = {method: each for method, each in passes.items() if each and self.trace}
-        result = Result(transform(self.pose, shape.box), shapes, passes=traced)
-        if "joint" not in shapes:
-            return result
-        confidence, covariance = self.model.joint.uncertainty(self.fits[-1])
-        return replace(result, confidence=confidence, covariance=covariance, fit=self.fits[-1])
-
-    def search(
-        self,
-        scorers: Sequence[Scorer],
-        with_prior: bool,
-        picture: Picture,
-        pose: Affine,
-        start: Points,
-    ) -> Found:
-        """Each landmark's own peak, from coarse to fine. The maps are the widest ones."""
-        shape, points, widest = self.model.shape, start, None
-        prior = self.model.priors[pose is self.pose and self.given is None]
-        for scorer in scorers:
-            key = id(scorer), pose.tobytes(), points.tobytes()
-            if key not in self._scored:
-                offsets = transform(invert(pose), points) - shape.mean
-                centres = shape.mean + offsets.clip(-shape.extent, shape.extent)
-                self._scored[key] = scorer.score(picture, pose, centres)
-            maps = self._scored[key]
-            if with_prior or (self.trace and not widest):
-                maps = prior.attach(maps, pose)
-            points, widest = best_points(maps, with_prior), widest or maps
-        return Found(shape.masked(points), widest or ())
-
-    def look(self, locator: Locator, pose: Affine, start: Points) -> Pass:
-        """A pass without correction."""
-        return self._pass(pose, start, *locator(self.picture, pose, start))
-
-    def _pass(self, pose: Affine, start: Points, points: Points, maps: Sequence[ScoreMap]) -> Pass:
-        (view, size), box = self.model.shape.view, transform(pose, self.model.shape.box)
-        return Pass(compose(pose, view), size, start, list(maps), points, points, [], box)
-
-    def corrected(self, done: Pass) -> Pass:
-        points, steps = bilbo.correct(self.model.shape, done.peaks, done.box, self.model.settings)
-        return replace(done, corrected=points, steps=steps)
-
-    @cached_property
-    def mlll(self) -> Pass:
-        return self.look(self.locator, self.pose, self.start)
-
-    @cached_property
-    def bilbo(self) -> Pass:
-        return self.corrected(self.mlll)
-
-    @cached_property
-    def map(self) -> Pass:
-        return self.look(partial(self.search, self.model.scorers, True), self.pose, self.start)
-
-    def viola_jones(self) -> list[Pass]:
-        detectors = [self.model.haar] if self.model.haar else []
-        return [self.look(partial(self.search, detectors, False), self.pose, self.start)]
-
-    def troll(self) -> list[Pass]:
-        shape, passes = self.model.shape, [self.bilbo]
-        while len(passes) < self.model.settings.troll_passes:
-            pose = shape.pose_of(passes[-1].corrected)
-            if np.isnan(pose).any():
-                break
-            passes.append(
-                self.corrected(self.look(self.locator, pose, transform(pose, shape.mean)))
-            )
-        return passes
-
-    @cached_property
-    def fits(self) -> list[Fit]:
-        return self.model.joint.search(self.picture, self.start, self.close)
-
-    def joint(self) -> list[Pass]:
-        """One pass for each level, where `peaks` are the joint solution."""
-        joint, masked = self.model.joint, self.model.shape.masked
-        return [
-            self._pass(
-                fit.scan.pose,
-                fit.start,
-                masked(joint.answer(fit) if fit is self.fits[-1] else fit.points),
-                fit.scan.maps() if self.trace else (),
-            )
-            for fit in (self.fits if self.trace else self.fits[-1:])
-        ]
-
-    def _completed(self, points: Points, pose: Affine) -> Points:
-        return np.where(np.isfinite(points), points, transform(pose, self.model.shape.mean))
+        """Look near `start`, (n, 2) points in the image. `pose` maps unit space to the image."""
 
 
 @dataclass(frozen=True)
@@ -170,8 +45,129 @@ class Method:
     """One way to locate landmarks, with the look of its points in the window."""
 
     name: str  # as `--method` takes it
-    title: str
-    passes: Callable[[Run], list[Pass]]  # the last pass's corrected points are the result
+    title: str  # as the window shows it
+
+    passes: Callable[[Run], list[Pass]]
+    """Does the work. The answer is the last pass's corrected points, or else the mean shape."""
+
     colour: str
     marker: str  # a shape that the canvas can draw, such as "cross", "square" or "diamond"
     corrects: str | None = None  # the method whose points this one sets out to improve
+
+    is_available: Callable[[ModelParts], bool] = lambda model: True
+    """Says whether a model has learned what the method needs."""
+
+    adapt_settings: Callable[[Settings], Settings] = lambda settings: settings
+    """Changes training settings so that the model will have what the method needs."""
+
+    extend_result: Callable[[Run, Result], Result] = lambda run, result: result
+    """Adds to the result whatever the method knows besides its points."""
+
+
+class Run:
+    """The work on one object in one image. What several methods need is computed once.
+
+    `pose` maps unit space to the image. It was registered to the (n, 2) `known_points` if those are
+    given, and otherwise comes from a box. `is_tight` says that it is right to within a few percent
+    of the object's size. A `locator` takes the place of the model's own search for peaks. With
+    `trace`, the result keeps each pass.
+    """
+
+    def __init__(
+        self,
+        model: ModelParts,
+        picture: Picture,
+        pose: Affine,
+        *,
+        known_points: Points | None = None,
+        is_tight: bool = False,
+        locator: Locator | None = None,
+        trace: bool = False,
+    ) -> None:
+        self.model = model
+        self.picture = picture
+        self.pose = pose
+        self.is_tight = is_tight
+        self.locator = locator
+        self.trace = trace
+        self.mean_shape = transform(pose, model.shape.mean)
+        self.start = self.mean_shape
+        if known_points is not None:
+            self.start = np.where(np.isfinite(known_points), known_points, self.mean_shape)
+        self._is_from_box = known_points is None
+        self._score_maps: dict[tuple[int, bytes, bytes], list[ScoreMap]] = {}
+        self._computed: dict[Callable[[Run], Any], Any] = {}
+
+    def result(self, methods: Sequence[Method]) -> Result:
+        """Run the methods, and gather their answers."""
+        shapes = {}
+        traced = {}
+        for method in methods:
+            passes = method.passes(self)
+            points = passes[-1].corrected if passes else self.mean_shape
+            shapes[method.name] = self.model.shape.masked(points)
+            if passes and self.trace:
+                traced[method.name] = passes
+        result = Result(transform(self.pose, self.model.shape.box), shapes, passes=traced)
+        for method in methods:
+            result = method.extend_result(self, result)
+        return result
+
+    def once(self, compute: Callable[[Run], T]) -> T:
+        """Return `compute(self)`, which is called only the first time that any method asks."""
+        if compute not in self._computed:
+            self._computed[compute] = compute(self)
+        return self._computed[compute]
+
+    def find_peaks(
+        self, scorers: Iterable[Scorer], pose: Affine, start: Points, with_prior: bool = False
+    ) -> Found:
+        """Take each landmark's highest score, with each scorer looking round the last one's peaks.
+
+        `with_prior` adds each landmark's log prior to its scores first. The maps that are returned
+        are the first scorer's, which cover the most.
+        """
+        is_box_pose = self._is_from_box and pose is self.pose
+        prior = self.model.box_prior if is_box_pose else self.model.registered_prior
+        points = start
+        first_maps: Sequence[ScoreMap] = ()
+        for scorer in scorers:
+            maps = self._score(scorer, pose, points)
+            if with_prior or (self.trace and not first_maps):
+                maps = prior.attach(maps, pose)
+            points = best_points(maps, with_prior)
+            first_maps = first_maps or maps
+        return Found(self.model.shape.masked(points), first_maps)
+
+    def make_pass(self, pose: Affine, start: Points, found: Found) -> Pass:
+        """Record what a search from `start` has found, as a pass that is not yet corrected."""
+        points, maps = found
+        crop = self.model.shape.display_crop
+        return Pass(
+            to_image=compose(pose, crop.to_unit),
+            size=crop.size,
+            start=start,
+            maps=list(maps),
+            peaks=points,
+            corrected=points,
+            steps=[],
+            box=transform(pose, self.model.shape.box),
+        )
+
+    def correct(self, uncorrected: Pass) -> Pass:
+        """Return the pass with its peaks corrected by BILBO."""
+        model = self.model
+        points, steps = bilbo.correct(
+            model.shape, uncorrected.peaks, uncorrected.box, model.settings
+        )
+        return replace(uncorrected, corrected=points, steps=steps)
+
+    def _score(self, scorer: Scorer, pose: Affine, points: Points) -> list[ScoreMap]:
+        key = id(scorer), pose.tobytes(), points.tobytes()
+        if key not in self._score_maps:
+            shape = self.model.shape
+            offsets = transform(invert(pose), points) - shape.mean
+            # A point far astray would ask for a huge crop.
+            centres = shape.mean + offsets.clip(-shape.extent, shape.extent)
+            self._score_maps[key] = scorer.score(self.picture, pose, centres)
+        return self._score_maps[key]

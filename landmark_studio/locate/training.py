@@ -1,23 +1,32 @@
-"""From labels to a model."""
+"""Training a model from labels."""
 
 from contextlib import AbstractContextManager
 from dataclasses import replace
 from itertools import chain
+from typing import NamedTuple
 
 import numpy as np
 
-from landmark_studio.labels import Dataset
-from landmark_studio.locate.basics.examples import Examples
+from landmark_studio.labels import Dataset, Points
+from landmark_studio.locate.basics.examples import TrainingExamples
 from landmark_studio.locate.basics.shape import fit_shape_model
-from landmark_studio.locate.finding.finder import FinderFit, train_finder
+from landmark_studio.locate.interfaces import TrainedFinder
 from landmark_studio.locate.joint.training import train_joint
 from landmark_studio.locate.model import Model
 from landmark_studio.locate.paper.haar import train_haar
-from landmark_studio.locate.paper.pixels import rebuild_subspaces, train_subspaces
 from landmark_studio.locate.paper.prior import fit_histograms
+from landmark_studio.locate.recipes import recipe_for
 from landmark_studio.locate.settings import PRESETS, Settings, Stage
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress, silent
+
+
+class _UsableLabels(NamedTuple):
+    """The confirmed instances that have two points apart, and so can be registered."""
+
+    dataset: Dataset
+    shapes: Points  # (count, n, 2)
+    origins: list[tuple[int, int]]  # each one's sample and instance number in the whole data set
 
 
 def train(
@@ -25,45 +34,55 @@ def train(
     settings: Settings = PRESETS["default"],
     progress: Progress = silent,
     *,
-    finder: FinderFit | None = None,
+    finder: TrainedFinder | None = None,
     reuse: Model | None = None,
 ) -> Model:
-    """Learn from the confirmed labels. Images that cannot be read are listed in `Model.skipped`.
+    """Learn a model from the confirmed labels of a data set.
 
-    `finder` is one already fitted to exactly these samples. `reuse` is a model of these same
-    labels under other settings: whatever the change leaves valid is taken from it.
+    Images that cannot be read are passed over, and listed in `Model.skipped`.
+
+    Two arguments save work. `finder` is one that was trained on exactly these samples. `reuse` is a
+    model of these same labels under other settings: all that the change leaves valid is kept.
     """
-    each_landmark = settings.for_landmarks(dataset.scheme)
-    if reuse and (stage := reuse.settings.stage_of_change(settings)) < Stage.TRAINING:
+    by_landmark = settings.for_landmarks(dataset.scheme)
+    if reuse:
+        stage = reuse.settings.stage_of_change(settings)
         if stage == Stage.RUN:
             return reuse.with_settings(settings)
-        if subspaces := rebuild_subspaces(reuse.subspaces, each_landmark, progress):
-            return replace(reuse, settings=settings, subspaces=subspaces)
+        if stage == Stage.SUBSPACE:
+            rebuilt = reuse.templates.rebuilt(by_landmark, progress)
+            if rebuilt:
+                return replace(reuse, settings=settings, templates=rebuilt)
 
-    usable, places = _usable(dataset)
-    shapes = np.array([each.points for sample in usable.samples for each in sample.instances])
+    recipe = recipe_for(settings)
+    usable = _usable_labels(dataset)
     with _one_blas_thread():
         if reuse:
-            found, shape = reuse.finder, reuse.shape
+            object_finder = reuse.finder
+            shape = reuse.shape
         else:
-            fit = finder or train_finder(usable, progress)
-            boxes = [fit.boxes[i][j] for i, j in places] if finder else list(chain(*fit.boxes))
-            found, shape = fit.finder, fit_shape_model(shapes, boxes)
-
-        examples = Examples(usable, shape, settings, progress)
-        joint = train_joint(examples, shapes)
+            if finder:
+                boxes = [finder.boxes[sample][number] for sample, number in usable.origins]
+            else:
+                finder = recipe.train_finder(usable.dataset, progress)
+                boxes = list(chain(*finder.boxes))
+            object_finder = finder.finder
+            shape = fit_shape_model(usable.shapes, boxes)
+        examples = TrainingExamples(usable.dataset, shape, settings, progress)
+        joint = train_joint(examples, usable.shapes, recipe.features)
+    checksums = np.array(sorted(examples.checksums), np.uint32)
     return Model(
-        dataset.scheme,
-        settings,
-        found,
-        shape,
-        fit_histograms(shape, shapes, dataset.scheme),
-        joint,
-        len(shapes),
-        np.array(sorted(examples.checksums), np.uint32),
-        train_subspaces(examples) if settings.templates == "pixels" else (),
-        train_haar(examples) if settings.viola_jones else None,
-        tuple(examples.skipped.values()),
+        scheme=dataset.scheme,
+        settings=settings,
+        finder=object_finder,
+        shape=shape,
+        templates=recipe.train_templates(examples),
+        histograms=fit_histograms(shape, usable.shapes, dataset.scheme),
+        joint=joint,
+        haar=train_haar(examples) if settings.viola_jones else None,
+        instances=len(usable.shapes),
+        checksums=checksums,
+        skipped=tuple(examples.skipped.values()),
     )
 
 
@@ -75,23 +94,26 @@ def _one_blas_thread() -> AbstractContextManager[object]:
     return threadpool_limits(1, "blas")
 
 
-def _usable(dataset: Dataset) -> tuple[Dataset, list[tuple[int, int]]]:
-    """The instances that can be registered, and where each was in `dataset`."""
-    samples, places = [], []
-    for i, sample in enumerate(dataset.samples):
+def _usable_labels(dataset: Dataset) -> _UsableLabels:
+    samples = []
+    shapes = []
+    origins = []
+    for sample_number, sample in enumerate(dataset.samples):
         kept = []
-        for j, instance in enumerate(each.confirmed() for each in sample.instances):
-            if len(instance) != len(dataset.scheme):
+        for number, instance in enumerate(sample.instances):
+            label = instance.confirmed()
+            if len(label) != len(dataset.scheme):
                 raise StudioError(
-                    f"{sample.image}: instance {j} has {len(instance)} points, "
+                    f"{sample.image}: instance {number} has {len(label)} points, "
                     f"but the scheme has {len(dataset.scheme)}"
                 )
-            points = instance.points[instance.present]
+            points = label.points[label.present]
             if (points != points[:1]).any():
-                kept.append(instance)
-                places.append((i, j))
+                kept.append(label)
+                shapes.append(label.points)
+                origins.append((sample_number, number))
         if kept:
             samples.append(replace(sample, instances=tuple(kept)))
     if not samples:
         raise StudioError("Nothing to train on: label at least two points of one object")
-    return Dataset(dataset.scheme, samples), places
+    return _UsableLabels(Dataset(dataset.scheme, samples), np.array(shapes), origins)

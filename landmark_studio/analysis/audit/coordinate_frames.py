@@ -17,7 +17,7 @@ from landmark_studio.locate.basics.geometry import (
     extent,
     fit_mirrored,
     fit_similarity,
-    grid,
+    grid_to_image,
     procrustes_mean,
 )
 from landmark_studio.locate.basics.picture import Picture
@@ -142,7 +142,9 @@ def _likeness(looks: Sequence[_Look], shapes: Sequence[Points]) -> Array:
         inside = ((shape >= 0) & (shape < look.picture.grey.shape[::-1])).all(axis=1)
         if _scale(pose) < SMALLEST or inside.sum() < INSIDE * np.isfinite(shape[:, 0]).sum():
             continue
-        features = gradient_features(look.picture.crop(grid(pose, CELLS, (-MARGIN,) * 2), size))
+        features = gradient_features(
+            look.picture.crop(grid_to_image(pose, CELLS, (-MARGIN,) * 2), size)
+        )
         # Opposite directions cancel, so that only structure that the images share is left.
         row[:] = (features[..., :4] - features[..., 4:8]).ravel()
         row /= np.linalg.norm(row) + 1e-6

@@ -8,8 +8,8 @@ from itertools import compress
 import numpy as np
 
 from landmark_studio.analysis.audit import checks
-from landmark_studio.analysis.audit.fitting import Inspector, Seen
 from landmark_studio.analysis.audit.coordinate_frames import frame_fault
+from landmark_studio.analysis.audit.fitting import Inspector, Seen
 from landmark_studio.analysis.audit.judge import REASONS, Judge, Verdicts
 from landmark_studio.analysis.audit.report import RAISED, Audit, Finding, Suspect
 from landmark_studio.analysis.audit.support import Evidence

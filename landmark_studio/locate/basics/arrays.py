@@ -1,13 +1,24 @@
-"""The kinds of arrays that the numerics pass round."""
+"""Type aliases for the kinds of array that the landmarker works with."""
 
 import numpy as np
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float32]
-Matrix = NDArray[np.float64]
+"""Single precision: pixels, features and scores."""
+
+Doubles = NDArray[np.float64]
+"""Double precision: statistics and linear algebra."""
+
+Indices = NDArray[np.intp]
+
+Mask = NDArray[np.bool_]
 
 Complex = NDArray[np.complex128]
-"""Positions as x + iy."""
+"""Positions written as x + iy, so that turning and scaling them is one multiplication."""
 
 Affine = NDArray[np.float64]
-"""(2, 3). That of an array takes (column, row, 1), with (0, 0) the centre of its first element."""
+"""A (2, 3) matrix that maps (x, y, 1) to a new (x, y).
+
+Where it places a 2-D array in an image, it takes (column, row, 1), and (0, 0) is the centre of the
+array's first element.
+"""

@@ -1,14 +1,13 @@
-"""The training set as a stream of registered instances, one image in memory at a time."""
+"""The training set as a stream of registered instances, with one image in memory at a time."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
-from itertools import accumulate
+from math import ceil
 
 import numpy as np
-from numpy.typing import NDArray
 
 from landmark_studio.labels import Dataset, Points
-from landmark_studio.locate.basics.arrays import Affine
+from landmark_studio.locate.basics.arrays import Affine, Indices, Mask
 from landmark_studio.locate.basics.geometry import (
     as_complex,
     compose,
@@ -24,85 +23,102 @@ from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress, tracked
 
 _ENOUGH_EXAMPLES = 160
-_JITTER = 0.04, np.radians(3)  # deviations of scale and angle
+_FEWEST_INSTANCES = 5  # a smaller set gets hardly more copies, since they would add nothing new
+_JITTER = 0.04, np.radians(3)  # standard deviations of a copy's log scale and angle
 
 
 @dataclass(frozen=True)
 class Example:
-    """`points` are in the unit frame, and a missing one lies at its mean."""
+    """One labelled instance, or a jittered or mirrored copy of it, ready to be learned from."""
 
     picture: Picture
-    pose: Affine
-    points: Points
-    present: NDArray[np.bool_]
+    pose: Affine  # from unit space to the image
+    points: Points  # (n, 2) in unit space; a point without a label lies at its mean position
+    present: Mask  # (n,): which points have a usable label
     number: int  # of its instance in the training set
 
 
 @dataclass
-class Examples:
-    """Every pass yields the same examples. `skipped` says which images could not be read."""
+class TrainingExamples:
+    """A training set that can be gone through several times, with the same examples each time.
+
+    Going through it fills in `skipped` and `checksums`.
+    """
 
     dataset: Dataset
     shape: ShapeModel
     settings: Settings
     progress: Progress
-    skipped: dict[str, str] = field(default_factory=dict)
-    checksums: set[int] = field(default_factory=set)
-    reported: tuple[str, int, int] = ("Learning shapes", 0, 1)
+    skipped: dict[str, str] = field(default_factory=dict)  # by image: why it could not be read
+    checksums: set[int] = field(default_factory=set)  # of the images that were read
+    last_report: tuple[str, int, int] = ("Learning shapes", 0, 1)  # the arguments of `progress`
 
     @property
-    def mirror_order(self) -> NDArray[np.intp] | None:
+    def mirror_order(self) -> Indices | None:
+        """Each landmark's mirror partner, or None if training does not use mirror images."""
         return self.shape.mirror_order(self.dataset.scheme) if self.settings.mirror else None
 
     def copies(self, enough: int) -> int:
-        count = sum(len(sample.instances) for sample in self.dataset.samples)
-        return self.settings.copies or min(-(-enough // count), enough // 5 + 1)
+        """Return how many examples to make of each instance, to have `enough` in all."""
+        if self.settings.copies:
+            return self.settings.copies
+        instances = sum(len(sample.instances) for sample in self.dataset.samples)
+        return min(ceil(enough / instances), enough // _FEWEST_INSTANCES + 1)
 
-    def pulse(self) -> None:
-        """Repeat the last report, so that slow work between examples can be cancelled."""
-        self.progress(*self.reported)
+    def check_cancelled(self) -> None:
+        """Repeat the last progress report, which raises `Cancelled` if the user has asked so."""
+        self.progress(*self.last_report)
 
     def stream(
         self, stage: str, enough: int = _ENOUGH_EXAMPLES, mirror: bool = True
     ) -> Iterator[Example]:
-        """A small set gets jittered copies, until there are `enough` examples."""
+        """Yield the examples in the order of their images, and report progress as `stage`.
+
+        A small set gets jittered copies until there are `enough` examples. With `mirror`, every
+        second example is a mirror image, if the scheme and the settings allow that.
+        """
         copies = self.copies(enough)
         random = np.random.default_rng(self.settings.seed)
-        order = self.mirror_order if mirror else None
-        numbers = accumulate((len(sample.instances) for sample in self.dataset.samples), initial=0)
-        turn, total = 0, len(self.dataset)
+        mirror_order = self.mirror_order if mirror else None
+        instances_so_far = 0
+        is_mirrored = False
         for done, sample in enumerate(tracked(self.dataset.samples, stage, self.progress)):
-            self.reported, first = (stage, done, total), next(numbers)
+            self.last_report = stage, done, len(self.dataset)
+            first_number = instances_so_far
+            instances_so_far += len(sample.instances)
             try:
                 picture = Picture(sample.load())
             except StudioError as error:
                 self.skipped[sample.image] = str(error)
                 continue
             self.checksums.add(picture.checksum)
-            for number, instance in enumerate(sample.instances, first):
+            for number, instance in enumerate(sample.instances, first_number):
                 for copy in range(copies):
-                    turn += 1
-                    flip = None if turn % 2 else order
-                    jitter = random if copy else None
-                    if example := self._example(picture, instance.points, number, flip, jitter):
+                    order = mirror_order if is_mirrored else None
+                    is_mirrored = not is_mirrored
+                    jitter = random if copy > 0 else None
+                    example = self._example(picture, instance.points, number, order, jitter)
+                    if example:
                         yield example
-                        self.pulse()
+                        self.check_cancelled()
         if not self.checksums:
-            raise StudioError(f"No labelled image can be read: {next(iter(self.skipped.values()))}")
+            first_error = next(iter(self.skipped.values()))
+            raise StudioError(f"No labelled image can be read: {first_error}")
 
     def _example(
         self,
         picture: Picture,
         points: Points,
         number: int,
-        flip: NDArray[np.intp] | None,
+        mirror_order: Indices | None,
         jitter: np.random.Generator | None,
     ) -> Example | None:
+        """Register one instance to the mean shape. Return None if it has too few points."""
         mean = self.shape.mean
-        if flip is None:
+        if mirror_order is None:
             pose = self.shape.pose_of(points)
         else:
-            points = points[flip]
+            points = points[mirror_order]
             pose = fit_mirrored(self.shape.masked(mean), points)
         if np.isnan(pose).any():
             return None
@@ -110,16 +126,15 @@ class Examples:
             factor = np.exp(as_complex(jitter.normal(0, _JITTER)))
             centre = as_complex(mean.mean(axis=0))
             pose = compose(pose, similarity(factor, centre * (1 - factor)))
-        unit = transform(invert(pose), points)
+        unit_points = transform(invert(pose), points)
         # A label this far off is a mistake, and would ask for a huge crop.
-        present = (np.abs(unit - mean) < self.shape.extent).all(axis=1) & self.shape.seen
-        return Example(picture, pose, np.where(present[:, None], unit, mean), present, number)
+        present = (np.abs(unit_points - mean) < self.shape.extent).all(axis=1) & self.shape.seen
+        unit_points = np.where(present[:, None], unit_points, mean)
+        return Example(picture, pose, unit_points, present, number)
 
 
-def doughnut(
-    random: np.random.Generator, size: tuple[int, ...], inner: float, outer: float
-) -> Points:
-    """(*size, 2) offsets at any angle, and at any distance between two radii."""
-    angles = random.uniform(0, 2 * np.pi, size)
-    radii = random.uniform(inner, outer, size)
+def ring_offsets(random: np.random.Generator, count: int, inner: float, outer: float) -> Points:
+    """Draw (count, 2) offsets at any angle, and at any distance between two radii."""
+    angles = random.uniform(0, 2 * np.pi, count)
+    radii = random.uniform(inner, outer, count)
     return np.stack([radii * np.cos(angles), radii * np.sin(angles)], axis=-1)

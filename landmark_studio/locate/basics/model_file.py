@@ -1,4 +1,8 @@
-"""A model on disk: a NumPy archive of plain numeric arrays and one JSON header."""
+"""A model on disk: a NumPy archive of plain numeric arrays and one JSON header.
+
+A model file may come from anyone, so reading it runs no code, and checks the shape and range of
+each array.
+"""
 
 from __future__ import annotations
 
@@ -20,58 +24,83 @@ from landmark_studio.support.errors import StudioError
 
 FORMAT = "landmark-studio model"
 VERSION = 2
-MOST_BYTES = 2 << 30
+MOST_BYTES = 2 << 30  # that a file may unpack to
 
 Arrays = Mapping[str, NDArray]
+"""The arrays of a model file by name, such as "shape/mean"."""
+
+_DEFAULT_LIMITS = -1e12, 1e12
+_ZIP_MAGIC = b"PK"
+
+# What a damaged archive raises, and what arrays with senseless values do.
+_UNPACKING_ERRORS = zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, MemoryError
+_VALUE_ERRORS = ValueError, TypeError, IndexError, AttributeError, ArithmeticError
+_DAMAGE = _UNPACKING_ERRORS + _VALUE_ERRORS
 
 
-class Stored:
-    """A dataclass of arrays and numbers that goes into a model file.
+class StoredFields:
+    """A base for dataclasses whose arrays and numbers go into a model file.
 
-    `SHAPES` gives the axes of each stored field: a number, or a letter that stands for one
-    length throughout. `n` is the number of landmarks. `LIMITS` bounds what sizes the work.
+    The fields' names are the names in the file, so renaming one changes the file format.
+
+    `SHAPES` lists the stored fields with their axes, such as "n 2", or "" for a single number. A
+    letter stands for the same length wherever it occurs, and `n` is the number of landmarks.
+    `LIMITS` has the least and greatest value of the fields that could make a run huge or senseless.
     """
 
     SHAPES: ClassVar[dict[str, str]]
     LIMITS: ClassVar[dict[str, tuple[float, float]]] = {}
 
     def arrays(self, prefix: str) -> dict[str, NDArray]:
+        """Return the stored fields, each named "prefix/field"."""
         return {f"{prefix}/{name}": np.asarray(getattr(self, name)) for name in self.SHAPES}
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays, prefix: str, landmarks: int) -> Self:
-        lengths, values = {"n": landmarks}, {}
+    def from_arrays(cls, arrays: Arrays, prefix: str, landmarks: int = 0, **unstored: Any) -> Self:
+        """Check the stored fields and build the object. `unstored` gives any other fields."""
+        lengths = {"n": landmarks}
+        values = {}
         for name, axes in cls.SHAPES.items():
-            array = arrays[f"{prefix}/{name}"]
-            wanted = [
-                int(axis) if axis.isdigit() else lengths.setdefault(axis, length)
-                for axis, length in zip(axes.split(), array.shape, strict=False)
-            ]
-            if array.ndim != len(axes.split()) or list(array.shape) != wanted or not array.size:
-                raise ValueError(f"{prefix}/{name} has the wrong shape")
+            key = f"{prefix}/{name}"
+            array = arrays[key]
+            if not _has_axes(array, axes.split(), lengths):
+                raise ValueError(f"{key} has the wrong shape")
             if cls.__annotations__.get(name) in ("int", int) and array.dtype.kind != "i":
-                raise ValueError(f"{prefix}/{name} is not a whole number")
-            low, high = cls.LIMITS.get(name, (-1e12, 1e12))
+                raise ValueError(f"{key} is not a whole number")
+            low, high = cls.LIMITS.get(name, _DEFAULT_LIMITS)
             if not ((array >= low) & (array <= high)).all():
-                raise ValueError(f"{prefix}/{name} is out of range")
+                raise ValueError(f"{key} is out of range")
             values[name] = array if array.ndim else array.item()
-        return cls(**values)
+        return cls(**values, **unstored)
 
     def __getstate__(self) -> dict[str, Any]:
-        return own_fields(self)
+        return field_values(self)
 
 
-def own_fields(data: Any) -> dict[str, Any]:
-    """A dataclass's state without its cached properties, which are large and quickly made again."""
+def _has_axes(array: NDArray, axes: list[str], lengths: dict[str, int]) -> bool:
+    """Check an array's shape. The length of a letter that is new is added to `lengths`."""
+    if array.ndim != len(axes) or not array.size:
+        return False
+    for axis, length in zip(axes, array.shape, strict=True):
+        wanted = int(axis) if axis.isdigit() else lengths.setdefault(axis, length)
+        if length != wanted:
+            return False
+    return True
+
+
+def field_values(data: Any) -> dict[str, Any]:
+    """Return what to pickle of a dataclass: its fields, but not its large cached properties."""
     return {each.name: getattr(data, each.name) for each in fields(data)}
 
 
-def under(arrays: Arrays, prefix: str) -> dict[str, NDArray]:
+def arrays_under(arrays: Arrays, prefix: str) -> dict[str, NDArray]:
+    """Return the arrays that are named "prefix/...", without that part of their names."""
     start = f"{prefix}/"
     return {name.removeprefix(start): arrays[name] for name in arrays if name.startswith(start)}
 
 
 def write(path: Path, header: Mapping[str, Any], arrays: Arrays) -> None:
+    """Write a model file. An earlier file is replaced only once the new one is complete."""
     text = json.dumps({"format": FORMAT, "version": VERSION, **header})
     contents: dict[str, Any] = {"header": np.frombuffer(text.encode(), np.uint8), **arrays}
     temporary = path.parent / f".{path.name}.{secrets.token_hex(4)}.tmp"
@@ -90,10 +119,13 @@ def write(path: Path, header: Mapping[str, Any], arrays: Arrays) -> None:
 
 @contextmanager
 def reading(path: Path) -> Iterator[tuple[dict[str, Any], Arrays]]:
-    """The header and arrays. What goes wrong while they are taken apart is blamed on the file."""
+    """Give the header and the arrays of a model file to a `with` block.
+
+    An error inside the block is taken for damage, and becomes a `StudioError` that names the file.
+    """
     try:
         with path.open("rb") as file:
-            if file.read(2) != b"PK":
+            if file.read(len(_ZIP_MAGIC)) != _ZIP_MAGIC:
                 raise StudioError("not a Landmark Studio model")
             with zipfile.ZipFile(file) as archive:
                 header, arrays = _read(archive)
@@ -105,23 +137,19 @@ def reading(path: Path) -> Iterator[tuple[dict[str, Any], Arrays]]:
     except KeyError as error:
         raise StudioError(f"{path}: damaged model: it lacks {error}") from error
     except _DAMAGE as error:
-        raise StudioError(f"{path}: damaged model: {' '.join(str(error).split())}") from error
-
-
-_DAMAGE = (
-    *(zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, MemoryError),
-    *(ValueError, TypeError, IndexError, AttributeError, ArithmeticError),
-)
+        one_line = " ".join(str(error).split())
+        raise StudioError(f"{path}: damaged model: {one_line}") from error
 
 
 def _read(archive: zipfile.ZipFile) -> tuple[dict[str, Any], Arrays]:
-    def array(name: str) -> NDArray:
+    def read_array(name: str) -> NDArray:
         with archive.open(name) as member:
             return np.lib.format.read_array(member, allow_pickle=False)
 
     if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
         raise StudioError(f"a model may unpack to at most {MOST_BYTES >> 30} GiB")
-    header = json.loads(array("header.npy").tobytes()) if "header.npy" in archive.namelist() else {}
+    names = archive.namelist()
+    header = json.loads(read_array("header.npy").tobytes()) if "header.npy" in names else {}
     if header.get("format") != FORMAT:
         raise StudioError("not a Landmark Studio model")
     if header["version"] != VERSION:
@@ -129,4 +157,4 @@ def _read(archive: zipfile.ZipFile) -> tuple[dict[str, Any], Arrays]:
             f"the model has version {header['version']!r}, and this program reads {VERSION}: "
             "train it again, or update Landmark Studio"
         )
-    return header, {name.removesuffix(".npy"): array(name) for name in archive.namelist()}
+    return header, {name.removesuffix(".npy"): read_array(name) for name in names}

@@ -1,4 +1,6 @@
-"""An image made ready for cutting registered crops."""
+"""An image that is made ready for cutting out crops at any position, angle and scale."""
+
+from __future__ import annotations
 
 import zlib
 
@@ -6,53 +8,68 @@ import cv2
 import numpy as np
 from numpy.typing import NDArray
 
-from landmark_studio.locate.basics.arrays import Affine
+from landmark_studio.locate.basics.arrays import Affine, Floats
 from landmark_studio.media.reference import Pixels
 
-_LONGEST_STEP = 1.25  # in source pixels, that bilinear sampling takes without visible aliasing
+_LONGEST_STEP = 1.25  # in source pixels; bilinear sampling with longer steps aliases visibly
+_RANGE_PERCENTILES = [0.05, 99.95]  # of a deep image, which become black and white
+_RANGE_SAMPLES = 256  # pixels along the longer side that these are measured on
+_GAIN_16_TO_8_BITS = 1 / 257
 
 
 def to_grey(pixels: Pixels) -> NDArray[np.uint8]:
-    """Deep images are stretched to the range that they use, which is often 10 or 12 bits."""
+    """Convert an image to 8-bit grey.
+
+    A deeper image is stretched to the range that it uses, which is often only 10 or 12 bits.
+    """
     grey: NDArray = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) if pixels.ndim == 3 else pixels
     if grey.dtype == np.uint8:
         return np.ascontiguousarray(grey)
-    step = max(1, max(grey.shape) // 256)
-    low, high = np.percentile(grey[::step, ::step], [0.05, 99.95])
-    gain = 255 / (high - low) if high > low else 1 / 257
+    step = max(1, max(grey.shape) // _RANGE_SAMPLES)
+    low, high = np.percentile(grey[::step, ::step], _RANGE_PERCENTILES)
+    gain = 255 / (high - low) if high > low else _GAIN_16_TO_8_BITS
     return cv2.addWeighted(grey, gain, grey, 0, -low * gain, dtype=cv2.CV_8U).astype(np.uint8)
 
 
 class Picture:
-    """A grey image with halved copies, made when they are first needed. For one thread."""
+    """An image as the landmarker reads it: `grey` is a (height, width) array of 8-bit values.
+
+    Reduced copies are made when a crop first needs them, so use a picture in one thread only.
+    """
 
     def __init__(self, pixels: Pixels) -> None:
         self.grey = to_grey(pixels)
-        self._halved: list[NDArray] = [self.grey]
+        self._pyramid: list[NDArray] = [self.grey]  # each is half the size of the one before
 
     @classmethod
-    def of(cls, pixels: "Pixels | Picture") -> "Picture":
+    def of(cls, pixels: Pixels | Picture) -> Picture:
+        """Make a picture of `pixels`, unless it is one already."""
         return pixels if isinstance(pixels, Picture) else cls(pixels)
 
     @property
     def checksum(self) -> int:
+        """A number by which a model recognises the images that it was trained on."""
         return zlib.crc32(self.grey.data)
 
-    def crop(self, to_image: Affine, size: tuple[int, int]) -> NDArray[np.float32]:
-        """Sample a grid of (width, height). Beyond the image, its edge continues."""
+    def crop(self, to_image: Affine, size: tuple[int, int]) -> Floats:
+        """Sample the image, without aliasing, on a grid that `to_image` places in it.
+
+        `size` is the grid's (width, height). Beyond the image, the pixels of its edge are repeated.
+        """
         step = np.hypot(*to_image[:, 0])
         if step <= _LONGEST_STEP:
             return _warp(self.grey, to_image, size)
-        level = int(np.log2(step / _LONGEST_STEP))
-        while len(self._halved) <= level:
-            self._halved.append(cv2.pyrDown(self._halved[-1]))
-        # pyrDown centres pixel i on pixel 2i, so halving only scales coordinates.
-        doubled = to_image * [0.5, 0.5, 1] / 2**level
-        fine = _warp(self._halved[level], doubled, (2 * size[0], 2 * size[1]))
-        return np.asarray(cv2.pyrDown(fine), np.float32)
+        halvings = int(np.log2(step / _LONGEST_STEP))
+        while len(self._pyramid) <= halvings:
+            self._pyramid.append(cv2.pyrDown(self._pyramid[-1]))
+        # Sample at twice the size, and halve that. pyrDown centres pixel i on pixel 2i, so halving
+        # only scales the coordinates.
+        to_reduced = to_image * [0.5, 0.5, 1] / 2**halvings
+        doubled = _warp(self._pyramid[halvings], to_reduced, (2 * size[0], 2 * size[1]))
+        return np.asarray(cv2.pyrDown(doubled), np.float32)
 
 
-def _warp(image: NDArray, to_image: Affine, size: tuple[int, int]) -> NDArray[np.float32]:
+def _warp(image: NDArray, to_image: Affine, size: tuple[int, int]) -> Floats:
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
     warped = cv2.warpAffine(image, to_image, size, flags=flags, borderMode=cv2.BORDER_REPLICATE)
     return warped.astype(np.float32)

@@ -1,1 +1,1 @@
-"""What templates see of an image."""
+"""The features that templates see of an image. Each kind implements `interfaces.Features`."""

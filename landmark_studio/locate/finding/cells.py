@@ -1,7 +1,7 @@
-"""What the learned finder sees: edge directions, pooled over a coarse grid of cells.
+"""The features of the template finder: edge directions, pooled over a coarse grid of cells.
 
-A window is a square of cells. Its place in an image is two complex numbers: the centre, and the
-axis, which is the step from one cell to the next along a row.
+A *window* is a square of cells. Its place in an image is two complex numbers, in pixels: its
+*centre*, and its *axis*, which is the step from one cell to the next along a row.
 """
 
 import cv2
@@ -14,68 +14,86 @@ from landmark_studio.locate.basics.picture import Picture
 
 WINDOW = 13  # cells along a side
 DIRECTIONS = 8
-_CELL = 4  # samples along a cell's side
-_FAINT = 0.9  # edges much weaker than this, in grey levels per sample, count as none
+THUMBNAIL_SIDE = 12
 
-# From (dx, dy, magnitude): positive only for edges within one step of the direction.
+_CELL_SAMPLES = 4  # along a cell's side
+_FAINT_EDGE = 0.9  # edges much weaker than this, in grey levels per sample, count as none
+_THUMBNAIL_SAMPLES = 100  # along the shorter side of an image, that are enough for its thumbnail
+_SOBEL_SCALE = 1 / 8  # makes the Sobel filter's response a slope
+
 _ANGLES = np.arange(DIRECTIONS) * 2 * np.pi / DIRECTIONS
-_TUNING = np.array([(np.cos(a), np.sin(a), -np.cos(_ANGLES[1])) for a in _ANGLES], np.float32).T
-_MEAN = np.full(_CELL, 1 / _CELL, np.float32)
-_MEAN_ACROSS = np.kron(_MEAN[:, None], np.eye(DIRECTIONS, dtype=np.float32))
+_ANGLE_STEP = _ANGLES[1]
+# (3, DIRECTIONS) weights of dx, dy and their magnitude. The sum is positive only for an edge that
+# is within one step of the direction.
+_DIRECTION_WEIGHTS = np.array(
+    [(np.cos(angle), np.sin(angle), -np.cos(_ANGLE_STEP)) for angle in _ANGLES], np.float32
+).T
+# Averaging over a cell is done by two matrix products, which is the fastest way.
+_MEAN_DOWN = np.full(_CELL_SAMPLES, 1 / _CELL_SAMPLES, np.float32)
+_MEAN_ACROSS = np.kron(_MEAN_DOWN[:, None], np.eye(DIRECTIONS, dtype=np.float32))
 
 
 def cell_grid(picture: Picture, centre: complex, axis: complex, size: tuple[int, int]) -> Floats:
-    """(height, width, 8) for a grid of (width, height) cells."""
-    return _pooled(_crop(picture, centre, axis, size))[1:-1, 1:-1]
+    """Return the (height, width, DIRECTIONS) features of a grid of `size` (width, height) cells."""
+    return _pool_edges(_crop_with_rim(picture, centre, axis, size))[1:-1, 1:-1]
 
 
 def windows_at(picture: Picture, centres: Complex, axes: Complex) -> Floats:
-    """(count, WINDOW, WINDOW, 8)"""
-    crops = [_crop(picture, *place, (WINDOW, WINDOW)) for place in zip(centres, axes, strict=True)]
-    return _pooled(np.vstack(crops)).reshape(-1, WINDOW + 2, WINDOW + 2, DIRECTIONS)[:, 1:-1, 1:-1]
+    """Return the (count, WINDOW, WINDOW, DIRECTIONS) features of windows at (count,) places."""
+    crops = [
+        _crop_with_rim(picture, centre, axis, (WINDOW, WINDOW))
+        for centre, axis in zip(centres, axes, strict=True)
+    ]
+    with_rims = _pool_edges(np.vstack(crops)).reshape(-1, WINDOW + 2, WINDOW + 2, DIRECTIONS)
+    return with_rims[:, 1:-1, 1:-1]
 
 
 def windows_in(grid: Floats) -> Floats:
-    """(rows, columns, WINDOW, WINDOW, 8): a view of every window that fits in a grid."""
+    """Return a (rows, columns, WINDOW, WINDOW, DIRECTIONS) view of every window in a grid."""
     return np.lib.stride_tricks.sliding_window_view(grid, (WINDOW, WINDOW, DIRECTIONS))[:, :, 0]
 
 
 def turned(window: Floats, angle: float) -> Floats:
-    """The window as it would look with its contents turned clockwise."""
+    """Return a window as it would look with its contents turned clockwise, in radians."""
     turn = cv2.getRotationMatrix2D((WINDOW // 2, WINDOW // 2), -np.degrees(angle), 1)
+    halves = np.dsplit(window, 2)  # OpenCV warps at most four channels
     moved = np.dstack(
-        [
-            cv2.warpAffine(half, turn, (WINDOW, WINDOW), flags=cv2.INTER_CUBIC)
-            for half in np.dsplit(window, 2)  # OpenCV warps at most four channels
-        ]
+        [cv2.warpAffine(half, turn, (WINDOW, WINDOW), flags=cv2.INTER_CUBIC) for half in halves]
     )
-    steps, share = divmod(float(angle / _ANGLES[1]), 1)
+    # The edges turn too, so each direction's values pass to the channels that far on.
+    steps, share = divmod(float(angle / _ANGLE_STEP), 1)
     return (1 - share) * np.roll(moved, int(steps), 2) + share * np.roll(moved, int(steps) + 1, 2)
 
 
-def scenery(grey: NDArray[np.uint8]) -> Floats:
-    """A thumbnail, scaled so that the dot product of two is their correlation."""
-    skip = max(1, min(grey.shape) // 100)
-    small = cv2.resize(grey[::skip, ::skip], (12, 12), interpolation=cv2.INTER_AREA).ravel()
+def scene_thumbnail(grey: NDArray[np.uint8]) -> Floats:
+    """Return a tiny copy of an image as a vector. The dot product of two is their correlation."""
+    stride = max(1, min(grey.shape) // _THUMBNAIL_SAMPLES)
+    size = THUMBNAIL_SIDE, THUMBNAIL_SIDE
+    small = cv2.resize(grey[::stride, ::stride], size, interpolation=cv2.INTER_AREA).ravel()
     centred = small - small.mean()
     return (centred / (np.linalg.norm(centred) + 1e-9)).astype(np.float32)
 
 
-def _crop(picture: Picture, centre: complex, axis: complex, size: tuple[int, int]) -> Floats:
-    """With a rim of one cell, whose own features are spoiled by the edge."""
-    width, height = (size[0] + 2) * _CELL, (size[1] + 2) * _CELL
-    step = axis / _CELL
+def _crop_with_rim(
+    picture: Picture, centre: complex, axis: complex, size: tuple[int, int]
+) -> Floats:
+    """Cut out a grid with one more cell on each side, since the edge spoils the outer cells."""
+    width = (size[0] + 2) * _CELL_SAMPLES
+    height = (size[1] + 2) * _CELL_SAMPLES
+    step = axis / _CELL_SAMPLES
     corner = centre - step * complex(width - 1, height - 1) / 2
     return picture.crop(similarity(step, corner), (width, height))
 
 
-def _pooled(crop: Floats) -> Floats:
-    dx = cv2.Sobel(crop, cv2.CV_32F, 1, 0, scale=1 / 8)
-    dy = cv2.Sobel(crop, cv2.CV_32F, 0, 1, scale=1 / 8)
-    edges = cv2.merge([dx, dy, np.sqrt(dx * dx + dy * dy)]).reshape(-1, 3) @ _TUNING
+def _pool_edges(crop: Floats) -> Floats:
+    """Average each direction's edges over each cell, relative to the cells round it."""
+    dx = cv2.Sobel(crop, cv2.CV_32F, 1, 0, scale=_SOBEL_SCALE)
+    dy = cv2.Sobel(crop, cv2.CV_32F, 0, 1, scale=_SOBEL_SCALE)
+    edges = cv2.merge([dx, dy, np.sqrt(dx * dx + dy * dy)]).reshape(-1, 3) @ _DIRECTION_WEIGHTS
     np.maximum(edges, 0, out=edges)
-    height, width = crop.shape[0] // _CELL, crop.shape[1] // _CELL
-    rows = _MEAN @ edges.reshape(height, _CELL, -1)
+    height = crop.shape[0] // _CELL_SAMPLES
+    width = crop.shape[1] // _CELL_SAMPLES
+    rows = _MEAN_DOWN @ edges.reshape(height, _CELL_SAMPLES, -1)
     cells = (rows.reshape(height * width, -1) @ _MEAN_ACROSS).reshape(height, width, DIRECTIONS)
     energy = cv2.blur(cells @ np.ones(DIRECTIONS, np.float32), (3, 3))
-    return np.sqrt(cells / (energy[..., None] + _FAINT), dtype=np.float32)
+    return np.sqrt(cells / (energy[..., None] + _FAINT_EDGE), dtype=np.float32)

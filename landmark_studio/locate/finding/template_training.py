@@ -1,161 +1,204 @@
-"""Learning the template of an object from its labels."""
+"""Learning the template of an object from its labels. `cells` and `template` explain the terms."""
 
 from dataclasses import replace
+from math import ceil
 
 import cv2
 import numpy as np
-from numpy.typing import NDArray
 
 from landmark_studio.labels import Points
-from landmark_studio.locate.basics.arrays import Affine, Complex, Floats
-from landmark_studio.locate.basics.geometry import as_complex, fit_similarity
+from landmark_studio.locate.basics.arrays import Affine, Doubles, Floats, Mask
+from landmark_studio.locate.basics.geometry import factor_of, fit_similarity, shift_of
 from landmark_studio.locate.basics.picture import Picture
 from landmark_studio.locate.finding import cells
-from landmark_studio.locate.finding.cells import WINDOW
+from landmark_studio.locate.finding.cells import DIRECTIONS, WINDOW
 from landmark_studio.locate.finding.template import ANGLES, TemplateFinder
 
-_ACROSS = 10  # cells that the shape spans
-_LEAST_CELL = 4  # in pixels: a tiny object is found by its surroundings
+_CELLS_ACROSS = 10  # that the shape spans
+_LEAST_CELL_SIDE = 4  # in pixels: a tiny object is found by its surroundings
 _MARGIN = 1.6  # cells round the shape that belong to the template
-_OBJECTS, _BACKGROUNDS = 240, 1500  # windows to learn from
-_JITTER = 0.22, 0.22, 0.05, 0.09  # deviations of x and y in cells, of log size, and of angle
-_PATCHES, _PATCH = 12, 36  # backgrounds come from at least so many grids of so many cells
-_RANK = 96
-_SHRINKAGE = 0.3
-_RIDGE = 0.5
-_UNSEEN = 0.85  # the preference for an angle that no label has
+_FEWEST_CELLS = 50  # of the template; a thin or small shape takes in more of its surroundings
+
+_OBJECT_WINDOWS = 240  # to learn from, in all
+_BACKGROUND_WINDOWS = 1500
+_JITTER = 0.22, 0.22, 0.05, 0.09  # standard deviations of x and y in cells, log size, and angle
+_FEWEST_PATCHES = 12  # grids that the background windows come from
+_PATCH_SIDE = 36  # in cells
+
+_WHITENED_DIRECTIONS = 96
+_SHRINKAGE = 0.3  # of the mean variance, that whitening adds to each direction's
+_RIDGE = 0.5  # the same for the regression
+
+# Clutter reaches a likeness of about the first, plus the second over the template's cells.
+_CLUTTER_LIKENESS = 0.25
+_CLUTTER_CELLS = 10.5
+
+_NEAR_ANGLE = np.radians(25)  # a label speaks for the angles within this of its own
+_UNSEEN_PREFERENCE = 0.85  # for the other angles
+
+# A size is absurd if its log is this far from the median's, and this many times as far as most.
+_LEAST_ABSURD_LOG = 0.7
+_ABSURD_FACTOR = 6
+_SIZE_QUANTILES = [0.02, 0.98]
+_LASTING_SLACK = 1.12  # the factor by which the range of sizes is widened
+_FADING_SLACK = 0.2  # added to that, over the root of the number of sizes
 
 
 class TemplateLearner:
-    """Gathers windows from images that are shown to it one at a time."""
+    """Gathers windows from images that are shown to it one at a time, then makes the template.
+
+    `shape` is the mean shape in the window, in cells from its centre.
+    """
 
     def __init__(self, mean: Points, shapes: Points, shown: int) -> None:
-        """`shapes` are all the labels, and `shown` of them will come with their image."""
+        """`shapes` are all (count, n, 2) labels, and `shown` of them will come with their image."""
         known = np.isfinite(mean[:, 0])
         centre, radius = cv2.minEnclosingCircle(mean[known].astype(np.float32))
-        self.shape = (mean - centre) * _ACROSS / 2 / radius
-        self.shape *= np.minimum(1, np.median(abs(self._places(shapes)[1])) / _LEAST_CELL)
-        self._axes = self._places(shapes)[1]
+        self.shape = (mean - centre) * _CELLS_ACROSS / 2 / radius
+        cell_side = np.median(abs(factor_of(self.poses(shapes))))
+        self.shape *= np.minimum(1, cell_side / _LEAST_CELL_SIDE)
+        self._axes = factor_of(self.poses(shapes))
         self._mask = _mask_round(self.shape[known])
         self._shown = shown
         self._random = np.random.default_rng(0)
-        self._objects: list[Floats] = []
-        self._errors: list[NDArray] = []
+        self._objects: list[Floats] = []  # for each instance, the vectors of its jittered windows
+        self._errors: list[Doubles] = []  # and how each of those was jittered
         self._backgrounds: list[Floats] = []
         self._diagonals: list[float] = []
-        self._sceneries: list[Floats] = []
+        self._thumbnails: list[Floats] = []
 
     def poses(self, shapes: Points) -> Affine:
-        """From the cells of the window round each shape, to its image."""
+        """Return the transforms from the cells of the window round each shape to its image."""
         return fit_similarity(self.shape, shapes)
 
-    def _places(self, shapes: Points) -> tuple[Complex, Complex]:
-        poses = self.poses(shapes)
-        return as_complex(poses[..., 2]), as_complex(poses[..., 0])
-
     def add(self, picture: Picture, shapes: Points) -> None:
+        """Learn from one image and the (count, n, 2) labels of its instances."""
         self._diagonals.append(float(np.hypot(*picture.grey.shape)))
-        self._sceneries.append(cells.scenery(picture.grey))
-        for centre, axis in zip(*self._places(shapes), strict=True):
+        self._thumbnails.append(cells.scene_thumbnail(picture.grey))
+        poses = self.poses(shapes)
+        for centre, axis in zip(shift_of(poses), factor_of(poses), strict=True):
             self._add_object(picture, centre, axis)
             self._add_background(picture, centre, axis)
 
     def _add_object(self, picture: Picture, centre: complex, axis: complex) -> None:
-        errors = self._random.normal(0, _JITTER, (-(-_OBJECTS // self._shown), 4))
-        shift, change = errors.view(complex).T
-        axes = axis / np.exp(change)
-        windows = cells.windows_at(picture, centre - axes * shift, axes)
+        count = ceil(_OBJECT_WINDOWS / self._shown)
+        errors = self._random.normal(0, _JITTER, (count, 4))
+        shifts, log_factors = errors.view(complex).T
+        axes = axis / np.exp(log_factors)
+        windows = cells.windows_at(picture, centre - axes * shifts, axes)
         self._objects.append(self._vectors(windows))
         self._errors.append(errors)
         # The object at a wrong angle is the background most like it.
-        for quarters in (1, 2, 3):
-            wrong = np.rot90(windows[quarters - 1 :: 3], -quarters, axes=(1, 2))
-            self._backgrounds.append(self._vectors(np.roll(wrong, 2 * quarters, axis=3)))
+        for quarter_turns in (1, 2, 3):
+            every_third = windows[quarter_turns - 1 :: 3]
+            turned = np.rot90(every_third, -quarter_turns, axes=(1, 2))
+            turned = np.roll(turned, quarter_turns * DIRECTIONS // 4, axis=3)
+            self._backgrounds.append(self._vectors(turned))
 
     def _add_background(self, picture: Picture, centre: complex, axis: complex) -> None:
-        patches = -(-_PATCHES // self._shown)
+        """Take windows from patches at any angle, half way from the object to anywhere."""
+        patches = ceil(_FEWEST_PATCHES / self._shown)
+        windows_per_patch = ceil(_BACKGROUND_WINDOWS / (self._shown * patches))
+        size = _PATCH_SIDE, _PATCH_SIDE
         for _ in range(patches):
             anywhere = complex(*self._random.uniform(0, picture.grey.shape[::-1]))
             turn = np.exp(2j * np.pi * self._random.random())
-            grid = cells.cell_grid(picture, (centre + anywhere) / 2, axis * turn, (_PATCH, _PATCH))
-            count = -(-_BACKGROUNDS // (self._shown * patches))
-            rows, columns = self._random.integers(_PATCH - WINDOW + 1, size=(2, count))
-            self._backgrounds.append(self._vectors(cells.windows_in(grid)[rows, columns]))
+            windows = cells.windows_in(
+                cells.cell_grid(picture, (centre + anywhere) / 2, axis * turn, size)
+            )
+            rows, columns = self._random.integers(len(windows), size=(2, windows_per_patch))
+            self._backgrounds.append(self._vectors(windows[rows, columns]))
 
     def _vectors(self, windows: Floats) -> Floats:
-        return windows[:, self._mask].reshape(len(windows), self._mask.sum() * cells.DIRECTIONS)
+        return windows[:, self._mask].reshape(len(windows), self._mask.sum() * DIRECTIONS)
 
     def finish(self, box: Points) -> TemplateFinder:
-        """`box` is the one to report round `shape`."""
-        backgrounds, instances = np.concatenate(self._backgrounds), np.array(self._objects)
-        background = backgrounds.mean(axis=0)
-        sound = _like_the_rest(instances.mean(axis=1) - background)
-        objects = np.concatenate(instances[sound])
-        mean = objects.mean(axis=0)
-        scatter = [(objects - mean), (backgrounds - background)]
+        """Make the template. `box` is the one that it will report round `shape`, in cells."""
+        backgrounds = np.concatenate(self._backgrounds)
+        mean_background = backgrounds.mean(axis=0)
+        by_instance = np.array(self._objects)
+        is_sound = _resembles_the_rest(by_instance.mean(axis=1) - mean_background)
+        objects = np.concatenate(by_instance[is_sound])
+        errors = np.concatenate(np.array(self._errors)[is_sound])
+        mean_object = objects.mean(axis=0)
+        object_offsets = objects - mean_object
+        background_offsets = backgrounds - mean_background
+        # Scaled so that both classes weigh alike, however many windows each has.
+        scatter = np.concatenate(
+            [offsets / len(offsets) ** 0.5 for offsets in (object_offsets, background_offsets)]
+        )
         finder = TemplateFinder(
-            self._mask,
-            box,
-            background,
-            contrast=mean - background,
-            common=_whitening(np.concatenate([x / len(x) ** 0.5 for x in scatter]), self._random),
-            correction=_ridge(scatter[0], np.concatenate(np.array(self._errors)[sound])),
+            mask=self._mask,
+            box=box,
+            background=mean_background,
+            contrast=mean_object - mean_background,
+            common=_whitening(scatter, self._random),
+            correction=_ridge_regression(object_offsets, errors),
             threshold=0.0,
-            scenery=np.mean(self._sceneries, axis=0),
-            preference=_preference(np.angle(self._axes)),
+            scenery=np.mean(self._thumbnails, axis=0),
+            preference=_angle_preference(np.angle(self._axes)),
             cell_sides=np.maximum(plausible_range(np.abs(self._axes)), 1),
             diagonals=np.array([min(self._diagonals), max(self._diagonals)]),
         )
         # Clutter matches a template of few cells, or of very uniform objects, more easily.
-        by_chance = 0.25 + 10.5 / self._mask.sum()
-        typical = np.median(finder.likeness(objects - background))
-        return replace(finder, threshold=float(max(by_chance, typical / 2)))
+        of_clutter = _CLUTTER_LIKENESS + _CLUTTER_CELLS / self._mask.sum()
+        of_objects = np.median(finder.likeness(objects - mean_background))
+        return replace(finder, threshold=float(max(of_clutter, of_objects / 2)))
 
 
-def plausible_range(sizes: NDArray[np.float64]) -> NDArray[np.float64]:
-    """The least and greatest size to expect: wider from few labels, and blind to absurd ones."""
-    oddness = np.abs(np.log(sizes / np.median(sizes)))
-    sane = sizes[oddness <= max(0.7, 6 * np.median(oddness))]
-    slack = 1.12 + 0.2 / np.sqrt(len(sane))
-    return np.quantile(sane, [0.02, 0.98]) * [1 / slack, slack]
+def plausible_range(sizes: Doubles) -> Doubles:
+    """Return the least and greatest size to expect, from the sizes of the labels.
+
+    The range is wider where the labels are few, and ignores absurd ones.
+    """
+    log_distances = np.abs(np.log(sizes / np.median(sizes)))
+    limit = max(_LEAST_ABSURD_LOG, _ABSURD_FACTOR * np.median(log_distances))
+    sane = sizes[log_distances <= limit]
+    slack = _LASTING_SLACK + _FADING_SLACK / np.sqrt(len(sane))
+    return np.quantile(sane, _SIZE_QUANTILES) * [1 / slack, slack]
 
 
-def _like_the_rest(vectors: Floats) -> NDArray[np.bool_]:
-    """False for an instance whose labels evidently miss the object."""
-    units = vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9)
-    agreement = np.vecdot(units, units.sum(axis=0) - units)
+def _resembles_the_rest(vectors: Floats) -> Mask:
+    """Return False for each instance that is so unlike the others that its labels must be off."""
+    directions = vectors / (np.linalg.norm(vectors, axis=1, keepdims=True) + 1e-9)
+    agreement = np.vecdot(directions, directions.sum(axis=0) - directions)
     typical = np.median(agreement)
     return agreement >= typical - abs(typical) / 2
 
 
-def _mask_round(shape: Points) -> NDArray[np.bool_]:
+def _mask_round(shape: Points) -> Mask:
+    """Return which cells of the window lie in or near the shape's convex hull."""
     hull = cv2.convexHull(shape.astype(np.float32) + WINDOW // 2)
-    depth = [
-        [cv2.pointPolygonTest(hull, (x, y), True) for x in range(WINDOW)] for y in range(WINDOW)
-    ]
-    # A thin or small shape takes in more of its surroundings.
-    return np.array(depth) >= min(-_MARGIN, np.sort(depth, axis=None)[-50])
+    depths = np.empty((WINDOW, WINDOW))  # inside the hull; negative outside it
+    for y, x in np.ndindex(depths.shape):
+        depths[y, x] = cv2.pointPolygonTest(hull, (x, y), measureDist=True)
+    return depths >= min(-_MARGIN, np.sort(depths, axis=None)[-_FEWEST_CELLS])
 
 
 def _whitening(scatter: Floats, random: np.random.Generator) -> Floats:
-    """Rows R, such that I - R'R whitens the shrunk covariance in its main directions."""
-    sketch = random.standard_normal((_RANK, len(scatter)), np.float32) @ scatter
+    """Return rows R such that I - RᵀR whitens the shrunk covariance scatterᵀ scatter.
+
+    Only its main directions are whitened. They come from a randomised SVD.
+    """
+    sketch = random.standard_normal((_WHITENED_DIRECTIONS, len(scatter)), np.float32) @ scatter
     basis = np.linalg.qr(scatter.T @ (scatter @ sketch.T)).Q
     projected = scatter @ basis
-    variances, turn = np.linalg.eigh(projected.T @ projected)
+    variances, rotation = np.linalg.eigh(projected.T @ projected)
     floor = _SHRINKAGE * np.vdot(scatter, scatter) / scatter.shape[1] + 1e-9
-    kept = np.sqrt((floor + variances[0].clip(0)) / (floor + variances.clip(0)))
-    return np.ascontiguousarray((basis @ turn * np.sqrt(1 - kept)).T, np.float32)
+    share_left = np.sqrt((floor + variances[0].clip(0)) / (floor + variances.clip(0)))
+    return np.ascontiguousarray((basis @ rotation * np.sqrt(1 - share_left)).T, np.float32)
 
 
-def _ridge(vectors: Floats, targets: NDArray) -> Floats:
+def _ridge_regression(vectors: Floats, targets: Doubles) -> Floats:
+    """Return the (d, k) weights that predict (count, k) targets from (count, d) vectors."""
     gram = vectors @ vectors.T
     penalty = _RIDGE * gram.trace() / vectors.shape[1] + 1e-6
     weights = np.linalg.solve(gram + penalty * np.eye(len(gram)), targets)
     return vectors.T @ weights.astype(np.float32)
 
 
-def _preference(angles: NDArray[np.float64]) -> Floats:
-    """Labelled angles win a close call, unless the object evidently turns freely."""
-    seen = np.cos(ANGLES[:, None] - angles).max(axis=1) > np.cos(np.radians(25))
-    return np.where(seen | (seen.mean() > 0.5), 1, _UNSEEN).astype(np.float32)
+def _angle_preference(angles: Doubles) -> Floats:
+    """Return a factor for each of ANGLES, by which the labelled ones win a close call."""
+    is_labelled = np.cos(ANGLES[:, None] - angles).max(axis=1) > np.cos(_NEAR_ANGLE)
+    turns_freely = is_labelled.mean() > 0.5
+    return np.where(is_labelled | turns_freely, 1, _UNSEEN_PREFERENCE).astype(np.float32)

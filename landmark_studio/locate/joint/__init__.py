@@ -1,1 +1,6 @@
-"""The joint method, which solves for all landmarks at once under a shape prior."""
+"""The joint method, which solves for all landmarks at once under a prior on their shape.
+
+`search` runs it from coarse to fine. On each level, `level` scores the landmarks, and `posterior`
+combines the scores with the `shape_prior`. `training` learns all that, and `calibration` measures
+its errors. `following` solves again when the user drags a point.
+"""

@@ -1,47 +1,61 @@
-"""Solving a joint shape again round the points that the user has placed."""
+"""Solving the joint method's shape again when the user has placed some of its points."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from landmark_studio.labels import Points
-from landmark_studio.locate.basics.arrays import Matrix
+from landmark_studio.locate.basics.arrays import Doubles, Indices
 from landmark_studio.locate.basics.geometry import fit_mirrored, invert, transform
-from landmark_studio.locate.joint.search import Fit, Joint
+from landmark_studio.locate.joint.search import JointSolver
+from landmark_studio.locate.trace import LevelFit
 
-_LABEL_NOISE = 0.2  # the share of a miss's variance that is the labeller's own
+_LABEL_NOISE = 0.2  # the share of an error's variance that is the labeller's own
 _DEGREES_OF_FREEDOM = 1  # so that one far drag alone does not carry off a well supported shape
-_ASTRAY = 0.002, 0.5  # the odds that the whole shape is lost, with good support and with none
+
+# The odds that the whole shape is off its object, at a low and a high `LevelFit.trust`.
+_TRUST_RANGE = 0.3, 1
+_ODDS_OF_LOST = 0.5, 0.002
 
 
-def follow(joint: Joint, fit: Fit, known: Points, order: NDArray[np.intp] | None) -> Points:
-    """The shape given `known` points (NaN elsewhere), each an observation with noise.
+def follow(
+    joint: JointSolver, fit: LevelFit, known: Points, mirror_order: Indices | None
+) -> Points:
+    """Return the (n, 2) shape in the image, given `known` points that are NaN elsewhere.
 
-    Either the shape is about right, and only related points share a miss; or it is lost, and
-    follows as far as the prior asks. The two answers are averaged by their probability. With a
-    mirror `order`, an error on one side makes its mirror image likely on the other.
+    Each known point is an observation with noise, and has two explanations. Either the shape is
+    about right, and only related points share its error. Or the shape is lost, and follows as far
+    as the prior asks. The two answers are averaged by their probability.
     """
-    to_unit, prior = invert(fit.scan.pose), joint.prior
+    prior = joint.prior
+    to_unit = invert(fit.scores.pose)
     shape = transform(to_unit, joint.answer(fit))
-    misses = (transform(to_unit, known) - shape).ravel()
-    near = joint.error_covariance(fit)
-    if order is not None:
-        flip = fit_mirrored(prior.mean, prior.mean[order])[:, :2]
-        symmetric = (np.eye(shape.size) + np.kron(np.eye(len(order))[order], flip)) / 2
-        near += symmetric @ near @ symmetric.T
-    near += _LABEL_NOISE * np.diag(near.diagonal())
-    shift, likelihood = _explained(near, misses)
-    far_shift, far_likelihood = _explained(near + prior.free_covariance, misses)
+    errors = (transform(to_unit, known) - shape).ravel()
 
-    log_odds = np.interp(fit.trust, (0.3, 1), np.log(_ASTRAY[::-1]))
-    lost = (1 + np.tanh((log_odds + far_likelihood - likelihood) / 2)) / 2
-    return transform(fit.scan.pose, shape + (shift + lost * (far_shift - shift)).reshape(-1, 2))
+    covariance = joint.error_covariance(fit)
+    if mirror_order is not None:  # an error on one side makes its mirror image likely on the other
+        reflection = fit_mirrored(prior.mean, prior.mean[mirror_order])[:, :2]
+        mirroring = np.kron(np.eye(len(mirror_order))[mirror_order], reflection)
+        symmetric_part = (np.eye(shape.size) + mirroring) / 2
+        covariance += symmetric_part @ covariance @ symmetric_part.T
+    covariance += _LABEL_NOISE * np.diag(covariance.diagonal())
+
+    shift_if_right, likelihood_if_right = _explain(covariance, errors)
+    shift_if_lost, likelihood_if_lost = _explain(covariance + prior.free_covariance, errors)
+    prior_log_odds = np.interp(fit.trust, _TRUST_RANGE, np.log(_ODDS_OF_LOST))
+    log_odds = prior_log_odds + likelihood_if_lost - likelihood_if_right
+    chance_of_lost = (1 + np.tanh(log_odds / 2)) / 2  # the logistic function, without overflow
+    shift = shift_if_right + chance_of_lost * (shift_if_lost - shift_if_right)
+    return transform(fit.scores.pose, shape + shift.reshape(-1, 2))
 
 
-def _explained(covariance: Matrix, misses: Matrix) -> tuple[Matrix, float]:
-    """The expected error of all coordinates given the known `misses`, and their log likelihood."""
-    given = np.isfinite(misses)
-    among = covariance[np.ix_(given, given)]
-    pulls = np.linalg.solve(among, misses[given])
-    surprise = np.log1p(pulls @ misses[given] / _DEGREES_OF_FREEDOM)  # of a Student's t
-    cost = np.linalg.slogdet(among)[1] + (_DEGREES_OF_FREEDOM + given.sum()) * surprise
-    return covariance[:, given] @ pulls, -cost / 2
+def _explain(covariance: Doubles, errors: Doubles) -> tuple[Doubles, float]:
+    """Return the expected (2n,) errors given those that are not NaN, and their log likelihood.
+
+    The likelihood is that of a Student's t distribution, up to a constant.
+    """
+    given = np.isfinite(errors)
+    among_given = covariance[np.ix_(given, given)]
+    weighted = np.linalg.solve(among_given, errors[given])
+    log_distance = np.log1p(weighted @ errors[given] / _DEGREES_OF_FREEDOM)
+    _, log_determinant = np.linalg.slogdet(among_given)
+    cost = log_determinant + (_DEGREES_OF_FREEDOM + given.sum()) * log_distance
+    return covariance[:, given] @ weighted, -cost / 2

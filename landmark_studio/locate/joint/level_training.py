@@ -1,177 +1,255 @@
-"""Learning one level's templates: Fisher's discriminant between a landmark and its surroundings."""
+"""Learning one level's templates: Fisher's discriminant between a landmark and its surroundings.
+
+A *sample* is the vector of features that a template's taps read at one place near a label.
+"""
 
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
-from numpy.typing import NDArray
 
-from landmark_studio.locate.basics.arrays import Floats
+from landmark_studio.locate.basics.arrays import Complex, Doubles, Floats, Indices, Mask
 from landmark_studio.locate.basics.examples import Example
 from landmark_studio.locate.basics.geometry import as_complex, as_points
-from landmark_studio.locate.features.gradients import CHANNELS, MIRRORED_CHANNELS, features_around
-from landmark_studio.locate.joint.level import NEAREST_BACKGROUND, REACH, SPACING, TAPS, Level
+from landmark_studio.locate.interfaces import Features
+from landmark_studio.locate.joint.level import (
+    NEAREST_BACKGROUND,
+    TAP_SPACING,
+    TAPS,
+    TEMPLATE_REACH,
+    LinearLevel,
+    features_around,
+)
 
-_NEAR = 0.4  # the share of samples drawn near the landmark
-_JITTER = 0.02, 0.025  # deviations of scale and angle
+_NEAR_SHARE = 0.4  # of the samples, that are drawn close to the landmark
+_JITTER = 0.02, 0.025  # standard deviations of an example's log scale and angle
 _BATCH_SAMPLES = 256
-# Both are what lasts however many labels there are, and a count of labels over which more fades.
-_RIDGE = 0.8, 50
-_BORROWED = 0.25, 10
-_CHANCE = 2  # labels, at which half the difference between the classes is taken for chance
+
+# The ridge, as a share of the mean variance, has a lasting part and one that fades with the labels.
+_LASTING_RIDGE = 0.8
+_FADING_RIDGE = 50  # divided by the number of labels
+_FADING_RIDGE_FROM = 10  # labels; fewer get no larger ridge
+_LEAST_RIDGE = 1e-4  # keeps the covariance of blank images invertible
+# Its factor at a tap grows with the squared distance from the centre, in taps.
+_CENTRE_RIDGE = 0.022
+_FULL_RIDGE_AT = 8
+
+# A landmark borrows part of its covariance from all landmarks, and more while labels are few.
+_LASTING_BORROWED = 0.25
+_HALF_OWN_AT = 10  # labels
+_HALF_CHANCE_AT = 2  # labels, at which half the difference between the classes is taken for chance
 
 
 @dataclass(frozen=True)
-class Disc:
-    """The taps within `radius` of a template's centre. The others keep a weight of zero."""
+class TapDisc:
+    """The taps within `radius` taps of a template's centre. The others keep a weight of zero."""
 
     radius: float
+    features: Features
 
     @cached_property
-    def used(self) -> NDArray[np.bool_]:
+    def used(self) -> Mask:
+        """(TAPS, TAPS): which taps are in the disc."""
         return np.hypot(*np.indices((TAPS, TAPS)) - TAPS // 2) <= self.radius
 
     @cached_property
-    def offsets(self) -> NDArray[np.intp]:
-        """Rows and columns, in taps."""
+    def offsets(self) -> Indices:
+        """(2, used taps): their rows and columns, counted in taps from the centre."""
         return np.array(np.nonzero(self.used)) - TAPS // 2
 
+    @property
+    def sample_length(self) -> int:
+        return self.offsets.shape[1] * self.features.channels
+
     @cached_property
-    def mirrored(self) -> NDArray[np.intp]:
-        """The permutation that turns a feature vector into that of the mirror image."""
+    def mirrored(self) -> Indices:
+        """The permutation that turns a sample into that of the mirror image."""
         rows, columns = self.offsets
-        entries = np.arange(len(rows) * CHANNELS).reshape(-1, CHANNELS)
-        return entries[np.lexsort((-columns, rows))][:, MIRRORED_CHANNELS].ravel()
+        entries = np.arange(self.sample_length).reshape(-1, self.features.channels)
+        mirrored_taps = np.lexsort((-columns, rows))
+        return entries[mirrored_taps][:, list(self.features.mirrored_channels)].ravel()
 
     @property
-    def taper(self) -> NDArray[np.float64]:
-        """A factor on the ridge: the farther a tap, the less it moves with the landmark."""
-        return np.repeat((self.offsets**2).sum(axis=0) / 8 + 0.022, CHANNELS)
+    def ridge_factors(self) -> Doubles:
+        """A factor for each entry of a sample: a far tap moves less with the landmark."""
+        by_tap = (self.offsets**2).sum(axis=0) / _FULL_RIDGE_AT + _CENTRE_RIDGE
+        return np.repeat(by_tap, self.features.channels)
 
-    def vectors_at(self, features: Floats, cells: NDArray[np.intp]) -> Floats:
-        """The feature vectors centred on (..., 2) cells."""
-        width, (rows, columns) = features.shape[1], self.offsets * SPACING
-        indices = (cells[..., 1] * width + cells[..., 0])[..., None] + (rows * width + columns)
-        return features.reshape(-1, CHANNELS).take(indices, axis=0).reshape(*cells.shape[:-1], -1)
+    def samples_at(self, values: Floats, cells: Indices) -> Floats:
+        """Read (..., sample_length) samples at (..., 2) cells of (height, width, channels)."""
+        _, width, channels = values.shape
+        rows, columns = self.offsets * TAP_SPACING
+        centres = cells[..., 1] * width + cells[..., 0]
+        indices = centres[..., None] + (rows * width + columns)
+        return values.reshape(-1, channels).take(indices, axis=0).reshape(*cells.shape[:-1], -1)
 
-    def templates(self, vectors: Floats) -> Floats:
-        square = np.zeros((*vectors.shape[:-1], TAPS, TAPS, CHANNELS), np.float32)
-        square[..., self.used, :] = vectors.reshape(*vectors.shape[:-1], -1, CHANNELS)
+    def as_templates(self, vectors: Floats) -> Floats:
+        """Lay (..., sample_length) vectors out as (..., TAPS, TAPS, channels)."""
+        leading = vectors.shape[:-1]
+        square = np.zeros((*leading, TAPS, TAPS, self.features.channels), np.float32)
+        square[..., self.used, :] = vectors.reshape(*leading, -1, self.features.channels)
         return square
 
 
 @dataclass(frozen=True)
-class Plan:
-    """What all levels of a model share."""
+class LevelOptions:
+    """The choices that all levels of a model are trained with."""
 
-    shrinkage: NDArray[np.float64]  # a factor for each landmark
-    order: NDArray[np.intp] | None  # a landmark and its partner's mirror image are learned as one
-    turn: float  # see `Level`
-    disc: Disc
+    taps: TapDisc
+    shrinkage: Doubles  # (n,): a factor on each landmark's ridge
+    mirror_order: Indices | None  # a landmark and its partner's mirror image are learned as one
+    turn: float  # as in `LinearLevel`
     samples: int  # to draw for each landmark of an example
     seed: int
 
 
 class LevelLearner:
-    """Sums up what a `Level` needs, in memory that depends on the number of landmarks alone."""
+    """Learns a `LinearLevel` from examples that are shown to it one at a time.
 
-    def __init__(self, plan: Plan, scale: float, radius: int) -> None:
-        self.plan, self.scale, self.radius = plan, scale, radius
-        self._random = np.random.default_rng([plan.seed, round(scale)])
-        own, length = np.arange(len(plan.shrinkage)), len(plan.disc.mirrored)
-        self._learned = own if plan.order is None else own[own <= plan.order]
-        self._count, self._last = 0, -1
-        # Only the upper triangles are filled in and read.
-        self._products = np.zeros((len(self._learned), length, length), np.float32)
-        self._sums = np.zeros((len(self._learned), 2, length))  # of landmark and background
-        self._masses = np.zeros((len(self._learned), 2))
-        self._batch: list[tuple[Floats, Floats]] = []
+    It keeps only sums, so its memory depends on the number of landmarks alone. There is one set of
+    sums for each template, and a mirror pair shares a template.
+    """
+
+    def __init__(self, options: LevelOptions, scale: float, radius: int) -> None:
+        self.options = options
+        self.scale = scale
+        self.radius = radius
+        self._random = np.random.default_rng([options.seed, round(scale)])
+        self._learned = np.arange(len(options.shrinkage))  # the landmark of each template
+        if options.mirror_order is not None:
+            self._learned = self._learned[self._learned <= options.mirror_order]
+        self._instances = 0
+        self._last_instance = -1
+        templates = len(self._learned)
+        length = options.taps.sample_length
+        # The products of all samples with themselves. Only the upper triangles are used.
+        self._products = np.zeros((templates, length, length), np.float32)
+        # By class, landmark then background: the weighted sum of the samples, and the weight.
+        self._sums = np.zeros((templates, 2, length))
+        self._masses = np.zeros((templates, 2))
+        self._waiting_samples: list[Floats] = []
+        self._waiting_classes: list[Floats] = []
 
     def add(self, example: Example) -> None:
-        plan, random, points = self.plan, self._random, as_complex(example.points)
-        step = np.exp(1j * plan.turn + complex(*random.normal(0, _JITTER))) / self.scale
-        features, cells, snapped = features_around(
-            example.picture, example.pose, step, points, self.radius + REACH + 1
-        )
-        size = len(points), plan.samples
-        near = abs(random.normal(0, NEAREST_BACKGROUND, size)).clip(0, self.radius)
-        far = (self.radius + 0.5) * np.sqrt(random.random(size))
-        is_near = np.arange(plan.samples) + random.random((len(points), 1)) < _NEAR * plan.samples
-        wanted = np.where(is_near, near, far) * np.exp(2j * np.pi * random.random(size))
-        fractions = ((points - snapped) / step)[:, None]
-        offsets = np.rint(fractions + wanted)
-        rows = plan.disc.vectors_at(features, cells[:, None] + as_points(offsets).astype(np.intp))
+        """Draw samples round each label of an example."""
+        taps = self.options.taps
+        points = as_complex(example.points)
+        jitter = complex(*self._random.normal(0, _JITTER))
+        step = np.exp(1j * self.options.turn + jitter) / self.scale
+        margin = self.radius + TEMPLATE_REACH + 1
+        grid = features_around(taps.features, example.picture, example.pose, step, points, margin)
+
+        # These are in cells, from the cell that is nearest to each label.
+        labels = ((points - grid.centres) / step)[:, None]
+        offsets = np.rint(labels + self._random_offsets(len(points)))
+        cells = grid.cells[:, None] + as_points(offsets).astype(np.intp)
+        samples = taps.samples_at(grid.values, cells)
         # A sample belongs to both classes in part, which carries the label's sub-pixel position.
-        closeness = np.exp(-0.5 * (abs(offsets - fractions) / NEAREST_BACKGROUND) ** 2)
+        closeness = np.exp(-0.5 * (abs(offsets - labels) / NEAREST_BACKGROUND) ** 2)
         classes = np.stack([closeness, 1 - closeness], axis=-1).astype(np.float32)
-        rows[~example.present], classes[~example.present] = 0, 0
-        self._count += example.number != self._last
-        self._last = example.number
-        self._batch.append((rows, classes))
-        if len(self._batch) * plan.samples >= _BATCH_SAMPLES:
+        samples[~example.present] = 0
+        classes[~example.present] = 0
+
+        if example.number != self._last_instance:
+            self._instances += 1
+            self._last_instance = example.number
+        self._waiting_samples.append(samples)
+        self._waiting_classes.append(classes)
+        if len(self._waiting_samples) * self.options.samples >= _BATCH_SAMPLES:
             self._flush()
 
+    def _random_offsets(self, landmarks: int) -> Complex:
+        """Draw (landmarks, samples) offsets in cells: some near, the rest all over the region."""
+        random = self._random
+        samples = self.options.samples
+        size = landmarks, samples
+        near = abs(random.normal(0, NEAREST_BACKGROUND, size)).clip(0, self.radius)
+        anywhere = (self.radius + 0.5) * np.sqrt(random.random(size))
+        is_near = np.arange(samples) + random.random((landmarks, 1)) < _NEAR_SHARE * samples
+        return np.where(is_near, near, anywhere) * np.exp(2j * np.pi * random.random(size))
+
     def _flush(self) -> None:
+        """Add the waiting samples to the sums."""
         from scipy.linalg.blas import ssyrk
 
-        if not self._batch:
+        if not self._waiting_samples:
             return
-        all_rows, all_classes = (np.concatenate(each, 1) for each in zip(*self._batch, strict=True))
-        self._batch = []
-        for slot, index in enumerate(self._learned):
-            rows, classes = all_rows[index], all_classes[index]
-            if self.plan.order is not None:
-                partner = self.plan.order[index]
-                rows = np.concatenate([rows, all_rows[partner].take(self.plan.disc.mirrored, 1)])
+        all_samples = np.concatenate(self._waiting_samples, 1)
+        all_classes = np.concatenate(self._waiting_classes, 1)
+        self._waiting_samples.clear()
+        self._waiting_classes.clear()
+        for slot, landmark in enumerate(self._learned):
+            samples = all_samples[landmark]
+            classes = all_classes[landmark]
+            if self.options.mirror_order is not None:
+                partner = self.options.mirror_order[landmark]
+                mirrored = all_samples[partner].take(self.options.taps.mirrored, 1)
+                samples = np.concatenate([samples, mirrored])
                 classes = np.concatenate([classes, all_classes[partner]])
-            ssyrk(1, rows.T, 1, self._products[slot].T, lower=1, overwrite_c=1)
-            self._sums[slot] += classes.T @ rows
+            # In place: products += samples.T @ samples
+            ssyrk(1, samples.T, 1, self._products[slot].T, lower=1, overwrite_c=1)
+            self._sums[slot] += classes.T @ samples
             self._masses[slot] += classes.sum(axis=0)
 
-    def level(self, pulse: Callable[[], None]) -> Level:
-        """The templates of what was added so far. `pulse` is called between landmarks."""
+    def level(self, check_cancelled: Callable[[], None]) -> LinearLevel:
+        """Solve for the templates of the examples so far. More may be added afterwards."""
+        self._flush()
+        masses = self._masses.clip(1e-6)
+        means = (self._sums / masses[..., None]).astype(np.float32)
+        weights = self._for_each_landmark(self._discriminants(means, masses, check_cancelled))
+        means = self._for_each_landmark(means)
+        taps = self.options.taps
+        return LinearLevel(
+            features=taps.features,
+            scale=self.scale,
+            turn=self.options.turn,
+            radius=self.radius,
+            weights=taps.as_templates(2 * weights),  # a score is twice a log ratio
+            bias=-np.vecdot(weights, means.sum(axis=1)),
+            separation=np.vecdot(weights, means[:, 0] - means[:, 1]).clip(0),
+            means=taps.as_templates(means).astype(np.float16),
+        )
+
+    def _discriminants(
+        self, means: Floats, masses: Doubles, check_cancelled: Callable[[], None]
+    ) -> Floats:
+        """Return each template's inverse covariance times the difference of its two means."""
         from scipy.linalg.blas import ssyr
         from scipy.linalg.lapack import sposv
 
-        self._flush()
-        plan, masses = self.plan, self._masses.clip(1e-6)
-        means = (self._sums / masses[..., None]).astype(np.float32)
+        options = self.options
         totals = masses.sum(axis=1).astype(np.float32)
         centres = self._sums.sum(axis=1).astype(np.float32) / totals[:, None]
 
         # Few labels borrow more of the covariance of all landmarks, and are shrunk harder.
-        count = self._count * (1 if plan.order is None else 2)
-        own = (1 - _BORROWED[0]) * count / (_BORROWED[1] + count)
-        ridge = (_RIDGE[0] + _RIDGE[1] / max(count, 10)) * plan.disc.taper
-        common = self._products.sum(axis=0) - (centres.T * totals) @ centres
-        common *= (1 - own) / totals.sum()
-        weights = (means[:, 0] - means[:, 1]) * (count**2 / (count**2 + _CHANCE**2))
-        for slot, index in enumerate(self._learned):
-            pulse()
-            covariance = self._products[slot] * np.float32(own / totals[slot])
-            ssyr(-own, centres[slot], lower=1, a=covariance.T, overwrite_a=1)
-            covariance += common
+        labels = self._instances if options.mirror_order is None else 2 * self._instances
+        own_share = (1 - _LASTING_BORROWED) * labels / (_HALF_OWN_AT + labels)
+        ridge_share = _LASTING_RIDGE + _FADING_RIDGE / max(labels, _FADING_RIDGE_FROM)
+        ridge = ridge_share * options.taps.ridge_factors
+        borrowed = self._products.sum(axis=0) - (centres.T * totals) @ centres
+        borrowed *= (1 - own_share) / totals.sum()
+
+        weights = (means[:, 0] - means[:, 1]) * (labels**2 / (labels**2 + _HALF_CHANCE_AT**2))
+        diagonal = slice(None, None, len(ridge) + 1)
+        for slot, landmark in enumerate(self._learned):
+            check_cancelled()
+            covariance = self._products[slot] * np.float32(own_share / totals[slot])
+            # In place: covariance -= own_share * outer(centre, centre)
+            ssyr(-own_share, centres[slot], lower=1, a=covariance.T, overwrite_a=1)
+            covariance += borrowed
             variance = covariance.diagonal().mean()
-            covariance.flat[:: len(ridge) + 1] += plan.shrinkage[index] * variance * ridge + 1e-4
-            weights[slot] = sposv(covariance.T, weights[slot], lower=1, overwrite_a=1)[1]
+            shrinkage = options.shrinkage[landmark]
+            covariance.flat[diagonal] += shrinkage * variance * ridge + _LEAST_RIDGE
+            _, weights[slot], _ = sposv(covariance.T, weights[slot], lower=1, overwrite_a=1)
+        return weights
 
-        weights, means = self._unfolded(weights), self._unfolded(means)
-        return Level(
-            self.scale,
-            plan.turn,
-            self.radius,
-            weights=plan.disc.templates(2 * weights),
-            bias=-np.vecdot(weights, means.sum(axis=1)),
-            separation=np.vecdot(weights, means[:, 0] - means[:, 1]).clip(0),
-            means=plan.disc.templates(means).astype(np.float16),
-        )
-
-    def _unfolded(self, learned: Floats) -> Floats:
-        """One entry for each landmark, from one for each mirror pair."""
-        if (order := self.plan.order) is None:
-            return learned
-        result = np.empty((len(order), *learned.shape[1:]), np.float32)
-        result[order[self._learned]] = learned[..., self.plan.disc.mirrored]
-        result[self._learned] = learned
+    def _for_each_landmark(self, by_template: Floats) -> Floats:
+        """Give the second landmark of each mirror pair the mirror image of the first's vectors."""
+        mirror_order = self.options.mirror_order
+        if mirror_order is None:
+            return by_template
+        result = np.empty((len(mirror_order), *by_template.shape[1:]), np.float32)
+        result[mirror_order[self._learned]] = by_template[..., self.options.taps.mirrored]
+        result[self._learned] = by_template
         return result

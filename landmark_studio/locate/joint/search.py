@@ -1,17 +1,19 @@
-"""The joint method: from coarse to fine, register, score, and solve under the shape prior."""
+"""Running the joint method: on each level from coarse to fine, register, score and solve.
+
+*Support* is a score on a common scale: 0 on background, and about 1 on a training label.
+"""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import count
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from landmark_studio.labels import Points
-from landmark_studio.locate.basics.arrays import Complex, Matrix
+from landmark_studio.locate.basics.arrays import Complex, Doubles, Floats
 from landmark_studio.locate.basics.geometry import (
     as_complex,
     as_points,
@@ -19,167 +21,226 @@ from landmark_studio.locate.basics.geometry import (
     similarity,
     transform,
 )
-from landmark_studio.locate.basics.model_file import Arrays, Stored
+from landmark_studio.locate.basics.model_file import Arrays, StoredFields
 from landmark_studio.locate.basics.picture import Picture
-from landmark_studio.locate.joint.level import Level, Scan
+from landmark_studio.locate.basics.shape import ShapeModel
+from landmark_studio.locate.interfaces import Features, Level
+from landmark_studio.locate.joint.level import MLLL_LEVELS, LinearLevel
 from landmark_studio.locate.joint.posterior import posterior_covariance, solve
 from landmark_studio.locate.joint.shape_prior import ShapePrior, diagonal_blocks
+from landmark_studio.locate.trace import LevelFit, ScoreStack
 
+FEWEST_LEVELS = 3
 MOST_LEVELS = 5
 CHI_SQUARED_90 = -2 * np.log(0.1)  # the squared Mahalanobis radius of the 90% ellipse
-# For the first level, the second and the rest: the cells searched either way, the windows of the
-# solve, and a factor on the scores.
-_SEARCHES = (7, (8, 4.5, 2.5), 1.4), (5, (6, 3.2, 2), 1.0), (4, (4.8, 2.4), 1.0)
-# Other starts, as a factor about the shape's centre and a shift by its extent.
-_OTHER_STARTS = (0.83, -0.06j), (1.1, 0.08j), (np.exp(0.22j), 0), (np.exp(-0.22j), 0), (0.93, -0.1j)
+
+_FEWEST_CELLS = 8  # across the shape, on a level of a model file
+_MOST_CELLS = 2048
 _TOLERANCE = 0.04  # of the shape's extent: confidence is the chance of a smaller error
-_DOUBT = 0.5  # the log of variance gained for each unit of support lost
+_LOG_VARIANCE_PER_SUPPORT = 0.5  # by which the errors grow for each unit of support that is lost
+_SUPPORT_RANGE = -0.5, 1.5  # beyond this, a point's support says no more about its error
+_LEAST_TRUSTED_SUPPORT = 0.1
+# The shape may be lost altogether, so confidence falls to a tenth as trust falls from 0.6 to 0.
+_TRUST_RANGE = 0, 0.6
+_CONFIDENCE_FACTORS = 0.1, 1
 
 
-class Fit(NamedTuple):
-    """The solution on one level."""
+class _LevelSearch(NamedTuple):
+    """How one level is searched. `solve` explains the last two."""
 
-    scan: Scan
-    start: Points  # in the image
-    unit: Complex  # the shape, in the unit frame of the scan
-    evidence: Matrix
-    support: NDArray[np.float64]  # (n,): 0 on background, about 1 on a label of the training
-    overall: float  # the same for the whole shape
-    trust: float = 1  # of a search's last fit: its presence, as a share of what raises no doubt
+    radius: int  # cells either way
+    windows: tuple[float, ...]
+    sharpening: float
 
-    @property
-    def points(self) -> Points:
-        return transform(self.scan.pose, as_points(self.unit))
+
+# For the first level, the second, and all finer ones.
+_SEARCHES = (
+    _LevelSearch(radius=7, windows=(8, 4.5, 2.5), sharpening=1.4),
+    _LevelSearch(radius=5, windows=(6, 3.2, 2), sharpening=1.0),
+    _LevelSearch(radius=4, windows=(4.8, 2.4), sharpening=1.0),
+)
+
+# Where else to start if the support is poor. Each is a complex factor about the shape's centre, and
+# a shift as a share of its extent: smaller and higher, larger and lower, turned either way, higher.
+_OTHER_STARTS = (0.83, -0.06j), (1.1, 0.08j), (np.exp(0.22j), 0), (np.exp(-0.22j), 0), (0.93, -0.1j)
 
 
 @dataclass(frozen=True, eq=False)
-class Calibration(Stored):
-    """What training measured on labels that it had not yet learned."""
+class Calibration(StoredFields):
+    """What training measured of the method's errors, on labels that it had not yet learned."""
 
-    bias: Points  # of the labels from the solution, which treats left and right alike
-    kept: (
-        float  # the share of its start that the last level's answer keeps: the two err differently
-    )
-    gains: NDArray[np.float64]  # from the posterior's variance to that of the errors
-    doubtful: float  # the support on the second level under which other starts are tried
-    absent: float  # the support under which there is no object
+    # (n, 2) in unit space: from the solution to the labels, since labellers lean to one side.
+    bias: Points
+    # The weight of the level before the last in the answer. The two err differently.
+    kept: float
+    # (n,): factors from the posterior's variance to that of the real errors.
+    gains: Doubles
+    # The support on the second level under which other starts are tried.
+    doubtful: float
+    # The support under which there is no object.
+    absent: float
 
     SHAPES: ClassVar = {"bias": "n 2", "kept": "", "gains": "n", "doubtful": "", "absent": ""}
     LIMITS: ClassVar = {"bias": (-100, 100), "kept": (0, 1), "gains": (1e-9, 1e9)}
 
     @classmethod
     def neutral(cls, landmarks: int) -> Calibration:
-        return cls(np.zeros((landmarks, 2)), 0.0, np.ones(landmarks), -1e3, -1e3)
+        """Return a calibration that changes nothing and doubts nothing."""
+        return cls(
+            bias=np.zeros((landmarks, 2)),
+            kept=0.0,
+            gains=np.ones(landmarks),
+            doubtful=-1e3,
+            absent=-1e3,
+        )
 
 
 @dataclass(frozen=True, eq=False)
-class Joint:
-    levels: tuple[Level, ...]
+class JointSolver:
+    """The trained joint method."""
+
+    levels: tuple[Level, ...]  # from coarse to fine
     prior: ShapePrior
     calibration: Calibration
 
-    def search(self, picture: Picture, start: Points, close: bool = False) -> list[Fit]:
-        """The passes from a complete shape to the answer. A `close` one skips the coarsest."""
-        fits = self.descend(picture, start, (1,) if close else (0, 1))
-        if fits[-1].overall < self.calibration.doubtful:
+    def search(self, picture: Picture, start: Points, is_tight: bool = False) -> list[LevelFit]:
+        """Go from a complete (n, 2) shape to the solution, and return the fit on each level.
+
+        If the start `is_tight`, within a few percent of the object's size, the coarsest is skipped.
+        """
+        fits = self.descend(picture, start, [1] if is_tight else [0, 1])
+        if fits[-1].overall_support < self.calibration.doubtful:
             fits = self._best_of_other_starts(picture, start, fits)
         fits += self.descend(picture, fits[-1].points, range(2, len(self.levels)))
-        trust = self.presence(fits) / max(self.calibration.doubtful, 0.1)
+        trust = self.presence(fits) / max(self.calibration.doubtful, _LEAST_TRUSTED_SUPPORT)
         return [*fits[:-1], fits[-1]._replace(trust=trust)]
 
-    def _best_of_other_starts(self, picture: Picture, start: Points, best: list[Fit]) -> list[Fit]:
+    def _best_of_other_starts(
+        self, picture: Picture, start: Points, best: list[LevelFit]
+    ) -> list[LevelFit]:
         shape = as_complex(start)
-        centre, size = shape.mean(), complex(*self.prior.pose_of(start)[:, 0]) * self.prior.extent
+        centre = shape.mean()
+        size_and_angle = complex(*self.prior.pose_of(start)[:, 0]) * self.prior.extent
         for factor, shift in _OTHER_STARTS:
-            moved = as_points(centre + (shape - centre) * factor + shift * size)
-            best = max(
-                best, self.descend(picture, moved, (0, 1)), key=lambda fits: fits[-1].overall
-            )
-            if best[-1].overall >= self.calibration.doubtful:
+            moved = as_points(centre + (shape - centre) * factor + shift * size_and_angle)
+            fits = self.descend(picture, moved, [0, 1])
+            if fits[-1].overall_support > best[-1].overall_support:
+                best = fits
+            if best[-1].overall_support >= self.calibration.doubtful:
                 break
         return best
 
-    def descend(self, picture: Picture, points: Points, levels: Sequence[int]) -> list[Fit]:
+    def descend(self, picture: Picture, points: Points, levels: Iterable[int]) -> list[LevelFit]:
+        """Solve on each of these levels in turn, each time starting from the last solution."""
         fits = []
         for index in levels:
-            radius, windows, boost = _SEARCHES[min(index, 2)]
-            scan, start = self._scan(picture, points, index, radius)
-            unit, evidence = solve(scan, self.prior, start, windows, boost)
-            support = self._support(index, scan.at(unit))
-            fits.append(Fit(scan, points, unit, evidence, *support))
+            search = _SEARCHES[min(index, len(_SEARCHES) - 1)]
+            level = self.levels[index]
+            scores, start = self._register_and_scan(picture, points, level, search.radius)
+            solution, precisions = solve(
+                scores, self.prior, start, search.windows, search.sharpening
+            )
+            support, overall = _support_of(level, scores.values_at(solution))
+            fits.append(LevelFit(scores, points, solution, precisions, support, overall))
             points = fits[-1].points
         return fits
 
-    def _scan(
-        self, picture: Picture, points: Points, index: int, radius: int
-    ) -> tuple[Scan, Complex]:
-        """Scores in the frame that `points` register to, and the points in that frame."""
-        mean, shape, reach = self.prior.places, as_complex(points), self.prior.extent
+    def _register_and_scan(
+        self, picture: Picture, points: Points, level: Level, radius: int
+    ) -> tuple[ScoreStack, Complex]:
+        """Return the scores round (n, 2) points, and the points in the scores' unit space."""
+        mean = self.prior.complex_mean
+        shape = as_complex(points)
         known = self.prior.seen & np.isfinite(shape)
         factor, shift = fit_factor_and_shift(mean[known], shape[known])
-        factor = factor or 1e-6
-        # A point far astray would ask for a huge crop.
+        factor = factor or 1e-6  # all points may lie on one spot
         offsets = np.where(known, (shape - shift) / factor - mean, 0).view(float)
-        unit = mean + np.maximum(np.minimum(offsets, reach), -reach).view(complex)
-        return self.levels[index].scan(picture, similarity(factor, shift), unit, radius), unit
+        # A point far astray would ask for a huge crop. This is `clip`, but faster.
+        offsets = np.maximum(np.minimum(offsets, self.prior.extent), -self.prior.extent)
+        centres = mean + offsets.view(complex)
+        return level.scan(picture, similarity(factor, shift), centres, radius), centres
 
-    def _support(self, index: int, scores: NDArray) -> tuple[NDArray[np.float64], float]:
-        separation = self.levels[index].separation.astype(float) + 1e-6
-        return (1 + scores / separation) / 2, float(1 + scores.sum() / separation.sum()) / 2
-
-    def support(self, picture: Picture, points: Points) -> NDArray[np.float64]:
-        """The best support within a cell of each point, averaged over MLLL's two levels."""
+    def support(self, picture: Picture, points: Points) -> Doubles:
+        """Return the best support within a cell of each point, averaged over MLLL's two levels."""
         if np.isnan(self.prior.pose_of(points)).any():
             return np.full(len(points), np.nan)
-        each = []
-        for index in 1, 2:
-            scan, _ = self._scan(picture, points, index, radius=1)
-            each.append(self._support(index, scan.values.max(axis=(1, 2)))[0])
-        return np.where(np.isfinite(points).all(axis=1), np.mean(each, axis=0), np.nan)
+        by_level = []
+        for index in MLLL_LEVELS:
+            level = self.levels[index]
+            scores, _ = self._register_and_scan(picture, points, level, radius=1)
+            support, _ = _support_of(level, scores.values.max(axis=(1, 2)))
+            by_level.append(support)
+        return np.where(np.isfinite(points).all(axis=1), np.mean(by_level, axis=0), np.nan)
 
-    def presence(self, fits: Sequence[Fit]) -> float:
-        """The lesser support of MLLL's two levels: fine templates alone can fit mere texture."""
-        first = len(fits) - len(self.levels) + 1
-        return min(fits[first].overall, fits[first + 1].overall)
+    def presence(self, fits: Sequence[LevelFit]) -> float:
+        """Return the shape's lesser support on MLLL's two levels.
 
-    def believes(self, fits: Sequence[Fit]) -> bool:
+        Finer levels do not count, since their templates can fit mere texture.
+        """
+        skipped = len(self.levels) - len(fits)
+        return min(fits[index - skipped].overall_support for index in MLLL_LEVELS)
+
+    def is_present(self, fits: Sequence[LevelFit]) -> bool:
+        """Say whether the fits of a search have enough support to be an object at all."""
         return self.presence(fits) >= self.calibration.absent
 
-    def answer(self, fit: Fit) -> Points:
-        """The last level's solution, as calibrated."""
-        points = transform(fit.scan.pose, as_points(fit.unit) + self.calibration.bias)
+    def answer(self, fit: LevelFit) -> Points:
+        """Return the last level's solution in the image, with the calibration applied."""
+        points = transform(fit.scores.pose, as_points(fit.unit_points) + self.calibration.bias)
         return points + self.calibration.kept * (fit.start - fit.points)
 
-    def error_covariance(self, fit: Fit) -> Matrix:
-        """(2n, 2n), in the unit frame: the posterior's, widened where the support is poor."""
-        doubt = np.exp(-_DOUBT * (fit.support.clip(-0.5, 1.5) + fit.overall - 2))
-        deviations = np.repeat(np.sqrt(self.calibration.gains * doubt), 2)
-        return posterior_covariance(self.prior, fit.evidence) * np.outer(deviations, deviations)
+    def error_covariance(self, fit: LevelFit) -> Doubles:
+        """Return the (2n, 2n) covariance of the errors in unit space.
 
-    def uncertainty(self, fit: Fit) -> tuple[NDArray[np.float64], Matrix]:
-        """Each point's confidence, and its (2, 2) covariance in the image."""
-        blocks, linear = diagonal_blocks(self.error_covariance(fit)), fit.scan.pose[:, :2]
-        variances = np.trace(blocks, axis1=1, axis2=2)
+        It is the posterior's, scaled as calibrated, and widened where the support is poor.
+        """
+        # Both the point's support and the shape's are usually 1.
+        excess_support = fit.support.clip(*_SUPPORT_RANGE) + fit.overall_support - 2
+        widening = np.exp(-_LOG_VARIANCE_PER_SUPPORT * excess_support)
+        deviations = np.repeat(np.sqrt(self.calibration.gains * widening), 2)
+        return posterior_covariance(self.prior, fit.precisions) * np.outer(deviations, deviations)
+
+    def uncertainty(self, fit: LevelFit) -> tuple[Doubles, Doubles]:
+        """Return the points' (n,) confidences, and their (n, 2, 2) covariances in the image."""
+        covariances = diagonal_blocks(self.error_covariance(fit))
+        variances = np.trace(covariances, axis1=1, axis2=2)
         confidence = 1 - np.exp(-((_TOLERANCE * self.prior.extent) ** 2) / variances)
-        confidence *= np.interp(fit.trust, (0, 0.6), (0.1, 1))  # the shape may be lost altogether
-        blocks[~self.prior.seen] = np.nan
-        return confidence * self.prior.seen, linear @ blocks @ linear.T
+        confidence *= np.interp(fit.trust, _TRUST_RANGE, _CONFIDENCE_FACTORS)
+        covariances[~self.prior.seen] = np.nan
+        to_image = fit.scores.pose[:, :2]
+        return confidence * self.prior.seen, to_image @ covariances @ to_image.T
 
     def arrays(self) -> dict[str, NDArray]:
+        """Return what a model file holds of the joint method."""
         arrays = self.prior.arrays("shape_prior") | self.calibration.arrays("calibration")
         for index, level in enumerate(self.levels):
             arrays |= level.arrays(f"level{index}")
         return arrays
 
     @classmethod
-    def from_arrays(cls, arrays: Arrays, landmarks: int) -> Joint:
-        depth = next(index for index in count(3) if f"level{index}/scale" not in arrays)
+    def from_arrays(cls, arrays: Arrays, shape: ShapeModel, features: Features) -> JointSolver:
+        """Read and check the joint method of a model file, whose levels see these `features`."""
+        landmarks = len(shape.mean)
+        depth = FEWEST_LEVELS
+        while f"level{depth}/scale" in arrays:
+            depth += 1
         prior = ShapePrior.from_arrays(arrays, "shape_prior", landmarks)
         if depth > MOST_LEVELS or prior.seen.dtype != bool or prior.seen.sum() < 2:
             raise ValueError("its joint method is unusable")
-        np.linalg.cholesky(prior.precision)  # a ValueError, unless it is a covariance
-        return cls(
-            tuple(Level.from_arrays(arrays, f"level{index}", landmarks) for index in range(depth)),
-            prior,
-            Calibration.from_arrays(arrays, "calibration", landmarks),
-        )
+        np.linalg.cholesky(prior.precision)  # raises a ValueError unless it is positive definite
+
+        levels = []
+        for index in range(depth):
+            level = LinearLevel.from_arrays(arrays, f"level{index}", landmarks, features=features)
+            if level.weights.shape[-1] != features.channels:
+                raise ValueError(f"level{index}/weights has the wrong shape")
+            if not _FEWEST_CELLS <= level.scale * shape.extent <= _MOST_CELLS:
+                raise ValueError("a level's size is out of range")
+            levels.append(level)
+        return cls(tuple(levels), prior, Calibration.from_arrays(arrays, "calibration", landmarks))
+
+
+def _support_of(level: Level, scores: Floats) -> tuple[Doubles, float]:
+    """Turn one score for each landmark into the (n,) supports, and that of the whole shape."""
+    separation = level.separation.astype(float) + 1e-6
+    return (1 + scores / separation) / 2, float(1 + scores.sum() / separation.sum()) / 2

@@ -1,4 +1,7 @@
-"""A Gaussian over whole shapes in the unit frame, as x0, y0, x1, y1, ..."""
+"""The joint method's prior: a Gaussian distribution over whole shapes.
+
+Shapes are in unit space. As a vector of length 2n, a shape is x0, y0, x1, y1, and so on.
+"""
 
 from __future__ import annotations
 
@@ -13,7 +16,7 @@ from numpy.typing import NDArray
 from landmark_studio.labels import Points
 from landmark_studio.labels.matching import known_mean
 from landmark_studio.locate.basics import geometry
-from landmark_studio.locate.basics.arrays import Affine, Complex, Matrix
+from landmark_studio.locate.basics.arrays import Affine, Complex, Doubles, Floats, Indices, Mask
 from landmark_studio.locate.basics.geometry import (
     FLIP,
     align,
@@ -22,141 +25,191 @@ from landmark_studio.locate.basics.geometry import (
     invert,
     transform,
 )
-from landmark_studio.locate.basics.model_file import Stored
+from landmark_studio.locate.basics.model_file import StoredFields
 from landmark_studio.locate.basics.shape import ShapeModel
 
-# Deviations and widths, as fractions of the shape's extent.
-_POSE = 0.145
-_BEND, _BEND_WIDTH = 0.095, 0.25  # a smooth bend, which fades as shapes accumulate
-_BEND_SHAPES = 10  # the count that it starts from
+# Motion that the prior allows beyond what the labels show. These are standard deviations, and the
+# widths over which neighbours move together, as fractions of the shape's extent.
+_POSE_DEVIATION = 0.145
+_FADING_BEND = 0.095  # its variance is divided by the number of shapes, plus _IMAGINED_SHAPES
 _LASTING_BEND = 0.007
-_LOCAL, _LOCAL_WIDTH = 0.008, 0.08
-_FLOOR = 0.0065
+_BEND_WIDTH = 0.25
+_LOCAL_DEVIATION = 0.008
+_LOCAL_WIDTH = 0.08
+_POINT_DEVIATION = 0.0065
+_IMAGINED_SHAPES = 10
+
+# The prior's weight against the score maps, and the power by which it grows as points crowd.
 _WEIGHT = 1.3
-_OUTLIER = 3.5  # times the median distance from the mean
-_MOST_SHAPES, _MOST_INCOMPLETE = 2000, 400
+_CROWDING_POWER = 0.6
+
+# A shape is an outlier if it is this much farther from the mean than the median one.
+_OUTLIER_FACTOR = 3.5
+_NEAREST_OUTLIER = 0.02  # of the shape's extent
+_FEWEST_FOR_OUTLIERS = 5  # shapes
+
+_MOST_SHAPES = 2000  # to learn from
+_MOST_INCOMPLETE = 400  # shapes with gaps, which are slower
+_FILLING_ROUNDS = 3
 
 
 @dataclass(frozen=True, eq=False)
-class ShapePrior(Stored):
+class ShapePrior(StoredFields):
+    """The mean and covariance of registered shapes."""
+
     mean: Points
-    seen: NDArray[np.bool_]
-    covariance: NDArray[np.float32]  # (n, 2, n, 2), of registered shapes
+    seen: Mask  # which landmarks were ever labelled
+    covariance: Floats
 
     SHAPES: ClassVar = {"mean": "n 2", "seen": "n", "covariance": "n 2 n 2"}
     LIMITS: ClassVar = {"mean": (-100, 100), "covariance": (-1e4, 1e4)}
 
     @cached_property
-    def places(self) -> Complex:
+    def complex_mean(self) -> Complex:
         return as_complex(self.mean)
 
     @cached_property
     def extent(self) -> float:
+        """The longer side of the mean shape's bounding box."""
         return geometry.extent(self.mean)
 
     @cached_property
-    def free_covariance(self) -> Matrix:
-        """(2n, 2n), with position, size and angle nearly free."""
+    def free_covariance(self) -> Doubles:
+        """The (2n, 2n) covariance, widened so that position, size and angle are nearly free."""
         centred = self.mean - self.mean[self.seen].mean(axis=0)
+        scaling = centred.ravel()
+        turning = (centred[:, ::-1] * FLIP).ravel()
         shifts = np.tile(np.eye(2), len(centred)) * self.extent
-        moves = _POSE * np.array([centred.ravel(), (centred[:, ::-1] * FLIP).ravel(), *shifts])
-        return self.covariance.reshape(self.mean.size, -1) + moves.T @ moves
+        motions = _POSE_DEVIATION * np.array([scaling, turning, *shifts])
+        return self.covariance.reshape(self.mean.size, -1) + motions.T @ motions
 
     @cached_property
-    def precision(self) -> Matrix:
+    def precision(self) -> Doubles:
+        """The inverse of `free_covariance`."""
         return np.asarray(np.linalg.inv(self.free_covariance), float)
 
     @cached_property
     def weight(self) -> float:
-        """Against the score maps, which count the same pixels again where points crowd."""
+        """The prior's weight against the score maps, which share pixels where points crowd."""
         crowding = _nearness(self.mean[self.seen], _LOCAL_WIDTH).sum(axis=1).mean()
-        return float(_WEIGHT * crowding**0.6)
+        return float(_WEIGHT * crowding**_CROWDING_POWER)
 
     def pose_of(self, points: Points) -> Affine:
+        """Register the mean to (..., n, 2) points. NaN unless two of them are known and apart."""
         return fit_similarity(np.where(self.seen[:, None], self.mean, np.nan), points)
 
-    def conditional(self, points: Points) -> tuple[Points, Matrix]:
-        """Where the other points expect each point, and its (n, 2, 2) covariance, in the image.
+    def conditional(self, points: Points) -> tuple[Points, Doubles]:
+        """Predict each of (n, 2) points from the others, which may have gaps.
 
-        `points` may have gaps. All is NaN unless two of them are known and apart.
+        Return the (n, 2) expected positions and their (n, 2, 2) covariances, in the image. All is
+        NaN unless two points are known and apart.
         """
-        pose, count = self.pose_of(points), len(points)
+        pose = self.pose_of(points)
         if np.isnan(pose).any():
-            return np.full((count, 2), np.nan), np.full((count, 2, 2), np.nan)
+            return np.full((len(points), 2), np.nan), np.full((len(points), 2, 2), np.nan)
         offsets = (transform(invert(pose), points) - self.mean).ravel()
         gaps = np.isnan(offsets) | ~np.repeat(self.seen, 2)
-        offsets, doubt = _filled(self.precision, offsets, gaps)
+        offsets, gap_covariance = _fill_gaps(self.precision, offsets, gaps)
+
         # Integrating the gaps out leaves a precision over the known points alone.
         links = self.precision[:, gaps]
-        precision = self.precision - links @ doubt[np.ix_(gaps, gaps)] @ links.T
-        known, spread = ~gaps[::2], diagonal_blocks(doubt)
-        spread[known] = np.linalg.inv(diagonal_blocks(precision)[known])
-        pulls = np.matvec(spread, (precision @ offsets).reshape(-1, 2))
-        expected = self.mean + offsets.reshape(-1, 2) - pulls
-        return transform(pose, expected), pose[:, :2] @ spread @ pose[:, :2].T
+        precision = self.precision - links @ gap_covariance[np.ix_(gaps, gaps)] @ links.T
+        known = ~gaps[::2]
+        covariances = diagonal_blocks(gap_covariance)
+        covariances[known] = np.linalg.inv(diagonal_blocks(precision)[known])
+        residuals = np.matvec(covariances, (precision @ offsets).reshape(-1, 2))
+        expected = self.mean + offsets.reshape(-1, 2) - residuals
+        return transform(pose, expected), pose[:, :2] @ covariances @ pose[:, :2].T
 
 
 def diagonal_blocks(matrix: NDArray) -> NDArray:
-    """The (n, 2, 2) blocks of single points."""
-    each = np.arange(len(matrix) // 2)
-    return matrix.reshape(len(each), 2, -1, 2)[each, :, each]
+    """Return the (n, 2, 2) blocks of a (2n, 2n) matrix that belong to single points."""
+    points = np.arange(len(matrix) // 2)
+    return matrix.reshape(len(points), 2, -1, 2)[points, :, points]
 
 
 def fit_shape_prior(
     shape: ShapeModel,
     shapes: Points,
-    order: NDArray[np.intp] | None = None,
-    pulse: Callable[[], None] = lambda: None,
+    mirror_order: Indices | None = None,
+    check_cancelled: Callable[[], None] = lambda: None,
 ) -> ShapePrior:
-    """From (count, n, 2) labels with gaps and mistakes, and their mirror images by `order`."""
-    incomplete = np.isnan(shapes[:, shape.seen]).any(axis=(1, 2)).sum()
-    shapes = shapes[:: max(len(shapes) // _MOST_SHAPES, incomplete // _MOST_INCOMPLETE) + 1]
-    if order is not None:
-        shapes = np.concatenate([shapes, shapes[:, order] * FLIP])
-    aligned = align(shapes, shape.masked(shape.mean))
-    aligned = aligned[np.isfinite(aligned).any(axis=(1, 2))]
-    # One swapped pair would teach the prior that the two may cross.
-    distances = np.sqrt(np.nanmean((aligned - shape.mean) ** 2, axis=(1, 2)))
-    if len(aligned) > 4:
-        aligned = aligned[distances <= max(_OUTLIER * np.median(distances), 0.02 * shape.extent)]
-    mean = np.where(np.isnan(found := known_mean(aligned, 0)), shape.mean, found)
+    """Learn the prior from (count, n, 2) labels, which may have gaps and mistakes.
+
+    With a `mirror_order`, their mirror images count too.
+    """
+    aligned = _sound_shapes(shape, shapes, mirror_order)
+    mean = known_mean(aligned, 0)
+    mean = np.where(np.isnan(mean), shape.mean, mean)
     offsets = (align(aligned, shape.masked(mean)) - mean).reshape(len(aligned), mean.size)
     gaps = np.isnan(offsets) & np.repeat(shape.seen, 2)
-    offsets, count = np.nan_to_num(offsets), max(len(offsets), 1)
+    offsets = np.nan_to_num(offsets)
+    count = max(len(offsets), 1)
     smooth = _smooth_covariance(mean, count)
 
-    def prior(products: Matrix) -> ShapePrior:
+    def prior_from(products: Doubles) -> ShapePrior:
         covariance = (products / count + smooth).reshape(len(mean), 2, -1, 2)
         return ShapePrior(mean, shape.seen, covariance.astype(np.float32))
 
-    products = offsets.T @ offsets
-    partial = np.flatnonzero(gaps.any(axis=1))
-    for _ in range(3 if len(partial) else 0):  # expectation-maximisation
-        precision, products = prior(products).precision, np.zeros_like(products)
-        for row in partial:
-            pulse()
-            offsets[row], doubt = _filled(precision, offsets[row], gaps[row])
-            products += 0.5 * doubt  # in full, the smooth terms would pile up
+    prior = prior_from(offsets.T @ offsets)
+    incomplete = np.flatnonzero(gaps.any(axis=1))
+    if not len(incomplete):
+        return prior
+    # Expectation-maximisation: fill the gaps by the prior so far, and learn it again.
+    for _ in range(_FILLING_ROUNDS):
+        products = np.zeros_like(smooth)
+        for row in incomplete:
+            check_cancelled()
+            offsets[row], gap_covariance = _fill_gaps(prior.precision, offsets[row], gaps[row])
+            products += 0.5 * gap_covariance  # in full, the smooth terms would pile up
         products += offsets.T @ offsets
-    return prior(products)
+        prior = prior_from(products)
+    return prior
 
 
-def _filled(precision: Matrix, offsets: Matrix, gaps: NDArray[np.bool_]) -> tuple[Matrix, Matrix]:
-    """`offsets` with their gaps at the conditional mean, and the covariance that this leaves."""
-    offsets, doubt = np.where(gaps, 0, offsets), np.zeros_like(precision)
-    inverse = doubt[np.ix_(gaps, gaps)] = np.linalg.inv(precision[np.ix_(gaps, gaps)])
-    offsets[gaps] = -inverse @ (precision[gaps] @ offsets)
-    return offsets, doubt
+def _sound_shapes(shape: ShapeModel, shapes: Points, mirror_order: Indices | None) -> Points:
+    """Return a bounded sample of the shapes, aligned with the mean, and without outliers."""
+    incomplete = np.isnan(shapes[:, shape.seen]).any(axis=(1, 2)).sum()
+    stride = max(len(shapes) // _MOST_SHAPES, incomplete // _MOST_INCOMPLETE) + 1
+    shapes = shapes[::stride]
+    if mirror_order is not None:
+        shapes = np.concatenate([shapes, shapes[:, mirror_order] * FLIP])
+    aligned = align(shapes, shape.masked(shape.mean))
+    aligned = aligned[np.isfinite(aligned).any(axis=(1, 2))]
+    if len(aligned) < _FEWEST_FOR_OUTLIERS:
+        return aligned
+    # One swapped pair would teach the prior that the two may cross.
+    distances = np.sqrt(np.nanmean((aligned - shape.mean) ** 2, axis=(1, 2)))
+    farthest = max(_OUTLIER_FACTOR * np.median(distances), _NEAREST_OUTLIER * shape.extent)
+    return aligned[distances <= farthest]
 
 
-def _smooth_covariance(mean: Points, count: int) -> Matrix:
-    """What `count` shapes cannot show: neighbours move together, and each point a little alone."""
-    bends = (_BEND**2 / (count + _BEND_SHAPES) + _LASTING_BEND**2) * _nearness(mean, _BEND_WIDTH)
-    local = _LOCAL**2 * _nearness(mean, _LOCAL_WIDTH) + _FLOOR**2 * np.eye(len(mean))
+def _fill_gaps(precision: Doubles, offsets: Doubles, gaps: Mask) -> tuple[Doubles, Doubles]:
+    """Put the gaps of (2n,) offsets at their conditional mean.
+
+    Also return the (2n, 2n) covariance of the result, which is zero outside the gaps.
+    """
+    offsets = np.where(gaps, 0, offsets)
+    among_gaps = np.linalg.inv(precision[np.ix_(gaps, gaps)])
+    offsets[gaps] = -among_gaps @ (precision[gaps] @ offsets)
+    covariance = np.zeros_like(precision)
+    covariance[np.ix_(gaps, gaps)] = among_gaps
+    return offsets, covariance
+
+
+def _smooth_covariance(mean: Points, count: int) -> Doubles:
+    """Return the (2n, 2n) covariance of what `count` shapes are too few to show.
+
+    Neighbours move together, and each point moves a little on its own.
+    """
+    bend_variance = _FADING_BEND**2 / (count + _IMAGINED_SHAPES) + _LASTING_BEND**2
+    bends = bend_variance * _nearness(mean, _BEND_WIDTH)
+    local = _LOCAL_DEVIATION**2 * _nearness(mean, _LOCAL_WIDTH)
+    local += _POINT_DEVIATION**2 * np.eye(len(mean))
     return np.kron(geometry.extent(mean) ** 2 * (bends + local), np.eye(2)).astype(float)
 
 
-def _nearness(points: Points, width: float) -> Matrix:
-    """A Gaussian kernel between points, whose `width` is a fraction of their extent."""
-    squares = ((points[:, None] - points) ** 2).sum(axis=2)
-    return np.exp(-0.5 * squares / (width * geometry.extent(points)) ** 2)
+def _nearness(points: Points, width: float) -> Doubles:
+    """Return an (n, n) Gaussian kernel between points. `width` is a fraction of their extent."""
+    squared_distances = ((points[:, None] - points) ** 2).sum(axis=2)
+    return np.exp(-0.5 * squared_distances / (width * geometry.extent(points)) ** 2)

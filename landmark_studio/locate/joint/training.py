@@ -1,100 +1,153 @@
 """Training the joint method in one pass over the images.
 
-The pass stops a few times to try the model so far on the instances that come next. Those
+The pass stops a few times to try the method so far on the instances that come next. Those
 held-out errors choose how many levels to keep, and calibrate the ellipses.
 """
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from landmark_studio.labels import Points
-from landmark_studio.locate.basics.examples import Examples
+from landmark_studio.locate.basics.examples import TrainingExamples
 from landmark_studio.locate.basics.geometry import fit_mirrored
+from landmark_studio.locate.interfaces import Features
 from landmark_studio.locate.joint.calibration import (
     Trial,
     best_depth,
     calibrate,
     label_bias,
-    try_on,
+    run_trial,
 )
-from landmark_studio.locate.joint.level_training import Disc, LevelLearner, Plan
-from landmark_studio.locate.joint.search import MOST_LEVELS, Calibration, Joint
+from landmark_studio.locate.joint.level_training import LevelLearner, LevelOptions, TapDisc
+from landmark_studio.locate.joint.search import FEWEST_LEVELS, MOST_LEVELS, Calibration, JointSolver
 from landmark_studio.locate.joint.shape_prior import ShapePrior, fit_shape_prior
 
-_COARSEST = 32, 7  # cells across the shape, and searched either way
+
+class _LevelSize(NamedTuple):
+    cells: int  # across the shape
+    radius: int  # cells that are searched either way
+
+
+_COARSEST = _LevelSize(cells=32, radius=7)
 _FINER_RADIUS = 4
-_MOST_ENLARGEMENT = 1.3  # cells of a finer level to a pixel
-_FEW = 8  # instances, under which the outer taps are not worth their time
+_MOST_CELLS = 1024
+_MOST_CELLS_PER_PIXEL = 1.3
+
+# With few instances, the outer taps are not worth their time.
+_FEW_INSTANCES = 8
+_SMALL_DISC = 2.3  # a radius in taps, which holds 21 of them
+_LARGE_DISC = 3.2  # 37 taps
+
 _ENOUGH_EXAMPLES = 5
-_ENOUGH_SAMPLES = 600
-_TRIED = 24  # instances after each stop
-_FIRST_STOP = 12  # where a large set decides on its finer levels, since they are slow to learn
+_ENOUGH_SAMPLES = 600  # of each landmark, from all examples together
+_TRIALS_PER_STOP = 24
+_EARLY_STOP = 12  # instances, after which a large set tries its finer levels: they learn slowly
 
 
-def train_joint(examples: Examples, shapes: Points) -> Joint:
-    """`shapes` are the labels of all instances, in the order of `examples`."""
-    shape, order, total = examples.shape, examples.mirror_order, len(shapes)
-    prior = fit_shape_prior(shape, shapes, order, examples.pulse)
-    learners = _learners(examples, prior, shapes)
-    neutral = Calibration.neutral(len(prior.mean))
+def train_joint(examples: TrainingExamples, shapes: Points, features: Features) -> JointSolver:
+    """Train the joint method. `shapes` are the (count, n, 2) labels in the order of `examples`."""
+    prior = fit_shape_prior(examples.shape, shapes, examples.mirror_order, examples.check_cancelled)
+    options = _level_options(examples, prior, len(shapes), features)
+    learners = [
+        LevelLearner(options, size.cells / examples.shape.extent, size.radius)
+        for size in _level_sizes(examples, prior, shapes)
+    ]
+    trials = _learn_and_try(examples, shapes, learners)
+    _drop_useless_levels(learners, trials)
 
-    stops = {total // 2, total * 3 // 4} - {0}
-    if len(learners) > 3 and total > 4 * _FIRST_STOP:
-        stops.add(_FIRST_STOP)
+    levels = tuple(learner.level(examples.check_cancelled) for learner in learners)
+    joint = JointSolver(levels, prior, Calibration.neutral(len(prior.mean)))
+    bias = joint.calibration.bias
+    if options.mirror_order is not None:
+        bias = label_bias(joint, examples)
+    return replace(joint, calibration=calibrate(trials, bias, len(levels)))
+
+
+def _learn_and_try(
+    examples: TrainingExamples, shapes: Points, learners: list[LevelLearner]
+) -> list[Trial]:
+    """Show every example to the learners, and return the trials that were made on the way."""
+    total = len(shapes)
+    half_way = total // 2
+    stops = {half_way, total * 3 // 4} - {0}
+    if len(learners) > FEWEST_LEVELS and total > 4 * _EARLY_STOP:
+        stops.add(_EARLY_STOP)
+
     trials: list[Trial] = []
-    early, due = None, set[int]()
+    interim = None
+    to_try: set[int] = set()
     for example in examples.stream("Learning templates", _ENOUGH_EXAMPLES, mirror=False):
-        done = example.number
-        if reached := {stop for stop in stops if stop <= done}:
+        learned = example.number
+        reached = {stop for stop in stops if stop <= learned}
+        if reached:
             stops -= reached
-            if len(trials) >= _FIRST_STOP:
-                del learners[best_depth(trials, len(learners)) :]
-            if total // 2 in reached:
+            if len(trials) >= _EARLY_STOP:
+                _drop_useless_levels(learners, trials)
+            if half_way in reached:
                 trials.clear()  # a dozen labels err more than the final model will
-            # Trials start on the second level, which therefore stands in for the first.
-            levels = [each.level(examples.pulse) for each in learners[1:]]
-            early_prior = fit_shape_prior(shape, shapes[:done], order, examples.pulse)
-            early = Joint((levels[0], *levels), early_prior, neutral)
-            end = min(total, 2 * done, *stops)
-            due = set(np.linspace(done, end - 1, _TRIED).astype(int).tolist())
-        if early and done in due:
-            due.remove(done)
-            trials += try_on(early, example)
+            interim = _interim_solver(examples, shapes[:learned], learners)
+            end = min(total, 2 * learned, *stops)
+            to_try = set(np.linspace(learned, end - 1, _TRIALS_PER_STOP).astype(int).tolist())
+        if interim and example.number in to_try:
+            to_try.remove(example.number)  # its jittered copies are not tried
+            if example.present.any():
+                trials.append(run_trial(interim, example))
         for learner in learners:
             learner.add(example)
+    return trials
 
+
+def _drop_useless_levels(learners: list[LevelLearner], trials: list[Trial]) -> None:
     del learners[best_depth(trials, len(learners)) :]
-    joint = Joint(tuple(each.level(examples.pulse) for each in learners), prior, neutral)
-    bias = neutral.bias if order is None else label_bias(joint, examples)
-    return replace(joint, calibration=calibrate(trials, bias, len(learners)))
 
 
-def _learners(examples: Examples, prior: ShapePrior, shapes: Points) -> list[LevelLearner]:
-    """Three levels, and finer ones as far as the images have the pixels."""
-    settings, order, extent = examples.settings, examples.mirror_order, examples.shape.extent
+def _interim_solver(
+    examples: TrainingExamples, shapes: Points, learners: list[LevelLearner]
+) -> JointSolver:
+    """Return the method as far as it is learned, from the `shapes` that it has seen."""
+    # Trials start on the second level, so the first need not be solved for.
+    second, *finer = (learner.level(examples.check_cancelled) for learner in learners[1:])
+    prior = fit_shape_prior(examples.shape, shapes, examples.mirror_order, examples.check_cancelled)
+    return JointSolver((second, second, *finer), prior, Calibration.neutral(len(prior.mean)))
+
+
+def _level_sizes(examples: TrainingExamples, prior: ShapePrior, shapes: Points) -> list[_LevelSize]:
+    """Return three levels, and finer ones as far as the images have the pixels for them."""
+    settings = examples.settings
     sizes = [
         _COARSEST,
-        (settings.coarse_size, settings.coarse_radius),
-        (settings.fine_size, settings.fine_radius),
+        _LevelSize(settings.coarse_size, settings.coarse_radius),
+        _LevelSize(settings.fine_size, settings.fine_radius),
     ]
-    pixels = extent * np.nanmedian(np.linalg.norm(prior.pose_of(shapes)[..., 0], axis=1))
-    finest = min(_MOST_ENLARGEMENT * pixels, 1024) if len(shapes) > 1 else 0
-    while len(sizes) < MOST_LEVELS and 2 * sizes[-1][0] <= finest:
-        sizes.append((2 * sizes[-1][0], _FINER_RADIUS))
+    if len(shapes) == 1:  # no trial could say whether a finer level helps
+        return sizes
+    pixels_per_unit = np.nanmedian(np.linalg.norm(prior.pose_of(shapes)[..., 0], axis=1))
+    pixels_across = examples.shape.extent * pixels_per_unit
+    most_cells = min(_MOST_CELLS_PER_PIXEL * pixels_across, _MOST_CELLS)
+    while len(sizes) < MOST_LEVELS and 2 * sizes[-1].cells <= most_cells:
+        sizes.append(_LevelSize(2 * sizes[-1].cells, _FINER_RADIUS))
+    return sizes
 
+
+def _level_options(
+    examples: TrainingExamples, prior: ShapePrior, instances: int, features: Features
+) -> LevelOptions:
+    settings = examples.settings
+    mirror_order = examples.mirror_order
     turn = 0.0
-    if order is not None:
+    if mirror_order is not None:  # turn the grid so that the mirror axis runs down a column
         mean = examples.shape.masked(prior.mean)
-        flip = fit_mirrored(mean, mean[order])
-        turn = float(np.arctan2(-flip[1, 0], -flip[0, 0]) / 2)
-    count = len(shapes) * examples.copies(_ENOUGH_EXAMPLES)
-    plan = Plan(
-        np.array([each.shrinkage for each in settings.for_landmarks(examples.dataset.scheme)]),
-        order,
-        turn,
-        Disc(2.3 if len(shapes) < _FEW else 3.2),
-        samples=max(settings.background_samples, _ENOUGH_SAMPLES // count),
+        reflection = fit_mirrored(mean, mean[mirror_order])
+        turn = float(np.arctan2(-reflection[1, 0], -reflection[0, 0]) / 2)
+    by_landmark = settings.for_landmarks(examples.dataset.scheme)
+    example_count = instances * examples.copies(_ENOUGH_EXAMPLES)
+    return LevelOptions(
+        taps=TapDisc(_SMALL_DISC if instances < _FEW_INSTANCES else _LARGE_DISC, features),
+        shrinkage=np.array([own.shrinkage for own in by_landmark]),
+        mirror_order=mirror_order,
+        turn=turn,
+        samples=max(settings.background_samples, _ENOUGH_SAMPLES // example_count),
         seed=settings.seed,
     )
-    return [LevelLearner(plan, cells / extent, radius) for cells, radius in sizes]

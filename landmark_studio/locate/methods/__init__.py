@@ -1,7 +1,7 @@
 """The methods that a user can choose from.
 
-To add one, write a module here that has a tuple `DECLARED` of `Method`s, and name it in `_MODULES`.
-The commands, the evaluation and the window's layers take it from there.
+To add one, write a module here with a tuple `DECLARED` of `Method`s, and name it in `_MODULES`.
+`Model.locate`, the commands, the evaluation and the window's layers take it from there.
 """
 
 from importlib import import_module
@@ -10,9 +10,13 @@ from landmark_studio.locate.pipeline import Method
 
 _MODULES = ("paper", "joint")
 
-METHOD_BY_NAME: dict[str, Method] = {
-    method.name: method
-    for module in _MODULES
-    for method in import_module(f"{__name__}.{module}").DECLARED
-}
+
+def _declared_methods() -> list[Method]:
+    methods = []
+    for name in _MODULES:
+        methods += import_module(f"{__name__}.{name}").DECLARED
+    return methods
+
+
+METHOD_BY_NAME: dict[str, Method] = {method.name: method for method in _declared_methods()}
 METHODS = tuple(METHOD_BY_NAME)

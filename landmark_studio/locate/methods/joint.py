@@ -1,5 +1,37 @@
-"""The joint method, which is the default."""
+"""The joint method, which solves for the whole shape at once. See `locate.joint`."""
 
-from landmark_studio.locate.pipeline import Method, Run
+from dataclasses import replace
 
-DECLARED = (Method("joint", "Joint", Run.joint, "#ffffff", "plus"),)
+from landmark_studio.locate.pipeline import Found, Method, Run
+from landmark_studio.locate.trace import LevelFit, Pass, Result
+
+
+def object_is_present(run: Run) -> bool:
+    """Say whether the image supports the joint solution well enough for an object to be there."""
+    return run.model.joint.is_present(run.once(_level_fits))
+
+
+def _level_fits(run: Run) -> list[LevelFit]:
+    return run.model.joint.search(run.picture, run.start, run.is_tight)
+
+
+def _passes(run: Run) -> list[Pass]:
+    """Return one pass for each level, or for the last level alone if the run is not traced."""
+    fits = run.once(_level_fits)
+    last = fits[-1]
+    passes = []
+    for fit in fits if run.trace else [last]:
+        points = run.model.joint.answer(fit) if fit is last else fit.points
+        maps = fit.scores.maps() if run.trace else []
+        found = Found(run.model.shape.masked(points), maps)
+        passes.append(run.make_pass(fit.scores.pose, fit.start, found))
+    return passes
+
+
+def _add_uncertainty(run: Run, result: Result) -> Result:
+    last = run.once(_level_fits)[-1]
+    confidence, covariance = run.model.joint.uncertainty(last)
+    return replace(result, confidence=confidence, covariance=covariance, fit=last)
+
+
+DECLARED = (Method("joint", "Joint", _passes, "#ffffff", "plus", extend_result=_add_uncertainty),)

@@ -1,20 +1,126 @@
-"""The methods of the two papers. The colours are ones that colour-blind eyes tell apart."""
+"""The methods of the two papers.
 
+- MLLL, the Most Likely Landmark Locator, puts each landmark where its own score is highest.
+- BILBO corrects those points by the shapes seen in training; see `locate.bilbo`.
+- TROLL, The Repetition Of Landmark Locating, registers the image to the corrected points, and
+  repeats MLLL and BILBO.
+- MAP, for maximum a posteriori, is MLLL with each landmark's log prior added to its scores.
+- Two methods are there for comparison: the mean shape in the box, and Viola-Jones detectors.
+"""
+
+import numpy as np
+
+from landmark_studio.labels import Points
+from landmark_studio.locate.basics.arrays import Affine
+from landmark_studio.locate.basics.geometry import transform
 from landmark_studio.locate.pipeline import Method, Run
+from landmark_studio.locate.settings import Settings
+from landmark_studio.locate.trace import Pass
 
+_BOOSTING_ROUNDS = 100  # of Viola-Jones, where it is asked for and the settings leave it out
+
+
+def _search(run: Run, pose: Affine, start: Points) -> Pass:
+    """Make one pass of MLLL, or of the caller's own locator."""
+    if run.locator:
+        found = run.locator(run.picture, pose, start)
+    else:
+        found = run.find_peaks(run.model.scorers, pose, start)
+    return run.make_pass(pose, start, found)
+
+
+def _mlll(run: Run) -> Pass:
+    return _search(run, run.pose, run.start)
+
+
+def _bilbo(run: Run) -> Pass:
+    return run.correct(run.once(_mlll))
+
+
+def _troll(run: Run) -> list[Pass]:
+    shape = run.model.shape
+    passes = [run.once(_bilbo)]
+    while len(passes) < run.model.settings.troll_passes:
+        pose = shape.pose_of(passes[-1].corrected)
+        if np.isnan(pose).any():
+            break
+        start = transform(pose, shape.mean)
+        passes.append(run.correct(_search(run, pose, start)))
+    return passes
+
+
+def _map(run: Run) -> Pass:
+    found = run.find_peaks(run.model.scorers, run.pose, run.start, with_prior=True)
+    return run.make_pass(run.pose, run.start, found)
+
+
+def _viola_jones(run: Run) -> list[Pass]:
+    assert run.model.haar, "the method is available only with these detectors"
+    found = run.find_peaks([run.model.haar], run.pose, run.start)
+    return [run.make_pass(run.pose, run.start, found)]
+
+
+def _with_boosting(settings: Settings) -> Settings:
+    if settings.viola_jones:
+        return settings
+    return settings.updated({"viola_jones": _BOOSTING_ROUNDS})
+
+
+# The colours are ones that colour-blind eyes tell apart.
 DECLARED = (
-    Method("prior", "Prior", lambda run: [], "#b8b8b8", "triangle"),
-    Method("viola-jones", "Viola-Jones", Run.viola_jones, "#ff6a3d", "hourglass"),
-    Method("mlll", "MLLL", lambda run: [run.mlll], "#f5a623", "cross"),
-    Method("bilbo", "BILBO", lambda run: [run.bilbo], "#56b4e9", "square", corrects="mlll"),
-    Method("troll", "TROLL", Run.troll, "#ec8fc8", "diamond", corrects="bilbo"),
-    Method("map", "MAP", lambda run: [run.map], "#f0e442", "wedge", corrects="mlll"),
     Method(
-        "map-bilbo",
-        "MAP-BILBO",
-        lambda run: [run.corrected(run.map)],
-        "#a99bff",
-        "pentagon",
+        name="prior",
+        title="Prior",
+        passes=lambda run: [],  # without a pass, the answer is the mean shape
+        colour="#b8b8b8",
+        marker="triangle",
+    ),
+    Method(
+        name="viola-jones",
+        title="Viola-Jones",
+        passes=_viola_jones,
+        colour="#ff6a3d",
+        marker="hourglass",
+        is_available=lambda model: model.haar is not None,
+        adapt_settings=_with_boosting,
+    ),
+    Method(
+        name="mlll",
+        title="MLLL",
+        passes=lambda run: [run.once(_mlll)],
+        colour="#f5a623",
+        marker="cross",
+    ),
+    Method(
+        name="bilbo",
+        title="BILBO",
+        passes=lambda run: [run.once(_bilbo)],
+        colour="#56b4e9",
+        marker="square",
+        corrects="mlll",
+    ),
+    Method(
+        name="troll",
+        title="TROLL",
+        passes=_troll,
+        colour="#ec8fc8",
+        marker="diamond",
+        corrects="bilbo",
+    ),
+    Method(
+        name="map",
+        title="MAP",
+        passes=lambda run: [run.once(_map)],
+        colour="#f0e442",
+        marker="wedge",
+        corrects="mlll",
+    ),
+    Method(
+        name="map-bilbo",
+        title="MAP-BILBO",
+        passes=lambda run: [run.correct(run.once(_map))],
+        colour="#a99bff",
+        marker="pentagon",
         corrects="map",
     ),
 )

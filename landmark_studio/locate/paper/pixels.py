@@ -1,7 +1,14 @@
-"""MLLL as the paper has it: pixel templates in a subspace, with a quadratic score."""
+"""MLLL as the paper has it: templates of raw pixels, reduced to a subspace and scored by Eq. 9.
 
-from collections.abc import Iterator, Sequence
-from dataclasses import replace
+Lengths are in pixels of the registered image, which has `face_size` of them across the box. Each
+landmark has its own `Settings`, since the paper's nose template is smaller than the others.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar, NamedTuple
 
 import cv2
 import numpy as np
@@ -9,139 +16,198 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from landmark_studio.labels import Points
-from landmark_studio.locate.basics.arrays import Affine, Floats
-from landmark_studio.locate.basics.examples import Examples, doughnut
-from landmark_studio.locate.basics.geometry import grid
+from landmark_studio.locate.basics.arrays import Affine, Floats, Indices
+from landmark_studio.locate.basics.examples import TrainingExamples, ring_offsets
+from landmark_studio.locate.basics.geometry import grid_to_image
 from landmark_studio.locate.basics.model_file import Arrays
 from landmark_studio.locate.basics.picture import Picture
 from landmark_studio.locate.basics.shape import ShapeModel
+from landmark_studio.locate.interfaces import Level, Scorer
 from landmark_studio.locate.paper.arsvd import Arsvd
-from landmark_studio.locate.paper.correlation import Spatial, Spectral
-from landmark_studio.locate.paper.subspace import Statistics, Subspace, build_subspace
+from landmark_studio.locate.paper.correlation import SpatialCorrelation, SpectralCorrelation
+from landmark_studio.locate.paper.subspace import SampleStatistics, Subspace, build_subspace
 from landmark_studio.locate.settings import Settings
 from landmark_studio.locate.trace import ScoreMap
 from landmark_studio.support.progress import Progress, tracked
 
 _LANDMARKS_AT_ONCE = 4  # each needs 50 MB while it trains, at the sizes of Table I
-_MOST_BYTES_FOR_REUSE = 640 << 20
+_MOST_BYTES_FOR_REUSE = 640 << 20  # of statistics that a model keeps, to rebuild its subspaces
+_SAMPLES_PER_MODE = 3  # a covariance needs several times as many samples as it has dimensions
+_SEARCH_MARGIN = 1.2  # times a landmark's spread in training, that the search reaches by default
+_SEARCH_LIMITS = 4, 128  # of that default radius
+_CONTRAST_REACH = 16  # contrast is measured the box's width over this either way
+_VARIANCE_FLOOR = 4  # in grey levels squared, so that noise in a flat region is not amplified
+_MID_GREY = 128
+_FARTHEST_BACKGROUND = 0.5  # in template sizes
+
+
+@dataclass(frozen=True, eq=False)
+class PixelTemplates:
+    """The paper's `Templates`: one subspace of pixel patches for each landmark."""
+
+    subspaces: tuple[Subspace, ...]
+
+    default_method: ClassVar[str] = "troll"
+    drops_unsupported: ClassVar[bool] = False
+
+    def scorers(
+        self, levels: Sequence[Level], shape: ShapeModel, settings: Sequence[Settings]
+    ) -> Sequence[Scorer]:
+        return [PixelScorer(self.subspaces, settings, shape)]
+
+    def rebuilt(self, settings: Sequence[Settings], progress: Progress) -> PixelTemplates | None:
+        """Repeat the steps after the ARSVD, unless its results are no longer in memory."""
+        statistics = [subspace.statistics for subspace in self.subspaces if subspace.statistics]
+        if len(statistics) < len(settings):
+            return None
+        each_landmark = tracked(statistics, "Building subspaces", progress)
+        return PixelTemplates(tuple(map(build_subspace, each_landmark, settings)))
+
+    def arrays(self) -> dict[str, NDArray]:
+        arrays: dict[str, NDArray] = {}
+        for index, subspace in enumerate(self.subspaces):
+            arrays |= subspace.arrays(f"subspace{index}")
+        return arrays
 
 
 class PixelScorer:
+    """The `Scorer` of pixel templates."""
+
     def __init__(
         self, subspaces: Sequence[Subspace], settings: Sequence[Settings], shape: ShapeModel
     ) -> None:
-        self._searches = []
-        for subspace, own, spread in zip(subspaces, settings, shape.spread, strict=True):
-            radius = own.search_radius or int(np.clip(1.2 * spread * own.face_size, 4, 128))
-            region = own.template_height + 2 * radius, own.template_width + 2 * radius
-            correlate = (Spectral if own.spectral else Spatial)(subspace.kernels, region)
-            self._searches.append((subspace, own, radius, correlate))
+        landmarks = zip(subspaces, settings, shape.spread, strict=True)
+        self._searches = [_LandmarkSearch(*landmark) for landmark in landmarks]
 
     def score(self, picture: Picture, pose: Affine, centres: Points) -> list[ScoreMap]:
-        return [
-            ScoreMap(
-                subspace.score(correlate(_region(picture, pose, centre, (radius, radius), own))),
-                grid(pose, own.face_size, centre * own.face_size - radius),
-            )
-            for centre, (subspace, own, radius, correlate) in zip(
-                centres, self._searches, strict=True
-            )
-        ]
+        landmarks = zip(self._searches, centres, strict=True)
+        return [search.score(picture, pose, centre) for search, centre in landmarks]
+
+
+class _LandmarkSearch:
+    """Scores one landmark, with its kernels prepared for the size of its search region."""
+
+    def __init__(self, subspace: Subspace, settings: Settings, spread: float) -> None:
+        self._subspace = subspace
+        self._settings = settings
+        covering = np.clip(_SEARCH_MARGIN * spread * settings.face_size, *_SEARCH_LIMITS)
+        self._radius = settings.search_radius or int(covering)
+        height = settings.template_height + 2 * self._radius
+        width = settings.template_width + 2 * self._radius
+        correlation = SpectralCorrelation if settings.spectral else SpatialCorrelation
+        self._correlate = correlation(subspace.kernels, (height, width))
+
+    def score(self, picture: Picture, pose: Affine, centre: Points) -> ScoreMap:
+        scale = self._settings.face_size
+        region = _region(picture, pose, centre, (self._radius, self._radius), self._settings)
+        values = self._subspace.score(self._correlate(region))
+        return ScoreMap(values, grid_to_image(pose, scale, centre * scale - self._radius))
 
 
 def _region(
     picture: Picture, pose: Affine, centre: Points, reach: tuple[int, int], settings: Settings
 ) -> Floats:
-    """The pixels of every template whose middle lies within `reach` (x, y) of `centre`."""
-    border = settings.face_size // 16 * 2 if settings.contrast else 0
+    """Cut out the pixels of every template whose middle is within `reach` (x, y) of `centre`."""
+    # Each of the two blurs below spoils half of this border.
+    border = 2 * (settings.face_size // _CONTRAST_REACH) if settings.contrast else 0
     size = np.add((settings.template_width, settings.template_height), 2 * np.add(reach, border))
-    to_image = grid(pose, settings.face_size, centre * settings.face_size - (size - 1) / 2)
-    crop = picture.crop(to_image, (size[0], size[1]))
+    origin = centre * settings.face_size - (size - 1) / 2
+    crop = picture.crop(grid_to_image(pose, settings.face_size, origin), (size[0], size[1]))
     if not border:
-        return crop - 128  # smaller numbers keep single precision exact enough
-    crop -= cv2.blur(crop, (border + 1, border + 1))
-    crop /= np.sqrt(cv2.blur(crop * crop, (border + 1, border + 1)) + 4)
+        return crop - _MID_GREY  # smaller numbers keep single precision exact enough
+    window = border + 1, border + 1
+    crop -= cv2.blur(crop, window)
+    crop /= np.sqrt(cv2.blur(crop * crop, window) + _VARIANCE_FLOOR)
     return crop[border:-border, border:-border]
 
 
-def background_offsets(random: np.random.Generator, count: int, settings: Settings) -> NDArray:
-    """Whole pixels (x, y) from the landmark, in the elliptic doughnut of Fig. 6."""
+def background_offsets(random: np.random.Generator, count: int, settings: Settings) -> Indices:
+    """Draw (count, 2) offsets from the landmark in whole pixels, in the elliptic ring of Fig. 6."""
     size = np.array([settings.template_width, settings.template_height])
-    offsets = doughnut(random, (count,), settings.background_distance, 0.5) * size
+    offsets = ring_offsets(random, count, settings.background_distance, _FARTHEST_BACKGROUND) * size
     return np.rint(offsets).astype(np.intp).clip(-(size // 2), size // 2)
 
 
-def train_subspaces(examples: Examples) -> tuple[Subspace, ...]:
-    settings = examples.settings.for_landmarks(examples.dataset.scheme)
-    subspaces: list[Subspace] = []
-    for first in range(0, len(settings), _LANDMARKS_AT_ONCE):
-        group = dict(list(enumerate(settings))[first : first + _LANDMARKS_AT_ONCE])
-        for index, statistics in _gather(examples, group).items():
-            examples.pulse()
-            subspace = build_subspace(statistics, group[index])
-            fits = statistics.nbytes * len(settings) <= _MOST_BYTES_FOR_REUSE
-            subspaces.append(subspace if fits else replace(subspace, statistics=None))
-    return tuple(subspaces)
-
-
-def rebuild_subspaces(
-    subspaces: Sequence[Subspace], settings: Sequence[Settings], progress: Progress
-) -> tuple[Subspace, ...] | None:
-    """The steps after the ARSVD again; None if its results are no longer at hand."""
-    held = [subspace.statistics for subspace in subspaces if subspace.statistics]
-    if len(held) < len(settings):
-        return None
-    return tuple(map(build_subspace, tracked(held, "Building subspaces", progress), settings))
-
-
-def load_subspaces(arrays: Arrays, settings: Sequence[Settings]) -> tuple[Subspace, ...]:
-    if settings[0].templates != "pixels":
-        return ()
-    subspaces = tuple(Subspace.from_arrays(arrays, f"subspace{i}", 1) for i in range(len(settings)))
-    for subspace, own in zip(subspaces, settings, strict=True):
-        count, *size = subspace.kernels.shape
-        if count > own.features or size != [own.template_height, own.template_width]:
+def load_pixel_templates(arrays: Arrays, settings: Sequence[Settings]) -> PixelTemplates:
+    """Read each landmark's subspace from a model file, and check it against its settings."""
+    subspaces = []
+    for index, own in enumerate(settings):
+        subspace = Subspace.from_arrays(arrays, f"subspace{index}")
+        count, height, width = subspace.kernels.shape
+        if count > own.features or (height, width) != (own.template_height, own.template_width):
             raise ValueError("its kernels do not fit its settings")
-    return subspaces
+        subspaces.append(subspace)
+    return PixelTemplates(tuple(subspaces))
 
 
-def _gather(examples: Examples, group: dict[int, Settings]) -> dict[int, Statistics]:
+def train_pixel_templates(examples: TrainingExamples) -> PixelTemplates:
+    """Learn each landmark's subspace. The images are read twice for every few landmarks."""
+    settings = examples.settings.for_landmarks(examples.dataset.scheme)
+    subspaces = []
+    for first in range(0, len(settings), _LANDMARKS_AT_ONCE):
+        group = dict(enumerate(settings[first : first + _LANDMARKS_AT_ONCE], first))
+        for landmark, statistics in _gather_statistics(examples, group).items():
+            examples.check_cancelled()
+            subspace = build_subspace(statistics, group[landmark])
+            if statistics.nbytes * len(settings) > _MOST_BYTES_FOR_REUSE:
+                subspace = replace(subspace, statistics=None)
+            subspaces.append(subspace)
+    return PixelTemplates(tuple(subspaces))
+
+
+class _Patches(NamedTuple):
+    """The samples of one landmark from one example, each flattened to a row."""
+
+    index_in_scheme: int
+    landmark: Floats  # (1, pixels)
+    background: Floats  # (background_samples, pixels)
+
+
+def _gather_statistics(
+    examples: TrainingExamples, group: Mapping[int, Settings]
+) -> dict[int, SampleStatistics]:
+    """Find the modes of a group of landmarks in one pass, and their covariances in a second."""
     which = f"landmarks {min(group) + 1} to {max(group) + 1}"
-    svds = {
-        index: [Arsvd(own.template_height * own.template_width, own.block_size) for _ in range(2)]
-        for index, own in group.items()
-    }
-    for index, *both in _samples(examples, group, f"Finding the modes of {which}"):
-        for svd, samples in zip(svds[index], both, strict=True):
-            svd.add(samples)
-            examples.pulse()
+    landmark_svds = {}
+    background_svds = {}
+    for index, settings in group.items():
+        length = settings.template_height * settings.template_width
+        landmark_svds[index] = Arsvd(length, settings.block_size)
+        background_svds[index] = Arsvd(length, settings.block_size)
+    for index, landmark, background in _patches(examples, group, f"Finding the modes of {which}"):
+        landmark_svds[index].add(landmark)
+        examples.check_cancelled()
+        background_svds[index].add(background)
+        examples.check_cancelled()
+
     statistics = {}
-    for index, own in group.items():
-        landmark, background = svds.pop(index)
-        for svd in (landmark, background):
-            svd.finish()
-            examples.pulse()
-        size = own.template_height, own.template_width
-        statistics[index] = Statistics(landmark, background, size)
-    for index, *both in _samples(examples, group, f"Whitening {which}"):
-        statistics[index].add(*both)
+    for index, settings in group.items():
+        svds = landmark_svds.pop(index), background_svds.pop(index)  # popped to free their memory
+        for svd in svds:
+            svd.flush()
+            examples.check_cancelled()
+        size = settings.template_height, settings.template_width
+        statistics[index] = SampleStatistics(*svds, size)
+    for index, landmark, background in _patches(examples, group, f"Whitening {which}"):
+        statistics[index].add(landmark, background)
     return statistics
 
 
-def _samples(
-    examples: Examples, group: dict[int, Settings], stage: str
-) -> Iterator[tuple[int, Floats, Floats]]:
-    """A landmark's index, its template as one row, and rows of background. Repeatable."""
+def _patches(
+    examples: TrainingExamples, group: Mapping[int, Settings], stage: str
+) -> Iterator[_Patches]:
+    """Yield the samples of a group of landmarks. Every call yields the same ones."""
     random = np.random.default_rng(examples.settings.seed)
-    # A covariance needs several times as many samples as it has dimensions.
-    enough = 3 * max(own.block_size for own in group.values())
+    enough = _SAMPLES_PER_MODE * max(settings.block_size for settings in group.values())
     for example in examples.stream(stage, enough):
-        for index, own in group.items():
-            if example.present[index]:
-                height, width = own.template_height, own.template_width
-                reach = width // 2, height // 2
-                region = _region(example.picture, example.pose, example.points[index], reach, own)
-                offsets = background_offsets(random, own.background_samples, own)
-                left, top = (np.vstack([(0, 0), offsets]) + reach).T
-                rows = sliding_window_view(region, (height, width))[top, left].reshape(len(top), -1)
-                yield index, rows[:1], rows[1:]
+        for index, settings in group.items():
+            if not example.present[index]:
+                continue
+            height = settings.template_height
+            width = settings.template_width
+            reach = width // 2, height // 2
+            region = _region(example.picture, example.pose, example.points[index], reach, settings)
+            offsets = background_offsets(random, settings.background_samples, settings)
+            lefts, tops = (np.vstack([(0, 0), offsets]) + reach).T
+            rows = sliding_window_view(region, (height, width))[tops, lefts].reshape(len(tops), -1)
+            yield _Patches(index, rows[:1], rows[1:])

@@ -9,8 +9,8 @@ from posed_portraits import portraits
 from scipy.stats import multivariate_normal
 
 from landmark_studio.analysis.audit import checks
-from landmark_studio.analysis.audit.fitting import Seen
 from landmark_studio.analysis.audit.coordinate_frames import frame_fault
+from landmark_studio.analysis.audit.fitting import Seen
 from landmark_studio.analysis.audit.judge import REASONS, Judge
 from landmark_studio.analysis.audit.report import RAISED, Reason
 from landmark_studio.analysis.audit.run import audit_stages

@@ -14,7 +14,8 @@ from landmark_studio.labels import Dataset, Instance, Sample, Scheme
 from landmark_studio.locate.basics.geometry import fit_similarity, rectangle, similarity, transform
 from landmark_studio.locate.basics.picture import Picture
 from landmark_studio.locate.finding import cascade, cells
-from landmark_studio.locate.finding.finder import MOST_INSTANCES, load_finder, train_finder
+from landmark_studio.locate.finding.finder import load_finder
+from landmark_studio.locate.finding.training import MOST_INSTANCES, train_finder
 from landmark_studio.support.errors import Cancelled, StudioError
 
 FISH = np.array([(30, 0), (12, -14), (-14, -5), (-30, -13), (-30, 13), (-14, 5), (12, 12.0)])
@@ -123,10 +124,10 @@ def test_a_drawn_box_is_turned_and_sized_to_its_object(fish, margin):
     fit, dataset = fish
     grey, (shape, _) = pond([(90, 100, 235, 1.9), (195, 50, 0, 1)], seed=2)
     drawn = rectangle(shape.min(axis=0) - margin, shape.max(axis=0) + margin)
-    pose = fit_similarity(fit.boxes[0][0], fit.finder.settle(Picture(grey), drawn))
+    pose = fit_similarity(fit.boxes[0][0], fit.finder.adjust_box(Picture(grey), drawn))
     assert np.abs(transform(pose, dataset.samples[0].instances[0].points) - shape).max() < 5
     for empty in drawn, drawn + 1000:
-        np.testing.assert_array_equal(fit.finder.settle(Picture(pond([])[0]), empty), empty)
+        np.testing.assert_array_equal(fit.finder.adjust_box(Picture(pond([])[0]), empty), empty)
 
 
 def test_missing_points_and_wrong_labels_do_not_spoil_the_finder():
@@ -205,7 +206,7 @@ def test_a_face_cut_by_the_edge_is_found(astronaut):
 
 
 def test_another_opencv_is_named_as_the_cause(monkeypatch, astronaut):
-    monkeypatch.setattr(cascade, "_idle", SimpleQueue())
+    monkeypatch.setattr(cascade, "_idle_classifiers", SimpleQueue())
     monkeypatch.delattr(cv2, "CascadeClassifier")
     with pytest.raises(StudioError, match="install opencv-contrib-python-headless"):
         list(cascade.all_faces(Picture(astronaut)))

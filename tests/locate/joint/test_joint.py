@@ -19,13 +19,14 @@ from landmark_studio.locate.basics.geometry import (
     similarity,
     transform,
 )
-from landmark_studio.locate.features.gradients import CHANNELS, MIRRORED_CHANNELS, gradient_features
-from landmark_studio.locate.finding.detection import Detection
+from landmark_studio.locate.features.gradients import CHANNELS, GradientFeatures, gradient_features
 from landmark_studio.locate.finding.finder import ObjectFinder
-from landmark_studio.locate.joint.level import REACH, SPACING, Scan
+from landmark_studio.locate.interfaces import Detection
+from landmark_studio.locate.joint.level import TAP_SPACING, TEMPLATE_REACH
 from landmark_studio.locate.joint.posterior import solve
 from landmark_studio.locate.joint.search import CHI_SQUARED_90
 from landmark_studio.locate.joint.shape_prior import fit_shape_prior
+from landmark_studio.locate.trace import ScoreStack
 from landmark_studio.media.reference import ImageInMemory
 from landmark_studio.support.errors import StudioError
 
@@ -81,20 +82,23 @@ def test_ten_labels_find_a_new_object_within_half_a_pixel(model):
 
 
 def test_scores_are_each_template_applied_at_each_position(model):
-    level, radius = model.levels[1], 4
+    level, radius = model.joint.levels[1], 4
     features = np.random.default_rng(0).random((40, 44, CHANNELS), np.float32)
     cells = np.array([[13, 13], [30, 26], [20, 15], [13, 26], [30, 13], [21, 21]])
     scores = level.responses(features, cells, radius)
     for index, row, column in np.ndindex(scores.shape):
         x, y = cells[index] + [column - radius, row - radius]
-        taps = features[y - REACH : y + REACH + 1 : SPACING, x - REACH : x + REACH + 1 : SPACING]
+        taps = features[
+            y - TEMPLATE_REACH : y + TEMPLATE_REACH + 1 : TAP_SPACING,
+            x - TEMPLATE_REACH : x + TEMPLATE_REACH + 1 : TAP_SPACING,
+        ]
         expected = (taps * level.weights[index]).sum() + level.bias[index]
         assert scores[index, row, column] == pytest.approx(expected, abs=1e-3)
 
 
 def test_mirroring_an_image_permutes_its_features():
     crop = PIXELS.astype(np.float32)
-    mirrored = gradient_features(crop[:, ::-1].copy())[:, ::-1, MIRRORED_CHANNELS]
+    mirrored = gradient_features(crop[:, ::-1].copy())[:, ::-1, GradientFeatures.mirrored_channels]
     np.testing.assert_allclose(mirrored, gradient_features(crop), atol=2e-3)
 
 
@@ -105,7 +109,9 @@ def test_sharp_peaks_and_the_prior_give_the_gaussian_posterior(model):
     rows, columns = np.mgrid[-radius : radius + 1, -radius : radius + 1]
     cells = as_points((columns + 1j * rows) * step / abs(step))
     values = np.array([multivariate_normal(peak, own).logpdf(cells) for peak in peaks], np.float32)
-    points, evidence = solve(Scan(values, mean, step, similarity(1)), prior, mean, [1e3], 1 / 2)
+    points, evidence = solve(
+        ScoreStack(values, mean, step, similarity(1)), prior, mean, [1e3], 1 / 2
+    )
 
     measured = np.linalg.inv(own + 0.3 * np.eye(2)) / abs(step) ** 2
     np.testing.assert_allclose(evidence, np.broadcast_to(measured, evidence.shape), rtol=1e-2)
@@ -198,9 +204,9 @@ def test_labels_that_lean_to_one_side_keep_their_lean_despite_mirroring():
 
 def test_finer_levels_are_kept_only_where_the_labels_are_precise_enough():
     precise = train(kites(8, size=5))
-    assert len(precise.levels) > 3
+    assert len(precise.joint.levels) > 3
     assert mean_error(precise, size=5) < 1
-    assert len(train(kites(26, size=3, noise=8)).levels) == 3
+    assert len(train(kites(26, size=3, noise=8)).joint.levels) == 3
 
 
 def test_gaps_and_a_tenth_of_wrong_labels_do_little_harm():
@@ -238,7 +244,7 @@ def test_the_trace_has_a_pass_for_each_level():
     pixels, truth = portrait(9)
     result = model.refine(pixels, truth, trace=True)
     passes = result.passes["joint"]
-    assert len(passes) == len(model.levels)
+    assert len(passes) == len(model.joint.levels)
     np.testing.assert_array_equal(passes[1].start, passes[0].corrected)
     np.testing.assert_array_equal(passes[-1].corrected, result.shapes["joint"])
 

@@ -9,10 +9,10 @@ from landmark_studio.locate import ScoreMap, Settings, bilbo
 from landmark_studio.locate.basics.geometry import rectangle, similarity, transform
 from landmark_studio.locate.basics.shape import ShapeModel, fit_shape_model
 from landmark_studio.locate.paper.arsvd import Arsvd
-from landmark_studio.locate.paper.correlation import Spatial, Spectral
+from landmark_studio.locate.paper.correlation import SpatialCorrelation, SpectralCorrelation
 from landmark_studio.locate.paper.haar import boost
 from landmark_studio.locate.paper.pixels import background_offsets
-from landmark_studio.locate.paper.subspace import Statistics, build_subspace
+from landmark_studio.locate.paper.subspace import SampleStatistics, build_subspace
 from landmark_studio.locate.peaks import best_points, ranked_peaks
 
 BOX = rectangle((0, 0), (1, 1))
@@ -29,19 +29,19 @@ def streamed(samples, block_size):
     svd = Arsvd(samples.shape[1], block_size)
     for some in np.array_split(samples, 7):
         svd.add(some)
-    svd.finish()
+    svd.flush()
     return svd
 
 
 @pytest.fixture(scope="module")
 def classes():
     landmark, background = gaussian_samples(1, 400, decay=0.9), gaussian_samples(2, 900, decay=0.95)
-    statistics = Statistics(streamed(landmark, 20), streamed(background, 20), (6, 8))
+    statistics = SampleStatistics(streamed(landmark, 20), streamed(background, 20), (6, 8))
     statistics.add(landmark, background)
     return landmark, background, statistics
 
 
-@pytest.mark.parametrize("path", [Spatial, Spectral])
+@pytest.mark.parametrize("path", [SpatialCorrelation, SpectralCorrelation])
 @pytest.mark.parametrize("region", [(23, 31), (6, 9), (32, 32)])
 def test_both_paths_are_a_cross_correlation(path, region):
     random = np.random.default_rng(0)
