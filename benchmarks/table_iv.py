@@ -8,7 +8,7 @@ from pathlib import Path
 
 import landmark_studio as studio
 from landmark_studio.analysis.evaluation import figures
-from landmark_studio.analysis.evaluation.evaluate import able_to_run
+from landmark_studio.analysis.evaluation.protocol import settings_for_methods
 from landmark_studio.analysis.evaluation.report import as_html, as_json
 
 POINTS = {"paper": "paper-4", "default": "17 points"}
@@ -28,7 +28,7 @@ def main() -> None:
     arguments = parser.parse_args()
     bioid = arguments.data / "bioid"
     for preset in [arguments.preset] if arguments.preset else POINTS:
-        settings = able_to_run(studio.preset(preset), studio.METHODS)
+        settings = settings_for_methods(studio.preset(preset), studio.METHODS)
         model = studio.train(bioid / "train", settings=settings, points=POINTS[preset])
         protocol = studio.Protocol(POINTS[preset])
         evaluation = studio.evaluate(bioid / "test", model, protocol=protocol)

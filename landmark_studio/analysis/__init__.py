@@ -1,1 +1,1 @@
-"""Questions about a whole data set: how good is a model, which labels are wrong."""
+"""Questions about a whole data set: how good a model is on it, and which labels are wrong."""

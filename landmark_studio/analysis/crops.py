@@ -1,6 +1,10 @@
-"""Objects cut out in one pose and size: registration, the papers' reason for landmarking."""
+"""Cutting labelled objects out of their images, all in the same pose and size.
+
+This is *registration*, for which the papers locate landmarks in the first place.
+"""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -17,15 +21,30 @@ from landmark_studio.locate.basics.geometry import (
 from landmark_studio.media.reference import Pixels
 from landmark_studio.support.errors import StudioError
 
-SIZE, MARGIN = 256, 0.25
-SMALLEST, LARGEST = 8, 4096
+SIZE = 256  # the default side of a crop, in pixels
+MARGIN = 0.25  # the default room on each side of the shape, as a share of its extent
+
+_SMALLEST_SIZE = 8
+_LARGEST_SIZE = 4096
+_LARGEST_MARGIN = 10
+_LONGEST_STEP = 1.5  # in source pixels; sampling with longer steps aliases
+
+
+class RegisteredCrop(NamedTuple):
+    """One object's square crop, and its labels in the crop's coordinates."""
+
+    pixels: Pixels
+    instance: Instance
 
 
 def reference_shape(dataset: Dataset, size: int = SIZE, margin: float = MARGIN) -> Points:
-    """The mean shape in the middle of a square crop, with `margin` times its extent round it."""
-    if not (SMALLEST <= size <= LARGEST and 0 <= margin <= 10):
-        raise StudioError(f"A crop's size must be {SMALLEST} to {LARGEST}, and its margin 0 to 10")
-    shapes = [i.points for sample in dataset.samples for i in sample.instances]
+    """Return where the landmarks go in a crop: the mean shape, centred, with a margin round it."""
+    if not (_SMALLEST_SIZE <= size <= _LARGEST_SIZE and 0 <= margin <= _LARGEST_MARGIN):
+        raise StudioError(
+            f"A crop's size must be {_SMALLEST_SIZE} to {_LARGEST_SIZE}, "
+            f"and its margin 0 to {_LARGEST_MARGIN}"
+        )
+    shapes = [instance.points for sample in dataset.samples for instance in sample.instances]
     shapes = [points for points in shapes if np.isfinite(fit_similarity(points, points)).all()]
     if not shapes:
         raise StudioError("Registration needs an object with at least two labelled points")
@@ -36,26 +55,33 @@ def reference_shape(dataset: Dataset, size: int = SIZE, margin: float = MARGIN) 
 
 def registered_crops(
     pixels: Pixels, instances: Sequence[Instance], reference: Points, size: int = SIZE
-) -> list[tuple[Pixels, Instance] | None]:
-    """Each instance's crop and its points there; None for one that cannot be registered."""
-    crops: list[tuple[Pixels, Instance] | None] = []
-    halved = [pixels]
+) -> list[RegisteredCrop | None]:
+    """Cut out each instance of an image so that its points lie on the `reference_shape`.
+
+    An instance with too few points gives None.
+    """
+    crops: list[RegisteredCrop | None] = []
+    pyramid = [pixels]
     for instance in instances:
         to_image = fit_similarity(reference, instance.points)
         if np.isnan(to_image).any():
             crops.append(None)
             continue
-        points = transform(invert(to_image), instance.points)
-        crops.append((_cut(halved, to_image, size), Instance.of(points, instance.states)))
+        in_crop = Instance.of(transform(invert(to_image), instance.points), instance.states)
+        crops.append(RegisteredCrop(_cut_out(pyramid, to_image, size), in_crop))
     return crops
 
 
-def _cut(halved: list[Pixels], to_image: Affine, size: int) -> Pixels:
-    """Colour and depth are kept, and what lies beyond the image is black."""
-    level = 0
-    while np.hypot(*to_image[:, 0]) > 1.5 and min(halved[level].shape[:2]) > 1:  # against aliasing
-        level, to_image = level + 1, to_image / 2
-        if level == len(halved):
-            halved.append(cv2.pyrDown(halved[-1]))
+def _cut_out(pyramid: list[Pixels], to_image: Affine, size: int) -> Pixels:
+    """Sample a square in the image's own colour and depth, with black beyond its edge.
+
+    `pyramid` holds the image and its halved copies, and grows as more of those are needed.
+    """
+    halvings = 0
+    while np.hypot(*to_image[:, 0]) > _LONGEST_STEP and min(pyramid[halvings].shape[:2]) > 1:
+        halvings += 1
+        to_image = to_image / 2
+        if halvings == len(pyramid):
+            pyramid.append(cv2.pyrDown(pyramid[-1]))
     flags = cv2.INTER_CUBIC | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(halved[level], to_image, (size, size), flags=flags)
+    return cv2.warpAffine(pyramid[halvings], to_image, (size, size), flags=flags)

@@ -1,4 +1,4 @@
-"""Models that have not seen the image they are asked about."""
+"""Splitting a data set into folds, and training for each fold a model that has not seen it."""
 
 from __future__ import annotations
 
@@ -8,7 +8,12 @@ from dataclasses import dataclass
 from functools import partial
 from math import ceil
 
-from landmark_studio.analysis.duplicates import IDENTICAL, NEAR_DUPLICATE, Pair, near_duplicates
+from landmark_studio.analysis.duplicates import (
+    IDENTICAL,
+    NEAR_DUPLICATE,
+    SimilarPair,
+    near_duplicates,
+)
 from landmark_studio.analysis.grouping import group_images
 from landmark_studio.labels import Dataset
 from landmark_studio.locate import Model, Settings, train
@@ -16,40 +21,31 @@ from landmark_studio.support.errors import StudioError
 from landmark_studio.support.parallel import parallel_map, worth_a_pool
 from landmark_studio.support.progress import Progress, silent
 
-FOLDS = 3
-SECONDS_AN_IMAGE = 0.01  # a low guess at the cost of training
+FOLDS = 3  # by default
+_SECONDS_PER_IMAGE = 0.01  # a low guess at the cost of training
 
 
 @dataclass(frozen=True)
 class Split:
-    """The fold of each labelled image, and the images that no model trains on."""
+    """A division of the labelled images into folds, which are numbered from 0."""
 
-    fold_of: Mapping[str, int]
-    pairs: Sequence[tuple[str, str, float]]  # images that are alike, and their similarity
-    excluded: frozenset[str] = frozenset()
+    fold_of: Mapping[str, int]  # by image
+    excluded: frozenset[str] = frozenset()  # images that no model trains on
+    parted_duplicates: int = 0  # how many pairs of near-duplicates had to go to different folds
 
     @property
     def count(self) -> int:
+        """The number of folds."""
         return max(self.fold_of.values(), default=-1) + 1
 
-    @property
-    def parted(self) -> int:
-        """How many pairs of near-duplicates had to go to different folds."""
-        return sum(
-            similarity >= NEAR_DUPLICATE and self.fold_of[first] != self.fold_of[second]
-            for first, second, similarity in self.pairs
-        )
-
     def training(self, dataset: Dataset, fold: int | None = None) -> Dataset:
-        """What the model of `fold` trains on; without a fold, all that is not excluded."""
-        samples = [
-            sample
-            for sample in dataset.samples
-            if self.fold_of.get(sample.image, fold) != fold and sample.image not in self.excluded
-        ]
-        return Dataset(dataset.scheme, samples)
+        """Return what the model of a fold trains on: the other folds. Without one, all folds."""
+        images = {image for image, its_fold in self.fold_of.items() if its_fold != fold}
+        images -= self.excluded
+        return Dataset(dataset.scheme, [each for each in dataset.samples if each.image in images])
 
     def held_out(self, dataset: Dataset, fold: int) -> Dataset:
+        """Return the images of one fold."""
         samples = [sample for sample in dataset.samples if self.fold_of.get(sample.image) == fold]
         return Dataset(dataset.scheme, samples)
 
@@ -63,27 +59,31 @@ def train_folds(
     seconds: float | None = None,
     scheduler: str | None = None,
 ) -> list[Model | None]:
-    """The model of each fold. `seconds` is how long one takes, if that is known."""
-    shares = [split.training(dataset, fold) for fold in range(split.count)]
-    seconds = seconds or SECONDS_AN_IMAGE * max(map(len, shares), default=0)
-    work = partial(train_if_possible, settings=settings)
+    """Train the model of each fold; None for a fold that leaves nothing to learn from.
+
+    `seconds` is how long one model takes, if that is known. It decides whether to use other cores.
+    """
+    training_sets = [split.training(dataset, fold) for fold in range(split.count)]
+    seconds = seconds or _SECONDS_PER_IMAGE * max(map(len, training_sets), default=0)
+    train_one = partial(train_if_possible, settings=settings)
+    if not scheduler and not worth_a_pool(len(training_sets), seconds):
+        return [train_one(training_set, progress=progress) for training_set in training_sets]
     stage = "Training folds"
-    if scheduler or worth_a_pool(len(shares), seconds):
-        return list(
-            parallel_map(work, shares, stage, progress, scheduler=scheduler, seconds_each=seconds)
-        )
-    return [work(share, progress=progress) for share in shares]
+    models = parallel_map(
+        train_one, training_sets, stage, progress, scheduler=scheduler, seconds_each=seconds
+    )
+    return list(models)
 
 
 def train_if_possible(
     dataset: Dataset, settings: Settings, progress: Progress = silent
 ) -> Model | None:
-    """None if a fold's share of a small set has nothing to learn from."""
+    """Train a model, or return None if there is nothing to learn from, as in a tiny fold."""
     return train(dataset, settings, progress) if can_train(dataset) else None
 
 
 def can_train(dataset: Dataset) -> bool:
-    """Whether there is an object with two points in an image that can be read."""
+    """Say whether there is an instance with two points in an image that can be read."""
     for sample in dataset.samples:
         if any(instance.present.sum() > 1 for instance in sample.instances):
             with suppress(StudioError):
@@ -101,7 +101,7 @@ def split_folds(
     exclude: Collection[str] = (),
     scheduler: str | None = None,
 ) -> Split:
-    """Deal the labelled images into at most `count` folds of like size.
+    """Deal the labelled images into at most `count` folds of about equal size.
 
     Near-duplicates share a fold, as do the groups of `group_by` (see `group_images`).
     Images in `exclude` get a fold too, but no model trains on them.
@@ -114,37 +114,51 @@ def split_folds(
     if len(images) > 1 and groups[0] is not None and len(set(groups)) == 1:
         raise StudioError(f"{group_by}: all images are in the one group {groups[0]!r}")
     pairs = near_duplicates(samples, progress, scheduler=scheduler)
+    folds = assign_folds(groups, pairs, count)
+    duplicates = [pair for pair in pairs if pair.similarity >= NEAR_DUPLICATE]
     return Split(
-        dict(zip(images, assign_folds(groups, pairs, count), strict=True)),
-        [(images[first], images[second], similarity) for first, second, similarity in pairs],
-        frozenset(exclude),
+        fold_of=dict(zip(images, folds, strict=True)),
+        excluded=frozenset(exclude),
+        parted_duplicates=sum(folds[pair.first] != folds[pair.second] for pair in duplicates),
     )
 
 
-def assign_folds(groups: Sequence[str | None], pairs: Sequence[Pair], count: int) -> list[int]:
-    """The fold of each image, given its group and the similar pairs, most similar first.
+def assign_folds(
+    groups: Sequence[str | None], pairs: Sequence[SimilarPair], count: int
+) -> list[int]:
+    """Return the fold of each image, given its group and the similar pairs, most similar first.
 
-    Frames of a video chain into one cluster, which would leave nothing to train on. So a chain
-    is cut at its weakest links: near-duplicates join up to half the set, and images that are
-    merely alike up to one fold's share. Identical images and given groups are never parted.
+    Images that must share a fold form a cluster. The frames of a video would chain into a single
+    one, which leaves nothing to train on, so a chain is cut at its weakest links.
     """
     from scipy.cluster.hierarchy import DisjointSet
 
     total = len(groups)
     clusters = DisjointSet(range(total))
-    first_of: dict[str, int] = {}
+    first_of_group: dict[str, int] = {}
     for index, group in enumerate(groups):
         if group is not None:
-            clusters.merge(first_of.setdefault(group, index), index)
+            clusters.merge(first_of_group.setdefault(group, index), index)
     for first, second, similarity in pairs:
-        shares = 1 if similarity >= IDENTICAL else 2 if similarity >= NEAR_DUPLICATE else count
-        if clusters.subset_size(first) + clusters.subset_size(second) <= ceil(total / shares):
+        joined_size = clusters.subset_size(first) + clusters.subset_size(second)
+        if joined_size <= _largest_cluster(similarity, total, count):
             clusters.merge(first, second)
 
-    folds, sizes = [0] * total, [0] * count
+    # The largest cluster goes first, each to the fold that is smallest so far.
+    folds = [0] * total
+    fold_sizes = [0] * count
     for members in sorted(clusters.subsets(), key=lambda members: (-len(members), min(members))):
-        smallest = sizes.index(min(sizes))
-        sizes[smallest] += len(members)
+        smallest = fold_sizes.index(min(fold_sizes))
+        fold_sizes[smallest] += len(members)
         for index in members:
             folds[index] = smallest
     return folds
+
+
+def _largest_cluster(similarity: float, images: int, folds: int) -> int:
+    """Return how many images a link of this similarity may join."""
+    if similarity >= IDENTICAL:
+        return images
+    if similarity >= NEAR_DUPLICATE:
+        return ceil(images / 2)
+    return ceil(images / folds)

@@ -1,103 +1,142 @@
-"""Images that belong together: one subject, one folder, one part of their names."""
+"""Choosing and grouping images by their names: by folder, by a pattern, or by a table."""
 
 import csv
 import re
-from collections.abc import Iterable, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from fnmatch import fnmatchcase
-from itertools import product
 from pathlib import Path, PurePosixPath
 
 from landmark_studio.formats.syntax.text import Text
 from landmark_studio.support.errors import StudioError
 
-LARGEST_TABLE = 2**28  # bytes
-IMAGE_COLUMNS = ("image", "file", "filename", "path")
+_BY_FOLDER = "folder"
+_TABLE_RULE = re.compile(r"(?P<path>.+\.(?:csv|tsv|txt))(?::(?P<column>.+))?", re.IGNORECASE)
+_EXTENSION = re.compile(r"\.[a-z]\w{1,3}$")
+
+_LARGEST_TABLE = 2**28  # bytes
+_MOST_TITLE_LINES = 20  # the header must be among so many first lines
+_DELIMITERS = ",;\t"
+_IMAGE_COLUMNS = ("image", "file", "filename", "path")
 
 
 def group_images(images: Sequence[str], rule: str) -> list[str | None]:
-    """The name of each image's group, or None where the rule does not cover it.
+    """Return the name of each image's group, or None where the user's rule does not cover it.
 
-    `rule` is "folder"; a CSV file with the columns `image` and `subject` (another column is
-    chosen as `table.csv:column`); or a regular expression, whose first bracket, or else whole
-    match, in the image's name is the group.
+    The rule is one of these:
+
+    - "folder", which groups the images of each folder.
+    - A CSV file with the columns `image` and `subject`. `table.csv:column` takes another column.
+    - A regular expression. Its first bracket in the image's name, or else its match, is the group.
     """
-    if rule.lower() == "folder":
+    if rule.lower() == _BY_FOLDER:
         return [str(PurePosixPath(image).parent) for image in images]
-    table = re.fullmatch(r"(.+\.(?:csv|tsv|txt))(?::(.+))?", rule, re.IGNORECASE)
-    try:
-        groups = _by_table(images, Path(table[1]), table[2]) if table else _by_pattern(images, rule)
-    except csv.Error as error:
-        raise StudioError(f"{rule}: is not a table ({error})") from error
+    table = _TABLE_RULE.fullmatch(rule)
+    if table:
+        try:
+            groups = _group_by_table(images, Path(table["path"]), table["column"])
+        except csv.Error as error:
+            raise StudioError(f"{rule}: is not a table ({error})") from error
+    else:
+        groups = _group_by_pattern(images, rule)
     if images and not any(groups):
         raise StudioError(f"{rule}: this covers none of the images, such as {images[0]}")
     return groups
 
 
 def images_like(images: Sequence[str], patterns: Iterable[str]) -> set[str]:
-    """The images whose path or file name is one of `patterns`, in which `*` and `?` are wild."""
+    """Return the images whose path or file name matches a pattern, with `*` and `?` as wildcards.
+
+    Letter case and the extension do not matter. A pattern that matches nothing is an error.
+    """
     chosen: set[str] = set()
     for pattern in patterns:
         wanted = pattern.replace("\\", "/").replace("[", "[[]").casefold()
         forms = (wanted, f"*/{wanted}", f"{wanted}.*", f"*/{wanted}.*")
-        found = {i for i in images if any(fnmatchcase(i.casefold(), form) for form in forms)}
-        if not found:
+        matching = {
+            image for image in images if any(fnmatchcase(image.casefold(), form) for form in forms)
+        }
+        if not matching:
             raise StudioError(f"{pattern}: no labelled image has such a name")
-        chosen |= found
+        chosen |= matching
     return chosen
 
 
 def match_names(images: Sequence[str], names: Sequence[str]) -> list[int | None]:
-    """For each image, its index among names that another tool wrote, perhaps with other folders,
-    letter case or extension. An ending that several images or names share decides nothing."""
-    exact = {name: index for index, name in enumerate(names)}
-    matches = [exact.get(image) for image in images]
-    if None in matches:
-        taken, theirs = set(matches), _by_unique_ending(names)
-        for ending, index in _by_unique_ending(images).items():
-            if matches[index] is None and ending in theirs and theirs[ending] not in taken:
-                matches[index] = theirs[ending]
+    """Return each image's index among the `names` that another tool wrote, or None.
+
+    Those names may have other folders, letter case or extensions. The end of a path decides, unless
+    several images or several names share it.
+    """
+    index_of_name = {name: index for index, name in enumerate(names)}
+    matches = [index_of_name.get(image) for image in images]
+    if None not in matches:
+        return matches
+    taken = set(matches)
+    index_of_ending = _unique_endings(names)
+    for ending, image in _unique_endings(images).items():
+        index = index_of_ending.get(ending)
+        if matches[image] is None and index is not None and index not in taken:
+            matches[image] = index
     return matches
 
 
-def _by_unique_ending(names: Sequence[str]) -> dict[str, int]:
-    """Each path's ends, longest first, with and without the extension."""
-    owners: dict[str, set[int]] = {}
+def _unique_endings(names: Sequence[str]) -> dict[str, int]:
+    """Map each end of a path that only one name has to that name's index, longest ends first."""
+    owners = defaultdict(set)
     for index, name in enumerate(names):
         parts = name.replace("\\", "/").casefold().split("/")
         for start in range(len(parts)):
             ending = "/".join(parts[start:])
-            for form in (ending, re.sub(r"\.[a-z]\w{1,3}$", "", ending)):
-                owners.setdefault(form, set()).add(index)
+            owners[ending].add(index)
+            owners[_EXTENSION.sub("", ending)].add(index)
     return {ending: min(indices) for ending, indices in owners.items() if len(indices) == 1}
 
 
-def _by_pattern(images: Sequence[str], rule: str) -> list[str | None]:
+def _group_by_pattern(images: Sequence[str], rule: str) -> list[str | None]:
     try:
         pattern = re.compile(rule)
     except re.error as error:
         raise StudioError(f"{rule}: not a regular expression ({error})") from error
-    matches = (pattern.search(PurePosixPath(name).name) or pattern.search(name) for name in images)
-    return [match[min(1, pattern.groups)] if match else None for match in matches]
+    bracket = 1 if pattern.groups else 0
+    groups = []
+    for image in images:
+        match = pattern.search(PurePosixPath(image).name) or pattern.search(image)
+        groups.append(match[bracket] if match else None)
+    return groups
 
 
-def _by_table(images: Sequence[str], path: Path, column: str | None) -> list[str | None]:
-    lines = Text.read(path, LARGEST_TABLE).string.lstrip("\ufeff").splitlines()
-    for number, delimiter in product(range(min(len(lines), 20)), ",;\t"):  # past any title
-        rows = (
-            [cell.strip() for cell in row]
-            for row in csv.reader(lines[number:], delimiter=delimiter)
-        )
-        header = [name.lower() for name in next(rows)]
-        if len(header) > 1 and (key := next((n for n in IMAGE_COLUMNS if n in header), None)):
-            break
+def _group_by_table(images: Sequence[str], path: Path, column: str | None) -> list[str | None]:
+    header, rows = _read_table(path)
+    image_column = next(name for name in _IMAGE_COLUMNS if name in header)
+    if column:
+        group_column = column.strip().lower()
+    elif len(header) == 2:  # the other column, whatever it is called
+        group_column = header[1 - header.index(image_column)]
     else:
-        raise StudioError(f"{path}: has no header with the columns image and subject")
-    wanted = (column or "subject").strip().lower()
-    if not column and len(header) == 2:
-        wanted = header[1 - header.index(key)]
-    if wanted not in header:
-        raise StudioError(f"{path}: has no column {wanted!r}; choose one as {path.name}:COLUMN")
-    cells = (dict(zip(header, row, strict=False)) for row in rows)
-    table = {cell[key]: cell[wanted] for cell in cells if cell.get(key) and cell.get(wanted)}
-    groups = list(table.values())
-    return [None if at is None else groups[at] for at in match_names(images, list(table))]
+        group_column = "subject"
+    if group_column not in header:
+        raise StudioError(
+            f"{path}: has no column {group_column!r}; choose one as {path.name}:COLUMN"
+        )
+
+    group_of = {}
+    for row in rows:
+        cells = dict(zip(header, (cell.strip() for cell in row), strict=False))
+        if cells.get(image_column) and cells.get(group_column):
+            group_of[cells[image_column]] = cells[group_column]
+    groups = list(group_of.values())
+    matches = match_names(images, list(group_of))
+    return [None if index is None else groups[index] for index in matches]
+
+
+def _read_table(path: Path) -> tuple[list[str], Iterator[list[str]]]:
+    """Find the header, past any title, and return its names in lower case and the rows below it."""
+    lines = Text.read(path, _LARGEST_TABLE).string.lstrip("\ufeff").splitlines()
+    for first_line in range(min(len(lines), _MOST_TITLE_LINES)):
+        for delimiter in _DELIMITERS:
+            rows = csv.reader(lines[first_line:], delimiter=delimiter)
+            header = [name.strip().lower() for name in next(rows)]
+            if len(header) > 1 and any(name in header for name in _IMAGE_COLUMNS):
+                return header, rows
+    raise StudioError(f"{path}: has no header with the columns image and subject")

@@ -34,7 +34,7 @@ def test_blank_and_unreadable_images_are_like_nothing():
 
 
 def test_a_set_of_many_leaves_yields_nearly_all_planted_pairs(monkeypatch):
-    monkeypatch.setattr(duplicates, "LEAF", 64)
+    monkeypatch.setattr(duplicates, "_LEAF_SIZE", 64)
     random = np.random.default_rng(0)
     vectors = random.normal(size=(2000, 256)).astype(np.float32)
     vectors[1000:1200] = vectors[:200] + 0.3 * vectors[1000:1200]

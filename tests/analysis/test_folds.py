@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from posed_portraits import QUICK, portraits
 
-from landmark_studio.analysis.duplicates import Pair
+from landmark_studio.analysis.duplicates import SimilarPair
 from landmark_studio.analysis.folds import assign_folds, split_folds, train_folds
 from landmark_studio.analysis.grouping import group_images, images_like, match_names
 from landmark_studio.support.errors import StudioError
@@ -26,14 +26,14 @@ def test_the_only_labelled_picture_has_no_model():
 
 @pytest.mark.parametrize("similarity", [0.8, 0.99])
 def test_a_chain_of_frames_is_cut_into_stretches(similarity):
-    pairs = [Pair(n, n + 1, similarity - 1e-4 * (n % 10 == 9)) for n in range(89)]
+    pairs = [SimilarPair(n, n + 1, similarity - 1e-4 * (n % 10 == 9)) for n in range(89)]
     folds = assign_folds([None] * 90, sorted(pairs, key=lambda pair: -pair.similarity), 3)
     assert np.count_nonzero(np.diff(folds)) == 2
     assert np.bincount(folds).max() <= 45
 
 
 def test_groups_are_never_parted_and_near_duplicates_join_them():
-    folds = assign_folds(list("aabbccdd"), [Pair(1, 2, 0.99)], 3)
+    folds = assign_folds(list("aabbccdd"), [SimilarPair(1, 2, 0.99)], 3)
     assert folds == [0, 0, 0, 0, 1, 1, 2, 2]
 
 

@@ -1,18 +1,20 @@
-"""Labels that are right in another frame: a flipped axis, or an image turned by its EXIF data.
+"""Finding labels that were read in the wrong coordinate frame, or under the wrong EXIF rule.
 
-A model trained on such labels would agree with them, so none is used. Instead the images are cut
-out by their labels as read in each frame: in the right one, the cut-outs look most alike.
+A model that was trained on such labels would agree with them, so none is used. Instead, some
+objects are cut out by their labels as read in each coordinate frame. In the right one, the
+cut-outs look most alike.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from typing import NamedTuple
 
 import numpy as np
 
-from landmark_studio.analysis.audit.report import Finding
-from landmark_studio.analysis.audit.usual import Array, spread_over
+from landmark_studio.analysis.audit.report import Finding, FindingKind
+from landmark_studio.analysis.audit.statistics import evenly_spaced
 from landmark_studio.labels import Points, Sample
+from landmark_studio.locate.basics.arrays import Affine, Doubles
 from landmark_studio.locate.basics.geometry import (
     extent,
     fit_mirrored,
@@ -21,23 +23,31 @@ from landmark_studio.locate.basics.geometry import (
     procrustes_mean,
 )
 from landmark_studio.locate.basics.picture import Picture
-from landmark_studio.locate.features.gradients import gradient_features
+from landmark_studio.locate.features.gradients import DIRECTIONS, gradient_features
 from landmark_studio.media.images import ImageFile
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress, tracked
 from landmark_studio.support.wording import counted
 
-TRIED = 24  # images
-CELLS, MARGIN = 64, 6  # across the shape, and round it
-CLEARLY = 4.0  # standard errors by which another frame has to win
-INSIDE = 0.75  # the share of its points that a shape on its object has in the image
-SMALLEST = 4  # pixels across a shape
-STAGE = "Checking the frame"
+_STAGE = "Checking the frame"
+_MOST_IMAGES = 24
+_LONGEST_SIDE = 1024  # in pixels; larger images are reduced
+_CELLS_ACROSS = 64  # the shape, in a cut-out
+_MARGIN = 6  # cells round the shape
+_LEAST_INSIDE = 0.75  # the share of its points that a shape on its object has in the image
+_SMALLEST_SHAPE = 4  # pixels across
+_AXES = DIRECTIONS // 2  # pairs of opposite gradient directions
 
-Reframe = Callable[[Points, Array], Points]
-"""Takes points and the image's last pixel as x, y."""
+# Another coordinate frame must raise the likeness by so many standard errors, and by this share.
+_LEAST_STANDARD_ERRORS = 4.0
+_LEAST_GAIN = 0.3
+_LIKENESS_NOISE = 0.03  # a floor under the standard deviation of the gains
 
-MISREADINGS: dict[str, Reframe] = {
+Correction = Callable[[Points, Doubles], Points]
+"""Takes (n, 2) points and the x, y of the image's last pixel, and returns the corrected points."""
+
+# The key ends the sentence "The labels would lie on their objects if ...".
+_CORRECTIONS: dict[str, Correction] = {
     "y counts up from the bottom": lambda xy, last: xy * (1, -1) + last * (0, 1),
     "x counts from the right": lambda xy, last: xy * (-1, 1) + last * (1, 0),
     "x and y are exchanged": lambda xy, last: xy[:, ::-1],
@@ -49,117 +59,135 @@ MISREADINGS: dict[str, Reframe] = {
 }
 
 
-class _Look(NamedTuple):
-    """One instance, in a reduced copy of its image."""
+class _Specimen(NamedTuple):
+    """One instance to cut out, with a reduced copy of its image."""
 
+    sample: Sample
     picture: Picture
-    scale: float
-    last: Array
-    points: Points
+    scale: float  # of the picture against the image
+    last_pixel: Doubles  # the x and y of the image's bottom right pixel
+    points: Points  # in the image
 
 
-def frame_fault(samples: Sequence[Sample], progress: Progress) -> Finding | None:
-    """Its `images` are those whose labels are in the wrong frame."""
+def find_coordinate_fault(samples: Sequence[Sample], progress: Progress) -> Finding | None:
+    """Return a finding that lists the images whose labels are misread, if there are any."""
     return _exif_fault(samples, progress) or _axis_fault(samples, progress)
 
 
 def _axis_fault(samples: Sequence[Sample], progress: Progress) -> Finding | None:
-    looks = [look for _, look in _looks(samples, progress)]
-    plain = _likeness(looks, [look.points for look in looks])
-    leads = {
-        cause: _lead(_likeness(looks, [change(each.points, each.last) for each in looks]), plain)
-        for cause, change in tracked(MISREADINGS.items(), STAGE, progress)
-    }
-    cause = max(leads, key=leads.__getitem__)
-    if leads[cause] <= 0:
+    specimens = _specimens(samples, progress)
+    as_read = _likeness(specimens, [each.points for each in specimens])
+    gains = {}
+    for cause, correct in tracked(_CORRECTIONS.items(), _STAGE, progress):
+        shapes = [correct(each.points, each.last_pixel) for each in specimens]
+        gains[cause] = _clear_gain(_likeness(specimens, shapes), as_read)
+    cause = max(gains, key=lambda cause: gains[cause])
+    if gains[cause] <= 0:
         return None
     text = f"The labels do not lie on their objects, but would if {cause}."
-    return Finding("frame", text, [sample.image for sample in samples])
+    return Finding(FindingKind.COORDINATE_FRAME, text, [sample.image for sample in samples])
 
 
 def _exif_fault(samples: Sequence[Sample], progress: Progress) -> Finding | None:
-    turned = {
-        sample.image: sample for sample in tracked(samples, STAGE, progress) if _other(sample)
-    }
-    doubted = list(_looks(list(turned.values()), progress))
+    turned = {}
+    for sample in tracked(samples, _STAGE, progress):
+        if _under_other_rule(sample):
+            turned[sample.image] = sample
+    doubted = _specimens(list(turned.values()), progress)
     if not doubted:
         return None
-    others = _looks([sample for sample in samples if sample.image not in turned], progress)
-    looks = [look for _, look in (*doubted, *others)]
-    shapes = [look.points for look in looks]
-    plain = _likeness(looks, shapes)
-    for row, (sample, look) in enumerate(doubted):
-        other = _other(sample)
-        assert other and isinstance(sample.reference, ImageFile)
-        shapes[row] = other.points_for(sample.reference, look.points)
-    if _lead(_likeness(looks, shapes)[: len(doubted)], plain[: len(doubted)]) <= 0:
+    unturned = _specimens([sample for sample in samples if sample.image not in turned], progress)
+    specimens = doubted + unturned
+
+    shapes = [each.points for each in specimens]
+    as_read = _likeness(specimens, shapes)[: len(doubted)]
+    for row, specimen in enumerate(doubted):
+        reference = specimen.sample.reference
+        other = _under_other_rule(specimen.sample)
+        assert other and isinstance(reference, ImageFile)
+        shapes[row] = other.points_for(reference, specimen.points)
+    if _clear_gain(_likeness(specimens, shapes)[: len(doubted)], as_read) <= 0:
         return None
-    option, how = ("--exif", "with") if other and other.exif else ("--no-exif", "without")
+
+    if other and other.exif:
+        how = "with"
+        option = "--exif"
+    else:
+        how = "without"
+        option = "--no-exif"
     text = (
         f"The labels of {counted(len(turned), 'image')} were made {how} the turn in their EXIF "
         f"data. Change that in Data Set Settings, or with {option}."
     )
-    return Finding("exif", text, list(turned))
+    return Finding(FindingKind.EXIF_MISMATCH, text, list(turned))
 
 
-def _other(sample: Sample) -> ImageFile | None:
-    """The image under the opposite EXIF rule, if that makes a difference."""
+def _under_other_rule(sample: Sample) -> ImageFile | None:
+    """Return the image under the opposite EXIF rule, or None if that makes no difference."""
     if isinstance(sample.reference, ImageFile):
         other = sample.reference.by_rule(not sample.reference.exif)
         with suppress(StudioError):
-            return other if other.turn() != sample.reference.turn() else None
+            if other.turn() != sample.reference.turn():
+                return other
     return None
 
 
-def _looks(samples: Sequence[Sample], progress: Progress) -> Iterator[tuple[Sample, _Look]]:
-    for row in tracked(spread_over(len(samples), TRIED).tolist(), STAGE, progress):
+def _specimens(samples: Sequence[Sample], progress: Progress) -> list[_Specimen]:
+    """Return the most complete instance of each of a few readable images."""
+    specimens = []
+    for row in tracked(evenly_spaced(len(samples), _MOST_IMAGES).tolist(), _STAGE, progress):
         sample = samples[row]
         points = max(sample.instances, key=lambda instance: instance.present.sum()).points
         if not extent(points):
             continue
-        with suppress(StudioError):
+        try:
             picture = Picture(sample.load())
-            size = np.array(picture.grey.shape[::-1])
-            scale = min(1, 1024 / size.max())
-            if scale < 1:
-                small = picture.crop(np.eye(2, 3) / scale, (size * scale + 1).astype(int).tolist())
-                picture = Picture(small.astype(np.uint8))
-            yield sample, _Look(picture, scale, size - 1.0, points)
-
-
-def _likeness(looks: Sequence[_Look], shapes: Sequence[Points]) -> Array:
-    """For each look, the mean cosine of its gradients round the landmarks with the others'."""
-    if len(looks) < 2:
-        return np.zeros(len(looks))
-    stack = np.array([shape * look.scale for shape, look in zip(shapes, looks, strict=True)])
-    mean = procrustes_mean(stack)
-    mean = (mean - np.nanmin(mean, axis=0)) / extent(mean)
-    size = (np.nanmax(mean, axis=0) * CELLS + 2 * MARGIN + 1).astype(int).tolist()
-    rows = np.zeros((len(looks), size[0] * size[1] * 4))
-    for row, look, shape in zip(rows, looks, stack, strict=True):
-        pose = max(fit_similarity(mean, shape), fit_mirrored(mean, shape), key=_scale)
-        # Beyond the image its edge continues, which looks alike in any two.
-        inside = ((shape >= 0) & (shape < look.picture.grey.shape[::-1])).all(axis=1)
-        if _scale(pose) < SMALLEST or inside.sum() < INSIDE * np.isfinite(shape[:, 0]).sum():
+        except StudioError:
             continue
-        features = gradient_features(
-            look.picture.crop(grid_to_image(pose, CELLS, (-MARGIN,) * 2), size)
-        )
+        size = np.array(picture.grey.shape[::-1])
+        scale = min(1, _LONGEST_SIDE / size.max())
+        if scale < 1:
+            reduced = picture.crop(np.eye(2, 3) / scale, (size * scale + 1).astype(int).tolist())
+            picture = Picture(reduced.astype(np.uint8))
+        specimens.append(_Specimen(sample, picture, scale, size - 1.0, points))
+    return specimens
+
+
+def _likeness(specimens: Sequence[_Specimen], shapes: Sequence[Points]) -> Doubles:
+    """Cut each specimen out by its shape, and return the mean cosine of each with the others."""
+    if len(specimens) < 2:
+        return np.zeros(len(specimens))
+    reduced = np.array([shape * each.scale for shape, each in zip(shapes, specimens, strict=True)])
+    mean = procrustes_mean(reduced)
+    mean = (mean - np.nanmin(mean, axis=0)) / extent(mean)
+    width, height = (np.nanmax(mean, axis=0) * _CELLS_ACROSS + 2 * _MARGIN + 1).astype(int).tolist()
+
+    vectors = np.zeros((len(specimens), width * height * _AXES))
+    for vector, specimen, shape in zip(vectors, specimens, reduced, strict=True):
+        # Of two fits to one shape, the better is the larger.
+        pose = max(fit_similarity(mean, shape), fit_mirrored(mean, shape), key=_scale_of)
+        # Beyond the image its edge continues, which looks alike in any two.
+        is_inside = ((shape >= 0) & (shape < specimen.picture.grey.shape[::-1])).all(axis=1)
+        is_outside = is_inside.sum() < _LEAST_INSIDE * np.isfinite(shape[:, 0]).sum()
+        if is_outside or _scale_of(pose) < _SMALLEST_SHAPE:
+            continue
+        to_image = grid_to_image(pose, _CELLS_ACROSS, (-_MARGIN, -_MARGIN))
+        features = gradient_features(specimen.picture.crop(to_image, (width, height)))
         # Opposite directions cancel, so that only structure that the images share is left.
-        row[:] = (features[..., :4] - features[..., 4:8]).ravel()
-        row /= np.linalg.norm(row) + 1e-6
-    return (rows @ rows.sum(axis=0) - np.vecdot(rows, rows)) / (len(rows) - 1)
+        vector[:] = (features[..., :_AXES] - features[..., _AXES:DIRECTIONS]).ravel()
+        vector /= np.linalg.norm(vector) + 1e-6
+    return (vectors @ vectors.sum(axis=0) - np.vecdot(vectors, vectors)) / (len(vectors) - 1)
 
 
-def _scale(pose: Array) -> float:
-    """The better of two fits to one shape is the larger."""
+def _scale_of(pose: Affine) -> float:
     return float(np.nan_to_num(np.hypot(*pose[:, 0])))
 
 
-def _lead(rival: Array, plain: Array) -> float:
-    """How much more alike the rival's cut-outs are; 0 unless that is beyond doubt."""
-    gains = rival - plain
+def _clear_gain(corrected: Doubles, as_read: Doubles) -> float:
+    """Return how much a correction raises the mean likeness, or 0 unless that is beyond doubt."""
+    gains = corrected - as_read
     if not len(gains):
         return 0
-    doubt = np.sqrt((gains.var() + 0.03**2) / len(gains))
-    return float(gains.mean()) if gains.mean() > max(CLEARLY * doubt, 0.3 * plain.mean()) else 0
+    standard_error = np.sqrt((gains.var() + _LIKENESS_NOISE**2) / len(gains))
+    least = max(_LEAST_STANDARD_ERRORS * standard_error, _LEAST_GAIN * as_read.mean())
+    return float(gains.mean()) if gains.mean() > least else 0

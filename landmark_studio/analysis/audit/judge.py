@@ -1,4 +1,7 @@
-"""Weighing shape and image evidence into a score, a reason and a proposal for each instance."""
+"""Weighing the evidence of shape and image into a score, a reason and a proposal for each instance.
+
+A score is roughly the log odds that the instance's labels are wrong.
+"""
 
 from __future__ import annotations
 
@@ -7,164 +10,220 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from landmark_studio.analysis.audit import usual
-from landmark_studio.analysis.audit.faults import Fault, all_faults, groups_of
+from landmark_studio.analysis.audit.distribution import DeviationModel
+from landmark_studio.analysis.audit.faults import Faults, find_faults, neighbour_groups
 from landmark_studio.analysis.audit.report import Reason
-from landmark_studio.analysis.audit.support import Evidence, Support, mean_over
-from landmark_studio.analysis.audit.usual import Array, Rows, Usual
+from landmark_studio.analysis.audit.statistics import evenly_spaced, known_median, row_means
+from landmark_studio.analysis.audit.support import ImageEvidence, SupportLoss
+from landmark_studio.analysis.audit.usual import (
+    MOST_SHAPES,
+    is_registrable,
+    robust_poses,
+    undo_poses,
+)
 from landmark_studio.labels import Points, Scheme
-from landmark_studio.locate.basics.arrays import Affine
-from landmark_studio.locate.basics.geometry import as_complex
+from landmark_studio.locate.basics.arrays import Affine, Doubles, Indices, Mask
+from landmark_studio.locate.basics.geometry import factor_of
 from landmark_studio.support.progress import Progress, silent
 
-FOLDS = 5  # no instance is judged by a distribution that was learned from it
-ROUNDS = 2  # of setting the plain faults aside and learning that distribution again
-PLAIN = 6.0  # the score of such a fault; a lesser one may be a rare shape, and stays in
-CHUNK = 1000
-NEIGHBOURHOODS = 12  # shapes that tell which points are neighbours
 REASONS = list(Reason)
 
-USUAL_SCORE = -3.0
-MOST_EXCUSED = 2.0  # of the set's median score above that; more may mean that most labels are wrong
-DENSE = 68  # points, beyond which more is excused, since each is one more chance to stray
-SHAPE_SHARE = 0.5  # of a score that is by shape alone, since a fit can fail
-UPRIGHT = 0.7  # how well a set must agree in angle for an upside-down pair to be a swap
-UNPAIRED = 2.0  # log odds against an exchange of two points that are no mirror pair
-ODD_NOISE = 8.0  # times the usual, that no fault explains, at a score of 0
-LOST_SPREADS = 6.0  # by which labels may have less support than the fit, at a score of 0
-FOUND_SUPPORT = 0.55  # of the usual, from which a fit is on its object
-NEAREST_STALE = 0.12  # rulers from the fit, on average
-FARTHEST_SHIFT = 0.3  # rulers; labels farther off were not made for this image
-SHIFT_NOISE = 2.5  # times the usual, that a mere shift leaves at most
+_FOLDS = 5  # no instance is judged by a distribution that was learned from it
+_OBVIOUS_SCORE = 6.0  # of a fault that is not learned from; a lesser one may be a rare shape
+_ROWS_AT_ONCE = 1000
+_NEIGHBOUR_SHAPES = 12  # that tell which points are neighbours
+
+# A set whose median score is above the typical one has its scores lowered by the excess.
+_TYPICAL_SCORE = -3.0
+_MOST_EXCUSED = 2.0  # a greater excess may mean that most labels are wrong
+_MANY_POINTS = 68  # beyond this more is excused, since each point is one more chance to stray
+
+_SHAPE_SHARE = 0.5  # of a score that rests on shape alone, since a fit can fail
+_UPSIDE_DOWN = -0.7  # the cosine with the set's mean direction under which a lone pair is swapped
+_UNPAIRED_LOG_ODDS = 2.0  # against an exchange of two points that are no mirror pair
+_ODD_NOISE = 8.0  # times the typical noise, that no fault explains, at a score of 0
+_ODD_SLOPE = 3  # the score for each unit of log noise beyond that
+
+_TOLERATED_LOSS = 6.0  # of `SupportLoss.by_shape`, at a score of 0
+_FOUND_SUPPORT = 0.55  # from which a fit is on its object
+_NEAREST_STALE = 0.12  # rulers from the fit, on average, for labels of another image
+_FARTHEST_SHIFT = 0.3  # rulers; labels farther off were not made for this image
+_SHIFT_NOISE = 2.5  # times the typical noise, that a mere shift leaves at most
+_MIRRORED_SHARE = 0.25  # of the labels' distance from the fit, that is left if sides are swapped
 
 
 class Verdicts(NamedTuple):
-    scores: Array
-    reasons: NDArray[np.intp]  # into REASONS
-    proposals: Points  # NaN for the points that seem right
-    strays: Array  # (count, n): how suspect each point is
+    """The judgement of some instances. Every array has a row for each, and is changed in place."""
+
+    scores: Doubles
+    reasons: Indices  # into REASONS
+    proposals: Points  # (count, n, 2) in the image; NaN for the points that seem right
+    point_scores: Doubles  # (count, n): how suspect each point is
 
     @classmethod
     def blank(cls, count: int, landmarks: int) -> Verdicts:
-        nothing = np.full((count, landmarks, 2), np.nan)
-        return cls(np.zeros(count), np.zeros(count, np.intp), nothing, np.zeros(nothing.shape[:2]))
+        return cls(
+            scores=np.zeros(count),
+            reasons=np.zeros(count, np.intp),
+            proposals=np.full((count, landmarks, 2), np.nan),
+            point_scores=np.zeros((count, landmarks)),
+        )
 
-    def put(self, rows: Rows, part: Verdicts) -> None:
-        for column, values in zip(self, part, strict=True):
+    def put(self, rows: Indices, verdicts: Verdicts) -> None:
+        """Overwrite these rows with other verdicts."""
+        for column, values in zip(self, verdicts, strict=True):
             column[rows] = values
 
-    def have(self, reason: Reason) -> NDArray[np.bool_]:
+    def have(self, reason: Reason) -> Mask:
+        """Say which rows have this reason."""
         return self.reasons == REASONS.index(reason)
 
-    def overrule(self, which: NDArray[np.bool_], reason: Reason, proposals: Points) -> None:
-        self.reasons[which], self.proposals[which] = REASONS.index(reason), proposals[which]
+    def overrule(self, which: Mask, reason: Reason, proposals: Points | None = None) -> None:
+        """Give some rows another reason, and their rows of `proposals`, or else no proposal."""
+        self.reasons[which] = REASONS.index(reason)
+        self.proposals[which] = np.nan if proposals is None else proposals[which]
 
 
 @dataclass(frozen=True)
 class Judge:
+    """Judges the instances of one data set. `mean` is its `mean_shape`."""
+
     scheme: Scheme
     mean: Points
     progress: Progress = silent
 
     def __call__(
-        self, labels: Points, evidence: Evidence | None = None, by_shape: Array | None = None
+        self,
+        labels: Points,
+        evidence: ImageEvidence | None = None,
+        shape_scores: Doubles | None = None,
     ) -> Verdicts:
-        """By shape alone, or with the images' `evidence` and the scores `by_shape` alone."""
-        poses = usual.robust_poses(self.mean, labels)
-        shapes = usual.in_frames(poses, labels)
+        """Judge (count, n, 2) labels by their shapes, or by the images' `evidence` as well.
+
+        With `evidence`, give the `shape_scores` that the same labels got without it.
+        """
+        poses = robust_poses(self.mean, labels)
+        shapes = undo_poses(poses, labels)
         blocks = [shapes - self.mean]
         if evidence is not None:
-            blocks.append(shapes - usual.in_frames(poses, evidence.fits))
+            blocks.append(shapes - undo_poses(poses, evidence.fits))
         deviations = np.stack(blocks, axis=1)
-        judged = np.flatnonzero(np.isfinite(deviations).any(axis=(1, 2, 3)))
-        trusted = sample = judged[usual.spread_over(len(judged), usual.MOST_SHAPES)]
-        groups = groups_of(np.array([self.mean, *shapes[sample[:NEIGHBOURHOODS]]]))
+        usable = np.flatnonzero(np.isfinite(deviations).any(axis=(1, 2, 3)))
+        sample = usable[evenly_spaced(len(usable), MOST_SHAPES)]
+        groups = neighbour_groups(np.array([self.mean, *shapes[sample[:_NEIGHBOUR_SHAPES]]]))
         verdicts = Verdicts.blank(*labels.shape[:2])
-        for rows in [sample] * (ROUNDS - 1) + [judged]:
-            support = evidence and Support.of(evidence, trusted)
-            for some, normal in self._held_out(rows, trusted, deviations):
-                fault = all_faults(normal, deviations[some], shapes[some], groups)
-                part = self._by_fault(fault, labels[some], poses[some])
-                if evidence and support and by_shape is not None:
-                    _rescore(part, fault, by_shape[some], support.take(some))
-                    self._explain_lost(
-                        part, fault, labels[some], evidence.fits[some], support.take(some)
-                    )
-                verdicts.put(some, part)
-            trusted = sample[verdicts.scores[sample] < PLAIN]
+
+        def judge_rows(to_judge: Indices, trusted: Indices) -> None:
+            losses = SupportLoss.of(evidence, trusted) if evidence else None
+            for rows, model in self._held_out(to_judge, trusted, deviations):
+                faults = find_faults(model, deviations[rows], shapes[rows], groups)
+                batch = self._verdicts_of(faults, labels[rows], poses[rows])
+                if evidence and losses and shape_scores is not None:
+                    loss = losses.take(rows)
+                    _add_image_evidence(batch, faults, shape_scores[rows], loss)
+                    self._explain_lost(batch, faults, labels[rows], evidence.fits[rows], loss)
+                verdicts.put(rows, batch)
+
+        # A first round finds the obvious faults, so that the second does not learn from them.
+        judge_rows(sample, trusted=sample)
+        judge_rows(usable, trusted=sample[verdicts.scores[sample] < _OBVIOUS_SCORE])
+
         # Where all labels scatter more than a normal law says, it takes more to be a suspect.
-        excess = usual.median(verdicts.scores[sample], 0) - USUAL_SCORE
-        verdicts.scores[:] -= np.clip(excess, 0, MOST_EXCUSED * max(1, len(self.scheme) / DENSE))
+        excess = known_median(verdicts.scores[sample], 0) - _TYPICAL_SCORE
+        most_excused = _MOST_EXCUSED * max(1, len(self.scheme) / _MANY_POINTS)
+        verdicts.scores[:] -= np.clip(excess, 0, most_excused)
         self._check_degenerate(verdicts, labels, poses)
         return verdicts
 
-    def _check_degenerate(self, verdicts: Verdicts, labels: Points, poses: Affine) -> None:
-        """Shapes that alignment cannot see into: all points on one spot, or a lone pair."""
-        counts = np.isfinite(labels[..., 0]).sum(axis=1)
-        is_spot = (counts > 1) & ~usual.is_registrable(labels)
-        verdicts.overrule(is_spot, Reason.ODD, labels * np.nan)
-
-        mirrored = labels[:, self.scheme.mirrored_order()]
-        is_pair = (counts == 2) & ((np.abs(mirrored - labels) > 0).any(axis=2).sum(axis=1) == 2)
-        turns = np.exp(1j * np.angle(as_complex(poses[..., 0])))
-        upright = np.nansum(turns) / np.isfinite(turns).sum().clip(1)
-        is_turned = is_pair & ((turns * upright.conj()).real < -UPRIGHT)
-        verdicts.overrule(is_turned, Reason.SWAPPED, mirrored)
-        np.maximum(verdicts.scores, PLAIN, out=verdicts.scores, where=is_spot | is_turned)
-
     def _held_out(
-        self, rows: Rows, trusted: Rows, deviations: Array
-    ) -> Iterator[tuple[Rows, Usual]]:
-        """Some rows at a time, with a distribution that was learned without them."""
-        for fold in range(FOLDS):
-            normal = Usual.learn(deviations[trusted[trusted % FOLDS != fold]], self.mean)
-            held = rows[rows % FOLDS == fold]
-            for start in range(0, len(held), CHUNK):
-                self.progress("Weighing the evidence", fold, FOLDS)
-                yield held[start : start + CHUNK], normal
+        self, rows: Indices, trusted: Indices, deviations: Doubles
+    ) -> Iterator[tuple[Indices, DeviationModel]]:
+        """Yield the rows in batches, each with a distribution that was learned without them."""
+        for fold in range(_FOLDS):
+            model = DeviationModel.learn(deviations[trusted[trusted % _FOLDS != fold]], self.mean)
+            held_out = rows[rows % _FOLDS == fold]
+            for first in range(0, len(held_out), _ROWS_AT_ONCE):
+                self.progress("Weighing the evidence", fold, _FOLDS)
+                yield held_out[first : first + _ROWS_AT_ONCE], model
 
-    def _by_fault(self, fault: Fault, labels: Points, poses: Affine) -> Verdicts:
-        proposals = labels - fault.offsets @ poses[..., :2].mT
-        proposals[~fault.named] = np.nan
-        order = self.scheme.mirrored_order()
-        is_paired = (fault.named[:, order] & fault.named & (order != np.sort(order))).any(axis=1)
-        is_whole = (fault.named == np.isfinite(labels[..., 0])).all(axis=1)
-        odds = fault.odds - UNPAIRED * (fault.is_exchange & ~is_paired)
-        odd = 3 * np.log(fault.unexplained / ODD_NOISE)
-        reasons = np.full(len(labels), REASONS.index(Reason.OFF))
-        part = Verdicts(np.maximum(odds, odd), reasons, proposals, fault.strays)
-        part.overrule(is_whole, Reason.SHIFTED, proposals)
-        part.overrule(fault.is_exchange, Reason.EXCHANGED, proposals)
-        part.overrule(fault.is_exchange & is_paired, Reason.SWAPPED, proposals)
-        part.overrule(odd > odds, Reason.ODD, proposals * np.nan)
-        return part
+    def _verdicts_of(self, faults: Faults, labels: Points, poses: Affine) -> Verdicts:
+        """Name each instance's fault, and propose to undo it."""
+        proposals = labels - faults.offsets @ poses[..., :2].mT
+        proposals[~faults.moved] = np.nan
+        partners = self.scheme.mirrored_order()
+        has_partner = partners != np.arange(len(partners))
+        moves_a_pair = (faults.moved[:, partners] & faults.moved & has_partner).any(axis=1)
+        moves_all = (faults.moved == np.isfinite(labels[..., 0])).all(axis=1)
+        is_unpaired = faults.is_exchange & ~moves_a_pair
+        fault_scores = np.where(is_unpaired, faults.log_odds - _UNPAIRED_LOG_ODDS, faults.log_odds)
+        odd_scores = _ODD_SLOPE * np.log(faults.noise / _ODD_NOISE)
+
+        verdicts = Verdicts(
+            scores=np.maximum(fault_scores, odd_scores),
+            reasons=np.full(len(labels), REASONS.index(Reason.OFF)),
+            proposals=proposals,
+            point_scores=faults.point_scores,
+        )
+        verdicts.overrule(moves_all, Reason.SHIFTED, proposals)
+        verdicts.overrule(faults.is_exchange, Reason.EXCHANGED, proposals)
+        verdicts.overrule(faults.is_exchange & moves_a_pair, Reason.SWAPPED, proposals)
+        verdicts.overrule(odd_scores > fault_scores, Reason.ODD)
+        return verdicts
 
     def _explain_lost(
-        self, part: Verdicts, fault: Fault, labels: Points, fits: Points, support: Support
+        self, verdicts: Verdicts, faults: Faults, labels: Points, fits: Points, loss: SupportLoss
     ) -> None:
         """Overrule the fault where the labels as a whole are not on their object."""
-        present, lost = np.isfinite(labels[..., :1]), support.lost - LOST_SPREADS
-        rulers = np.hypot(*usual.robust_poses(self.mean, fits)[..., 0].T)
-        gaps = mean_over(np.linalg.norm(labels - fits, axis=2)) / rulers
-        is_noisy = fault.unexplained > SHIFT_NOISE
-        is_far = np.linalg.norm(fault.offsets, axis=2).max(axis=1) > FARTHEST_SHIFT
-        is_lost = (lost > 0) & (is_noisy | (lost > part.scores)) & ~fault.is_exchange
-        is_stale = np.where(part.have(Reason.SHIFTED), is_far | is_noisy, is_lost)
-        is_stale &= gaps > NEAREST_STALE
-        is_found = (support.at_fits >= FOUND_SUPPORT)[:, None, None]
-        np.maximum(part.scores, lost, out=part.scores, where=lost > 0)
-        part.overrule(is_stale, Reason.STALE, np.where(is_found & present, fits, np.nan))
+        present = np.isfinite(labels[..., :1])
+        rulers = np.hypot(*robust_poses(self.mean, fits)[..., 0].T)
 
-        mirrored = labels[:, self.scheme.mirrored_order()]
-        is_mirrored = mean_over(np.linalg.norm(mirrored - fits, axis=2)) / rulers < gaps / 4
-        moves = present & (mirrored != labels).any(axis=2, keepdims=True)
-        part.overrule(is_mirrored, Reason.SWAPPED, np.where(moves, mirrored, np.nan))
+        def rulers_from_fit(shapes: Points) -> Doubles:
+            return row_means(np.linalg.norm(shapes - fits, axis=2)) / rulers
+
+        distances = rulers_from_fit(labels)
+        lost_scores = loss.by_shape - _TOLERATED_LOSS
+        is_noisy = faults.noise > _SHIFT_NOISE
+        is_far = np.linalg.norm(faults.offsets, axis=2).max(axis=1) > _FARTHEST_SHIFT
+        is_unexplained = is_noisy | (lost_scores > verdicts.scores)
+        is_lost = (lost_scores > 0) & is_unexplained & ~faults.is_exchange
+        is_stale = np.where(verdicts.have(Reason.SHIFTED), is_far | is_noisy, is_lost)
+        is_stale &= distances > _NEAREST_STALE
+        is_found = (loss.fit_support >= _FOUND_SUPPORT)[:, None, None]
+        np.maximum(verdicts.scores, lost_scores, out=verdicts.scores, where=lost_scores > 0)
+        verdicts.overrule(is_stale, Reason.STALE, np.where(is_found & present, fits, np.nan))
+
+        swapped = labels[:, self.scheme.mirrored_order()]
+        is_swapped = rulers_from_fit(swapped) < _MIRRORED_SHARE * distances
+        would_move = present & (swapped != labels).any(axis=2, keepdims=True)
+        verdicts.overrule(is_swapped, Reason.SWAPPED, np.where(would_move, swapped, np.nan))
+
+    def _check_degenerate(self, verdicts: Verdicts, labels: Points, poses: Affine) -> None:
+        """Judge the shapes whose faults alignment hides: all points on one spot, or a lone pair."""
+        counts = np.isfinite(labels[..., 0]).sum(axis=1)
+        is_one_spot = (counts > 1) & ~is_registrable(labels)
+        verdicts.overrule(is_one_spot, Reason.ODD)
+
+        # Swapping a lone mirror pair turns its shape upside down.
+        swapped = labels[:, self.scheme.mirrored_order()]
+        would_move = (np.abs(swapped - labels) > 0).any(axis=2)
+        is_lone_pair = (counts == 2) & (would_move.sum(axis=1) == 2)
+        directions = np.exp(1j * np.angle(factor_of(poses)))
+        mean_direction = np.nansum(directions) / np.isfinite(directions).sum().clip(1)
+        is_swapped = is_lone_pair & ((directions * mean_direction.conj()).real < _UPSIDE_DOWN)
+        verdicts.overrule(is_swapped, Reason.SWAPPED, swapped)
+
+        is_faulty = is_one_spot | is_swapped
+        np.maximum(verdicts.scores, _OBVIOUS_SCORE, out=verdicts.scores, where=is_faulty)
 
 
-def _rescore(part: Verdicts, fault: Fault, by_shape: Array, support: Support) -> None:
-    """Shape says nothing about a shift, and support cannot excuse an exchange."""
-    against = support.against(fault.named | part.have(Reason.ODD)[:, None])
-    part.scores[:] += SHAPE_SHARE * (by_shape - part.scores) * ~part.have(Reason.SHIFTED)
-    part.scores[:] += np.where(fault.is_exchange, against.clip(0), against)
+def _add_image_evidence(
+    verdicts: Verdicts, faults: Faults, shape_scores: Doubles, loss: SupportLoss
+) -> None:
+    """Blend the scores with those by shape alone, and add what the support says."""
+    scores = verdicts.scores
+    shape_can_tell = ~verdicts.have(Reason.SHIFTED)  # a shifted shape is still a good shape
+    scores += np.where(shape_can_tell, _SHAPE_SHARE * (shape_scores - scores), 0)
+    against = loss.log_odds_against(faults.moved | verdicts.have(Reason.ODD)[:, None])
+    # Exchanged points both lie on real features, so their support cannot excuse them.
+    scores += np.where(faults.is_exchange, against.clip(0), against)

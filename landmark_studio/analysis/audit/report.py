@@ -1,4 +1,4 @@
-"""What an audit says. Light to import, and quick to send to another process."""
+"""The results of an audit. They are light to import, and quick to send to another process."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,12 +10,14 @@ from numpy.typing import NDArray
 
 from landmark_studio.labels import Points
 
-RAISED = 0.5  # the score from which an instance is a suspect
+SUSPECT_SCORE = 0.5  # from which an instance is a suspect
 
 XY = tuple[float, float]
 
 
 class Reason(StrEnum):
+    """What seems to be wrong with an instance, in the words that the user reads."""
+
     OFF = "off its feature"
     SWAPPED = "left and right swapped"
     EXCHANGED = "two points exchanged"
@@ -24,40 +26,53 @@ class Reason(StrEnum):
     ODD = "unlike the other shapes"
 
 
+class FindingKind(StrEnum):
+    """What a `Finding` is about. The values are stored in cached audits."""
+
+    BROKEN_FILE = "file"
+    UNREADABLE_IMAGE = "image"
+    MISSING_POINTS = "count"
+    POINTS_OUTSIDE = "outside"
+    DIFFERING_COPIES = "duplicate"
+    COORDINATE_FRAME = "frame"
+    EXIF_MISMATCH = "exif"
+    TOO_FEW_INSTANCES = "few"
+
+
 class Suspect(NamedTuple):
-    """One doubtful instance. Its points come most suspect first."""
+    """An instance whose labels are probably wrong. Its points are listed most suspect first."""
 
     image: str
-    key: int
+    key: int  # `Instance.key`
     number: int  # of the instance within the image
     score: float
-    reason: str
-    landmarks: Sequence[int]
-    labelled: Sequence[XY]  # where the audit saw them
-    proposed: Sequence[XY]  # empty if the audit knows no better place
+    reason: str  # the text of a `Reason`
+    landmarks: Sequence[int]  # the doubtful points
+    labelled: Sequence[XY]  # where they were when the audit ran
+    proposed: Sequence[XY]  # where they should be; empty if the audit knows no better place
 
 
 class Finding(NamedTuple):
-    """A fault of files or of the whole set, which moving a point would not mend."""
+    """A fault of some files or of the whole set, which moving a point would not mend."""
 
-    kind: str
+    kind: str  # a `FindingKind`, or its value
     text: str
     images: Sequence[str] = ()
 
 
 @dataclass(frozen=True, eq=False)
 class Audit:
-    """`images`, `keys`, `numbers` and both kinds of scores have a row for each labelled instance.
+    """All that an audit has found so far.
 
-    A score is the log odds that the label is wrong, roughly. Suspects come most suspect first.
+    `images`, `keys`, `numbers`, `scores` and `point_scores` have a row for each labelled instance.
     """
 
-    suspects: Sequence[Suspect]
+    suspects: Sequence[Suspect]  # most suspect first
     findings: Sequence[Finding]
     images: Sequence[str]
     keys: NDArray[np.int64]
     numbers: NDArray[np.int32]
-    scores: NDArray[np.float32]
-    point_scores: NDArray[np.float16]  # (instances, n); NaN for a missing point
+    scores: NDArray[np.float32]  # roughly the log odds that the labels are wrong
+    point_scores: NDArray[np.float16]  # (instances, n), for ranking; NaN for a missing point
     mean: Points  # the mean shape, with a ruler of length 1
-    is_complete: bool
+    is_complete: bool  # False while the audit is still running

@@ -1,4 +1,4 @@
-"""An audit from start to end: shapes first, then the images, then the set as a whole."""
+"""An audit from start to end: the shapes first, then the images, then the set as a whole."""
 
 import time
 from collections.abc import Collection, Iterator, Sequence
@@ -6,24 +6,37 @@ from dataclasses import replace
 from itertools import compress
 
 import numpy as np
+from numpy.typing import NDArray
 
 from landmark_studio.analysis.audit import checks
-from landmark_studio.analysis.audit.coordinate_frames import frame_fault
-from landmark_studio.analysis.audit.fitting import Inspector, Seen
+from landmark_studio.analysis.audit.coordinate_frames import find_coordinate_fault
+from landmark_studio.analysis.audit.fitting import FittedImage, FittingTask, HeldOutFitter
 from landmark_studio.analysis.audit.judge import REASONS, Judge, Verdicts
-from landmark_studio.analysis.audit.report import RAISED, Audit, Finding, Suspect
-from landmark_studio.analysis.audit.support import Evidence
-from landmark_studio.analysis.audit.usual import Rows, mean_shape
+from landmark_studio.analysis.audit.report import (
+    SUSPECT_SCORE,
+    Audit,
+    Finding,
+    FindingKind,
+    Suspect,
+)
+from landmark_studio.analysis.audit.support import ImageEvidence
+from landmark_studio.analysis.audit.usual import mean_shape
 from landmark_studio.labels import Dataset, Sample
+from landmark_studio.locate.basics.arrays import Mask
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.parallel import parallel_map
 from landmark_studio.support.progress import Progress, silent
 
-PAUSE = 1.5  # least seconds between two results, and ten times what the last one took
-EARLIEST = 60  # images that it takes for a first result from them
-MISLED = 0.15  # the share of wrong labels among those taught, from which all is done again
-SURE = 4.0  # the score that raises an instance before all evidence is in
-FEWEST = 4  # instances that it takes to tell the odd one
+_FEWEST_INSTANCES = 4  # that it takes to tell the odd one
+_MOST_ROUNDS = 2  # of training and fitting
+_MISLEADING_SHARE = 0.15  # of the instances: if so many that were learned are wrong, train again
+_PROPOSED_POINT_SCORE = 50  # lifts the points that have a proposal above all others
+
+# Interim results, while the images are being fitted.
+_EARLY_SUSPECT_SCORE = 4.0  # that makes a suspect before all evidence is in
+_FIRST_IMAGES = 60  # that it takes for the first result
+_LEAST_PAUSE = 1.5  # seconds between two results
+_PAUSE_FACTOR = 10  # the pause is also at least this many times as long as the last result took
 
 
 def audit_stages(
@@ -34,133 +47,170 @@ def audit_stages(
     scheduler: str | None = None,
     streaming: bool = True,
 ) -> Iterator[Audit]:
-    """Yield ever better audits, of which the last is complete; unless `streaming`, only that.
+    """Audit a data set, and yield ever better results, of which the last is complete.
 
-    No model learns from the images in `exclude`.
+    Without `streaming`, only the last is yielded. No model learns from the images in `exclude`.
+    `scheduler` is the address of a Dask cluster to do the work.
     """
-    run = _Run(dataset.labelled(), progress, scheduler)
+    run = _AuditRun(dataset.labelled(), progress, scheduler)
     if streaming:
         yield run.report()
-    samples, seen = run.dataset.samples, list[Seen]()
-    misframed = frame_fault(samples, progress)
-    run.findings += [misframed] if misframed else []
-    unfit = set(misframed.images if misframed else ())
-    due = 0.0
-    for _ in range(2):
-        taught, seen = run.trusted(), []
-        for each in run.inspect(unfit, {*exclude, *unfit}):
-            seen.append(each)
-            if streaming and len(seen) > EARLIEST and time.monotonic() > due:
+
+    samples = run.dataset.samples
+    misread: set[str] = set()
+    coordinate_fault = find_coordinate_fault(samples, progress)
+    if coordinate_fault:
+        run.findings.append(coordinate_fault)
+        misread.update(coordinate_fault.images)
+
+    next_report = 0.0
+    for _ in range(_MOST_ROUNDS):
+        learned_from = run.trusted()
+        fitted = []
+        for image in run.fit_images(skip=misread, exclude={*exclude, *misread}):
+            fitted.append(image)
+            if streaming and len(fitted) > _FIRST_IMAGES and time.monotonic() > next_report:
                 started = time.monotonic()
-                run.weigh(seen)
+                run.judge_with_images(fitted)
                 yield run.report()
-                due = time.monotonic() + max(PAUSE, 10 * (time.monotonic() - started))
-        run.weigh(seen)
-        if (taught & ~run.trusted()).mean() < MISLED:
+                now = time.monotonic()
+                next_report = now + max(_LEAST_PAUSE, _PAUSE_FACTOR * (now - started))
+        run.judge_with_images(fitted)
+        if (learned_from & ~run.trusted()).mean() < _MISLEADING_SHARE:
             break
-    run.findings += checks.unreadable(samples, seen)
-    run.findings += checks.outside(samples, seen)
-    run.findings += checks.differing_copies(run.dataset, seen, progress)
+
+    run.findings += checks.unreadable(samples, fitted)
+    run.findings += checks.outside(samples, fitted)
+    run.findings += checks.differing_copies(run.dataset, fitted, progress)
     yield run.report(is_complete=True)
 
 
-class _Run:
-    """The labelled instances as rows, in the order of their images."""
+class _AuditRun:
+    """The state of an audit. It starts with every instance judged by its shape.
+
+    The arrays have a row for each labelled instance, in the order of the images.
+    """
 
     def __init__(self, dataset: Dataset, progress: Progress, scheduler: str | None) -> None:
-        self.progress, self.scheduler = progress, scheduler
-        places = [
-            (sample.image, number, instance)
-            for sample in dataset.samples
-            for number, instance in enumerate(sample.instances)
-            if instance.present.any()
-        ]
-        if not places:
+        self.progress = progress
+        self.scheduler = scheduler
+        self.images: list[str] = []
+        numbers = []
+        instances = []
+        for sample in dataset.samples:
+            for number, instance in enumerate(sample.instances):
+                if instance.present.any():
+                    self.images.append(sample.image)
+                    numbers.append(number)
+                    instances.append(instance)
+        if not instances:
             raise StudioError("There are no labels to audit")
-        self.images = [image for image, _, _ in places]
-        self.numbers = np.array([number for _, number, _ in places], np.int32)
-        self.keys = np.array([instance.key for _, _, instance in places], np.int64)
-        self.labels = np.array([instance.points for _, _, instance in places])
+        self.numbers = np.array(numbers, np.int32)
+        self.keys = np.array([instance.key for instance in instances], np.int64)
+        self.labels = np.array([instance.points for instance in instances])
         self.dataset = Dataset(dataset.scheme, [_without_empty(each) for each in dataset.samples])
-        self.ends = np.cumsum([len(sample.instances) for sample in self.dataset.samples])
+
         self.findings = list(checks.incomplete(self.labels, self.images))
         self.judge = Judge(dataset.scheme, mean_shape(dataset.scheme, self.labels), progress)
-        self.can_judge = len(places) >= FEWEST and np.isfinite(self.judge.mean).any()
+        self.can_judge = len(instances) >= _FEWEST_INSTANCES and np.isfinite(self.judge.mean).any()
         if self.can_judge:
             self.verdicts = self.judge(self.labels)
         else:
             self.verdicts = Verdicts.blank(*self.labels.shape[:2])
-            text = f"Finding wrong points takes at least {FEWEST} instances of two or more points."
-            self.findings.append(Finding("few", text))
-        self.by_shape = self.verdicts.scores.copy()
-
-    def trusted(self) -> np.ndarray:
-        return self.verdicts.scores < RAISED
-
-    def inspect(self, unfit: Collection[str], untaught: Collection[str]) -> Iterator[Seen]:
-        """Train without the suspects, and look at each image."""
-        samples, trusted = self.dataset.samples, self.trusted()
-        taught = [
-            replace(sample, instances=tuple(compress(sample.instances, good)))
-            for sample, good in zip(samples, np.split(trusted, self.ends[:-1]), strict=True)
-            if self.can_judge and good.any() and sample.image not in untaught
-        ]
-        inspector = Inspector.train(
-            Dataset(self.dataset.scheme, taught), self.progress, self.scheduler
-        )
-        mended = np.isfinite(self.verdicts.proposals) & ~trusted[:, None, None]
-        starts = np.split(np.where(mended, self.verdicts.proposals, self.labels), self.ends[:-1])
-        tasks = [
-            (sample, start * np.nan if sample.image in unfit else start)
-            for sample, start in zip(samples, starts, strict=True)
-        ]
-        stage = "Checking labels against images"
-        return parallel_map(inspector, tasks, stage, self.progress, scheduler=self.scheduler)
-
-    def weigh(self, seen: Sequence[Seen]) -> None:
-        """Judge again the instances that were fitted. The others keep their shape's verdict."""
-        evidence = Evidence(*(np.concatenate([each[i] for each in seen]) for i in range(3)))
-        rows: Rows = np.flatnonzero(np.isfinite(evidence.fits).any(axis=(1, 2)))
-        if len(rows) >= FEWEST:
-            self.verdicts.put(
-                rows, self.judge(self.labels[rows], evidence.take(rows), self.by_shape[rows])
+            text = (
+                f"Finding wrong points takes at least {_FEWEST_INSTANCES} instances "
+                "of two or more points."
             )
+            self.findings.append(Finding(FindingKind.TOO_FEW_INSTANCES, text))
+        self.shape_scores = self.verdicts.scores.copy()
+
+    def trusted(self) -> Mask:
+        """Say which instances are no suspects at present."""
+        return self.verdicts.scores < SUSPECT_SCORE
+
+    def fit_images(self, skip: Collection[str], exclude: Collection[str]) -> Iterator[FittedImage]:
+        """Train on the trusted instances outside `exclude`, and fit all images in their order.
+
+        The images in `skip` are read, but their instances are not fitted.
+        """
+        trusted = self.trusted()
+        training = []
+        for sample, is_trusted in zip(self.dataset.samples, self._by_image(trusted), strict=True):
+            if self.can_judge and is_trusted.any() and sample.image not in exclude:
+                instances = tuple(compress(sample.instances, is_trusted))
+                training.append(replace(sample, instances=instances))
+        training_set = Dataset(self.dataset.scheme, training)
+        fitter = HeldOutFitter.train(training_set, self.progress, self.scheduler)
+
+        is_mended = np.isfinite(self.verdicts.proposals) & ~trusted[:, None, None]
+        mended = np.where(is_mended, self.verdicts.proposals, self.labels)
+        tasks = []
+        for sample, starts in zip(self.dataset.samples, self._by_image(mended), strict=True):
+            if sample.image in skip:
+                starts = np.full_like(starts, np.nan)
+            tasks.append(FittingTask(sample, starts))
+        stage = "Checking labels against images"
+        return parallel_map(fitter, tasks, stage, self.progress, scheduler=self.scheduler)
+
+    def _by_image(self, rows: NDArray) -> list[NDArray]:
+        """Split an array with a row for each instance into one array for each image."""
+        ends = np.cumsum([len(sample.instances) for sample in self.dataset.samples])
+        return np.split(rows, ends[:-1])
+
+    def judge_with_images(self, fitted: Sequence[FittedImage]) -> None:
+        """Judge again the instances that were fitted. The others keep their verdict by shape."""
+        columns = zip(*(image.evidence for image in fitted), strict=True)
+        evidence = ImageEvidence(*map(np.concatenate, columns))
+        rows = np.flatnonzero(np.isfinite(evidence.fits).any(axis=(1, 2)))
+        if len(rows) >= _FEWEST_INSTANCES:
+            verdicts = self.judge(self.labels[rows], evidence.take(rows), self.shape_scores[rows])
+            self.verdicts.put(rows, verdicts)
 
     def report(self, is_complete: bool = False) -> Audit:
-        scores, strays = self.verdicts.scores, self.verdicts.strays
-        is_raised = scores >= (RAISED if is_complete else SURE)
-        ranked = np.argsort(-scores, kind="stable")[: is_raised.sum()]
+        """Return the results so far."""
+        scores = self.verdicts.scores
+        is_suspect = scores >= (SUSPECT_SCORE if is_complete else _EARLY_SUSPECT_SCORE)
+        ranked = np.argsort(-scores, kind="stable")[: is_suspect.sum()]
         # The points of a shifted shape do not stray from each other, yet each is wrong.
-        named = np.isfinite(self.verdicts.proposals[..., 0]) & is_raised[:, None]
-        points = np.where(named, 50 + scores[:, None], strays.clip(0, 50))
-        points[np.isnan(self.labels[..., 0])] = np.nan
+        is_proposed = np.isfinite(self.verdicts.proposals[..., 0]) & is_suspect[:, None]
+        point_scores = np.where(
+            is_proposed,
+            _PROPOSED_POINT_SCORE + scores[:, None],
+            self.verdicts.point_scores.clip(0, _PROPOSED_POINT_SCORE),
+        )
+        point_scores[np.isnan(self.labels[..., 0])] = np.nan
         return Audit(
-            [self._suspect(row) for row in ranked.tolist()],
-            list(self.findings),
-            self.images,
-            self.keys,
-            self.numbers,
-            scores.astype(np.float32),
-            points.astype(np.float16),
-            self.judge.mean,
-            is_complete,
+            suspects=[self._suspect(row) for row in ranked.tolist()],
+            findings=list(self.findings),
+            images=self.images,
+            keys=self.keys,
+            numbers=self.numbers,
+            scores=scores.astype(np.float32),
+            point_scores=point_scores.astype(np.float16),
+            mean=self.judge.mean,
+            is_complete=is_complete,
         )
 
     def _suspect(self, row: int) -> Suspect:
-        score, reason, proposal, strays = (column[row] for column in self.verdicts)
+        """Describe one instance: its points with a proposal, or all of them if none has one."""
+        label = self.labels[row]
+        proposal = self.verdicts.proposals[row]
         has_proposal = np.isfinite(proposal).any()
-        named = np.flatnonzero(np.isfinite((proposal if has_proposal else self.labels[row])[:, 0]))
-        moves = np.nan_to_num(np.linalg.norm(proposal - self.labels[row], axis=1)).round(3)
-        named = named[np.lexsort((-strays[named], -moves[named]))]
+        listed = proposal if has_proposal else label
+        landmarks = np.flatnonzero(np.isfinite(listed[:, 0]))
+        # The point that would move farthest comes first, and of equals the most suspect.
+        moves = np.nan_to_num(np.linalg.norm(proposal - label, axis=1)).round(3)
+        point_scores = self.verdicts.point_scores[row]
+        landmarks = landmarks[np.lexsort((-point_scores[landmarks], -moves[landmarks]))]
         return Suspect(
-            self.images[row],
-            int(self.keys[row]),
-            int(self.numbers[row]),
-            float(score),
-            REASONS[reason].value,
-            named.tolist(),
-            self.labels[row, named].tolist(),
-            proposal[named].tolist() if has_proposal else [],
+            image=self.images[row],
+            key=int(self.keys[row]),
+            number=int(self.numbers[row]),
+            score=float(self.verdicts.scores[row]),
+            reason=REASONS[self.verdicts.reasons[row]].value,
+            landmarks=landmarks.tolist(),
+            labelled=label[landmarks].tolist(),
+            proposed=proposal[landmarks].tolist() if has_proposal else [],
         )
 
 

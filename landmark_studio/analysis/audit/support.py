@@ -1,63 +1,76 @@
-"""How well the image bears out a label where it is. A rare shape is not a wrong one."""
+"""How well the image supports a label where it is, compared with the model's own fit.
+
+*Support* is `Model.support`: 0 on background, and about 1 on a correct label. It tells a rare but
+correct shape from a wrong one.
+"""
 
 from __future__ import annotations
 
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from landmark_studio.analysis.audit.usual import Array, Rows, median
+from landmark_studio.analysis.audit.statistics import known_median, row_means
 from landmark_studio.labels import Points
-from landmark_studio.labels.matching import known_mean
+from landmark_studio.locate.basics.arrays import Doubles, Indices, Mask
 
-EVEN = 0.25  # of a landmark's usual support: a loss that speaks neither for nor against a label
-WEIGHT = 1.5  # log odds for losing all of it, at one point
-MOST_POINTS = 9  # more add nothing, since neighbours see the same pixels
-LEAST_SPREAD = 0.04  # of a whole shape's support
+_NEUTRAL_LOSS = 0.25  # speaks neither for nor against a label
+_LOG_ODDS_PER_LOSS = 1.5  # at one point
+_MOST_POINTS = 9  # more add nothing, since neighbours see the same pixels
+_MAD_TO_DEVIATION = 1.48  # from a median absolute deviation to a standard deviation
 
-
-class Evidence(NamedTuple):
-    """The model's fits, and the image's support at each label and at each fitted point."""
-
-    fits: Points
-    at_labels: Array
-    at_fits: Array
-
-    def take(self, rows: Rows) -> Evidence:
-        return Evidence(*(column[rows] for column in self))
+# Floors under the values that are divided by.
+_LEAST_TYPICAL_SUPPORT = 0.5
+_LEAST_FIT_SUPPORT = 0.3
+_LEAST_SHAPE_SPREAD = 0.04
+_LEAST_POINT_SPREAD = 0.05
 
 
-class Support(NamedTuple):
-    losses: Array  # (count, n): at the label against the fit, as a share of the usual support
-    at_fits: Array  # (count,): of the whole fit, as such a share
-    lost: Array  # (count,): how little the labels have of the fit's support, in robust spreads
+class ImageEvidence(NamedTuple):
+    """What the images say about some instances. A row is NaN where no model could be fitted."""
+
+    fits: Points  # (count, n, 2): the model's points
+    label_support: Doubles  # (count, n)
+    fit_support: Doubles  # (count, n)
+
+    def take(self, rows: Indices) -> ImageEvidence:
+        return ImageEvidence(*(column[rows] for column in self))
+
+
+class SupportLoss(NamedTuple):
+    """How much less support labels have than their fit, in shares of a landmark's typical one."""
+
+    by_point: Doubles  # (count, n)
+    by_shape: Doubles  # (count,): of the whole shape, in standard deviations of that loss
+    fit_support: Doubles  # (count,): the mean support of the fit itself
 
     @classmethod
-    def of(cls, evidence: Evidence, trusted: Rows) -> Support:
-        level = median(evidence.at_fits[trusted], 1).clip(0.5)
-        at_labels = evidence.at_labels / level
-        at_fits = np.where(np.isfinite(at_labels), evidence.at_fits / level, np.nan)
-        losses = at_fits - at_labels
-        whole = mean_over(losses) / mean_over(at_fits).clip(0.3)
-        whole -= median(whole[trusted], 0)
-        spread = max(1.48 * median(np.abs(whole[trusted]), 0), LEAST_SPREAD)
+    def of(cls, evidence: ImageEvidence, trusted: Indices) -> SupportLoss:
+        """Measure all instances, on the scale that the `trusted` rows set."""
+        typical = known_median(evidence.fit_support[trusted], 1).clip(_LEAST_TYPICAL_SUPPORT)
+        at_labels = evidence.label_support / typical
+        at_fits = np.where(np.isfinite(at_labels), evidence.fit_support / typical, np.nan)
+        by_point = at_fits - at_labels
+        fit_support = row_means(at_fits)
+
+        by_shape = row_means(by_point) / fit_support.clip(_LEAST_FIT_SUPPORT)
+        by_shape -= known_median(by_shape[trusted], 0)
+        shape_spread = float(_MAD_TO_DEVIATION * known_median(np.abs(by_shape[trusted]), 0))
+        by_shape /= max(shape_spread, _LEAST_SHAPE_SPREAD)
         # A few points say less about the whole than many.
-        share = (np.isfinite(losses).sum(axis=1) / MOST_POINTS).clip(0, 1)
-        losses -= median(losses[trusted], 0)
-        spreads = np.sqrt(mean_over(losses[trusted].T ** 2)) + 0.05
-        losses *= np.median(spreads) / spreads  # a point that can slide along an edge counts less
-        return cls(losses, mean_over(at_fits), whole / spread * share**0.5)
+        by_shape *= (np.isfinite(by_point).sum(axis=1) / _MOST_POINTS).clip(0, 1) ** 0.5
 
-    def take(self, rows: Rows) -> Support:
-        return Support(*(column[rows] for column in self))
+        by_point -= known_median(by_point[trusted], 0)
+        point_spreads = np.sqrt(row_means(by_point[trusted].T ** 2)) + _LEAST_POINT_SPREAD
+        # A landmark whose loss varies much, as when it can slide along an edge, counts less.
+        by_point *= np.median(point_spreads) / point_spreads
+        return cls(by_point, by_shape, fit_support)
 
-    def against(self, named: NDArray[np.bool_]) -> Array:
-        """The log odds that it adds against these points of each instance."""
-        loss = mean_over(np.where(named, self.losses, np.nan)).clip(-1, 1)
-        return WEIGHT * (loss - EVEN) * np.sqrt(named.sum(axis=1).clip(0, MOST_POINTS))
+    def take(self, rows: Indices) -> SupportLoss:
+        return SupportLoss(*(column[rows] for column in self))
 
-
-def mean_over(values: Array) -> Array:
-    """Each row's mean of its known values; 0 without any."""
-    return np.nan_to_num(known_mean(values))
+    def log_odds_against(self, points: Mask) -> Doubles:
+        """Return the (count,) log odds that the image adds against these (count, n) points."""
+        loss = row_means(np.where(points, self.by_point, np.nan)).clip(-1, 1)
+        weight = np.sqrt(points.sum(axis=1).clip(0, _MOST_POINTS))
+        return _LOG_ODDS_PER_LOSS * (loss - _NEUTRAL_LOSS) * weight

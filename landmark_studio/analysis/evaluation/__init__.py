@@ -1,1 +1,6 @@
-"""Measuring how far a model's points lie from the labels, and tuning its settings."""
+"""Measuring how far a model's points lie from the labels, and tuning its settings.
+
+`evaluate`, `predictions` and `tune` do the measuring, as a `protocol` describes it. `outcomes`
+pairs what was found with the labels, which gives the `Evaluation` of `scores`. `figures` turns that
+into tables and charts, and `report` into a file. `diagnosis` serves the debugger.
+"""

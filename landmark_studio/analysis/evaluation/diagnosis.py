@@ -1,150 +1,180 @@
-"""What BILBO and TROLL did to an object, and what other settings would do to a set."""
+"""For the debugger: what TROLL's passes did to one object, and what BILBO does to a whole set."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from landmark_studio.analysis.evaluation.evaluate import Protocol, locate_labelled
+from landmark_studio.analysis.evaluation.outcomes import locate_labelled
+from landmark_studio.analysis.evaluation.protocol import Protocol
 from landmark_studio.analysis.evaluation.scores import Measure
 from landmark_studio.labels import Dataset, Points
 from landmark_studio.labels.derive import Derivation, match_schemes
 from landmark_studio.labels.matching import known_mean, match_shapes, mean_distance
 from landmark_studio.locate import Model, Settings
+from landmark_studio.locate.basics.arrays import Doubles, Indices
 from landmark_studio.locate.basics.geometry import invert, transform
 from landmark_studio.locate.basics.shape import ShapeModel
 from landmark_studio.locate.bilbo import correct_many
 from landmark_studio.locate.trace import Pass, ScoreMap
 from landmark_studio.support.progress import Progress, silent
 
-_NO_CHANGE = 1e-9
+_NO_CHANGE = 1e-9  # a smaller change of an error is rounding
 
 
-def outside_regions(maps: Sequence[ScoreMap], labels: Points) -> NDArray[np.intp]:
-    """The landmarks whose label lies where the search did not look (Fig. 19)."""
+def outside_regions(maps: Sequence[ScoreMap], labels: Points) -> Indices:
+    """Return the landmarks whose label lies where the search did not look (Fig. 19)."""
     if not maps:
         return np.zeros(0, np.intp)
-    cells = transform(invert(np.array([each.to_image for each in maps])), labels[:, None])[:, 0]
-    ends = np.array([each.values.shape[::-1] for each in maps]) - 0.5
-    return np.flatnonzero(((cells < -0.5) | (cells > ends)).any(axis=1))
+    to_cells = invert(np.array([each.to_image for each in maps]))
+    cells = transform(to_cells, labels[:, None])[:, 0]
+    far_edges = np.array([each.values.shape[::-1] for each in maps]) - 0.5
+    return np.flatnonzero(((cells < -0.5) | (cells > far_edges)).any(axis=1))
 
 
 @dataclass(frozen=True)
 class PassReport:
-    """Distances are means over the landmarks, in pixels."""
+    """What one pass did. Distances are means over the landmarks, in pixels."""
 
-    before: Points  # the last pass's result, or where the first one started
-    movement: float
-    error: float
-    replaced: NDArray[np.intp]
-    outside: NDArray[np.intp]
+    before: Points  # the result of the pass before, or where the first one started
+    movement: float  # from there to this pass's result
+    error: float  # from that result to the labels
+    replaced: Indices  # the landmarks that BILBO moved
+    outside: Indices  # the landmarks whose label lay outside the search region
 
 
 def report_passes(passes: Sequence[Pass], labels: Points) -> list[PassReport]:
-    """`labels` are in the model's scheme, NaN where there is none."""
-    befores = [passes[0].start, *(each.corrected for each in passes[:-1])]
-    return [
-        PassReport(
-            before,
-            mean_distance(each.corrected, before),
-            mean_distance(each.corrected, labels),
-            np.flatnonzero(np.any([step.replaced for step in each.steps], axis=0)),
-            outside_regions(each.maps, labels),
+    """Report on each pass. The (n, 2) `labels` are in the model's scheme, NaN where missing."""
+    reports = []
+    before = passes[0].start
+    for each in passes:
+        report = PassReport(
+            before=before,
+            movement=mean_distance(each.corrected, before),
+            error=mean_distance(each.corrected, labels),
+            replaced=np.flatnonzero(np.any([step.replaced for step in each.steps], axis=0)),
+            outside=outside_regions(each.maps, labels),
         )
-        for each, before in zip(passes, befores, strict=True)
-    ]
+        reports.append(report)
+        before = each.corrected
+    return reports
 
 
 @dataclass(frozen=True, eq=False)
 class BilboCases:
-    """A locator's points for labelled objects that `shape` has not seen, one row for each."""
+    """Uncorrected points and their labels, on which BILBO's settings can be tried quickly.
+
+    There is a row for each object. The shape model has seen none of them.
+    """
 
     shape: ShapeModel
     images: Sequence[str]
-    points: Points
-    boxes: Points
-    labels: Points  # of the points that labels and model share
-    shared: Derivation  # from the model's points to those
-    units: NDArray[np.float64]  # pixels in one unit of error
+    points: Points  # (count, n, 2), in the shape model's scheme
+    boxes: Points  # (count, 4, 2)
+    labels: Points  # of the landmarks that labels and shape model share
+    to_shared: Derivation  # from the shape model's landmarks to those
+    units: Doubles  # (count,): the pixels in one unit of error
 
-    def errors(self, settings: Settings | None) -> NDArray[np.float64]:
-        """Eq. 20 for each object after BILBO, or without settings before it."""
+    def errors(self, settings: Settings | None) -> Doubles:
+        """Return each object's error (Eq. 20) after BILBO with these settings, or before it."""
         points = self.points
         if settings:
             points = correct_many(self.shape, points, self.boxes, settings)
-        distances = np.linalg.norm(self.shared.points(points) - self.labels, axis=2)
+        distances = np.linalg.norm(self.to_shared.points(points) - self.labels, axis=2)
         return known_mean(distances) / self.units
+
+
+class _Case(NamedTuple):
+    image: str
+    points: Points
+    box: Points | None
+    label: Points  # in the data set's scheme
 
 
 def find_cases(
     dataset: Dataset, model: Model, stage: str, progress: Progress = silent
 ) -> BilboCases | None:
-    """From MLLL. None if it finds no labelled object in an image that is new to the model."""
-    ours, theirs = match_schemes(Derivation.identity(dataset.scheme), model.scheme)
+    """Run MLLL on the images that are new to the model. Return None if it finds no label there."""
+    from_labels, from_model = match_schemes(Derivation.identity(dataset.scheme), model.scheme)
     outcomes = locate_labelled(dataset, model, Protocol(methods=["mlll"]), stage, progress)
-    rows = [
-        (sample.image, found.shapes["mlll"], found.box, instance.points)
-        for sample in dataset.samples
-        for instance, found in zip(sample.instances, outcomes[sample.image].found, strict=True)
-        if found and not outcomes[sample.image].seen
-    ]
-    return _cases(rows, model.shape, ours, theirs)
+    cases = []
+    for sample in dataset.samples:
+        outcome = outcomes[sample.image]
+        for instance, found in zip(sample.instances, outcome.found, strict=True):
+            if found and not outcome.was_trained_on:
+                cases.append(_Case(sample.image, found.shapes["mlll"], found.box, instance.points))
+    return _stack(cases, model.shape, from_labels, from_model)
 
 
 def match_cases(
-    dataset: Dataset, predicted: Callable[[str], Points], shape: ShapeModel, ours: Derivation
+    dataset: Dataset, predicted: Callable[[str], Points], shape: ShapeModel, from_labels: Derivation
 ) -> BilboCases | None:
-    """From each image's predictions made elsewhere, which are of the points that `ours` gives."""
-    rows = []
+    """Pair the labels with another program's predictions. Return None if no pair is found.
+
+    `predicted` gives an image's (count, n, 2) shapes, of the landmarks that `from_labels` gives.
+    """
+    cases = []
     for sample in dataset.samples:
         shapes = list(predicted(sample.image))
-        matches = match_shapes([ours.points(each.points) for each in sample.instances], shapes)
-        rows += [
-            (sample.image, shapes[index], shape.box_of(shapes[index]), instance.points)
-            for instance, index in zip(sample.instances, matches, strict=True)
-            if index is not None
-        ]
-    return _cases(rows, shape, ours, Derivation.identity(ours.scheme))
+        labels = [from_labels.points(instance.points) for instance in sample.instances]
+        for instance, index in zip(sample.instances, match_shapes(labels, shapes), strict=True):
+            if index is not None:
+                points = shapes[index]
+                cases.append(_Case(sample.image, points, shape.box_of(points), instance.points))
+    return _stack(cases, shape, from_labels, Derivation.identity(from_labels.scheme))
 
 
-def _cases(
-    rows: Sequence[tuple], shape: ShapeModel, ours: Derivation, theirs: Derivation
+def _stack(
+    cases: Sequence[_Case], shape: ShapeModel, from_labels: Derivation, from_points: Derivation
 ) -> BilboCases | None:
-    if not rows:
+    if not cases:
         return None
-    images, *columns = zip(*rows, strict=True)
-    points, boxes, labels = map(np.array, columns)
-    units = Measure().units(ours.source, labels)
-    return BilboCases(shape, images, points, boxes, ours.points(labels), theirs, units)
+    labels = np.array([case.label for case in cases])
+    return BilboCases(
+        shape=shape,
+        images=[case.image for case in cases],
+        points=np.array([case.points for case in cases]),
+        boxes=np.array([case.box for case in cases]),
+        labels=from_labels.points(labels),
+        to_shared=from_points,
+        units=Measure().units(from_labels.source, labels),
+    )
 
 
 @dataclass(frozen=True)
 class Tally:
-    """What BILBO does to a set. Errors are means, in percent of the ruler."""
+    """What BILBO does to a set. Errors are in percent of the ruler."""
 
-    gains: dict[str, float]  # by image: the fall in its objects' errors
-    before: float
+    gains: dict[str, float]  # by image: how much its objects' errors fall in all
+    before: float  # the mean error
     after: float
 
     @property
     def helped(self) -> dict[str, float]:
+        """The images whose error falls, and by how much."""
         return {image: gain for image, gain in self.gains.items() if gain > _NO_CHANGE}
 
     @property
     def harmed(self) -> dict[str, float]:
+        """The images whose error rises, and by how much."""
         return {image: -gain for image, gain in self.gains.items() if gain < -_NO_CHANGE}
 
 
 def tally(cases: Iterable[BilboCases], settings: Settings) -> Tally:
+    """Compare the errors of all cases before and after BILBO with these settings."""
     gains: dict[str, float] = {}
     errors = []
     for each in cases:
-        pairs = zip(each.errors(None).tolist(), each.errors(settings).tolist(), strict=True)
-        for image, (before, after) in zip(each.images, pairs, strict=True):
-            if before >= 0:  # not NaN, which it is without a ruler
+        uncorrected = each.errors(None).tolist()
+        corrected = each.errors(settings).tolist()
+        for image, before, after in zip(each.images, uncorrected, corrected, strict=True):
+            if before >= 0:  # false for NaN, which it is without a ruler
                 gains[image] = gains.get(image, 0) + before - after
                 errors.append((before, after))
-    return Tally(gains, *(np.mean(errors, axis=0).tolist() if errors else (np.nan, np.nan)))
+    if not errors:
+        return Tally(gains, np.nan, np.nan)
+    mean_before, mean_after = np.mean(errors, axis=0).tolist()
+    return Tally(gains, mean_before, mean_after)

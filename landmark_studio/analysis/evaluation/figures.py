@@ -1,4 +1,7 @@
-"""The papers' tables and plots as plain data, for the terminal, the report and the window."""
+"""The papers' tables and plots as plain data, which terminal, report and window each draw.
+
+`group` names a group of landmarks, and `subset` a subset of the objects, as in `Evaluation`.
+"""
 
 from __future__ import annotations
 
@@ -6,187 +9,217 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
+from landmark_studio.analysis.evaluation.predictions import AFTER_BILBO, AS_GIVEN
 from landmark_studio.analysis.evaluation.scores import ALL, Evaluation, Score
 from landmark_studio.labels.matching import known_mean
 from landmark_studio.locate import METHOD_BY_NAME
+from landmark_studio.locate.basics.arrays import Doubles, Indices
 
 Cell = str | int | float | None
-MOST_POINTS = 500  # of a curve that is drawn
 SCORE_COLUMNS = ("mean", "median", "RMS", "failed %", "missed")
 
-# Each stage that corrects another, and the stage it starts from (Fig. 18).
-IMPROVES = {
-    **{name: method.corrects for name, method in METHOD_BY_NAME.items() if method.corrects},
-    "predictions-bilbo": "predictions",
-}
+_MOST_CURVE_POINTS = 500  # that are drawn
+# The error axis of a cumulative chart reaches a little beyond most of the worst method's errors.
+_SHOWN_PERCENTILE = 95
+_AXIS_MARGIN = 1.2
+
+# For each method that corrects another, the one that it starts from.
+_CORRECTS = {name: method.corrects for name, method in METHOD_BY_NAME.items() if method.corrects}
+_CORRECTS[AFTER_BILBO] = AS_GIVEN
 
 
 @dataclass(frozen=True)
 class Table:
+    """A table whose first column names the rows."""
+
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[Cell]]
 
     def lines(self) -> list[str]:
-        """As aligned text, never cut to a terminal's width."""
-        texts = [self.header, *([cell_text(cell) for cell in row] for row in self.rows)]
-        first, *widths = (max(map(len, column)) for column in zip(*texts, strict=True))
-        return [
-            "  ".join([name.ljust(first), *map(str.rjust, cells, widths)]) for name, *cells in texts
-        ]
+        """Return the table as lines of aligned text, however wide they get."""
+        texts = [self.header]
+        for row in self.rows:
+            texts.append([cell_text(cell) for cell in row])
+        name_width, *widths = (max(map(len, column)) for column in zip(*texts, strict=True))
+        lines = []
+        for name, *cells in texts:
+            figures = [cell.rjust(width) for cell, width in zip(cells, widths, strict=True)]
+            lines.append("  ".join([name.ljust(name_width), *figures]))
+        return lines
 
 
 @dataclass(frozen=True)
 class Curve:
+    """One line of a chart. Its x values never fall."""
+
     name: str
-    x: NDArray[np.float64]
-    y: NDArray[np.float64]
-    rows: NDArray[np.intp] | None = None  # the evaluation's object at each point
+    x: Doubles
+    y: Doubles
+    rows: Indices | None = None  # the evaluation's object at each point
 
     def thinned(self, limit: float = np.inf) -> Curve:
-        """Few enough points to draw quickly. A rising curve is ended where x reaches `limit`."""
+        """Return a copy with few enough points to draw quickly, which ends where x is `limit`."""
         count = min(int(np.searchsorted(self.x, limit)) + 1, len(self.x))
-        kept = np.linspace(0, count - 1, min(count, MOST_POINTS)).astype(int)
-        x, y = self.x[kept], self.y[kept]
+        kept = np.linspace(0, count - 1, min(count, _MOST_CURVE_POINTS)).astype(int)
+        x = self.x[kept]
+        y = self.y[kept]
         if len(x) > 1 and x[-1] > limit:
-            x[-1], y[-1] = limit, y[-2]
-        return Curve(self.name, x, y, None if self.rows is None else self.rows[kept])
+            x[-1] = limit
+            y[-1] = y[-2]
+        rows = None if self.rows is None else self.rows[kept]
+        return Curve(self.name, x, y, rows)
 
 
 @dataclass(frozen=True)
 class Chart:
+    """A plot of some curves."""
+
     title: str
     x_label: str
     y_label: str
     curves: Sequence[Curve]
-    x_range: tuple[float, float] | None = None
-    x_ticks: Mapping[float, str] | None = None  # for settings that were tried: drawn with markers
+    x_range: tuple[float, float] | None = None  # without one, that of the curves
+    x_ticks: Mapping[float, str] | None = None  # the values that a sweep tried; each gets a marker
 
 
 def cell_text(cell: Cell) -> str:
-    return "–" if cell is None else f"{cell:.2f}" if isinstance(cell, float) else str(cell)
-
-
-def score_cells(score: Score) -> list[Cell]:
-    failed = None if score.failure_rate is None else 100 * score.failure_rate
-    return [score.mean, score.median, score.rms, failed, score.missed]
+    """Return a table's cell as it is shown."""
+    if cell is None:
+        return "–"
+    if isinstance(cell, float):
+        return f"{cell:.2f}"
+    return str(cell)
 
 
 def captions(evaluation: Evaluation) -> list[str]:
-    """What the figures mean, and what they leave out."""
-    objects, points = len(evaluation.measurable()), len(evaluation.points.scheme)
-    return [
+    """Return sentences that say what the figures mean, and what they leave out."""
+    objects = len(evaluation.measurable())
+    points = len(evaluation.points.scheme)
+    meaning = (
         f"Errors in {evaluation.unit}, over {objects} objects and {points} points. An object "
-        f"fails if it is missed or its mean error is above {evaluation.measure.failure:g}.",
-        *evaluation.all_notes,
-    ]
+        f"fails if it is missed or its mean error is above {evaluation.measure.failure:g}."
+    )
+    return [meaning, *evaluation.all_notes]
 
 
 def method_table(evaluation: Evaluation, subset: str = ALL, group: str = ALL) -> Table:
-    """Table IV: each method's errors, then its mean error on each group of landmarks."""
+    """Tabulate each method's score, and its mean error on each group of landmarks (Table IV)."""
     groups = {name: points for name, points in evaluation.groups.items() if name != ALL}
-    rows = [
-        [
-            method,
-            *score_cells(evaluation.score(errors, evaluation.groups[group], subset)),
-            *(evaluation.score(errors, points, subset).mean for points in groups.values()),
-        ]
-        for method, errors in evaluation.errors.items()
-    ]
+    rows = []
+    for method, errors in evaluation.errors.items():
+        score = evaluation.score(errors, evaluation.groups[group], subset)
+        by_group = [evaluation.score(errors, points, subset).mean for points in groups.values()]
+        rows.append([method, *_score_cells(score), *by_group])
     return Table("Methods", ["method", *SCORE_COLUMNS, *groups], rows)
 
 
 def subset_table(evaluation: Evaluation, group: str = ALL) -> Table:
+    """Tabulate each method's mean error on each subset of the objects."""
     points = evaluation.groups[group]
-    rows = [
-        [
-            subset,
-            len(evaluation.measurable(points, subset)),
-            *(evaluation.score(e, points, subset).mean for e in evaluation.errors.values()),
-        ]
-        for subset in evaluation.subsets
-    ]
+    rows = []
+    for subset in evaluation.subsets:
+        objects = len(evaluation.measurable(points, subset))
+        rows.append([subset, objects, *_mean_by_method(evaluation, points, subset)])
     return Table("Mean error by subset", ["subset", "objects", *evaluation.errors], rows)
 
 
 def landmark_table(evaluation: Evaluation, subset: str = ALL) -> Table:
+    """Tabulate each method's mean error on each landmark."""
     rows = [
-        [name, *(evaluation.score(e, [index], subset).mean for e in evaluation.errors.values())]
+        [name, *_mean_by_method(evaluation, [index], subset)]
         for index, name in enumerate(evaluation.points.scheme.names)
     ]
     return Table("Mean error by landmark", ["landmark", *evaluation.errors], rows)
 
 
 def pass_table(evaluation: Evaluation, subset: str = ALL) -> Table:
-    """Table III."""
+    """Tabulate the mean error on each group of landmarks after each TROLL pass (Table III)."""
     groups = evaluation.groups
-    rows: list[list[Cell]] = [
-        [number, *(evaluation.score(errors, group, subset).mean for group in groups.values())]
-        for number, errors in enumerate(evaluation.pass_errors, 1)
-    ]
+    rows: list[list[Cell]] = []
+    for number, errors in enumerate(evaluation.pass_errors, 1):
+        by_group = [evaluation.score(errors, points, subset).mean for points in groups.values()]
+        rows.append([number, *by_group])
     return Table("Mean error after each TROLL pass", ["pass", *groups], rows)
 
 
 def worst_first(
     evaluation: Evaluation, method: str, group: str = ALL, subset: str = ALL
-) -> NDArray[np.intp]:
-    """The rows of the objects: those that `method` missed, then by falling error."""
-    rows, errors = _object_errors(evaluation, method, group, subset)
+) -> Indices:
+    """Return the objects' rows: first those that `method` missed, then by falling error."""
+    rows = evaluation.measurable(evaluation.groups[group], subset)
+    errors = _object_errors(evaluation, method, rows, group)
     return rows[np.argsort(-np.nan_to_num(errors, nan=np.inf), kind="stable")]
 
 
-def object_table(evaluation: Evaluation, rows: NDArray[np.intp], group: str = ALL) -> Table:
-    """Each method's error on these objects, the best method first."""
-    points = evaluation.groups[group]
+def object_table(evaluation: Evaluation, rows: Indices, group: str = ALL) -> Table:
+    """Tabulate each method's error on these objects, with the best method first."""
     methods = sorted(evaluation.errors, key=lambda method: method != evaluation.best_method)
-    columns = [known_mean(evaluation.errors[method][rows][:, points]) for method in methods]
-    cells: list[list[Cell]] = [
-        [
-            evaluation.images[row],
-            evaluation.instances[row],
-            *("missed" if np.isnan(error) else float(error) for error in errors),
-        ]
-        for row, *errors in zip(rows, *columns, strict=True)
-    ]
-    return Table("Worst objects", ["image", "instance", *methods], cells)
+    columns = [_object_errors(evaluation, method, rows, group) for method in methods]
+    table_rows: list[list[Cell]] = []
+    for row, *errors in zip(rows, *columns, strict=True):
+        cells: list[Cell] = ["missed" if np.isnan(error) else float(error) for error in errors]
+        table_rows.append([evaluation.images[row], evaluation.instances[row], *cells])
+    return Table("Worst objects", ["image", "instance", *methods], table_rows)
 
 
 def cumulative_chart(evaluation: Evaluation, group: str = ALL, subset: str = ALL) -> Chart:
-    """Fig. 15. A curve stops short of 100% by the share of missed objects."""
+    """Plot for each method the share of the objects whose error is at most x (Fig. 15).
+
+    A curve stops short of 100% by the share of the objects that were missed.
+    """
+    rows = evaluation.measurable(evaluation.groups[group], subset)
     curves = []
     for method in evaluation.errors:
-        rows, errors = _object_errors(evaluation, method, group, subset)
-        order = np.argsort(errors)[: np.isfinite(errors).sum()]
-        shares = np.arange(1, len(order) + 1) * 100 / max(len(rows), 1)
-        curves.append(Curve(method, errors[order], shares, rows[order]))
-    reach = max((np.percentile(curve.x, 95) for curve in curves if len(curve.x)), default=0)
-    title = "Cumulative error" + _scope(group, subset)
-    return Chart(title, "mean error", "% of objects", curves, (0, 1.2 * float(reach) or 1))
+        errors = _object_errors(evaluation, method, rows, group)
+        order = _rising_order(errors)
+        percentages = np.arange(1, len(order) + 1) * 100 / max(len(rows), 1)
+        curves.append(Curve(method, errors[order], percentages, rows[order]))
+    reaches = [np.percentile(curve.x, _SHOWN_PERCENTILE) for curve in curves if len(curve.x)]
+    x_limit = _AXIS_MARGIN * float(max(reaches, default=0)) or 1
+    title = _title("Cumulative error", group, subset)
+    return Chart(title, "mean error", "% of objects", curves, x_range=(0, x_limit))
 
 
 def improvement_chart(evaluation: Evaluation, group: str = ALL, subset: str = ALL) -> Chart:
-    """Fig. 18. Without curves if no method was run together with the one it corrects."""
+    """Plot how much error each correcting method removes from each object, sorted (Fig. 18).
+
+    A method has a curve only if the one that it corrects was evaluated too.
+    """
+    rows = evaluation.measurable(evaluation.groups[group], subset)
     curves = []
-    for method, base in IMPROVES.items():
+    for method, base in _CORRECTS.items():
         if method in evaluation.errors and base in evaluation.errors:
-            rows, before = _object_errors(evaluation, base, group, subset)
-            gains = before - _object_errors(evaluation, method, group, subset)[1]
-            order = np.argsort(gains)[: np.isfinite(gains).sum()]
-            shares = np.linspace(0, 100, len(order))
-            curves.append(Curve(f"{method} over {base}", shares, gains[order], rows[order]))
-    title = "Sorted improvement" + _scope(group, subset)
-    return Chart(title, "% of objects, from harmed to helped", "error removed", curves, (0, 100))
+            before = _object_errors(evaluation, base, rows, group)
+            gains = before - _object_errors(evaluation, method, rows, group)
+            order = _rising_order(gains)
+            percentages = np.linspace(0, 100, len(order))
+            curves.append(Curve(f"{method} over {base}", percentages, gains[order], rows[order]))
+    title = _title("Sorted improvement", group, subset)
+    x_label = "% of objects, from harmed to helped"
+    return Chart(title, x_label, "error removed", curves, x_range=(0, 100))
 
 
-def _object_errors(
-    evaluation: Evaluation, method: str, group: str, subset: str
-) -> tuple[NDArray[np.intp], NDArray[np.float64]]:
-    points = evaluation.groups[group]
-    rows = evaluation.measurable(points, subset)
-    return rows, known_mean(evaluation.errors[method][rows][:, points])
+def _score_cells(score: Score) -> list[Cell]:
+    """Return the cells under `SCORE_COLUMNS`."""
+    failed = None if score.failure_rate is None else 100 * score.failure_rate
+    return [score.mean, score.median, score.rms, failed, score.missed]
 
 
-def _scope(group: str, subset: str) -> str:
-    return "".join(f", {name}" for name in (group, subset) if name != ALL)
+def _mean_by_method(evaluation: Evaluation, points: Sequence[int], subset: str) -> list[Cell]:
+    return [evaluation.score(errors, points, subset).mean for errors in evaluation.errors.values()]
+
+
+def _object_errors(evaluation: Evaluation, method: str, rows: Indices, group: str) -> Doubles:
+    """Return the mean error of each of these objects; NaN for one that was missed."""
+    return known_mean(evaluation.errors[method][rows][:, evaluation.groups[group]])
+
+
+def _rising_order(values: Doubles) -> Indices:
+    """Return the indices that sort the values, without those of NaN."""
+    return np.argsort(values)[: np.isfinite(values).sum()]
+
+
+def _title(what: str, group: str, subset: str) -> str:
+    return ", ".join([what, *(name for name in (group, subset) if name != ALL)])

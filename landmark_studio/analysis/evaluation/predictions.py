@@ -1,10 +1,11 @@
-"""Predictions made elsewhere: their errors, and what BILBO makes of them."""
+"""Evaluating predictions that another program made, and correcting them with BILBO."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from landmark_studio.analysis.evaluation.evaluate import Found, Outcome, Protocol, assemble, checked
+from landmark_studio.analysis.evaluation.outcomes import FoundObject, ImageOutcome, evaluation_of
+from landmark_studio.analysis.evaluation.protocol import Protocol
 from landmark_studio.analysis.evaluation.scores import Evaluation
 from landmark_studio.analysis.grouping import match_names
 from landmark_studio.labels import Dataset, Points, Sample
@@ -16,7 +17,9 @@ from landmark_studio.locate.bilbo import correct_many
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress, silent, tracked
 
-GIVEN, CORRECTED = "predictions", "predictions-bilbo"
+# The names under which the predictions appear among an evaluation's methods.
+AS_GIVEN = "predictions"
+AFTER_BILBO = "predictions-bilbo"
 
 
 def evaluate_predictions(
@@ -26,55 +29,87 @@ def evaluate_predictions(
     progress: Progress = silent,
     bilbo: Settings | None = None,
 ) -> Evaluation:
-    """With `bilbo`, each prediction is also corrected by the shapes of the other folds' labels."""
-    dataset = checked(dataset, protocol)
-    ours, theirs = match_schemes(Derivation.identity(dataset.scheme), predictions.scheme)
-    shared, outcomes = ours.dataset(dataset), {}
-    pairs = list(zip(shared.samples, predicted_shapes(dataset.samples, predictions), strict=True))
+    """Measure the errors of predictions against the labels of `dataset`.
+
+    With settings for `bilbo`, they are also measured as corrected by the other folds' shapes.
+    """
+    dataset = dataset.labelled()
+    protocol.check(dataset)
+    from_labels, from_predictions = match_schemes(
+        Derivation.identity(dataset.scheme), predictions.scheme
+    )
+    shared = from_labels.dataset(dataset)  # cut to the points that both have
+    by_sample = predicted_shapes(dataset.samples, predictions)
+    pairs = list(zip(shared.samples, by_sample, strict=True))
+    outcomes = {}
     for sample, shapes in tracked(pairs, "Matching", progress):
-        shapes = [theirs.points(shape) for shape in shapes]
-        matches = match_shapes([instance.points for instance in sample.instances], shapes)
-        found = [None if index is None else Found({GIVEN: shapes[index]}) for index in matches]
-        outcomes[sample.image] = Outcome(found, len(shapes) - sum(map(bool, found)))
+        outcomes[sample.image] = _match(sample, [from_predictions.points(each) for each in shapes])
 
     notes = []
-    if lacking := sum(not shapes for _, shapes in pairs):
-        notes.append(f"Images without a prediction, counted as missed: {lacking}.")
+    unpredicted = sum(not shapes for shapes in by_sample)
+    if unpredicted:
+        notes.append(f"Images without a prediction, counted as missed: {unpredicted}.")
+    methods = [AS_GIVEN]
     if bilbo:
-        split = protocol.split(shared, progress)
-        for fold in tracked(range(split.count), "Correcting", progress):
-            shape_model = shapes_of(split.training(shared, fold))
-            held = split.held_out(shared, fold).samples
-            results = [each for sample in held for each in outcomes[sample.image].found if each]
-            points = corrected(shape_model, [each.shapes[GIVEN] for each in results], bilbo)
-            for each, shape in zip(results, points, strict=True):
-                each.shapes[CORRECTED] = shape
-    methods = [GIVEN, CORRECTED] if bilbo else [GIVEN]
+        _add_corrections(outcomes, shared, protocol, bilbo, progress)
+        methods.append(AFTER_BILBO)
     title = "Errors of the predictions"
-    return assemble(title, dataset, outcomes, ours.scheme, methods, protocol, notes)
+    return evaluation_of(title, dataset, outcomes, from_labels.scheme, methods, protocol, notes)
+
+
+def _match(sample: Sample, shapes: Sequence[Points]) -> ImageOutcome:
+    matches = match_shapes([instance.points for instance in sample.instances], shapes)
+    found = [None if index is None else FoundObject({AS_GIVEN: shapes[index]}) for index in matches]
+    matched = len(matches) - matches.count(None)
+    return ImageOutcome(found, unlabelled=len(shapes) - matched)
+
+
+def _add_corrections(
+    outcomes: Mapping[str, ImageOutcome],
+    dataset: Dataset,
+    protocol: Protocol,
+    settings: Settings,
+    progress: Progress,
+) -> None:
+    """Give each found object a second shape, corrected by a model that has not seen its labels."""
+    split = protocol.split(dataset, progress)
+    for fold in tracked(range(split.count), "Correcting", progress):
+        shape_model = shapes_of(split.training(dataset, fold))
+        found: list[FoundObject] = []
+        for sample in split.held_out(dataset, fold).samples:
+            found += filter(None, outcomes[sample.image].found)
+        shapes = corrected(shape_model, [each.shapes[AS_GIVEN] for each in found], settings)
+        for each, shape in zip(found, shapes, strict=True):
+            each.shapes[AFTER_BILBO] = shape
 
 
 def predicted_shapes(samples: Sequence[Sample], predictions: Dataset) -> list[list[Points]]:
-    """The predictions for each sample: of the same image file, or else of one named alike."""
-    others = predictions.samples
-    places = match_names(*([str(s.path) for s in side] for side in (samples, others)))
-    shapes = [[] if at is None else [i.points for i in others[at].instances] for at in places]
+    """Return each sample's predictions: those of the same image file, or of one named alike."""
+    labelled_paths = [str(sample.path) for sample in samples]
+    predicted_paths = [str(sample.path) for sample in predictions.samples]
+    shapes = []
+    for index in match_names(labelled_paths, predicted_paths):
+        instances = () if index is None else predictions.samples[index].instances
+        shapes.append([instance.points for instance in instances])
     if not any(shapes):
         raise StudioError(f"The predictions are for none of the images, such as {samples[0].image}")
     return shapes
 
 
 def shapes_of(dataset: Dataset) -> ShapeModel:
-    """BILBO's model from labels alone."""
-    shapes = [i.points for sample in dataset.samples for i in sample.instances]
-    shapes = [points for points in shapes if np.isfinite(points[:, 0]).sum() > 2]
+    """Learn the shape model that BILBO needs, from the labels alone."""
+    shapes = [instance.points for sample in dataset.samples for instance in sample.instances]
+    shapes = [points for points in shapes if np.isfinite(points[:, 0]).sum() >= 3]
     if not shapes:
         raise StudioError("BILBO needs other labelled images, with three points or more")
     return fit_shape_model(np.array(shapes), [None] * len(shapes))
 
 
 def corrected(model: ShapeModel, shapes: Sequence[Points], settings: Settings) -> Points:
-    """BILBO on each shape, in the box that it implies. One that implies none stays as it is."""
+    """Correct each shape with BILBO, and return them as (count, n, 2).
+
+    Each is corrected in the box that it implies. One with too few points for that stays as it is.
+    """
     points = np.array(shapes).reshape(-1, *model.mean.shape)
     boxes = model.box_of(points)
     usable = np.isfinite(boxes).all(axis=(1, 2))

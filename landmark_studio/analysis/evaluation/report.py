@@ -1,7 +1,7 @@
-"""One HTML file with tables and SVG plots, which needs nothing else to open."""
+"""An evaluation or a sweep as a file: JSON, or one HTML page that needs nothing else to open."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from html import escape
 
 import numpy as np
@@ -14,12 +14,21 @@ from landmark_studio.analysis.evaluation.tune import Sweep
 
 # Okabe and Ito's colours, which colour-blind eyes tell apart, with grey in place of black.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#888888", "#b5a800")
-DASHES = ("none", "7 3", "2 3")
-WIDTH, HEIGHT, LEFT, RIGHT, TOP, BOTTOM = 480, 300, 52, 466, 10, 256
-WORST_OBJECTS = 25
-PLOTTED_SUBSETS = 6
+_DASHES = ("none", "7 3", "2 3")
 
-STYLE = """
+_WORST_OBJECTS = 25  # that are listed
+_MOST_PLOTTED_SUBSETS = 6
+_MOST_TICK_STEPS = 6  # along an axis
+
+# A chart's size, and the edges of its plotting area, in SVG units from the top left.
+_WIDTH = 480
+_HEIGHT = 300
+_LEFT = 52
+_RIGHT = 466
+_TOP = 10
+_BOTTOM = 256
+
+_STYLE = """
 :root { color-scheme: light dark; }
 body { font: 15px/1.45 system-ui, sans-serif; max-width: 1040px; margin: 2em auto; padding: 0 1em; }
 h1 { font-size: 1.5em; } h2 { font-size: 1.05em; margin: 1.6em 0 .5em; }
@@ -35,120 +44,130 @@ polyline { fill: none; stroke-width: 2; stroke-linejoin: round; } .grid { stroke
 """
 
 
-def evaluation_report(evaluation: Evaluation) -> str:
-    scopes = [(group, ALL) for group in evaluation.groups if group != ALL]
-    if len(evaluation.subsets) <= PLOTTED_SUBSETS:
-        scopes += [(ALL, subset) for subset in evaluation.subsets]
-    worst = figures.worst_first(evaluation, evaluation.best_method)[:WORST_OBJECTS]
-    return html_report(
-        evaluation.title,
-        figures.captions(evaluation),
-        [
-            figures.method_table(evaluation),
-            figures.cumulative_chart(evaluation),
-            figures.improvement_chart(evaluation),
-            figures.subset_table(evaluation),
-            figures.pass_table(evaluation),
-            *(figures.cumulative_chart(evaluation, *scope) for scope in scopes),
-            figures.landmark_table(evaluation),
-            figures.object_table(evaluation, worst),
-        ],
-    )
-
-
-def sweep_report(sweep: Sweep) -> str:
-    notes = [sweep.verdict(), *figures.captions(sweep.evaluation)]
-    return html_report(sweep.title, notes, [sweep.chart(), sweep.table()])
-
-
-def as_html(result: Evaluation | Sweep) -> bytes:
-    html = sweep_report(result) if isinstance(result, Sweep) else evaluation_report(result)
-    return html.encode(errors="backslashreplace")  # file names need not be text
-
-
 def as_json(result: Evaluation | Sweep) -> bytes:
+    """Return the contents of a JSON report."""
     return json.dumps(result.to_json(), allow_nan=False).encode()
 
 
-def html_report(title: str, notes: Sequence[str], parts: Sequence[Table | Chart]) -> str:
-    """Empty tables and charts are left out."""
-    body = [f"<h1>{escape(title)}</h1>", *(f"<p>{escape(note)}</p>" for note in notes)]
-    body += [_table(part) if isinstance(part, Table) else _figure(part) for part in parts]
+def as_html(result: Evaluation | Sweep) -> bytes:
+    """Return the contents of an HTML report."""
+    html = _sweep_report(result) if isinstance(result, Sweep) else evaluation_report(result)
+    return html.encode(errors="backslashreplace")  # file names need not be valid text
+
+
+def evaluation_report(evaluation: Evaluation) -> str:
+    """Return an HTML page with all tables and charts of an evaluation."""
+    parts: list[Table | Chart] = [
+        figures.method_table(evaluation),
+        figures.cumulative_chart(evaluation),
+        figures.improvement_chart(evaluation),
+        figures.subset_table(evaluation),
+        figures.pass_table(evaluation),
+    ]
+    for group in evaluation.groups:
+        if group != ALL:
+            parts.append(figures.cumulative_chart(evaluation, group=group))
+    if len(evaluation.subsets) <= _MOST_PLOTTED_SUBSETS:
+        for subset in evaluation.subsets:
+            parts.append(figures.cumulative_chart(evaluation, subset=subset))
+    worst = figures.worst_first(evaluation, evaluation.best_method)[:_WORST_OBJECTS]
+    parts.append(figures.landmark_table(evaluation))
+    parts.append(figures.object_table(evaluation, worst))
+    return _page(evaluation.title, figures.captions(evaluation), parts)
+
+
+def _sweep_report(sweep: Sweep) -> str:
+    notes = [sweep.verdict(), *figures.captions(sweep.evaluation)]
+    return _page(sweep.title, notes, [sweep.chart(), sweep.table()])
+
+
+def _page(title: str, notes: Sequence[str], parts: Sequence[Table | Chart]) -> str:
+    """Return a whole HTML page. Empty tables and charts are left out."""
+    body = [f"<h1>{escape(title)}</h1>"]
+    body += [f"<p>{escape(note)}</p>" for note in notes]
+    body += [_table_html(part) if isinstance(part, Table) else _chart_html(part) for part in parts]
     return (
         '<!DOCTYPE html>\n<html lang="en"><head><meta charset="utf-8">'
         '<meta name="viewport" content="width=device-width, initial-scale=1">'
-        f"<title>{escape(title)}</title><style>{STYLE}</style></head>\n<body>\n"
+        f"<title>{escape(title)}</title><style>{_STYLE}</style></head>\n<body>\n"
         + "\n".join(filter(None, body))
         + "\n</body></html>\n"
     )
 
 
-def _table(table: Table) -> str:
+def _table_html(table: Table) -> str:
     if not table.rows:
         return ""
-    header = "".join(f"<th>{escape(name)}</th>" for name in table.header)
-    rows = ("".join(f"<td>{escape(cell_text(cell))}</td>" for cell in row) for row in table.rows)
-    lines = "".join(f"<tr>{cells}</tr>\n" for cells in (header, *rows))
+    rows = ["".join(f"<th>{escape(name)}</th>" for name in table.header)]
+    for row in table.rows:
+        rows.append("".join(f"<td>{escape(cell_text(cell))}</td>" for cell in row))
+    lines = "".join(f"<tr>{cells}</tr>\n" for cells in rows)
     return f"<section><h2>{escape(table.title)}</h2><table>\n{lines}</table></section>"
 
 
-def _figure(chart: Chart) -> str:
+def _chart_html(chart: Chart) -> str:
     curves = [curve for curve in chart.curves if len(curve.x)]
     if not curves:
         return ""
-    xs = np.concatenate([curve.x for curve in curves])
-    y_ticks = _ticks(np.concatenate([curve.y for curve in curves]))
-    x_ticks = chart.x_ticks or _ticks(np.array(chart.x_range or xs))
+    all_x = np.concatenate([curve.x for curve in curves])
+    all_y = np.concatenate([curve.y for curve in curves])
+    x_ticks = chart.x_ticks or _round_ticks(np.array(chart.x_range or all_x))
+    y_ticks = _round_ticks(all_y)
 
-    def to_x(x: NDArray | float) -> NDArray:
-        return _scaled(x, list(x_ticks), LEFT, RIGHT)
-
-    def to_y(y: NDArray | float) -> NDArray:
-        return _scaled(y, list(y_ticks), BOTTOM, TOP)
-
-    drawn, legend = [], []
+    shapes = []
     for value, text in x_ticks.items():
-        drawn.append(f'<path class="grid" d="M{to_x(value):.1f} {TOP}V{BOTTOM}"/>')
-        drawn.append(_text(text, to_x(value), BOTTOM + 16))
+        x = _to_svg(value, x_ticks, _LEFT, _RIGHT)
+        shapes.append(f'<path class="grid" d="M{x:.1f} {_TOP}V{_BOTTOM}"/>')
+        shapes.append(_svg_text(text, x, _BOTTOM + 16))
     for value, text in y_ticks.items():
-        drawn.append(f'<path class="grid" d="M{LEFT} {to_y(value):.1f}H{RIGHT}"/>')
-        drawn.append(_text(text, LEFT - 6, to_y(value) + 4, "end"))
-    drawn.append(_text(chart.x_label, (LEFT + RIGHT) / 2, HEIGHT - 8))
-    drawn.append(f'<g transform="rotate(-90)">{_text(chart.y_label, -(TOP + BOTTOM) / 2, 12)}</g>')
+        y = _to_svg(value, y_ticks, _BOTTOM, _TOP)
+        shapes.append(f'<path class="grid" d="M{_LEFT} {y:.1f}H{_RIGHT}"/>')
+        shapes.append(_svg_text(text, _LEFT - 6, y + 4, anchor="end"))
+    shapes.append(_svg_text(chart.x_label, (_LEFT + _RIGHT) / 2, _HEIGHT - 8))
+    y_label = _svg_text(chart.y_label, -(_TOP + _BOTTOM) / 2, 12)
+    shapes.append(f'<g transform="rotate(-90)">{y_label}</g>')
+
+    legend = []
     for index, curve in enumerate(curves):
         colour = COLOURS[index % len(COLOURS)]
-        stroke = f'stroke="{colour}" stroke-dasharray="{DASHES[index % len(DASHES)]}"'
-        thin = curve.thinned(max(x_ticks))
-        places = list(zip(to_x(thin.x), to_y(thin.y), strict=True))
+        stroke = f'stroke="{colour}" stroke-dasharray="{_DASHES[index % len(_DASHES)]}"'
+        thinned = curve.thinned(max(x_ticks))
+        xs = _to_svg(thinned.x, x_ticks, _LEFT, _RIGHT)
+        ys = _to_svg(thinned.y, y_ticks, _BOTTOM, _TOP)
+        places = list(zip(xs, ys, strict=True))
         points = " ".join(f"{x:.1f},{y:.1f}" for x, y in places)
-        drawn.append(f'<polyline {stroke} points="{points}"/>')
+        shapes.append(f'<polyline {stroke} points="{points}"/>')
         if chart.x_ticks or len(places) == 1:
-            drawn += [
-                f'<circle cx="{x:.1f}" cy="{y:.1f}" r="3" fill="{colour}"/>' for x, y in places
-            ]
+            for x, y in places:
+                shapes.append(f'<circle cx="{x:.1f}" cy="{y:.1f}" r="3" fill="{colour}"/>')
         swatch = f'<svg width="26" height="10"><polyline {stroke} points="0,5 24,5"/></svg>'
         legend.append(f"<span>{swatch} {escape(curve.name)}</span>")
     return (
         f"<figure><h2>{escape(chart.title)}</h2>"
-        f'<svg role="img" width="{WIDTH}" viewBox="0 0 {WIDTH} {HEIGHT}">{"".join(drawn)}</svg>'
+        f'<svg role="img" width="{_WIDTH}" viewBox="0 0 {_WIDTH} {_HEIGHT}">{"".join(shapes)}</svg>'
         f"<figcaption>{''.join(legend)}</figcaption></figure>"
     )
 
 
-def _text(text: str, x: NDArray | float, y: NDArray | float, anchor: str = "middle") -> str:
+def _svg_text(text: str, x: NDArray | float, y: NDArray | float, anchor: str = "middle") -> str:
     return f'<text x="{x:.1f}" y="{y:.1f}" text-anchor="{anchor}">{escape(text)}</text>'
 
 
-def _scaled(values: NDArray | float, ticks: Sequence[float], start: float, end: float) -> NDArray:
+def _to_svg(values: NDArray | float, ticks: Collection[float], start: int, end: int) -> NDArray:
+    """Place values on an axis whose first tick is drawn at `start`, and its last at `end`."""
     return np.asarray(np.interp(values, [min(ticks), max(ticks)], [start, end]))
 
 
-def _ticks(values: NDArray) -> dict[float, str]:
-    """Round numbers that span `values`, with their text."""
-    low, high = float(values.min()), float(values.max())
+def _round_ticks(values: NDArray) -> dict[float, str]:
+    """Return round numbers that span `values`, each with its text."""
+    low = float(values.min())
+    high = float(values.max())
     if high - low < 1e-9:
-        low, high = low - 0.5, high + 0.5
-    power = 10 ** np.floor(np.log10((high - low) / 6))
-    step = next(size * power for size in (1, 2, 5, 10) if size * power * 6 >= high - low)
-    ticks = np.arange(np.floor(low / step), np.ceil(high / step) + 1) * step + 0.0
+        low -= 0.5
+        high += 0.5
+    power_of_ten = 10 ** np.floor(np.log10((high - low) / _MOST_TICK_STEPS))
+    steps = [multiple * power_of_ten for multiple in (1, 2, 5, 10)]
+    step = next(step for step in steps if step * _MOST_TICK_STEPS >= high - low)
+    ticks = np.arange(np.floor(low / step), np.ceil(high / step) + 1) * step
+    ticks += 0.0  # turns -0 into 0
     return {float(tick): f"{tick:g}" for tick in ticks}

@@ -1,228 +1,277 @@
-"""Predictions beside their labels, and the error measures of the papers."""
+"""The result of an evaluation: predictions beside their labels, and the papers' error measures."""
 
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from enum import StrEnum
 from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from landmark_studio.labels import Scheme
+from landmark_studio.labels import Points, Scheme
 from landmark_studio.labels.derive import Derivation, select_points
 from landmark_studio.labels.matching import known_mean, ruler_length
+from landmark_studio.locate.basics.arrays import Doubles, Indices, Mask
 from landmark_studio.support.errors import StudioError
 
-VERSION = 1  # of the JSON
-ALL = "all"
-RULERS = ("auto", "size", "box", "pixels")
+JSON_VERSION = 1
+ALL = "all"  # as a group it means every landmark, and as a subset every object
+
+_JSON_DECIMALS = 4  # of a single object's error
+
+
+class RulerKind(StrEnum):
+    """The lengths that errors can be a percentage of, besides the distance between two points."""
+
+    AUTO = "auto"  # the scheme's ruler, such as the distance between the eyes; without one, SIZE
+    SIZE = "size"  # twice the root mean square distance of the labels from their centre
+    BOX = "box"  # the diagonal of the labels' bounding box
+    PIXELS = "pixels"  # none: errors stay in pixels
 
 
 @dataclass(frozen=True)
 class Measure:
-    """How distances become errors.
+    """How distances in pixels become errors.
 
-    `ruler` is "auto" (the scheme's, such as the eye distance), "size" (twice the RMS radius of
-    the labels), "box" (the diagonal of their bounding box), "pixels", or two point names with a
-    comma. An object fails if it is missed or its mean error is above `failure`.
+    `ruler` is a `RulerKind` or its text, or the names of two points with a comma between them. An
+    object counts as failed if it is missed, or if its mean error is above `failure`.
     """
 
-    ruler: str = "auto"
+    ruler: str = RulerKind.AUTO.value
     failure: float = 10.0
 
     def __post_init__(self) -> None:
         if not 0 <= self.failure < np.inf:
             raise StudioError(f"The failure threshold must be 0 or more, not {self.failure}")
 
-    def units(self, scheme: Scheme, labels: NDArray) -> NDArray[np.float64]:
-        """The pixels in one unit of error, for each labelled shape; NaN where there is none."""
-        if self.ruler == "pixels":
-            return np.ones(len(labels))
-        if self.ruler == "auto":
-            first, second = scheme.ruler or (0, 0)
-            lengths = np.linalg.norm(labels[:, first] - labels[:, second], axis=1)
-            for row in np.flatnonzero(~(lengths > 0)):
-                lengths[row] = ruler_length(scheme, labels[row])
-        elif self.ruler == "size":
-            lengths = 2 * np.sqrt(np.nanvar(labels, axis=1).sum(axis=1))
-        elif self.ruler == "box":
-            lengths = np.linalg.norm(np.nanmax(labels, 1) - np.nanmin(labels, 1), axis=1)
-        else:
-            ends = self._ends(scheme).points(labels)
-            lengths = np.linalg.norm(ends[:, 0] - ends[:, 1], axis=1)
+    def units(self, scheme: Scheme, labels: Points) -> Doubles:
+        """Return the pixels in one unit of error for each of (count, n, 2) labels, or NaN."""
+        match self.ruler:
+            case RulerKind.PIXELS:
+                return np.ones(len(labels))
+            case RulerKind.AUTO:
+                lengths = _scheme_ruler_lengths(scheme, labels)
+            case RulerKind.SIZE:
+                lengths = 2 * np.sqrt(np.nanvar(labels, axis=1).sum(axis=1))
+            case RulerKind.BOX:
+                lengths = np.linalg.norm(np.nanmax(labels, 1) - np.nanmin(labels, 1), axis=1)
+            case _:
+                ends = self._ruler_ends(scheme).points(labels)
+                lengths = np.linalg.norm(ends[:, 0] - ends[:, 1], axis=1)
         return np.where(lengths > 0, lengths / 100, np.nan)
 
     def unit(self, scheme: Scheme) -> str:
-        """The unit in words."""
-        if self.ruler == "pixels":
-            return "pixels"
-        if self.ruler == "box":
-            return "% of the bounding box's diagonal"
-        if self.ruler not in RULERS:
-            first, second = self._ends(scheme).scheme.names
-        elif self.ruler == "auto" and scheme.ruler:
-            first, second = (scheme.names[index] for index in scheme.ruler)
-        else:
-            return "% of the shape's size"
+        """Return the unit of error in words."""
+        match self.ruler:
+            case RulerKind.PIXELS:
+                return "pixels"
+            case RulerKind.BOX:
+                return "% of the bounding box's diagonal"
+            case RulerKind.AUTO if scheme.ruler:
+                first, second = (scheme.names[index] for index in scheme.ruler)
+            case RulerKind.AUTO | RulerKind.SIZE:
+                return "% of the shape's size"
+            case _:
+                first, second = self._ruler_ends(scheme).scheme.names
         return f"% of the distance from {first} to {second}"
 
-    def _ends(self, scheme: Scheme) -> Derivation:
-        if "," in self.ruler and len((ends := select_points(scheme, self.ruler)).scheme) == 2:
-            return ends
+    def _ruler_ends(self, scheme: Scheme) -> Derivation:
+        if "," in self.ruler:
+            ends = select_points(scheme, self.ruler)
+            if len(ends.scheme) == 2:
+                return ends
+        kinds = ", ".join(RulerKind)
         raise StudioError(
-            f"{self.ruler!r} is no ruler: give {', '.join(RULERS)} or two point names with a comma"
+            f"{self.ruler!r} is no ruler: give {kinds} or two point names with a comma"
         )
+
+
+def _scheme_ruler_lengths(scheme: Scheme, labels: Points) -> Doubles:
+    """Return `ruler_length` of each shape, but quickly for those that have the scheme's ruler."""
+    lengths = np.zeros(len(labels))
+    if scheme.ruler:
+        first, second = scheme.ruler
+        lengths = np.linalg.norm(labels[:, first] - labels[:, second], axis=1)
+    for row in np.flatnonzero(~(lengths > 0)):
+        lengths[row] = ruler_length(scheme, labels[row])
+    return lengths
 
 
 @dataclass(frozen=True)
 class Score:
-    """`mean` is Eq. 20 averaged over the objects found. Missed ones count as failures."""
+    """A summary of the errors of some objects. A figure is None if nothing could be measured.
+
+    An object's error is the mean over its points (Eq. 20). The fields are also the keys in JSON.
+    """
 
     objects: int
-    missed: int
-    mean: float | None
+    missed: int  # of those; they count as failures, but in no other figure
+    mean: float | None  # of the objects' errors
     median: float | None
-    rms: float | None
-    failure_rate: float | None  # 0 to 1
+    rms: float | None  # the root mean square over all points
+    failure_rate: float | None  # from 0 to 1
 
 
 @dataclass(frozen=True, eq=False)
 class Evaluation:
-    """One row for each labelled object. Shapes are NaN where the object was missed."""
+    """The labels of some objects, and each method's points for them.
+
+    There is one row for each labelled object. Its shapes are NaN if it was missed. Scores can be
+    limited to a *group* of landmarks, and to a *subset* of the objects.
+    """
 
     title: str
     points: Derivation  # from the labels' scheme to the points that are compared
     images: Sequence[str]
-    instances: Sequence[int]
-    labels: NDArray[np.float64]  # (objects, len(points.source), 2)
-    shapes: Mapping[str, NDArray[np.float64]]  # by method: (objects, len(points.scheme), 2)
-    passes: Sequence[NDArray[np.float64]] = ()  # the same after each of TROLL's passes
-    subsets: Mapping[str, NDArray[np.bool_]] = field(default_factory=dict)  # masks of objects
-    notes: Sequence[str] = ()
+    instances: Sequence[int]  # each object's number within its image
+    labels: Points  # (objects, len(points.source), 2)
+    shapes: Mapping[str, Points]  # by method: (objects, len(points.scheme), 2)
+    passes: Sequence[Points] = ()  # the same after each of TROLL's passes
+    subsets: Mapping[str, Mask] = field(default_factory=dict)  # by name: which rows belong to it
+    notes: Sequence[str] = ()  # sentences on anything that was left out
     measure: Measure = field(default_factory=Measure)
 
     @property
     def unit(self) -> str:
+        """The unit of the errors, in words."""
         return self.measure.unit(self.points.source)
 
     @property
     def groups(self) -> dict[str, Sequence[int]]:
+        """The compared points of each group of landmarks, starting with `ALL`."""
         return {ALL: range(len(self.points.scheme)), **self.points.scheme.groups}
 
     @cached_property
     def best_method(self) -> str:
-        """The one with the least mean error."""
-        means = {method: self.score(errors).mean for method, errors in self.errors.items()}
-        return min(means, key=lambda method: (means[method] is None, means[method] or 0))
+        """The method with the least mean error."""
+
+        def mean_error(method: str) -> float:
+            mean = self.score(self.errors[method]).mean
+            return np.inf if mean is None else mean
+
+        return min(self.errors, key=mean_error)
 
     @cached_property
-    def errors(self) -> dict[str, NDArray[np.float64]]:
-        """By method, (objects, points): NaN where the label or the prediction is lacking."""
-        return {method: self._errors(shapes) for method, shapes in self.shapes.items()}
+    def errors(self) -> dict[str, Doubles]:
+        """Each method's (objects, points) errors; NaN where label or prediction is missing."""
+        return {method: self._errors_of(shapes) for method, shapes in self.shapes.items()}
 
     @cached_property
-    def pass_errors(self) -> list[NDArray[np.float64]]:
-        return [self._errors(shapes) for shapes in self.passes]
+    def pass_errors(self) -> list[Doubles]:
+        """The (objects, points) errors after each of TROLL's passes."""
+        return [self._errors_of(shapes) for shapes in self.passes]
 
-    def measurable(self, group: Sequence[int] | None = None, subset: str = ALL) -> NDArray[np.intp]:
-        """The rows of `subset` with a ruler and a label among the points of `group`."""
-        rows = np.isfinite(self._truth[:, group or slice(None), 0]).any(axis=1)
-        rows &= np.isfinite(self._units) & self.subsets.get(subset, True)
-        return np.flatnonzero(rows)
+    def measurable(self, group: Sequence[int] | None = None, subset: str = ALL) -> Indices:
+        """Return the rows of `subset` that have a ruler, and a label among the `group`."""
+        is_labelled = np.isfinite(self._compared_labels[:, group or slice(None), 0]).any(axis=1)
+        has_ruler = np.isfinite(self._units)
+        return np.flatnonzero(is_labelled & has_ruler & self.subsets.get(subset, True))
 
     def score(
-        self, errors: NDArray, group: Sequence[int] | None = None, subset: str = ALL
+        self, errors: Doubles, group: Sequence[int] | None = None, subset: str = ALL
     ) -> Score:
-        """Summarise one of `errors` or `pass_errors`."""
-        chosen = errors[:, group or slice(None)][self.measurable(group, subset)]
-        means = known_mean(chosen)
-        found = means[np.isfinite(means)]
-        missed = len(means) - len(found)
+        """Summarise one array of `errors` or `pass_errors`."""
+        by_point = errors[:, group or slice(None)][self.measurable(group, subset)]
+        by_object = known_mean(by_point)
+        found = by_object[np.isfinite(by_object)]
+        missed = len(by_object) - len(found)
         if not len(found):
-            return Score(missed, missed, None, None, None, 1.0 if missed else None)
+            failure_rate = 1.0 if missed else None
+            return Score(missed, missed, None, None, None, failure_rate)
         return Score(
-            objects=len(means),
+            objects=len(by_object),
             missed=missed,
             mean=float(found.mean()),
             median=float(np.median(found)),
-            rms=float(np.sqrt(np.nanmean(chosen**2))),
-            failure_rate=float(1 - np.mean(means <= self.measure.failure)),
+            rms=float(np.sqrt(np.nanmean(by_point**2))),
+            failure_rate=float(1 - np.mean(by_object <= self.measure.failure)),
         )
 
     def noting(self, notes: Sequence[str]) -> Evaluation:
+        """Return a copy with further notes."""
         return replace(self, notes=[*self.notes, *notes])
 
     @cached_property
     def all_notes(self) -> list[str]:
-        """`notes`, and what the measure had to leave out."""
-        notes = list(self.notes)
-        if lost := len(self.images) - len(self.measurable()):
-            notes.append(f"Left out for lack of a ruler or of these points: {lost} objects.")
-        gaps = np.zeros(len(self.images), bool)
+        """The `notes`, followed by notes on what the measure had to leave out."""
+        counts = {
+            "Left out for lack of a ruler or of these points": self._count_unmeasurable(),
+            "Predicted in part, and measured on that part": self._count_partly_predicted(),
+            "Measured by size, as a ruler point is missing": self._count_measured_by_size(),
+        }
+        further = [f"{text}: {count} objects." for text, count in counts.items() if count]
+        return [*self.notes, *further]
+
+    def _count_unmeasurable(self) -> int:
+        return len(self.images) - len(self.measurable())
+
+    def _count_partly_predicted(self) -> int:
+        is_labelled = np.isfinite(self._compared_labels[..., 0])
+        is_partial = np.zeros(len(self.images), bool)
         for shapes in self.shapes.values():
-            absent, wanted = np.isnan(shapes[..., 0]), np.isfinite(self._truth[..., 0])
-            gaps |= (absent & wanted).any(axis=1) & ~absent.all(axis=1)
-        if gaps.any():
-            notes.append(f"Predicted in part, and measured on that part: {gaps.sum()} objects.")
-        source = self.points.source
-        if self.measure.ruler == "auto" and source.ruler:
-            lacking = np.isnan(self.labels[self.measurable()][:, source.ruler, 0]).any(axis=1)
-            if count := int(lacking.sum()):
-                notes.append(f"Measured by size, as a ruler point is missing: {count} objects.")
-        return notes
+            is_absent = np.isnan(shapes[..., 0])
+            is_partial |= (is_absent & is_labelled).any(axis=1) & ~is_absent.all(axis=1)
+        return int(is_partial.sum())
+
+    def _count_measured_by_size(self) -> int:
+        ruler = self.points.source.ruler
+        if self.measure.ruler != RulerKind.AUTO or not ruler:
+            return 0
+        ends = self.labels[self.measurable()][:, ruler, 0]
+        return int(np.isnan(ends).any(axis=1).sum())
 
     def to_json(self) -> dict[str, Any]:
-        """Everything measured, with None for what could not be."""
-
-        def summary(errors: NDArray, subset: str = ALL) -> dict[str, Any]:
-            groups = {
-                name: vars(self.score(errors, group, subset))
-                for name, group in self.groups.items()
-                if name != ALL
-            }
-            return {**vars(self.score(errors, subset=subset)), "groups": groups}
-
-        names = self.points.scheme.names
-        by_object = {method: known_mean(errors) for method, errors in self.errors.items()}
+        """Return everything that was measured, as `evaluate --json` prints it."""
         return {
-            "version": VERSION,
+            "version": JSON_VERSION,
             "title": self.title,
             "unit": self.unit,
             "failure_above": self.measure.failure,
             "notes": self.all_notes,
-            "methods": {
-                method: {
-                    **summary(errors),
-                    "landmarks": {n: vars(self.score(errors, [i])) for i, n in enumerate(names)},
-                    "subsets": {subset: summary(errors, subset) for subset in self.subsets},
-                }
-                for method, errors in self.errors.items()
-            },
-            "troll_passes": [summary(errors) for errors in self.pass_errors],
-            "objects": [
-                {
-                    "image": image,
-                    "instance": instance,
-                    "errors": {
-                        method: None if np.isnan(errors[row]) else round(float(errors[row]), 4)
-                        for method, errors in by_object.items()
-                    },
-                }
-                for row, (image, instance) in enumerate(
-                    zip(self.images, self.instances, strict=True)
-                )
-            ],
+            "methods": {method: self.method_json(method) for method in self.errors},
+            "troll_passes": [self._summary_json(errors) for errors in self.pass_errors],
+            "objects": self._objects_json(),
         }
 
+    def method_json(self, method: str) -> dict[str, Any]:
+        """Return one method's scores: in all, and by group, landmark and subset."""
+        errors = self.errors[method]
+        names = self.points.scheme.names
+        return {
+            **self._summary_json(errors),
+            "landmarks": {name: vars(self.score(errors, [i])) for i, name in enumerate(names)},
+            "subsets": {subset: self._summary_json(errors, subset) for subset in self.subsets},
+        }
+
+    def _summary_json(self, errors: Doubles, subset: str = ALL) -> dict[str, Any]:
+        groups = {
+            name: vars(self.score(errors, group, subset))
+            for name, group in self.groups.items()
+            if name != ALL
+        }
+        return {**vars(self.score(errors, subset=subset)), "groups": groups}
+
+    def _objects_json(self) -> list[dict[str, Any]]:
+        by_method = {method: known_mean(errors) for method, errors in self.errors.items()}
+        objects = []
+        for row, image in enumerate(self.images):
+            errors = {method: _json_number(means[row]) for method, means in by_method.items()}
+            objects.append({"image": image, "instance": self.instances[row], "errors": errors})
+        return objects
+
     @cached_property
-    def _truth(self) -> NDArray[np.float64]:
+    def _compared_labels(self) -> Points:
         return self.points.points(self.labels)
 
     @cached_property
-    def _units(self) -> NDArray[np.float64]:
+    def _units(self) -> Doubles:
         return self.measure.units(self.points.source, self.labels)
 
-    def _errors(self, shapes: NDArray) -> NDArray[np.float64]:
-        return np.linalg.norm(shapes - self._truth, axis=2) / self._units[:, None]
+    def _errors_of(self, shapes: Points) -> Doubles:
+        return np.linalg.norm(shapes - self._compared_labels, axis=2) / self._units[:, None]
+
+
+def _json_number(error: float) -> float | None:
+    return None if np.isnan(error) else round(float(error), _JSON_DECIMALS)

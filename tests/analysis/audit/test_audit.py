@@ -9,13 +9,14 @@ from posed_portraits import portraits
 from scipy.stats import multivariate_normal
 
 from landmark_studio.analysis.audit import checks
-from landmark_studio.analysis.audit.coordinate_frames import frame_fault
-from landmark_studio.analysis.audit.fitting import Seen
+from landmark_studio.analysis.audit.coordinate_frames import find_coordinate_fault
+from landmark_studio.analysis.audit.distribution import DeviationModel
+from landmark_studio.analysis.audit.fitting import FittedImage
 from landmark_studio.analysis.audit.judge import REASONS, Judge
-from landmark_studio.analysis.audit.report import RAISED, Reason
+from landmark_studio.analysis.audit.report import SUSPECT_SCORE, Reason
 from landmark_studio.analysis.audit.run import audit_stages
-from landmark_studio.analysis.audit.support import Evidence
-from landmark_studio.analysis.audit.usual import Usual, mean_shape
+from landmark_studio.analysis.audit.support import ImageEvidence
+from landmark_studio.analysis.audit.usual import mean_shape
 from landmark_studio.analysis.duplicates import signature
 from landmark_studio.formats import open_source, read_dataset
 from landmark_studio.labels import Dataset, Instance, Sample, Scheme
@@ -43,14 +44,14 @@ def judge(labels, fits=None, at_labels=1.0, at_fits=1.0):
     if fits is None:
         return by_shape
     known = labels[..., 0] * 0
-    return judge(labels, Evidence(fits, known + at_labels, known + at_fits), by_shape.scores)
+    return judge(labels, ImageEvidence(fits, known + at_labels, known + at_fits), by_shape.scores)
 
 
 def raised(verdicts):
     return {
         row: (REASONS[verdicts.reasons[row]], np.flatnonzero(proposal[:, 0] > 0).tolist())
         for row, proposal in enumerate(verdicts.proposals)
-        if verdicts.scores[row] >= RAISED
+        if verdicts.scores[row] >= SUSPECT_SCORE
     }
 
 
@@ -92,7 +93,7 @@ def test_the_image_finds_what_shape_cannot():
     assert not raised(judge(labels)).keys() & {1, 2}
     scheme_of_all = replace(SCHEME, mirror=(*SCHEME.mirror, (7, 11), (8, 10)))
     judge_all = Judge(scheme_of_all, mean_shape(SCHEME, labels))
-    evidence = Evidence(true, support, np.ones_like(support))
+    evidence = ImageEvidence(true, support, np.ones_like(support))
     verdicts = judge_all(labels, evidence, judge_all(labels).scores)
     reasons = {row: reason for row, (reason, _) in raised(verdicts).items()}
     assert reasons == {1: Reason.SHIFTED, 2: Reason.STALE, 3: Reason.SWAPPED}
@@ -126,12 +127,12 @@ def test_a_lone_pair_is_swapped_if_all_others_point_the_other_way():
 
 def test_leaving_out_points_gives_the_marginal_distribution():
     true, labels = rings()
-    usual = Usual.learn((labels - true)[:, None] / 100, mean_shape(SCHEME, true))
+    model = DeviationModel.learn((labels - true)[:, None] / 100, mean_shape(SCHEME, true))
     gaps, deviation = np.array([4, 5, 20, 21]), np.random.default_rng(0).normal(0, 0.01, 24)
     kept = np.setdiff1d(np.arange(24), gaps)
-    marginal = multivariate_normal(cov=np.linalg.inv(usual.precision)[np.ix_(kept, kept)])
+    marginal = multivariate_normal(cov=np.linalg.inv(model.precision)[np.ix_(kept, kept)])
     expected = 2 * (marginal.logpdf(np.zeros(20)) - marginal.logpdf(deviation[kept]))
-    assert deviation @ usual.without(gaps) @ deviation == pytest.approx(expected)
+    assert deviation @ model.precision_without(gaps) @ deviation == pytest.approx(expected)
 
 
 def test_an_audit_streams_and_copes_with_several_and_partial_instances_and_a_lost_image():
@@ -186,7 +187,7 @@ def test_a_wrong_frame_is_named(misread, cause):
     dataset = portraits(range(12))
     for row in range(12):
         dataset = spoiled(dataset, row, misread)
-    finding = frame_fault(dataset.samples, silent)
+    finding = find_coordinate_fault(dataset.samples, silent)
     assert cause in finding.text if cause else finding is None
 
 
@@ -198,7 +199,7 @@ def test_an_exif_mismatch_is_named_with_its_images(tmp_path, labels_follow_exif)
         exif[0x0112] = 3
         picture.rotate(180 * labels_follow_exif).save(tmp_path / sample.image, exif=exif)
         samples[row] = replace(sample, reference=ImageFile(tmp_path / sample.image))
-    finding = frame_fault(samples, silent)
+    finding = find_coordinate_fault(samples, silent)
     if labels_follow_exif:
         assert finding is None
     else:
@@ -210,7 +211,10 @@ def test_copies_with_other_labels_and_points_outside_or_missing_are_reported():
     dataset = spoiled(portraits([0, 0, 1, 1, 2]), 1, lambda points: points + np.eye(4, 2) * 6)
     dataset = spoiled(dataset, 4, lambda points: np.add(points, (0, 120)))
     blank = np.full((1, 4, 2), np.nan)
-    seen = [Seen(blank, blank, blank, (150, 150), signature(each)) for each in dataset.samples]
+    seen = [
+        FittedImage(ImageEvidence(blank, blank, blank), (150, 150), signature(each))
+        for each in dataset.samples
+    ]
     [copies] = checks.differing_copies(dataset, seen, silent)
     assert copies.images == ["p00.png", "p01.png"]
     assert "6 px apart" in copies.text
@@ -222,9 +226,9 @@ def test_copies_with_other_labels_and_points_outside_or_missing_are_reported():
 
 def test_a_sound_set_of_189_points_raises_no_frame_and_few_suspects(shared):
     dataset = read_dataset(open_source(shared / "facelab" / "london"))
-    assert frame_fault(dataset.samples, silent) is None
+    assert find_coordinate_fault(dataset.samples, silent) is None
     labels = np.array([sample.instances[0].points for sample in dataset.samples])
     labels[7, 0] += 20  # a pupil, by a fifth of the eye distance
     scores = Judge(dataset.scheme, mean_shape(dataset.scheme, labels))(labels).scores
     assert scores.argmax() == 7
-    assert (scores >= RAISED).sum() < 8
+    assert (scores >= SUSPECT_SCORE).sum() < 8

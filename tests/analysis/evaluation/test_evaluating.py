@@ -9,8 +9,9 @@ from posed_portraits import POINTS, QUICK, portrait, portraits
 
 from landmark_studio.analysis.crops import reference_shape, registered_crops
 from landmark_studio.analysis.evaluation import tune
-from landmark_studio.analysis.evaluation.evaluate import Protocol, cross_validate, evaluate_model
+from landmark_studio.analysis.evaluation.evaluate import cross_validate, evaluate_model
 from landmark_studio.analysis.evaluation.predictions import evaluate_predictions
+from landmark_studio.analysis.evaluation.protocol import Protocol
 from landmark_studio.labels import Dataset, Instance, Sample, Scheme
 from landmark_studio.locate import Model, Settings, starter_model, train
 from landmark_studio.support import parallel
