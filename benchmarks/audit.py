@@ -9,7 +9,10 @@ import argparse
 import os
 import time
 from dataclasses import replace
+from enum import Enum, auto
+from itertools import cycle
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,73 +21,114 @@ from landmark_studio.formats import open_source, read_dataset
 from landmark_studio.labels import Dataset, Instance
 from landmark_studio.labels.matching import ruler_length
 
-KINDS = "slip", "group", "swap", "shift", "stale"
+# How far points are moved, in rulers.
+SLIP_RANGE = 0.12, 0.25
+SHIFT_RANGE = 0.08, 0.15
+GROUP_SIZE = 4
 
 
-def spoil(dataset, seed):
-    """The spoiled set, and {image: (kind, the point that was chosen)}."""
-    random, scheme, samples = np.random.default_rng(seed), dataset.scheme, list(dataset.samples)
-    truth = {}
-    for turn, row in enumerate(random.permutation(len(samples))[: len(samples) // 10]):
-        kind, point = KINDS[turn % len(KINDS)], random.integers(len(scheme))
+class MistakeKind(Enum):
+    SLIP = auto()  # one point moves
+    GROUP = auto()  # a point and its nearest neighbours move
+    SWAP = auto()  # a mirror pair is exchanged
+    SHIFT = auto()  # the whole shape moves
+    STALE = auto()  # the labels are another image's
+
+
+class Mistake(NamedTuple):
+    kind: MistakeKind
+    point: int  # that slipped, or whose group moved
+
+
+def spoil(dataset: Dataset, seed: int) -> tuple[Dataset, dict[str, Mistake]]:
+    """Return the spoiled set, and the mistake in each spoiled image."""
+    random = np.random.default_rng(seed)
+    scheme = dataset.scheme
+    samples = list(dataset.samples)
+    mistakes = {}
+    rows = random.permutation(len(samples))[: len(samples) // 10]
+    for row, kind in zip(rows, cycle(MistakeKind)):
+        point = random.integers(len(scheme))
         points = samples[row].instances[0].points.copy()
         angle = random.uniform(0, 2 * np.pi)
-        step = ruler_length(scheme, points) * np.array([np.cos(angle), np.sin(angle)])
-        if kind == "slip":
-            points[point] += step * random.uniform(0.12, 0.25)
-        elif kind == "group":
-            nearest = np.linalg.norm(points - points[point], axis=1).argsort()[:4]
-            points[nearest] += step * random.uniform(0.08, 0.15)
-        elif kind == "swap":
-            pair = list(scheme.mirror[random.integers(len(scheme.mirror))])
-            points[pair] = points[pair[::-1]]
-        elif kind == "shift":
-            points += step * random.uniform(0.08, 0.15)
-        else:
-            other = (row + random.integers(1, len(samples))) % len(samples)
-            points = dataset.samples[other].instances[0].points
+        one_ruler = ruler_length(scheme, points) * np.array([np.cos(angle), np.sin(angle)])
+        match kind:
+            case MistakeKind.SLIP:
+                points[point] += one_ruler * random.uniform(*SLIP_RANGE)
+            case MistakeKind.GROUP:
+                group = np.linalg.norm(points - points[point], axis=1).argsort()[:GROUP_SIZE]
+                points[group] += one_ruler * random.uniform(*SHIFT_RANGE)
+            case MistakeKind.SWAP:
+                pair = list(scheme.mirror[random.integers(len(scheme.mirror))])
+                points[pair] = points[pair[::-1]]
+            case MistakeKind.SHIFT:
+                points += one_ruler * random.uniform(*SHIFT_RANGE)
+            case MistakeKind.STALE:
+                other = (row + random.integers(1, len(samples))) % len(samples)
+                points = dataset.samples[other].instances[0].points
         samples[row] = replace(samples[row], instances=(Instance.of(points),))
-        truth[samples[row].image] = kind, point
-    return Dataset(scheme, samples), truth
+        mistakes[samples[row].image] = Mistake(kind, point)
+    return Dataset(scheme, samples), mistakes
 
 
-def measure(dataset, seed):
-    spoiled, truth = spoil(dataset, seed)
+def measure(dataset: Dataset, seed: int) -> dict[str, float]:
+    """Audit a spoiled copy, and return shares by their title. K is the number of mistakes."""
+    spoiled, mistakes = spoil(dataset, seed)
     [audit] = audit_stages(spoiled, streaming=False)
     ranked = [audit.images[row] for row in np.argsort(-audit.scores, kind="stable")]
-    count, suspects = len(truth), {suspect.image: suspect for suspect in audit.suspects}
-    named, errors = [], []
+    suspects = {suspect.image: suspect for suspect in audit.suspects}
+
+    slips_named = []
+    proposal_errors = []
     for sample in dataset.samples:
-        kind, point = truth.get(sample.image, ("", 0))
-        if kind == "slip":
-            suspect, points = suspects.get(sample.image), sample.instances[0].points
-            worst = audit.point_scores[audit.images.index(sample.image)].argmax()
-            # As in the audit's table, which names a point for every instance.
-            named.append((suspect.landmarks[0] if suspect else worst) == point)
-            if named[-1] and suspect and suspect.proposed:
-                error = np.linalg.norm(suspect.proposed[0] - points[point])
-                errors.append(error / ruler_length(dataset.scheme, points))
+        mistake = mistakes.get(sample.image)
+        if not mistake or mistake.kind is not MistakeKind.SLIP:
+            continue
+        suspect = suspects.get(sample.image)
+        if suspect:
+            named = suspect.landmarks[0]
+        else:  # as in the audit's table, which names a point for every instance
+            named = audit.point_scores[audit.images.index(sample.image)].argmax()
+        slips_named.append(named == mistake.point)
+        if named == mistake.point and suspect and suspect.proposed:
+            label = sample.instances[0].points
+            pixels = np.linalg.norm(suspect.proposed[0] - label[mistake.point])
+            proposal_errors.append(pixels / ruler_length(dataset.scheme, label))
+
+    count = len(mistakes)
     return {
-        "top K": len(truth.keys() & ranked[:count]) / count,
-        "top 2K": len(truth.keys() & ranked[: 2 * count]) / count,
-        "raised": len(truth.keys() & suspects.keys()) / count,
-        "slips named": np.mean(named),
-        "named and proposed for": len(errors) / len(named),
-        "proposal error": np.mean(errors),
-        "others raised": len(suspects.keys() - truth.keys()) / (len(dataset) - count),
+        "top K": len(mistakes.keys() & ranked[:count]) / count,
+        "top 2K": len(mistakes.keys() & ranked[: 2 * count]) / count,
+        "raised": len(mistakes.keys() & suspects.keys()) / count,
+        "slips named": np.mean(slips_named),
+        "named and proposed for": len(proposal_errors) / len(slips_named),
+        "proposal error": np.mean(proposal_errors),
+        "others raised": len(suspects.keys() - mistakes.keys()) / (len(dataset) - count),
     }
 
 
-def time_1000_faces(data):
-    train, test = (read_dataset(open_source(data / "bioid" / part)) for part in ("train", "test"))
-    dataset, _ = spoil(Dataset(train.scheme, [*train.samples, *test.samples][:1000]), 1)
-    before, started = os.times(), time.perf_counter()
+def cpu_seconds() -> float:
+    """Return the CPU time of this process and its finished workers."""
+    times = os.times()
+    return times.user + times.system + times.children_user + times.children_system
+
+
+def time_1000_faces(data: Path) -> None:
+    training = read_dataset(open_source(data / "bioid" / "train"))
+    test = read_dataset(open_source(data / "bioid" / "test"))
+    dataset, _ = spoil(Dataset(training.scheme, [*training.samples, *test.samples][:1000]), 1)
+    cpu_before = cpu_seconds()
+    started = time.perf_counter()
     arrivals = [time.perf_counter() - started for _ in audit_stages(dataset)]
-    cpu = sum(os.times()[:4]) - sum(before[:4])
+    cpu = cpu_seconds() - cpu_before
     print(f"1,000 faces: {arrivals[-1]:.1f} s, {cpu:.1f} CPU s; first results {arrivals[0]:.1f} s")
 
 
-def main():
+def print_shares(title: str, shares: dict[str, float]) -> None:
+    print(f"{title}:", ", ".join(f"{key} {each:.1%}" for key, each in shares.items()), flush=True)
+
+
+def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("data", nargs="?", type=Path, default=Path("../shared/data"))
     parser.add_argument("--sets", default="bioid/train,lfpw/train")
@@ -95,15 +139,13 @@ def main():
         time_1000_faces(arguments.data)
         return
     for name in arguments.sets.split(","):
-        dataset, runs = read_dataset(open_source(arguments.data / name)).labelled(), []
+        dataset = read_dataset(open_source(arguments.data / name)).labelled()
+        runs = []
         for seed in arguments.seeds.split(","):
             runs.append(measure(dataset, int(seed)))
-            show(f"{name}, seed {seed}", runs[-1])
-        show(f"{name}, mean", {key: np.mean([run[key] for run in runs]) for key in runs[0]})
-
-
-def show(title, figures):
-    print(f"{title}:", ", ".join(f"{key} {each:.1%}" for key, each in figures.items()), flush=True)
+            print_shares(f"{name}, seed {seed}", runs[-1])
+        means = {key: np.mean([run[key] for run in runs]) for key in runs[0]}
+        print_shares(f"{name}, mean", means)
 
 
 if __name__ == "__main__":

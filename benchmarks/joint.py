@@ -1,6 +1,9 @@
-"""The joint method in use: python benchmarks/joint.py [DATA]
+"""Measure the joint method in use.
 
-Drags to a correct shape, poor labels, the starter model, and memory.
+python benchmarks/joint.py [DATA]
+
+It prints the drags that a labeller needs, the errors after training on few or poor labels, the
+starter model's errors, and the memory that training takes.
 """
 
 import sys
@@ -11,45 +14,53 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-from accuracy import TITLES, draws, error, located, sets
+from accuracy import TITLES, Located, locate_all, mean_error, training_and_test, training_sets
 from threadpoolctl import threadpool_limits
 
-from landmark_studio.labels import Dataset, Instance, Points
+from landmark_studio.labels import Dataset, Instance, Points, Scheme
 from landmark_studio.labels.matching import ruler_length
-from landmark_studio.locate import Model, Result, starter_model, train
+from landmark_studio.locate import Model, starter_model, train
 from landmark_studio.locate.finding.training import train_finder
 
-TOLERANCE = 0.06  # of the eye distance
+# In eye distances: the error that a labeller accepts, and how far wrong labels are off.
+TOLERANCE = 0.06
+SLIP = 0.2
+SHIFT = 0.12
+GROUP_SIZE = 4
 
 
-def found_in(model: Model, test: Dataset) -> list:
-    return [(sample, result) for sample in test.samples if (result := located(model, sample))]
-
-
-def drags(model: Model, result: Result, label: Points, follow: bool) -> int:
-    """How often a labeller drags the worst point to its place until all are near enough."""
-    shape, known = result.shapes["joint"].copy(), np.full_like(label, np.nan)
+def count_drags(model: Model, found: Located, follow: bool) -> int:
+    """Count how often a labeller drags the worst point to its place, until all are near enough."""
+    label = found.label
+    shape = found.points.copy()
+    dragged = np.full_like(label, np.nan)
     tolerance = TOLERANCE * ruler_length(model.scheme, label)
-    while (distances := np.linalg.norm(shape - label, axis=1)).max() > tolerance:
+    while True:
+        distances = np.linalg.norm(shape - label, axis=1)
+        if not distances.max() > tolerance:
+            return int(np.isfinite(dragged[:, 0]).sum())
         worst = distances.argmax()
-        shape[worst] = known[worst] = label[worst]
+        dragged[worst] = label[worst]
         if follow:
-            shape = model.follow(result, known)
-    return int(np.isfinite(known[:, 0]).sum())
+            shape = model.follow(found.result, dragged)
+        else:
+            shape[worst] = label[worst]
 
 
-def labeller(data: Path) -> None:
+def print_drags(data: Path) -> None:
     print("| Set | Labels | Drags alone | Drags when followed | ms to follow |")
     print("|---|---|---|---|---|")
     for name, labels in ("bioid", "10"), ("bioid", "all"), ("lfpw", "10"), ("lfpw", "all"):
-        everything, test = sets(data, name)
-        alone, followed, seconds = [], [], 0.0
-        for training in draws(everything, labels):
+        everything, test = training_and_test(data, name)
+        alone = []
+        followed = []
+        seconds = 0.0
+        for training in training_sets(everything, labels):
             model = train(training)
-            found = [(result, s.instances[0].points) for s, result in found_in(model, test)]
-            alone += [drags(model, *each, follow=False) for each in found]
+            located = locate_all(model, test)
+            alone += [count_drags(model, found, follow=False) for found in located]
             start = time.process_time()
-            followed += [drags(model, *each, follow=True) for each in found]
+            followed += [count_drags(model, found, follow=True) for found in located]
             seconds += time.process_time() - start
         print(
             f"| {TITLES[name].split(',')[0]} | {len(training)} | {np.mean(alone):.2f} "
@@ -58,59 +69,74 @@ def labeller(data: Path) -> None:
         )
 
 
-def poor_labels(data: Path) -> None:
-    everything, test = sets(data, "bioid")
-    random, scheme = np.random.default_rng(0), everything.scheme
+def print_poor_labels(data: Path) -> None:
+    everything, test = training_and_test(data, "bioid")
+    scheme = everything.scheme
+    random = np.random.default_rng(0)
 
-    def gaps(number: int, points: Points) -> Points:
+    def unchanged(number: int, points: Points) -> Points:
+        return points
+
+    def half_missing(number: int, points: Points) -> Points:
         return np.where(random.random((len(points), 1)) < 0.5, np.nan, points)
 
-    def mistakes(number: int, points: Points) -> Points:
+    def every_tenth_wrong(number: int, points: Points) -> Points:
         if number % 10:
             return points
-        angle, one = random.uniform(0, 2 * np.pi), random.integers(len(points))
-        step = ruler_length(scheme, points) * np.array([np.cos(angle), np.sin(angle)])
-        nearest = np.linalg.norm(points - points[one], axis=1).argsort().argsort()[:, None]
-        pair, swapped = list(scheme.mirror[one % len(scheme.mirror)]), points.copy()
+        angle = random.uniform(0, 2 * np.pi)
+        chosen = random.integers(len(points))
+        one_ruler = ruler_length(scheme, points) * np.array([np.cos(angle), np.sin(angle)])
+
+        slipped = points.copy()
+        slipped[chosen] += SLIP * one_ruler
+        group = np.linalg.norm(points - points[chosen], axis=1).argsort()[:GROUP_SIZE]
+        group_moved = points.copy()
+        group_moved[group] += SHIFT * one_ruler
+        pair = list(scheme.mirror[chosen % len(scheme.mirror)])
+        swapped = points.copy()
         swapped[pair] = points[pair[::-1]]
+        shifted = points + SHIFT * one_ruler
         stale = everything.samples[random.integers(len(everything))].instances[0].points
-        slip, group = points + 0.2 * step * (nearest < 1), points + 0.12 * step * (nearest < 4)
-        return (slip, group, swapped, points + 0.12 * step, stale)[number // 10 % 5]
+        mistakes = slipped, group_moved, swapped, shifted, stale
+        return mistakes[number // 10 % len(mistakes)]
 
     print("\n| BioID labels | Error | Missed |\n|---|---|---|")
     for title, labels, spoil in (
-        ("1", "1", lambda _, points: points),
-        ("3", "3", lambda _, points: points),
-        ("50, each without half its points", "50", gaps),
-        ("50, a tenth of them wrong", "50", mistakes),
+        ("1", "1", unchanged),
+        ("3", "3", unchanged),
+        ("50, each without half its points", "50", half_missing),
+        ("50, a tenth of them wrong", "50", every_tenth_wrong),
     ):
         errors = []
-        for training in draws(everything, labels):
-            samples = [
-                replace(sample, instances=(Instance.of(spoil(number, sample.instances[0].points)),))
-                for number, sample in enumerate(training.samples)
-            ]
-            found = found_in(train(Dataset(scheme, samples)), test)
-            errors.append([error(test, sample, r.shapes["joint"]) for sample, r in found])
-        missed = len(test) - np.mean(list(map(len, errors)))
-        print(f"| {title} | {np.concatenate(errors).mean():.2f} | {missed:.0f} of {len(test)} |")
+        missed = []
+        for training in training_sets(everything, labels):
+            samples = []
+            for number, sample in enumerate(training.samples):
+                spoiled = Instance.of(spoil(number, sample.instances[0].points))
+                samples.append(replace(sample, instances=(spoiled,)))
+            located = locate_all(train(Dataset(scheme, samples)), test)
+            errors += [mean_error(test, found.label, found.points) for found in located]
+            missed.append(len(test) - len(located))
+        print(f"| {title} | {np.mean(errors):.2f} | {np.mean(missed):.0f} of {len(test)} |")
 
 
-def starter(data: Path) -> None:
-    model, test, errors = starter_model(), sets(data, "bioid")[1], []
+def pupils_and_mouth(scheme: Scheme, points: Points) -> Points:
+    named = dict(zip(scheme.names, points, strict=True))
+    mouth = (named["upper_lip_top"] + named["lower_lip_bottom"]) / 2
+    return np.array([named["right_pupil"], named["left_pupil"], mouth])
 
-    def pupils_and_mouth(names: tuple[str, ...], points: Points) -> Points:
-        at = dict(zip(names, points, strict=True))
-        mouth = (at["upper_lip_top"] + at["lower_lip_bottom"]) / 2
-        return np.array([at["right_pupil"], at["left_pupil"], mouth])
 
+def print_starter(data: Path) -> None:
+    model = starter_model()
+    _, test = training_and_test(data, "bioid")
+    errors = []
     for sample in test.samples:
-        label = pupils_and_mouth(test.scheme.names, sample.instances[0].points)
+        label = pupils_and_mouth(test.scheme, sample.instances[0].points)
         results = model.locate(sample.load())
-        found = [pupils_and_mouth(model.scheme.names, each.shapes["joint"]) for each in results]
-        if found:
-            distances = min(np.linalg.norm(found - label, axis=2), key=sum)
-            errors.append(100 * distances / np.linalg.norm(label[0] - label[1]))
+        faces = [pupils_and_mouth(model.scheme, result.shapes["joint"]) for result in results]
+        if faces:
+            of_nearest_face = min(np.linalg.norm(faces - label, axis=2), key=sum)
+            errors.append(100 * of_nearest_face / np.linalg.norm(label[0] - label[1]))
     right, left, mouth = np.mean(errors, axis=0)
     print(
         f"\nStarter model on BioID: pupils {(right + left) / 2:.2f}, mouth centre {mouth:.2f}, "
@@ -118,19 +144,26 @@ def starter(data: Path) -> None:
     )
 
 
-def memory(data: Path) -> None:
-    training = sets(data, "bioid")[0]
-    for step in 9, 3, 1:
-        some = training.take(range(0, len(training), step))
-        finder = train_finder(some)
+def print_memory(data: Path) -> None:
+    training, _ = training_and_test(data, "bioid")
+    for stride in 9, 3, 1:
+        subset = training.take(range(0, len(training), stride))
+        finder = train_finder(subset)
         tracemalloc.start()
-        train(some, finder=finder)
-        print(f"Training on {len(some)} images: {tracemalloc.get_traced_memory()[1] >> 20} MB")
+        train(subset, finder=finder)
+        _, peak_bytes = tracemalloc.get_traced_memory()
         tracemalloc.stop()
+        print(f"Training on {len(subset)} images: {peak_bytes >> 20} MB")
+
+
+def main(data: Path) -> None:
+    print_drags(data)
+    print_poor_labels(data)
+    print_starter(data)
+    print_memory(data)
 
 
 if __name__ == "__main__":
     cv2.setNumThreads(1)
     with threadpool_limits(1):
-        for part in labeller, poor_labels, starter, memory:
-            part(Path(sys.argv[1] if len(sys.argv) > 1 else "../shared/data"))
+        main(Path(sys.argv[1] if len(sys.argv) > 1 else "../shared/data"))

@@ -1,4 +1,4 @@
-"""The paper's Table IV for every method, from BioID's training part to its test part.
+"""Print the paper's Table IV for every method, trained and tested on BioID's two parts.
 
 python benchmarks/table_iv.py [DATA] [--preset paper|default] [--out FOLDER]
 """
@@ -11,12 +11,14 @@ from landmark_studio.analysis.evaluation import figures
 from landmark_studio.analysis.evaluation.protocol import settings_for_methods
 from landmark_studio.analysis.evaluation.report import as_html, as_json
 
-POINTS = {"paper": "paper-4", "default": "17 points"}
+POINTS = {"paper": "paper-4", "default": "17 points"}  # that each preset is measured on
 
 
 def markdown(table: figures.Table) -> str:
     rule = ["---", *["---:"] * (len(table.header) - 1)]
-    rows = [table.header, rule, *(map(figures.cell_text, row) for row in table.rows)]
+    rows = [table.header, rule]
+    for row in table.rows:
+        rows.append([figures.cell_text(cell) for cell in row])
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 
@@ -27,10 +29,11 @@ def main() -> None:
     parser.add_argument("--out", type=Path, help="a folder for the full reports")
     arguments = parser.parse_args()
     bioid = arguments.data / "bioid"
-    for preset in [arguments.preset] if arguments.preset else POINTS:
+    presets = [arguments.preset] if arguments.preset else list(POINTS)
+    for preset in presets:
         settings = settings_for_methods(studio.preset(preset), studio.METHODS)
         model = studio.train(bioid / "train", settings=settings, points=POINTS[preset])
-        protocol = studio.Protocol(POINTS[preset])
+        protocol = studio.Protocol(points=POINTS[preset])
         evaluation = studio.evaluate(bioid / "test", model, protocol=protocol)
         tables = [figures.method_table(evaluation), figures.pass_table(evaluation)]
         heading = f"## Preset {preset}, trained on {model.instances} faces"

@@ -22,3 +22,4 @@ class Drawn(ImageReference):
 
 
 NEVER_READ = Drawn(None)
+"""An image that fails if anything reads it."""
