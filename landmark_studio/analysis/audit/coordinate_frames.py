@@ -59,7 +59,7 @@ _CORRECTIONS: dict[str, Correction] = {
 }
 
 
-class _Specimen(NamedTuple):
+class _LabelledPicture(NamedTuple):
     """One instance to cut out, with a reduced copy of its image."""
 
     sample: Sample
@@ -75,12 +75,12 @@ def find_coordinate_fault(samples: Sequence[Sample], progress: Progress) -> Find
 
 
 def _axis_fault(samples: Sequence[Sample], progress: Progress) -> Finding | None:
-    specimens = _specimens(samples, progress)
-    as_read = _likeness(specimens, [each.points for each in specimens])
+    objects = _labelled_pictures(samples, progress)
+    as_read = _likeness(objects, [each.points for each in objects])
     gains = {}
     for cause, correct in tracked(_CORRECTIONS.items(), _STAGE, progress):
-        shapes = [correct(each.points, each.last_pixel) for each in specimens]
-        gains[cause] = _clear_gain(_likeness(specimens, shapes), as_read)
+        shapes = [correct(each.points, each.last_pixel) for each in objects]
+        gains[cause] = _clear_gain(_likeness(objects, shapes), as_read)
     cause = max(gains, key=lambda cause: gains[cause])
     if gains[cause] <= 0:
         return None
@@ -93,20 +93,22 @@ def _exif_fault(samples: Sequence[Sample], progress: Progress) -> Finding | None
     for sample in tracked(samples, _STAGE, progress):
         if _under_other_rule(sample):
             turned[sample.image] = sample
-    doubted = _specimens(list(turned.values()), progress)
+    doubted = _labelled_pictures(list(turned.values()), progress)
     if not doubted:
         return None
-    unturned = _specimens([sample for sample in samples if sample.image not in turned], progress)
-    specimens = doubted + unturned
+    unturned = _labelled_pictures(
+        [sample for sample in samples if sample.image not in turned], progress
+    )
+    objects = doubted + unturned
 
-    shapes = [each.points for each in specimens]
-    as_read = _likeness(specimens, shapes)[: len(doubted)]
-    for row, specimen in enumerate(doubted):
-        reference = specimen.sample.reference
-        other = _under_other_rule(specimen.sample)
+    shapes = [each.points for each in objects]
+    as_read = _likeness(objects, shapes)[: len(doubted)]
+    for row, each in enumerate(doubted):
+        reference = each.sample.reference
+        other = _under_other_rule(each.sample)
         assert other and isinstance(reference, ImageFile)
-        shapes[row] = other.points_for(reference, specimen.points)
-    if _clear_gain(_likeness(specimens, shapes)[: len(doubted)], as_read) <= 0:
+        shapes[row] = other.points_for(reference, each.points)
+    if _clear_gain(_likeness(objects, shapes)[: len(doubted)], as_read) <= 0:
         return None
 
     if other and other.exif:
@@ -132,9 +134,9 @@ def _under_other_rule(sample: Sample) -> ImageFile | None:
     return None
 
 
-def _specimens(samples: Sequence[Sample], progress: Progress) -> list[_Specimen]:
+def _labelled_pictures(samples: Sequence[Sample], progress: Progress) -> list[_LabelledPicture]:
     """Return the most complete instance of each of a few readable images."""
-    specimens = []
+    objects = []
     for row in tracked(evenly_spaced(len(samples), _MOST_IMAGES).tolist(), _STAGE, progress):
         sample = samples[row]
         points = max(sample.instances, key=lambda instance: instance.present.sum()).points
@@ -149,30 +151,30 @@ def _specimens(samples: Sequence[Sample], progress: Progress) -> list[_Specimen]
         if scale < 1:
             reduced = picture.crop(np.eye(2, 3) / scale, (size * scale + 1).astype(int).tolist())
             picture = Picture(reduced.astype(np.uint8))
-        specimens.append(_Specimen(sample, picture, scale, size - 1.0, points))
-    return specimens
+        objects.append(_LabelledPicture(sample, picture, scale, size - 1.0, points))
+    return objects
 
 
-def _likeness(specimens: Sequence[_Specimen], shapes: Sequence[Points]) -> Doubles:
-    """Cut each specimen out by its shape, and return the mean cosine of each with the others."""
-    if len(specimens) < 2:
-        return np.zeros(len(specimens))
-    reduced = np.array([shape * each.scale for shape, each in zip(shapes, specimens, strict=True)])
+def _likeness(objects: Sequence[_LabelledPicture], shapes: Sequence[Points]) -> Doubles:
+    """Cut each object out by its shape, and return the mean cosine of each with the others."""
+    if len(objects) < 2:
+        return np.zeros(len(objects))
+    reduced = np.array([shape * each.scale for shape, each in zip(shapes, objects, strict=True)])
     mean = procrustes_mean(reduced)
     mean = (mean - np.nanmin(mean, axis=0)) / extent(mean)
     width, height = (np.nanmax(mean, axis=0) * _CELLS_ACROSS + 2 * _MARGIN + 1).astype(int).tolist()
 
-    vectors = np.zeros((len(specimens), width * height * _AXES))
-    for vector, specimen, shape in zip(vectors, specimens, reduced, strict=True):
+    vectors = np.zeros((len(objects), width * height * _AXES))
+    for vector, each, shape in zip(vectors, objects, reduced, strict=True):
         # Of two fits to one shape, the better is the larger.
         pose = max(fit_similarity(mean, shape), fit_mirrored(mean, shape), key=_scale_of)
         # Beyond the image its edge continues, which looks alike in any two.
-        is_inside = ((shape >= 0) & (shape < specimen.picture.grey.shape[::-1])).all(axis=1)
+        is_inside = ((shape >= 0) & (shape < each.picture.grey.shape[::-1])).all(axis=1)
         is_outside = is_inside.sum() < _LEAST_INSIDE * np.isfinite(shape[:, 0]).sum()
         if is_outside or _scale_of(pose) < _SMALLEST_SHAPE:
             continue
         to_image = grid_to_image(pose, _CELLS_ACROSS, (-_MARGIN, -_MARGIN))
-        features = gradient_features(specimen.picture.crop(to_image, (width, height)))
+        features = gradient_features(each.picture.crop(to_image, (width, height)))
         # Opposite directions cancel, so that only structure that the images share is left.
         vector[:] = (features[..., :_AXES] - features[..., _AXES:DIRECTIONS]).ravel()
         vector /= np.linalg.norm(vector) + 1e-6
