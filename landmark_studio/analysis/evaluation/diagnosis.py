@@ -135,7 +135,7 @@ def _stack(
     labels = np.array([case.label for case in cases])
     return BilboCases(
         shape=shape,
-        images=[case.image for case in cases],
+        images=tuple(case.image for case in cases),
         points=np.array([case.points for case in cases]),
         boxes=np.array([case.box for case in cases]),
         labels=from_labels.points(labels),
