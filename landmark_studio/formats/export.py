@@ -10,7 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
-from landmark_studio.formats.patching.patched import PatchedSource
+from landmark_studio.formats.patching.source import PatchedSource
 from landmark_studio.formats.registry import format_named, format_names
 from landmark_studio.formats.source import Change, OpenOptions, Plan
 from landmark_studio.labels import Dataset, Instances, Sample, Scheme

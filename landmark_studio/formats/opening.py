@@ -10,7 +10,7 @@ from pathlib import Path
 from landmark_studio.formats.choosing.candidates import Candidate, Candidates, Kind, load
 from landmark_studio.formats.choosing.precedence import AmbiguousLabels, Usage
 from landmark_studio.formats.patching.pairing import common_folder
-from landmark_studio.formats.patching.patched import PatchedSource
+from landmark_studio.formats.patching.source import PatchedSource
 from landmark_studio.formats.per_image import FilePerImage
 from landmark_studio.formats.registry import (
     PLAIN_TABLE,

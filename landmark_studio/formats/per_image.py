@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import TypeVar
 
 from landmark_studio.formats.excerpts import Excerpt
-from landmark_studio.formats.patching.paired import PairedSource
+from landmark_studio.formats.patching.label_files import PairedSource
 from landmark_studio.formats.record import Record, Shape
 from landmark_studio.formats.source import Change, Plan, Rewrite
 from landmark_studio.formats.syntax.items import Items, Lines

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from landmark_studio.formats.patching.patched import PatchedSource
+from landmark_studio.formats.patching.source import PatchedSource
 from landmark_studio.formats.record import Record, Shape
 from landmark_studio.formats.source import Change, Plan, SchemeChanged
 from landmark_studio.formats.syntax.items import Items, Lines

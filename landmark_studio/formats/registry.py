@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator
 from functools import cache
 from pkgutil import resolve_name
 
-from landmark_studio.formats.patching.patched import PatchedSource
+from landmark_studio.formats.patching.source import PatchedSource
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import cause_of
 
@@ -18,14 +18,14 @@ _BUILT_IN = {
     "tem": ("tem:Tem", ".tem"),
     "eye": ("eye:Eye", ".eye"),
     "asf": ("asf:Asf", ".asf"),
-    "labelme": ("labelme:Labelme", ".json"),
+    "labelme": ("labelme.source:Labelme", ".json"),
     "ljson": ("ljson:Ljson", ".ljson .json"),
     "coco": ("coco.source:Coco", ".json"),
     "imglab": ("xml.imglab:Imglab", ".xml"),
     "cvat": ("xml.cvat:Cvat", ".xml"),
     "tps": ("tps:Tps", ".tps"),
     "dlc": ("dlc.source:DeepLabCut", ".csv .h5 .yaml"),
-    "yolo": ("yolo:Yolo", ".txt .yaml .yml"),
+    "yolo": ("yolo.source:Yolo", ".txt .yaml .yml"),
     "csv": ("tables.long_table:LongTable", _TABLES),
     "muct": ("tables.face_tables:Muct", ".csv"),
     "celeba": ("tables.face_tables:CelebA", ".txt"),

@@ -9,7 +9,7 @@ from landmark_studio.formats.choosing.precedence import (
     first_label_file,
     rank_of,
 )
-from landmark_studio.formats.patching.patched import PatchedSource
+from landmark_studio.formats.patching.source import PatchedSource
 from landmark_studio.formats.registry import PLAIN_TABLE, format_named
 from landmark_studio.formats.source import Alternative, OpenOptions
 from landmark_studio.media.listing import Listing, relative_name

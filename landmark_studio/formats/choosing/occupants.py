@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from landmark_studio.formats.patching.paired import PairedSource
+from landmark_studio.formats.patching.label_files import PairedSource
 from landmark_studio.formats.registry import format_named
 from landmark_studio.media.listing import Listing
 from landmark_studio.support.files import peek

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from landmark_studio.formats.patching.patched import PatchedSource
+from landmark_studio.formats.patching.source import PatchedSource
 from landmark_studio.formats.source import Alternative
 from landmark_studio.support.errors import StudioError
 

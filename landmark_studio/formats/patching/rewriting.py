@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Self
 
 from landmark_studio.formats.excerpts import BOX, Excerpt, Piece, digest_of
-from landmark_studio.formats.patching.described import DescribedSource
+from landmark_studio.formats.interface import DescribedSource
 from landmark_studio.formats.record import Record
 from landmark_studio.formats.source import Rewrite
 from landmark_studio.formats.syntax.items import Items

@@ -18,7 +18,7 @@ from landmark_studio.formats.builtin.dlc.hdf import Grid
 from landmark_studio.formats.builtin.dlc.twins import Labels, Twins
 from landmark_studio.formats.excerpts import Excerpt
 from landmark_studio.formats.patching.pairing import common_folder
-from landmark_studio.formats.patching.patched import PatchedSource
+from landmark_studio.formats.patching.source import PatchedSource
 from landmark_studio.formats.record import Point, Record, Shape
 from landmark_studio.formats.source import Change, Plan, Rewrite, SchemeChanged
 from landmark_studio.formats.syntax.delimited import Row, is_formula

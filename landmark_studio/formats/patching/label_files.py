@@ -8,7 +8,7 @@ from itertools import chain, count, islice
 from pathlib import Path
 
 from landmark_studio.formats.patching.pairing import Pair, common_folder, image_folder_for
-from landmark_studio.formats.patching.patched import PatchedSource
+from landmark_studio.formats.patching.source import PatchedSource
 from landmark_studio.formats.source import Plan
 from landmark_studio.media.images import ImageFile
 from landmark_studio.media.listing import (

@@ -1,0 +1,1 @@
+"""The JSON files of labelme and X-AnyLabeling."""

@@ -1,0 +1,1 @@
+"""The pose labels of YOLO."""
