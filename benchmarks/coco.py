@@ -19,7 +19,7 @@ from pathlib import Path
 
 
 def make_file(path, instances):
-    """Annotations like those of person_keypoints_train2017: four to an image, with outlines."""
+    """Write annotations like person_keypoints_train2017's: four to an image, with outlines."""
     rng = random.Random(0)
     images = [
         {"id": key, "file_name": f"{key:012}.jpg", "width": 640, "height": 480, "license": 1}
@@ -27,7 +27,9 @@ def make_file(path, instances):
     ]
     categories = [{"id": 1, "name": "person", "keypoints": [f"joint{i}" for i in range(17)]}]
     with path.open("w") as file:
-        file.write(json.dumps({"images": images, "categories": categories})[:-1])
+        # The annotations are written one by one, since all together would take gigabytes.
+        start = json.dumps({"images": images, "categories": categories}).removesuffix("}")
+        file.write(start + ', "annotations": [')
         for key in range(instances):
             triples = [(rng.randrange(640), rng.randrange(480), 2) for _ in range(17)]
             annotation = {
@@ -41,7 +43,9 @@ def make_file(path, instances):
                 "category_id": 1,
                 "id": key,
             }
-            file.write((", " if key else ', "annotations": [') + json.dumps(annotation))
+            if key > 0:
+                file.write(", ")
+            file.write(json.dumps(annotation))
         file.write("]}")
 
 
@@ -87,13 +91,15 @@ JOBS = [pycocotools_open, studio_open, load_and_dump, load_and_dumps, studio_sav
 
 
 def measure(job, path):
+    """Print a job's CPU seconds and peak MB. A job prepares, and returns the call to time."""
     with redirect_stdout(sys.stderr):
         run = job(path)
         start = time.process_time()
         result = run()  # noqa: F841 (freeing it is not part of the job)
         seconds = time.process_time() - start
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
-    print(seconds, peak / (2**20 if sys.platform == "darwin" else 2**10))
+    units_per_mb = 2**20 if sys.platform == "darwin" else 2**10
+    print(seconds, peak / units_per_mb)
 
 
 def main():
@@ -103,8 +109,11 @@ def main():
     arguments = parser.parse_args()
     if arguments.measure:
         name, path = arguments.measure
-        return measure({job.__name__: job for job in JOBS}[name], Path(path))
-    seconds, memory = {}, {}
+        jobs = {job.__name__: job for job in JOBS}
+        measure(jobs[name], Path(path))
+        return
+    seconds = {}
+    memory = {}
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "annotations.json"
         make_file(path, arguments.instances)

@@ -1,102 +1,131 @@
-"""Boxes round instances: the one that a new instance gets, and how one follows an edit."""
+"""Bounding boxes in label files: the one that a new instance gets, and how one follows an edit."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Literal
+from enum import Enum, auto
 
 import numpy as np
 from numpy.typing import NDArray
 
-from landmark_studio.formats.syntax.text import Patch, Span, Text
+from landmark_studio.formats.syntax.patch import Patch
+from landmark_studio.formats.syntax.text import Span, Text
 from landmark_studio.labels import Points
 
-Edges = NDArray[np.float64]
-"""(2, 2) pixels: the left and top, then the right and bottom."""
+BoxEdges = NDArray[np.float64]
+"""A box as a (2, 2) array: its left and top, then its right and bottom."""
 
-MARGIN = 0.1  # of the points' extent, on each side of a new box that a trainer crops by
+MARGIN = 0.1
+"""The share of the points' extent that is added on each side of a box that a trainer crops by."""
+
 _TIGHT = 0.999  # pixels between box and points; more than rounding to whole pixels leaves
 _INSIDE = 0.5  # pixels by which rounding may have left a point outside its box
+_UNCHANGED = 1e-9  # in the file's units
+
+
+class BoxLayout(Enum):
+    """What the numbers of a box mean, along each axis."""
+
+    CORNERS = auto()
+    START_AND_SIZE = auto()
+    CENTRE_AND_SIZE = auto()
 
 
 @dataclass(frozen=True)
 class BoxCells:
-    """Where the numbers of a box stand, for x and for y.
-
-    They are its "corners", its "start" and size, or its "centre" and size.
-    """
+    """Where the numbers of a box stand in a label file, for x and for y."""
 
     text: Text
     xs: Sequence[Span]
     ys: Sequence[Span]
-    layout: Literal["corners", "start", "centre"] = "corners"
+    layout: BoxLayout = BoxLayout.CORNERS
 
-    def edges(self) -> Edges:
-        """In the file's own units."""
-        return np.transpose([self._range(spans) for spans in (self.xs, self.ys)])
+    def edges(self) -> BoxEdges:
+        """Read the box, in the file's own units."""
+        return np.transpose([self._read_axis(self.xs), self._read_axis(self.ys)])
 
-    def write(self, patch: Patch, edges: Edges, spell: Callable[[float], str]) -> None:
-        """Numbers that keep their value keep their bytes."""
+    def write(self, patch: Patch, edges: BoxEdges, spell: Callable[[float], str]) -> None:
+        """Give the box these edges. Numbers that keep their value keep their bytes."""
         for spans, (low, high) in zip((self.xs, self.ys), edges.T.tolist(), strict=True):
-            old = [self.text.number(span) for span in spans]
-            if self.layout == "corners":
-                is_low = [value == min(old) for value in old]
-                if all(is_low):  # a box without width or height
-                    is_low[-1] = False
-                new = [low if first else high for first in is_low]
-            else:
-                new = [low if self.layout == "start" else (low + high) / 2, high - low]
-            for span, was, value in zip(spans, old, new, strict=True):
-                if abs(value - was) > 1e-9:
-                    patch.replace(span, spell(value))
+            old_numbers = [self.text.number(span) for span in spans]
+            new_numbers = self._numbers_for(low, high, old_numbers)
+            for span, old, new in zip(spans, old_numbers, new_numbers, strict=True):
+                if abs(new - old) > _UNCHANGED:
+                    patch.replace(span, spell(new))
 
-    def _range(self, spans: Sequence[Span]) -> tuple[float, float]:
+    def _read_axis(self, spans: Sequence[Span]) -> tuple[float, float]:
         numbers = [self.text.number(span) for span in spans]
-        if self.layout == "corners":
+        if self.layout is BoxLayout.CORNERS:
             return float(np.min(numbers)), float(np.max(numbers))
-        position, size = numbers
-        start = position if self.layout == "start" else position - size / 2
+        start, size = numbers
+        if self.layout is BoxLayout.CENTRE_AND_SIZE:
+            start -= size / 2
         return start, start + size
 
+    def _numbers_for(self, low: float, high: float, old_numbers: list[float]) -> list[float]:
+        if self.layout is BoxLayout.START_AND_SIZE:
+            return [low, high - low]
+        if self.layout is BoxLayout.CENTRE_AND_SIZE:
+            return [(low + high) / 2, high - low]
+        # There may be two corners or four, in any order. Each stays on its side.
+        on_low_side = [number == min(old_numbers) for number in old_numbers]
+        if all(on_low_side):  # a box without width or height
+            on_low_side[-1] = False
+        return [low if is_low else high for is_low in on_low_side]
 
-def box_around(points: Points, margin: float = 0.0) -> Edges:
-    """Widened by a share of the extent. It has an area even if the points lie in a row."""
+
+def box_around(points: Points, margin: float = 0.0) -> BoxEdges:
+    """Return the box round these points, in pixels, with `margin` of its size added on each side.
+
+    It has an area even if the points lie in a row.
+    """
     extent = _extent(points)
     size = extent[1] - extent[0]
-    pad = margin * np.where(size < 1, size.max(), size)
-    return _with_area(np.array([extent[0] - pad, extent[1] + pad]))
+    padding = margin * np.where(size < 1, size.max(), size)
+    return _at_least_one_pixel(np.array([extent[0] - padding, extent[1] + padding]))
 
 
-def followed(box: Edges, old: Points, new: Points) -> Edges:
-    """The box of an instance whose points go from `old` to `new`.
+def box_after_edit(box: BoxEdges, old: Points, new: Points) -> BoxEdges:
+    """Return the box of an instance whose points go from `old` to `new`, all in pixels.
 
     A box that was their tight extent follows them. Any other grows to keep those that it held.
     """
-    had, has = np.isfinite(old[:, 0]), np.isfinite(new[:, 0])
-    if not has.any():
+    was_present = np.isfinite(old[:, 0])
+    is_present = np.isfinite(new[:, 0])
+    if not is_present.any():
         return box
-    before, after = _extent(old), _extent(new)
-    if (box[1] <= box[0]).any() and not had.any():
+    has_no_area = (box[1] <= box[0]).any()
+    if has_no_area and not was_present.any():
         return box_around(new)
-    if had.any() and (np.abs(box - before) < _TIGHT).all():
-        return _with_area(np.where(before == after, box, after))
-    is_ours = (np.abs(box - box_around(old, MARGIN)) < _TIGHT).all()
-    if is_ours and (has & ~had).any():  # it was saved before all its points were placed
+
+    old_extent = _extent(old)
+    new_extent = _extent(new)
+    if was_present.any() and _nearly_equal(box, old_extent):
+        return _at_least_one_pixel(np.where(old_extent == new_extent, box, new_extent))
+
+    # A box that this program made may have been saved before all its points were placed.
+    gained_points = (is_present & ~was_present).any()
+    if gained_points and _nearly_equal(box, box_around(old, MARGIN)):
         return box_around(new, MARGIN)
-    held = ((old >= box[0] - _INSIDE) & (old <= box[1] + _INSIDE)).all(axis=1)
-    corners = np.vstack([box, new[held & has & (old != new).any(axis=1)]])
-    return _with_area(_extent(corners))
+
+    was_inside = ((old >= box[0] - _INSIDE) & (old <= box[1] + _INSIDE)).all(axis=1)
+    has_moved = (old != new).any(axis=1)
+    to_enclose = np.vstack([box, new[was_inside & is_present & has_moved]])
+    return _at_least_one_pixel(_extent(to_enclose))
 
 
-def _extent(points: Points) -> Edges:
+def _nearly_equal(one: BoxEdges, other: BoxEdges) -> bool:
+    return bool((np.abs(one - other) < _TIGHT).all())
+
+
+def _extent(points: Points) -> BoxEdges:
     present = points[np.isfinite(points[:, 0])]
     if not len(present):
-        return np.array([[0.5, 0.5], [0.5, 0.5]])
+        return np.full((2, 2), 0.5)  # widened to a pixel, this reaches from 0 to 1
     return np.array([present.min(axis=0), present.max(axis=0)])
 
 
-def _with_area(box: Edges) -> Edges:
-    """At least a pixel wide and high."""
-    lack = np.maximum(1 - (box[1] - box[0]), 0) / 2
-    return np.array([box[0] - lack, box[1] + lack])
+def _at_least_one_pixel(box: BoxEdges) -> BoxEdges:
+    padding = np.maximum(1 - (box[1] - box[0]), 0) / 2
+    return np.array([box[0] - padding, box[1] + padding])

@@ -1,42 +1,54 @@
-"""How a label format is recognised and opened, and how it settles its scheme."""
+"""`LabelFormat`: everything that a format may override, each with the default that most keep."""
 
 from __future__ import annotations
 
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
-from typing import Any
 
-from landmark_studio.formats.source import Alternative, OpenOptions, Plan, Source
-from landmark_studio.labels import Scheme, scheme_for_count
+import numpy as np
+from numpy.typing import NDArray
+
+from landmark_studio.formats.boxes import BoxCells, BoxEdges
+from landmark_studio.formats.excerpts import WHOLE, Excerpt, Piece
+from landmark_studio.formats.record import Frame, Point, Record, Shape, Style
+from landmark_studio.formats.source import Change, Plan, Rewrite, Source
+from landmark_studio.formats.syntax.items import ItemList
+from landmark_studio.formats.syntax.patch import Patch, Patches
+from landmark_studio.formats.syntax.text import Span
+from landmark_studio.labels import Instance, Instances, Points, Scheme, State, scheme_for_count
 from landmark_studio.media.images import ImageFile
 from landmark_studio.media.listing import Listing
-from landmark_studio.support.errors import StudioError
-from landmark_studio.support.sampling import spread
-from landmark_studio.support.wording import readable
+from landmark_studio.media.reference import Size
+from landmark_studio.support.limits import MAX_COORDINATE
 
 
-class DescribedSource(Source):
-    """The part of `PatchedSource` that comes before any instance is read."""
+class LabelFormat(Source):
+    """The attributes and hooks through which the shared code in `patching/` works on a format.
 
-    suffixes: tuple[str, ...]  # in lower case; new files get the first
-    is_table = False  # a table gives way to its owner's native format
+    Do not subclass this directly. `FilePerImage` and `FilePerSet` provide the abstract methods,
+    and ask for a few simpler ones. Beyond those, a format sets `format`, `title` and `suffixes`,
+    declares its `Capabilities`, and overrides only what does not suit it below.
+    """
+
+    suffixes: tuple[str, ...]  # of its files, in lower case; new files get the first
     origin = 0.0
     exif = False
+    style = Style()  # how new coordinates are spelled
+    blank = ""  # what is written for the x and y of a missing point
+    is_table = False  # a general table gives way to another format in the same folder
 
-    def __init__(self, path: Path, options: OpenOptions) -> None:
-        self.path, self.options = path, options
-        self.scheme = options.scheme or Scheme("No points", ())
-        self.images, self.alternatives, self.remarks = [], [], list[str]()
-        if options.origin is not None:
-            self.origin = options.origin
-        if options.exif is not None:
-            self.exif = options.exif
+    # Phrases for messages.
+    range_rule = "a point so far outside the image"  # what `out_of_range` refuses
+    file_noun = "a file of this format"  # as in "... holds 2 points, not 5"
+
+    # Recognising the files and their scheme
 
     @classmethod
     def recognises(cls, sample: str) -> bool:
-        """Whether a file with one of `suffixes` that starts and ends so is of this format."""
+        """Whether a file with one of `suffixes` is of this format, given its start and its end."""
         return True
 
     @classmethod
@@ -44,88 +56,172 @@ class DescribedSource(Source):
         """Whether the file holds predictions or an audit, which are opened only by name."""
         return False
 
+    def default_scheme(self, count: int) -> Scheme:
+        """Return the scheme for files that have this many points and do not name them."""
+        return scheme_for_count(count)
+
+    # Converting coordinates
+
+    def frame(self, image: str) -> Frame:
+        """Return the coordinate frame in which the file gives this image's points."""
+        return Frame((-self.origin, -self.origin))
+
+    def stated_size(self, image: str) -> Size | None:
+        """Return the image's size if the label file states it. It settles the EXIF turn."""
+        return None
+
+    # Limits that depend on more than the `Capabilities`
+
+    def capacity(self, image: str) -> int | None:
+        """Return the most instances that this image can have, or None for any number."""
+        return self.instance_limit
+
+    def out_of_range(self, image: str, values: Points) -> NDArray[np.bool_]:
+        """Return which of these (n, 2) file coordinates cannot be written.
+
+        The format's own tools would reject them, or take them for missing.
+        """
+        return np.abs(values).max(axis=1) > MAX_COORDINATE
+
+    def storable_states(
+        self, old: Instance, new: Instance, record: Record | None
+    ) -> NDArray[np.uint8]:
+        """Return the states nearest to those of `new` that the file can hold.
+
+        `old` is the instance in `record`. For a new instance it is empty, and there is no record.
+        """
+        states = new.states.copy()
+        if not self.holds_occluded:
+            states[states == State.OCCLUDED] = State.VISIBLE
+        if not self.holds_missing:
+            states = np.where(new.present, states, old.states)
+        return states
+
+    def assign_tracks(self, change: Change, records: list[Record], losses: list[str]) -> Instances:
+        """Return the added instances that the file can take, with the tracks that they will have.
+
+        For each that it cannot take, add to `losses` a phrase that follows "cannot hold".
+        """
+        if self.holds_tracks:
+            return change.added
+        return tuple(replace(new, track=None) if new.track else new for new in change.added)
+
+    # Writing an edit
+
+    def style_of(self, record: Record) -> Style:
+        """Return how to spell an edited coordinate of this record."""
+        return self.style.like(record.words())
+
+    def write_points(self, patch: Patch, record: Record, points: Mapping[int, Point]) -> None:
+        """Write all the changed points of a record, which are given by their index."""
+        for index, point in points.items():
+            self.write_point(patch, record, index, point)
+
+    def write_point(self, patch: Patch, record: Record, index: int, point: Point) -> None:
+        """Write one changed point. A format with visibility flags writes those too."""
+        for span, word in zip(record.cells[index], (point.x, point.y), strict=False):
+            if word is not None:
+                patch.replace(span, word)
+
+    def box_cells(self, record: Record) -> BoxCells | None:
+        """Return the bounding box that is to follow the record's points, if it has one."""
+        return None
+
+    def write_box(self, patch: Patch, record: Record, box: BoxCells, edges: BoxEdges) -> None:
+        """Write the new edges of the record's box, which are in the file's own units."""
+        box.write(patch, edges, self.style_of(record).spell)
+
+    def remove(self, patch: Patch, record: Record) -> None:
+        """Remove an instance from its file."""
+        patch.delete(record.span)
+
+    def finish(self, patches: Patches, changes: Sequence[Change]) -> Plan:
+        """Turn the patches of a save into its plan. A format with side files adds them here."""
+        return Plan({path: patch.data() for path, patch in patches.items()})
+
+    # Undoing a save. The defaults suit a record that has its lines to itself. Also see `adapted`
+    # and `vacancy` in `Source`.
+
+    def id_of(self, image: str, record: Record) -> str | None:
+        """Return the id that tells the record from the image's others, if the format has ids."""
+        return None
+
+    def pieces(self, record: Record) -> dict[str, Span]:
+        """Return where the record's text stands, under a name for each separate piece of it."""
+        return {WHOLE: record.text.with_trailing_space(record.span)}
+
+    def context(self, image: str, record: Record) -> dict[str, object]:
+        """Return what an excerpt must remember of its file in order to go back, as JSON values."""
+        return {}
+
+    def revert(self, patches: Patches, image: str, record: Record, excerpt: Excerpt) -> None:
+        """Give a record that is still in the file the text of an earlier excerpt."""
+        patch = patches.of(record.text)
+        spans = self.pieces(record)
+        for name, span in spans.items():
+            if name not in excerpt.pieces:
+                self.item_list(image).remove(patch, span)
+            elif excerpt.pieces[name].text != record.text[span]:
+                patch.replace(span, excerpt.pieces[name].text)
+        lost = [piece for name, piece in excerpt.pieces.items() if name not in spans]
+        self._insert_pieces(patches, image, lost)
+
+    def with_free_id(self, patches: Patches, rewrite: Rewrite, excerpt: Excerpt) -> Excerpt:
+        """Give a returning record another id if a record that stays has taken its own."""
+        return excerpt
+
+    def put_back(self, patches: Patches, rewrite: Rewrite, excerpt: Excerpt) -> None:
+        """Bring back a record that was removed from the file."""
+        self._insert_pieces(patches, rewrite.image, list(excerpt.pieces.values()))
+
+    def vacate(self, patch: Patch, change: Change, records: list[Record]) -> bool:
+        """Replace all the image's records by `change.vacancy`. Return False if that cannot be."""
+        return False
+
+    def _insert_pieces(self, patches: Patches, image: str, pieces: Sequence[Piece]) -> None:
+        if not pieces:
+            return
+        items = self.item_list(image)
+        patch = patches.of(items.text)
+        for piece in pieces:
+            # Pieces of several images may go to one place, so their order is settled later.
+            insert = partial(items.insert, patch, int(piece.place), piece.text)
+            patches.defer_insertion((items.text.path, items.name), piece.place, insert)
+
+    # How the files are arranged. `FilePerImage` and `FilePerSet` provide all of these.
+
     @classmethod
     @abstractmethod
     def find(cls, listing: Listing) -> Iterable[Path]:
-        """The data sets of this format in a folder."""
+        """Return the path of each data set of this format in a folder."""
 
     @abstractmethod
     def load(self, listing: Listing | None) -> None:
         """Open `self.path`, which was found in `listing` or else named by the user."""
 
     @abstractmethod
-    def begin(self, images: Mapping[Path, ImageFile], most: int) -> tuple[list[str], Plan]:
+    def records(self, image: str) -> list[Record]:
+        """Read the image's records, in file order."""
+
+    @abstractmethod
+    def add_all(self, patches: Patches, change: Change, shapes: list[Shape]) -> None:
+        """Write the change's new instances, which are given as `shapes`."""
+
+    @abstractmethod
+    def item_list(self, image: str) -> ItemList:
+        """Return the list in which the image's records stand."""
+
+    @abstractmethod
+    def read_from_patches(self, patches: Patches) -> None:
+        """From now on, read the results of these patches in place of the files on disk."""
+
+    @abstractmethod
+    def begin_export(
+        self, images: Mapping[Path, ImageFile], most_untracked: int
+    ) -> tuple[list[str], Plan]:
         """Become an empty data set of these images, in memory only, for an export to add to.
 
-        `tracks` has been set to the individuals, and `most` is the most further instances that
-        an image will get. Returns the images' names, and the files needed whatever is added.
+        `tracks` has been set to the individuals. `most_untracked` is the most instances without
+        a track that one image will get. Returns the images' names, and a plan of the files that
+        are needed whatever is added.
         """
-
-    def use_count(self, count: int) -> None:
-        """Settle the scheme of files that do not name their points."""
-        if len(self.scheme) != count:
-            self.scheme = scheme_for_count(count)
-
-    def use_names(self, names: Sequence[str], keep_numbers: bool = False) -> None:
-        """Settle the scheme of files that name their points. Mere numbers count as no names."""
-        if any(readable(name) != name for name in names):
-            self.remarks.append("Some landmark names are not UTF-8, and are shown as codes.")
-        names = tuple(map(readable, names))
-        if names == self.scheme.names:
-            return
-        if names == Scheme.numbered(len(names)).names and not keep_numbers:
-            self.use_count(len(names))
-        else:
-            try:
-                self.scheme = Scheme.named(names)
-            except StudioError as error:
-                raise StudioError(f"{self.path}: {error}") from None
-
-    def use_edges(self, edges: Any, first: int = 0) -> None:
-        """Take from a file's list the pairs of points that make sense, counted from `first`."""
-        known = range(first, first + len(self.scheme))
-        pairs = tuple(
-            (edge[0] - first, edge[1] - first)
-            for edge in (edges if isinstance(edges, list) else ())
-            if isinstance(edge, list | tuple) and len(edge) == 2 and edge[0] != edge[1]
-            if all(type(end) is int and end in known for end in edge)
-        )
-        if pairs and not self.scheme.edges:
-            self.scheme = replace(self.scheme, edges=pairs)
-
-    def use_category(self, categories: Sequence[str]) -> str:
-        """Show the category asked for, or else the first, and offer the others."""
-        chosen = categories[0] if self.options.category is None else self.options.category
-        if chosen not in categories:
-            known = ", ".join(categories)
-            raise StudioError(f"{self.path}: has no category {chosen!r}, only {known}")
-        if len(categories) > 1:
-            self.category = chosen
-            for other in categories:
-                if other != chosen:
-                    self.offer(f"{self.path.name}: {other}", self.path, other)
-        return chosen
-
-    def use_alike(self, schemes: Mapping[str, Sequence[str]]) -> list[str]:
-        """The categories to show: the one asked for, or else all with the first one's points."""
-        chosen = self.use_category(list(schemes))
-        alike = [name for name, points in schemes.items() if points == schemes[chosen]]
-        if self.options.category is not None or len(alike) == 1:
-            return [chosen]
-        self.offer(f"{self.path.name}: {chosen}", self.path, chosen)
-        self.category = None
-        return alike
-
-    def offer(self, title: str, path: Path, category: str | None = None) -> None:
-        options = OpenOptions(self.format, images=self.options.images, category=category)
-        self.alternatives = [*self.alternatives, Alternative(title, path, options)]
-
-    def problems(self) -> list[str]:
-        return list(self.remarks)
-
-    def lost_images(self) -> list[str]:
-        """A sentence on the images that were not found, if there are any."""
-        sample = spread(self.images, 1000)
-        lost = [image for image in sample if not self.has_image(image)]
-        share = f"{len(lost)} of {len(sample)} images" + " checked" * (sample != self.images)
-        return [f"{share} were not found, such as {image}." for image in lost[:1]]

@@ -1,38 +1,47 @@
-"""From a folder, a label file or an image to its data set."""
+"""Opening the data set that a folder, a label file or an image belongs to."""
 
 import os
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
+from itertools import chain
 from math import isfinite
 from pathlib import Path
 
-from landmark_studio.formats.choosing.candidates import Candidate, Candidates, Kind, load
+from landmark_studio.formats.choosing.candidates import Candidate, SourceChooser, load_source
 from landmark_studio.formats.choosing.precedence import AmbiguousLabels, Usage
 from landmark_studio.formats.patching.pairing import common_folder
-from landmark_studio.formats.patching.source import PatchedSource
+from landmark_studio.formats.patching.source import PatchingSource
 from landmark_studio.formats.per_image import FilePerImage
 from landmark_studio.formats.registry import (
     PLAIN_TABLE,
+    FormatClass,
     built_in_formats,
     format_named,
-    installed_formats,
+    plug_in_formats,
 )
 from landmark_studio.formats.source import OpenOptions, Source
 from landmark_studio.labels import Dataset, Sample
 from landmark_studio.media.listing import IMAGE_SUFFIXES, Listing, absolute
-from landmark_studio.media.search import IMAGE_FOLDER, LABEL_FOLDER
+from landmark_studio.media.search import IMAGE_FOLDER, LABEL_FOLDER, LEVELS_SEARCHED
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import peek
 from landmark_studio.support.progress import Progress, silent, tracked
 
+NO_OPTIONS = OpenOptions()
 NO_USAGE = Usage()
+
+_LARGEST_ORIGIN = 1e6
+_LEVELS_SEARCHED_FOR_TABLE = 3
+
+# Limits on the search for labels that lie around a folder of images.
+_FOLDERS_SAMPLED = 50
+_IMAGES_SAMPLED = 5
+_MOST_FOLDERS_AROUND = 100
 
 
 def open_source(
-    path: Path | str,
-    options: OpenOptions = OpenOptions(),  # noqa: B008
-    usage: Usage = NO_USAGE,
+    path: Path | str, options: OpenOptions = NO_OPTIONS, usage: Usage = NO_USAGE
 ) -> Source:
     """Open a folder, a label file, or the set that an image belongs to.
 
@@ -46,24 +55,8 @@ def open_source(
     return source
 
 
-def _open_path(path: Path, options: OpenOptions, usage: Usage) -> Source:
-    if options.origin is not None and not (isfinite(options.origin) and abs(options.origin) < 1e6):
-        raise StudioError(f"{path}: {options.origin} is no origin; the usual are 0, 0.5 and 1")
-    if options.images and not os.path.isdir(options.images):
-        raise StudioError(f"{options.images}: there is no such folder of images")
-    if os.path.isdir(path):
-        return _open_folder(Listing(path), options, usage)
-    if path.name == PLAIN_TABLE and os.path.isdir(path.parent) and not os.path.exists(path):
-        return load(format_named("csv"), path, options, None)
-    if not os.path.isfile(path):
-        raise StudioError(f"{path}: there is no such file or folder")
-    if path.suffix.lower() in IMAGE_SUFFIXES:
-        return _open_image(path, options, usage)
-    return _open_file(path, options)
-
-
 def read_dataset(source: Source, progress: Progress = silent) -> Dataset:
-    """Every image with its labels. Raises `StudioError` at the first broken label file."""
+    """Read the labels of every image. Raises `StudioError` at the first broken label file."""
     samples = [
         Sample(image, source.reference(image), source.read(image))
         for image in tracked(source.images, "Reading labels", progress)
@@ -71,28 +64,48 @@ def read_dataset(source: Source, progress: Progress = silent) -> Dataset:
     return Dataset(source.scheme, samples)
 
 
-def _open_file(path: Path, options: OpenOptions) -> Source:
+def _open_path(path: Path, options: OpenOptions, usage: Usage) -> Source:
+    origin = options.origin
+    if origin is not None and not (isfinite(origin) and abs(origin) < _LARGEST_ORIGIN):
+        raise StudioError(f"{path}: {origin} is no origin; the usual are 0, 0.5 and 1")
+    if options.images and not os.path.isdir(options.images):
+        raise StudioError(f"{options.images}: there is no such folder of images")
+    if os.path.isdir(path):
+        return _open_folder(Listing(path), options, usage)
+    if path.name == PLAIN_TABLE and os.path.isdir(path.parent) and not os.path.exists(path):
+        return load_source(format_named("csv"), path, options)  # the first save creates it
+    if not os.path.isfile(path):
+        raise StudioError(f"{path}: there is no such file or folder")
+    if path.suffix.lower() in IMAGE_SUFFIXES:
+        return _open_image(path, options, usage)
+    return _open_label_file(path, options)
+
+
+def _open_label_file(path: Path, options: OpenOptions) -> Source:
     if options.format:
-        return load(format_named(options.format), path, options, None)
-    sample, suffix = peek(path), [path.suffix.lower()]
-    for formats in (built_in_formats, installed_formats):
-        for kind in formats(suffix):
-            if kind.recognises(sample):
-                return load(kind, path, options, None)
+        return load_source(format_named(options.format), path, options)
+    sample = peek(path)
+    suffixes = [path.suffix.lower()]
+    for format_class in chain(built_in_formats(suffixes), plug_in_formats(suffixes)):
+        if format_class.recognises(sample):
+            return load_source(format_class, path, options)
     cause = "holds no landmarks in a known format" if sample.strip() else "is empty or unreadable"
     raise StudioError(f"{path}: {cause}; --format says which to expect, and what is amiss")
 
 
 def _open_image(path: Path, options: OpenOptions, usage: Usage) -> Source:
-    listing = Listing(path.parent, lambda folder: bool(LABEL_FOLDER.match(folder.name)))
+    """Open the set that lists an image, with that as its `asked_image`."""
+    listing = Listing(path.parent, descend=lambda folder: bool(LABEL_FOLDER.match(folder.name)))
     source = _open_folder(listing, options, usage, path)
     source.asked_image = source.image_named(path)
-    others = [
-        (other, how.format) for _, other, how in source.alternatives if not source.asked_image
-    ]
+
+    others: list[tuple[Path, str | None]] = []  # the path and format of labels to try instead
     if not source.path.exists():  # a plain folder, unless it is part of one that has its table
-        tables = (folder / PLAIN_TABLE for folder in path.parents[1:4])
+        outer_folders = path.parent.parents[:_LEVELS_SEARCHED_FOR_TABLE]
+        tables = [folder / PLAIN_TABLE for folder in outer_folders]
         others = [(table, "csv") for table in tables if os.path.isfile(table)]
+    elif not source.asked_image:
+        others = [(each.path, each.options.format) for each in source.alternatives]
     for other_path, format in others:
         with suppress(StudioError):
             other = open_source(other_path, replace(options, format=format), usage)
@@ -107,67 +120,88 @@ def _open_image(path: Path, options: OpenOptions, usage: Usage) -> Source:
 def _open_folder(
     listing: Listing, options: OpenOptions, usage: Usage, image: Path | None = None
 ) -> Source:
-    candidates = Candidates(_find(listing, options), listing, options, usage, image)
-    source = candidates.choose() or _open_from_outside(listing, options, usage, image)
+    """Open the labels in a folder, or else those around it, or else begin new ones."""
+    chooser = SourceChooser(_find_candidates(listing, options), listing, options, usage, image)
+    source = chooser.choose() or _open_labels_around(listing, options, usage, image)
     if source is None:
-        kind = format_named(options.format or "csv")
-        source = load(kind, _place_for_labels(kind, listing, options), options, listing)
-        candidates.offer_others(source)
+        format_class = format_named(options.format or "csv")
+        path = _path_for_new_labels(format_class, listing, options)
+        source = load_source(format_class, path, options, listing)
+        chooser.offer_others(source)
     return source
 
 
-def _place_for_labels(kind: Kind, listing: Listing, options: OpenOptions) -> Path:
-    """Where a folder without labels is to get them. Any format but the table needs a scheme."""
-    if kind.format == "csv":
+def _path_for_new_labels(format_class: FormatClass, listing: Listing, options: OpenOptions) -> Path:
+    """Return where a folder without labels is to get them."""
+    if format_class.format == "csv":
         if not any(folder.images for folder in listing.folders):
             raise StudioError(f"{listing.path}: holds neither images nor landmark files")
         return listing.path / PLAIN_TABLE
-    if options.scheme and issubclass(kind, FilePerImage):
-        return listing.path
-    for suffix in kind.suffixes if options.scheme else ():
+    # Any other format needs a scheme, as is remembered for a set whose last label was removed.
+    if options.scheme:
+        if issubclass(format_class, FilePerImage):
+            return listing.path
+        emptied_file = _find_empty_file(listing, format_class.suffixes)
+        if emptied_file:
+            return emptied_file
+    raise StudioError(f"{listing.path}: holds no {options.format} labels")
+
+
+def _find_empty_file(listing: Listing, suffixes: Iterable[str]) -> Path | None:
+    for suffix in suffixes:
         for folder in listing.holding(suffix):
             for name in sorted(folder.by_suffix[suffix]):
                 if not peek(folder.path / name).strip():
                     return folder.path / name
-    raise StudioError(f"{listing.path}: holds no {options.format} labels")
+    return None
 
 
-def _find(listing: Listing, options: OpenOptions) -> list[Candidate]:
+def _find_candidates(listing: Listing, options: OpenOptions) -> list[Candidate]:
+    """Find the label sources in a folder. Plug-ins are tried if named, or if there is no other."""
     suffixes = {suffix for folder in listing.folders for suffix in folder.by_suffix}
     suffixes -= IMAGE_SUFFIXES
-
-    def among(kinds: Iterable[Kind]) -> list[Candidate]:
-        found = [(kind, path) for kind in kinds for path in kind.find(listing)]
-        first = {path: kind for kind, path in reversed(found)}
-        return [(kind, path) for kind, path in found if first[path] is kind or path.is_dir()]
-
-    found = among(built_in_formats(suffixes))
-    if options.format and all(kind is not format_named(options.format) for kind, _ in found):
-        return among([format_named(options.format)]) + found
-    return found or (among(installed_formats(suffixes)) if suffixes else [])
+    found = _find_in_formats(listing, built_in_formats(suffixes))
+    if options.format:
+        named = format_named(options.format)
+        if all(candidate.format_class is not named for candidate in found):
+            return _find_in_formats(listing, [named]) + found
+    if suffixes and not found:
+        return _find_in_formats(listing, plug_in_formats(suffixes))
+    return found
 
 
-def _open_from_outside(
+def _find_in_formats(listing: Listing, formats: Iterable[FormatClass]) -> list[Candidate]:
+    """A file belongs to the first format that finds it. A folder may hold labels of several."""
+    found = []
+    first_finder: dict[Path, FormatClass] = {}
+    for format_class in formats:
+        for path in format_class.find(listing):
+            if first_finder.setdefault(path, format_class) is format_class or path.is_dir():
+                found.append(Candidate(format_class, path))
+    return found
+
+
+def _open_labels_around(
     listing: Listing, options: OpenOptions, usage: Usage, image: Path | None
-) -> PatchedSource | None:
-    """The set of a folder of images whose labels lie around it, such as in ../annotations."""
-    images = [f.path / name for f in listing.folders[:50] for name in f.images[:1]][:5]
+) -> PatchingSource | None:
+    """Open the labels of a folder of images that lie outside it, such as in ../annotations."""
+    folders = [folder for folder in listing.folders[:_FOLDERS_SAMPLED] if folder.images]
+    images = [folder.path / folder.images[0] for folder in folders[:_IMAGES_SAMPLED]]
+    if not images:
+        return None
 
-    def is_about_them(source: PatchedSource) -> bool:
+    def lists_the_images(source: PatchingSource) -> bool:
         return source.format != "csv" and any(map(source.image_named, images))
 
     inner = listing.path
-    for outer in listing.path.parents[:2]:
-        if images and IMAGE_FOLDER.search(inner.name):
+    for outer in listing.path.parents[:LEVELS_SEARCHED]:
+        if IMAGE_FOLDER.search(inner.name):
             try:
-                around = Listing(
-                    outer,
-                    lambda f, top=outer: f.parent != top or bool(LABEL_FOLDER.search(f.name)),  # type: ignore[misc]
-                    most_folders=100,
-                )
-                candidates = Candidates(_find(around, options), around, options, usage, image)
-                if source := candidates.choose(is_about_them):
-                    return _narrowed(source, listing.path)
+                around = _list_label_folders(outer)
+                candidates = _find_candidates(around, options)
+                chooser = SourceChooser(candidates, around, options, usage, image)
+                if source := chooser.choose(lists_the_images):
+                    return _narrowed_to(source, listing.path)
             except AmbiguousLabels:
                 raise
             except StudioError:
@@ -176,9 +210,18 @@ def _open_from_outside(
     return None
 
 
-def _narrowed(source: PatchedSource, images: Path) -> PatchedSource:
-    """Whoever opens images/train does not mean images/val as well."""
-    folders = source.label_folders(images) if isinstance(source, FilePerImage) else []
-    if folders and (labels := common_folder(folders)) != source.path:
-        return load(type(source), labels, source.options, None)
+def _list_label_folders(top: Path) -> Listing:
+    """List `top`, those of its subfolders that are named like label folders, and all in them."""
+
+    def descend(folder: Path) -> bool:
+        return folder.parent != top or bool(LABEL_FOLDER.search(folder.name))
+
+    return Listing(top, descend, _MOST_FOLDERS_AROUND)
+
+
+def _narrowed_to(source: PatchingSource, images: Path) -> PatchingSource:
+    """Keep only the labels for one folder: whoever opens images/train does not mean images/val."""
+    folders = source.file_index.label_folders(images) if isinstance(source, FilePerImage) else []
+    if folders and common_folder(folders) != source.path:
+        return load_source(type(source), common_folder(folders), source.options)
     return source

@@ -1,4 +1,4 @@
-"""Formats with a label file for each image. A file is read only when its image is asked for."""
+"""The base class for formats that have a label file for each image, such as .pts and YOLO."""
 
 from __future__ import annotations
 
@@ -6,15 +6,18 @@ from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
+from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
-from landmark_studio.formats.excerpts import Excerpt
-from landmark_studio.formats.patching.label_files import PairedSource
+from landmark_studio.formats.excerpts import WHOLE, Excerpt
+from landmark_studio.formats.patching.folder_source import FolderSource
+from landmark_studio.formats.patching.label_files import stem_of
 from landmark_studio.formats.record import Record, Shape
 from landmark_studio.formats.source import Change, Plan, Rewrite
-from landmark_studio.formats.syntax.items import Items, Lines
-from landmark_studio.formats.syntax.text import Patch, Patches, Span, Text
+from landmark_studio.formats.syntax.items import ItemList, LineList
+from landmark_studio.formats.syntax.patch import Patch, Patches
+from landmark_studio.formats.syntax.text import Span, Text
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import peek
 from landmark_studio.support.limits import MAX_IMAGE_FILE_BYTES
@@ -23,169 +26,214 @@ from landmark_studio.support.sampling import spread
 
 T = TypeVar("T")
 
-_SURVEY_BYTES = 2**19
+# Limits on how much `sample` reads.
+_ENOUGH_CHARACTERS = 2**19
+_FEWEST_FILES = 3
+_MOST_BROKEN_FILES = 200
+_EMPTY_FILE_PEEK_BYTES = 64
+
+_MOST_COUNT_DIGITS = 4
 
 
-class FilePerImage(PairedSource):
-    """By default a file holds one instance: implement `parse` and `render`."""
+class FilePerImage(FolderSource):
+    """A format with a label file for each image, named like the image.
 
-    holds_several = False  # whether further instances go into the same file, through `add`
+    A subclass must set `format`, `title` and `suffixes`, and write `parse` and `render`. If it
+    declares `holds_several`, it must write `add` too. If its files name their points, it
+    overrides `survey`. `Capabilities` and `LabelFormat` list what else it may declare and
+    override, and `builtin/pts.py` is a short example.
 
-    @property
-    def has_file_per_instance(self) -> bool:  # type: ignore[override]
-        return not self.holds_several
+    A label file is read only when its image is asked for. `FolderSource` finds the files, and has
+    the few settings for a format that keeps them in folders of its own.
+    """
+
+    # What a format writes
 
     @abstractmethod
-    def parse(self, text: Text) -> list[Record]: ...
+    def parse(self, text: Text) -> list[Record]:
+        """Read the instances in one label file. If it is broken, raise `text.error(...)`."""
 
     @abstractmethod
     def render(self, image: str, shapes: list[Shape]) -> str:
-        """A new label file."""
+        """Return the text of a new label file.
+
+        It gets exactly one shape, or with `holds_several` any number, even none.
+        """
+
+    def add(self, patch: Patch, change: Change, shapes: list[Shape]) -> None:
+        """Add instances to a label file that exists. Only `holds_several` needs this."""
+        raise NotImplementedError
 
     def survey(self) -> None:
-        """Settle the scheme from a few files. Those with another count are another category."""
-        sizes = self.sample(lambda text: [len(record.cells) for record in self.parse(text)])
-        counts = Counter(size for file in sizes for size in file if size)
-        names = [str(size) for size, _ in counts.most_common()]
-        if self._asked and sizes and sizes[0]:
-            names.sort(key=lambda name: name != str(sizes[0][0]))
-        if (asked := self.options.category or "").isdecimal() and asked not in names:
-            names.append(asked[:4])  # the few files read need not include one
-        if names:
-            self.use_count(int(self.use_category(names)))
+        """Choose the scheme from a few of the files, which `sample` reads.
+
+        By default it goes by their number of points, and each number is a category.
+        """
+        counts_by_file = self.sample(lambda text: [len(each.cells) for each in self.parse(text)])
+        frequencies = Counter(count for counts in counts_by_file for count in counts if count)
+        categories = [str(count) for count, _ in frequencies.most_common()]
+        if self.named_file and counts_by_file and counts_by_file[0]:
+            of_named_file = str(counts_by_file[0][0])
+            categories.sort(key=lambda category: category != of_named_file)
+        asked = self.options.category or ""
+        if asked.isdecimal() and asked not in categories:  # the few files read need not have it
+            categories.append(asked[:_MOST_COUNT_DIGITS])
+        if categories:
+            self.use_count(int(self.use_category(categories)))
 
     def sample(self, parse: Callable[[Text], T], most: int = 9) -> list[T]:
-        """What `parse` makes of some label files, the one asked for first."""
-        results, errors, size = [], [], 0
-        for path in self._sample_files(most):
+        """Return what `parse` makes of at most `most` label files, spread over the set.
+
+        The file that the user named comes first. Other broken files are passed over, unless all
+        are broken.
+        """
+        results = []
+        errors = []
+        characters = 0
+        for path in self._files_to_sample(most):
             try:
                 text = Text.read(path, MAX_IMAGE_FILE_BYTES)
                 results.append(parse(text))
-                size += len(text.string)
+                characters += len(text.string)
             except StudioError as error:
-                if path == self._asked:
+                if path == self.named_file:
                     raise
                 errors.append(error)
-            if len(results) >= most or (size > _SURVEY_BYTES and len(results) > 2):
+            has_read_enough = characters > _ENOUGH_CHARACTERS and len(results) >= _FEWEST_FILES
+            if has_read_enough or len(results) >= most:
                 break
         if errors and not results:
             raise errors[0]
         return results
 
-    def _sample_files(self, most: int) -> Iterator[Path]:
-        def candidates() -> Iterator[Path]:
-            if self._asked:
-                yield self._asked
-            for images in (spread(self.images, most), self.images):
-                for image in images:
-                    yield from self._existing(image)
+    # The rest is machinery that all such formats share.
 
-        seen = set[Path]()
-        for path in candidates():
-            if len(seen) >= most + 200:
-                return
-            if path not in seen and not self._is_background(path):
-                seen.add(path)
-                yield path
+    def _files_to_sample(self, most: int) -> Iterator[Path]:
+        seen: set[Path] = set()
+        if self.named_file:
+            seen.add(self.named_file)
+            yield self.named_file
+        for image in chain(spread(self.images, most), self.images):
+            for path in self.file_index.existing_files(image):
+                if len(seen) >= most + _MOST_BROKEN_FILES:
+                    return
+                if path not in seen and not self._is_without_instances(path):
+                    seen.add(path)
+                    yield path
 
-    def _is_background(self, path: Path) -> bool:
-        return self.holds_several and path != self._asked and not peek(path, 64).strip()
+    def _is_without_instances(self, path: Path) -> bool:
+        return self.holds_several and not peek(path, _EMPTY_FILE_PEEK_BYTES).strip()
+
+    @property
+    def has_file_per_instance(self) -> bool:
+        return not self.holds_several
 
     def texts(self, image: str) -> list[Text]:
-        """A file that has vanished since the folder was listed holds no labels."""
+        """Read the image's label files, but for any that vanished since the folder was listed."""
         return [
             self.texts_in_memory.get(path) or Text.read(path, MAX_IMAGE_FILE_BYTES)
-            for path in self._existing(image)
+            for path in self.file_index.existing_files(image)
             if path in self.texts_in_memory or path.exists()
         ]
+
+    def text_to_add_to(self, image: str) -> Text:
+        """Read the image's label file, or make a new one without instances."""
+        texts = self.texts(image)
+        if texts:
+            return texts[0]
+        return Text(self.file_index.new_files(image, 1)[0], self.render(image, []))
 
     def records(self, image: str) -> list[Record]:
         records = [record for text in self.texts(image) for record in self.parse(text)]
         for record in records:
-            if (size := len(record.cells)) != len(self.scheme):
-                cause = f"has {size} points where the set has {len(self.scheme)}"
+            if len(record.cells) != len(self.scheme):
+                cause = f"has {len(record.cells)} points where the set has {len(self.scheme)}"
                 raise record.text.error(record.span[0], f"{cause}; open this file to see its kind")
         return records
 
-    def capacity(self, image: str) -> int | None:
-        return None if self.numbered or self.holds_several else 1
+    def plan(self, changes: Sequence[Change], progress: Progress = silent) -> Plan:
+        image_by_file: dict[Path, str] = {}
+        for change in changes:
+            image = change.image
+            other = image_by_file.setdefault(self.label_files(image)[0], image)
+            if other != image:
+                raise StudioError(f"{self.path}: {image} and {other} share labels; edit only one")
+        plan = super().plan(changes, progress)
+        if self.numbered:
+            for change in changes:
+                new = self.file_index.new_files(change.image, len(change.added))
+                plan.images[change.image] = [*self.file_index.existing_files(change.image), *new]
+        return plan
+
+    def add_all(self, patches: Patches, change: Change, shapes: list[Shape]) -> None:
+        texts = self.texts(change.image) if self.holds_several else []
+        if texts:
+            self.add(patches.of(texts[0]), change, shapes)
+            return
+        shapes_by_file = [[shape] for shape in shapes] if self.numbered else [shapes]
+        paths = self.file_index.new_files(change.image, len(shapes_by_file))
+        for path, own_shapes in zip(paths, shapes_by_file, strict=True):
+            patches[path] = Patch(Text(path, self.render(change.image, own_shapes)))
 
     def remove(self, patch: Patch, record: Record) -> None:
         super().remove(patch, record)
-        patch.removes_file = not self.holds_several
+        patch.removes_file = self.has_file_per_instance
+
+    # Undoing a save. Where a file holds several instances, they are its lines. Otherwise the
+    # record's text is the whole file, and its id is the number in the file's name.
 
     def id_of(self, image: str, record: Record) -> str | None:
         if self.holds_several:
             return None
-        return record.text.path.stem[len(self._locate(image)[1]) :]  # such as _2, or nothing
+        return record.text.path.stem[len(stem_of(image)) :]  # such as _2, or nothing
 
     def pieces(self, record: Record) -> dict[str, Span]:
-        return super().pieces(record) if self.holds_several else {"": (0, len(record.text.string))}
+        if self.holds_several:
+            return super().pieces(record)
+        return {WHOLE: (0, len(record.text.string))}
 
-    def items(self, image: str) -> Items:
+    def item_list(self, image: str) -> ItemList:
         if not self.holds_several:
-            return Lines(Text(self.path, ""), [])
+            return LineList(Text(self.path, ""), [])
         text = self.text_to_add_to(image)
-        return Lines(text, [start for start, _ in text.lines()], image)
-
-    def text_to_add_to(self, image: str) -> Text:
-        """The image's label file, or a new one without instances."""
-        texts = self.texts(image)
-        return texts[0] if texts else Text(self._new_files(image, 1)[0], self.render(image, []))
+        return LineList(text, [start for start, _ in text.lines()], image)
 
     def context(self, image: str, record: Record) -> dict[str, object]:
         if self.holds_several:
             return {}
-        stem = self._locate(image)[1]
-        return {"file": record.text.path.name, "stem": stem, "encoding": record.text.encoding}
+        text = record.text
+        return {"file": text.path.name, "stem": stem_of(image), "encoding": text.encoding}
 
     def revert(self, patches: Patches, image: str, record: Record, excerpt: Excerpt) -> None:
         if self.holds_several:
             super().revert(patches, image, record, excerpt)
-        else:  # not as a patch, which would make its line ends all alike
-            patches[record.text.path] = Patch(replace(record.text, string=excerpt.pieces[""].text))
+            return
+        # `Patch.replace` would make the line ends all alike, so the whole text is exchanged.
+        old_text = replace(record.text, string=excerpt.pieces[WHOLE].text)
+        patches[record.text.path] = Patch(old_text)
 
     def put_back(self, patches: Patches, rewrite: Rewrite, excerpt: Excerpt) -> None:
         if self.holds_several:
             super().put_back(patches, rewrite, excerpt)
             return
-        pair, stem = self._locate(rewrite.image)
-        name, old_stem = excerpt.context["file"], excerpt.context["stem"]
-        own = pair.labels.path / (name if stem == old_stem else stem + name[len(old_stem) :])
-        staying = [record.text.path for record in self.staying(rewrite)]
-        returned = [path for path, patch in patches.items() if not patch.removes_file]
-        if staying and not self.numbered:
-            raise StudioError(f"{staying[0]}: holds another instance now")
-        spare = self._new_files(rewrite.image, len(rewrite.returning) + 1)
-        path = next(path for path in [own, *spare] if path not in staying and path not in returned)
-        patches[path] = Patch(Text(path, excerpt.pieces[""].text, excerpt.context["encoding"]))
+        # The file gets back its name, but follows an image that has been renamed.
+        name = excerpt.context["file"]
+        old_stem = excerpt.context["stem"]
+        stem = stem_of(rewrite.image)
+        if stem != old_stem:
+            name = stem + name[len(old_stem) :]
+        own_path = self.file_index.label_folder(rewrite.image) / name
 
-    def take_texts(self, patches: Patches) -> None:
-        super().take_texts(patches)
-        there = {path: text is not None for path, text in self.texts_in_memory.items()}
-        if changed := {path: there[path] for path in there if there[path] != path.exists()}:
-            self.list_as_if(changed)
+        taken = [record.text.path for record in self.records_staying(rewrite)]
+        if taken and not self.numbered:
+            raise StudioError(f"{taken[0]}: holds another instance now")
+        taken += [path for path, patch in patches.items() if not patch.removes_file]
+        spare_paths = self.file_index.new_files(rewrite.image, len(rewrite.returning) + 1)
+        path = next(path for path in [own_path, *spare_paths] if path not in taken)
+        patches[path] = Patch(Text(path, excerpt.pieces[WHOLE].text, excerpt.context["encoding"]))
 
-    def plan(self, changes: Sequence[Change], progress: Progress = silent) -> Plan:
-        owners: dict[Path, str] = {}
-        for image in (change.image for change in changes):
-            if (other := owners.setdefault(self.label_files(image)[0], image)) != image:
-                raise StudioError(f"{self.path}: {image} and {other} share labels; edit only one")
-        plan = super().plan(changes, progress)
-        for change in changes if self.numbered else ():
-            new = self._new_files(change.image, len(change.added))
-            plan.images[change.image] = [*self._existing(change.image), *new]
-        return plan
-
-    def add_all(self, patches: Patches, change: Change, shapes: list[Shape]) -> None:
-        if self.holds_several and (texts := self.texts(change.image)):
-            self.add(patches.of(texts[0]), change, shapes)
-            return
-        groups = [[shape] for shape in shapes] if self.numbered else [shapes]
-        paths = self._new_files(change.image, len(groups))
-        for path, group in zip(paths, groups, strict=True):
-            patches[path] = Patch(Text(path, self.render(change.image, group)))
-
-    def add(self, patch: Patch, change: Change, shapes: list[Shape]) -> None:
-        """Add instances to a file that exists, for formats whose files hold several."""
-        raise NotImplementedError
+    def read_from_patches(self, patches: Patches) -> None:
+        exists = {path: text is not None for path, text in self.texts_in_memory.items()}
+        unlike_disk = {path: exists[path] for path in exists if exists[path] != path.exists()}
+        if unlike_disk:
+            self.use_file_index(self.file_index.assuming(unlike_disk))

@@ -1,4 +1,4 @@
-"""Formats with one label file for many images."""
+"""The base class for formats that have one label file for many images, such as COCO and TPS."""
 
 from __future__ import annotations
 
@@ -8,13 +8,14 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Generic, NamedTuple, TypeVar, cast
 
-from landmark_studio.formats.patching.source import PatchedSource
-from landmark_studio.formats.record import Record, Shape
+from landmark_studio.formats.patching.source import PatchingSource
+from landmark_studio.formats.record import NO_EXTRA, Record, Shape
 from landmark_studio.formats.source import Change, Plan, SchemeChanged
-from landmark_studio.formats.syntax.items import Items, Lines
-from landmark_studio.formats.syntax.text import Patch, Patches, Text, encoded
+from landmark_studio.formats.syntax.items import ItemList, LineList
+from landmark_studio.formats.syntax.patch import Patch, Patches
+from landmark_studio.formats.syntax.text import Text, encoded
 from landmark_studio.media.images import ImageFile
 from landmark_studio.media.listing import Listing, refuse_undecodable, relative_name
 from landmark_studio.media.reference import Size
@@ -25,18 +26,30 @@ from landmark_studio.support.limits import MAX_SET_FILE_BYTES
 from landmark_studio.support.sampling import spread
 from landmark_studio.support.wording import readable
 
+Entry = TypeVar("Entry")
+"""What a format notes about an instance while it scans the file, in order to parse it later."""
+
+Extra = TypeVar("Extra")
+"""Whatever else a format keeps about the whole file."""
+
+_FILES_PEEKED_AT = 200  # with one suffix in one folder
+_SLOW_TO_WRITE = 2**24  # bytes; such a file cannot be written twice within one tick of the clock
+
 
 @dataclass
-class Document:
-    """A label file, and where in it each image's instances stand. Never changed once in use."""
+class Document(Generic[Entry, Extra]):
+    """One version of a label file, with an index of its images. It is not changed once in use."""
 
     text: Text
-    entries: dict[str, list[Any]]  # by image, whatever the format's `parse` takes
-    extra: Any = None
-    starts: Sequence[int] | None = None  # of all records, once `items` has asked
+    entries: dict[str, list[Entry]]  # by image, in file order
+    extra: Extra = NO_EXTRA
+    record_starts: Sequence[int] | None = None  # a cache for `FilePerSet.item_list`
 
-    def entries_for(self, name: str, position: int) -> list[Any]:
-        """The list to fill for an image, by its name in the file."""
+    def entries_for(self, name: str, position: int) -> list[Entry]:
+        """Add an image by its name in the file, and return the list to put its entries in.
+
+        An error about the name points to `position`.
+        """
         name = clean_name(name)
         if name not in self.entries:
             if not name or "\0" in name:
@@ -47,106 +60,133 @@ class Document:
         return self.entries[name]
 
 
-class FilePerSet(PatchedSource):
-    """Implement `scan`, `parse`, `template` and `add`."""
+class _PlannedVersion(NamedTuple):
+    """What the last plan would make of the file, so that it need not be scanned after the save."""
+
+    data: bytes
+    make_document: Callable[[], Document]
+
+
+class FilePerSet(PatchingSource, Generic[Entry, Extra]):
+    """A format with one label file for a whole data set.
+
+    A subclass must set `format`, `title` and `suffixes`, and write `scan`, `template` and `add`.
+    The simplest `scan` reads every record at once. For large files it can note only where each
+    stands, and leave the reading to `parse`. `Capabilities` and `LabelFormat` list what else a
+    format may declare and override, and `builtin/tps.py` is an example.
+
+    The two type parameters, which may be left out, are those of its `Document`.
+    """
 
     export_name = "landmarks"  # the file's stem, when an export is given a folder
-    document: Document
-    _planned: tuple[Callable[[], Document], bytes] | None = None
+    document: Document[Entry, Extra]
+    _planned: _PlannedVersion | None = None
     _stamp: tuple[int, ...] | None = None
 
-    @abstractmethod
-    def scan(self, text: Text) -> Document:
-        """Check the file and index it. The first call also settles the scheme."""
+    # What a format writes
 
-    def parse(self, document: Document, entries: list[Any]) -> list[Record]:
-        """One image's records. By default the entries are the records."""
-        return entries
+    @abstractmethod
+    def scan(self, text: Text) -> Document[Entry, Extra]:
+        """Check the file and index it by image. If it is broken, raise `text.error(...)`.
+
+        While `is_opening`, it also chooses the scheme, with `use_count` or `use_names`.
+        """
 
     @abstractmethod
     def template(self) -> str:
-        """A file for `self.images` without instances."""
+        """Return the text of a new file for `self.images` that has no instances yet."""
 
     @abstractmethod
-    def add(self, patch: Patch, change: Change, shapes: list[Shape]) -> None: ...
+    def add(self, patch: Patch, change: Change, shapes: list[Shape]) -> None:
+        """Add new instances of `change.image` to the file."""
+
+    # What such a format may override, besides the hooks of `LabelFormat`
+
+    def parse(self, document: Document[Entry, Extra], entries: list[Entry]) -> list[Record]:
+        """Turn one image's entries into its records. By default the entries are the records."""
+        return cast(list[Record], entries)
+
+    def has_same_landmarks(self, document: Document[Entry, Extra]) -> bool:
+        """Whether a new version of the file can be read in the scheme that was chosen."""
+        return True
+
+    def record_starts(self, document: Document[Entry, Extra]) -> Iterable[int]:
+        """Return where each record starts. Override it if that is known without parsing."""
+        for entries in document.entries.values():
+            for record in self.parse(document, entries):
+                yield record.span[0]
+
+    def scan_patched(self, patch: Patch) -> Document[Entry, Extra]:
+        """Index the file that a patch makes. Override it to reuse the present document."""
+        return self.scan(patch.result)
+
+    def read_text(self) -> Text:
+        return Text.read(self.path, MAX_SET_FILE_BYTES)
+
+    # What a format may ask
+
+    @property
+    def is_opening(self) -> bool:
+        """Whether the file is being scanned for the first time."""
+        return not hasattr(self, "document")
+
+    def size_if_found(self, image: str) -> Size | None:
+        """Return an image's width and height, or None if it cannot be read."""
+        try:
+            return self.reference(image).size()
+        except StudioError:
+            return None
+
+    # The rest is machinery that all such formats share.
 
     @classmethod
     def find(cls, listing: Listing) -> Iterable[Path]:
         for suffix in cls.suffixes:
             for folder in listing.holding(suffix):
                 names = folder.by_suffix[suffix]
-                if len(names) > 200:  # most are side files of images
+                if len(names) > _FILES_PEEKED_AT:  # most are side files of images
                     names = [folder.stems(suffix)[stem] for stem in folder.unpaired(suffix, folder)]
-                for name in sorted(spread(names, 200)):
+                for name in sorted(spread(names, _FILES_PEEKED_AT)):
                     if cls.recognises(peek(folder.path / name)):
                         yield folder.path / name
-
-    @property
-    def is_opening(self) -> bool:
-        return not hasattr(self, "document")
 
     def load(self, listing: Listing | None) -> None:
         self.root = self.path.parent
         self.refresh()
 
-    def read_text(self) -> Text:
-        return Text.read(self.path, MAX_SET_FILE_BYTES)
-
     def refresh(self) -> None:
         super().refresh()
-        now = stamp(self.path)
-        # Two writes within one tick of the clock share a stamp, unless the file is large.
-        if now and now == self._stamp and now[0] > 2**24:
-            return
-        planned, self._planned = self._planned, None
-        if planned and file_holds(self.path, planned[1]):
-            self._adopt(planned[0]())
+        new_stamp = stamp(self.path)
+        if new_stamp and new_stamp == self._stamp:
+            file_size = new_stamp[0]
+            if file_size > _SLOW_TO_WRITE:
+                return
+        planned = self._planned
+        self._planned = None
+        if planned and file_holds(self.path, planned.data):
+            self._use_document(planned.make_document())
         else:
-            text = self.read_text()
-            if self.is_opening or text.string != self.document.text.string:
-                document = self.scan(text)
-                if not (self.is_opening or self.has_same_landmarks(document)):
-                    raise SchemeChanged(self.path)
-                self._adopt(document)
-        self._stamp = now
+            self._scan_if_changed(self.read_text())
+        self._stamp = new_stamp
 
-    def finish(self, patches: Patches, changes: Sequence[Change]) -> Plan:
-        plan = super().finish(patches, changes)
-        after = partial(self.after, patches[self.path])
-        (self.underlying or self)._planned = after, plan.files[self.path] or b""
-        return plan
+    def _scan_if_changed(self, text: Text) -> None:
+        if self.is_opening:
+            self._use_document(self.scan(text))
+        elif text.string != self.document.text.string:
+            document = self.scan(text)
+            if not self.has_same_landmarks(document):
+                raise SchemeChanged(self.path)
+            self._use_document(document)
+
+    def _use_document(self, document: Document[Entry, Extra]) -> None:
+        is_first = self.is_opening
+        self.document = document
+        # Images are only ever added, so that one stays listed when its last instance goes.
+        if is_first or not document.entries.keys() <= set(self.images):
+            self.add_images(list(document.entries))
 
     def can_add_image(self, image: str) -> bool:
         return self.capacity(image) != 0
-
-    def has_same_landmarks(self, document: Document) -> bool:
-        """Whether a new version of the file can be read in the scheme that was settled."""
-        return True
-
-    def items(self, image: str) -> Items:
-        document = self.document
-        if document.starts is None:
-            document.starts = sorted(self.record_starts(document))
-        return Lines(document.text, document.starts)
-
-    def record_starts(self, document: Document) -> Iterable[int]:
-        parsed = (self.parse(document, entries) for entries in document.entries.values())
-        return (record.span[0] for records in parsed for record in records)
-
-    def take_texts(self, patches: Patches) -> None:
-        super().take_texts(patches)
-        if self.path in patches:
-            self.document = self.after(patches[self.path])
-
-    def after(self, patch: Patch) -> Document:
-        """The document once this patch of the present one has been saved."""
-        return self.scan(patch.result)
-
-    def _adopt(self, document: Document) -> None:
-        is_first, self.document = self.is_opening, document
-        # An image stays listed when its last instance goes.
-        if is_first or not document.entries.keys() <= set(self.images):
-            self.add_images(list(document.entries))
 
     def add_images(self, images: Sequence[str]) -> None:
         self.images = list(dict.fromkeys([*self.images, *images]))
@@ -165,8 +205,8 @@ class FilePerSet(PatchedSource):
         document = self.document
         records = self.parse(document, document.entries.get(image, []))
         for record in records:
-            if (size := len(record.cells)) != len(self.scheme):
-                cause = f"has {size} points where the set has {len(self.scheme)}"
+            if len(record.cells) != len(self.scheme):
+                cause = f"has {len(record.cells)} points where the set has {len(self.scheme)}"
                 raise record.text.error(record.span[0], cause)
         return records
 
@@ -176,21 +216,38 @@ class FilePerSet(PatchedSource):
     def add_all(self, patches: Patches, change: Change, shapes: list[Shape]) -> None:
         self.add(patches.of(self.document.text), change, shapes)
 
-    def begin(self, images: Mapping[Path, ImageFile], most: int) -> tuple[list[str], Plan]:
+    def finish(self, patches: Patches, changes: Sequence[Change]) -> Plan:
+        plan = super().finish(patches, changes)
+        make_document = partial(self.scan_patched, patches[self.path])
+        source = self.source_on_disk or self
+        source._planned = _PlannedVersion(plan.files[self.path] or b"", make_document)
+        return plan
+
+    def item_list(self, image: str) -> ItemList:
+        document = self.document
+        if document.record_starts is None:
+            document.record_starts = sorted(self.record_starts(document))
+        return LineList(document.text, document.record_starts)
+
+    def read_from_patches(self, patches: Patches) -> None:
+        if self.path in patches:
+            self.document = self.scan_patched(patches[self.path])
+
+    def begin_export(
+        self, images: Mapping[Path, ImageFile], most_untracked: int
+    ) -> tuple[list[str], Plan]:
         if self.path.suffix.lower() not in self.suffixes:
             self.path /= self.export_name + self.suffixes[0]
         self.root = self.path.parent
-        self.images = names = [relative_name(path, self.root) for path in images]
+        names = [relative_name(path, self.root) for path in images]
         refuse_undecodable(names, images, self.title)
-        self._exported = dict(zip(names, images.values(), strict=True))
-        scheme, text = self.scheme, Text(self.path, self.template())
-        self.document = Document(text, {})  # so that the scan leaves the scheme alone
-        self.document, self.scheme = self.scan(text), scheme
+        self.images = names
+        self._export_images = dict(zip(names, images.values(), strict=True))
         self._finder = ImageFinder(self.path, None, names)
-        return names, Plan({self.path: encoded(text.string)})
 
-    def size_if_found(self, image: str) -> Size | None:
-        try:
-            return self.reference(image).size()
-        except StudioError:
-            return None
+        scheme = self.scheme
+        text = Text(self.path, self.template())
+        self.document = Document(text, {})  # ends `is_opening`, so the scan chooses no scheme
+        self.document = self.scan(text)
+        self.scheme = scheme
+        return names, Plan({self.path: encoded(text.string)})

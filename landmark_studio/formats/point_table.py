@@ -1,9 +1,14 @@
-"""Writing and reading the rows of a point table: image,instance,index,landmark,x,y,state."""
+"""Writing and reading the point table, this program's own CSV with one row for each point.
+
+Its columns are image,instance,index,landmark,x,y,state, and more may follow. This module deals
+with the rows. `builtin/tables/long_table.py` opens such a table as a data set.
+"""
 
 from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
 from functools import lru_cache
 from itertools import islice
 from math import isnan, nan
@@ -13,14 +18,15 @@ from typing import Any, NamedTuple, TextIO
 
 from landmark_studio.formats.record import Style
 from landmark_studio.formats.syntax.delimited import (
+    DelimitedText,
     Row,
-    Sheet,
     as_path_text,
     as_text,
     cell_for,
     from_text,
+    plain_heading,
 )
-from landmark_studio.formats.syntax.text import NO_VALUE, Text, quoted
+from landmark_studio.formats.syntax.text import NO_VALUE, Span, Text, is_small_number, quoted
 from landmark_studio.labels import Instance, Scheme, State
 from landmark_studio.media.listing import absolute, relative_name
 from landmark_studio.media.search import clean_name
@@ -29,9 +35,11 @@ from landmark_studio.support.wording import readable
 
 COLUMNS = ("image", "instance", "index", "landmark", "x", "y", "state")
 IMAGE_HEADINGS = r"(image|img|file|photo|frame|picture)(file)?(name|path|id)?|path|filepath"
+HEADER_ROWS_SEARCHED = 20  # title rows may come before the header
+TABLE_STYLE = Style(6)
 
 # What other programs' long tables call the same columns.
-_HEADINGS = {
+_OTHER_HEADINGS = {
     "image": rf"{IMAGE_HEADINGS}|specimen|id",
     "instance": r"(instance|individual|object|face|person|animal)(id)?",
     "index": r"index|idx|(landmark|point|keypoint)(index|idx|id|number)",
@@ -40,27 +48,32 @@ _HEADINGS = {
     "y": r"y(px|pos|coord)?",
     "state": r"state|visibility|v",
 }
-_STATES = {word: state for state in State for word in (state.name.lower(), str(state.value))}
-_STYLE = Style(6)
+_WEAK_HEADINGS = ("id", "frame")  # these may be mere counters, so any other match wins
+_STATE_BY_WORD = {word: state for state in State for word in (state.name.lower(), str(state.value))}
+_CACHED_IMAGES = 4096
+_ABSENT = -1  # as a column, this is the empty value that `PointTable.padded` puts last
 
 
 class PointRow(NamedTuple):
-    """One point. `x` and `y` are NaN if it is missing."""
+    """One row of a point table. `x` and `y` are NaN if the point is missing."""
 
     image: Path  # absolute
     instance: int
     index: int | None  # type: ignore[assignment]  # None if the table has only names
-    landmark: str  # empty if it has only indices
+    landmark: str  # empty if the table has only indices
     x: float
     y: float
     state: State
-    extra: dict[str, str]  # further columns, by heading in lower case
+    extra: dict[str, str]  # the further columns, by heading in lower case
     line: int
 
 
 class PointWriter:
-    """Streams a point table. Open `stream` as UTF-8 with `newline=""`; `folder` is where the
-    table will lie. To resume a table, append to it with `header=False`."""
+    """Writes a point table row by row.
+
+    Open `stream` as UTF-8 with `newline=""`. `folder` is where the table will lie, and `extra`
+    has the headings of further columns. To resume a table, append to it with `header=False`.
+    """
 
     def __init__(
         self,
@@ -70,123 +83,193 @@ class PointWriter:
         extra: Sequence[str] = (),
         header: bool = True,
     ) -> None:
-        self._stream, self._extra = stream, extra
-        self._names = [cell_for(as_text(name)) for name in scheme.names]
+        self._stream = stream
+        self._extra_headings = extra
+        self._name_cells = [_spell_cell(name) for name in scheme.names]
         folder = absolute(folder)
-        self._image_cell = lru_cache(4096)(
-            lambda image: cell_for(as_path_text(relative_name(image, folder)))
-        )
+
+        @lru_cache(_CACHED_IMAGES)
+        def image_cell(image: Path) -> str:
+            return cell_for(as_path_text(relative_name(image, folder)))
+
+        self._image_cell = image_cell
         if header:
             stream.write(",".join([*COLUMNS, *extra]) + "\n")
 
     def write_point(
         self, image: Path, instance: int, index: int, xy: Iterable[float], state: int, **extra: Any
     ) -> None:
-        numbers = [_cell(float(value)) if state else "" for value in xy]
-        further = [_cell(extra.get(heading)) for heading in self._extra]
-        start = [self._image_cell(image), str(instance), str(index), self._names[index]]
-        self._stream.write(",".join([*start, *numbers, State(state).name.lower(), *further]) + "\n")
+        """Write one row. `extra` has the values of the further columns, by heading."""
+        cells = [self._image_cell(image), str(instance), str(index), self._name_cells[index]]
+        cells += ["" if state == State.MISSING else _spell_cell(float(value)) for value in xy]
+        cells.append(State(state).name.lower())
+        cells += [_spell_cell(extra.get(heading)) for heading in self._extra_headings]
+        self._stream.write(",".join(cells) + "\n")
 
     def write_instance(self, image: Path, number: int, instance: Instance, **extra: Any) -> None:
-        """All its points, with the same further columns."""
+        """Write a row for each point of an instance, all with the same further columns."""
         points = zip(instance.points.tolist(), instance.states.tolist(), strict=True)
         for index, (xy, state) in enumerate(points):
             self.write_point(image, number, index, xy, state, **extra)
 
 
+def _spell_cell(value: Any) -> str:
+    if isinstance(value, str):
+        return cell_for(as_text(value))
+    if value is None or isnan(value):
+        return ""
+    return TABLE_STYLE.spell(float(value))
+
+
 def read_rows(path: Path) -> Iterator[PointRow]:
-    """The points of a table in file order. Raises `StudioError` at a row that makes no sense."""
-    table = Table(Sheet(Text.read(path, MAX_SET_FILE_BYTES)))
-    text, folder = table.sheet.text, absolute(path).parent
-    resolve = lru_cache(4096)(lambda name: absolute(folder / clean_name(name)))
-    further = [(i, h) for i, h in enumerate(table.headings) if i not in table.columns.values()]
-    line, counted = 1, 0
+    """Yield the rows of a point table. Raises `StudioError` at one that makes no sense."""
+    text = Text.read(path, MAX_SET_FILE_BYTES)
+    table = PointTable(DelimitedText(text))
+    folder = absolute(path).parent
+    further_columns = {
+        column: heading
+        for column, heading in enumerate(table.headings)
+        if column not in table.columns.values()
+    }
+
+    @lru_cache(_CACHED_IMAGES)
+    def image_path(name: str) -> Path:
+        return absolute(folder / clean_name(name))
+
+    line = 1
+    counted_to = 0
     for row in table.rows():
-        line += text.string.count(text.newline[-1], counted, row.span[0])
-        counted = row.span[0]
-        image, instance, index, landmark, x, y, state = table.point(row)
-        number = table.whole_number(instance or "0", row)
-        extra = {heading: from_text(row.values[column]) for column, heading in further}
-        yield PointRow(resolve(image), number, index, landmark, x, y, state, extra, line)
+        line += text.string.count(text.newline[-1], counted_to, row.span[0])
+        counted_to = row.span[0]
+        point = table.read_point(row)
+        yield PointRow(
+            image_path(point.image),
+            table.whole_number(point.instance or "0", row),
+            point.index,
+            point.landmark,
+            point.x,
+            point.y,
+            point.state,
+            {heading: from_text(row.values[at]) for at, heading in further_columns.items()},
+            line,
+        )
 
 
-class Table:
-    """A sheet with one row for each point, its columns found by their headings."""
+@dataclass(slots=True)
+class PointValues:
+    """The checked values of one row, with its image and instance still as the table names them."""
 
-    def __init__(self, sheet: Sheet) -> None:
-        self.sheet = sheet
-        header = find_header(sheet)
-        if header is None:
-            raise sheet.text.error(0, f"expected a header with the columns {','.join(COLUMNS)}")
-        self.header, self.columns = header
+    image: str
+    instance: str
+    index: int | None
+    landmark: str
+    x: float
+    y: float
+    state: State
+
+
+class PointTable:
+    """The text of a point table, or of another program's table with one row for each point.
+
+    `columns` says in which column each of `COLUMNS` is, for those that the table has.
+    `headings` are all its headings, in lower case.
+    """
+
+    def __init__(self, delimited: DelimitedText) -> None:
+        self.delimited = delimited
+        self.text = delimited.text
+        found = find_header(delimited)
+        if found is None:
+            raise self.text.error(0, f"expected a header with the columns {','.join(COLUMNS)}")
+        self.header, self.columns = found
         self.headings = [heading.lower() for heading in self.header.values]
         for name in COLUMNS:
             if self.headings.count(name) > 1:
-                raise sheet.text.error(self.header.span[0], f"two columns are headed {name}")
-        self._order = [self.columns.get(name, -1) for name in COLUMNS]
-        self._pick = itemgetter(*self._order)
+                raise self.text.error(self.header.span[0], f"two columns are headed {name}")
+        self._pick_values = itemgetter(*(self.column(name) for name in COLUMNS))
+        self._fewest_cells = max(self.columns["x"], self.columns["y"]) + 1
+
+    def column(self, name: str) -> int:
+        """Return where a `padded` row has one of `COLUMNS`. It is empty if the table lacks it."""
+        return self.columns.get(name, _ABSENT)
 
     def rows(self, start: int = 0) -> Iterator[Row]:
-        rows = self.sheet.data_rows(
-            start or self.header.span[1], self.header, self.columns["image"]
-        )
-        return map(self.padded, rows)
+        """Yield the `padded` rows of points, from the position `start` or else from the first."""
+        start = start or self.header.span[1]
+        return map(self.padded, self.delimited.data_rows(start, self.header, self.columns["image"]))
+
+    def row_at(self, span: Span) -> Row:
+        return self.padded(Row(span, self.delimited.values(span)))
+
+    def value_under(self, heading: str, row: Span) -> str:
+        """Return a row's value in the column with this heading, or "" if it has none."""
+        values = dict(zip(self.headings, self.delimited.values(row), strict=False))
+        return values.get(heading, "")
 
     def padded(self, row: Row) -> Row:
-        """With a value for each column, and an empty one last for columns that are absent."""
-        width, values = len(self.headings), row.values
-        if len(values) != width and (len(values) <= max(self._order[4:6]) or any(values[width:])):
-            cause = f"has {len(row.values)} cells where the header has {width}"
-            raise self.sheet.text.error(row.span[0], cause)
+        """Fill up a row so that it has a value for each heading, and an empty one after those."""
+        width = len(self.headings)
+        values = row.values
+        if len(values) != width and (len(values) < self._fewest_cells or any(values[width:])):
+            cause = f"has {len(values)} cells where the header has {width}"
+            raise self.text.error(row.span[0], cause)
         values += [""] * max(1, width + 1 - len(values))
         return row
 
-    def point(self, row: Row) -> tuple[str, str, int | None, str, float, float, State]:
-        """The row's values in the order of `COLUMNS`."""
-        text, position = self.sheet.text, row.span[0]
-        image, instance, index, landmark, x_word, y_word, word = self._pick(row.values)
-        x, y = text.value_of(x_word, position), text.value_of(y_word, position)
-        state = _STATES.get(word.lower())
-        if state is None and word.lower() not in NO_VALUE:
-            raise text.error(position, f"{quoted(word)} is not visible, occluded or missing")
-        if state is State.MISSING or (isnan(x) and isnan(y) and state is None):
-            x, y, state = nan, nan, State.MISSING
+    def read_point(self, row: Row) -> PointValues:
+        """Check and convert the values of a `padded` row."""
+        text = self.text
+        position = row.span[0]
+        image, instance, index, landmark, x_word, y_word, state_word = self._pick_values(row.values)
+        x = text.value_of(x_word, position)
+        y = text.value_of(y_word, position)
+        state = _STATE_BY_WORD.get(state_word.lower())
+        if state is None:
+            if state_word.lower() not in NO_VALUE:
+                cause = f"{quoted(state_word)} is not visible, occluded or missing"
+                raise text.error(position, cause)
+            state = State.MISSING if isnan(x) and isnan(y) else State.VISIBLE
+        if state is State.MISSING:
+            x = y = nan
         elif isnan(x) or isnan(y):
             raise text.error(position, "x or y is empty, but the point is not marked missing")
-        if not image or not (index or landmark):
-            raise text.error(position, f"the {'landmark' if image else 'image'} is not named")
+        if not image:
+            raise text.error(position, "the image is not named")
+        if not (index or landmark):
+            raise text.error(position, "the landmark is not named")
         number = self.whole_number(index, row) if index else None
-        state = State.VISIBLE if state is None else state
-        return image, instance, number, readable(from_text(landmark)), x, y, state
+        return PointValues(image, instance, number, readable(from_text(landmark)), x, y, state)
 
     def whole_number(self, word: str, row: Row) -> int:
-        if word.isdecimal() and len(word) < 9:
+        """Read a count from 0, which a spreadsheet may have spelled as 3.0."""
+        if is_small_number(word):
             return int(word)
-        value = self.sheet.text.value_of(word, row.span[0])
+        value = self.text.value_of(word, row.span[0])
         if not value.is_integer() or value < 0:
-            raise self.sheet.text.error(row.span[0], f"{quoted(word)} is not a count from 0")
+            raise self.text.error(row.span[0], f"{quoted(word)} is not a count from 0")
         return int(value)
 
 
-def find_header(sheet: Sheet) -> tuple[Row, dict[str, int]] | None:
-    """The header, below any title rows, and the column of each of `COLUMNS` that it has."""
-    for row in islice(sheet.rows(), 20):
-        headings = [re.sub(r"[\W_]", "", value.lower()) for value in row.values]
-        columns = {name: headings.index(name) for name in COLUMNS if name in headings}
-        for name, pattern in _HEADINGS.items():
-            fitting = [
-                (heading in ("id", "frame"), column)  # these may be mere counters
-                for column, heading in enumerate(headings)
-                if re.fullmatch(pattern, heading) and column not in columns.values()
-            ]
-            if fitting:
-                columns.setdefault(name, min(fitting)[1])
-        if {"image", "x", "y"} <= columns.keys() and columns.keys() & {"index", "landmark"}:
+def find_header(delimited: DelimitedText) -> tuple[Row, dict[str, int]] | None:
+    """Find the header of a table of points, and the column of each of `COLUMNS` that it has."""
+    for row in islice(delimited.rows(), HEADER_ROWS_SEARCHED):
+        columns = _columns_named_in([plain_heading(value) for value in row.values])
+        names_landmarks = "index" in columns or "landmark" in columns
+        if names_landmarks and {"image", "x", "y"} <= columns.keys():
             return row, columns
     return None
 
 
-def _cell(value: Any) -> str:
-    if isinstance(value, str):
-        return cell_for(as_text(value))
-    return "" if value is None or isnan(value) else _STYLE.spell(float(value))
+def _columns_named_in(headings: list[str]) -> dict[str, int]:
+    columns = {name: headings.index(name) for name in COLUMNS if name in headings}
+    for name, pattern in _OTHER_HEADINGS.items():
+        if name in columns:
+            continue
+        matching = [
+            column
+            for column, heading in enumerate(headings)
+            if re.fullmatch(pattern, heading) and column not in columns.values()
+        ]
+        if matching:
+            columns[name] = min(matching, key=lambda column: headings[column] in _WEAK_HEADINGS)
+    return columns

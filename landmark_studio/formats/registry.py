@@ -3,79 +3,93 @@
 from collections.abc import Collection, Iterator
 from functools import cache
 from pkgutil import resolve_name
+from typing import NamedTuple
 
-from landmark_studio.formats.patching.source import PatchedSource
+from landmark_studio.formats.patching.source import PatchingSource
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import cause_of
+
+FormatClass = type[PatchingSource]
 
 ENTRY_POINT_GROUP = "landmark_studio.formats"
 PLAIN_TABLE = "landmarks.csv"  # where the labels of a plain folder of images go
 
-_TABLES = ".csv .tsv .txt"
-# Where two formats recognise one file, the earlier has it.
+
+class _BuiltIn(NamedTuple):
+    location: str  # "module:Class", within `builtin`
+    suffixes: str  # of the files that it may open, parted by spaces
+
+
+# To add a built-in format, add its line here. Where two recognise one file, the earlier has it.
 _BUILT_IN = {
-    "pts": ("pts:Pts", ".pts"),
-    "tem": ("tem:Tem", ".tem"),
-    "eye": ("eye:Eye", ".eye"),
-    "asf": ("asf:Asf", ".asf"),
-    "labelme": ("labelme.source:Labelme", ".json"),
-    "ljson": ("ljson:Ljson", ".ljson .json"),
-    "coco": ("coco.source:Coco", ".json"),
-    "imglab": ("xml.imglab:Imglab", ".xml"),
-    "cvat": ("xml.cvat:Cvat", ".xml"),
-    "tps": ("tps:Tps", ".tps"),
-    "dlc": ("dlc.source:DeepLabCut", ".csv .h5 .yaml"),
-    "yolo": ("yolo.source:Yolo", ".txt .yaml .yml"),
-    "csv": ("tables.long_table:LongTable", _TABLES),
-    "muct": ("tables.face_tables:Muct", ".csv"),
-    "celeba": ("tables.face_tables:CelebA", ".txt"),
-    "wflw": ("tables.face_tables:Wflw", ".txt"),
-    "wide": ("tables.wide_table:WideTable", _TABLES),
+    "pts": _BuiltIn("pts:Pts", ".pts"),
+    "tem": _BuiltIn("tem:Tem", ".tem"),
+    "eye": _BuiltIn("eye:Eye", ".eye"),
+    "asf": _BuiltIn("asf:Asf", ".asf"),
+    "labelme": _BuiltIn("labelme.source:Labelme", ".json"),
+    "ljson": _BuiltIn("ljson:Ljson", ".ljson .json"),
+    "coco": _BuiltIn("coco.source:Coco", ".json"),
+    "imglab": _BuiltIn("xml.imglab:Imglab", ".xml"),
+    "cvat": _BuiltIn("xml.cvat:Cvat", ".xml"),
+    "tps": _BuiltIn("tps:Tps", ".tps"),
+    "dlc": _BuiltIn("dlc.source:DeepLabCut", ".csv .h5 .yaml"),
+    "yolo": _BuiltIn("yolo.source:Yolo", ".txt .yaml .yml"),
+    "csv": _BuiltIn("tables.long_table:LongTable", ".csv .tsv .txt"),
+    "muct": _BuiltIn("tables.face_tables:Muct", ".csv"),
+    "celeba": _BuiltIn("tables.face_tables:CelebA", ".txt"),
+    "wflw": _BuiltIn("tables.face_tables:Wflw", ".txt"),
+    "wide": _BuiltIn("tables.wide_table:WideTable", ".csv .tsv .txt"),
 }
 _ALIASES = {"dlib": "imglab", "deeplabcut": "dlc", "table": "csv", "long": "csv"}
 
 FORMATS = tuple(_BUILT_IN)
-"""The names of the built-in formats. `format_names` adds those of other packages."""
+"""The names of the built-in formats."""
 
 
 def format_names() -> list[str]:
-    return [*FORMATS, *_installed()]
+    """Return the names of the built-in formats, then those that plug-ins add."""
+    return [*FORMATS, *_plug_ins()]
 
 
-def format_named(name: str) -> type[PatchedSource]:
+def format_named(name: str) -> FormatClass:
+    """Import and return the class of a format. Raises `StudioError` if there is none."""
     name = name.lower().lstrip(".")
     name = _ALIASES.get(name, name)
     if name in _BUILT_IN:
-        return resolve_name(f"{__package__}.builtin.{_BUILT_IN[name][0]}")
-    if name not in _installed():
+        return resolve_name(f"{__package__}.builtin.{_BUILT_IN[name].location}")
+    if name not in _plug_ins():
         raise StudioError(f"There is no format {name!r}; choose from {', '.join(format_names())}")
     try:
-        return resolve_name(_installed()[name])
+        return resolve_name(_plug_ins()[name])
     except Exception as error:  # another package's code
         raise StudioError(f"The format {name!r} cannot be loaded: {cause_of(error)}") from error
 
 
-def built_in_formats(suffixes: Collection[str]) -> Iterator[type[PatchedSource]]:
-    """Those that have files with any of these suffixes."""
-    for name, (_, own) in _BUILT_IN.items():
-        if any(suffix in suffixes for suffix in own.split()):
+def built_in_formats(suffixes: Collection[str]) -> Iterator[FormatClass]:
+    """Yield the built-in formats that may open a file with one of these suffixes."""
+    for name, built_in in _BUILT_IN.items():
+        if any(suffix in suffixes for suffix in built_in.suffixes.split()):
             yield format_named(name)
 
 
-def installed_formats(suffixes: Collection[str]) -> Iterator[type[PatchedSource]]:
-    """Likewise, of other packages. One that fails to load says so only when it is named."""
-    for name in _installed():
+def plug_in_formats(suffixes: Collection[str]) -> Iterator[FormatClass]:
+    """Yield the formats of other packages that may open a file with one of these suffixes.
+
+    One that fails to load is passed over. It shows its error only when it is named.
+    """
+    for name in _plug_ins():
         try:
-            kind = format_named(name)
+            format_class = format_named(name)
         except StudioError:
             continue
-        if any(suffix in suffixes for suffix in kind.suffixes):
-            yield kind
+        if any(suffix in suffixes for suffix in format_class.suffixes):
+            yield format_class
 
 
 @cache
-def _installed() -> dict[str, str]:
+def _plug_ins() -> dict[str, str]:
+    """Return the "module:Class" of each format that an installed package declares, by name."""
     from importlib.metadata import entry_points
 
-    points = entry_points(group=ENTRY_POINT_GROUP)
-    return {point.name.lower(): point.value for point in points if point.name not in _BUILT_IN}
+    declared = entry_points(group=ENTRY_POINT_GROUP)
+    return {entry.name.lower(): entry.value for entry in declared if entry.name not in _BUILT_IN}

@@ -1,10 +1,11 @@
-"""A label source whose landmarks are shown in another order than its files have."""
+"""Showing a source's landmarks in another order than its files have."""
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
+from typing import Any, cast
 
 import numpy as np
+from numpy.typing import NDArray
 
 from landmark_studio.formats.source import Change, Plan, Rewrite, Source, StoredInstance
 from landmark_studio.labels import Instances, Scheme
@@ -12,56 +13,71 @@ from landmark_studio.support.progress import Progress, silent
 
 
 def in_order(source: Source, scheme: Scheme) -> Source:
-    """`source` as seen in `scheme`, which has the same names. The files keep their order."""
-    if isinstance(source, _Reordered):
-        source = source.inner
-    return source if scheme.names == source.scheme.names else _Reordered(source, scheme)  # type: ignore[return-value]
+    """Return `source` with its points in the order of `scheme`, which has the same names.
+
+    The files keep their own order.
+    """
+    source = _unwrapped(source)
+    if scheme.names == source.scheme.names:
+        return source
+    return cast(Source, _ReorderedSource(source, scheme))
 
 
 def file_order(source: Source) -> tuple[str, ...]:
-    """The landmarks' names as the files have their points."""
-    return (source.inner if isinstance(source, _Reordered) else source).scheme.names
+    """Return the landmarks' names in the order in which the files have their points."""
+    return _unwrapped(source).scheme.names
 
 
-class _Reordered:
-    """Passes on whatever does not depend on the order of points."""
+def _unwrapped(source: Source) -> Source:
+    return source.wrapped if isinstance(source, _ReorderedSource) else source
 
-    def __init__(self, inner: Source, scheme: Scheme) -> None:
-        self.inner, self.scheme = inner, scheme
-        self._shown = np.array([inner.scheme.names.index(name) for name in scheme.names])
-        self._stored = np.argsort(self._shown)
+
+class _ReorderedSource:
+    """Stands in for a source: it reorders the points that pass, and forwards everything else."""
+
+    def __init__(self, wrapped: Source, scheme: Scheme) -> None:
+        self.wrapped = wrapped
+        self.scheme = scheme
+        self._to_shown = np.array([wrapped.scheme.names.index(name) for name in scheme.names])
+        self._to_file = np.argsort(self._to_shown)
 
     def __getattr__(self, name: str) -> Any:
-        return getattr(self.inner, name)
+        return getattr(self.wrapped, name)
 
     def read(self, image: str) -> Instances:
-        return tuple(one.reordered(self._shown) for one in self.inner.read(image))
+        return _reordered(self.wrapped.read(image), self._to_shown)
 
     def read_unplaced(self, image: str) -> Instances:
-        return tuple(one.reordered(self._shown) for one in self.inner.read_unplaced(image))
+        return _reordered(self.wrapped.read_unplaced(image), self._to_shown)
 
     def read_stored(self, image: str) -> list[StoredInstance]:
         return [
-            each._replace(instance=each.instance.reordered(self._shown))
-            for each in self.inner.read_stored(image)
+            stored._replace(instance=stored.instance.reordered(self._to_shown))
+            for stored in self.wrapped.read_stored(image)
         ]
 
     def fit(self, change: Change) -> tuple[Change, list[str]]:
-        fitted, sentences = self.inner.fit(_reordered(change, self._stored))
-        return _reordered(fitted, self._shown), sentences
+        fitted, sentences = self.wrapped.fit(_reordered_change(change, self._to_file))
+        return _reordered_change(fitted, self._to_shown), sentences
 
     def plan(self, changes: Sequence[Change], progress: Progress = silent) -> Plan:
-        return self.inner.plan([_reordered(change, self._stored) for change in changes], progress)
+        in_file_order = [_reordered_change(change, self._to_file) for change in changes]
+        return self.wrapped.plan(in_file_order, progress)
 
     def rewritten(self, rewrites: Sequence[Rewrite]) -> tuple[Source, list[list[int]]]:
-        source, digests = self.inner.rewritten(rewrites)
+        source, digests = self.wrapped.rewritten(rewrites)
         return in_order(source, self.scheme), digests
 
 
-def _reordered(change: Change, order: np.ndarray) -> Change:
-    edited = range(len(change.kept)) if change.edited is None else change.edited
+def _reordered(instances: Instances, order: NDArray[np.integer]) -> Instances:
+    return tuple(instance.reordered(order) for instance in instances)
+
+
+def _reordered_change(change: Change, order: NDArray[np.integer]) -> Change:
+    """The points of unedited instances are never looked at, so those are left as they are."""
+    edited = change.edited_places
     kept = tuple(
-        one.reordered(order) if one and place in edited else one
-        for place, one in enumerate(change.kept)
+        instance.reordered(order) if instance and place in edited else instance
+        for place, instance in enumerate(change.kept)
     )
-    return replace(change, kept=kept, added=tuple(one.reordered(order) for one in change.added))
+    return replace(change, kept=kept, added=_reordered(change.added, order))

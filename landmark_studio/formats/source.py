@@ -1,4 +1,4 @@
-"""What every label format offers to the rest of the program."""
+"""`Source`, through which the rest of the program reads and changes a data set's label files."""
 
 from __future__ import annotations
 
@@ -7,8 +7,9 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
+from landmark_studio.formats.capabilities import Capabilities
 from landmark_studio.formats.excerpts import Excerpt
 from landmark_studio.formats.table_layout import TableLayout
 from landmark_studio.labels import Instance, Instances, Scheme
@@ -17,10 +18,14 @@ from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress, silent
 from landmark_studio.support.sampling import spread
 
+T = TypeVar("T")
+
+_IMAGES_CHECKED = 20
+
 
 @dataclass(frozen=True)
 class OpenOptions:
-    """Overrides of what is assumed about a data set. None leaves the assumption."""
+    """Overrides of what is assumed about a data set when it is opened. None overrides nothing."""
 
     format: str | None = None
     origin: float | None = None  # the file's coordinate for the centre of the first pixel
@@ -39,7 +44,7 @@ class OpenOptions:
 
 
 class Alternative(NamedTuple):
-    """Another label source in the same folder, and the arguments that open it."""
+    """Another source or category in the same folder, with the arguments that open it."""
 
     title: str
     path: Path
@@ -54,158 +59,143 @@ class SchemeChanged(StudioError):
 
 
 class StoredInstance(NamedTuple):
-    """An instance in a label file, with the means to know its record again."""
+    """An instance in a label file, with the means to recognise its record later."""
 
     instance: Instance
-    id: str | None  # where the format has one
-    digest: int  # of all the record's text
+    id: str | None  # the record's id, where the format has one
+    digest: int  # a checksum of all the record's text
     shape: int  # a checksum of its coordinates alone, in any order and spelling; 0 without any
 
 
 @dataclass(frozen=True)
 class Change:
-    """What one image's labels are to become."""
+    """What one image's labels are to become in a save."""
 
     image: str
     kept: tuple[Instance | None, ...]  # one for each instance now in the file; None removes it
     added: Instances = ()
-    edited: Collection[int] | None = None  # if known, the places in `kept` that can differ
+    edited: Collection[int] | None = None  # if known, the indices in `kept` that can differ
     vacancy: str | None = None  # see `Source.vacancy`; given when all that was added goes again
+
+    @property
+    def edited_places(self) -> Collection[int]:
+        """The indices in `kept` of the instances that may differ from the file."""
+        return range(len(self.kept)) if self.edited is None else self.edited
+
+    def kept_of(self, records: Sequence[T]) -> list[T]:
+        """Given the image's records, return those that this change does not remove."""
+        return [record for record, kept in zip(records, self.kept, strict=False) if kept]
 
 
 @dataclass(frozen=True)
 class Rewrite:
-    """Earlier text for the records of one image.
+    """The earlier text that an undo gives back to the records of one image.
 
-    A piece that has to be inserted goes before the item at its `place`. The fraction of that
-    number orders several at one place.
+    `kept` is for records that are in the file, by their index in the image. None removes one.
+    `returning` is for records that were removed from the file and are to come back.
     """
 
     image: str
-    kept: Mapping[int, Excerpt | None]  # by the record's place in the image; None removes it
+    kept: Mapping[int, Excerpt | None]
     returning: Sequence[Excerpt] = ()
 
 
 @dataclass(frozen=True)
 class Plan:
-    """The files that a save writes. None removes a file."""
+    """What a save or an export is to write. Nothing has been written yet."""
 
-    files: dict[Path, bytes | None]
+    files: dict[Path, bytes | None]  # the new content of each file; None removes it
     notes: tuple[str, ...] = ()  # what the user has to do next, such as rebuild a training set
     copies: dict[Path, Path] = field(default_factory=dict)  # an export's images: to, from
     images: dict[str, list[Path]] = field(default_factory=dict)  # the new label files of each
 
 
-class Source(ABC):
-    """The labels of one data set as they are on disk. A source never writes."""
+class Source(Capabilities, ABC):
+    """The label files of one data set, in any format.
 
-    format: str  # as `--format` takes it
-    title: str  # of the format, for people
+    A source reads the files, and plans new contents for them. It never writes. Unless a method
+    says otherwise, points are in image coordinates, and an image is named as in `images`.
+    """
+
+    format: str  # the format's name, as `--format` takes it
+    title: str  # the format's name for people
     path: Path  # the label file, or the folder of label files
-    root: Path  # holds the journal. Images may lie elsewhere: ask `image_path`
+    root: Path  # the folder that holds the journal. Images may lie elsewhere: ask `image_path`
     scheme: Scheme
     images: Sequence[str]  # labelled or not, with forward slashes, in display order
-    origin: float
-    exif: bool
+    origin: float  # the files' coordinate for the centre of the first pixel
+    exif: bool  # whether the labels refer to the images as EXIF turns them
     alternatives: Sequence[Alternative] = ()
     category: str | None = None  # the one shown, if the files hold several schemes
-    extras = ""  # what else its files may hold, which an export leaves out
     asked_image: str | None = None  # if the set was opened by one of its images or their labels
     tracks: Sequence[str] = ()  # the individuals, if each instance has to be one of them
-    has_firm_ids = False  # else other programs number the records anew
-    has_file_per_instance = False
-    holds_tracks = False
-    holds_occluded = False
+
+    # Images
 
     @abstractmethod
-    def image_path(self, image: str) -> Path: ...
+    def image_path(self, image: str) -> Path:
+        """Return where the image's file is, or else where it should be."""
 
     @abstractmethod
     def reference(self, image: str) -> ImageFile:
-        """The image as these labels see it. Nothing is decoded until its pixels are asked for."""
+        """Return the image as these labels see it. Nothing is decoded until it is asked for."""
 
-    @abstractmethod
-    def has_labels(self, image: str) -> bool:
-        """Answered without opening a file."""
+    def has_image(self, image: str) -> bool:
+        """Whether the image can be found."""
+        return os.path.isfile(self.image_path(image))
 
-    @abstractmethod
-    def read(self, image: str) -> Instances:
-        """The image's instances in file order, keyed 0, 1, ... Raises `StudioError` if broken."""
-
-    @abstractmethod
-    def read_unplaced(self, image: str) -> Instances:
-        """As `read`, but in the file's own frame, which never takes the image to work out."""
-
-    @abstractmethod
-    def read_stored(self, image: str) -> list[StoredInstance]:
-        """As `read`, with what identifies each instance."""
-
-    @abstractmethod
-    def excerpts(self, image: str, places: Sequence[int]) -> list[Excerpt]:
-        """The text of the records at these places in the image."""
-
-    @abstractmethod
-    def adapted(self, image: str, excerpt: Excerpt) -> Excerpt:
-        """An earlier excerpt as the file would have it now, such as after a change of columns."""
-
-    @abstractmethod
-    def rewritten(self, rewrites: Sequence[Rewrite]) -> tuple[Source, list[list[int]]]:
-        """A source in memory that has this text, and the digest of each returning record.
-
-        Its plans include the rewritten files.
-        """
-
-    def vacancy(self, image: str) -> str | None:
-        """How the file lists an image without instances, if adding one changes that."""
+    def image_named(self, path: Path) -> str | None:
+        """Return the name under which the set lists this image file, if it does."""
+        stem = path.stem.lower()
+        wanted = os.path.realpath(path)
+        for image in self.images:
+            if stem in image.lower() and os.path.realpath(self.image_path(image)) == wanted:
+                return image
         return None
+
+    def require_images(self) -> None:
+        """Raise `ImagesNotFound` if not one of a sample of the images can be found."""
+        sample = spread(self.images, _IMAGES_CHECKED)
+        if sample and not any(self.has_image(image) for image in sample):
+            raise ImagesNotFound(
+                f"{self.path}: its images, such as {sample[0]}, were not found; "
+                "name their folder with --images"
+            )
 
     def can_add_image(self, image: str) -> bool:
         """Whether instances can be saved for an image that the files do not list."""
         return False
 
-    def add_images(self, images: Sequence[str]) -> None:  # noqa: B027
-        """List these as well. Only for those that `can_add_image`."""
+    def add_images(self, images: Sequence[str]) -> None:
+        """Add to `images` some for which `can_add_image` is true."""
 
-    def own_numbers(self, image: str) -> list[int] | None:
-        """The numbers that the file itself gives the image's instances, if it does."""
-        return None
-
-    def trust_flags(self) -> None:  # noqa: B027
-        """Take flags that could also mean visible for occluded, since they once did mean that."""
-
-    @abstractmethod
-    def refresh(self) -> None:
-        """Catch up with files that changed on disk, so that `read` and `plan` see them.
-
-        Raises `SchemeChanged` rather than give points to other landmarks.
-        """
-
-    @abstractmethod
-    def fit(self, change: Change) -> tuple[Change, list[str]]:
-        """The part of `change` that the format can hold, and a sentence on each thing it cannot.
-
-        Rounding to the file's precision is no loss, and gets no sentence. The instances
-        returned are rounded already: they equal what is read back after a save.
-        """
-
-    @abstractmethod
-    def plan(self, changes: Sequence[Change], progress: Progress = silent) -> Plan:
-        """New contents for the files that fitted changes touch, differing only where edited.
-
-        Read back, an image has its kept instances in their order, then the added ones.
-        Only where a file has a column for each individual may an added one come earlier.
-        """
+    # Reading
 
     @abstractmethod
     def label_files(self, image: str) -> Sequence[Path]:
-        """The files that hold the image's labels, or would."""
+        """Return the files that hold the image's labels, or that would hold them."""
 
-    def problems(self) -> list[str]:
-        """What is wrong with the set as a whole, such as labels without images."""
-        return []
+    @abstractmethod
+    def has_labels(self, image: str) -> bool:
+        """Whether the image seems to have labels. This is quick, and opens no file."""
+
+    @abstractmethod
+    def read(self, image: str) -> Instances:
+        """Return the image's instances in file order, with the keys 0, 1, 2 and so on.
+
+        Raises `StudioError` if its labels are broken.
+        """
+
+    @abstractmethod
+    def read_unplaced(self, image: str) -> Instances:
+        """Return the instances in the file's own coordinate frame, which never needs the image."""
+
+    @abstractmethod
+    def read_stored(self, image: str) -> list[StoredInstance]:
+        """Return the instances as `read` does, each with what identifies its record."""
 
     def first_labelled(self) -> str | None:
-        """An image that has an instance, or a broken label file that may hold one."""
+        """Return the first image that has an instance, or a broken file that may hold one."""
         for image in filter(self.has_labels, self.images):
             try:
                 if self.read_unplaced(image):
@@ -214,20 +204,63 @@ class Source(ABC):
                 return image
         return None
 
-    def image_named(self, path: Path) -> str | None:
-        """The name under which the set lists this image file, if it does."""
-        stem, wanted = path.stem.lower(), os.path.realpath(path)
-        alike = (image for image in self.images if stem in image.lower())
-        return next((i for i in alike if os.path.realpath(self.image_path(i)) == wanted), None)
+    def own_numbers(self, image: str) -> list[int] | None:
+        """Return the numbers that the file itself gives the image's instances, if it does."""
+        return None
 
-    def require_images(self) -> None:
-        """Raise `ImagesNotFound` if a spread of the images holds none that can be found."""
-        sample = spread(self.images, 20)
-        if sample and not any(self.has_image(image) for image in sample):
-            raise ImagesNotFound(
-                f"{self.path}: its images, such as {sample[0]}, were not found; "
-                "name their folder with --images"
-            )
+    def trust_flags(self) -> None:
+        """Read the visibility flag 1 as occluded, even if the file has no 2 left to prove it."""
 
-    def has_image(self, image: str) -> bool:
-        return os.path.isfile(self.image_path(image))
+    def problems(self) -> list[str]:
+        """Return a sentence on each fault of the set as a whole, such as labels without images."""
+        return []
+
+    @abstractmethod
+    def refresh(self) -> None:
+        """Catch up with files that changed on disk, so that `read` and `plan` see them.
+
+        Raises `SchemeChanged` rather than give points to other landmarks.
+        """
+
+    # Saving
+
+    @abstractmethod
+    def fit(self, change: Change) -> tuple[Change, list[str]]:
+        """Return the part of `change` that the format can hold, and a sentence on each loss.
+
+        Rounding to the file's precision is no loss, and gets no sentence. The instances
+        returned are rounded already: they equal what is read back after a save.
+        """
+
+    @abstractmethod
+    def plan(self, changes: Sequence[Change], progress: Progress = silent) -> Plan:
+        """Return new contents for the files that these changes touch, differing only where edited.
+
+        Read back, an image has its kept instances in their order, then the added ones.
+        Only where a file has a column for each individual may an added one come earlier.
+        """
+
+    # Undoing a save, so that the file gets back its very bytes
+
+    @abstractmethod
+    def excerpts(self, image: str, places: Sequence[int]) -> list[Excerpt]:
+        """Copy the text of the image's records that have these indices."""
+
+    def adapted(self, image: str, excerpt: Excerpt) -> Excerpt:
+        """Bring an earlier excerpt in line with the file as it is now, such as its new columns."""
+        return excerpt
+
+    @abstractmethod
+    def rewritten(self, rewrites: Sequence[Rewrite]) -> tuple[Source, list[list[int]]]:
+        """Return a copy of this source whose files, in memory only, have been given earlier text.
+
+        That source's plans include the rewritten files. The second result has, for each rewrite,
+        the digest of each returning record.
+        """
+
+    def vacancy(self, image: str) -> str | None:
+        """Return the text that lists an image without instances, if adding one replaces it.
+
+        An example is LM=0 in TPS. `Change.vacancy` hands it back when the addition is undone.
+        """
+        return None

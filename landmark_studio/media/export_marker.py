@@ -14,13 +14,13 @@ VERSION = 1
 
 
 def marker_content(folder: Path, format: str, root: Path) -> bytes:
-    """For an export in `folder` of the set whose own folder is `root`, further up."""
+    """Return the marker file for an export in `folder`, which lies below its data set's `root`."""
     levels = len(folder.relative_to(root).parts)
     return json.dumps({"version": VERSION, "format": format, "levels_below_set": levels}).encode()
 
 
 def exported_format(folder: Path, top: Path) -> str | None:
-    """The format of the export in `folder`, if it was made from a set within `top`."""
+    """Return the format of the export in `folder`, if it was made from a set within `top`."""
     if not os.path.isfile(f"{folder}/{MARKER}"):
         return None
     try:

@@ -1,4 +1,7 @@
-"""The files below a folder, as plain strings: a set may have 100,000 images."""
+"""Listing the files below a folder, and naming and sorting them.
+
+File names are kept as plain strings, because a set may have 100,000 images and `Path` is slow.
+"""
 
 from __future__ import annotations
 
@@ -20,12 +23,18 @@ from landmark_studio.support.wording import readable
 IMAGE_SUFFIXES = frozenset(
     ".jpg .jpeg .jpe .jfif .png .bmp .tif .tiff .pgm .ppm .pbm .pnm .webp .jp2".split()  # noqa: SIM905
 )
-_CLUTTER = frozenset({"__MACOSX", "__pycache__", "node_modules", "@eaDir"})
+_IGNORED_FOLDERS = frozenset({"__MACOSX", "__pycache__", "node_modules", "@eaDir"})
 _DIGITS = re.compile(r"([0-9]+)")
+_NAMES_CHECKED = 50  # if this many names with one suffix are files, all are taken to be
+_PADDED_DIGITS = 12  # numbers in names are padded to this length for sorting
+_MANY_NAMES = 1000  # above this it pays to look for a quicker way to sort
 
 
 class Folder:
-    """The files directly in one folder."""
+    """The files and subfolders directly in one folder, without the hidden ones.
+
+    `by_suffix` has the file names, by their suffix in lower case and with its dot.
+    """
 
     def __init__(self, path: Path, names: Sequence[str] = ()) -> None:
         self.path = path
@@ -33,41 +42,52 @@ class Folder:
         self.subfolders: list[str] = []
         self._stems: dict[str, dict[str, str]] = {}
         self._unpaired: dict[str, list[str]] = {}
-        groups = defaultdict(list)
+        by_ending = defaultdict(list)
         for name in names:
             if name[0] != ".":
-                groups[name.rpartition(".")[2]].append(name)
-        for ending, group in groups.items():
-            # Where a sample of the names with one suffix are files, all are.
-            sample = [*spread(group, 50), *[ending] * (ending in group)]
-            if any(os.path.isdir(f"{path}/{name}") for name in sample):
-                folders = {name for name in group if os.path.isdir(f"{path}/{name}")}
-                self.subfolders += folders - _CLUTTER
-                group = [name for name in group if name not in folders]
-            if ending in group:  # a file without a suffix
-                group.remove(ending)
-            if group:
-                self.by_suffix.setdefault("." + ending.lower(), []).extend(group)
+                by_ending[name.rpartition(".")[2]].append(name)
+        for ending, group in by_ending.items():
+            self._add_group(ending, group)
         self.subfolders.sort()
+
+    def _add_group(self, ending: str, names: list[str]) -> None:
+        """Sort names with one ending into files and folders. A name without a dot is its ending."""
+        sample = list(spread(names, _NAMES_CHECKED))
+        if ending in names:
+            sample.append(ending)
+        if any(os.path.isdir(f"{self.path}/{name}") for name in sample):
+            folders = {name for name in names if os.path.isdir(f"{self.path}/{name}")}
+            self.subfolders += folders - _IGNORED_FOLDERS
+            names = [name for name in names if name not in folders]
+        if ending in names:  # a file without a suffix
+            names.remove(ending)
+        if names:
+            self.by_suffix.setdefault("." + ending.lower(), []).extend(names)
 
     @classmethod
     def read(cls, path: Path) -> Folder:
-        """A folder that cannot be listed counts as empty."""
+        """List the folder at `path`. One that cannot be listed counts as empty."""
         try:
             return cls(path, os.listdir(path))
         except (OSError, ValueError):
             return cls(path)
 
+    def reread(self) -> Folder:
+        """List the folder again. If it has the same files, return this object with its caches."""
+        now = Folder.read(self.path)
+        return self if now.by_suffix == self.by_suffix else now
+
     def stems(self, suffix: str) -> dict[str, str]:
-        """The names with this suffix, by their `folded` stem."""
+        """Return the file names that have this suffix, by their `folded` stem."""
         if suffix not in self._stems:
             names = self.by_suffix.get(suffix, [])
+            # Folding one long string is quicker than folding each name.
             stems = folded("/".join(names) + "/").split(suffix + "/")
             self._stems[suffix] = dict(zip(stems, names, strict=False))
         return self._stems[suffix]
 
     def unpaired(self, suffix: str, images: Folder) -> list[str]:
-        """The stems with this suffix that no image in that folder has."""
+        """Return the stems of the files with this suffix that have no image in `images`."""
         if images is self and suffix in self._unpaired:
             return self._unpaired[suffix]
         stems = list(filterfalse(images.image_stems.__contains__, self.stems(suffix)))
@@ -75,26 +95,29 @@ class Folder:
             self._unpaired[suffix] = stems
         return stems
 
-    def reread(self) -> Folder:
-        """Itself, with all that it has worked out, if it still has the same files."""
-        now = Folder.read(self.path)
-        return self if now.by_suffix == self.by_suffix else now
-
     @cached_property
     def images(self) -> list[str]:
-        suffixes = sorted(IMAGE_SUFFIXES & self.by_suffix.keys())
-        return list(chain.from_iterable(self.by_suffix[suffix] for suffix in suffixes))
+        """The names of the image files."""
+        groups = (self.by_suffix[suffix] for suffix in self._image_suffixes())
+        return list(chain.from_iterable(groups))
 
     @cached_property
     def image_stems(self) -> dict[str, str]:
-        groups = [self.stems(suffix) for suffix in sorted(IMAGE_SUFFIXES & self.by_suffix.keys())]
-        return groups[0] if len(groups) == 1 else dict(chain(*(g.items() for g in groups)))
+        """The names of the image files, by their `folded` stem."""
+        groups = [self.stems(suffix) for suffix in self._image_suffixes()]
+        if len(groups) == 1:
+            return groups[0]
+        return dict(chain.from_iterable(group.items() for group in groups))
+
+    def _image_suffixes(self) -> list[str]:
+        return sorted(IMAGE_SUFFIXES & self.by_suffix.keys())
 
 
 class Listing:
-    """A folder and those below it, nearest first. Hidden entries are left out.
+    """A folder and the folders below it, nearest first, without the hidden ones.
 
-    So are the folders that hold exports of a set within it: `exports` has their formats.
+    `descend` says whether to enter a subfolder. Folders that hold an export of a set within
+    `path` are left out too, and `exports` has the format of each.
     """
 
     def __init__(
@@ -112,37 +135,39 @@ class Listing:
         waiting = deque(self.folders)
         while waiting:
             parent = waiting.popleft()
-            for child in (parent.path / name for name in parent.subfolders):
+            for name in parent.subfolders:
                 if len(self.folders) == most_folders:
                     return
-                if not descend(child) or _leads_back(child):
+                child = parent.path / name
+                if not descend(child) or _links_to_a_parent(child):
                     continue
                 if format := exported_format(child, path):
                     self.exports[child] = format
                 else:
-                    self.folders.append(Folder.read(child))
-                    waiting.append(self.folders[-1])
+                    folder = Folder.read(child)
+                    self.folders.append(folder)
+                    waiting.append(folder)
 
     def holding(self, suffix: str) -> list[Folder]:
+        """Return the folders that have a file with this suffix."""
         return [folder for folder in self.folders if suffix in folder.by_suffix]
 
     def images(self) -> list[str]:
-        """Relative to `path`, in display order."""
-        return [
-            prefix + name
-            for folder in sorted(self.folders, key=lambda folder: natural_key(str(folder.path)))
-            for prefix in [prefix_of(folder.path, self.path)]
-            for name in in_natural_order(folder.images)
-        ]
+        """Return the names of all the images, relative to `path` and in display order."""
+        images = []
+        for folder in sorted(self.folders, key=lambda folder: natural_key(str(folder.path))):
+            prefix = prefix_of(folder.path, self.path)
+            images += [prefix + name for name in in_natural_order(folder.images)]
+        return images
 
 
 def prefix_of(folder: Path, root: Path) -> str:
-    """What precedes the name of a file in `folder`, seen from `root`."""
+    """Return what precedes the name of a file in `folder` as seen from `root`, such as "a/b/"."""
     return "" if folder == root else relative_name(folder, root) + "/"
 
 
 def relative_name(path: Path, folder: Path) -> str:
-    """With forward slashes; absolute if `path` is on another drive."""
+    """Return `path` relative to `folder`, with forward slashes; absolute if on another drive."""
     try:
         return os.path.relpath(path, folder).replace(os.sep, "/")
     except ValueError:
@@ -160,35 +185,48 @@ def refuse_undecodable(names: Iterable[str], images: Iterable[Path], format_titl
 
 
 def absolute(path: os.PathLike[str] | str) -> Path:
-    """Symbolic links are not followed: a linked label file belongs to the set that links it."""
+    """Make a path absolute without following symbolic links.
+
+    A linked label file belongs to the set that links it.
+    """
     return Path(os.path.abspath(path))
 
 
 def folded(name: str) -> str:
-    """Without what differs between file systems: letter case, and how accents are stored."""
+    """Remove what differs between file systems: letter case, and how accents are stored."""
     return unicodedata.normalize("NFC", name.lower())
 
 
 def natural_key(name: str) -> str:
-    """Sorts frame2 before frame10, in any letter case."""
+    """Return a key that sorts image2 before image10, in any letter case."""
     parts = _DIGITS.split(name.lower())
-    parts[1::2] = [digits.zfill(12) for digits in parts[1::2]]
+    parts[1::2] = [digits.zfill(_PADDED_DIGITS) for digits in parts[1::2]]
     return "".join(parts)
 
 
 def in_natural_order(names: list[str]) -> list[str]:
+    """Sort names by `natural_key`, with short cuts for the many names that a program numbers."""
     joined = "\0".join(names)
-    if len(names) > 1000:  # numbered by a program: padded, or with one counter
-        if len(set(map(len, names))) == 1:
+    if len(names) > _MANY_NAMES:
+        are_padded = len(set(map(len, names))) == 1
+        if are_padded:
             return sorted(names)
-        *start, _, end = _DIGITS.split(names[0]) if _DIGITS.search(names[0]) else ("", "", "")
-        if re.fullmatch(rf"(?:{re.escape(''.join(start))}\d++{re.escape(end)}\0?)*+", joined):
+        if _differ_in_last_number_only(names[0], joined):
             return sorted(sorted(names), key=len)
     keys = natural_key(joined).split("\0")  # one pass is faster than one for each
     return [names[index] for index in sorted(range(len(names)), key=keys.__getitem__)]
 
 
-def _leads_back(folder: Path) -> bool:
+def _differ_in_last_number_only(first_name: str, joined_names: str) -> bool:
+    before = after = ""
+    if _DIGITS.search(first_name):
+        *start, _, after = _DIGITS.split(first_name)
+        before = "".join(start)
+    pattern = rf"(?:{re.escape(before)}\d++{re.escape(after)}\0?)*+"
+    return bool(re.fullmatch(pattern, joined_names))
+
+
+def _links_to_a_parent(folder: Path) -> bool:
     """Whether it is a link to a folder that it lies in, which would be walked for ever."""
     if not folder.is_symlink():
         return False

@@ -32,16 +32,17 @@ class ImageReference(ABC):
 
     @abstractmethod
     def fingerprint(self) -> str:
-        """A text that changes whenever the pixels may have changed. Caches are keyed by it."""
+        """Return a text that changes whenever the pixels may have changed. Caches use it as key."""
 
     def size(self) -> Size:
+        """Return the width and height. Override this if they are known without decoding."""
         height, width = self.pixels().shape[:2]
         return width, height
 
 
 @dataclass(frozen=True, eq=False)
 class ImageInMemory(ImageReference):
-    """Pixels that are decoded already, such as those that a script has made."""
+    """An image whose pixels are decoded already, such as one that a script has made."""
 
     array: Pixels = field(repr=False)
     path: Path | None = None

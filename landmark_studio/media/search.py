@@ -5,12 +5,13 @@ import re
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 from functools import cached_property
-from itertools import takewhile
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from landmark_studio.media.listing import IMAGE_SUFFIXES, Folder, Listing, absolute, folded
 from landmark_studio.support.errors import StudioError
 
+# The names that people give to folders of images, and to folders of labels.
 IMAGE_FOLDER = re.compile(
     r"(?<![a-z])(images?|imgs?|frames?|photos?|pictures?|pics|jpe?gs?|pngs?|jpegimages|sources?)"
     r"(?![a-z])|^(train|val|test)20\d\d$",
@@ -21,77 +22,106 @@ LABEL_FOLDER = re.compile(
     r"|jsons?)(?![a-z])",
     re.IGNORECASE,
 )
+LEVELS_SEARCHED = 2  # how many parent folders a search climbs
+
 _MOST_FOLDERS = 3000
+# A neighbour whose name does not promise images is searched less far.
+_MOST_OTHER_NEIGHBOURS = 20
+_MOST_FOLDERS_IN_OTHER_NEIGHBOUR = 50
 
 
 def folders_near(labels: Path) -> Iterator[list[Folder]]:
-    """Where the images of the labels in this folder may lie, in rounds of growing distance.
+    """Yield the folders that may hold the images for a label folder, the nearest ones first.
 
     A neighbouring folder counts only if its name or that of the label folder says so: any other
     may well be another data set, whose images have the same names.
     """
     own = _folders_below(labels)
     yield own
+    has_own_images = bool(own and own[0].images)
     inner = labels
-    for outer in labels.parents[:2]:
-        for_labels = bool(LABEL_FOLDER.match(inner.name)) and not (own and own[0].images)
-        siblings = [outer / name for name in Folder.read(outer).subfolders if name != inner.name]
-        named = [sibling for sibling in siblings if IMAGE_FOLDER.search(sibling.name)]
+    for outer in labels.parents[:LEVELS_SEARCHED]:
+        neighbours = [outer / name for name in Folder.read(outer).subfolders if name != inner.name]
+        image_folders = [path for path in neighbours if IMAGE_FOLDER.search(path.name)]
         if inner == labels or LABEL_FOLDER.search(inner.name):
-            yield [folder for sibling in named for folder in _folders_below(sibling)]
-        if for_labels:
-            others = [sibling for sibling in siblings[:20] if sibling not in named]
-            yield [Folder.read(outer), *(f for other in others for f in _folders_below(other, 50))]
+            yield [folder for path in image_folders for folder in _folders_below(path)]
+        if LABEL_FOLDER.match(inner.name) and not has_own_images:
+            others = [Folder.read(outer)]
+            for path in neighbours[:_MOST_OTHER_NEIGHBOURS]:
+                if path not in image_folders:
+                    others += _folders_below(path, _MOST_FOLDERS_IN_OTHER_NEIGHBOUR)
+            yield others
         inner = outer
 
 
-def likeness(folder: Path, labels: Path) -> int:
-    """How many words two paths share, such as `val` in images/val and labels/val."""
+def count_shared_words(folder: Path, labels: Path) -> int:
+    """Count the words that two paths share, such as `val` in images/val and labels/val."""
     return len(_words(folder) & _words(labels))
 
 
 def clean_name(name: str) -> str:
-    """An image's name in a label file, with forward slashes and no needless parts."""
+    """Give an image's name from a label file forward slashes, and drop needless parts like ./."""
     name = name.strip().replace("\\", "/")
-    return str(PurePosixPath(name)) if "./" in name or "//" in name else name
+    if "./" in name or "//" in name:
+        return str(PurePosixPath(name))
+    return name
+
+
+class _FoundFile(NamedTuple):
+    folder: Path
+    name: str
 
 
 class ImageFinder:
-    """Finds the images that one label file names, be it behind another machine's paths, in
-    another letter case or without their suffix."""
+    """Finds the images that one label file names.
 
-    def __init__(self, labels: Path, given: Path | None, names: Collection[str]) -> None:
-        self._labels, self._given, self._names = labels, given and absolute(given), names
+    A name may be a path on another machine, differ in letter case, or lack its suffix.
+    `image_folder` is the folder that the user gave, if any. `names` are all the file's images.
+    """
+
+    def __init__(self, label_file: Path, image_folder: Path | None, names: Collection[str]) -> None:
+        self._label_file = label_file
+        self._image_folder = absolute(image_folder) if image_folder else None
+        self._names = names
 
     def path(self, name: str) -> Path:
-        """Where the image is, or else where it should be."""
-        folder = self._given or self._labels.parent
-        direct = absolute(folder / name)
-        overridden = self._given and not direct.is_relative_to(folder)
-        if not overridden and os.path.isfile(direct):
-            return direct
+        """Return where the image is, or else where it should be."""
+        folder = self._image_folder or self._label_file.parent
+        as_named = absolute(folder / name)
+        is_overridden = self._image_folder and not as_named.is_relative_to(folder)
+        if not is_overridden and os.path.isfile(as_named):
+            return as_named
         stem = _stem(name)
-        for index in self._indexes:
-            if stem in index and (found := self._best(name, index[stem])):
-                return found
-        return direct
+        for files_by_stem in self._files_by_distance:
+            if stem in files_by_stem:
+                found = self._best_match(name, files_by_stem[stem])
+                if found:
+                    return found
+        return as_named
 
-    def _best(self, name: str, files: list[tuple[Path, str]]) -> Path | None:
-        """The one file that fits clearly best, and fits no other of the names as well."""
-        rivals = [n for n in self._names_by_stem[_stem(name)] if not _in_one_folder(n, name)]
+    def _best_match(self, name: str, files: list[_FoundFile]) -> Path | None:
+        """Return the one file that fits clearly best, and fits no other of the names as well."""
+        namesakes = self._names_by_stem[_stem(name)]
+        rivals = [other for other in namesakes if not _in_one_folder(other, name)]
         ranked = []
-        for folder, file in files:
-            path = folder / _same_or(folder, name, file)
-            fit = _shared_folders(name, path)
-            if all(_shared_folders(rival, path) < fit for rival in rivals):
-                ranked.append(((fit, self._hint(path) if len(files) > 1 else ()), path))
+        for file in files:
+            path = _prefer_named_suffix(file, name)
+            shared = _count_shared_folders(name, path)
+            if all(_count_shared_folders(rival, path) < shared for rival in rivals):
+                tie_break = self._nearness(path) if len(files) > 1 else ()
+                ranked.append(((shared, tie_break), path))
+        if not ranked:
+            return None
         ranked.sort(reverse=True)
-        is_clear = len(ranked) == 1 or (ranked and ranked[0][0] > ranked[1][0])
-        return ranked[0][1] if is_clear else None
+        best_rank, best_path = ranked[0]
+        is_tied = any(rank == best_rank for rank, _ in ranked[1:])
+        return None if is_tied else best_path
 
-    def _hint(self, path: Path) -> tuple[int, ...]:
-        unshared = _words(path.parent) - _words(self._labels)
-        return likeness(path.parent, self._labels), -len(unshared), -len(path.parts)
+    def _nearness(self, path: Path) -> tuple[int, ...]:
+        """Return a sort key that is highest for the path most like that of the label file."""
+        shared = count_shared_words(path.parent, self._label_file)
+        unshared = len(_words(path.parent) - _words(self._label_file))
+        return shared, -unshared, -len(path.parts)
 
     @cached_property
     def _names_by_stem(self) -> dict[str, list[str]]:
@@ -101,18 +131,22 @@ class ImageFinder:
         return dict(names)
 
     @cached_property
-    def _indexes(self) -> list[dict[str, list[tuple[Path, str]]]]:
-        rounds = [_folders_below(self._given)] if self._given else folders_near(self._labels.parent)
-        indexes = []
+    def _files_by_distance(self) -> list[dict[str, list[_FoundFile]]]:
+        """For each round of the search, the image files with a wanted stem."""
+        if self._image_folder:
+            rounds = iter([_folders_below(self._image_folder)])
+        else:
+            rounds = folders_near(self._label_file.parent)
+        found = []
         for folders in rounds:
-            index = defaultdict(list)
+            by_stem = defaultdict(list)
             for folder in folders:
                 for stem in folder.image_stems.keys() & self._names_by_stem.keys():
-                    index[stem].append((folder.path, folder.image_stems[stem]))
-            indexes.append(dict(index))
-            if len(index) >= len(self._names_by_stem):
+                    by_stem[stem].append(_FoundFile(folder.path, folder.image_stems[stem]))
+            found.append(dict(by_stem))
+            if len(by_stem) >= len(self._names_by_stem):
                 break
-        return indexes
+        return found
 
 
 def _folders_below(path: Path, most: int = _MOST_FOLDERS) -> list[Folder]:
@@ -132,17 +166,25 @@ def _stem(name: str) -> str:
     return stem if dot + suffix in IMAGE_SUFFIXES else base
 
 
-def _same_or(folder: Path, name: str, file: str) -> str:
-    """Of a.jpg and a.png, the one that is named."""
-    base = name.rpartition("/")[2]
-    return base if base != file and os.path.isfile(folder / base) else file
+def _prefer_named_suffix(file: _FoundFile, name: str) -> Path:
+    """Where a folder has both a.jpg and a.png, return the one that the label file names."""
+    named = name.rpartition("/")[2]
+    if named != file.name and os.path.isfile(file.folder / named):
+        return file.folder / named
+    return file.folder / file.name
 
 
 def _in_one_folder(one: str, other: str) -> bool:
     return one.lower().rpartition("/")[0] == other.lower().rpartition("/")[0]
 
 
-def _shared_folders(name: str, path: Path) -> int:
-    """How many of the innermost folders agree."""
-    pairs = zip(name.lower().split("/")[-2::-1], path.parts[-2::-1], strict=False)
-    return sum(1 for _ in takewhile(lambda pair: pair[0] == pair[1].lower(), pairs))
+def _count_shared_folders(name: str, path: Path) -> int:
+    """Count how many of the innermost folders of a name and a path agree."""
+    named_folders = reversed(name.lower().split("/")[:-1])
+    real_folders = reversed(path.parts[:-1])
+    shared = 0
+    for named, real in zip(named_folders, real_folders, strict=False):
+        if named != real.lower():
+            break
+        shared += 1
+    return shared

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from format_kit import exported, save, snapshot, write
 
-from landmark_studio.formats import FORMATS, Change, OpenOptions, open_source
+from landmark_studio.formats import Change, OpenOptions, open_source
 from landmark_studio.labels import Instance
 from landmark_studio.support.errors import StudioError
 
@@ -67,7 +67,6 @@ def fuzz(folder, name, rounds, seed=0):
     return refused
 
 
-@pytest.mark.parametrize("name", FORMATS)
 def test_damage_gives_a_one_line_error_or_none(tmp_path, name):
     exported(tmp_path, name)
     assert fuzz(tmp_path / "set", name, rounds=24) > 0

@@ -12,7 +12,6 @@ from landmark_studio.formats import (
     OpenOptions,
     format_names,
     open_source,
-    registry,
 )
 from landmark_studio.formats.syntax import text
 from landmark_studio.media.images import ImagesNotFound
@@ -171,35 +170,22 @@ def test_opening_imports_no_slow_module(tmp_path):
     assert subprocess.run(command, capture_output=True, text=True).stdout == "set()\n"
 
 
-PLUGIN = """
-from landmark_studio.formats.per_image import FilePerImage
-from landmark_studio.formats.record import Record
-
-
-class Xy(FilePerImage):
-    format, title, suffixes = "xy", "XY", (".xy",)
-
-    def parse(self, text):
-        return [Record.of(text, (0, 0), [text.pair(line) for line in text.lines()])]
-
-    def render(self, image, shapes):
-        return "".join(f"{x} {y}\\n" for x, y, _ in shapes[0].points)
-"""
-
-
-def test_another_package_adds_a_format_through_an_entry_point(tmp_path, monkeypatch, request):
-    package = {
-        "xy_format.py": PLUGIN,
-        "xy-1.dist-info/METADATA": "Name: xy\nVersion: 1\n",
-        "xy-1.dist-info/entry_points.txt": "[landmark_studio.formats]\nxy = xy_format:Xy\n",
-    }
-    monkeypatch.syspath_prepend(write(tmp_path / "site", package))
-    registry._installed.cache_clear()
-    request.addfinalizer(registry._installed.cache_clear)
-    assert format_names() == [*FORMATS, "xy"]
+def test_another_package_adds_a_format_through_an_entry_point(tmp_path, example_plug_ins):
+    assert format_names() == [*FORMATS, *example_plug_ins]
     source, _ = exported(tmp_path, "xy")
     save(source, move(source, source.images[0], 0, (1.5, 2)))
     assert source.label_files(source.images[0])[0].read_text().startswith("1.50 2.00\n")
+
+
+def test_opening_imports_only_the_scanners_that_the_set_needs(tmp_path):
+    exported(tmp_path, "pts")
+    script = (
+        "import sys; from landmark_studio.formats import open_source; open_source(sys.argv[1])\n"
+        "names = {name.rpartition('.')[2] for name in sys.modules}\n"
+        "print({'xml_text', 'json_text', 'html', 'difflib', 'tps'} & names)"
+    )
+    command = [sys.executable, "-c", script, tmp_path / "set"]
+    assert subprocess.run(command, capture_output=True, text=True).stdout == "set()\n"
 
 
 def test_one_split_s_images_open_only_that_split(tmp_path):

@@ -1,22 +1,34 @@
 """Small data sets in any format, and the calls that a save makes."""
 
 import shutil
+from pathlib import Path
 
 import cv2
 import numpy as np
 
-from landmark_studio.formats import Change, open_source, plan_export
+from landmark_studio.formats import Change, OpenOptions, format_names, open_source, plan_export
+from landmark_studio.formats.registry import format_named
 from landmark_studio.labels import Dataset, Instance, Sample, Scheme, State
 from landmark_studio.media.images import ImageFile
 from landmark_studio.support.files import replace_file
 
-WIDTH, HEIGHT = 80, 60
+WIDTH = 80
+HEIGHT = 60
 ANIMAL = Scheme("Animal", ("snout", "left ear", "right_ear", "tail"), ((0, 1), (0, 2)))
-ONE_INSTANCE = {"eye", "tem", "asf", "ljson", "celeba"}
+
+# The formats in tests/formats/plug_ins, as entry points. The fixture `example_plug_ins` adds them.
+EXAMPLE_PLUG_INS = {"xy": "xy_format:Xy", "rows": "rows_format:Rows"}
+ALL_FORMATS = [*format_names(), *EXAMPLE_PLUG_INS]
+
+
+def declared(name):
+    """What a format declares that it can hold, before it has seen any file."""
+    return format_named(name)(Path(), OpenOptions())
 
 
 def scheme_for(name):
-    return {"eye": Scheme.numbered(2), "wflw": Scheme.numbered(98)}.get(name, ANIMAL)
+    count = declared(name).point_count
+    return Scheme.numbered(count) if count else ANIMAL
 
 
 def picture(path, size=(WIDTH, HEIGHT)):
@@ -41,7 +53,9 @@ def random_instance(rng, size):
 
 
 def dataset_in(folder, scheme, counts=(1, 2, 1), seed=0):
-    rng, samples = np.random.default_rng(seed), []
+    """A data set with an image for each of `counts`, which has so many random instances."""
+    rng = np.random.default_rng(seed)
+    samples = []
     for number, count in enumerate(counts):
         path = picture(folder / f"{'bé猫'[number % 3]}{number}.png")
         instances = tuple(random_instance(rng, len(scheme)) for _ in range(count))
@@ -50,8 +64,12 @@ def dataset_in(folder, scheme, counts=(1, 2, 1), seed=0):
 
 
 def carry_out(plan):
+    """Write the files of a plan, as a save or an export would."""
     for path, data in plan.files.items():
-        path.unlink() if data is None else replace_file(path, data)
+        if data is None:
+            path.unlink()
+        else:
+            replace_file(path, data)
     for path, original in plan.copies.items():
         path.parent.mkdir(parents=True, exist_ok=True)
         shutil.copy(original, path)
@@ -59,7 +77,7 @@ def carry_out(plan):
 
 def exported(folder, name):
     """A data set of three images in this format, opened without options, and what went into it."""
-    counts = (1, 1, 1) if name in ONE_INSTANCE else (1, 2, 1)
+    counts = (1, 1, 1) if declared(name).instance_limit == 1 else (1, 2, 1)
     dataset = dataset_in(folder / "originals", scheme_for(name), counts)
     carry_out(plan_export(dataset, folder / "set", name)[0])
     return open_source(folder / "set"), dataset
@@ -96,4 +114,5 @@ def points(source, image=None, number=0):
 
 
 def snapshot(folder):
+    """The content of every file below a folder, by path."""
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}

@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from PIL import Image, ImageOps
 
-from landmark_studio.media.images import ImageFile, ImagesNotFound, image_size, read_image
+from landmark_studio.media.images import ImageFile, ImagesNotFound, read_image
 from landmark_studio.support.errors import StudioError
 
 NOISE = np.random.default_rng(0).integers(0, 256, (30, 40, 3), dtype=np.uint8)
@@ -24,7 +24,7 @@ def test_pixels_come_back_exactly_from_a_non_ascii_path(tmp_path, suffix, pixels
     path = tmp_path / f"脸 é.{suffix}"
     Image.fromarray(pixels).save(path)
     assert np.array_equal(read_image(path), pixels)
-    assert image_size(path) == (40, 30)
+    assert ImageFile(path).size() == (40, 30)
 
 
 @pytest.mark.parametrize("suffix", ["png", "tif"])
@@ -50,7 +50,7 @@ def test_exif_is_applied_or_ignored_as_asked(tmp_path, orientation):
     upright = np.asarray(ImageOps.exif_transpose(Image.open(path)))
     assert np.array_equal(read_image(path), upright)
     assert np.array_equal(read_image(path, exif=False), NOISE)
-    assert image_size(path) == upright.shape[1::-1]
+    assert ImageFile(path).size() == upright.shape[1::-1]
     raw, turned = ImageFile(path, False), ImageFile(path, True)
     moved = raw.points_for(turned, np.array([[7.0, 3.0]]))
     assert np.array_equal(upright[int(moved[0, 1]), int(moved[0, 0])], NOISE[3, 7])
@@ -61,7 +61,7 @@ def test_exif_is_applied_or_ignored_as_asked(tmp_path, orientation):
 @pytest.mark.parametrize("exif", [True, False])
 def test_size_agrees_with_pixels_of_a_turned_image(tmp_path, suffix, exif):
     path = save_turned(tmp_path / f"a.{suffix}", 6)
-    assert image_size(path, exif) == read_image(path, exif).shape[1::-1]
+    assert ImageFile(path, exif).size() == read_image(path, exif).shape[1::-1]
 
 
 def test_a_stated_size_settles_a_quarter_turn(tmp_path):

@@ -1,51 +1,68 @@
-"""The IMM face database's .asf files. Coordinates are fractions of the image's size."""
+"""The IMM face database's .asf files: a count, a row for each point, then the image's name.
+
+Coordinates are fractions of the image's size. Each row also names the points before and after
+its own on an outline, which give the scheme its edges.
+"""
 
 from itertools import islice
 
 from landmark_studio.formats.per_image import FilePerImage
 from landmark_studio.formats.record import Frame, Record, Shape, Style
-from landmark_studio.formats.syntax.text import Text
+from landmark_studio.formats.syntax.text import Span, Text
+
+_COLUMNS = ("path", "type", "x", "y", "point", "from", "to")
+_X = _COLUMNS.index("x")
+_Y = _COLUMNS.index("y")
+_POINT = _COLUMNS.index("point")
+_TO = _COLUMNS.index("to")
+_MOST_INDEX_DIGITS = 9
+
+_Rows = list[list[Span]]
 
 
 class Asf(FilePerImage):
-    format, title, suffixes = "asf", "IMM .asf", (".asf",)
-    style = Style(8, padded=True)
+    format = "asf"
+    title = "IMM .asf"
+    suffixes = (".asf",)
+    style = Style(decimals=8, padded=True)
 
     @classmethod
     def recognises(cls, sample: str) -> bool:
-        return sample.lstrip()[:1] in "#0123456789"  # videos share the suffix, but not this
+        # Videos share the suffix, but do not start with a comment or a number.
+        return sample.lstrip()[:1] in "#0123456789"
 
     def survey(self) -> None:
         super().survey()
         for (record,) in self.sample(self.parse, most=1):
             if len(record.cells) == len(self.scheme):
-                links = ([record.text[span] for span in row[4:7:2]] for row in record.extra)
-                self.use_edges(
-                    [[int(end[:9]) for end in link if end.isdecimal()] for link in links]
-                )
+                self.use_edges([_edge(record.text, row) for row in record.extra])
 
-    def parse(self, text: Text) -> list[Record]:
+    def parse(self, text: Text) -> list[Record[_Rows]]:
         lines = text.lines("#")
-        first = next(lines, (0, 0))
-        count = text.count(first)
+        count_line = next(lines, (0, 0))
+        count = text.count(count_line)
         rows = [text.words(line) for line in islice(lines, count + 1)]
-        if rows and len(rows[-1]) < 7:  # the host image
+        if rows and len(rows[-1]) < len(_COLUMNS):  # the image's name
             rows.pop()
-        if len(rows) != count or not count or any(len(row) < 7 for row in rows):
-            raise text.error(
-                first[0], f"expected {count} rows of path, type, x, y, point, from, to"
-            )
-        return [Record.of(text, first, [row[2:4] for row in rows], extra=rows)]
+        if not count or len(rows) != count or any(len(row) < len(_COLUMNS) for row in rows):
+            raise text.error(count_line[0], f"expected {count} rows of {', '.join(_COLUMNS)}")
+        cells = [[row[_X], row[_Y]] for row in rows]
+        return [Record.of(text, count_line, cells, extra=rows)]
 
     def frame(self, image: str) -> Frame:
-        return Frame((-self.origin, -self.origin), self.reference(image).size())
+        return Frame((-self.origin, -self.origin), scale=self.reference(image).size())
 
     def render(self, image: str, shapes: list[Shape]) -> str:
-        after, before = dict(self.scheme.edges), {b: a for a, b in self.scheme.edges}
-        rows = "".join(
-            f"0 \t4 \t{x} \t{y} \t{i} \t{before.get(i, i)} \t{after.get(i, i)}\n"
-            for i, (x, y, _) in enumerate(shapes[0].points)
-        )
-        columns = "path, type, x, y, point, from, to"
-        name = image.rpartition("/")[2]
-        return f"# points\n{len(self.scheme)}\n\n# {columns}\n{rows}\n# host image\n{name}\n"
+        next_point = dict(self.scheme.edges)
+        previous_point = {end: start for start, end in self.scheme.edges}
+        lines = ["# points", str(len(self.scheme)), "", f"# {', '.join(_COLUMNS)}"]
+        for index, (x, y, _) in enumerate(shapes[0].points):
+            row = 0, 4, x, y, index, previous_point.get(index, index), next_point.get(index, index)
+            lines.append(" \t".join(map(str, row)))
+        lines += ["", "# host image", image.rpartition("/")[2]]
+        return "\n".join(lines) + "\n"
+
+
+def _edge(text: Text, row: list[Span]) -> list[int]:
+    ends = text[row[_POINT]], text[row[_TO]]
+    return [int(end[:_MOST_INDEX_DIGITS]) for end in ends if end.isdecimal()]

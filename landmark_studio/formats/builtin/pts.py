@@ -1,4 +1,12 @@
-"""The .pts files of iBUG, BioID and menpo: a header, then x y pairs in braces."""
+"""The .pts files of iBUG, BioID and menpo: a header, then a line of x and y for each point.
+
+version: 1
+n_points: 2
+{
+10.5 20
+30 40.25
+}
+"""
 
 import re
 
@@ -6,31 +14,39 @@ from landmark_studio.formats.per_image import FilePerImage
 from landmark_studio.formats.record import Record, Shape
 from landmark_studio.formats.syntax.text import Text
 
-_COUNT = re.compile(r"n_points[ \t]*[:=]?[ \t]*([^\s{;,]+)", re.IGNORECASE)
+_STATED_COUNT = re.compile(r"n_points[ \t]*[:=]?[ \t]*([^\s{;,]+)", re.IGNORECASE)
+_IBUG_POINTS = 68
 
 
 class Pts(FilePerImage):
-    format, title, suffixes = "pts", ".pts", (".pts",)
+    format = "pts"
+    title = ".pts"
+    suffixes = (".pts",)
+
     numbered = True
 
     def use_count(self, count: int) -> None:
         super().use_count(count)
         if self.options.origin is None:
-            self.origin = 1.0 if count == 68 else 0.0  # iBUG's files were made in MATLAB
+            # iBUG's files were made in MATLAB, which counts pixels from 1.
+            self.origin = 1.0 if count == _IBUG_POINTS else 0.0
 
     def parse(self, text: Text) -> list[Record]:
-        start = text.string.find("{") + 1
-        end = text.string.find("}", start)
-        if not start or end < 0:
-            missing = "}: the file is cut short" if start else "{ before the points"
-            raise text.error(len(text.string), f"there is no {missing}")
-        record = Record.of_lines(text, (start, end))
-        stated = _COUNT.search(text.string, 0, start)
+        opening = text.string.find("{")
+        if opening < 0:
+            raise text.error(len(text.string), "there is no { before the points")
+        closing = text.string.find("}", opening)
+        if closing < 0:
+            raise text.error(len(text.string), "there is no }: the file is cut short")
+        record = Record.of_lines(text, (opening + 1, closing))
+
+        stated = _STATED_COUNT.search(text.string, 0, opening + 1)
         if stated and text.count(stated.span(1)) != len(record.cells):
             cause = f"n_points is {stated[1]}, but {len(record.cells)} points follow"
             raise text.error(stated.start(), cause)
-        if (more := text.string.find("{", end)) >= 0:
-            raise text.error(more, "a second shape follows; give it a file of its own")
+        second_opening = text.string.find("{", closing)
+        if second_opening >= 0:
+            raise text.error(second_opening, "a second shape follows; give it a file of its own")
         return [record]
 
     def render(self, image: str, shapes: list[Shape]) -> str:

@@ -1,1 +1,1 @@
-"""Which of the label sources in a folder is opened."""
+"""Choosing which labels to open where a folder holds several label sources."""

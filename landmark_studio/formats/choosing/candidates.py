@@ -2,27 +2,42 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 from landmark_studio.formats.choosing.precedence import (
     AmbiguousLabels,
     Usage,
+    UsageRank,
     first_label_file,
     rank_of,
 )
-from landmark_studio.formats.patching.source import PatchedSource
-from landmark_studio.formats.registry import PLAIN_TABLE, format_named
+from landmark_studio.formats.patching.source import PatchingSource
+from landmark_studio.formats.registry import PLAIN_TABLE, FormatClass, format_named
 from landmark_studio.formats.source import Alternative, OpenOptions
 from landmark_studio.media.listing import Listing, relative_name
 from landmark_studio.support.errors import StudioError
 
-Kind = type[PatchedSource]
-Candidate = tuple[Kind, Path]
-
 LARGE_FILE = 2**24  # bytes; not worth parsing only to compare it with another of its format
 
+SourceFilter = Callable[[PatchingSource], bool]
 
-def load(kind: Kind, path: Path, options: OpenOptions, listing: Listing | None) -> PatchedSource:
-    source = kind(path, options)
+
+class Candidate(NamedTuple):
+    """A file or folder that seems to hold labels of some format."""
+
+    format_class: FormatClass
+    path: Path
+
+    @property
+    def format(self) -> str:
+        return self.format_class.format
+
+
+def load_source(
+    format_class: FormatClass, path: Path, options: OpenOptions, listing: Listing | None = None
+) -> PatchingSource:
+    """Open `path` in this format. `listing` is the one in which it was found, if any."""
+    source = format_class(path, options)
     try:
         source.load(listing)
     except MemoryError:
@@ -30,8 +45,11 @@ def load(kind: Kind, path: Path, options: OpenOptions, listing: Listing | None) 
     return source
 
 
-class Candidates:
-    """The label sources `found` in a listing. `image` is the one that the user asked for."""
+class SourceChooser:
+    """Chooses among the candidates that were `found` in a listing, by the rules in `precedence`.
+
+    `image` is the image file by which the user opened the folder, if any.
+    """
 
     def __init__(
         self,
@@ -41,16 +59,20 @@ class Candidates:
         usage: Usage,
         image: Path | None = None,
     ) -> None:
-        self._found, self._listing, self._options = found, listing, options
-        self._usage, self._image = usage, image
-        self._opened: dict[Candidate, PatchedSource] = {}
+        self._found = found
+        self._listing = listing
+        self._options = options
+        self._usage = usage
+        self._image = image
+        self._opened: dict[Candidate, PatchingSource] = {}
         self._errors: dict[Candidate, StudioError] = {}
-        self._unread: list[Candidate] = []
+        self._unread: list[Candidate] = []  # large files that were not parsed
 
-    def choose(
-        self, accept: Callable[[PatchedSource], bool] = lambda source: True
-    ) -> PatchedSource | None:
-        """The one that takes precedence, of those that open. Raises `AmbiguousLabels` at a tie."""
+    def choose(self, accept: SourceFilter = lambda source: True) -> PatchingSource | None:
+        """Return the source that takes precedence, of those that open and that `accept` passes.
+
+        Raises `AmbiguousLabels` at a tie, and a candidate's own error if no source opens.
+        """
         self._open_found(accept)
         self._open_unlisted(accept)
         if not self._opened:
@@ -58,73 +80,70 @@ class Candidates:
                 raise next(iter(self._errors.values()))
             return None
         best = self._best()
-        self._refuse_stand_in(best)
+        self._raise_if_better_one_is_broken(best)
         self.offer_others(best)
-        for (kind, _), error in self._errors.items():
-            if not kind.is_table:
+        for candidate, error in self._errors.items():
+            if not candidate.format_class.is_table:
                 best.remarks.append(f"Not opened: {error}")
         return best
 
-    def offer_others(self, source: PatchedSource) -> None:
+    def offer_others(self, source: PatchingSource) -> None:
         """Add the other candidates to the source's alternatives."""
         others = list(source.alternatives)
-        for kind, path in dict.fromkeys([*self._found, *self._opened, *self._exports()]):
-            is_itself = source.path.is_relative_to(path) or path == self._listing.path
-            if not (kind is type(source) and is_itself):
-                others.append(self._alternative(kind, path))
+        for candidate in dict.fromkeys([*self._found, *self._opened, *self._exports()]):
+            path = candidate.path
+            is_same_place = source.path.is_relative_to(path) or path == self._listing.path
+            if not (is_same_place and candidate.format_class is type(source)):
+                others.append(self._alternative(candidate))
         source.alternatives = others
 
-    def _open_found(self, accept: Callable[[PatchedSource], bool]) -> None:
-        wanted = [(kind, path) for kind, path in self._found if self._is_wanted(kind, path)]
+    def _open_found(self, accept: SourceFilter) -> None:
+        wanted = list(filter(self._is_wanted, self._found))
         if len(wanted) > 1:  # of several large files only the first is read
-            wanted.sort(key=self._standing, reverse=True)
-        for kind, path in wanted:
+            wanted.sort(key=self._usage_rank, reverse=True)
+        for candidate in wanted:
+            path = candidate.path
             is_large = path.is_file() and path.stat().st_size > LARGE_FILE
-            if is_large and not self._image and any(kind is other for other, _ in self._opened):
-                self._unread.append((kind, path))
+            opened_formats = [opened.format_class for opened in self._opened]
+            if is_large and not self._image and candidate.format_class in opened_formats:
+                self._unread.append(candidate)
             else:
-                self._open(kind, path, self._listing, accept)
+                self._open(candidate, self._listing, accept)
 
-    def _open_unlisted(self, accept: Callable[[PatchedSource], bool]) -> None:
-        """Sources that a search of the folder passes over, where the user works on them."""
+    def _open_unlisted(self, accept: SourceFilter) -> None:
+        """Open the sources that a search of the folder passes over, if the user works on them."""
         for source in list(self._opened.values()):
             is_output = bool(source.alternatives) and self._is_output(source)
-            for _, path, how in source.alternatives:  # such as a second folder of labels
-                if how.category is None and path.is_dir():
-                    candidate = type(source), path
-                    if is_output or self._is_in_use(candidate):
-                        self._open(*candidate, None, accept)
-        for kind, path in self._exports():
-            if self._is_in_use((kind, path)):
-                self._open(kind, path, None, accept)
-        table = self._listing.path / PLAIN_TABLE
-        if self._found and not table.exists() and self._allows("csv", table):
-            files = [path for _, path in self._opened if path.is_file()]
-            if self._options.pinned or self._usage.is_awaited(table, files):
-                self._open(format_named("csv"), table, self._listing, accept)
+            for other in source.alternatives:
+                if other.options.category is None and other.path.is_dir():
+                    second_label_folder = Candidate(type(source), other.path)
+                    if is_output or self._is_in_use(second_label_folder):
+                        self._open(second_label_folder, None, accept)
+        for export in self._exports():
+            if self._is_in_use(export):
+                self._open(export, None, accept)
+        unsaved_table = self._listing.path / PLAIN_TABLE
+        if self._found and not unsaved_table.exists() and self._allows("csv", unsaved_table):
+            files = [opened.path for opened in self._opened if opened.path.is_file()]
+            if self._options.pinned or self._usage.is_awaited(unsaved_table, files):
+                self._open(Candidate(format_named("csv"), unsaved_table), self._listing, accept)
 
-    def _open(
-        self,
-        kind: Kind,
-        path: Path,
-        listing: Listing | None,
-        accept: Callable[[PatchedSource], bool],
-    ) -> None:
+    def _open(self, candidate: Candidate, listing: Listing | None, accept: SourceFilter) -> None:
         try:
-            source = load(kind, path, self._options, listing)
+            source = load_source(candidate.format_class, candidate.path, self._options, listing)
         except StudioError as error:
-            self._errors[kind, path] = error
+            self._errors[candidate] = error
             return
         if accept(source):
-            self._opened[kind, path] = source
+            self._opened[candidate] = source
 
-    def _best(self) -> PatchedSource:
-        sources = list(self._opened.values())
-        for (_, path), source in self._opened.items():
-            if self._options.pinned in ((source.format, source.path), (source.format, path)):
+    def _best(self) -> PatchingSource:
+        pinned = self._options.pinned
+        for candidate, source in self._opened.items():
+            if pinned in ((source.format, source.path), (source.format, candidate.path)):
                 return source
-        if len(sources) == 1 and not self._unread:
-            return sources[0]
+        if len(self._opened) == 1 and not self._unread:
+            return next(iter(self._opened.values()))
         ranks = {
             candidate: rank_of(source, self._usage, self._image)
             for candidate, source in self._opened.items()
@@ -132,25 +151,28 @@ class Candidates:
         top = max(ranks.values())
         tied = [candidate for candidate, rank in ranks.items() if rank == top]
         # An unread file is taken to have the points of the one of its format that was read.
-        kinds, standing = {kind for kind, _ in tied}, (top.last_used, top.is_original)
-        tied += [one for one in self._unread if one[0] in kinds and self._standing(one) == standing]
-        if len(tied) > 1 and top.has_image and not top.last_used:
-            raise AmbiguousLabels(self._listing.path, [self._alternative(*one) for one in tied])
+        tied_formats = {candidate.format_class for candidate in tied}
+        for candidate in self._unread:
+            if candidate.format_class in tied_formats and self._usage_rank(candidate) == top.usage:
+                tied.append(candidate)
+        if len(tied) > 1 and top.has_image and not top.usage.last_used:
+            raise AmbiguousLabels(self._listing.path, list(map(self._alternative, tied)))
         return self._opened[tied[0]]
 
-    def _refuse_stand_in(self, best: PatchedSource) -> None:
+    def _raise_if_better_one_is_broken(self, best: PatchingSource) -> None:
         """Edits must not go to other labels merely because the right ones are broken."""
         if not self._errors or self._options.pinned:
             return
-        standing = self._usage.last_used(best.format, best.path), not self._is_output(best)
+        last_used = self._usage.last_used(best.format, best.path)
+        best_rank = UsageRank(last_used, is_original=not self._is_output(best))
         for candidate, error in self._errors.items():
-            if self._standing(candidate) > standing:
+            if self._usage_rank(candidate) > best_rank:
                 raise error
 
-    def _is_wanted(self, kind: Kind, path: Path) -> bool:
-        if not self._allows(kind.format, path):
+    def _is_wanted(self, candidate: Candidate) -> bool:
+        if not self._allows(candidate.format, candidate.path):
             return False
-        return not kind.is_report(path) or self._is_in_use((kind, path))
+        return not candidate.format_class.is_report(candidate.path) or self._is_in_use(candidate)
 
     def _allows(self, format: str, path: Path) -> bool:
         """Whether the options leave this source to be chosen."""
@@ -160,30 +182,34 @@ class Candidates:
         return not self._options.format or format == format_named(self._options.format).format
 
     def _is_in_use(self, candidate: Candidate) -> bool:
-        kind, path = candidate
+        if not self._allows(candidate.format, candidate.path):
+            return False
         if self._options.pinned:
-            return self._allows(kind.format, path) and self._options.pinned[1].is_relative_to(path)
-        return self._allows(kind.format, path) and self._usage.last_used(kind.format, path) > 0
+            _, pinned_path = self._options.pinned
+            return pinned_path.is_relative_to(candidate.path)
+        return self._usage.last_used(candidate.format, candidate.path) > 0
 
-    def _is_output(self, source: PatchedSource) -> bool:
+    def _is_output(self, source: PatchingSource) -> bool:
         return self._usage.is_output(first_label_file(source))
 
-    def _standing(self, candidate: Candidate) -> tuple[float, bool]:
-        """The part of a source's rank that is known without reading it."""
-        kind, path = candidate
-        return self._usage.last_used(kind.format, path), not self._usage.is_output(path)
+    def _usage_rank(self, candidate: Candidate) -> UsageRank:
+        last_used = self._usage.last_used(candidate.format, candidate.path)
+        return UsageRank(last_used, is_original=not self._usage.is_output(candidate.path))
 
     def _exports(self) -> list[Candidate]:
+        """Return the exports of this set that lie within its folder."""
         exports = []
         for folder, format in self._listing.exports.items():
             try:
-                exports.append((format_named(format), folder))
+                exports.append(Candidate(format_named(format), folder))
             except StudioError:  # the package that wrote it is not installed
                 continue
         return exports
 
-    def _alternative(self, kind: Kind, path: Path) -> Alternative:
+    def _alternative(self, candidate: Candidate) -> Alternative:
+        format_class, path = candidate
         top = self._listing.path
         name = path.name if path == top else relative_name(path, top)
-        options = OpenOptions(kind.format, images=self._options.images, pinned=(kind.format, path))
-        return Alternative(f"{name} ({kind.title})", path, options)
+        format = candidate.format
+        options = OpenOptions(format, images=self._options.images, pinned=(format, path))
+        return Alternative(f"{name} ({format_class.title})", path, options)

@@ -1,43 +1,44 @@
-"""Which of a folder's label sources is opened."""
+"""The rules that rank a folder's label sources, and the error for when they leave a tie."""
 
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from landmark_studio.formats.patching.source import PatchedSource
+from landmark_studio.formats.patching.source import PatchingSource
 from landmark_studio.formats.source import Alternative
 from landmark_studio.support.errors import StudioError
 
-_MOST_NAMED = 8
+_MOST_NAMED = 8  # candidates in one message
 
 
 class AmbiguousLabels(StudioError):
-    """A folder holds several label sources, and nothing tells which is meant."""
+    """A folder holds several label sources, and nothing tells which of `candidates` is meant."""
 
     def __init__(self, folder: Path, candidates: Sequence[Alternative]) -> None:
         super().__init__(folder, candidates)
-        self.folder, self.candidates = folder, candidates
+        self.folder = folder
+        self.candidates = candidates
 
     def __str__(self) -> str:
-        titles = [title for title, _, _ in self.candidates]
+        titles = [candidate.title for candidate in self.candidates]
         named = ", ".join(titles[:_MOST_NAMED])
         if len(titles) > _MOST_NAMED:
             named += f" and {len(titles) - _MOST_NAMED} more"
         advice = "name the label file in place of the folder"
-        formats = [options.format for _, _, options in self.candidates]
+        formats = [str(candidate.options.format) for candidate in self.candidates]
         if len(set(formats)) == len(formats):
-            advice += f", or choose with --format {'|'.join(map(str, formats))} (export: --from)"
+            advice += f", or choose with --format {'|'.join(formats)} (export: --from)"
         return f"{self.folder}: holds several sets of labels: {named}; {advice}"
 
 
 class Usage:
-    """What the user has done with label sources, which their files do not tell.
+    """Answers what the user has done with label sources, which their files do not tell.
 
-    This class knows of nothing. The workspace has a subclass that does.
+    This base class answers that nothing was done. The workspace has a subclass that keeps track.
     """
 
     def last_used(self, format: str, path: Path) -> float:
-        """When the labels at or below `path` were last worked on or picked, or 0 for never."""
+        """Return when the labels at or below `path` were last worked on or picked; 0 for never."""
         return 0.0
 
     def is_output(self, label_file: Path) -> bool:
@@ -52,29 +53,37 @@ class Usage:
         return False
 
 
-class Rank(NamedTuple):
-    """Of several sources the highest is opened. Earlier fields count first."""
+class UsageRank(NamedTuple):
+    """The part of a source's rank that is known without reading its files."""
 
-    has_image: bool  # the one that was asked for, if any
     last_used: float
-    is_original: bool
+    is_original: bool  # and not an export or other output of this program
+
+
+class SourceRank(NamedTuple):
+    """The rank of a source. The highest is opened, and earlier fields count first."""
+
+    has_image: bool  # it lists the image that was asked for, or none was
+    usage: UsageRank
     is_labelled: bool
     points: int
-    is_native: bool
+    is_native: bool  # it has some tool's own format, and is not a general table
 
 
-def rank_of(source: PatchedSource, usage: Usage, image: Path | None) -> Rank:
-    return Rank(
+def rank_of(source: PatchingSource, usage: Usage, image: Path | None) -> SourceRank:
+    return SourceRank(
         has_image=image is None or source.image_named(image) is not None,
-        last_used=usage.last_used(source.format, source.path),
-        is_original=not usage.is_output(first_label_file(source)),
+        usage=UsageRank(
+            last_used=usage.last_used(source.format, source.path),
+            is_original=not usage.is_output(first_label_file(source)),
+        ),
         is_labelled=source.first_labelled() is not None,
         points=len(source.scheme),
         is_native=not source.is_table,
     )
 
 
-def first_label_file(source: PatchedSource) -> Path:
-    """A file that stands for the source, or its path if it has no labels."""
+def first_label_file(source: PatchingSource) -> Path:
+    """Return a label file that stands for the source, or its own path if it has no labels."""
     image = None if source.path.is_file() else source.first_labelled()
     return source.path if image is None else source.label_files(image)[0]

@@ -1,1 +1,1 @@
-"""The code that all formats share, which reads records and patches edits into them."""
+"""The machinery that all formats share: it reads their records and patches edits into them."""

@@ -1,72 +1,94 @@
-"""Which label files belong to which images, where each image has its own."""
+"""Pairing a folder of label files with the folder of their images, and the files by their stems."""
 
 import os
 import re
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from landmark_studio.media.listing import Folder, Listing, in_natural_order
-from landmark_studio.media.search import folders_near, likeness
+from landmark_studio.media.search import count_shared_words, folders_near
 
-_NUMBERED = re.compile(r"(.*)_([0-9]{1,4})")
+_NUMBERED_STEM = re.compile(r"(?P<image>.*)_(?P<number>[0-9]{1,4})")
+_STEMS_COMPARED = 200
+_ORPHANS_CHECKED = 200  # beyond so many, a file's suffix is proof enough that it holds labels
 
 
-class Pair:
-    """A folder of label files and the folder of their images, which may be the same."""
+class LabelFileRules(NamedTuple):
+    """How the label files of a format are named and recognised."""
 
-    def __init__(self, labels: Folder, images: Folder, suffixes: Sequence[str]) -> None:
-        self.labels, self.images = labels, images
-        self.suffixes = suffixes
-        self.files = label_stems(labels, suffixes)
-        self.numbered: dict[str, list[tuple[int, str]]] = defaultdict(list)
+    suffixes: Sequence[str]
+    numbered: bool  # see `Capabilities.numbered`
+    is_label_file: Callable[[Path], bool]
+
+
+class NumberedFile(NamedTuple):
+    """One of an image's label files. A file whose name has no number counts as the first."""
+
+    number: int
+    name: str
+
+
+class FolderPair:
+    """A folder of label files and the folder of their images, which may be the same.
+
+    `files` has the label files' names by their folded stem. `orphans` are those without an image.
+    """
+
+    def __init__(self, labels: Folder, images: Folder, rules: LabelFileRules) -> None:
+        self.labels = labels
+        self.images = images
+        self.files = _label_files_by_stem(labels, rules.suffixes)
         self.orphans: list[str] = []
+        self._numbered: dict[str, list[NumberedFile]] = defaultdict(list)
+        unpaired = {stem for suffix in rules.suffixes for stem in labels.unpaired(suffix, images)}
+        for stem in unpaired:
+            name = self.files[stem]
+            match = _NUMBERED_STEM.fullmatch(stem) if rules.numbered else None
+            if match and match["image"] in images.image_stems:
+                self._numbered[match["image"]].append(NumberedFile(int(match["number"]), name))
+            elif len(self.orphans) > _ORPHANS_CHECKED or rules.is_label_file(labels.path / name):
+                self.orphans.append(name)
 
-    def sort_out(self, numbered: bool, is_label: Callable[[Path], bool]) -> None:
-        """Account for the label files that have no image of their stem."""
-        images = self.images.image_stems
-        for stem in {
-            s for suffix in self.suffixes for s in self.labels.unpaired(suffix, self.images)
-        }:
-            match = _NUMBERED.fullmatch(stem) if numbered else None
-            if match and match[1] in images:
-                self.numbered[match[1]].append((int(match[2]), self.files[stem]))
-            elif len(self.orphans) > 200 or is_label(self.labels.path / self.files[stem]):
-                self.orphans.append(self.files[stem])
-
-    def names(self) -> list[str]:
-        """The images. A label file that has none stands for one that was not found."""
+    def image_names(self) -> list[str]:
+        """Return the images in display order. An orphan stands for one that was not found."""
         lost = [name.rpartition(".")[0] + ".jpg" for name in self.orphans]
         return in_natural_order(self.images.images + lost)
 
-    def files_of(self, stem: str) -> list[tuple[int, str]]:
-        """The number and name of each label file of the image with this folded stem."""
-        plain = [(1, self.files[stem])] if stem in self.files else []
-        return plain + sorted(self.numbered[stem]) if stem in self.numbered else plain
+    def has_files_for(self, stem: str) -> bool:
+        return stem in self.files or stem in self._numbered
+
+    def files_for(self, stem: str) -> list[NumberedFile]:
+        """Return the label files of the image with this folded stem, in their order."""
+        files = [NumberedFile(1, self.files[stem])] if stem in self.files else []
+        if stem in self._numbered:
+            files += sorted(self._numbered[stem])
+        return files
 
 
-def label_stems(folder: Folder, suffixes: Sequence[str]) -> dict[str, str]:
-    first, *others = map(folder.stems, suffixes)
-    for other in filter(None, others):
-        first = other | first
-    return first
-
-
-def image_folder_for(
+def find_image_folder(
     labels: Folder, suffixes: Sequence[str], listing: Listing, given: Listing | None
 ) -> Folder | None:
-    """The folder that holds images for most of these label files."""
-    stems = label_stems(labels, suffixes)
-    sample = list(islice(stems, 0, None, len(stems) // 200 + 1))
-    sample += [match[1] for match in map(_NUMBERED.fullmatch, sample) if match]
+    """Find the folder with the images of these label files.
 
-    def matches(folder: Folder) -> int:
+    It is looked for in `given` if the user gave one, and else in `listing` and near the labels.
+    """
+    stems = _label_files_by_stem(labels, suffixes)
+    step = len(stems) // _STEMS_COMPARED + 1
+    sample = list(islice(stems, 0, None, step))
+    sample += [match["image"] for match in map(_NUMBERED_STEM.fullmatch, sample) if match]
+
+    def count_matches(folder: Folder) -> int:
         if not (folder.images and sample):  # without label files, any images will do
             return len(folder.images)
         return sum(stem in folder.image_stems for stem in sample)
 
-    def rounds() -> Iterable[list[Folder]]:
+    def rank(folder: Folder) -> tuple[int, int]:
+        return count_shared_words(folder.path, labels.path), count_matches(folder)
+
+    def folders_by_distance() -> Iterator[list[Folder]]:
         if given:
             yield given.folders
         else:
@@ -74,11 +96,22 @@ def image_folder_for(
             yield listing.folders
             yield from folders_near(labels.path)
 
-    for folders in rounds():
-        if found := [folder for folder in folders if matches(folder)]:
-            return max(found, key=lambda f: (likeness(f.path, labels.path), matches(f)))
+    for folders in folders_by_distance():
+        matching = [folder for folder in folders if count_matches(folder)]
+        if matching:
+            return max(matching, key=rank)
     return None
 
 
 def common_folder(paths: Iterable[Path]) -> Path:
+    """Return the innermost folder that is, or holds, each of these folders."""
     return Path(os.path.commonpath(list(paths)))
+
+
+def _label_files_by_stem(folder: Folder, suffixes: Sequence[str]) -> dict[str, str]:
+    """Where one stem comes with several of the suffixes, the earlier suffix wins."""
+    by_stem = folder.stems(suffixes[0])
+    for suffix in suffixes[1:]:
+        if folder.stems(suffix):
+            by_stem = folder.stems(suffix) | by_stem
+    return by_stem

@@ -1,4 +1,4 @@
-"""Delimited text as spreadsheets and scripts write it, with the position of every cell."""
+"""Reading and editing CSV and similar tables while keeping the position of every cell."""
 
 from __future__ import annotations
 
@@ -9,61 +9,82 @@ from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from landmark_studio.formats.syntax.text import Patch, Span, Text
+from landmark_studio.formats.syntax.patch import Patch
+from landmark_studio.formats.syntax.text import BYTE_ORDER_MARK, Span, Text
 from landmark_studio.media.listing import IMAGE_SUFFIXES
 from landmark_studio.support.limits import MAX_COLUMNS
 from landmark_studio.support.wording import readable
 
 _QUOTED = r'"[^"]*(?:""[^"]*)*"'
-_IMAGES = tuple(IMAGE_SUFFIXES | {suffix.upper() for suffix in IMAGE_SUFFIXES})
+_IMAGE_ENDINGS = tuple(IMAGE_SUFFIXES | {suffix.upper() for suffix in IMAGE_SUFFIXES})
 _TOTALS = frozenset({"total", "totals", "sum", "mean", "average"})
-_THOUSANDS = re.compile(r"-?[1-9]\d?,\d{3}")
+_MAYBE_THOUSANDS = re.compile(r"-?[1-9]\d?,\d{3}")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_LONGEST_ROW = 100 * MAX_COLUMNS  # characters
+
+# The delimiter is guessed from this much of a file.
+_SAMPLE_CHARACTERS = 2**18
+_SAMPLE_LINES = 30
+_DELIMITERS = "\t;|,"  # commas come last, because they may be decimal commas
 
 
 class Row(NamedTuple):
+    """A row of a table: where it stands, and its values without quotes and surrounding space."""
+
     span: Span
     values: list[str]
 
 
-class Sheet:
+class DelimitedText:
+    """The text of a table, as spreadsheets and scripts write it.
+
+    If no delimiter is given, it is guessed. The delimiter " " means any run of spaces and tabs.
+    """
+
     def __init__(self, text: Text, delimiter: str | None = None) -> None:
         self.text = text
-        self.delimiter = delimiter or _delimiter_of(text)
-        mark = re.escape(self.delimiter)
+        self.delimiter = delimiter or _guess_delimiter(text)
         if self.delimiter == " ":
             self._cell = re.compile(rf"[ \t]*({_QUOTED}|[^ \t]+)")
             self._row = re.compile(r"[^\r\n]+")
         else:
-            self._cell = re.compile(rf" *({_QUOTED}|(?:[^{mark}]*[^{mark} ])?) *(?:{mark}|$)")
-            cell = rf"(?: *{_QUOTED})?+[^{mark}\r\n]*+"
-            quoting = rf"(?=[^\r\n]){cell}(?:{mark}{cell})*+"
-            self._row = re.compile(rf'[^"\r\n]++(?!")|{quoting}')
+            escaped = re.escape(self.delimiter)
+            unquoted = rf"(?:[^{escaped}]*[^{escaped} ])?"
+            self._cell = re.compile(rf" *({_QUOTED}|{unquoted}) *(?:{escaped}|$)")
+            # A row without quotes is one line. A quoted cell may hold line ends.
+            any_cell = rf"(?: *{_QUOTED})?+[^{escaped}\r\n]*+"
+            row_with_quotes = rf"(?=[^\r\n]){any_cell}(?:{escaped}{any_cell})*+"
+            self._row = re.compile(rf'[^"\r\n]++(?!")|{row_with_quotes}')
 
     @classmethod
-    def of_sample(cls, sample: str) -> Sheet:
+    def of_sample(cls, sample: str) -> DelimitedText:
+        """Make a table of a piece of a file, in order to recognise its format."""
         return cls(Text(Path(), sample))
 
     def rows(self, start: int = 0) -> Iterator[Row]:
-        """The rows that are not blank. Values come without quotes and surrounding space."""
-        start = start or int(self.text.string.startswith("\ufeff"))
+        """Yield the rows that are not blank, from the position `start` on."""
+        if start == 0 and self.text.string.startswith(BYTE_ORDER_MARK):
+            start = len(BYTE_ORDER_MARK)
         for match in self._row.finditer(self.text.string, start):
             values = self.values(match.span())
             if any(values):
                 yield Row(match.span(), values)
 
-    def data_rows(self, start: int, header: Row | None, name: int) -> Iterator[Row]:
-        """Without comments, repeats of the header and totals. `name` is the images' column."""
+    def data_rows(self, start: int, header: Row | None, image_column: int) -> Iterator[Row]:
+        """Yield rows as `rows` does, but without comments, totals and repeats of the header."""
         for row in self.rows(start):
-            is_comment = row.values[0].startswith("#") and not row.values[0].endswith(_IMAGES)
-            is_total = name < len(row.values) and row.values[name].lower() in _TOTALS
-            if not (is_comment or is_total or (header and row.values == header.values)):
+            values = row.values
+            is_comment = values[0].startswith("#") and not values[0].endswith(_IMAGE_ENDINGS)
+            is_total = image_column < len(values) and values[image_column].lower() in _TOTALS
+            is_header = header is not None and values == header.values
+            if not (is_comment or is_total or is_header):
                 yield row
 
     def values(self, row: Span) -> list[str]:
+        """Return the values of a row, without quotes and surrounding space."""
         line = self.text[row]
         if len(line) > MAX_COLUMNS and (
-            line.count(self.delimiter) > MAX_COLUMNS or len(line) > 100 * MAX_COLUMNS
+            line.count(self.delimiter) > MAX_COLUMNS or len(line) > _LONGEST_ROW
         ):
             raise self.text.error(row[0], f"the row is beyond the limit of {MAX_COLUMNS} columns")
         if self.delimiter == " ":
@@ -78,62 +99,82 @@ class Sheet:
         return list(map(str.strip, values))
 
     def cells(self, row: Span, width: int = 0) -> list[Span]:
-        """Where each value stands, within any quotes. A short row ends in empty spans."""
-        string, cells, position = self.text.string, [], row[0]
-        while position < row[1] and (match := self._cell.match(string, position, row[1])):
+        """Return where each value of a row stands, within any quotes.
+
+        A row with fewer than `width` cells is filled up with empty spans at its end.
+        """
+        string = self.text.string
+        position, row_end = row
+        cells = []
+        while position < row_end:
+            match = self._cell.match(string, position, row_end)
+            if match is None:
+                break
             start, end = match.span(1)
             is_quoted = end - start > 1 and string[start] == string[end - 1] == '"'
             cells.append((start + 1, end - 1) if is_quoted else (start, end))
             position = match.end()
-        return cells + [(row[1], row[1])] * (width - len(cells))
+        return cells + [(row_end, row_end)] * (width - len(cells))
 
     def write(self, patch: Patch, row: Span, values: dict[int, str]) -> None:
-        """Set cells of a row by column, lengthening a row that stops short."""
+        """Set cells of a row, by column. A row that stops short is lengthened."""
 
-        def collect() -> dict[int, str]:
+        # Several calls may lengthen one row, so its cells are written together at the end.
+        def start_collecting() -> dict[int, str]:
             collected: dict[int, str] = {}
-            patch.last_steps.append(lambda: self._write(patch, row, collected))
+            patch.last_steps.append(lambda: self._write_row(patch, row, collected))
             return collected
 
-        patch.shared(row, collect).update(values)
+        patch.shared(row, start_collecting).update(values)
 
-    def _write(self, patch: Patch, row: Span, values: dict[int, str]) -> None:
-        cells, count = self.cells(row), len(self.values(row))
-        cells += [(row[1], row[1])] * (count - len(cells))
+    def _write_row(self, patch: Patch, row: Span, values: dict[int, str]) -> None:
+        width = len(self.values(row))
+        cells = self.cells(row, width)
         for column, value in values.items():
-            if column < count:
-                in_quotes = self.text.string[cells[column][1] : cells[column][1] + 1] == '"'
-                patch.replace(cells[column], value if in_quotes else self.cell(value))
-        beyond = [values.get(column, "") for column in range(count, max(values, default=0) + 1)]
-        if any(beyond):
-            patch.insert(row[1], self.delimiter + self.line(beyond))
-
-    def cell(self, value: str) -> str:
-        return cell_for(value, self.delimiter)
+            if column < width:
+                is_in_quotes = self.text.string.startswith('"', cells[column][1])
+                spelled = value if is_in_quotes else cell_for(value, self.delimiter)
+                patch.replace(cells[column], spelled)
+        last_column = max(values, default=0)
+        further = [values.get(column, "") for column in range(width, last_column + 1)]
+        if any(further):
+            patch.insert(row[1], self.delimiter + self.line(further))
 
     def line(self, values: Iterable[str]) -> str:
-        return self.delimiter.join(map(self.cell, values))
+        """Spell a new row, without its line end."""
+        return self.delimiter.join(cell_for(value, self.delimiter) for value in values)
 
     def has_decimal_commas(self, words: Sequence[str]) -> bool:
-        """Judged by some coordinates. Among whole numbers, 1,024 may mean two things."""
-        commas = [word for word in words if re.fullmatch(r"-?\d+,\d+", word)]
-        digits = max((len(word) for word in words if word.isdecimal()), default=0)
-        if commas and digits == 3 and all(map(_THOUSANDS.fullmatch, commas)):
-            cause = f"{commas[0]} may have a decimal or a thousands comma; write it without"
-            raise self.text.error(self.text.string.find(commas[0]), cause)
-        return bool(commas)
+        """Whether these coordinates are written with decimal commas.
+
+        Raises if they mix the likes of 1,024 and 512, where the comma may also part thousands.
+        """
+        with_comma = [word for word in words if re.fullmatch(r"-?\d+,\d+", word)]
+        most_digits = max((len(word) for word in words if word.isdecimal()), default=0)
+        if with_comma and most_digits == 3 and all(map(_MAYBE_THOUSANDS.fullmatch, with_comma)):
+            cause = f"{with_comma[0]} may have a decimal or a thousands comma; write it without"
+            raise self.text.error(self.text.string.find(with_comma[0]), cause)
+        return bool(with_comma)
 
 
-def other_columns(headings: Sequence[str], used: Collection[int]) -> str:
-    """For `Source.extras`."""
+def describe_other_columns(headings: Sequence[str], used: Collection[int]) -> str:
+    """Name the columns that are not `used`, as a phrase for a format's `extras`."""
     others = [heading for column, heading in enumerate(headings) if heading and column not in used]
     return f"further columns ({readable(', '.join(others))})" if others else ""
 
 
+def plain_heading(heading: str) -> str:
+    """Keep only a heading's letters and digits, in lower case: "File Name" becomes "filename"."""
+    return re.sub(r"[\W_]", "", heading.lower())
+
+
 def cell_for(value: str, delimiter: str = ",") -> str:
+    """Spell a value as a cell, with quotes if it needs them."""
     if delimiter in value or '"' in value or "\n" in value or "\r" in value:
         return '"' + value.replace('"', '""') + '"'
-    return value or ("NA" if delimiter == " " else "")
+    if not value and delimiter == " ":  # an empty cell between spaces would vanish
+        return "NA"
+    return value
 
 
 def is_formula(value: str) -> bool:
@@ -142,26 +183,31 @@ def is_formula(value: str) -> bool:
 
 
 def as_text(value: str) -> str:
-    """Guard a name that a spreadsheet would run as a formula."""
-    return "'" + value if value.lstrip("'").startswith(_FORMULA_STARTS) else value
+    """Put an apostrophe before a name that a spreadsheet would run as a formula."""
+    return "'" + value if is_formula(value.lstrip("'")) else value
 
 
 def from_text(value: str) -> str:
-    """The inverse of `as_text`."""
-    return value[1:] if value[:1] == "'" and as_text(value) != value else value
+    """Remove the apostrophe that `as_text` added."""
+    if value.startswith("'") and is_formula(value.lstrip("'")):
+        return value[1:]
+    return value
 
 
 def as_path_text(name: str) -> str:
-    """Guard an image's name likewise, in a way that leaves it a valid path."""
+    """Put ./ before an image's name that would be taken for a formula or a comment, or trimmed."""
     return "./" + name if name.startswith((*_FORMULA_STARTS, "#", " ")) else name
 
 
-def _delimiter_of(text: Text) -> str:
-    """Commas come last, as they may be decimal commas; space is for files that have no other."""
-    head = Text(text.path, text.string[: 2**18])
-    lines = [re.sub(_QUOTED, "", head[line]) for line in islice(head.lines("#"), 30)]
-    counts = {mark: sum(line.count(mark) > 1 for line in lines) for mark in "\t;|,"}
-    most = max(counts.values())
-    if 3 * most < sum(len(line.split()) > 4 for line in lines) or not most:
+def _guess_delimiter(text: Text) -> str:
+    """Return the first delimiter that is common in the first lines, or " " if none is."""
+    head = Text(text.path, text.string[:_SAMPLE_CHARACTERS])
+    lines = [re.sub(_QUOTED, "", head[line]) for line in islice(head.lines("#"), _SAMPLE_LINES)]
+    lines_with = {
+        delimiter: sum(line.count(delimiter) > 1 for line in lines) for delimiter in _DELIMITERS
+    }
+    most = max(lines_with.values())
+    lines_with_spaces = sum(len(line.split()) > 4 for line in lines)
+    if not most or lines_with_spaces > 3 * most:
         return " "
-    return next(mark for mark, count in counts.items() if 2 * count >= most)
+    return next(delimiter for delimiter, count in lines_with.items() if 2 * count >= most)

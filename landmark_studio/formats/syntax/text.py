@@ -1,40 +1,51 @@
-"""The text of a label file, addressed by position, and patches to it."""
+"""The text of a label file, in which everything is addressed by its position.
+
+Formats keep the position of each number that they read, so that a save can replace just those
+characters. `patch.py` does the replacing.
+"""
 
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
-from io import BytesIO
 from math import nan
 from pathlib import Path
-from typing import Any, Literal, TypeVar
-
-import numpy as np
-from numpy.typing import ArrayLike, NDArray
 
 from landmark_studio.support.errors import StudioError
-from landmark_studio.support.files import PIECE, encoding_of, read_file
+from landmark_studio.support.files import encoding_of, read_file
 from landmark_studio.support.limits import MAX_COLUMNS, MAX_COORDINATE, MAX_POINTS
 
 Span = tuple[int, int]
-T = TypeVar("T")
+"""The start and end of a stretch of text, in characters, as in a slice."""
 
 NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?"})
+"""The words, in lower case, that stand for a missing number."""
 
-_LINE = re.compile(r"[^\s\ufeff\x1a](?:[^\r\n]*[^\s\x1a])?")
-_LINE_END = re.compile(r"\r\n|\n|\r")
-_REST_OF_LINE = re.compile(r"[ \t]*(?:\r\n|\n|\r|\Z)")
+BYTE_ORDER_MARK = "\ufeff"
+LINE_END = re.compile(r"\r\n|\n|\r")
+
+_LINE = re.compile(r"[^\s\ufeff\x1a](?:[^\r\n]*[^\s\x1a])?")  # DOS ends a file with \x1a
 _TRAILING_SPACE = re.compile(r"[ \t]+(?=[\r\n]|\Z)")
 _WORD = re.compile(r"[^\s;,]+(?:,[^\s;,]+)*")  # commas within are decimal commas
 _BETWEEN_COMMAS = re.compile(r"[^\s;,]+")
 
+# Lengths in characters.
+_CHECKED_FOR_BINARY = 256
+_SEARCHED_FOR_LINE_END = 2**20
+_SEARCHED_FOR_INDENT = 200
+_LONGEST_LINE = 40 * MAX_COLUMNS
+_LONGEST_QUOTE = 40
+
 
 @dataclass(frozen=True, eq=False)
 class Text:
-    """Bytes that are not UTF-8 pass through unchanged, and so does a byte order mark."""
+    """The content of one label file, with the means to read lines and numbers from it.
+
+    Bytes that are not UTF-8 pass through unchanged, and so does a byte order mark.
+    """
 
     path: Path
     string: str
@@ -42,10 +53,12 @@ class Text:
 
     @classmethod
     def read(cls, path: Path, limit: int) -> Text:
+        """Read a file of at most `limit` bytes. Raises `StudioError` if it is not text."""
         data = read_file(path, limit)
         encoding = encoding_of(data)
         with suppress(UnicodeError):
-            if "\0" not in (string := data.decode(encoding, _errors(encoding)))[:256]:
+            string = decoded(data, encoding)
+            if "\0" not in string[:_CHECKED_FOR_BINARY]:
                 return cls(path, string, encoding)
         raise StudioError(f"{path}: is binary, or UTF-16 that is unmarked or cut; save it as UTF-8")
 
@@ -54,24 +67,27 @@ class Text:
 
     @cached_property
     def newline(self) -> str:
-        found = _LINE_END.search(self.string, 0, 2**20)
+        """The line end that the file uses."""
+        found = LINE_END.search(self.string, 0, _SEARCHED_FOR_LINE_END)
         return found[0] if found else "\n"
 
     def error(self, position: int, cause: str) -> StudioError:
+        """Return an error to raise, which names the file and the line of `position`."""
         line = self.string.count(self.newline[-1], 0, position) + 1
         return StudioError(f"{self.path}, line {line}: {cause}")
 
     def lines(
         self, comment: str | tuple[str, ...] = (), within: Span | None = None
     ) -> Iterator[Span]:
-        """The lines that are neither blank nor comments, without the space around them."""
-        for line in _LINE.finditer(self.string, *(within or ())):
+        """Yield the lines that are not blank and do not start with `comment`, without space."""
+        start, end = within or (0, len(self.string))
+        for line in _LINE.finditer(self.string, start, end):
             if not self.string.startswith(comment, line.start()):
                 yield line.span()
 
     def words(self, line: Span) -> list[Span]:
-        """The fields of a line, parted by space or semicolons, or failing those by commas."""
-        if line[1] - line[0] > 40 * MAX_COLUMNS:
+        """Split a line at space and semicolons, or failing those at commas."""
+        if line[1] - line[0] > _LONGEST_LINE:
             raise self.error(line[0], f"the line is too long for the limit of {MAX_POINTS} points")
         words = [word.span() for word in _WORD.finditer(self.string, *line)]
         if len(words) > 1:
@@ -79,17 +95,20 @@ class Text:
         return [word.span() for word in _BETWEEN_COMMAS.finditer(self.string, *line)]
 
     def pair(self, line: Span) -> list[Span]:
+        """Split a line that must hold an x and a y."""
         words = self.words(line)
         if len(words) != 2:
             raise self.error(line[0], f"expected x and y, found {quoted(self[line])}")
         return words
 
     def number(self, span: Span) -> float:
+        """Read the number at `span`, or NaN if the text there says that there is none."""
         return self.value_of(self.string[span[0] : span[1]], span[0])
 
     def value_of(self, word: str, position: int) -> float:
-        """The number that `word` spells, or NaN if it says that there is none."""
+        """Read `word` as `number` does. An error names the line of `position`."""
         try:
+            # Python would take 1_000 for a number, so the underscore is spoiled.
             value = float(word.replace(",", ".").replace("_", "?").replace("−", "-"))
         except ValueError:
             if word.strip().lower() in NO_VALUE:
@@ -100,146 +119,74 @@ class Text:
         return value
 
     def count(self, span: Span) -> int:
-        """A stated number of points."""
+        """Read a number that says how many points follow."""
         value = self.number(span)
         if not value.is_integer() or value < 0:
             raise self.error(span[0], f"expected the number of points, found {quoted(self[span])}")
         return self.within_limit(int(value), span[0])
 
     def within_limit(self, points: int, position: int) -> int:
+        """Return this number of points, or raise if one instance may not have so many."""
         if points > MAX_POINTS:
             raise self.error(position, f"more than the limit of {MAX_POINTS} points")
         return points
 
-    def line_indent(self, position: int) -> str:
-        """The space at the start of the line that `position` is on."""
-        line = _LINE_END.split(self.string[max(0, position - 200) : position])[-1]
-        return line[: len(line) - len(line.lstrip(" \t"))] if len(line) < 200 else ""
-
     def with_trailing_space(self, span: Span) -> Span:
-        rest = _TRAILING_SPACE.match(self.string, span[1])
-        return span[0], rest.end() if rest else span[1]
+        """Extend a span to the end of its line, if only space follows it."""
+        space = _TRAILING_SPACE.match(self.string, span[1])
+        return (span[0], space.end()) if space else span
+
+    def line_indent(self, position: int) -> str:
+        """Return the space at the start of the line that `position` is on."""
+        line = LINE_END.split(self._just_before(position))[-1]
+        if len(line) >= _SEARCHED_FOR_INDENT:
+            return ""
+        return line.removesuffix(line.lstrip(" \t"))
 
     def indent(self, position: int) -> str | None:
-        """The space before `position` on its line, or None if anything else precedes it."""
-        before = self.string[max(0, position - 200) : position]
+        """Return the space before `position` on its line, or None if anything else precedes it."""
+        before = self._just_before(position)
         stripped = before.rstrip(" \t")
-        at_start = not stripped.strip("\ufeff") or stripped[-1] in "\r\n"
-        return before[len(stripped) :] if at_start else None
+        starts_line = not stripped.strip(BYTE_ORDER_MARK) or stripped[-1] in "\r\n"
+        return before[len(stripped) :] if starts_line else None
 
-
-class Patch:
-    """Replacements in one text. Positions always refer to the original."""
-
-    def __init__(self, text: Text) -> None:
-        self.text = text
-        self.removes_file = self.moves_lines = False
-        self.last_steps: list[Callable[[], None]] = []  # edits that depend on all the others
-        self.splices: list[tuple[int, int, str]] = []  # in order, once the result is known
-        self._replaced: dict[Span, str] = {}
-        self._shared: dict[Any, Any] = {}
-        self._appended: list[str] = []
-
-    def replace(self, span: Span, new: str) -> None:
-        """Overrides an earlier replacement of the same span.
-
-        A line feed in `new` becomes the file's own line end.
-        """
-        self._replaced[span] = _LINE_END.sub(self.text.newline, new)
-
-    def insert(self, position: int, new: str) -> None:
-        self.replace((position, position), self._replaced.get((position, position), "") + new)
-
-    def shared(self, key: Any, make: Callable[[], T]) -> T:
-        """Something that all the edits of this patch share, such as the next free id."""
-        if key not in self._shared:
-            self._shared[key] = make()
-        return self._shared[key]
-
-    def delete(self, span: Span) -> None:
-        """Remove the span, with its lines if it has them to itself."""
-        self.moves_lines = True
-        indent, rest = self.text.indent(span[0]), _REST_OF_LINE.match(self.text.string, span[1])
-        alone = indent is not None and rest
-        self.replace((span[0] - len(indent or ""), rest.end()) if alone and rest else span, "")
-
-    def append_lines(self, lines: Iterable[str]) -> None:
-        self._appended += lines
-
-    @cached_property
-    def result(self) -> Text:
-        encoding = self.text.encoding
-        return replace(self.text, string=self._encoded.decode(encoding, _errors(encoding)))
-
-    @cached_property
-    def _encoded(self) -> bytes:
-        """Built from small pieces, since each whole copy of a large file takes long to allocate."""
-        data, last = BytesIO(), ""
-        for piece in filter(None, self._pieces()):
-            data.write(encoded(piece, self.text.encoding))
-            last = piece[-1]
-        if self._appended:
-            newline = self.text.newline
-            lines = newline.join(self._appended)
-            ends_line = last in ("", "\ufeff", "\n", "\r")
-            data.write(
-                encoded(lines + newline if ends_line else newline + lines, self.text.encoding)
-            )
-        return data.getvalue()
-
-    def _pieces(self) -> Iterator[str]:
-        for step in self.last_steps:
-            step()
-        self.splices = sorted((*span, new) for span, new in self._replaced.items())
-        string, done = self.text.string, 0
-        for start, end, new in [*self.splices, (len(string), 0, "")]:
-            if start < done:
-                raise self.text.error(start, "two edits overlap")
-            yield from (string[at : min(at + PIECE, start)] for at in range(done, start, PIECE))
-            yield new
-            done = end
-
-    def moved(self, positions: ArrayLike, side: Literal["left", "right"]) -> NDArray[np.int64]:
-        """Where positions outside the splices lie in `result`, on this side of an insertion."""
-        starts = [start for start, _, _ in self.splices]
-        shifts = np.cumsum([0, *(len(new) - (end - start) for start, end, new in self.splices)])
-        return positions + shifts[np.searchsorted(starts, positions, side)]
-
-    def data(self) -> bytes | None:
-        return None if self.removes_file else self._encoded
-
-
-class Patches(dict[Path, Patch]):
-    """The patches of one save, one for each file."""
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.insertions: dict[tuple[Text, str], list[Any]] = {}  # by list; see `rewriting`
-
-    def of(self, text: Text) -> Patch:
-        if text.path not in self:
-            self[text.path] = Patch(text)
-        return self[text.path]
+    def _just_before(self, position: int) -> str:
+        return self.string[max(0, position - _SEARCHED_FOR_INDENT) : position]
 
 
 def spliced(string: str, replacements: Iterable[tuple[Span, str]]) -> str:
+    """Replace these spans of a short string, each with its new text."""
     for (start, end), new in sorted(replacements, reverse=True):
         string = string[:start] + new + string[end:]
     return string
 
 
+def decoded(data: bytes, encoding: str) -> str:
+    """Decode a file so that `encoded` gives back the same bytes, even invalid ones."""
+    return data.decode(encoding, _error_handler(encoding))
+
+
 def encoded(string: str, encoding: str = "utf-8") -> bytes:
-    return string.encode(encoding, _errors(encoding))
+    """Encode the text of a file, with any invalid bytes as they were read."""
+    return string.encode(encoding, _error_handler(encoding))
 
 
-def _errors(encoding: str) -> str:
+def _error_handler(encoding: str) -> str:
     return "surrogateescape" if encoding == "utf-8" else "surrogatepass"
 
 
 def as_in_file(name: str) -> str:
-    """The inverse of `readable`."""
+    """Turn the codes that `wording.readable` shows for invalid bytes back into those bytes."""
     return re.sub(r"\\u(dc[89a-f][0-9a-f])", lambda match: chr(int(match[1], 16)), name)
 
 
 def quoted(found: str) -> str:
-    return repr(found if len(found) <= 40 else found[:40] + "…")
+    """Quote some of a file's text for a message, cut short if it is long."""
+    if len(found) > _LONGEST_QUOTE:
+        found = found[:_LONGEST_QUOTE] + "…"
+    return repr(found)
+
+
+def is_small_number(word: str, most_digits: int = 8) -> bool:
+    """Whether a word is a whole number that is short enough to be a count, an index or an id."""
+    return word.isdecimal() and len(word) <= most_digits

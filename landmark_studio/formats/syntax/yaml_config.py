@@ -1,4 +1,4 @@
-"""The YAML files in which trainers describe a data set. They are only ever read."""
+"""The YAML files in which trainers describe a data set. A save never changes them."""
 
 from pathlib import Path
 from typing import Any
@@ -10,7 +10,7 @@ from landmark_studio.support.limits import MAX_CONFIG_BYTES
 
 
 def read_config(path: Path) -> dict[str, Any]:
-    """Every scalar stays a string, so no tag in the file can construct an object."""
+    """Read a YAML file. Every scalar stays a string, so no tag in it can construct an object."""
     import yaml
 
     try:
@@ -21,12 +21,13 @@ def read_config(path: Path) -> dict[str, Any]:
 
 
 def config_data(config: dict[str, Any]) -> bytes:
+    """Return the content of a new YAML file, for an export."""
     import yaml
 
     return encoded(yaml.safe_dump(config, sort_keys=False, default_flow_style=None))
 
 
 def strings(value: Any) -> list[str]:
-    """The value if it is a list of plain values, or else an empty list."""
+    """Return the value if it is a list of strings, or else an empty list."""
     is_plain = isinstance(value, list) and all(isinstance(item, str) for item in value)
     return value if is_plain else []

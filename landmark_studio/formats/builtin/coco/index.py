@@ -1,4 +1,7 @@
-"""Where each annotation of a COCO file stands. The file may be too large to hold as objects."""
+"""An index of where each annotation of a COCO file stands.
+
+The file may be too large to hold as objects, so an annotation is decoded again when it is needed.
+"""
 
 from __future__ import annotations
 
@@ -6,58 +9,104 @@ import re
 from array import array
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from landmark_studio.formats.syntax.json_lists import JsonList
 from landmark_studio.formats.syntax.json_text import (
-    Node,
+    JsonNode,
     decode,
     expect_end,
     skip_space,
     walk_list,
     walk_object,
 )
-from landmark_studio.formats.syntax.text import Patch, Span, Text
+from landmark_studio.formats.syntax.patch import Patch, Splice
+from landmark_studio.formats.syntax.text import Span, Text
 
-FLAGS_KEY = "keypoint_visibility"  # in "info" of an export whose flags could be misread
+FLAGS_KEY = "keypoint_visibility"
+"""The key in "info" under which an export explains its flags, where they could be misread."""
+
 _ID = re.compile(r'"id"\s*:\s*"?([^",}\s]*)')
-_PLAIN = (int, str, float, type(None))
+_ID_TYPES = (int, str, float, type(None))
+_LARGEST_ID = 2**63
+
+
+class CocoImage(NamedTuple):
+    id: Any
+    file_name: str
+    size: tuple[Any, Any]  # the width and height as stated, unchecked
 
 
 class CocoIndex:
-    """`earlier` is the index of the text that `patch` made this one from. What the patch left
-    alone is taken from there, so that catching up with a save takes no second reading."""
+    """The images and categories of a COCO file, and the little that is kept of each annotation.
 
-    def __init__(self, text: Text, earlier: CocoIndex | None = None, patch: Patch | None = None):
+    An annotation's number is its index in `starts`, `ends`, `image_ids` and `category_ids`.
+
+    If `text` is the result of `patch`, give the `earlier` index too. The annotations that the
+    patch left alone are copied from it, so that catching up with a save takes no second reading.
+    """
+
+    def __init__(
+        self, text: Text, earlier: CocoIndex | None = None, patch: Patch | None = None
+    ) -> None:
         self.text = text
-        self.images: list[tuple[Any, str, tuple[Any, Any]]] = []  # id, file name, size
-        self.categories: Node | None = None
-        self.span: Span | None = None  # of the annotations
-        self.starts, self.ends = array("q"), array("q")
+        self.images: list[CocoImage] = []
+        self.categories: JsonNode | None = None
+        self.span: Span | None = None  # of the list of annotations
+        self.starts = array("q")
+        self.ends = array("q")
         self.image_ids: list[Any] = []
         self.category_ids: list[Any] = []  # None for an annotation that is not about keypoints
-        self.says_flags: bool = earlier.says_flags if earlier else False  # see `FLAGS_KEY`
-        self.sizes: dict[Any, int] = dict(earlier.sizes) if earlier else {}  # points, by category
-        self.last_id: int = earlier.last_id if earlier else 0
-        self.has_twos: bool = earlier.has_twos if earlier else False
-        self._mentions: dict[str, list[int]] | None = None
-        self._earlier, self._runs = earlier, _untouched_runs(earlier, patch)
-        if earlier and earlier.span:
-            self.images, self.categories = earlier.images, earlier.categories
-            self._read_member("annotations", earlier.span[0])
+        self.point_counts: dict[Any, int] = {}  # by category id
+        self.last_id = 0  # the highest id of any annotation
+        self.has_flag_2 = False  # whether any point has v=2
+        self.explains_flags = False  # see `FLAGS_KEY`
+        self._numbers_by_id: dict[str, list[int]] | None = None
+        self._earlier: CocoIndex | None = None
+        self._untouched_runs: dict[int, slice] = {}
+        if earlier and earlier.span and patch:
+            self._update_from(earlier, patch, earlier.span[0])
         else:
-            expect_end(text, walk_object(text, skip_space(text, 0), self._read_member))
-        self._earlier = None
+            end = walk_object(text, skip_space(text, 0), self._read_member)
+            expect_end(text, end)
 
-    def numbers_with_id(self, key: Any) -> list[int]:
-        """The annotations that have this id. A search, which is quicker than reading them all."""
-        if self._mentions is None:
-            self._mentions = defaultdict(list)
-            for match in _ID.finditer(self.text.string, *self.span or (0, 0)):
-                self._mentions[match[1]].append(bisect_right(self.starts, match.start()) - 1)
-        numbers = self._mentions.get(str(key), [])
-        return [at for at in numbers if decode(self.text, self.starts[at])[0].get("id") == key]
+    def annotation_list(self) -> JsonList:
+        return JsonList(self.text, self.span or (0, 0), self.starts, self.ends)
+
+    def category_objects(self) -> list[dict[str, Any]]:
+        listed = self.categories.value if self.categories else []
+        return [category for category in listed if isinstance(category, dict)]
+
+    def numbers_with_id(self, annotation_id: Any) -> list[int]:
+        """Return the numbers of the annotations that have this id."""
+        if self._numbers_by_id is None:  # searching the text is quicker than decoding them all
+            self._numbers_by_id = defaultdict(list)
+            start, end = self.span or (0, 0)
+            for match in _ID.finditer(self.text.string, start, end):
+                self._numbers_by_id[match[1]].append(bisect_right(self.starts, match.start()) - 1)
+        # The search also finds the ids of objects within an annotation.
+        return [
+            number
+            for number in self._numbers_by_id.get(str(annotation_id), [])
+            if JsonNode(self.text, self.starts[number]).value.get("id") == annotation_id
+        ]
+
+    def _update_from(self, earlier: CocoIndex, patch: Patch, annotations_start: int) -> None:
+        """A patch only ever changes annotations, so everything else is as it was."""
+        self.images = earlier.images
+        self.categories = earlier.categories
+        self.point_counts = dict(earlier.point_counts)
+        self.last_id = earlier.last_id
+        self.has_flag_2 = earlier.has_flag_2
+        self.explains_flags = earlier.explains_flags
+        self._untouched_runs = _untouched_runs(earlier, patch)
+        self._earlier = earlier
+        self._read_member("annotations", annotations_start)
+        self._earlier = None  # lets the earlier text be freed
+
+    # Each of these reads the value at `start`, and returns where it ends.
 
     def _read_member(self, key: str, start: int) -> int:
         if key == "images":
@@ -65,66 +114,75 @@ class CocoIndex:
         if key == "annotations":
             if self.span:
                 raise self.text.error(start, '"annotations" comes twice')
-            self.span = start, walk_list(self.text, start, self._read_annotation)
-            return self.span[1]
-        node = Node(self.text, start)
+            end = walk_list(self.text, start, self._read_annotation)
+            self.span = start, end
+            return end
+        node = JsonNode(self.text, start)
         if key == "categories":
             self.categories = node.expect(list, "categories")
         if key == "info" and isinstance(node.value, dict):
-            self.says_flags = FLAGS_KEY in node.value
+            self.explains_flags = FLAGS_KEY in node.value
         return node.span[1]
 
     def _read_image(self, start: int) -> int:
         image, end = decode(self.text, start)
         match image:
-            case {"id": int() | float() | str() as key, "file_name": str(name)}:
-                self.images.append((key, name, (image.get("width"), image.get("height"))))
+            case {"id": int() | float() | str() as image_id, "file_name": str(name)}:
+                size = image.get("width"), image.get("height")
+                self.images.append(CocoImage(image_id, name, size))
                 return end
         raise self.text.error(start, "an image needs an id and a file_name")
 
     def _read_annotation(self, start: int) -> int:
-        if start in self._runs and self._earlier:
-            return self._take_over(self._earlier, start, self._runs[start])
+        if self._earlier and start in self._untouched_runs:
+            return self._copy_run(self._earlier, start, self._untouched_runs[start])
         annotation, end = decode(self.text, start)
         if type(annotation) is not dict:
             raise self.text.error(start, "an annotation is not an object")
-        image, category = annotation.get("image_id"), annotation.get("category_id", 1)
-        if type(image) not in _PLAIN or type(category) not in _PLAIN:
+        image_id = annotation.get("image_id")
+        category_id = annotation.get("category_id", 1)
+        if type(image_id) not in _ID_TYPES or type(category_id) not in _ID_TYPES:
             raise self.text.error(start, "image_id and category_id must be numbers or names")
-        points, key = annotation.get("keypoints"), annotation.get("id")
-        if points and annotation.get("iscrowd") not in (1, "1"):
-            if type(points) is not list:
+
+        keypoints = annotation.get("keypoints")
+        if keypoints and annotation.get("iscrowd") not in (1, "1"):
+            if type(keypoints) is not list:
                 raise self.text.error(start, "keypoints is not a list")
-            if category not in self.sizes:
-                self.sizes[category] = self.text.within_limit(len(points) // 3, start)
-            self.has_twos = self.has_twos or 2 in points[2::3]
+            if category_id not in self.point_counts:
+                self.point_counts[category_id] = self.text.within_limit(len(keypoints) // 3, start)
+            self.has_flag_2 = self.has_flag_2 or 2 in keypoints[2::3]
         else:
-            category = None
-        if isinstance(key, int | float) and self.last_id < key < 2**63:
-            self.last_id = int(key)
+            category_id = None
+
+        annotation_id = annotation.get("id")
+        if isinstance(annotation_id, int | float) and self.last_id < annotation_id < _LARGEST_ID:
+            self.last_id = int(annotation_id)
         self.starts.append(start)
         self.ends.append(end)
-        self.image_ids.append(image)
-        self.category_ids.append(category)
+        self.image_ids.append(image_id)
+        self.category_ids.append(category_id)
         return end
 
-    def _take_over(self, earlier: CocoIndex, start: int, run: slice) -> int:
+    def _copy_run(self, earlier: CocoIndex, start: int, run: slice) -> int:
         shift = start - earlier.starts[run.start]
-        for mine, theirs in ((self.starts, earlier.starts), (self.ends, earlier.ends)):
-            mine.frombytes((np.frombuffer(theirs, np.int64)[run] + shift).tobytes())
+        for positions, old_positions in ((self.starts, earlier.starts), (self.ends, earlier.ends)):
+            shifted = np.frombuffer(old_positions, np.int64)[run] + shift
+            positions.frombytes(shifted.tobytes())
         self.image_ids += earlier.image_ids[run]
         self.category_ids += earlier.category_ids[run]
         return self.ends[-1]
 
 
-def _untouched_runs(index: CocoIndex | None, patch: Patch | None) -> dict[int, slice]:
-    """The stretches of annotations between a patch's splices, by where they now start."""
-    if index is None or patch is None:
-        return {}
-    runs, done, shift = {}, 0, 0
-    for start, end, new in [*patch.splices, (len(patch.text.string), 0, "")]:
-        run = slice(bisect_left(index.starts, done), bisect_right(index.ends, start))
+def _untouched_runs(index: CocoIndex, patch: Patch) -> dict[int, slice]:
+    """Return the runs of annotations between a patch's splices, by where each starts after it."""
+    length = len(patch.text.string)
+    runs = {}
+    previous_end = 0
+    shift = 0
+    for splice in [*patch.splices, Splice(length, length, "")]:
+        run = slice(bisect_left(index.starts, previous_end), bisect_right(index.ends, splice.start))
         if run.start < run.stop:
             runs[index.starts[run.start] + shift] = run
-        done, shift = end, shift + len(new) - (end - start)
+        previous_end = splice.end
+        shift += splice.growth
     return runs

@@ -1,39 +1,57 @@
 """The config.yaml of a DeepLabCut project."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from landmark_studio.formats.builtin.dlc.grid import Key
 from landmark_studio.formats.syntax.text import as_in_file
 from landmark_studio.formats.syntax.yaml_config import strings
+from landmark_studio.labels import Scheme
 
-UNIQUE = "single"  # the individual that owns the body parts of which an image has one
+CONFIG_NAME = "config.yaml"
+
+UNIQUE = "single"
+"""DeepLabCut's name for the individual that owns the body parts of which an image has only one."""
 
 
-def columns_of(config: Mapping[str, Any]) -> list[tuple[str, ...]]:
-    parts: list[tuple[str, ...]] = [(part,) for part in strings(config.get("bodyparts"))]
-    if shared := strings(config.get("multianimalbodyparts")):
-        parts = [(who, part) for who in strings(config.get("individuals")) for part in shared]
+def columns_of(config: Mapping[str, Any]) -> list[Key]:
+    """Return the columns that a table of this project has."""
+    parts: list[Key] = []
+    if animal_parts := strings(config.get("multianimalbodyparts")):
+        for individual in strings(config.get("individuals")):
+            parts += [(individual, part) for part in animal_parts]
         parts += [(UNIQUE, part) for part in strings(config.get("uniquebodyparts"))]
+    else:
+        parts += [(part,) for part in strings(config.get("bodyparts"))]
     scorer = str(config.get("scorer"))
     return [(scorer, *map(as_in_file, part), axis) for part in parts for axis in "xy"]
 
 
-def new_config(
-    root: Path, parts: list[str], edges: Iterable[tuple[int, int]], individuals: Sequence[str]
-) -> dict[str, Any]:
-    config = {"Task": root.name, "scorer": "studio", "date": "", "project_path": str(root)}
-    several = {
-        "individuals": list(individuals),
-        "uniquebodyparts": [],
-        "multianimalbodyparts": parts,
-        "bodyparts": "MULTI!",
-    }
-    return {
-        **config,
+def skeleton_edges(config: Mapping[str, Any], parts: Sequence[str]) -> list[list[int]]:
+    """Return the project's skeleton as indices in `parts`, with -1 for a part that is not."""
+    index_of = {part: index for index, part in enumerate(parts)}
+    bones = map(strings, config.get("skeleton") or [])
+    return [[index_of.get(part, -1) for part in bone] for bone in bones]
+
+
+def new_config(root: Path, scheme: Scheme, individuals: Sequence[str]) -> dict[str, Any]:
+    """Return the configuration of an export. Without `individuals` it is for a single animal."""
+    config: dict[str, Any] = {
+        "Task": root.name,
+        "scorer": "studio",
+        "date": "",
+        "project_path": str(root),
         "multianimalproject": bool(individuals),
-        **(several if individuals else {"bodyparts": parts}),
-        "skeleton": [[parts[a], parts[b]] for a, b in edges],
-        "TrainingFraction": [0.95],
-        "iteration": 0,
     }
+    if individuals:
+        config["individuals"] = list(individuals)
+        config["uniquebodyparts"] = []
+        config["multianimalbodyparts"] = list(scheme.names)
+        config["bodyparts"] = "MULTI!"
+    else:
+        config["bodyparts"] = list(scheme.names)
+    config["skeleton"] = [[scheme.names[start], scheme.names[end]] for start, end in scheme.edges]
+    config["TrainingFraction"] = [0.95]
+    config["iteration"] = 0
+    return config

@@ -1,4 +1,7 @@
-"""DeepLabCut's HDF5 files, through h5py. pandas would run code from their attributes."""
+"""Reading and writing DeepLabCut's HDF5 files, each of which holds one pandas DataFrame.
+
+They are handled with h5py, because pandas would run code from their attributes.
+"""
 
 from __future__ import annotations
 
@@ -6,80 +9,71 @@ import io
 import pickle
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NoReturn
+from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
 from numpy.typing import NDArray
 
+from landmark_studio.formats.builtin.dlc.grid import LEVEL_NAMES, CoordinateGrid, Key, differ
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import cause_of, read_file
 from landmark_studio.support.limits import MAX_SET_FILE_BYTES
 
-Key = tuple[str, ...]
-
-_GROUP = "df_with_missing"
-_TOLERANCE = 1e-5  # px; the two copies of a number differ in their last digits
+_GROUP_NAME = "df_with_missing"  # under which DeepLabCut stores the DataFrame
+_UNNAMED = "N."  # how PyTables spells None
 
 
-@dataclass(frozen=True)
-class Grid:
-    """A table of coordinates. Columns are (scorer, [individual,] body part, x or y)."""
+class _Block(NamedTuple):
+    """Some of the DataFrame's columns, which pandas stores together."""
 
-    rows: list[Key]
+    dataset: Any
+    field: str | None  # within the dataset, in pandas' "table" layout
     columns: list[Key]
-    values: NDArray[np.float64]
 
-    def at(self, rows: list[Key], columns: list[Key]) -> NDArray[np.float64]:
-        """The values in another table's order, NaN where this one has none."""
-        row_of = {row_name(row): index for index, row in enumerate(self.rows)}
-        column_of = {column[1:]: index for index, column in enumerate(self.columns)}
-        padded = np.pad(self.values, (0, 1), constant_values=np.nan)
-        picked = padded[[row_of.get(row_name(row), -1) for row in rows]]
-        return picked[:, [column_of.get(column[1:], -1) for column in columns]]
+    def read(self) -> NDArray[Any]:
+        values = self.dataset[self.field] if self.field else self.dataset[()]
+        if values.dtype.kind not in "fi":
+            raise ValueError("its values are not stored as numbers")
+        return values.reshape(len(values), -1)
 
-    def first_difference(self, other: Grid) -> str | None:
-        """An image on whose labels the two tables disagree."""
-        for one, two in ((self, other), (other, self)):
-            for index in np.flatnonzero(_differ(one.values, two.at(one.rows, one.columns)).any(1)):
-                return row_name(one.rows[index])
-        return None
-
-    def keys(self) -> tuple[set[str], set[Key]]:
-        return set(map(row_name, self.rows)), set(self.columns)
+    def write_row(self, row: int, values: NDArray[Any]) -> None:
+        if self.field:  # the field alone: writing a whole row would cut a letter off its name
+            self.dataset[row, self.field] = values
+        else:
+            self.dataset[row] = values
 
 
-def row_name(row: Key) -> str:
-    return "/".join(row).replace("\\", "/")
+def read_grid(path: Path) -> CoordinateGrid:
+    with _open_in_memory(path, read_file(path, MAX_SET_FILE_BYTES)) as file:
+        return _read_grid(file)
 
 
-def level_names(depth: int) -> list[str]:
-    return ["scorer", *["individuals"] * (depth == 4), "bodyparts", "coords"]
+def hdf_data(path: Path, grid: CoordinateGrid, old: CoordinateGrid | None) -> bytes:
+    """Return the content that gives the file at `path` the values of `grid`.
 
-
-def read_grid(path: Path) -> Grid:
-    with _opened(path, read_file(path, MAX_SET_FILE_BYTES)) as file:
-        return _grid_in(file)
-
-
-def written(path: Path, grid: Grid, old: Grid | None) -> bytes:
-    """The file with these values. If it has the same rows already, only numbers change."""
-    with _opened(path, read_file(path, MAX_SET_FILE_BYTES) if old else None) as file:
-        frame = _frame_in(file) if old else None
-        if not (frame and old and old.keys() == grid.keys() and _patch(frame, grid)):
-            name = frame.name if frame else _GROUP
+    `old` is what the file holds now, or None if it is to be made anew. If it has the same rows
+    and columns, only numbers change.
+    """
+    data = read_file(path, MAX_SET_FILE_BYTES) if old else None
+    with _open_in_memory(path, data) as file:
+        group = _dataframe_group(file) if old else None
+        is_updated = False
+        if group and old and old.has_same_keys(grid):
+            is_updated = _update_values(group, grid)
+        if not is_updated:
+            name = group.name if group else _GROUP_NAME
             file.pop(name, None)
-            _write_frame(file.create_group(name), grid)
-        if image := grid.first_difference(_grid_in(file)):
+            _write_dataframe(file.create_group(name), grid)
+        if image := grid.first_difference(_read_grid(file)):
             raise ValueError(f"{image} would not read back as written")
         file.flush()
         return file.id.get_file_image()
 
 
 @contextmanager
-def _opened(path: Path, data: bytes | None) -> Iterator[Any]:
-    """A copy in memory, or a new file there."""
+def _open_in_memory(path: Path, data: bytes | None) -> Iterator[Any]:
+    """Open a file's content, or a new file. Any failure becomes an error that names `path`."""
     import h5py
 
     try:
@@ -89,8 +83,11 @@ def _opened(path: Path, data: bytes | None) -> Iterator[Any]:
         raise StudioError(f"{path}: is no DeepLabCut table: {cause_of(error)}") from error
 
 
+# Reading
+
+
 def _member(group: Any, name: str) -> Any:
-    """Refuses whatever would reach beyond the file, or unpack beyond the limit."""
+    """Return a member of a group, unless it reaches beyond the file or unpacks beyond the limit."""
     import h5py
 
     if not isinstance(group.get(name, getlink=True), h5py.HardLink):
@@ -104,111 +101,116 @@ def _member(group: Any, name: str) -> Any:
     return member
 
 
-def _frame_in(file: Any) -> Any:
-    return _member(file, _GROUP if _GROUP in file else next(iter(file), _GROUP))
+def _dataframe_group(file: Any) -> Any:
+    name = _GROUP_NAME if _GROUP_NAME in file else next(iter(file), _GROUP_NAME)
+    return _member(file, name)
 
 
-def _grid_in(file: Any) -> Grid:
-    rows, blocks = _layout(_frame_in(file))
-    columns = [column for _, _, names in blocks for column in names]
-    values = np.hstack([_values(data, field) for data, field, _ in blocks]).astype(np.float64)
-    if values.shape != (len(rows), len(columns)) or set(map(len, columns)) not in ({3}, {4}):
+def _read_grid(file: Any) -> CoordinateGrid:
+    rows, blocks = _rows_and_blocks(_dataframe_group(file))
+    columns = [column for block in blocks for column in block.columns]
+    values = np.hstack([block.read() for block in blocks]).astype(np.float64)
+    levels = set(map(len, columns))
+    has_known_levels = len(levels) == 1 and levels <= LEVEL_NAMES.keys()
+    if values.shape != (len(rows), len(columns)) or not has_known_levels:
         raise ValueError("it holds no table of body parts")
-    return Grid(rows, columns, values)
+    return CoordinateGrid(rows, columns, values)
 
 
-def _layout(frame: Any) -> tuple[list[Key], list[tuple[Any, str | None, list[Key]]]]:
-    """The rows, and each block of columns: its data set, its field in that, and its names."""
-    if "table" in frame:
-        table = _member(frame, "table")
+def _rows_and_blocks(group: Any) -> tuple[list[Key], list[_Block]]:
+    """Read the structure of a DataFrame in either of pandas' layouts, "table" or "fixed"."""
+    blocks = []
+    if "table" in group:
+        table = _member(group, "table")
         fields = [field for field in table.dtype.names if field.startswith("values_block")]
-        rows: list[Key] = [(_text(name),) for name in table["index"]]
-        return rows, [(table, f, _listed_columns(table.attrs[f"{f}_kind"])) for f in fields]
-    return _axis(frame, "axis1"), [
-        (_member(frame, f"block{block}_values"), None, _axis(frame, f"block{block}_items"))
-        for block in range(int(frame.attrs["nblocks"]))
-    ]
+        rows: list[Key] = [(_as_name(name),) for name in table["index"]]
+        for field in fields:
+            blocks.append(_Block(table, field, _unpickle_columns(table.attrs[f"{field}_kind"])))
+    else:
+        rows = _read_axis(group, "axis1")
+        for number in range(int(group.attrs["nblocks"])):
+            dataset = _member(group, f"block{number}_values")
+            blocks.append(_Block(dataset, None, _read_axis(group, f"block{number}_items")))
+    return rows, blocks
 
 
-def _axis(frame: Any, name: str) -> list[Key]:
-    if _text(frame.attrs[f"{name}_variety"]) != "multi":
-        return [(_text(key),) for key in _member(frame, name)[()]]
-    levels = [
-        _member(frame, f"{name}_level{level}")[()][_member(frame, f"{name}_label{level}")[()]]
-        for level in range(int(frame.attrs[f"{name}_nlevels"]))
-    ]
-    return [tuple(map(_text, key)) for key in zip(*levels, strict=True)]
+def _read_axis(group: Any, name: str) -> list[Key]:
+    if _as_name(group.attrs[f"{name}_variety"]) != "multi":
+        return [(_as_name(key),) for key in _member(group, name)[()]]
+    levels = []
+    for level in range(int(group.attrs[f"{name}_nlevels"])):
+        distinct = _member(group, f"{name}_level{level}")[()]
+        codes = _member(group, f"{name}_label{level}")[()]
+        levels.append(distinct[codes])
+    return [tuple(map(_as_name, key)) for key in zip(*levels, strict=True)]
 
 
-class _PlainData(pickle.Unpickler):
+class _PlainDataUnpickler(pickle.Unpickler):
     """Reads lists, tuples and strings. With no way to name a class or function, it calls none."""
 
     def find_class(self, module: str, name: str) -> NoReturn:
         raise ValueError("its column names hold code")
 
 
-def _listed_columns(attribute: bytes) -> list[Key]:
-    columns = _PlainData(io.BytesIO(attribute)).load()
-    return [tuple(map(_text, column)) for column in columns]
+def _unpickle_columns(attribute: bytes) -> list[Key]:
+    columns = _PlainDataUnpickler(io.BytesIO(attribute)).load()
+    return [tuple(map(_as_name, column)) for column in columns]
 
 
-def _text(value: Any) -> str:
+def _as_name(value: Any) -> str:
     if not isinstance(value, bytes | str | int | np.integer):
         raise ValueError("a row or column has no plain name")
     return value.decode() if isinstance(value, bytes) else str(value)
 
 
-def _values(data: Any, field: str | None) -> NDArray[Any]:
-    values = data[field] if field else data[()]
-    if values.dtype.kind not in "fi":
-        raise ValueError("its values are not stored as numbers")
-    return values.reshape(len(values), -1)
+# Writing
 
 
-def _differ(one: NDArray[Any], other: NDArray[Any]) -> NDArray[np.bool_]:
-    return ~np.isclose(one, other, rtol=1e-7, atol=_TOLERANCE, equal_nan=True)
-
-
-def _patch(frame: Any, grid: Grid) -> bool:
-    rows, blocks = _layout(frame)
-    for data, field, columns in blocks:
-        old, new = _values(data, field), grid.at(rows, columns)
+def _update_values(group: Any, grid: CoordinateGrid) -> bool:
+    """Overwrite the numbers that differ. Returns False if some are stored as whole numbers."""
+    rows, blocks = _rows_and_blocks(group)
+    for block in blocks:
+        old = block.read()
+        new = grid.values_at(rows, block.columns)
         if old.dtype.kind != "f":
             return False
-        changed = _differ(old, new)
-        for row in np.flatnonzero(changed.any(axis=1)):
-            # The field alone: writing a whole row would cut the last letter off its name.
-            data[(row, field) if field else row] = np.where(changed[row], new[row], old[row])
+        changed = differ(old, new)
+        for row in np.flatnonzero(changed.any(axis=1)).tolist():
+            block.write_row(row, np.where(changed[row], new[row], old[row]))
     return True
 
 
-def _write_frame(frame: Any, grid: Grid) -> None:
-    """pandas' "fixed" layout, which is what DeepLabCut writes."""
-    _mark(frame, pandas_type="frame", pandas_version="0.15.2", encoding="UTF-8", errors="strict")
-    frame.attrs.update(ndim=2, nblocks=1)
+def _write_dataframe(group: Any, grid: CoordinateGrid) -> None:
+    """Write pandas' "fixed" layout, which is what DeepLabCut writes."""
+    _set_strings(
+        group, pandas_type="frame", pandas_version="0.15.2", encoding="UTF-8", errors="strict"
+    )
+    group.attrs.update(ndim=2, nblocks=1)
     for name in ("axis0", "block0_items"):
-        _write_axis(frame, name, grid.columns, level_names(len(grid.columns[0])))
-    _write_axis(frame, "axis1", grid.rows, [])
-    frame.create_dataset("block0_values", data=grid.values).attrs["transposed"] = np.uint8(1)
+        _write_axis(group, name, grid.columns, LEVEL_NAMES[len(grid.columns[0])])
+    _write_axis(group, "axis1", grid.rows, level_names=[])
+    values = group.create_dataset("block0_values", data=grid.values)
+    values.attrs["transposed"] = np.uint8(1)
 
 
-def _write_axis(frame: Any, name: str, keys: list[Key], names: list[str]) -> None:
+def _write_axis(group: Any, name: str, keys: list[Key], level_names: list[str]) -> None:
     levels = [np.array([word.encode() for word in level]) for level in zip(*keys, strict=True)]
-    _mark(frame, **{f"{name}_variety": "multi" if len(levels) > 1 else "regular"})
-    unnamed = "N."  # how PyTables spells None
+    _set_strings(group, **{f"{name}_variety": "multi" if len(levels) > 1 else "regular"})
     if len(levels) == 1:
-        _mark(frame.create_dataset(name, data=levels[0]), kind="string", name=unnamed)
+        _set_strings(group.create_dataset(name, data=levels[0]), kind="string", name=_UNNAMED)
         return
-    frame.attrs[f"{name}_nlevels"] = len(levels)
+    group.attrs[f"{name}_nlevels"] = len(levels)
     for level, words in enumerate(levels):
         distinct, codes = np.unique(words, return_inverse=True)
-        data = frame.create_dataset(f"{name}_level{level}", data=distinct)
-        _mark(data, kind="string", name=names[level] if names else unnamed)
-        frame.create_dataset(f"{name}_label{level}", data=codes)
+        dataset = group.create_dataset(f"{name}_level{level}", data=distinct)
+        _set_strings(dataset, kind="string", name=level_names[level] if level_names else _UNNAMED)
+        group.create_dataset(f"{name}_label{level}", data=codes)
 
 
-def _mark(node: Any, **attributes: str) -> None:
+def _set_strings(node: Any, **attributes: str) -> None:
+    """Set attributes as strings of fixed length, as PyTables writes them."""
     import h5py
 
     for key, word in attributes.items():
-        node.attrs.create(key, word.encode(), dtype=h5py.string_dtype("utf-8", len(word.encode())))
+        data = word.encode()
+        node.attrs.create(key, data, dtype=h5py.string_dtype("utf-8", len(data)))

@@ -1,141 +1,195 @@
-"""The wide tables of three face data sets, whose layouts are known."""
+"""The wide tables of three face data sets, whose layouts are known: MUCT, CelebA and WFLW."""
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
-from landmark_studio.formats.boxes import BoxCells, Edges
-from landmark_studio.formats.builtin.tables.wide_columns import Columns
+from landmark_studio.formats.boxes import BoxCells, BoxEdges
+from landmark_studio.formats.builtin.tables.wide_columns import PointColumns, WideColumns
 from landmark_studio.formats.builtin.tables.wide_table import WideTable
 from landmark_studio.formats.record import Record, Shape, Style
 from landmark_studio.formats.source import Change, Plan
-from landmark_studio.formats.syntax.delimited import Row, Sheet, cell_for
-from landmark_studio.formats.syntax.text import Patch, Patches
+from landmark_studio.formats.syntax.delimited import DelimitedText, Row, cell_for
+from landmark_studio.formats.syntax.patch import Patch, Patches
 from landmark_studio.labels import Points, Scheme
 from landmark_studio.media.listing import Listing
-from landmark_studio.support.errors import StudioError
+
+_WHOLE_PIXELS = Style(decimals=0)
+
+_MUCT_HEADER = re.compile(r"(?im)^\W?name\W+tag\W+x0+\W+y0+\b")
+_MUCT_HEADER_WITHIN = 2000  # characters
+_MUCT_TAG_COLUMN = 1
+_MUCT_CENTRED_SHARE = 0.1  # of negative x, above which a table counts from the image's centre
+
+_CELEBA_START = re.compile(r"\s*\d+\s*[\r\n]\s*\"?[^\r\n]{1,200}?_x\"?\s+\S[^\r\n]{0,200}_y\b")
+
+# A row of WFLW has the points, the corners of a box, some attributes, and the image.
+_WFLW_POINTS = 98
+_WFLW_ATTRIBUTES = 6
+_WFLW_BOX_COLUMN = 2 * _WFLW_POINTS
+_WFLW_IMAGE_COLUMN = _WFLW_BOX_COLUMN + 4 + _WFLW_ATTRIBUTES
+_WFLW_ROW = re.compile(
+    rf"\s*(?:[-+\d.,eE]++[ \t]++){{{_WFLW_IMAGE_COLUMN}}}[^\r\n]*\.[A-Za-z]{{3}}"
+)
 
 
 class _KnownTable(WideTable):
-    exif = holds_names = False
-    stale = ""  # what else holds the same labels
+    """A wide table that is recognised for certain, and whose layout is never in doubt."""
+
+    exif = False
+    holds_names = False
+
+    save_note = ""  # tells the user what else holds the same labels, and goes stale
 
     @classmethod
-    def find(cls, listing: Listing) -> Iterable[Path]:
-        return super(WideTable, cls).find(listing)
+    def is_found_in_folder(cls, path: Path) -> bool:
+        return True
 
-    def settle_layout(self, columns: Columns, rows: list[Row], values: Points) -> None:
-        """Nothing is in doubt."""
+    def settle_layout(self, columns: WideColumns, rows: list[Row], values: Points) -> None:
+        pass
 
     def finish(self, patches: Patches, changes: Sequence[Change]) -> Plan:
-        return replace(super().finish(patches, changes), notes=(self.stale,) * bool(self.stale))
+        plan = super().finish(patches, changes)
+        return replace(plan, notes=(self.save_note,)) if self.save_note else plan
 
 
 class Muct(_KnownTable):
-    format, title, suffixes = "muct", "MUCT", (".csv",)
-    export_name, sentinel, blank = "muct-opencv", 0.0, "0"
-    stale = "MUCT's other tables and its mirrored faces still hold the old points."
+    """MUCT's CSV files, with the columns name, tag, x00, y00 and so on."""
+
+    format = "muct"
+    title = "MUCT"
+    suffixes = (".csv",)
+    blank = "0"
+    missing_value = 0.0
+    export_name = "muct-opencv"
+    save_note = "MUCT's other tables and its mirrored faces still hold the old points."
 
     @classmethod
     def recognises(cls, sample: str) -> bool:
-        return bool(re.search(r"(?im)^\W?name\W+tag\W+x0+\W+y0+\b", sample[:2000]))
+        return bool(_MUCT_HEADER.search(sample[:_MUCT_HEADER_WITHIN]))
 
-    def use_count(self, count: int) -> None:
-        if len(self.scheme) != count:  # its first 68 points are not iBUG's
-            self.scheme = Scheme.numbered(count)
+    def default_scheme(self, count: int) -> Scheme:
+        return Scheme.numbered(count)  # its first 68 points are not iBUG's
 
-    def settle_layout(self, columns: Columns, rows: list[Row], values: Points) -> None:
+    def settle_layout(self, columns: WideColumns, rows: list[Row], values: Points) -> None:
         # Of its two tables, one counts from the middle of the image, so half its x are negative.
-        if len(values) and (values[:, 0] < 0).mean() > 0.1 and "opencv" not in self.path.name:
+        is_centred = len(values) > 0 and (values[:, 0] < 0).mean() > _MUCT_CENTRED_SHARE
+        if is_centred and "opencv" not in self.path.name:
             self.layout = replace(self.layout, y_axis=self.layout.y_axis or "centre")
 
     def image_path(self, image: str) -> Path:
         return super().image_path(image if Path(image).suffix else image + ".jpg")
 
     def other_cells(self, shape: Shape) -> dict[int, str]:
-        return {1: "0"}
+        return {_MUCT_TAG_COLUMN: "0"}
 
     def template(self) -> str:
-        return "name,tag" + "".join(f",x{i:02},y{i:02}" for i in range(len(self.scheme))) + "\n"
+        headings = "".join(f",x{index:02},y{index:02}" for index in range(len(self.scheme)))
+        return f"name,tag{headings}\n"
 
 
 class CelebA(_KnownTable):
-    format, title, suffixes = "celeba", "CelebA", (".txt",)
-    export_name, style = "list_landmarks", Style(0)
-    holds_names, holds_missing, holds_empty = True, False, False
+    """CelebA's lists: the number of rows, a header, then the rows, all parted by spaces."""
+
+    format = "celeba"
+    title = "CelebA"
+    suffixes = (".txt",)
+    style = _WHOLE_PIXELS
+    export_name = "list_landmarks"
+
+    holds_missing = False
+    holds_names = True
+    holds_empty = False
+    max_instances = 1
 
     @classmethod
     def recognises(cls, sample: str) -> bool:
-        return bool(
-            re.match(r"\s*\d+\s*[\r\n]\s*\"?[^\r\n]{1,200}?_x\"?\s+\S[^\r\n]{0,200}_y\b", sample)
-        )
+        return bool(_CELEBA_START.match(sample))
 
     def image_path(self, image: str) -> Path:
         path = super().image_path(image)
         # The aligned and the original photographs have the same names, but other points.
-        is_other = self.path.stem == "list_landmarks_celeba" and "align" in path.parent.name
-        return self.root / image if is_other and not self.options.images else path
+        is_wrong_kind = self.path.stem == "list_landmarks_celeba" and "align" in path.parent.name
+        if is_wrong_kind and not self.options.images:
+            return self.root / image
+        return path
 
     def capacity(self, image: str) -> int | None:
-        return max(1, len(self.document.entries.get(image, [])))
+        """An image that has more rows than it should keeps them."""
+        return max(self.max_instances, len(self.document.entries.get(image, [])))
 
     def finish(self, patches: Patches, changes: Sequence[Change]) -> Plan:
-        text = self.document.text
-        gained = sum(len(c.added) - sum(new is None for new in c.kept) for c in changes)
-        total, stored = self._rows() + gained, (self.underlying or self)._rows()
-        if total != stored and text[first := next(text.lines())].isdecimal():
-            patches.of(text).replace(first, str(total))
+        """Keep the number of rows in the first line right."""
+        row_count = self._count_rows()
+        for change in changes:
+            row_count += len(change.added) - sum(kept is None for kept in change.kept)
+        source_on_disk = self.source_on_disk or self
+        if row_count != source_on_disk._count_rows():
+            text = self.document.text
+            first_line = next(text.lines())
+            if text[first_line].isdecimal():
+                patches.of(text).replace(first_line, str(row_count))
         return super().finish(patches, changes)
 
-    def _rows(self) -> int:
+    def _count_rows(self) -> int:
         return sum(map(len, self.document.entries.values()))
 
     def template(self) -> str:
-        return "0\n" + " ".join(cell_for(heading, " ") for heading in self.headings()) + "\n"
+        return "0\n" + " ".join(cell_for(heading, " ") for heading in self.point_headings()) + "\n"
 
 
 class Wflw(_KnownTable):
-    format, title, suffixes = "wflw", "WFLW", (".txt",)
-    export_name, style = "list_98pt_rect_attr", Style(6, padded=True)
-    holds_missing = holds_empty = False
+    """WFLW's lists, which have no header."""
+
+    format = "wflw"
+    title = "WFLW"
+    suffixes = (".txt",)
+    style = Style(decimals=6, padded=True)
+    export_name = "list_98pt_rect_attr"
+    file_noun = "a WFLW list"
+
+    holds_missing = False
+    holds_empty = False
+    point_count = _WFLW_POINTS
     extras = "boxes and attributes"
 
     @classmethod
     def recognises(cls, sample: str) -> bool:
-        return bool(re.match(r"\s*(?:[-+\d.,eE]++[ \t]++){206}[^\r\n]*\.[A-Za-z]{3}", sample))
-
-    def use_count(self, count: int) -> None:
-        if count != 98:
-            raise StudioError(f"{self.path}: a WFLW list holds 98 points, not {count}")
-        super().use_count(count)
+        return bool(_WFLW_ROW.match(sample))
 
     def load(self, listing: Listing | None) -> None:
         super().load(listing)
         if "test" in self.path.name and os.path.isdir(self.root.parent / "list_98pt_test"):
-            self.stale = "WFLW's other test lists, in list_98pt_test, still hold the old points."
+            self.save_note = (
+                "WFLW's other test lists, in list_98pt_test, still hold the old points."
+            )
 
-    def find_columns(self, sheet: Sheet) -> Columns:
-        return Columns(None, 206, [(2 * i, 2 * i + 1) for i in range(98)], [], 0)
+    def find_columns(self, delimited: DelimitedText) -> WideColumns:
+        points: list[PointColumns] = [(x, x + 1) for x in range(0, 2 * _WFLW_POINTS, 2)]
+        return WideColumns(None, _WFLW_IMAGE_COLUMN, points, names=[], data_start=0)
 
     def other_cells(self, shape: Shape) -> dict[int, str]:
-        box = [f"{value:z.0f}" for value in _outwards(np.reshape(shape.bounds(), (2, 2))).ravel()]
-        return dict(enumerate(box + ["0"] * 6, 196))  # the box, then six attributes
+        edges = _rounded_outwards(np.reshape(shape.bounds(), (2, 2)))
+        box = [_WHOLE_PIXELS.spell(value) for value in edges.ravel()]
+        attributes = ["0"] * _WFLW_ATTRIBUTES
+        return dict(enumerate(box + attributes, _WFLW_BOX_COLUMN))
 
     def box_cells(self, record: Record) -> BoxCells | None:
-        spans = self.document.extra.sheet.cells(record.span)[196:200]
-        return BoxCells(record.text, spans[::2], spans[1::2])
+        cells = self.structure.delimited.cells(record.span)
+        left, top, right, bottom = cells[_WFLW_BOX_COLUMN : _WFLW_BOX_COLUMN + 4]
+        return BoxCells(record.text, [left, right], [top, bottom])
 
-    def write_box(self, patch: Patch, record: Record, box: BoxCells, edges: Edges) -> None:
-        box.write(patch, np.where(edges == box.edges(), edges, _outwards(edges)), Style(0).spell)
+    def write_box(self, patch: Patch, record: Record, box: BoxCells, edges: BoxEdges) -> None:
+        has_moved = edges != box.edges()
+        box.write(patch, np.where(has_moved, _rounded_outwards(edges), edges), _WHOLE_PIXELS.spell)
 
     def template(self) -> str:
         return ""
 
 
-def _outwards(edges: Edges) -> Edges:
-    """To whole pixels."""
+def _rounded_outwards(edges: BoxEdges) -> BoxEdges:
     return np.array([np.floor(edges[0]), np.ceil(edges[1])])

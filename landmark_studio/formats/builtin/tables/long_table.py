@@ -3,70 +3,95 @@
 from __future__ import annotations
 
 import re
-from array import array
-from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import islice
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
-from numpy.typing import NDArray
 
+from landmark_studio.formats.builtin.tables.long_index import (
+    LandmarkCells,
+    LongDocument,
+    RowIndex,
+    RowNumbers,
+    TableLandmarks,
+    index_rows,
+)
 from landmark_studio.formats.builtin.tables.table_rows import RowLayout
 from landmark_studio.formats.excerpts import Excerpt
-from landmark_studio.formats.per_set import Document, FilePerSet
-from landmark_studio.formats.point_table import COLUMNS, Table, find_header
-from landmark_studio.formats.record import Frame, LazyCells, Point, Record, Shape, Style
+from landmark_studio.formats.per_set import FilePerSet
+from landmark_studio.formats.point_table import (
+    COLUMNS,
+    TABLE_STYLE,
+    PointTable,
+    PointValues,
+    find_header,
+)
+from landmark_studio.formats.record import Frame, LazyCells, Point, Record, Shape
 from landmark_studio.formats.registry import PLAIN_TABLE
 from landmark_studio.formats.source import Change, Plan, Rewrite
 from landmark_studio.formats.syntax.delimited import (
-    Row,
-    Sheet,
+    DelimitedText,
     as_path_text,
     as_text,
+    describe_other_columns,
     from_text,
-    other_columns,
 )
-from landmark_studio.formats.syntax.items import Items, Lines
-from landmark_studio.formats.syntax.text import Patch, Patches, Span, Text, as_in_file, quoted
-from landmark_studio.formats.table_layout import checked, frame_for
-from landmark_studio.labels import Instance, Instances, Scheme, State, builtin_schemes
+from landmark_studio.formats.syntax.items import ItemList, LineList
+from landmark_studio.formats.syntax.patch import Patch, Patches
+from landmark_studio.formats.syntax.text import Span, Text, as_in_file, is_small_number
+from landmark_studio.formats.table_layout import checked_layout
+from landmark_studio.labels import Instance, Instances, State
 from landmark_studio.media.images import ImageFile
 from landmark_studio.media.listing import Listing, natural_key
 from landmark_studio.media.search import clean_name
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import peek
 
-Spans = NDArray[np.int64]
+_ROWS_SAMPLED = 500
+_MOST_ID_DIGITS = 11
 
 
-class _Rows(NamedTuple):
-    table: Table
-    spans: Spans  # of every row; a document's entries are arrays of row numbers
-    points: dict[tuple[int | None, str], int]  # where each index and name was first read
+class _InstanceRows(NamedTuple):
+    id: str  # as in the column `instance`: a number, or the name of an individual
+    spans: dict[int, Span]  # by the index of the landmark; a missing point need not have a row
 
 
-class LongTable(FilePerSet):
-    format, title, suffixes = "csv", "point table", (".csv", ".tsv", ".txt")
-    is_table = exif = holds_missing = holds_occluded = holds_empty = holds_names = True
-    _index_of: Mapping[int | str, int] = {}  # by a row's name, or else by its index
-    _spellings: Mapping[int, tuple[int | None, str]] = {}  # the index and name that rows have
-    _numeric_states = False
+class LongTable(FilePerSet[RowNumbers, RowIndex]):
+    format = "csv"
+    title = "point table"
+    suffixes = (".csv", ".tsv", ".txt")
+    exif = True
+    is_table = True
+
+    holds_missing = True
+    holds_occluded = True
+    holds_names = True
+    holds_empty = True
+
+    _index_of: Mapping[int | str, int] = {}  # in the scheme, by `LandmarkCells.key`
+    _landmark_cells: Sequence[LandmarkCells] = ()  # for a new row of each landmark
+    _has_numeric_states = False
+
+    @property
+    def _table(self) -> PointTable:
+        return self.document.extra.table
+
+    # Opening
 
     @classmethod
     def recognises(cls, sample: str) -> bool:
         try:
-            return find_header(Sheet.of_sample(sample)) is not None
+            return find_header(DelimitedText.of_sample(sample)) is not None
         except StudioError:
             return False
 
     @classmethod
     def is_report(cls, path: Path) -> bool:
         try:
-            table = Table(Sheet.of_sample(peek(path)))
+            table = PointTable(DelimitedText.of_sample(peek(path)))
             first = next(table.rows(), None)
         except StudioError:
             return False
@@ -75,175 +100,231 @@ class LongTable(FilePerSet):
         return "proposed_x" in table.headings
 
     def load(self, listing: Listing | None) -> None:
-        if self.path.name == PLAIN_TABLE:
-            is_same = listing and listing.path == self.path.parent
-            self.images = (listing if listing and is_same else Listing(self.path.parent)).images()
-        found = set(self.images)
+        if self.path.name == PLAIN_TABLE:  # it stands for all the images in its folder
+            if listing is None or listing.path != self.path.parent:
+                listing = Listing(self.path.parent)
+            self.images = listing.images()
+        in_folder = set(self.images)
         super().load(listing)
-        named = self.document.entries.keys()
-        if named and found and not named & found:  # a table about images elsewhere
-            self.images = list(named)
+        in_table = self.document.entries.keys()
+        if in_table and in_folder and not in_table & in_folder:  # it is about images elsewhere
+            self.images = list(in_table)
 
     def read_text(self) -> Text:
-        text = super().read_text() if self.path.exists() else Text(self.path, "")
-        return text if text.string.strip("\ufeff \r\n") else Text(self.path, self.template())
+        """A table that is empty or does not exist yet is read as one with just a header."""
+        if self.path.exists():
+            text = super().read_text()
+            if text.string.strip("\ufeff \r\n"):
+                return text
+        return Text(self.path, self.template())
 
-    def template(self) -> str:
-        further = {"exif": not self.exif, "track": self.holds_tracks}
-        return ",".join([*COLUMNS, *(name for name in further if further[name])]) + "\n"
-
-    def begin(self, images: Mapping[Path, ImageFile], most: int) -> tuple[list[str], Plan]:
-        self.style = Style(6)
-        self.holds_tracks, self.tracks = bool(self.tracks), ()
-        return super().begin(images, most)
-
-    def scan(self, text: Text) -> Document:
-        table = Table(Sheet(text))
-        document = self._index_rows(table, {}, np.empty((0, 2), np.int64))
-        self._learn_points(table, document.extra.points)
+    def scan(self, text: Text) -> LongDocument:
+        table = PointTable(DelimitedText(text))
+        document = index_rows(table, {}, np.empty((0, 2), np.int64))
+        landmarks = TableLandmarks(document.extra)
+        fits_scheme = set(landmarks.names.values()) <= set(self.scheme.names)
+        if not fits_scheme and (self.is_opening or not self.scheme):
+            self.use_names(landmarks.scheme_names())
+        index_of = landmarks.match(self.scheme)
+        self._landmark_cells = landmarks.cells_for(self.scheme, index_of)
+        self._index_of = index_of
         if self.is_opening:
-            self._learn_dialect(table, [row.values for row in islice(table.rows(), 500)])
+            self._learn_dialect(table)
         return document
 
-    def after(self, patch: Patch) -> Document:
-        """A table may have millions of rows, so only new ones are read."""
-        spans = self.document.extra.spans
-        if patch.moves_lines or not len(spans):
-            return super().after(patch)
-        table = Table(Sheet(patch.result))
-        spans = np.column_stack(
-            [patch.moved(spans[:, 0], "left"), patch.moved(spans[:, 1], "right")]
-        )
-        return self._index_rows(table, self.document.entries, spans)
+    def scan_patched(self, patch: Patch) -> LongDocument:
+        """A table may have millions of rows, so only those that were appended are read."""
+        old_spans = self.document.extra.spans
+        if patch.moves_lines or not len(old_spans):
+            return super().scan_patched(patch)
+        table = PointTable(DelimitedText(patch.result))
+        starts = patch.moved(old_spans[:, 0], "left")
+        ends = patch.moved(old_spans[:, 1], "right")
+        return index_rows(table, self.document.entries, np.column_stack([starts, ends]))
 
-    def _index_rows(self, table: Table, known: dict[str, list[Any]], spans: Spans) -> Document:
-        """Check and index the rows that follow those at `spans`."""
-        numbers, bounds = defaultdict[str, list[int]](list), array("q")
-        points: dict[tuple[int | None, str], int] = {}
-        for number, row in enumerate(
-            table.rows(int(spans[-1, 1]) if len(spans) else 0), len(spans)
-        ):
-            image, _, index, name, _, _, _ = table.point(row)
-            numbers[image].append(number)
-            bounds.extend(row.span)
-            if (index, name) not in points:
-                points[index, name] = row.span[0]
-                table.sheet.text.within_limit(max(len(points), index or 0), row.span[0])
-        spans = np.vstack([spans, np.reshape(bounds, (-1, 2))])
-        entries = {image: list(rows) for image, rows in known.items()}
-        document = Document(table.sheet.text, entries, _Rows(table, spans, points))
-        for image, rows in numbers.items():
-            document.entries_for(image, int(spans[rows[0], 0])).append(np.array(rows))
-        return document
-
-    def _learn_dialect(self, table: Table, rows: list[list[str]]) -> None:
+    def _learn_dialect(self, table: PointTable) -> None:
+        """Learn from the header and the first rows what the table holds, and how it spells it."""
+        rows = [row.values for row in islice(table.rows(), _ROWS_SAMPLED)]
         self.holds_occluded = "state" in table.columns
-        labels = (row[table.columns.get("instance", -1)] for row in rows)
-        self.holds_tracks = "track" in table.headings or any(map(_is_name, labels))
+        instance_ids = (row[table.column("instance")] for row in rows)
+        self.holds_tracks = "track" in table.headings or any(map(_is_name, instance_ids))
         headings = ["" if heading in ("exif", "track") else heading for heading in table.headings]
-        self.extras = other_columns(headings, table.columns.values())
+        self.extras = describe_other_columns(headings, table.columns.values())
         if not rows:
             return
         first = dict(zip(table.headings, rows[0], strict=False))
         if self.options.exif is None and first.get("exif", "").lower() in ("ignored", "applied"):
-            self.exif = False
-        self._numeric_states = rows[0][table.columns.get("state", -1)].isdecimal()
+            self.exif = False  # see `reference`
+        self._has_numeric_states = rows[0][table.column("state")].isdecimal()
         words = [row[table.columns[axis]] for row in rows for axis in "xy"]
-        self.style = replace(self.style, comma=table.sheet.has_decimal_commas(words))
+        self.style = replace(self.style, comma=table.delimited.has_decimal_commas(words))
 
-    def _learn_points(self, table: Table, points: dict[tuple[int | None, str], int]) -> None:
-        """Rows are matched by name. Their indices only order the scheme."""
-        indexed = [index for index, _ in points if index is not None]
-        is_ours = set(COLUMNS) <= set(table.headings)  # other tables may count from 1
-        base = int(min(indexed, default=0) == 1 and not is_ours)
-        names: dict[int, str] = {}
-        for (index, name), position in points.items():
-            if index is not None and names.setdefault(index - base, name) != name:
-                cause = f"index {index} is both {quoted(names[index - base])} and {quoted(name)}"
-                raise table.sheet.text.error(position, cause)
-        unindexed = [name for index, name in points if index is None and name not in names.values()]
-        if all(name.isdecimal() for name in unindexed):
-            unindexed.sort(key=natural_key)
-        names |= dict(enumerate(unindexed, max(names, default=-1) + 1))
-        if names and (self.is_opening or not self.scheme) and not self._covers(names):
-            self.use_names(_complete(names))
-        known = {name: index for index, name in enumerate(self.scheme.names)}
-        by_name = all(name in known for name in names.values())
-        index_of: dict[int | str, int] = dict(known.items())
-        for index, name in names.items():
-            if not by_name and (name.isdecimal() or not name) and index < len(self.scheme):
-                index_of[name or index + base] = index
-        for (index, name), position in points.items():
-            if (name or index) not in index_of:
-                raise table.sheet.text.error(position, f"{name or index} is no landmark of the set")
-        self._spellings = {i: (i + base, name) for i, name in enumerate(self.scheme.names)} | {
-            index_of[name or index or 0]: (index, name) for index, name in points
-        }
-        self._index_of = index_of
-
-    def _covers(self, names: Mapping[int, str]) -> bool:
-        return set(names.values()) <= set(self.scheme.names)
+    # Reading
 
     def reference(self, image: str) -> ImageFile:
-        """The rows may say that this image is turned, though others are not."""
-        usual, (table, spans, _) = super().reference(image), self.document.extra
+        """The column `exif` may say that this image is turned, though others are not."""
+        reference = super().reference(image)
         entries = self.document.entries.get(image)
-        if entries and self.options.exif is None and "exif" in table.headings:
-            span = tuple(spans[entries[0][0]].tolist())
-            cells = dict(zip(table.headings, table.sheet.values(span), strict=False))
-            if cells.get("exif", "").lower() == "applied":
-                return usual.by_rule(True)
-        return usual
+        if entries and self.options.exif is None and "exif" in self._table.headings:
+            (first_row,) = self.document.extra.spans_of(entries[0][:1])
+            if self._table.value_under("exif", first_row).lower() == "applied":
+                return reference.by_rule(True)
+        return reference
 
     def frame(self, image: str) -> Frame:
-        return frame_for(
-            checked(self.options.layout, self.path),
-            self.origin,
-            lambda: self.reference(image).size(),
-        )
+        layout = checked_layout(self.options.layout, self.path)
+        return layout.coordinate_frame(self.origin, lambda: self.reference(image).size())
 
-    def parse(self, document: Document, entries: list[Any]) -> list[Record]:
-        table: Table = document.extra.table
-        size, instances = len(self.scheme), dict[str, dict[int, tuple[Span, Any]]]()
+    def parse(self, document: LongDocument, entries: list[RowNumbers]) -> list[Record]:
+        table = document.extra.table
+        rows_by_instance: dict[str, dict[int, tuple[Span, PointValues]]] = {}
         for numbers in entries:
-            for span in map(tuple, document.extra.spans[numbers].tolist()):
-                row = table.padded(Row(span, table.sheet.values(span)))
-                _, label, index, name, *point = table.point(row)
-                rows = instances.setdefault(label or "0", {})
-                if (slot := self._index_of[name or index or 0]) in rows:
-                    cause = f"{name or index} comes twice in one instance"
-                    raise document.text.error(span[0], cause)
-                rows[slot] = span, point
-        records = []
-        for label in sorted(instances, key=natural_key):
-            values = np.zeros((size, 3))
-            for slot, (_, point) in instances[label].items():
-                values[slot] = point
-            spans = {slot: span for slot, (span, _) in instances[label].items()}
-            span = min(spans.values())
-            instance = Instance.of(
-                values[:, :2], values[:, 2], key=0, track=_track(table, span, label)
-            )
-            cells = LazyCells(size, partial(_coordinate_cells, table, spans))
-            records.append(Record(document.text, span, cells, instance, (label, spans)))
-        return records
+            for span in document.extra.spans_of(numbers):
+                point = table.read_point(table.row_at(span))
+                rows = rows_by_instance.setdefault(point.instance or "0", {})
+                key = LandmarkCells(point.index, point.landmark).key
+                index = self._index_of[key]
+                if index in rows:
+                    raise table.text.error(span[0], f"{key} comes twice in one instance")
+                rows[index] = span, point
+        return [
+            self._record(table, instance_id, rows_by_instance[instance_id])
+            for instance_id in sorted(rows_by_instance, key=natural_key)
+        ]
 
-    def capacity(self, image: str) -> int | None:
-        return None if "instance" in self.document.extra.table.columns else 1
+    def _record(
+        self, table: PointTable, instance_id: str, rows: dict[int, tuple[Span, PointValues]]
+    ) -> Record[_InstanceRows]:
+        count = len(self.scheme)
+        x_y_state = np.zeros((count, 3))
+        spans = {}
+        for index, (span, point) in rows.items():
+            x_y_state[index] = point.x, point.y, point.state
+            spans[index] = span
+        first_row = min(spans.values())
+        track = _track(table, first_row, instance_id)
+        values = Instance.of(x_y_state[:, :2], x_y_state[:, 2], key=0, track=track)
 
-    def id_of(self, image: str, record: Record) -> str | None:
-        return record.extra[0]
+        def find_cells(index: int) -> list[Span]:
+            cells = table.delimited.cells(spans[index], len(table.headings))
+            return [cells[table.columns["x"]], cells[table.columns["y"]]]
+
+        extra = _InstanceRows(instance_id, spans)
+        return Record(table.text, first_row, LazyCells(count, find_cells), values, extra)
 
     def own_numbers(self, image: str) -> list[int] | None:
-        labels = [record.extra[0] for record in self.records(image)]
-        are_numbers = all(label.isdecimal() and len(label) < 9 for label in labels)
-        return [int(label) for label in labels] if are_numbers else None
+        ids = [record.extra.id for record in self.records(image)]
+        return list(map(int, ids)) if all(map(is_small_number, ids)) else None
 
-    def pieces(self, record: Record) -> dict[str, Span]:
-        return {self.scheme.names[slot]: span for slot, span in record.extra[1].items()}
+    # Writing
 
-    def items(self, image: str) -> Items:
-        return Lines(self.document.text, self.document.extra.spans[:, 0])
+    def capacity(self, image: str) -> int | None:
+        return None if "instance" in self._table.columns else 1
+
+    def assign_tracks(self, change: Change, records: list[Record], losses: list[str]) -> Instances:
+        """Where the column `instance` names the individuals, an image can have each only once."""
+        if not self.holds_tracks or "track" in self._table.headings:
+            return super().assign_tracks(change, records, losses)
+        taken = {record.values.track for record in change.kept_of(records)}
+        added = []
+        for instance in change.added:
+            if instance.track and instance.track in taken:
+                losses.append(f"{instance.track}, who is in the image already")
+            else:
+                taken.add(instance.track)
+                added.append(instance)
+        return tuple(added)
+
+    def write_point(
+        self, patch: Patch, record: Record[_InstanceRows], index: int, point: Point
+    ) -> None:
+        table = self._table
+        instance_id, spans = record.extra
+        if index not in spans:
+            image_cell = table.delimited.values(record.span)[table.columns["image"]]
+            common = self._instance_cells(image_cell, instance_id, record.values.track)
+            patch.append_lines([self._new_row(common, index, point)])
+            return
+        cells = point.cells_in([table.columns["x"], table.columns["y"]])
+        if point.state != record.values.states[index] and "state" in table.columns:
+            cells[table.columns["state"]] = self._state_word(point.state)
+        table.delimited.write(patch, spans[index], cells)
+
+    def remove(self, patch: Patch, record: Record[_InstanceRows]) -> None:
+        for span in record.extra.spans.values():
+            patch.delete(span)
+
+    def add(self, patch: Patch, change: Change, shapes: list[Shape]) -> None:
+        kept_ids = [record.extra.id for record in change.kept_of(self.records(change.image))]
+        last_id = max(kept_ids, key=natural_key, default="")
+        for step, shape in enumerate(shapes, 1):
+            track = shape.values.track
+            if track and "track" not in self._table.headings:
+                instance_id = as_text(track)
+            else:
+                instance_id = _id_after(last_id, step)
+            common = self._instance_cells(as_path_text(change.image), instance_id, track)
+            patch.append_lines(
+                self._new_row(common, index, point) for index, point in enumerate(shape.points)
+            )
+
+    def _instance_cells(self, image_cell: str, instance_id: str, track: str | None) -> list[str]:
+        """Return a new row with only the cells that all points of an instance share."""
+        exif = "" if self.exif else self.reference(clean_name(image_cell)).exif_word()
+        further = {"exif": exif, "track": as_text(track or "")}
+        cells = [further.get(heading, "") for heading in self._table.headings]
+        return self._with_values(cells, image=image_cell, instance=instance_id)
+
+    def _new_row(self, instance_cells: list[str], index: int, point: Point) -> str:
+        number, name = self._landmark_cells[index]
+        cells = self._with_values(
+            instance_cells,
+            index="" if number is None else str(number),
+            landmark=as_text(as_in_file(name)),
+            x=point.x,
+            y=point.y,
+            state=self._state_word(point.state),
+        )
+        return self._table.delimited.line(cells)
+
+    def _with_values(self, cells: list[str], **values: str) -> list[str]:
+        """Copy a row, and set those of these `COLUMNS` that the table has."""
+        cells = list(cells)
+        for name, column in self._table.columns.items():
+            if name in values:
+                cells[column] = values[name]
+        return cells
+
+    def _state_word(self, state: State) -> str:
+        return str(state.value) if self._has_numeric_states else state.name.lower()
+
+    def template(self) -> str:
+        headings = list(COLUMNS)
+        if not self.exif:
+            headings.append("exif")
+        if self.holds_tracks:
+            headings.append("track")
+        return ",".join(headings) + "\n"
+
+    def begin_export(
+        self, images: Mapping[Path, ImageFile], most_untracked: int
+    ) -> tuple[list[str], Plan]:
+        self.style = TABLE_STYLE
+        self.holds_tracks = bool(self.tracks)
+        self.tracks = ()  # an instance need not be one of them
+        return super().begin_export(images, most_untracked)
+
+    # Undoing a save. Each row is a piece.
+
+    def id_of(self, image: str, record: Record[_InstanceRows]) -> str | None:
+        return record.extra.id
+
+    def pieces(self, record: Record[_InstanceRows]) -> dict[str, Span]:
+        return {self.scheme.names[index]: span for index, span in record.extra.spans.items()}
+
+    def item_list(self, image: str) -> ItemList:
+        starts = cast(Sequence[int], self.document.extra.spans[:, 0])  # too many to copy
+        return LineList(self.document.text, starts)
 
     def context(self, image: str, record: Record) -> dict[str, object]:
         return self._row_layout().context()
@@ -252,117 +333,40 @@ class LongTable(FilePerSet):
         return self._row_layout().adapted(image, excerpt)
 
     def with_free_id(self, patches: Patches, rewrite: Rewrite, excerpt: Excerpt) -> Excerpt:
-        layout, column = self._row_layout(), self.document.extra.table.columns.get("instance")
+        column = self._table.columns.get("instance")
         if column is None:
             return excerpt
-        taken = patches.of(self.document.text).shared(
-            ("labels", rewrite.image), lambda: {each.extra[0] for each in self.staying(rewrite)}
+        taken_ids = patches.of(self.document.text).shared(
+            ("instance ids", rewrite.image),
+            lambda: {record.extra.id for record in self.records_staying(rewrite)},
         )
-        if (label := layout.cell(excerpt, column) or "0") in taken:
-            label = _label_after(max(taken, key=natural_key))
-            excerpt = layout.with_cell(excerpt, column, label)
-        taken.add(label)
+        layout = self._row_layout()
+        instance_id = layout.cell(excerpt, column) or "0"
+        if instance_id in taken_ids:
+            instance_id = _id_after(max(taken_ids, key=natural_key))
+            excerpt = layout.with_cell(excerpt, column, instance_id)
+        taken_ids.add(instance_id)
         return excerpt
 
     def _row_layout(self) -> RowLayout:
-        table: Table = self.document.extra.table
-        return RowLayout(table.sheet, table.headings, table.columns["image"])
-
-    def with_tracks(
-        self, change: Change, records: list[Record], unsupported: list[str]
-    ) -> Instances:
-        if not self.holds_tracks or "track" in self.document.extra.table.headings:
-            return super().with_tracks(change, records, unsupported)
-        taken = {r.values.track for r, new in zip(records, change.kept, strict=False) if new}
-        added = []
-        for one in change.added:
-            if one.track and one.track in taken:
-                unsupported.append(f"{one.track}, who is in the image already")
-            else:
-                taken.add(one.track)
-                added.append(one)
-        return tuple(added)
-
-    def write_point(self, patch: Patch, record: Record, index: int, point: Point) -> None:
-        table: Table = self.document.extra.table
-        label, spans = record.extra
-        if index not in spans:
-            image = table.sheet.values(record.span)[table.columns["image"]]
-            further = {"exif": self._exif_word(image), "track": record.values.track}
-            patch.append_lines([self._line(image, label, further, index, point)])
-            return
-        values = {"x": point.x, "y": point.y}
-        if point.state != record.values.states[index]:
-            values["state"] = self._state_word(point.state)
-        cells = {table.columns.get(name, -1): v for name, v in values.items() if v is not None}
-        cells.pop(-1, None)
-        table.sheet.write(patch, spans[index], cells)
-
-    def remove(self, patch: Patch, record: Record) -> None:
-        for span in record.extra[1].values():
-            patch.delete(span)
-
-    def add(self, patch: Patch, change: Change, shapes: list[Shape]) -> None:
-        records = zip(self.records(change.image), change.kept, strict=True)
-        last = max((record.extra[0] for record, new in records if new), key=natural_key, default="")
-        image = as_path_text(change.image)
-        exif = self._exif_word(image)
-        for count, shape in enumerate(shapes, 1):
-            label, further = _label_after(last, count), {"exif": exif, "track": shape.values.track}
-            if shape.values.track and "track" not in self.document.extra.table.headings:
-                label = as_text(shape.values.track)
-            patch.append_lines(
-                self._line(image, label, further, *point) for point in enumerate(shape.points)
-            )
-
-    def _line(
-        self, image: str, label: str, further: Mapping[str, str | None], slot: int, point: Point
-    ) -> str:
-        table: Table = self.document.extra.table
-        index, name = self._spellings[slot]
-        words = [image, label, "" if index is None else str(index), as_text(as_in_file(name))]
-        words += [point.x, point.y, self._state_word(point.state)]
-        cells = [as_text(further.get(heading) or "") for heading in table.headings]
-        for heading, word in zip(COLUMNS, words, strict=True):
-            if heading in table.columns:
-                cells[table.columns[heading]] = word
-        return table.sheet.line(cells)
-
-    def _exif_word(self, cell: str) -> str:
-        return "" if self.exif else self.reference(clean_name(cell)).exif_word()
-
-    def _state_word(self, state: State) -> str:
-        return str(state.value) if self._numeric_states else state.name.lower()
+        return RowLayout(self._table.delimited, self._table.headings, self._table.columns["image"])
 
 
-def _label_after(last: str, steps: int = 1) -> str:
-    """For the `instance` column."""
-    is_number = last.isdecimal() and len(last) < 12
-    return f"{last}_{steps}" if last and not is_number else str(int(last or -1) + steps)
+def _id_after(last_id: str, steps: int = 1) -> str:
+    """Return an id for the column `instance` that sorts `steps` after the last one, if any."""
+    if not last_id:
+        return str(steps - 1)
+    if is_small_number(last_id, _MOST_ID_DIGITS):
+        return str(int(last_id) + steps)
+    return f"{last_id}_{steps}"
 
 
-def _is_name(label: str) -> bool:
-    return not re.fullmatch(r"[\d.,]*", label)
+def _is_name(instance_id: str) -> bool:
+    return not re.fullmatch(r"[\d.,]*", instance_id)
 
 
-def _track(table: Table, row: Span, label: str) -> str | None:
+def _track(table: PointTable, row: Span, instance_id: str) -> str | None:
     """Without a column for it, an instance that has a name and no number is that individual."""
-    if "track" not in table.headings:
-        return from_text(label) if _is_name(label) else None
-    cells = dict(zip(table.headings, table.sheet.values(row), strict=False))
-    return from_text(cells.get("track", "")) or None
-
-
-def _coordinate_cells(table: Table, rows: Mapping[int, Span], index: int) -> list[Span]:
-    cells = table.sheet.cells(rows[index], len(table.headings))
-    return [cells[table.columns[axis]] for axis in "xy"]
-
-
-def _complete(names: Mapping[int, str]) -> tuple[str, ...]:
-    """All the names of a scheme of which a table, such as an audit, may show only some."""
-    size = max(names) + 1
-    if len(names) < size:
-        for scheme in builtin_schemes().values():
-            if size <= len(scheme) and all(scheme.names[i] == name for i, name in names.items()):
-                return scheme.names
-    return tuple(names.get(i) or number for i, number in enumerate(Scheme.numbered(size).names))
+    if "track" in table.headings:
+        return from_text(table.value_under("track", row)) or None
+    return from_text(instance_id) if _is_name(instance_id) else None

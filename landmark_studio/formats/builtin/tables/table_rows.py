@@ -1,11 +1,12 @@
-"""Rows that were copied out of a table, and are to go back after its columns may have changed."""
+"""Fitting rows that were copied out of a table to its columns, which may have changed since."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from landmark_studio.formats.excerpts import Excerpt
-from landmark_studio.formats.syntax.delimited import Sheet, as_path_text
-from landmark_studio.formats.syntax.text import Patch, Text
+from landmark_studio.formats.syntax.delimited import DelimitedText, as_path_text
+from landmark_studio.formats.syntax.patch import Patch
+from landmark_studio.formats.syntax.text import Text
 from landmark_studio.labels.scheme import earlier_places
 from landmark_studio.media.search import clean_name
 
@@ -14,43 +15,49 @@ from landmark_studio.media.search import clean_name
 class RowLayout:
     """How a table's rows are laid out now. `headings` is empty if it has no header."""
 
-    sheet: Sheet
+    delimited: DelimitedText
     headings: Sequence[str]
     image_column: int
 
     def context(self) -> dict[str, object]:
-        return {"headings": list(self.headings), "delimiter": self.sheet.delimiter}
+        """Return what an excerpt remembers of this layout."""
+        return {"headings": list(self.headings), "delimiter": self.delimited.delimiter}
 
     def adapted(self, image: str, excerpt: Excerpt) -> Excerpt:
-        """With the present columns, delimiter and name of the image."""
+        """Give an excerpt's rows the present columns, delimiter and name of the image."""
         if excerpt.context != self.context():
-            rows = (self._laid_out(piece.text, excerpt) for piece in excerpt.pieces.values())
+            rows = (self._convert_row(piece.text, excerpt) for piece in excerpt.pieces.values())
             excerpt = excerpt.with_texts(rows, context=self.context())
         if clean_name(self.cell(excerpt, self.image_column)) != image:
             return self.with_cell(excerpt, self.image_column, as_path_text(image))
         return excerpt
 
     def cell(self, excerpt: Excerpt, column: int) -> str:
-        """Of the excerpt's first row."""
-        row = next(iter(excerpt.pieces.values())).text
-        values = self._alone(row, self.sheet.delimiter).values((0, len(row)))
+        """Return the value that the excerpt's first row has in this column."""
+        first_piece = next(iter(excerpt.pieces.values()))
+        values = self._values(first_piece.text, self.delimited.delimiter)
         return values[column] if column < len(values) else ""
 
     def with_cell(self, excerpt: Excerpt, column: int, value: str) -> Excerpt:
+        """Set this column in each of the excerpt's rows."""
         rows = []
-        for row, _ in excerpt.pieces.values():
-            sheet = self._alone(row, self.sheet.delimiter)
-            sheet.write(patch := Patch(sheet.text), (0, len(row)), {column: value})
+        for piece in excerpt.pieces.values():
+            table = self._table_of(piece.text, self.delimited.delimiter)
+            patch = Patch(table.text)
+            table.write(patch, (0, len(piece.text)), {column: value})
             rows.append(patch.result.string)
         return excerpt.with_texts(rows)
 
-    def _laid_out(self, row: str, excerpt: Excerpt) -> str:
-        cells = self._alone(row, excerpt.context["delimiter"]).values((0, len(row)))
-        old, new = excerpt.context["headings"], self.headings
-        if old and new:
-            places = earlier_places(old, new)
-            cells = [cells[place] if 0 <= place < len(cells) else "" for place in places]
-        return self.sheet.line(cells)
+    def _convert_row(self, row: str, excerpt: Excerpt) -> str:
+        values = self._values(row, excerpt.context["delimiter"])
+        old_headings = excerpt.context["headings"]
+        if old_headings and self.headings:
+            old_columns = earlier_places(old_headings, self.headings)
+            values = [values[old] if 0 <= old < len(values) else "" for old in old_columns]
+        return self.delimited.line(values)
 
-    def _alone(self, row: str, delimiter: str) -> Sheet:
-        return Sheet(Text(self.sheet.text.path, row), delimiter)
+    def _values(self, row: str, delimiter: str) -> list[str]:
+        return self._table_of(row, delimiter).values((0, len(row)))
+
+    def _table_of(self, row: str, delimiter: str) -> DelimitedText:
+        return DelimitedText(Text(self.delimited.text.path, row), delimiter)

@@ -1,4 +1,8 @@
-"""A delimited table with one row for each instance."""
+"""A wide table: a CSV or similar file with one row for each instance, and columns for each point.
+
+image,nose_x,nose_y,tail_x,tail_y
+a.jpg,10.5,20,30,40
+"""
 
 from __future__ import annotations
 
@@ -8,173 +12,271 @@ from dataclasses import dataclass, replace
 from functools import partial
 from itertools import chain, islice
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from landmark_studio.formats.boxes import BoxCells
 from landmark_studio.formats.builtin.tables.table_rows import RowLayout
-from landmark_studio.formats.builtin.tables.wide_columns import Columns, find_columns
+from landmark_studio.formats.builtin.tables.wide_columns import WideColumns, find_columns
 from landmark_studio.formats.excerpts import Excerpt
 from landmark_studio.formats.per_set import Document, FilePerSet
-from landmark_studio.formats.record import Frame, Point, Record, Shape, flag_states
+from landmark_studio.formats.record import Frame, Point, Record, Shape, flag_for, flag_states
 from landmark_studio.formats.source import Change
 from landmark_studio.formats.syntax.delimited import (
+    DelimitedText,
     Row,
-    Sheet,
     as_path_text,
     as_text,
     cell_for,
-    other_columns,
+    describe_other_columns,
 )
-from landmark_studio.formats.syntax.text import Patch, Span, Text
-from landmark_studio.formats.table_layout import AmbiguousTable, TableLayout, checked, frame_for
+from landmark_studio.formats.syntax.patch import Patch
+from landmark_studio.formats.syntax.text import Span, Text
+from landmark_studio.formats.table_layout import AmbiguousTable, TableLayout, checked_layout
 from landmark_studio.labels import Points, State
 from landmark_studio.media.listing import Listing
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import peek
 
-_SPECIMEN_KEYS = ("", "id", "specimen", "specimen_id", "individual")
+_SPECIMEN_HEADINGS = ("", "id", "specimen", "specimen_id", "individual")
+_WORDS_FOR_MISSING = ("NA", "NaN", "nan", "-1")
+_LARGEST_FRACTION = 1.5  # a table without a larger coordinate may give fractions of the image
+
+# How many of the first rows are used for each purpose.
+_ROWS_FOR_SPELLING = 200
+_ROWS_FOR_LAYOUT = 50
+_ROWS_FOR_PREVIEW = 10
 
 
 @dataclass(frozen=True)
-class Wide:
-    sheet: Sheet
-    columns: Columns
-    width: int
+class WideStructure:
+    """What is kept of a wide table besides the spans of its rows."""
+
+    delimited: DelimitedText
+    columns: WideColumns
+    width: int  # the number of cells in a row
 
 
-class WideTable(FilePerSet):
-    format, title = "wide", "wide table"
+_WideDocument = Document[Span, WideStructure]
+
+
+class WideTable(FilePerSet[Span, WideStructure]):
+    format = "wide"
+    title = "wide table"
     suffixes: tuple[str, ...] = (".csv", ".tsv", ".txt")
-    is_table = exif = holds_missing = holds_empty = holds_names = True
+    exif = True
+    is_table = True
     range_rule = "a point at the very position that stands for a missing one"
-    sentinel = -1.0  # as both x and y, it marks a missing point
+
+    holds_missing = True
+    holds_names = True
+    holds_empty = True
+
+    missing_value = -1.0  # as both x and y, it marks a missing point
     layout = TableLayout()
 
-    @classmethod
-    def columns_in(cls, sample: str) -> Columns | None:
-        try:
-            return find_columns(Sheet.of_sample(sample), TableLayout())
-        except StudioError:
-            return None
+    @property
+    def structure(self) -> WideStructure:
+        return self.document.extra
+
+    # Opening
 
     @classmethod
     def recognises(cls, sample: str) -> bool:
-        return cls.columns_in(sample) is not None
+        return _columns_in(sample) is not None
 
     @classmethod
     def find(cls, listing: Listing) -> Iterable[Path]:
-        # Numbers under other headings are about something else, unless the user says otherwise.
-        for path in super().find(listing):
-            if (columns := cls.columns_in(peek(path))) and (columns.names or not columns.header):
-                yield path
+        return filter(cls.is_found_in_folder, super().find(listing))
 
-    def find_columns(self, sheet: Sheet) -> Columns | None:
-        return find_columns(sheet, self.layout)
+    @classmethod
+    def is_found_in_folder(cls, path: Path) -> bool:
+        """Whether a recognised file counts as labels even if the user has not named it.
 
-    def scan(self, text: Text) -> Document:
-        sheet = Sheet(text)
+        Numbers under headings that name no points are about something else.
+        """
+        columns = _columns_in(peek(path))
+        return columns is not None and (bool(columns.names) or columns.header is None)
+
+    def find_columns(self, delimited: DelimitedText) -> WideColumns | None:
+        return find_columns(delimited, self.layout)
+
+    def scan(self, text: Text) -> _WideDocument:
+        delimited = DelimitedText(text)
         if self.is_opening:
-            self.layout = checked(self.options.layout, self.path)
-        columns = self.find_columns(sheet)
-        if columns is None and not self.is_opening and not next(sheet.rows(), None):
-            return Document(text, {}, replace(self.document.extra, sheet=sheet))
+            self.layout = checked_layout(self.options.layout, self.path)
+        columns = self.find_columns(delimited)
         if columns is None:
-            raise text.error(0, "found no image column with x and y columns beside it")
+            if self.is_opening or next(delimited.rows(), None):
+                raise text.error(0, "found no image column with x and y columns beside it")
+            # A table without a header has lost its last row.
+            return Document(text, {}, replace(self.structure, delimited=delimited))
         text.within_limit(len(columns.points), 0)
-        needed = max(columns.image, *map(max, columns.points)) + 1
-        rows = partial(sheet.data_rows, columns.start, columns.header, columns.image)
-        first = list(islice(rows(), 200))
-        width = max([needed, *(len(row.values) for row in [columns.header, *first[:1]] if row)])
-        document = Document(text, {}, Wide(sheet, columns, width))
-        for span, values in rows():
-            if len(values) < needed or any(values[width:]):
+
+        data_rows = partial(delimited.data_rows, columns.data_start, columns.header, columns.image)
+        first_rows = list(islice(data_rows(), _ROWS_FOR_SPELLING))
+        fewest_cells = max(columns.image, *chain.from_iterable(columns.points)) + 1
+        width = max(fewest_cells, len(columns.headings))
+        if first_rows:
+            width = max(width, len(first_rows[0].values))
+        document: _WideDocument = Document(text, {}, WideStructure(delimited, columns, width))
+        for span, values in data_rows():
+            if len(values) < fewest_cells or any(values[width:]):
                 raise text.error(span[0], f"has {len(values)} cells where others have {width}")
             document.entries_for(values[columns.image], span[0]).append(span)
+
         if self.is_opening:
-            self._settle(document, first)
+            self._choose_scheme(columns)
+            self._learn_dialect(document.extra, first_rows)
+            records = self.parse(document, [row.span for row in first_rows[:_ROWS_FOR_LAYOUT]])
+            self.settle_layout(columns, first_rows, _present_values(records))
         return document
 
-    def _settle(self, document: Document, rows: list[Row]) -> None:
-        sheet, columns = document.extra.sheet, document.extra.columns
-        size = len(columns.points)
-        counted = [[str(n) for n in range(first, first + size)] for first in (0, 1)]
-        if not columns.names or [name.lstrip("0") or "0" for name in columns.names] in counted:
-            self.use_count(size)
-        else:
+    def _choose_scheme(self, columns: WideColumns) -> None:
+        if columns.names and not _are_consecutive_numbers(columns.names):
             self.use_names(columns.names)
-        self.remarks += [
-            f"The column {name} has no partner, so is no point." for name in columns.lone
-        ]
-        if columns.header:
-            used = {columns.image, *chain(*columns.points)}
-            self.extras = other_columns(columns.header.values, used)
-        words = [row.values[c] for row in rows for point in columns.points for c in point[:2]]
-        flags = {row.values[c] for row in rows for point in columns.points for c in point[2:]}
-        self.holds_occluded = "2" in flags and all(len(point) > 2 for point in columns.points)
-        self.style = replace(self.style, comma=sheet.has_decimal_commas(words))
-        if self.holds_missing and not self.blank:
-            self.blank = next((w for w in ("NA", "NaN", "nan", "-1") if w in words), "")
-        records = self.parse(document, [row.span for row in rows[:50]])
-        values = np.concatenate(
-            [np.empty((0, 2)), *(r.values.points[r.values.present] for r in records)]
-        )
-        self.settle_layout(columns, rows, values)
+        else:
+            self.use_count(len(columns.points))
+        for heading in columns.unpaired_headings():
+            self.remarks.append(f"The column {heading} has no partner, so is no point.")
 
-    def settle_layout(self, columns: Columns, rows: list[Row], values: Points) -> None:
-        """Raise `AmbiguousTable` unless the header and the options together say enough."""
-        header = columns.header.values if columns.header else []
+    def _learn_dialect(self, structure: WideStructure, rows: list[Row]) -> None:
+        """Learn from the header and the first rows what the table holds, and how it spells it."""
+        columns = structure.columns
+        if columns.header:
+            used = {columns.image, *chain.from_iterable(columns.points)}
+            self.extras = describe_other_columns(columns.headings, used)
+        coordinate_columns = [column for point in columns.points for column in point[:2]]
+        flag_columns = [column for point in columns.points for column in point[2:]]
+        words = [row.values[column] for row in rows for column in coordinate_columns]
+        flags = {row.values[column] for row in rows for column in flag_columns}
+        # Without a 2 among the flags, 1 means visible.
+        self.holds_occluded = "2" in flags and columns.have_flags
+        self.style = replace(self.style, comma=structure.delimited.has_decimal_commas(words))
+        if self.holds_missing and not self.blank:
+            self.blank = next((word for word in _WORDS_FOR_MISSING if word in words), "")
+
+    def settle_layout(self, columns: WideColumns, rows: list[Row], values: Points) -> None:
+        """Raise `AmbiguousTable` unless the header and the options together say enough.
+
+        `rows` are the table's first rows, and `values` their (n, 2) coordinates as written.
+        """
         # Tables of specimens come from morphometrics, where y may count upwards as in TPS.
-        keys = header[columns.image : columns.image + 1] if columns.names else []
-        of_specimens = any(key.lower() in _SPECIMEN_KEYS for key in keys)
-        are_small = len(values) > 0 and np.abs(values).max() <= 1.5
-        doubts = {
-            "y_axis": of_specimens or not columns.names,
+        has_specimens = False
+        if columns.names and columns.image < len(columns.headings):
+            has_specimens = columns.headings[columns.image].lower() in _SPECIMEN_HEADINGS
+        are_small = len(values) > 0 and np.abs(values).max() <= _LARGEST_FRACTION
+        in_doubt = {
+            "y_axis": has_specimens or not columns.names,
             "columns": not columns.names,
             "units": are_small,
         }
-        questions = [
-            key for key, doubt in doubts.items() if doubt and key not in self.layout.to_json()
-        ]
-        if questions:
-            guess: dict[str, Any] = {
-                "image": columns.image,
-                "first": min(columns.points[0]),
-                "points": len(columns.points),
-                "columns": "xyxy",
-                "y_axis": "up" if of_specimens else "down",
-                "units": "fractions" if are_small else "pixels",
-            }
-            first = [row.values for row in rows[:10]]
-            raise AmbiguousTable(
-                self.path, header, first, TableLayout(**guess | self.layout.to_json()), questions
-            )
+        answers = self.layout.to_json()
+        questions = [field for field in in_doubt if in_doubt[field] and field not in answers]
+        if not questions:
+            return
+        guess = TableLayout(
+            y_axis="up" if has_specimens else "down",
+            columns="xyxy",
+            units="fractions" if are_small else "pixels",
+            image=columns.image,
+            first=min(columns.points[0]),
+            points=len(columns.points),
+        )
+        preview = [row.values for row in rows[:_ROWS_FOR_PREVIEW]]
+        layout = replace(guess, **answers)
+        raise AmbiguousTable(self.path, columns.headings, preview, layout, questions)
 
     def trust_flags(self) -> None:
-        self.holds_occluded = all(len(point) > 2 for point in self.document.extra.columns.points)
+        self.holds_occluded = self.structure.columns.have_flags
 
-    def has_same_landmarks(self, document: Document) -> bool:
-        old, new = self.document.extra.columns, document.extra.columns
-        return (old.names, len(old.points)) == (new.names, len(new.points))
+    def has_same_landmarks(self, document: _WideDocument) -> bool:
+        old = self.structure.columns
+        new = document.extra.columns
+        return new.names == old.names and len(new.points) == len(old.points)
+
+    # Reading
+
+    def frame(self, image: str) -> Frame:
+        return self.layout.coordinate_frame(self.origin, lambda: self.reference(image).size())
+
+    def parse(self, document: _WideDocument, entries: list[Span]) -> list[Record]:
+        return [self._record(document.extra, row) for row in entries]
+
+    def _record(self, structure: WideStructure, row: Span) -> Record:
+        text = structure.delimited.text
+        row_cells = structure.delimited.cells(row, structure.width)
+        cells = [[row_cells[column] for column in point] for point in structure.columns.points]
+        record = Record.of(text, row, cells)
+        flags = [text.number(cell[2]) if len(cell) > 2 else State.VISIBLE.value for cell in cells]
+        states = flag_states(flags)
+        if not self.holds_occluded:
+            states[states == State.OCCLUDED] = State.VISIBLE
+        states[self._means_missing(record.values.points)] = State.MISSING
+        return record.with_states(states)
+
+    def _means_missing(self, values: Points) -> NDArray[np.bool_]:
+        return (values == self.missing_value).all(axis=1) & self.holds_missing
+
+    # Writing
+
+    def out_of_range(self, image: str, values: Points) -> NDArray[np.bool_]:
+        return self._means_missing(values) | super().out_of_range(image, values)
+
+    def write_points(self, patch: Patch, record: Record, points: Mapping[int, Point]) -> None:
+        cells: dict[int, str] = {}
+        for index, point in points.items():
+            has_new_state = point.state != record.values.states[index]
+            cells |= self._point_cells(index, point, with_flag=has_new_state)
+        self.structure.delimited.write(patch, record.span, cells)
+
+    def _point_cells(self, index: int, point: Point, with_flag: bool) -> dict[int, str]:
+        columns = self.structure.columns.points[index]
+        cells = point.cells_in(columns)
+        if with_flag and len(columns) > 2:
+            cells[columns[2]] = str(flag_for(point.state, self.holds_occluded))
+        return cells
 
     def box_cells(self, record: Record) -> BoxCells | None:
-        """No owner says what these columns mean, so only a box that holds its points counts."""
-        table: Wide = self.document.extra
-        if table.columns.box is None:
+        """Nothing says what a table's box means, so it counts only if it holds its points."""
+        columns = self.structure.columns.box
+        if columns is None:
             return None
-        columns, layout = table.columns.box
-        cells = table.sheet.cells(record.span, table.width)
-        spans = [cells[column] for column in columns]
-        box, points = BoxCells(record.text, spans[::2], spans[1::2], layout), record.values.points
-        with suppress(StudioError):  # not numbers
-            low, high = box.edges()
-            if not ((points < low - 1) | (points > high + 1)).any():
+        cells = self.structure.delimited.cells(record.span, self.structure.width)
+        xs = [cells[column] for column in columns.xs]
+        ys = [cells[column] for column in columns.ys]
+        box = BoxCells(record.text, xs, ys, columns.layout)
+        with suppress(StudioError):  # the cells hold no numbers
+            top_left, bottom_right = box.edges()
+            points = record.values.points
+            is_outside = (points < top_left - 1) | (points > bottom_right + 1)
+            if not is_outside.any():
                 return box
         return None
 
-    def record_starts(self, document: Document) -> Iterable[int]:
+    def add(self, patch: Patch, change: Change, shapes: list[Shape]) -> None:
+        structure = self.structure
+        for shape in shapes:
+            cells = self.other_cells(shape) | {structure.columns.image: as_path_text(change.image)}
+            for index, point in enumerate(shape.points):
+                cells |= self._point_cells(index, point, with_flag=True)
+            values = [cells.get(column, "") for column in range(structure.width)]
+            patch.append_lines([structure.delimited.line(values)])
+
+    def other_cells(self, shape: Shape) -> dict[int, str]:
+        """Return what a new row has besides its image and points, by column."""
+        return {}
+
+    def point_headings(self) -> list[str]:
+        return [as_text(f"{name}_{axis}") for name in self.scheme.names for axis in "xy"]
+
+    def template(self) -> str:
+        return ",".join(map(cell_for, ["image", *self.point_headings()])) + "\n"
+
+    # Undoing a save
+
+    def record_starts(self, document: _WideDocument) -> Iterable[int]:
         return (start for rows in document.entries.values() for start, _ in rows)
 
     def context(self, image: str, record: Record) -> dict[str, object]:
@@ -184,61 +286,23 @@ class WideTable(FilePerSet):
         return self._row_layout().adapted(image, excerpt)
 
     def _row_layout(self) -> RowLayout:
-        table: Wide = self.document.extra
-        header = table.columns.header
-        return RowLayout(table.sheet, header.values if header else [], table.columns.image)
+        columns = self.structure.columns
+        return RowLayout(self.structure.delimited, columns.headings, columns.image)
 
-    def frame(self, image: str) -> Frame:
-        return frame_for(self.layout, self.origin, lambda: self.reference(image).size())
 
-    def parse(self, document: Document, entries: list[Span]) -> list[Record]:
-        table: Wide = document.extra
-        text, records = document.text, []
-        for span in entries:
-            row = table.sheet.cells(span, table.width)
-            cells = [[row[column] for column in point] for point in table.columns.points]
-            record = Record.of(text, span, cells)
-            states = flag_states([text.number(cell[2]) if cell[2:] else 2 for cell in cells])
-            if not self.holds_occluded:
-                states[states == State.OCCLUDED] = State.VISIBLE
-            states[self._is_sentinel(record.values.points)] = State.MISSING
-            records.append(record.with_states(states))
-        return records
+def _columns_in(sample: str) -> WideColumns | None:
+    try:
+        return find_columns(DelimitedText.of_sample(sample), TableLayout())
+    except StudioError:
+        return None
 
-    def _is_sentinel(self, values: Points) -> NDArray[np.bool_]:
-        return (
-            (values[:, 0] == self.sentinel) & (values[:, 1] == self.sentinel) & self.holds_missing
-        )
 
-    def out_of_range(self, image: str, values: Points) -> NDArray[np.bool_]:
-        return self._is_sentinel(values) | super().out_of_range(image, values)
+def _are_consecutive_numbers(names: list[str]) -> bool:
+    """Whether the names merely count the points, from 0 or from 1."""
+    unpadded = [name.lstrip("0") or "0" for name in names]
+    return any(unpadded == list(map(str, range(first, first + len(names)))) for first in (0, 1))
 
-    def _words(self, index: int, point: Point, with_flag: bool = True) -> dict[int, str]:
-        flag = str(point.state.value if self.holds_occluded else int(bool(point.state)))
-        words = [point.x, point.y, flag if with_flag else None]
-        columns = self.document.extra.columns.points[index]
-        return {c: word for c, word in zip(columns, words, strict=False) if word is not None}
 
-    def write_points(self, patch: Patch, record: Record, points: Mapping[int, Point]) -> None:
-        words: dict[int, str] = {}
-        for index, point in points.items():
-            words |= self._words(index, point, point.state != record.values.states[index])
-        self.document.extra.sheet.write(patch, record.span, words)
-
-    def add(self, patch: Patch, change: Change, shapes: list[Shape]) -> None:
-        table: Wide = self.document.extra
-        for shape in shapes:
-            words = self.other_cells(shape) | {table.columns.image: as_path_text(change.image)}
-            for item in enumerate(shape.points):
-                words |= self._words(*item)
-            patch.append_lines([table.sheet.line(words.get(c, "") for c in range(table.width))])
-
-    def other_cells(self, shape: Shape) -> dict[int, str]:
-        """What a new row has besides its image and points, by column."""
-        return {}
-
-    def headings(self) -> list[str]:
-        return [as_text(f"{name}_{axis}") for name in self.scheme.names for axis in "xy"]
-
-    def template(self) -> str:
-        return ",".join(map(cell_for, ["image", *self.headings()])) + "\n"
+def _present_values(records: list[Record]) -> Points:
+    present = [record.values.points[record.values.present] for record in records]
+    return np.concatenate([np.empty((0, 2)), *present])

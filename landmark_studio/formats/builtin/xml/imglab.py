@@ -6,146 +6,211 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import NamedTuple
 
-from landmark_studio.formats.builtin.xml.xml_set import XmlSet
+from landmark_studio.formats.builtin.xml.xml_set import XmlDocument, XmlSet
 from landmark_studio.formats.per_set import Document
 from landmark_studio.formats.record import Point, Record, Shape, Style
 from landmark_studio.formats.source import Change
-from landmark_studio.formats.syntax.text import Patch, Text, quoted
-from landmark_studio.formats.syntax.xml_text import Element, as_declared, parse_xml, unescaped
-from landmark_studio.labels import Scheme, scheme_for_count
+from landmark_studio.formats.syntax.patch import Patch
+from landmark_studio.formats.syntax.text import Text, quoted
+from landmark_studio.formats.syntax.xml_text import (
+    XmlElement,
+    in_declared_encoding,
+    parse_xml,
+    unescaped,
+)
+from landmark_studio.labels import Scheme, State, scheme_for_count
 from landmark_studio.media.listing import natural_key
 
-_NAMES = re.compile(
-    r"""<!--.*?-->|<(box)\b(?:[^<>]*?\slabel\s*=\s*('[^']*'|"[^"]*"))?"""
-    r"""|<part\b[^<>]*?\sname\s*=\s*('[^']*'|"[^"]*")""",
+# Finds the labels of boxes and the names of parts, with their quotes, without parsing the file.
+_BOX_OR_PART = re.compile(
+    r"""<!--.*?-->|<(?P<box>box)\b(?:[^<>]*?\slabel\s*=\s*(?P<label>'[^']*'|"[^"]*"))?"""
+    r"""|<part\b[^<>]*?\sname\s*=\s*(?P<part>'[^']*'|"[^"]*")""",
     re.DOTALL,
 )
+_NO_LABEL = "unlabelled"  # the category of boxes without a label
+
+
+class _BoxElements(NamedTuple):
+    box: XmlElement
+    parts: list[XmlElement | None]  # for each landmark
 
 
 class Imglab(XmlSet):
     """dlib numbers landmarks by the text order of their names, so the scheme does too."""
 
-    format, title, suffixes = "imglab", "dlib imglab", (".xml",)
-    style = Style(0)  # one decimal makes dlib reject the whole file
-    holds_missing = holds_empty = holds_names = True
+    format = "imglab"
+    title = "dlib imglab"
+    suffixes = (".xml",)
+    style = Style(decimals=0)  # one decimal makes dlib reject the whole file
+
+    holds_missing = True
+    holds_names = True
     holds_unused_names = False
+    holds_empty = True
     extras = "boxes and their attributes"
-    _labels: Sequence[str] | None = None  # of the boxes shown, unless all are
-    _parts: Sequence[str] = ()  # the scheme's names as the file has them
+
+    _shown_labels: Sequence[str] | None = None  # of boxes; None if all are shown
+    _part_names: Sequence[str] = ()  # the scheme's names as the file has them
 
     @classmethod
     def recognises(cls, sample: str) -> bool:
         return "<dataset" in sample and "<images" in sample
 
-    def scan(self, text: Text) -> Document:
-        root = parse_xml(text, unopened="image")
+    # Opening
+
+    def scan(self, text: Text) -> XmlDocument:
+        root = parse_xml(text, skip_children_of="image")
         if root.tag != "dataset":
             raise root.error("expected <dataset>")
         if self.is_opening:
-            self._settle_scheme(text)
-        document = Document(text, {})
-        for image in root.all("images", "image"):
-            name = text[image.at("file")]  # dlib takes &amp; as it stands; other writers do not
+            self._choose_scheme(self._choose_boxes(text))
+        document: XmlDocument = Document(text, {})
+        for image in root.find_all("images", "image"):
+            name = text[image.span_of("file")]
+            # dlib takes &amp; as it stands, but other writers mean &.
             if "&" in name and not os.path.exists(self.path.parent / name):
                 name = unescaped(name)
-            document.entries_for(as_declared(text, name), image.opening[0]).append(image)
+            document.entries_for(in_declared_encoding(text, name), image.opening[0]).append(image)
         return document
 
-    def _settle_scheme(self, text: Text) -> None:
-        by_label, label = defaultdict[str, set[str]](set), ""
-        for match in _NAMES.finditer(text.string):
-            if match[1]:
-                label = (match[2] or "")[1:-1]
-            elif match[3]:
-                by_label[label].add(match[3][1:-1])
-        ranked = sorted(by_label, key=lambda label: -len(by_label[label]))
-        found = set().union(*by_label.values())
-        text.within_limit(len(found), 0)
-        if ranked and found != by_label[ranked[0]]:
-            shown = self.use_alike(
-                {name or "unlabelled": sorted(by_label[name]) for name in ranked}
-            )
-            self._labels = [name for name in ranked if (name or "unlabelled") in shown]
-            found = by_label[self._labels[0]]
-        given = (_part_names(self.scheme), self.scheme.names)
-        self._parts = next((names for names in given if found <= set(names)), sorted(found))
-        if self._parts not in given:
-            numbers, _, names = zip(*(part.partition("_") for part in self._parts), strict=True)
-            are_distinct = all(names) and len(set(names)) == len(names)
-            is_prefixed = numbers == Scheme.numbered(len(found)).names and are_distinct
-            self.use_names(names if is_prefixed else self._parts)
-        if list(self._parts) != sorted(self._parts, key=natural_key) and "".join(found).isdecimal():
+    def _choose_boxes(self, text: Text) -> set[str]:
+        """Choose the boxes to show, and return the names of their parts.
+
+        All are shown if the boxes of one label have every part. Otherwise labels are categories.
+        """
+        parts_by_label = _parts_by_label(text)
+        all_parts = set().union(*parts_by_label.values())
+        text.within_limit(len(all_parts), 0)
+        labels = sorted(parts_by_label, key=lambda label: -len(parts_by_label[label]))
+        if not labels or parts_by_label[labels[0]] == all_parts:
+            return all_parts
+        schemes = {label or _NO_LABEL: sorted(parts_by_label[label]) for label in labels}
+        shown = self.use_alike(schemes)
+        self._shown_labels = [label for label in labels if (label or _NO_LABEL) in shown]
+        return parts_by_label[self._shown_labels[0]]
+
+    def _choose_scheme(self, parts: set[str]) -> None:
+        # A scheme that was given stays, if the file's parts are among its names.
+        for names in (_sortable_names(self.scheme), self.scheme.names):
+            if parts <= set(names):
+                self._part_names = names
+                break
+        else:
+            self._part_names = sorted(parts)
+            self.use_names(_without_number_prefixes(self._part_names))
+        is_in_natural_order = list(self._part_names) == sorted(self._part_names, key=natural_key)
+        if "".join(parts).isdecimal() and not is_in_natural_order:
             self.remarks.append("dlib sorts part names as text, so it trains on 10 before 2.")
 
-    def has_same_landmarks(self, document: Document) -> bool:
-        matches = _NAMES.finditer(document.text.string)
-        found = {match[3][1:-1] for match in matches if match[3]}
-        return self._labels is not None or found <= set(self._parts)
+    def has_same_landmarks(self, document: XmlDocument) -> bool:
+        if self._shown_labels is not None:
+            return True
+        known = set(self._part_names)
+        return all(parts <= known for parts in _parts_by_label(document.text).values())
+
+    # Reading
 
     def has_labels(self, image: str) -> bool:
-        return self.mentions(image, "<part")
+        return self.image_contains(image, "<part")
 
-    def parse(self, document: Document, entries: list[Element]) -> list[Record]:
-        boxes = [box for image in entries for box in image.opened().all("box")]
-        return [self._record(box) for box in boxes if self._parts and self._is_shown(box)]
+    def parse(self, document: XmlDocument, entries: list[XmlElement]) -> list[Record]:
+        boxes = [box for image in entries for box in image.with_children().find_all("box")]
+        if not self._part_names:
+            return []
+        return [self._record(box) for box in boxes if self._is_shown(box)]
 
-    def _is_shown(self, box: Element) -> bool:
-        label = box.text[box.attributes.get("label", (0, 0))]
-        is_ignored = box.get("ignore") == "1" and not box.all("part")
-        return not is_ignored and (self._labels is None or label in self._labels)
+    def _is_shown(self, box: XmlElement) -> bool:
+        if box.get("ignore") == "1" and not box.find_all("part"):
+            return False
+        return self._shown_labels is None or box.get_raw("label") in self._shown_labels
 
-    def _record(self, box: Element) -> Record:
-        parts: dict[str, Element | None] = dict.fromkeys(self._parts)
-        for part in box.all("part"):
-            name = box.text[part.at("name")]
-            if parts.get(name, part) is not None:
+    def _record(self, box: XmlElement) -> Record[_BoxElements]:
+        by_name: dict[str, XmlElement | None] = dict.fromkeys(self._part_names)
+        for part in box.find_all("part"):
+            name = box.text[part.span_of("name")]
+            if name not in by_name or by_name[name] is not None:
                 raise part.error(f"the part {quoted(name)} comes twice, or is not of this set")
-            parts[name] = part
-        cells = [[part.at("x"), part.at("y")] if part else [] for part in parts.values()]
-        return Record.of(box.text, box.span, cells, extra=(box, list(parts.values())))
+            by_name[name] = part
+        parts = list(by_name.values())
+        cells = [[part.span_of("x"), part.span_of("y")] if part else [] for part in parts]
+        return Record.of(box.text, box.span, cells, extra=_BoxElements(box, parts))
 
-    def write_point(self, patch: Patch, record: Record, index: int, point: Point) -> None:
+    # Writing
+
+    def write_point(
+        self, patch: Patch, record: Record[_BoxElements], index: int, point: Point
+    ) -> None:
         box, parts = record.extra
-        if parts[index] is None:
-            before = next(filter(None, parts[index:]), None)
-            box.add(patch, [self._part(index, point)], before)
-        elif point.state:
-            super().write_point(patch, record, index, point)
+        part = parts[index]
+        if part is None:
+            next_part = next(filter(None, parts[index:]), None)
+            box.add(patch, [self._new_part(index, point)], before=next_part)
+        elif point.state is State.MISSING:
+            patch.delete(part.span)
         else:
-            patch.delete(parts[index].span)
-
-    def _part(self, index: int, point: Point) -> str:
-        return f"<part name={_in_quotes(self._parts[index])} x='{point.x}' y='{point.y}'/>"
+            super().write_point(patch, record, index, point)
 
     def add(self, patch: Patch, change: Change, shapes: list[Shape]) -> None:
-        label = f" label={_in_quotes(self._labels[0])}" if self._labels and self._labels[0] else ""
+        label = self._shown_labels[0] if self._shown_labels else ""
+        label_attribute = f" label={_in_quotes(label)}" if label else ""
         lines = []
         for shape in shapes:
             left, top, right, bottom = map(round, shape.bounds())
             size = f"width='{right - left + 1}' height='{bottom - top + 1}'"
-            lines.append(f"<box top='{top}' left='{left}' {size}{label}>")
-            lines += ["  " + self._part(*item) for item in enumerate(shape.points) if item[1].state]
+            lines.append(f"<box top='{top}' left='{left}' {size}{label_attribute}>")
+            for index, point in enumerate(shape.points):
+                if point.state is not State.MISSING:
+                    lines.append("  " + self._new_part(index, point))
             lines.append("</box>")
-        self.add_lines(patch, change.image, lines)
+        self.add_to_image(patch, change.image, lines)
+
+    def _new_part(self, index: int, point: Point) -> str:
+        return f"<part name={_in_quotes(self._part_names[index])} x='{point.x}' y='{point.y}'/>"
 
     def template(self) -> str:
-        self._parts = _part_names(self.scheme)
+        self._part_names = _sortable_names(self.scheme)
         images = "".join(f"  <image file={_in_quotes(name)}>\n  </image>\n" for name in self.images)
         declaration = "<?xml version='1.0' encoding='UTF-8'?>"
         return f"{declaration}\n<dataset>\n<images>\n{images}</images>\n</dataset>\n"
 
 
-def _part_names(scheme: Scheme) -> tuple[str, ...]:
-    """Names whose text order is the scheme's order."""
+def _parts_by_label(text: Text) -> dict[str, set[str]]:
+    """Return the names of the parts that occur in boxes with each label."""
+    parts: dict[str, set[str]] = defaultdict(set)
+    label = ""
+    for match in _BOX_OR_PART.finditer(text.string):
+        if match["box"]:
+            label = (match["label"] or "")[1:-1]
+        elif match["part"]:
+            parts[label].add(match["part"][1:-1])
+    return parts
+
+
+def _sortable_names(scheme: Scheme) -> tuple[str, ...]:
+    """Return part names whose text order is the scheme's order, such as 0_snout and 1_ear."""
     numbers = Scheme.numbered(len(scheme)).names
     if scheme.names in (numbers, scheme_for_count(len(scheme)).names):
         return numbers
     if list(scheme.names) == sorted(scheme.names):
         return scheme.names
-    return tuple(map("_".join, zip(numbers, scheme.names, strict=True)))
+    return tuple(f"{number}_{name}" for number, name in zip(numbers, scheme.names, strict=True))
+
+
+def _without_number_prefixes(part_names: Sequence[str]) -> Sequence[str]:
+    """Remove the numbers that `_sortable_names` put before the names, if all have theirs."""
+    numbers = tuple(part.partition("_")[0] for part in part_names)
+    names = [part.partition("_")[2] for part in part_names]
+    are_distinct = all(names) and len(set(names)) == len(names)
+    if are_distinct and numbers == Scheme.numbered(len(names)).names:
+        return names
+    return part_names
 
 
 def _in_quotes(value: str) -> str:
-    """dlib decodes no entities, so nothing is escaped that need not be."""
-    return '"{}"'.format(value.replace('"', "&quot;")) if "'" in value else f"'{value}'"
+    """Quote an attribute's value. dlib decodes no entities, so as little as possible is escaped."""
+    if "'" not in value:
+        return f"'{value}'"
+    escaped = value.replace('"', "&quot;")
+    return f'"{escaped}"'

@@ -1,0 +1,62 @@
+"""The image of a labelme file, which that file may embed."""
+
+from __future__ import annotations
+
+import base64
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from landmark_studio.formats.syntax.json_text import JsonNode
+from landmark_studio.formats.syntax.text import Text
+from landmark_studio.media.images import ImageFile
+from landmark_studio.media.reference import Size
+from landmark_studio.support.errors import StudioError
+from landmark_studio.support.files import stamp
+from landmark_studio.support.limits import MAX_IMAGE_FILE_BYTES
+
+
+def labelled_image(path: Path, exif: bool, label_file: Path, by_size: bool) -> ImageFile:
+    """Return a reference to the image at `path`, or to the one that `label_file` embeds.
+
+    With `by_size`, the size that the label file states settles a quarter turn.
+    """
+    return _LabelledImage(path, exif, None, label_file, by_size)
+
+
+# Stored audits contain this class's `repr`, so its name and fields must stay as they are.
+@dataclass(frozen=True)
+class _LabelledImage(ImageFile):
+    """An image that looks into its label file only when its pixels or size are asked for."""
+
+    label: Path = Path()
+    by_size: bool = True
+
+    def fingerprint(self) -> str:
+        if self.path.is_file():
+            return super().fingerprint()
+        return f"{self!r} {stamp(self.label)}"
+
+    def embedded(self) -> bytes | None:
+        data = read_content(self.label).get("imageData")
+        try:
+            return base64.b64decode(data) if data else None
+        except (ValueError, TypeError):
+            raise StudioError(f"{self.label}: its imageData is damaged") from None
+
+    def size_in_labels(self) -> Size | None:
+        if not self.by_size:
+            return None
+        content = read_content(self.label)
+        return content.get("imageWidth", 0), content.get("imageHeight", 0)
+
+    def by_rule(self, exif: bool) -> ImageFile:
+        return replace(self, exif=exif, by_size=False)
+
+
+def read_content(label_file: Path) -> dict[str, Any]:
+    """Decode a label file. A broken one counts as empty, since its image is still to be shown."""
+    try:
+        return JsonNode.root(Text.read(label_file, MAX_IMAGE_FILE_BYTES)).value
+    except StudioError:
+        return {}

@@ -1,0 +1,133 @@
+"""The labels of a CVAT file: which skeletons and lists of points it has, and their landmarks."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from html import escape
+from typing import NamedTuple
+
+import numpy as np
+
+from landmark_studio.formats.syntax.text import Text
+from landmark_studio.formats.syntax.xml_text import XmlElement, unescaped
+from landmark_studio.labels import Scheme
+from landmark_studio.support.wording import readable
+
+_SKELETON_OR_POINTS = re.compile(r"<!--.*?-->|<(?P<tag>/?skeleton|points)\b[^<>]*>", re.DOTALL)
+_LABEL = re.compile(r"""\slabel\s*=\s*(["'])(?P<label>.*?)\1""")
+_COORDINATES = re.compile(r"""\spoints\s*=\s*["']([^"']*)""")
+
+# The picture of a new skeleton has its points on this circle, in a square of 100 by 100.
+_CIRCLE_CENTRE = 50
+_CIRCLE_RADIUS = 40
+
+
+class CvatCategory(NamedTuple):
+    """A kind of shape: a skeleton, or a plain list of so many points, with some label."""
+
+    label: str
+    point_count: int
+    part_names: tuple[str, ...] = ()  # the labels of a skeleton's points; none for a plain list
+    is_used: bool = False  # whether any image has such a shape
+
+    @property
+    def is_skeleton(self) -> bool:
+        return bool(self.part_names)
+
+
+class PointsTag(NamedTuple):
+    """What `points_tags` finds out about one <points> element."""
+
+    skeleton: str | None  # the label of the skeleton that it is in, if any
+    label: str
+    point_count: int
+
+
+def declared_labels(root: XmlElement) -> list[XmlElement]:
+    """Return the <label> elements of the file's task, job or project."""
+    owners = [owner for meta in root.find_all("meta") for owner in meta.children]
+    return [label for owner in owners for label in owner.find_all("labels", "label")]
+
+
+def find_categories(root: XmlElement) -> dict[str, CvatCategory]:
+    """Return the categories that a file declares or uses, by a title for the user."""
+    parts: dict[str, dict[str, None]] = {}  # for each skeleton, its points' labels in their order
+    for label in declared_labels(root):
+        if skeleton := label.content_of("parent"):
+            parts.setdefault(skeleton, {})[label.content_of("name")] = None
+    used_skeletons = set()
+    plain_lists: dict[PointsTag, None] = {}
+    for tag in points_tags(root.text):
+        if tag.skeleton is None:
+            plain_lists[tag] = None
+        else:
+            parts.setdefault(tag.skeleton, {})[tag.label] = None
+            used_skeletons.add(tag.skeleton)
+
+    categories = {
+        readable(label): CvatCategory(label, len(names), tuple(names), label in used_skeletons)
+        for label, names in parts.items()
+    }
+    for tag in plain_lists:
+        title = f"{tag.label} ({tag.point_count} points)" if tag.label in categories else tag.label
+        categories[readable(title)] = CvatCategory(tag.label, tag.point_count, is_used=True)
+    return categories
+
+
+def points_tags(text: Text) -> Iterator[PointsTag]:
+    """Find every <points> element. This is a search, which is much quicker than parsing."""
+    skeleton = None
+    for match in _SKELETON_OR_POINTS.finditer(text.string):
+        found = _LABEL.search(match[0])
+        label = unescaped(found["label"]) if found else ""
+        if match["tag"] == "points":
+            coordinates = _COORDINATES.search(match[0])
+            yield PointsTag(skeleton, label, coordinates[1].count(",") if coordinates else 0)
+        elif match["tag"]:
+            opens_skeleton = match["tag"] == "skeleton" and not match[0].endswith("/>")
+            skeleton = label if opens_skeleton else None
+
+
+def skeleton_edges(root: XmlElement, category: CvatCategory) -> list[list[int]]:
+    """Read the edges from the SVG picture of a skeleton. An end that is unknown is -1."""
+    labels = [each for each in declared_labels(root) if each.content_of("name") == category.label]
+    svg = "".join(label.content_of("svg") for label in labels)
+    tags = [dict(re.findall(r'data-([\w-]+)="([^"]*)"', tag)) for tag in svg.split("<")]
+    index_by_name = {escape(name): index for index, name in enumerate(category.part_names)}
+    index_by_node = {
+        tag.get("node-id"): index_by_name.get(tag.get("label-name", ""), -1) for tag in tags
+    }
+    return [
+        [index_by_node.get(tag["node-from"], -1), index_by_node.get(tag["node-to"], -1)]
+        for tag in tags
+        if "node-from" in tag and "node-to" in tag
+    ]
+
+
+def declare_skeleton(label: str, scheme: Scheme) -> list[str]:
+    """Return the <label> elements that declare a skeleton and each of its points."""
+    svg = escape(_draw_skeleton(scheme.names, scheme.edges), quote=False)
+    contents = [f"<name>{label}</name><type>skeleton</type><svg>{svg}</svg>"]
+    for name in scheme.names:
+        contents.append(f"<name>{escape(name)}</name><type>points</type><parent>{label}</parent>")
+    return [f"<label>{content}</label>" for content in contents]
+
+
+def _draw_skeleton(names: Sequence[str], edges: Sequence[tuple[int, int]]) -> str:
+    """Return the SVG picture that CVAT requires of a skeleton. Its nodes count from 1."""
+    angles = np.linspace(0, 2 * np.pi, len(names), endpoint=False)
+    x = (_CIRCLE_CENTRE + _CIRCLE_RADIUS * np.cos(angles)).round(2)
+    y = (_CIRCLE_CENTRE + _CIRCLE_RADIUS * np.sin(angles)).round(2)
+    lines = [
+        f'<line x1="{x[start]}" y1="{y[start]}" x2="{x[end]}" y2="{y[end]}" data-type="edge" '
+        f'data-node-from="{start + 1}" data-node-to="{end + 1}"></line>'
+        for start, end in edges
+    ]
+    circles = [
+        f'<circle r="0.75" cx="{x[index]}" cy="{y[index]}" data-type="element node" '
+        f'data-element-id="{index + 1}" data-node-id="{index + 1}" '
+        f'data-label-name="{escape(name)}"></circle>'
+        for index, name in enumerate(names)
+    ]
+    return "".join(lines + circles)
