@@ -1,4 +1,4 @@
-"""Set up Landmark Studio in this checkout and run it. Needs only Python 3.11 or later.
+"""Set up Landmark Studio in this checkout and run it. Needs only Python 3.14.
 
 python3 scripts/start.py              open the demo
 python3 scripts/start.py ARGUMENTS    run `landmark-studio ARGUMENTS`
@@ -6,7 +6,8 @@ python3 scripts/start.py test         run the tests; further arguments go to pyt
 python3 scripts/start.py setup        install everything, with the test tools, and stop
 """
 
-from __future__ import annotations  # so that an older Python gets as far as our message
+# Any Python 3 must get as far as finding the right one, so use no new syntax here.
+from __future__ import annotations
 
 import ctypes
 import hashlib
@@ -17,8 +18,9 @@ import subprocess
 import sys
 from pathlib import Path
 
-OLDEST_PYTHON = (3, 11)
 ROOT = Path(__file__).resolve().parents[1]
+# Not the latest Python, because h5py has no build for that yet.
+PYTHON_VERSION = (ROOT / ".python-version").read_text().strip()
 ENVIRONMENT = ROOT / ".venv"
 PYTHON = ENVIRONMENT / ("Scripts/python.exe" if os.name == "nt" else "bin/python")
 INSTALL_RECORD = ENVIRONMENT / "installed.txt"  # what was last installed, and from which project
@@ -28,8 +30,14 @@ EXIT_INTERRUPTED = 130
 
 
 def main(arguments: list[str]) -> int:
-    if sys.version_info < OLDEST_PYTHON:
-        sys.exit(f"Landmark Studio needs Python 3.11 or later; this is {sys.version.split()[0]}.")
+    running = f"{sys.version_info.major}.{sys.version_info.minor}"
+    if running != PYTHON_VERSION:
+        if (python := shutil.which(f"python{PYTHON_VERSION}")) is None:
+            sys.exit(
+                f"Landmark Studio needs Python {PYTHON_VERSION}, and this is {running}. "
+                "Install it, and run this script with it."
+            )
+        return subprocess.call([python, __file__, *arguments])
     command, *rest = arguments or ["demo"]
     for_tests = command in ("test", "setup")
     if sys.platform == "linux":
@@ -52,7 +60,7 @@ def missing_packages(for_tests: bool) -> list[str]:
     if not has_font:
         packages.append("fonts-dejavu-core")
     if not PYTHON.exists() and importlib.util.find_spec("ensurepip") is None:
-        packages.append(f"python3.{sys.version_info.minor}-venv")
+        packages.append(f"python{PYTHON_VERSION}-venv")
     if for_tests and not (shutil.which("xvfb-run") and shutil.which("xauth")):
         packages += ["xvfb", "xauth"]
     return packages
@@ -86,6 +94,9 @@ def install_system_packages(packages: list[str]) -> None:
 
 def install_project(requirement: str) -> None:
     """Install the project into .venv, unless it is there and pyproject.toml has not changed."""
+    settings = ENVIRONMENT / "pyvenv.cfg"
+    if settings.exists() and f"= {PYTHON_VERSION}." not in settings.read_text():
+        shutil.rmtree(ENVIRONMENT)  # an earlier release made it with another Python
     project_hash = hashlib.sha256((ROOT / "pyproject.toml").read_bytes() + bytes(ROOT)).hexdigest()
     if is_installed(project_hash, requirement):
         return
