@@ -12,7 +12,7 @@ from pathlib import Path
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 
-from landmark_studio.gui.shell.bench import Bench
+from landmark_studio.gui.shell.dataset_page import Bench
 from landmark_studio.gui.shell.window import Window
 from landmark_studio.gui.widgets.theme import apply_theme
 from landmark_studio.labels import Edit

@@ -7,7 +7,7 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
-from landmark_studio.gui.canvas.hud import draw_magnifier, lens_rect
+from landmark_studio.gui.canvas.insets import draw_magnifier, lens_rect
 from landmark_studio.gui.canvas.markers import FAR, tag_rect
 from landmark_studio.labels import Instance, Points
 

@@ -12,8 +12,8 @@ from PySide6.QtCore import QRectF
 from PySide6.QtGui import QImage, QPainter, QTransform
 
 from landmark_studio.gui.canvas.viewport import to_qtransform
-from landmark_studio.gui.session.picture import to_qimage
-from landmark_studio.gui.session.sight import Sight
+from landmark_studio.gui.session.pyramid import to_qimage
+from landmark_studio.gui.session.scene import Sight
 from landmark_studio.locate.basics.arrays import Affine
 from landmark_studio.locate.trace import Pass, ScoreMap
 

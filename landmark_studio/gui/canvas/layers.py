@@ -14,8 +14,8 @@ from landmark_studio.gui.canvas.markers import (
     draw_outline,
 )
 from landmark_studio.gui.canvas.viewport import Viewport
+from landmark_studio.gui.session.scene import Sight
 from landmark_studio.gui.session.session import Session
-from landmark_studio.gui.session.sight import Sight
 from landmark_studio.gui.widgets.theme import STYLES, Style
 from landmark_studio.labels import Instance, Points, State
 from landmark_studio.locate.joint.search import CHI_SQUARED_90

@@ -9,8 +9,8 @@ from PySide6.QtGui import QHideEvent, QImage, QPainter, QPaintEvent, QResizeEven
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame
 
 from landmark_studio.gui.canvas.viewport import to_qtransform
-from landmark_studio.gui.session.picture import Tone
 from landmark_studio.gui.session.prefetch import Prefetcher
+from landmark_studio.gui.session.pyramid import Tone
 from landmark_studio.gui.session.session import Session
 from landmark_studio.gui.widgets.theme import CANVAS
 from landmark_studio.labels import Points

@@ -17,9 +17,9 @@ from PySide6.QtGui import (
 )
 from PySide6.QtWidgets import QWidget
 
-from landmark_studio.gui.canvas import hud
+from landmark_studio.gui.canvas import insets as hud
+from landmark_studio.gui.canvas.backdrop import Ground, ground_for
 from landmark_studio.gui.canvas.gestures import Gesture
-from landmark_studio.gui.canvas.ground import Ground, ground_for
 from landmark_studio.gui.canvas.heatmap import Heat
 from landmark_studio.gui.canvas.hints import hint_for
 from landmark_studio.gui.canvas.layers import (
@@ -30,11 +30,11 @@ from landmark_studio.gui.canvas.layers import (
 )
 from landmark_studio.gui.canvas.markers import draw_markers, draw_tag
 from landmark_studio.gui.canvas.mouse import Hit, gesture_for, point_at
-from landmark_studio.gui.canvas.others import Others
+from landmark_studio.gui.canvas.other_instances import Others
 from landmark_studio.gui.canvas.viewport import Viewport
 from landmark_studio.gui.session.editing import Editor
+from landmark_studio.gui.session.scene import Sight
 from landmark_studio.gui.session.session import Session
-from landmark_studio.gui.session.sight import Sight
 from landmark_studio.labels import Instance, Points
 
 Layer = Callable[[QPainter, Scene], None]

@@ -10,14 +10,14 @@ from typing import Any, Literal
 from PySide6.QtCore import QObject, Signal
 
 from landmark_studio.assist.models import ModelChoice
+from landmark_studio.gui.session.display import View
 from landmark_studio.gui.session.jobs import Job, Jobs
-from landmark_studio.gui.session.picture import Picture
 from landmark_studio.gui.session.prediction import Prediction
 from landmark_studio.gui.session.predictor import Predictor
 from landmark_studio.gui.session.prefetch import Prefetcher
+from landmark_studio.gui.session.pyramid import Picture
 from landmark_studio.gui.session.rejections import Rejections
-from landmark_studio.gui.session.sight import Sight
-from landmark_studio.gui.session.view import View
+from landmark_studio.gui.session.scene import Sight
 from landmark_studio.gui.widgets.ui_thread import Soon
 from landmark_studio.labels import Edit, Instances
 from landmark_studio.media.reference import Pixels

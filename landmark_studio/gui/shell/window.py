@@ -19,11 +19,11 @@ from PySide6.QtWidgets import (
 from landmark_studio.assist.models import ModelChoice
 from landmark_studio.formats import AmbiguousLabels, AmbiguousTable, OpenOptions
 from landmark_studio.gui.features.files.source_dialog import tell_of_other_labels
+from landmark_studio.gui.session.display import View
 from landmark_studio.gui.session.session import Notice, Session
-from landmark_studio.gui.session.view import View
-from landmark_studio.gui.shell.bench import Bench
+from landmark_studio.gui.shell.dataset_page import Bench
 from landmark_studio.gui.shell.opener import Opener
-from landmark_studio.gui.shell.welcome import Welcome
+from landmark_studio.gui.shell.welcome_page import Welcome
 from landmark_studio.gui.widgets.commands import Command, Commands
 from landmark_studio.gui.widgets.dialogs import ask, choose_file, choose_folder
 from landmark_studio.gui.widgets.preferences import recall, remember, remember_recent

@@ -5,12 +5,12 @@ from __future__ import annotations
 from functools import partial
 from typing import TYPE_CHECKING
 
-from landmark_studio.gui.features.debugger.foreign import ForeignLayer
+from landmark_studio.gui.features.debugger.loaded_predictions import ForeignLayer
 from landmark_studio.gui.features.debugger.runners_up import draw_runners_up
 from landmark_studio.gui.widgets.commands import Command
 
 if TYPE_CHECKING:
-    from landmark_studio.gui.shell.bench import Bench
+    from landmark_studio.gui.shell.dataset_page import Bench
 
 
 def install(bench: Bench) -> ForeignLayer:

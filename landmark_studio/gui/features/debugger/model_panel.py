@@ -7,19 +7,19 @@ from typing import TYPE_CHECKING
 from PySide6.QtWidgets import QWidget
 
 from landmark_studio.gui.features.debugger import model_views
+from landmark_studio.gui.features.debugger.base_panel import DebuggerPanel
 from landmark_studio.gui.features.debugger.model_views import (
     DEVIATIONS,
     Curve,
     Gallery,
     VariancePlot,
 )
-from landmark_studio.gui.features.debugger.panel import DebuggerPanel
 from landmark_studio.gui.features.debugger.sketch import Sketch
 from landmark_studio.gui.widgets.controls import Line, button, choice, column, row, slider, tooltip
 from landmark_studio.locate import Model, inspect
 
 if TYPE_CHECKING:
-    from landmark_studio.gui.shell.bench import Bench
+    from landmark_studio.gui.shell.dataset_page import Bench
 
 KERNELS_SHOWN = 4
 NOTCHES = 10  # to a standard deviation

@@ -15,7 +15,7 @@ from landmark_studio.gui.canvas.layers import SELECTED, marker_radius
 from landmark_studio.gui.canvas.markers import draw_edges, draw_lines, draw_markers
 from landmark_studio.gui.canvas.viewport import Viewport
 from landmark_studio.gui.features.debugger.sketch import Sketch, use_small_text
-from landmark_studio.gui.session.picture import to_qimage
+from landmark_studio.gui.session.pyramid import to_qimage
 from landmark_studio.gui.widgets.plots import Plot, layer_colour, pg
 from landmark_studio.gui.widgets.theme import CANVAS, STYLES, Style
 from landmark_studio.labels import Points

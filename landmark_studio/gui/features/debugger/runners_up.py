@@ -3,7 +3,7 @@
 from PySide6.QtGui import QColor, QPainter, QPainterPath, QPen
 
 from landmark_studio.gui.canvas.heatmap import Heat
-from landmark_studio.gui.canvas.hud import Align, draw_caption
+from landmark_studio.gui.canvas.insets import Align, draw_caption
 from landmark_studio.gui.canvas.layers import Scene
 from landmark_studio.gui.canvas.markers import OUTLINE, draw_markers
 from landmark_studio.gui.canvas.widget import Canvas

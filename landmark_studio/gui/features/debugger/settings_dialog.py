@@ -33,7 +33,7 @@ from landmark_studio.locate.settings import PRESETS, Setting, Value
 from landmark_studio.support.errors import StudioError
 
 if TYPE_CHECKING:
-    from landmark_studio.gui.shell.bench import Bench
+    from landmark_studio.gui.shell.dataset_page import Bench
 
 Button = QDialogButtonBox.StandardButton
 CUSTOM = "custom"

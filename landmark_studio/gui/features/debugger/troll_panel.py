@@ -19,9 +19,9 @@ from landmark_studio.gui.canvas.markers import (
     draw_outline,
 )
 from landmark_studio.gui.canvas.viewport import Viewport, to_qtransform
-from landmark_studio.gui.features.debugger.panel import DebuggerPanel
+from landmark_studio.gui.features.debugger.base_panel import DebuggerPanel
 from landmark_studio.gui.features.debugger.sketch import Sketch
-from landmark_studio.gui.session.view import View
+from landmark_studio.gui.session.display import View
 from landmark_studio.gui.widgets.controls import button, column, heading, label, row, tooltip
 from landmark_studio.gui.widgets.theme import ACCENT, ERROR, STYLES, Style
 from landmark_studio.labels import Points
@@ -30,7 +30,7 @@ from landmark_studio.locate.basics.geometry import invert, transform
 from landmark_studio.locate.trace import Pass
 
 if TYPE_CHECKING:
-    from landmark_studio.gui.shell.bench import Bench
+    from landmark_studio.gui.shell.dataset_page import Bench
 
 OUTSIDE = Style("Outside its search region", ERROR.name(), "circle")
 FLAG_LOOK = f"color: white; background: {ERROR.darker(125).name()}; border: none; padding: 4px"

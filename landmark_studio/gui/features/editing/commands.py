@@ -11,7 +11,7 @@ from landmark_studio.gui.widgets.theme import STYLES
 from landmark_studio.locate import METHODS
 
 if TYPE_CHECKING:
-    from landmark_studio.gui.shell.bench import Bench
+    from landmark_studio.gui.shell.dataset_page import Bench
 
 DIRECTIONS = {"Left": (-1, 0), "Right": (1, 0), "Up": (0, -1), "Down": (0, 1)}
 NUDGES = {"": 1, "Ctrl+": 0.1, "Shift+": 10}

@@ -17,7 +17,7 @@ from landmark_studio.gui.widgets.dialogs import ask, choose_from
 from landmark_studio.labels import Edit, Instance
 
 if TYPE_CHECKING:
-    from landmark_studio.gui.shell.bench import Bench
+    from landmark_studio.gui.shell.dataset_page import Bench
 
 MOST_BUTTONS = 5
 

@@ -15,7 +15,7 @@ from PySide6.QtWidgets import QComboBox
 import landmark_studio as studio
 from landmark_studio.analysis.evaluation import figures
 from landmark_studio.analysis.evaluation.scores import ALL, Evaluation
-from landmark_studio.gui.features.evaluation.measuring import MeasuringPanel
+from landmark_studio.gui.features.evaluation.base_panel import MeasuringPanel
 from landmark_studio.gui.session.jobs import Job
 from landmark_studio.gui.widgets.controls import choice, column, row
 from landmark_studio.gui.widgets.dialogs import choose_file, choose_folder
@@ -24,7 +24,7 @@ from landmark_studio.locate import starter_model
 from landmark_studio.support.progress import Progress
 
 if TYPE_CHECKING:
-    from landmark_studio.gui.shell.bench import Bench
+    from landmark_studio.gui.shell.dataset_page import Bench
 
 HINT = (
     "Press Evaluate to measure each method against your labels.\n"

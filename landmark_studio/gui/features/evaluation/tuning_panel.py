@@ -13,7 +13,7 @@ import landmark_studio as studio
 from landmark_studio.analysis.evaluation.figures import Chart, Table
 from landmark_studio.analysis.evaluation.tune import Sweep, describe, suggested_values
 from landmark_studio.assist.settings import adopt_settings, adopted_settings
-from landmark_studio.gui.features.evaluation.measuring import MeasuringPanel
+from landmark_studio.gui.features.evaluation.base_panel import MeasuringPanel
 from landmark_studio.gui.widgets.controls import button, choice, column, row, tooltip
 from landmark_studio.locate import PRESETS, SETTINGS, Settings
 from landmark_studio.support.errors import StudioError
@@ -21,7 +21,7 @@ from landmark_studio.support.progress import Progress
 from landmark_studio.workspace.options import MarkKind
 
 if TYPE_CHECKING:
-    from landmark_studio.gui.shell.bench import Bench
+    from landmark_studio.gui.shell.dataset_page import Bench
 
 HINT = (
     "Choose a setting and the values to try, then press Sweep.\n"

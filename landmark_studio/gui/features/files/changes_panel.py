@@ -23,7 +23,7 @@ from landmark_studio.support.wording import counted
 from landmark_studio.workspace.pending import PendingChange, pending_changes, reverting
 
 if TYPE_CHECKING:
-    from landmark_studio.gui.shell.bench import Bench
+    from landmark_studio.gui.shell.dataset_page import Bench
 
 SIDE = 150
 

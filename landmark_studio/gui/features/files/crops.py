@@ -14,7 +14,7 @@ from landmark_studio.gui.widgets.dialogs import ask, choose_new_file
 from landmark_studio.support.wording import counted
 
 if TYPE_CHECKING:
-    from landmark_studio.gui.shell.bench import Bench
+    from landmark_studio.gui.shell.dataset_page import Bench
     from landmark_studio.tasks.crops import Cropped
 
 SIZES = (256, 128, 512)

@@ -14,7 +14,7 @@ from landmark_studio.gui.widgets.controls import button, label, row
 from landmark_studio.gui.widgets.dialogs import choose_folder
 
 if TYPE_CHECKING:
-    from landmark_studio.gui.shell.bench import Bench
+    from landmark_studio.gui.shell.dataset_page import Bench
 
 ORIGINS = {
     0.0: "0: first pixel's centre",

@@ -15,7 +15,7 @@ from landmark_studio.tasks.stranded import export_stranded
 from landmark_studio.workspace import Stranded
 
 if TYPE_CHECKING:
-    from landmark_studio.gui.shell.bench import Bench
+    from landmark_studio.gui.shell.dataset_page import Bench
 
 TITLE = "Stranded edits"
 MOST_TOLD = 5

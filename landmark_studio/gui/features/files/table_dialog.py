@@ -21,12 +21,12 @@ from PySide6.QtWidgets import (
 
 from landmark_studio.formats import AmbiguousTable, OpenOptions, open_source
 from landmark_studio.formats.table_layout import TableLayout
-from landmark_studio.gui.canvas.hud import draw_caption
+from landmark_studio.gui.canvas.insets import draw_caption
 from landmark_studio.gui.canvas.markers import draw_markers
 from landmark_studio.gui.canvas.viewport import Viewport
 from landmark_studio.gui.features.files.source_dialog import ORIGINS
-from landmark_studio.gui.session.picture import Picture, Tone
 from landmark_studio.gui.session.prefetch import Prefetcher
+from landmark_studio.gui.session.pyramid import Picture, Tone
 from landmark_studio.gui.widgets.controls import column, label, row
 from landmark_studio.gui.widgets.theme import CANVAS, STYLES
 from landmark_studio.labels import Points

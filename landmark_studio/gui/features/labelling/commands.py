@@ -18,7 +18,7 @@ from landmark_studio.support.wording import counted
 from landmark_studio.workspace.address import WorkspaceAddress
 
 if TYPE_CHECKING:
-    from landmark_studio.gui.shell.bench import Bench
+    from landmark_studio.gui.shell.dataset_page import Bench
 
 
 class Labelling(QObject):

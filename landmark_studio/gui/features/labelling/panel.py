@@ -16,7 +16,7 @@ from landmark_studio.gui.widgets.theme import ACCENT
 from landmark_studio.support.wording import counted
 
 if TYPE_CHECKING:
-    from landmark_studio.gui.shell.bench import Bench
+    from landmark_studio.gui.shell.dataset_page import Bench
 
 
 class LabellingPanel(QWidget):

@@ -21,7 +21,7 @@ from landmark_studio.workspace.address import WorkspaceAddress
 from landmark_studio.workspace.options import MarkKind
 
 if TYPE_CHECKING:
-    from landmark_studio.gui.shell.bench import Bench
+    from landmark_studio.gui.shell.dataset_page import Bench
 
 
 def model_commands(bench: Bench) -> Iterator[Command]:

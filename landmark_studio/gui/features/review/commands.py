@@ -13,7 +13,7 @@ from PySide6.QtGui import QPainter
 
 from landmark_studio.analysis.audit.report import Suspect
 from landmark_studio.assist.review import Status
-from landmark_studio.gui.canvas.hud import draw_caption
+from landmark_studio.gui.canvas.insets import draw_caption
 from landmark_studio.gui.canvas.layers import Scene, marker_radius
 from landmark_studio.gui.canvas.markers import draw_arrows, draw_markers, shortened
 from landmark_studio.gui.canvas.viewport import Viewport
@@ -28,7 +28,7 @@ from landmark_studio.labels.matching import shape_radius
 from landmark_studio.support.wording import counted
 
 if TYPE_CHECKING:
-    from landmark_studio.gui.shell.bench import Bench
+    from landmark_studio.gui.shell.dataset_page import Bench
 
 CONTEXT = 0.6  # of the shape's radius, shown on each side of a suspect's points
 

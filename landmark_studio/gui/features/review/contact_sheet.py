@@ -26,7 +26,7 @@ from landmark_studio.locate.basics.geometry import extent
 from landmark_studio.support.errors import StudioError
 
 if TYPE_CHECKING:
-    from landmark_studio.gui.shell.bench import Bench
+    from landmark_studio.gui.shell.dataset_page import Bench
 
 REACH = 0.16  # of the shape's extent, from a tile's centre to its edge
 LONE_REACH = 24  # pixels, where one point gives no scale

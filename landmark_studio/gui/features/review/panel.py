@@ -27,7 +27,7 @@ from landmark_studio.gui.widgets.text_rows import TextRows
 from landmark_studio.support.wording import counted
 
 if TYPE_CHECKING:
-    from landmark_studio.gui.shell.bench import Bench
+    from landmark_studio.gui.shell.dataset_page import Bench
 
 MOST_FINDINGS = 200  # the audit command lists all
 

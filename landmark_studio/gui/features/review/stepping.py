@@ -8,15 +8,15 @@ import numpy as np
 from PySide6.QtCore import QEvent, QObject, QRectF, Qt
 from PySide6.QtGui import QPainter
 
-from landmark_studio.gui.canvas.hud import draw_caption
+from landmark_studio.gui.canvas.insets import draw_caption
 from landmark_studio.gui.canvas.layers import Scene
 from landmark_studio.gui.canvas.viewport import Viewport
-from landmark_studio.gui.session.sight import Sight
+from landmark_studio.gui.session.scene import Sight
 from landmark_studio.gui.widgets.commands import key_of
 from landmark_studio.labels.matching import shape_radius
 
 if TYPE_CHECKING:
-    from landmark_studio.gui.shell.bench import Bench
+    from landmark_studio.gui.shell.dataset_page import Bench
 
 REACH = 0.7  # of the shape's radius, from the landmark to the edge of the canvas at first
 

@@ -6,13 +6,13 @@ from collections.abc import Iterator
 from functools import partial
 from typing import TYPE_CHECKING
 
-from landmark_studio.gui.session.picture import Tone
-from landmark_studio.gui.shell.drawer import PANELS
+from landmark_studio.gui.session.pyramid import Tone
 from landmark_studio.gui.widgets.commands import Command
+from landmark_studio.gui.widgets.drawer import PANELS
 from landmark_studio.gui.widgets.theme import STYLES
 
 if TYPE_CHECKING:
-    from landmark_studio.gui.shell.bench import Bench
+    from landmark_studio.gui.shell.dataset_page import Bench
 
 LAYERS_BY_KEY = (
     "labels",

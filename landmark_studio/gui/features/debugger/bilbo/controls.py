@@ -16,7 +16,7 @@ from landmark_studio.support.errors import StudioError
 from landmark_studio.workspace.options import MarkKind
 
 if TYPE_CHECKING:
-    from landmark_studio.gui.shell.bench import Bench
+    from landmark_studio.gui.shell.dataset_page import Bench
 
 
 class Knob(NamedTuple):

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from landmark_studio.assist.debugging import ForeignShapes
 from landmark_studio.assist.settings import adopted_settings
 from landmark_studio.gui.canvas.heatmap import traced_pass
-from landmark_studio.gui.features.debugger.foreign import GIVEN, LOOKS
+from landmark_studio.gui.features.debugger.loaded_predictions import GIVEN, LOOKS
 from landmark_studio.gui.session.session import Session
 from landmark_studio.gui.widgets.theme import STYLES, Style
 from landmark_studio.labels import Points, Scheme

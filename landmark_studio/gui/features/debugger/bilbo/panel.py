@@ -14,6 +14,7 @@ from landmark_studio.gui.canvas.layers import SELECTED, Scene, marker_radius
 from landmark_studio.gui.canvas.markers import draw_edges, draw_lines, draw_markers, draw_moves
 from landmark_studio.gui.canvas.viewport import Viewport
 from landmark_studio.gui.canvas.widget import Canvas, Tool
+from landmark_studio.gui.features.debugger.base_panel import DebuggerPanel
 from landmark_studio.gui.features.debugger.bilbo.controls import BilboControls
 from landmark_studio.gui.features.debugger.bilbo.input import (
     BilboInput,
@@ -21,9 +22,8 @@ from landmark_studio.gui.features.debugger.bilbo.input import (
     traced_input,
 )
 from landmark_studio.gui.features.debugger.bilbo.residuals import ResidualBars
-from landmark_studio.gui.features.debugger.panel import DebuggerPanel
 from landmark_studio.gui.features.debugger.sketch import Sketch, draw_legend, nearest
-from landmark_studio.gui.session.view import View
+from landmark_studio.gui.session.display import View
 from landmark_studio.gui.widgets.controls import Line, checkbox, choice, flat_button, row, slider
 from landmark_studio.gui.widgets.theme import ERROR, STYLES, Style
 from landmark_studio.labels import Points
@@ -32,7 +32,7 @@ from landmark_studio.locate import bilbo
 from landmark_studio.locate.trace import BilboStep
 
 if TYPE_CHECKING:
-    from landmark_studio.gui.shell.bench import Bench
+    from landmark_studio.gui.shell.dataset_page import Bench
 
 PROJECTED = Style("Projected", STYLES["bilbo"].colour, "circle")
 REPLACED = Style("Replaced", ERROR.name(), "circle")

@@ -12,7 +12,7 @@ from landmark_studio.gui.features.view.commands import view_commands
 from landmark_studio.gui.widgets.commands import Command
 
 if TYPE_CHECKING:
-    from landmark_studio.gui.shell.bench import Bench
+    from landmark_studio.gui.shell.dataset_page import Bench
 
 
 def bench_commands(bench: Bench) -> Iterator[Command]:

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QFileDialog
 from small_sets import SHAPE, move, pts_set, shifted, write_image
 
 from landmark_studio import Edit, Instance, Workspace
-from landmark_studio.gui.canvas.others import CROWD
+from landmark_studio.gui.canvas.other_instances import CROWD
 from landmark_studio.gui.session.session import INSTANCES_AT_ONCE
 from landmark_studio.labels import Author
 

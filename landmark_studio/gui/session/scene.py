@@ -4,9 +4,9 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from landmark_studio.gui.session.picture import Picture
+from landmark_studio.gui.session.display import View
 from landmark_studio.gui.session.prediction import Prediction
-from landmark_studio.gui.session.view import View
+from landmark_studio.gui.session.pyramid import Picture
 from landmark_studio.labels import Instance, Instances, Points, Scheme
 from landmark_studio.locate.trace import Result
 

@@ -35,7 +35,7 @@ from landmark_studio.labels import Scheme
 from landmark_studio.support.errors import StudioError
 
 if TYPE_CHECKING:
-    from landmark_studio.gui.shell.bench import Bench
+    from landmark_studio.gui.shell.dataset_page import Bench
 
 RULE_HINT = r"folder, a table, or a name pattern such as ^(\w+)_"
 

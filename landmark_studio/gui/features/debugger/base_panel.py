@@ -16,7 +16,7 @@ from landmark_studio.gui.widgets.controls import column, label
 from landmark_studio.labels import Points
 
 if TYPE_CHECKING:
-    from landmark_studio.gui.shell.bench import Bench
+    from landmark_studio.gui.shell.dataset_page import Bench
 
 
 class DebuggerPanel(QWidget):

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QApplication
 
 from landmark_studio.gui.shell.window import Window
 
-RELEASE = Path(__file__).parents[1] / "release" / "0.1.0"
+RELEASE = Path(__file__).parents[2] / "release" / "0.1.0"
 
 
 def test_the_window_comes_back_as_it_was_left(start, unlabelled, user_home):

@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-from landmark_studio.gui.session.picture import Tone
+from landmark_studio.gui.session.pyramid import Tone
 
 
 @dataclass(frozen=True)

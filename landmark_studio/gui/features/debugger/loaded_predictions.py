@@ -20,7 +20,7 @@ from landmark_studio.workspace.address import WorkspaceAddress
 
 if TYPE_CHECKING:
     from landmark_studio.assist.debugging import ForeignShapes
-    from landmark_studio.gui.shell.bench import Bench
+    from landmark_studio.gui.shell.dataset_page import Bench
 
 GIVEN, CORRECTED = "foreign", "foreign-bilbo"
 LOOKS = {

@@ -8,7 +8,7 @@ from PySide6.QtGui import QPainter, QPixmap
 from landmark_studio.gui.canvas.heatmap import Heat, draw_heat, shown_heat
 from landmark_studio.gui.canvas.layers import draw_results
 from landmark_studio.gui.canvas.viewport import Viewport
-from landmark_studio.gui.session.sight import Sight
+from landmark_studio.gui.session.scene import Sight
 from landmark_studio.gui.widgets.theme import CANVAS
 
 

@@ -15,7 +15,7 @@ from small_sets import move, pts_set
 
 from landmark_studio.gui.features.files.source_dialog import SourceDialog
 from landmark_studio.gui.session.session import Session
-from landmark_studio.gui.shell.drawer import PANELS
+from landmark_studio.gui.widgets.drawer import PANELS
 from landmark_studio.workspace import Workspace
 
 CATEGORIES = [{"id": 1, "name": "moth", "keypoints": ["left", "right"]}]

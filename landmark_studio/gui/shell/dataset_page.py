@@ -9,16 +9,16 @@ from PySide6.QtWidgets import QMenu, QSplitter, QToolBar, QWidget
 
 from landmark_studio.gui.canvas.widget import Canvas
 from landmark_studio.gui.features.editing.landmarks_panel import LandmarksPanel
+from landmark_studio.gui.features.files.commands import bench_commands
 from landmark_studio.gui.features.files.saving import Saver
 from landmark_studio.gui.features.images.panel import ImagesPanel
 from landmark_studio.gui.features.view.layers_panel import LayersPanel
 from landmark_studio.gui.session.editing import Editor
 from landmark_studio.gui.session.session import Session
-from landmark_studio.gui.shell.drawer import PANELS, Drawer
-from landmark_studio.gui.shell.menus import bench_commands
 from landmark_studio.gui.shell.status import StatusLine
 from landmark_studio.gui.widgets.commands import Commands
 from landmark_studio.gui.widgets.controls import column
+from landmark_studio.gui.widgets.drawer import PANELS, Drawer
 from landmark_studio.gui.widgets.icons import icon
 from landmark_studio.gui.widgets.notices import NoticeBar
 from landmark_studio.gui.widgets.preferences import recall, remember
