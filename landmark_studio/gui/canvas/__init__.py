@@ -1,1 +1,5 @@
-"""The picture and what is drawn on it."""
+"""The canvas, which draws an image with its overlays and turns the mouse into edits.
+
+`widget.Canvas` puts the rest together. A name with "screen" in it means logical pixels of the
+widget; all other positions are in image coordinates.
+"""

@@ -1,42 +1,44 @@
-"""The costly part of a frame: the picture, its heatmaps and the model's results."""
+"""The costly part of a repaint: the image, its heatmaps and the model's results."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from PySide6.QtCore import QRectF, QSize
 from PySide6.QtGui import QPainter, QPixmap
 
-from landmark_studio.gui.canvas.heatmap import Heat, draw_heat, shown_heat
+from landmark_studio.gui.canvas.heatmap import Heatmap, draw_heatmaps, shown_heatmaps
 from landmark_studio.gui.canvas.layers import draw_results
 from landmark_studio.gui.canvas.viewport import Viewport
-from landmark_studio.gui.session.scene import Sight
+from landmark_studio.gui.session.scene import Scene
 from landmark_studio.gui.widgets.theme import CANVAS
 
 
-@dataclass(frozen=True)
-class Ground:
-    shows: tuple[object, ...]
+class Backdrop(NamedTuple):
+    """A finished painting of what lies under the labels."""
+
+    inputs: tuple[object, ...]  # all that it was painted from
     pixmap: QPixmap
-    heats: list[Heat]
+    heatmaps: list[Heatmap]
 
 
-def ground_for(
-    sight: Sight, viewport: Viewport, size: QSize, ratio: float, ready: Ground | None
-) -> Ground:
-    """`ready` itself if it shows just this, or else a new one."""
-    shows = sight.state(), viewport, size, ratio
-    if ready is not None and ready.shows == shows:
+def backdrop_for(
+    scene: Scene, viewport: Viewport, size: QSize, pixel_ratio: float, ready: Backdrop | None
+) -> Backdrop:
+    """Paint a scene's backdrop, or return `ready` if that shows exactly the same."""
+    inputs = (scene.appearance(), viewport, size, pixel_ratio)
+    if ready is not None and ready.inputs == inputs:
         return ready
-    pixmap = QPixmap(size * ratio)
-    pixmap.setDevicePixelRatio(ratio)
+    pixmap = QPixmap(size * pixel_ratio)
+    pixmap.setDevicePixelRatio(pixel_ratio)
     pixmap.fill(CANVAS)
-    if sight.picture is None:
-        return Ground(shows, pixmap, [])
-    heats, screen = shown_heat(sight), QRectF(0, 0, size.width(), size.height())
+    if scene.pyramid is None:
+        return Backdrop(inputs, pixmap, [])
+    heatmaps = shown_heatmaps(scene)
+    screen = QRectF(0, 0, size.width(), size.height())
     with QPainter(pixmap) as painter:
         painter.setTransform(viewport.transform)
-        sight.picture.draw(painter, viewport.visible(screen), sight.view.tone)
-        draw_heat(painter, heats, sight.view.heat_opacity)
+        scene.pyramid.draw(painter, viewport.visible(screen), scene.options.tone)
+        draw_heatmaps(painter, heatmaps, scene.options.heatmap_opacity)
         painter.resetTransform()
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        draw_results(painter, sight, viewport)
-    return Ground(shows, pixmap, heats)
+        draw_results(painter, scene, viewport)
+    return Backdrop(inputs, pixmap, heatmaps)

@@ -1,35 +1,43 @@
-"""What the mouse does between a press and its release."""
+"""Gestures: what the mouse does between a press and its release."""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF, Qt
+from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
-from landmark_studio.gui.canvas.insets import draw_magnifier, lens_rect
-from landmark_studio.gui.canvas.markers import FAR, tag_rect
+from landmark_studio.gui.canvas.insets import draw_magnifier, magnifier_rect
+from landmark_studio.gui.canvas.markers import SCREEN_LIMIT, tag_rect
+from landmark_studio.gui.canvas.zooming import ZoomableView
+from landmark_studio.gui.widgets.theme import translucent
 from landmark_studio.labels import Instance, Points
 
-if TYPE_CHECKING:
-    from landmark_studio.gui.canvas.widget import Canvas
-
-SLOP = 3  # screen pixels that a hand may slip in a click
+CLICK_SLOP = 3  # screen pixels that a hand may slip in a click
+REPAINT_MARGIN = 18  # screen pixels round a dragged point's lines, which hold the markers
 
 
 class Gesture:
-    """A click, until the mouse has really moved."""
+    """One press of a mouse button. It is a click until the mouse has really moved.
+
+    A subclass overrides `moved`, `finish`, `preview` or `draw`. Positions are on the screen.
+    """
 
     def __init__(
-        self, canvas: "Canvas", start: QPointF, click: Callable[[], object] = lambda: None
+        self, view: ZoomableView, start: QPointF, click: Callable[[], object] = lambda: None
     ) -> None:
-        self.canvas, self.start, self.position, self._click = canvas, start, start, click
+        self.view = view
+        self.start = start
+        self.position = start
         self.has_moved = False
+        self._click = click
 
     def move(self, position: QPointF) -> None:
-        self.has_moved |= (position - self.start).manhattanLength() >= SLOP
+        if (position - self.start).manhattanLength() >= CLICK_SLOP:
+            self.has_moved = True
         if self.has_moved:
-            previous, self.position = self.position, position
+            previous = self.position
+            self.position = position
             self.moved(previous)
 
     def release(self) -> None:
@@ -39,100 +47,125 @@ class Gesture:
             self._click()
 
     def moved(self, previous: QPointF) -> None:
-        self.canvas.update()
+        """React to the mouse having gone from `previous` to `position`."""
+        self.view.update()
 
     def finish(self) -> None:
-        pass
+        """Do what the drag was for."""
 
     def preview(self, instance: Instance) -> Instance:
-        """The current instance as it would be if the gesture ended now."""
+        """Return the current instance as it would be if the gesture ended now."""
         return instance
 
     def draw(self, painter: QPainter) -> None:
-        pass
+        """Draw the gesture's own aids over everything else."""
 
 
-class Pan(Gesture):
+class Tool(NamedTuple):
+    """Takes over the left button from label editing, until Esc or until it is unset."""
+
+    hint: str  # shown on the canvas meanwhile
+    press: Callable[[QPointF], Gesture]
+
+
+class PanGesture(Gesture):
+    """Slides the image under the mouse."""
+
     def moved(self, previous: QPointF) -> None:
-        self.canvas.setCursor(Qt.CursorShape.ClosedHandCursor)
-        self.canvas.set_viewport(self.canvas.viewport.panned(self.position - previous))
+        self.view.setCursor(Qt.CursorShape.ClosedHandCursor)
+        self.view.set_viewport(self.view.viewport.panned(self.position - previous))
 
 
-class Drag(Gesture):
-    """Moves the selected points by as much as the mouse moves, so the grab offset is kept."""
+class DragGesture(Gesture):
+    """Moves the selected points by as much as the mouse moves, so they do not jump to the cursor.
+
+    `grabbed` is the point under the mouse, in image coordinates, or None for the whole shape.
+    """
 
     def __init__(
-        self, canvas: "Canvas", start: QPointF, grabbed: Points | None, click: Callable[[], object]
+        self,
+        view: ZoomableView,
+        start: QPointF,
+        grabbed: Points | None,
+        click: Callable[[], object] = lambda: None,
     ) -> None:
-        super().__init__(canvas, start, click)
-        self._grabbed, self._dirty = grabbed, canvas.rect()
-        self._anchor = canvas.viewport.to_image(start)  # in the image: the user may zoom meanwhile
+        super().__init__(view, start, click)
+        self._editor = view.session.editor
+        self._grabbed = grabbed
+        self._last_area = view.rect()
+        self._anchor = view.viewport.to_image(start)  # in the image: the user may zoom meanwhile
 
     @property
     def _offset(self) -> Points:
-        return self.canvas.viewport.to_image(self.position) - self._anchor
+        return self.view.viewport.to_image(self.position) - self._anchor
 
     def preview(self, instance: Instance) -> Instance:
-        return self.canvas.editor.moved(instance, self._offset) if self.has_moved else instance
+        return self._editor.moved(instance, self._offset) if self.has_moved else instance
 
     def moved(self, previous: QPointF) -> None:
-        """One point dirties little of the screen, and repainting just that is twice as quick."""
-        session, dirty = self.canvas.session, self._dirty
-        if self._grabbed is None or len(session.selected) != 1 or session.instance is None:
-            self.canvas.update()
+        scene = self.view.session.scene
+        if self._grabbed is None or len(scene.selected) != 1 or scene.instance is None:
+            self.view.update()
             return
-        (index,), point = session.selected, self._grabbed + self._offset
-        ends = [
-            end for edge in session.scheme.edges if index in edge for end in edge if end != index
-        ]
-        screen = self.canvas.viewport.to_screen([point, *session.instance.points[ends]])
-        low, high = np.fmin.reduce(screen).clip(-FAR, FAR), np.fmax.reduce(screen).clip(-FAR, FAR)
-        lines = QRectF(QPointF(*low), QPointF(*high))
-        tag = tag_rect(
-            self.canvas.fontMetrics(), self.canvas.width(), screen[0], session.scheme.names[index]
-        )
-        area = lines | tag | lens_rect(self.canvas.scene, point)
-        self._dirty = area.toAlignedRect().adjusted(-18, -18, 18, 18)
-        self.canvas.update(self._dirty | dirty)
+        # One point changes little of the screen, and repainting just that is twice as quick.
+        area = self._area_of(scene.instance, scene.selected[0], self._grabbed + self._offset)
+        self.view.update(area | self._last_area)
+        self._last_area = area
+
+    def _area_of(self, instance: Instance, landmark: int, point: Points) -> QRect:
+        """Return the part of the screen that holds the point, its edges, name and magnifier."""
+        view = self.view
+        scheme = view.session.scene.scheme
+        edges = [edge for edge in scheme.edges if landmark in edge]
+        neighbours = [end for edge in edges for end in edge if end != landmark]
+        screen = view.viewport.to_screen([point, *instance.points[neighbours]])
+        low = np.fmin.reduce(screen).clip(-SCREEN_LIMIT, SCREEN_LIMIT)
+        high = np.fmax.reduce(screen).clip(-SCREEN_LIMIT, SCREEN_LIMIT)
+        area = QRectF(QPointF(*low), QPointF(*high))
+        area |= tag_rect(view.fontMetrics(), view.width(), screen[0], scheme.names[landmark])
+        area |= magnifier_rect(view.viewport, point)
+        margin = REPAINT_MARGIN
+        return area.toAlignedRect().adjusted(-margin, -margin, margin, margin)
 
     def finish(self) -> None:
-        if self.canvas.editor.has_points and self._offset.any():
-            self.canvas.editor.move(self._offset)
+        if self._editor.has_points and self._offset.any():
+            self._editor.move(self._offset)
 
     def draw(self, painter: QPainter) -> None:
         if self.has_moved and self._grabbed is not None:
-            draw_magnifier(painter, self.canvas.scene, self._grabbed + self._offset)
+            draw_magnifier(painter, self.view.paint_context, self._grabbed + self._offset)
 
 
-class Place(Gesture):
+class PlaceGesture(Gesture):
     """Puts the missing point where the button is released, with the magnifier to aim by."""
 
     @property
     def _point(self) -> Points:
-        return self.canvas.viewport.to_image(self.position)
+        return self.view.viewport.to_image(self.position)
 
     def preview(self, instance: Instance) -> Instance:
-        return instance.placed(list(self.canvas.session.selected), self._point)
+        return instance.placed(list(self.view.session.scene.selected), self._point)
 
     def release(self) -> None:
-        if self.canvas.session.to_place is not None:
-            self.canvas.editor.place(self._point)
+        session = self.view.session
+        if session.scene.landmark_to_place is not None:
+            session.editor.place(self._point)
 
     def draw(self, painter: QPainter) -> None:
-        draw_magnifier(painter, self.canvas.scene, self._point)
+        draw_magnifier(painter, self.view.paint_context, self._point)
 
 
-class Box(Gesture):
-    """Passes the corners of the dragged box to `use`, clockwise from the top left."""
+class BoxGesture(Gesture):
+    """Drags out a box. `use` gets its corners in the image, clockwise from the top left."""
 
     def __init__(
         self,
-        canvas: "Canvas",
+        view: ZoomableView,
         start: QPointF,
         use: Callable[[Points], object],
         click: Callable[[], object] = lambda: None,
     ) -> None:
-        super().__init__(canvas, start, click)
+        super().__init__(view, start, click)
         self._use = use
 
     @property
@@ -142,9 +175,9 @@ class Box(Gesture):
     def finish(self) -> None:
         rect = self._rect
         corners = (rect.topLeft(), rect.topRight(), rect.bottomRight(), rect.bottomLeft())
-        self._use(np.array([self.canvas.viewport.to_image(corner) for corner in corners]))
+        self._use(np.array([self.view.viewport.to_image(corner) for corner in corners]))
 
     def draw(self, painter: QPainter) -> None:
-        painter.fillRect(self._rect, QColor(255, 255, 255, 30))
+        painter.fillRect(self._rect, translucent("white", 30))
         painter.setPen(QPen(QColor("white"), 1, Qt.PenStyle.DashLine))
         painter.drawRect(self._rect)

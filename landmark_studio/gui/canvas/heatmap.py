@@ -1,9 +1,9 @@
-"""Score maps, drawn on exactly the pixels that they score."""
+"""Heatmaps: the landmarker's score maps, coloured and drawn on the pixels that they score."""
 
 import math
-from dataclasses import dataclass
 from functools import cache
 from itertools import groupby
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -12,124 +12,141 @@ from PySide6.QtCore import QRectF
 from PySide6.QtGui import QImage, QPainter, QTransform
 
 from landmark_studio.gui.canvas.viewport import to_qtransform
+from landmark_studio.gui.session.display import HeatmapKind
 from landmark_studio.gui.session.pyramid import to_qimage
-from landmark_studio.gui.session.scene import Sight
+from landmark_studio.gui.session.scene import Scene
 from landmark_studio.locate.basics.arrays import Affine
-from landmark_studio.locate.trace import Pass, ScoreMap
+from landmark_studio.locate.trace import ScoreMap
 
-MANY, PIXELS_TO_A_CELL = 50, 2
-BURYING = 50  # maps, from which on they fade so that the picture still shows
+MERGE_ABOVE = 50  # maps, above which they are first laid together on one small image
+MERGED_PIXELS_PER_CELL = 2  # the resolution of that image
+FADE_ABOVE = 50  # maps, above which they fade so that the image still shows
 
 
-@dataclass(frozen=True)
-class Heat:
-    """One map, coloured from its median to its peak."""
+class Heatmap(NamedTuple):
+    """One landmark's scores on a grid of cells, coloured from their median to their peak."""
 
     landmark: str
-    values: NDArray[np.float32]
-    to_image: Affine
+    values: NDArray[np.float32]  # (rows, columns)
+    to_image: Affine  # takes (column, row) to image coordinates
 
     @property
     def limits(self) -> tuple[float, float]:
-        low, high = _limits(self.values[None])
+        """The scores at the two ends of the colour scale."""
+        low, high = _median_and_peak(self.values[None])
         return low.item(), high.item()
 
     def value_at(self, point: NDArray[np.float64]) -> float | None:
-        (a, b, x), (c, d, y) = self.to_image.tolist()
-        x, y, area = float(point[0]) - x, float(point[1]) - y, a * d - b * c
-        column, row = (d * x - b * y) / area + 0.5, (a * y - c * x) / area + 0.5
+        """Return the score at a point of the image, or None outside the map."""
+        # Inverted by hand, as this runs for every map whenever the mouse moves.
+        (a, b, origin_x), (c, d, origin_y) = self.to_image.tolist()
+        x = float(point[0]) - origin_x
+        y = float(point[1]) - origin_y
+        determinant = a * d - b * c
+        column = (d * x - b * y) / determinant + 0.5
+        row = (a * y - c * x) / determinant + 0.5
         rows, columns = self.values.shape
-        inside = 0 <= row < rows and 0 <= column < columns
-        return float(self.values[int(row), int(column)]) if inside else None
+        is_inside = 0 <= row < rows and 0 <= column < columns
+        return float(self.values[int(row), int(column)]) if is_inside else None
 
 
-def traced_pass(sight: Sight) -> Pass | None:
-    """The pass whose maps are shown: of the instance, or of the only object however far off."""
-    method, index = sight.view.traced
-    found = sight.prediction.results if sight.prediction else ()
-    result = sight.result or (found[0] if len(found) == len(sight.instances) == 1 else None)
-    passes = result.passes.get(method) if result else None
-    return passes[min(index, len(passes) - 1)] if passes else None
-
-
-def shown_maps(sight: Sight) -> dict[str, ScoreMap]:
-    """Those of the selected landmarks, or all, by name."""
-    traced, prediction = traced_pass(sight), sight.prediction
-    if traced is None or prediction is None or prediction.model is None:
+def shown_maps(scene: Scene) -> dict[str, ScoreMap]:
+    """Return the score maps of the selected landmarks, or of all if none is, by name."""
+    shown_pass = scene.shown_pass
+    prediction = scene.prediction
+    if shown_pass is None or prediction is None or prediction.model is None:
         return {}
-    maps = dict(zip(prediction.model.scheme.names, traced.maps, strict=False))
-    if sight.view.heat_of_all or not (sight.selected and prediction.shares_points):
+    maps = dict(zip(prediction.model.scheme.names, shown_pass.maps, strict=False))
+    if scene.options.heatmap_of_all or not (scene.selected and prediction.shares_landmarks):
         return maps
-    names = (sight.scheme.names[index] for index in sight.selected)
+    names = (scene.scheme.names[index] for index in scene.selected)
     return {name: maps[name] for name in names if name in maps}
 
 
-def shown_heat(sight: Sight) -> list[Heat]:
-    if not sight.view.shows("heatmap"):
+def shown_heatmaps(scene: Scene) -> list[Heatmap]:
+    """Return the heatmaps that the scene's display options and selection ask for."""
+    if not scene.options.shows("heatmap"):
         return []
-    field = {"likelihood": "values", "prior": "log_prior", "posterior": "posterior"}[
-        sight.view.heat_kind
-    ]
-    maps = shown_maps(sight).items()
-    return [
-        Heat(name, values, m.to_image)
-        for name, m in maps
-        if (values := getattr(m, field)) is not None
-    ]
+    heatmaps = []
+    for name, scores in shown_maps(scene).items():
+        values = _values_of(scores, scene.options.heatmap_kind)
+        if values is not None:
+            heatmaps.append(Heatmap(name, values, scores.to_image))
+    return heatmaps
 
 
-def draw_heat(painter: QPainter, heats: list[Heat], opacity: float) -> None:
-    """The painter's coordinates are the image's."""
-    scale = PIXELS_TO_A_CELL / math.hypot(*heats[0].to_image[:, 0]) if heats else 0
-    if len(heats) <= MANY or scale**2 > abs(painter.transform().determinant()):
-        _draw_maps(painter, heats, opacity)
-        return
-    # Many maps cover each pixel many times, so they are first laid together on fewer pixels.
-    corners = np.vstack([ScoreMap(heat.values, heat.to_image).corners for heat in heats])
-    low, size = corners.min(axis=0), np.ceil(np.ptp(corners, axis=0) * scale)
-    layer = QImage(int(size[0]), int(size[1]), QImage.Format.Format_ARGB32_Premultiplied)
-    layer.fill(0)
-    with QPainter(layer) as inner:
-        inner.setTransform(QTransform.fromScale(scale, scale).translate(*-low))
-        _draw_maps(inner, heats, opacity)
+def _values_of(scores: ScoreMap, kind: HeatmapKind) -> NDArray[np.float32] | None:
+    if kind is HeatmapKind.PRIOR:
+        return scores.log_prior
+    if kind is HeatmapKind.POSTERIOR:
+        return scores.posterior
+    return scores.values
+
+
+def draw_heatmaps(painter: QPainter, heatmaps: list[Heatmap], opacity: float) -> None:
+    """Draw heatmaps with a painter that takes image coordinates."""
+    if len(heatmaps) > MERGE_ABOVE:
+        cell_size = math.hypot(*heatmaps[0].to_image[:, 0])
+        scale = MERGED_PIXELS_PER_CELL / cell_size
+        if scale**2 <= abs(painter.transform().determinant()):  # coarser than the screen
+            _draw_merged(painter, heatmaps, opacity, scale)
+            return
+    _draw_each(painter, heatmaps, opacity)
+
+
+def _draw_merged(painter: QPainter, heatmaps: list[Heatmap], opacity: float, scale: float) -> None:
+    """Many maps cover each pixel many times, so lay them together on fewer pixels first."""
+    corners = np.vstack([ScoreMap(each.values, each.to_image).corners for each in heatmaps])
+    top_left = corners.min(axis=0)
+    size = np.ceil(np.ptp(corners, axis=0) * scale)
+    merged = QImage(int(size[0]), int(size[1]), QImage.Format.Format_ARGB32_Premultiplied)
+    merged.fill(0)
+    with QPainter(merged) as merging:
+        merging.setTransform(QTransform.fromScale(scale, scale).translate(*-top_left))
+        _draw_each(merging, heatmaps, opacity)
     painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
-    painter.setOpacity(min(1, math.sqrt(BURYING / len(heats))))
-    painter.drawImage(QRectF(*low, *size / scale), layer)
+    painter.setOpacity(min(1, math.sqrt(FADE_ABOVE / len(heatmaps))))
+    painter.drawImage(QRectF(*top_left, *size / scale), merged)
     painter.setOpacity(1)
 
 
-def _draw_maps(painter: QPainter, heats: list[Heat], opacity: float) -> None:
+def _draw_each(painter: QPainter, heatmaps: list[Heatmap], opacity: float) -> None:
     painter.setRenderHint(QPainter.RenderHint.SmoothPixmapTransform)
     painter.setOpacity(opacity)
     base = painter.transform()
-    for (rows, columns), alike in groupby(heats, lambda heat: heat.values.shape):
-        group = list(alike)
-        values = np.stack([heat.values for heat in group])
-        low, high = _limits(values)
+    # Maps of one size are coloured in one go, as a tall strip.
+    for (rows, columns), same_size in groupby(heatmaps, lambda heatmap: heatmap.values.shape):
+        group = list(same_size)
+        values = np.stack([heatmap.values for heatmap in group])
+        low, high = _median_and_peak(values)
         levels = np.clip((values - low) * (255 / np.maximum(high - low, 1e-9)), 0, 255)
-        colours = _colours(overlapping=len(heats) > 1).take(levels.astype(np.uint8), axis=0)
-        sheet = to_qimage(colours.reshape(-1, columns, 4))
-        sheet.convertTo(QImage.Format.Format_ARGB32_Premultiplied)
-        for number, heat in enumerate(group):
-            painter.setTransform(to_qtransform(heat.to_image).translate(-0.5, -0.5) * base)
-            painter.drawImage(0, 0, sheet.copy(0, number * rows, columns, rows))
+        colours = _colour_table(overlapping=len(heatmaps) > 1).take(levels.astype(np.uint8), axis=0)
+        strip = to_qimage(colours.reshape(-1, columns, 4))
+        strip.convertTo(QImage.Format.Format_ARGB32_Premultiplied)
+        for index, heatmap in enumerate(group):
+            painter.setTransform(to_qtransform(heatmap.to_image).translate(-0.5, -0.5) * base)
+            painter.drawImage(0, 0, strip.copy(0, index * rows, columns, rows))
     painter.setTransform(base)
     painter.setOpacity(1)
 
 
-def _limits(values: NDArray[np.float32]) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
-    """The median and the peak of each of (count, rows, columns) maps."""
+def _median_and_peak(
+    values: NDArray[np.float32],
+) -> tuple[NDArray[np.float32], NDArray[np.float32]]:
+    """Take (count, rows, columns) scores, and return two arrays of shape (count, 1, 1)."""
     ordered = np.sort(values.reshape(len(values), 1, -1))
-    return ordered[..., ordered.shape[-1] // 2, None], ordered[..., -1:]
+    middle = ordered.shape[-1] // 2
+    return ordered[..., middle, None], ordered[..., -1:]
 
 
-def colour_bar() -> QImage:
-    return to_qimage(np.ascontiguousarray(_colours(overlapping=False)[None, :, :3]))
+def colour_scale() -> QImage:
+    """Return the heatmaps' colours from low to high, as an image of one row."""
+    return to_qimage(np.ascontiguousarray(_colour_table(overlapping=False)[None, :, :3]))
 
 
 @cache
-def _colours(overlapping: bool) -> NDArray[np.uint8]:
-    """Where maps overlap, low scores are clear, so that no map covers another's peak."""
+def _colour_table(overlapping: bool) -> NDArray[np.uint8]:
+    """Return (256, 4) RGBA colours. Where maps overlap, low scores are clear, and hide no peak."""
     levels = np.arange(256, dtype=np.uint8)
     rgb = cv2.applyColorMap(levels[None], cv2.COLORMAP_INFERNO)[0, :, ::-1]
     height = levels / 255

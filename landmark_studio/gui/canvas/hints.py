@@ -2,22 +2,25 @@
 
 from landmark_studio.gui.session.session import Session
 from landmark_studio.gui.widgets.commands import key_of
+from landmark_studio.workspace import Workspace
 
 
 def hint_for(session: Session) -> str:
-    instance, prediction = session.instance, session.prediction
-    if session.label_error:
-        return f"These labels cannot be read, and are left as they are.\n{session.label_error}"
-    if session.view.hidden:
+    """Return the most urgent hint for the current image, or an empty string."""
+    scene = session.scene
+    instance = scene.instance
+    prediction = scene.prediction
+    if scene.label_error:
+        return f"These labels cannot be read, and are left as they are.\n{scene.label_error}"
+    if scene.options.hides_overlays:
         return f"Overlays are hidden. {key_of('hide')} shows them."
-    if (index := session.to_place) is not None:
-        name, count = session.scheme.names[index], len(session.scheme)
-        return (
-            f"Click to place {name} ({index + 1} of {count}). {key_of('next-landmark')} skips it."
-        )
+    landmark = scene.landmark_to_place
+    if landmark is not None:
+        which = f"{scene.scheme.names[landmark]} ({landmark + 1} of {len(scene.scheme)})"
+        return f"Click to place {which}. {key_of('next-landmark')} skips it."
     if instance is not None and instance.proposed.any():
         return f"Dashed points are proposals. Drag the wrong ones, then {key_of('accept')} accepts."
-    if instance is not None and _is_newly_labelled(session):
+    if instance is not None and _is_newly_labelled(session.workspace, scene.image):
         return f"{key_of('suggest')} goes to the next image to label, {key_of('save')} saves."
     if prediction is not None and prediction.model is not None and not prediction.results:
         advice = f"{key_of('box')} draws a box to start from"
@@ -29,6 +32,5 @@ def hint_for(session: Session) -> str:
     return ""
 
 
-def _is_newly_labelled(session: Session) -> bool:
-    workspace = session.workspace
-    return session.image in workspace.unsaved and not workspace.source.has_labels(session.image)
+def _is_newly_labelled(workspace: Workspace, image: str) -> bool:
+    return image in workspace.unsaved and not workspace.source.has_labels(image)

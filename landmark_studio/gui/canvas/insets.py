@@ -1,75 +1,97 @@
-"""What floats over the canvas and does not move with the picture."""
+"""What floats over the canvas without moving with the image: captions, colour bar, magnifier."""
 
-from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
+import numpy as np
+from PySide6.QtCore import QLineF, QMarginsF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QPixmap
 
-from landmark_studio.gui.canvas.heatmap import Heat, colour_bar
-from landmark_studio.gui.canvas.layers import Scene
-from landmark_studio.gui.canvas.markers import draw_markers, draw_plate
-from landmark_studio.gui.canvas.viewport import Viewport
-from landmark_studio.gui.widgets.theme import CANVAS, STYLES
+from landmark_studio.gui.canvas.heatmap import Heatmap, colour_scale
+from landmark_studio.gui.canvas.markers import PLATE_TEXT, draw_markers, draw_plate
+from landmark_studio.gui.canvas.viewport import PaintContext, Viewport
+from landmark_studio.gui.widgets.layer_styles import LABEL_STYLE, LAYER_STYLES
+from landmark_studio.gui.widgets.theme import CANVAS
 from landmark_studio.labels import Points
 
-MARGIN = 10
-LENS = 150
 Align = Qt.AlignmentFlag
 
+# Sizes are in screen pixels.
+EDGE_MARGIN = 10
+CAPTION_PADDING_X = 10
+CAPTION_PADDING_Y = 6
+COLOUR_BAR_WIDTH = 190
+MAGNIFIER_SIDE = 150
+MAGNIFIER_GAP = 28  # from the point that it shows
+MAGNIFICATION = 3
 
-def draw_colour_bar(painter: QPainter, scene: Scene, heats: list[Heat]) -> None:
-    line = painter.fontMetrics().height()
-    plate = QRectF(0, 0, 190, 2 * line + 22)
-    plate.moveBottomRight(scene.screen.bottomRight() - QPointF(MARGIN, MARGIN))
+METHODS_WITH_PASSES = ("troll", "joint")
+
+
+def draw_colour_bar(painter: QPainter, context: PaintContext, heatmaps: list[Heatmap]) -> None:
+    """Draw the legend of the heatmaps in the bottom right corner."""
+    options = context.scene.options
+    method, pass_index = options.shown_pass
+    title = LAYER_STYLES[method].title
+    if method in METHODS_WITH_PASSES:
+        title += f" pass {pass_index + 1}"
+    ends = ["median", "peak"]
+    if len(heatmaps) == 1:
+        ends = [f"{limit:.3g}" for limit in heatmaps[0].limits]
+    line_height = painter.fontMetrics().height()
+    plate = QRectF(0, 0, COLOUR_BAR_WIDTH, 2 * line_height + 22)
+    plate.moveBottomRight(context.screen.bottomRight() - QPointF(EDGE_MARGIN, EDGE_MARGIN))
     draw_plate(painter, plate)
     inner = plate.adjusted(9, 4, -9, -4)
-    ends = [f"{limit:.3g}" for limit in heats[0].limits] if len(heats) == 1 else ["median", "peak"]
-    view = scene.session.view
-    method, number = view.traced
-    source = STYLES[method].title + f" pass {number + 1}" * (method in ("troll", "joint"))
-    painter.drawText(inner, Align.AlignTop | Align.AlignLeft, f"{source} {view.heat_kind}")
-    painter.drawImage(QRectF(inner.left(), inner.top() + line + 3, inner.width(), 8), colour_bar())
+    bar = QRectF(inner.left(), inner.top() + line_height + 3, inner.width(), 8)
+    painter.drawText(inner, Align.AlignTop | Align.AlignLeft, f"{title} {options.heatmap_kind}")
+    painter.drawImage(bar, colour_scale())
     painter.drawText(inner, Align.AlignBottom | Align.AlignLeft, ends[0])
     painter.drawText(inner, Align.AlignBottom | Align.AlignRight, ends[1])
 
 
 def draw_caption(painter: QPainter, area: QRectF, text: str, where: Align) -> None:
-    """Wrapped text on a plate, aligned within `area`."""
+    """Draw wrapped text on a dark plate, aligned within `area`."""
     flags = int(Qt.TextFlag.TextWordWrap) | int(where)
-    rect = painter.boundingRect(
-        area.adjusted(MARGIN + 10, MARGIN + 6, -MARGIN - 10, -MARGIN - 6), flags, text
-    )
-    draw_plate(painter, rect.adjusted(-10, -6, 10, 6))
+    padding = QMarginsF(CAPTION_PADDING_X, CAPTION_PADDING_Y, CAPTION_PADDING_X, CAPTION_PADDING_Y)
+    rect = painter.boundingRect(area.marginsRemoved(padding + EDGE_MARGIN), flags, text)
+    draw_plate(painter, rect.marginsAdded(padding))
     painter.drawText(rect, flags, text)
 
 
-def lens_rect(scene: Scene, point: Points) -> QRectF:
-    """Above and to the left of the point, away from the hand, unless the edge is in the way."""
-    x, y = scene.viewport.to_screen(point).round()
-    gap = 28
-    left = x - gap - LENS if x - gap - LENS > 0 else x + gap
-    top = y - gap - LENS if y - gap - LENS > 0 else y + gap + 12
-    return QRectF(left, top, LENS, LENS)
+def magnifier_rect(viewport: Viewport, point: Points) -> QRectF:
+    """Place the magnifier above and left of a point, away from the hand, if there is room."""
+    x, y = viewport.to_screen(point).round()
+    left = x - MAGNIFIER_GAP - MAGNIFIER_SIDE
+    if left <= 0:
+        left = x + MAGNIFIER_GAP
+    top = y - MAGNIFIER_GAP - MAGNIFIER_SIDE
+    if top <= 0:
+        top = y + MAGNIFIER_GAP + 12  # below the point's name
+    return QRectF(left, top, MAGNIFIER_SIDE, MAGNIFIER_SIDE)
 
 
-def draw_magnifier(painter: QPainter, scene: Scene, point: Points) -> None:
-    """The bare picture around `point`, enlarged."""
-    if (picture := scene.session.picture) is None:
+def draw_magnifier(painter: QPainter, context: PaintContext, point: Points) -> None:
+    """Draw the image round a point enlarged, without overlays and with cross hairs."""
+    pyramid = context.scene.pyramid
+    if pyramid is None:
         return
     ratio = painter.device().devicePixelRatioF()
-    glass, inside = QPixmap(round(LENS * ratio), round(LENS * ratio)), QRectF(0, 0, LENS, LENS)
+    glass = QPixmap(round(MAGNIFIER_SIDE * ratio), round(MAGNIFIER_SIDE * ratio))
     glass.setDevicePixelRatio(ratio)
     glass.fill(CANVAS)
-    viewport = Viewport.centred(point, scene.viewport.zoom * 3, inside)
-    with QPainter(glass) as inner:
-        inner.setTransform(viewport.transform)
-        picture.draw(inner, viewport.visible(inside), scene.session.view.tone)
-    rect = lens_rect(scene, point)
+    inside = QRectF(0, 0, MAGNIFIER_SIDE, MAGNIFIER_SIDE)
+    viewport = Viewport.centred(point, context.viewport.zoom * MAGNIFICATION, inside)
+    with QPainter(glass) as glass_painter:
+        glass_painter.setTransform(viewport.transform)
+        pyramid.draw(glass_painter, viewport.visible(inside), context.scene.options.tone)
+    rect = magnifier_rect(context.viewport, point)
     painter.drawPixmap(rect.topLeft(), glass)
-    for colour, width in ((CANVAS, 4), (QColor("#f0f1f3"), 1.5)):
-        painter.setPen(QPen(colour, width))
+    for border in (QPen(CANVAS, 4), QPen(PLATE_TEXT, 1.5)):
+        painter.setPen(border)
         painter.drawRect(rect)
-    painter.setPen(QPen(QColor(STYLES["labels"].colour), 1))
+    ring_radius = 9
+    hair_end = 26
+    painter.setPen(QPen(QColor(LABEL_STYLE.colour), 1))
     for angle in (0, 90, 180, 270):
-        ends = (rect.center() + QLineF.fromPolar(length, angle).p2() for length in (9, 26))
-        painter.drawLine(*ends)
-    centre = Viewport.centred(point, 1, rect).to_screen([point])
-    draw_markers(painter, centre, STYLES["labels"], 9)
+        start = rect.center() + QLineF.fromPolar(ring_radius, angle).p2()
+        end = rect.center() + QLineF.fromPolar(hair_end, angle).p2()
+        painter.drawLine(start, end)
+    draw_markers(painter, np.array([rect.center().toTuple()]), LABEL_STYLE, ring_radius)

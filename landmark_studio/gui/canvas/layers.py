@@ -1,128 +1,151 @@
-"""What is drawn over the picture: the model's results, and the labels."""
-
-from dataclasses import dataclass, replace
+"""The built-in layers over the image: the model's results, and the labels."""
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRectF
+from PySide6.QtCore import QPointF
 from PySide6.QtGui import QColor, QPainter, QPen
 
 from landmark_studio.gui.canvas.heatmap import shown_maps
 from landmark_studio.gui.canvas.markers import (
+    SELECTION_GAP,
     draw_arrows,
     draw_edges,
     draw_markers,
     draw_outline,
+    marker_radius,
 )
-from landmark_studio.gui.canvas.viewport import Viewport
-from landmark_studio.gui.session.scene import Sight
-from landmark_studio.gui.session.session import Session
-from landmark_studio.gui.widgets.theme import STYLES, Style
+from landmark_studio.gui.canvas.viewport import PaintContext, Viewport
+from landmark_studio.gui.session.scene import Scene
+from landmark_studio.gui.widgets.layer_styles import (
+    LABEL_STYLE,
+    LAYER_STYLES,
+    METHOD_LAYERS,
+    OCCLUDED_STYLE,
+    PROPOSAL_STYLE,
+    SELECTED_STYLE,
+)
+from landmark_studio.gui.widgets.theme import translucent
 from landmark_studio.labels import Instance, Points, State
+from landmark_studio.locate import METHOD_BY_NAME
 from landmark_studio.locate.joint.search import CHI_SQUARED_90
 from landmark_studio.locate.trace import Result
 
-OCCLUDED = replace(STYLES["labels"], marker="occluded")
-FEW, SMALL = 4, 150  # objects that are no crowd yet, and screen pixels across one
-SELECTED = Style("Selected", "#ffffff", "circle")
+# With more objects than this, a small one shows one method only: markers would run together.
+FEW_OBJECTS = 4
+SMALL_OBJECT = 150  # screen pixels across
+
+RESULT_MARKER_SCALE = 0.8  # so that a result fits inside the ring of a label
+FAINT = 0.35  # the opacity of a result that is to stay in the background
+OTHER_INSTANCE_OPACITY = 0.65
+SCREEN_MARGIN = 20  # screen pixels, within which a point's marker may still show
+
+# A method that corrects another gets arrows from that one's points. These two would get an arrow
+# on nearly every point, since they search again.
+METHODS_WITHOUT_ARROWS = ("troll", "map")
+LEAST_CORRECTION = 1e-3  # image pixels
 
 
-@dataclass(frozen=True)
-class Scene:
-    """What a layer draws from. The painter's coordinates are the screen's."""
-
-    session: Session
-    viewport: Viewport
-    screen: QRectF
-
-
-def marker_radius(points: Points) -> float:
-    """Smaller where points crowd on the screen."""
-    points = points[np.isfinite(points[:, 0])]
-    if len(points) < 2:
-        return 6.0
-    spots = points[:200] @ (1, 1j)
-    nearest = np.partition(np.abs(spots[:, None] - spots), 1)[:, 1]
-    return float(np.clip(0.45 * np.sort(nearest)[len(nearest) // 3], 3, 8))
-
-
-def is_on_screen(painter: QPainter, points: Points) -> bool:
-    """Whether the bounds of these screen positions reach into the painter's window."""
-    window = painter.window()
-    low, high = np.fmin.reduce(points), np.fmax.reduce(points)
-    return bool((low < (window.width() + 20, window.height() + 20)).all() and (high > -20).all())
-
-
-def draw_results(painter: QPainter, sight: Sight, viewport: Viewport) -> None:
-    view, to_screen = sight.view, viewport.to_screen
-    if view.shows("regions"):
-        maps, colour = shown_maps(sight).values(), QColor(STYLES["regions"].colour)
-        colour.setAlphaF(min(1, 2.5 / np.sqrt(len(maps) + 1)))  # many would be an opaque mesh
-        for scores in maps:
-            draw_outline(painter, to_screen(scores.corners), colour)
-    if (prediction := sight.prediction) is None:
+def draw_results(painter: QPainter, scene: Scene, viewport: Viewport) -> None:
+    """Draw what the model found, as far as its layers are switched on."""
+    options = scene.options
+    if options.shows("regions"):
+        _draw_search_regions(painter, scene, viewport)
+    prediction = scene.prediction
+    if prediction is None:
         return
-    labels = prediction.labels_by_result(sight.instances if view.shows("labels") else ())
-    for result, label in zip(prediction.results, labels, strict=True):
-        shapes = {method: to_screen(points) for method, points in result.shapes.items()}
-        box, is_current = to_screen(result.box), result is sight.result
-        if not is_on_screen(painter, np.vstack([box, *shapes.values()])):
+    all_labels = prediction.labels_by_result(scene.instances if options.shows("labels") else ())
+    for result, labels in zip(prediction.results, all_labels, strict=True):
+        shapes = {method: viewport.to_screen(points) for method, points in result.shapes.items()}
+        box = viewport.to_screen(result.box)
+        if not _is_on_screen(painter, np.vstack([box, *shapes.values()])):
             continue
-        radius = marker_radius(next(iter(shapes.values()))) * 0.8
-        shown = [method for method in STYLES if method in shapes and view.shows(method)]
-        if len(labels) > FEW and not is_current and np.ptp(box, axis=0).max() < SMALL:
-            del shown[1:]  # the markers of several methods would run together
-        if view.shows("box"):
+        is_current = result is scene.result
+        radius = marker_radius(next(iter(shapes.values()))) * RESULT_MARKER_SCALE
+        methods = [method for method in METHOD_LAYERS if method in shapes and options.shows(method)]
+        is_in_crowd = len(prediction.results) > FEW_OBJECTS and not is_current
+        if is_in_crowd and np.ptp(box, axis=0).max() < SMALL_OBJECT:
+            methods = methods[:1]
+        if options.shows("box"):
             draw_outline(painter, box, QColor(230, 230, 230, 130))
-        if view.shows("ellipses"):
+        if options.shows("ellipses"):
             _draw_ellipses(painter, result, viewport)
-        for method in reversed(shown):
-            # Faint where it agrees with the label, so that discord stands out.
-            agrees = np.hypot(*(shapes[method] - to_screen(label)).T) < radius
-            painter.setOpacity(0.35)
-            draw_markers(painter, shapes[method][agrees & is_current], STYLES[method], radius)
-            painter.setOpacity(0.35 if view.is_offering else 1)
-            draw_markers(painter, shapes[method][~agrees], STYLES[method], radius)
-        for before, after in (("mlll", "bilbo"), ("map", "map-bilbo")):
-            if after in shown and before in shapes:
-                moved = np.abs(result.shapes[after] - result.shapes[before]).max(axis=1) > 1e-3
-                draw_arrows(
-                    painter, shapes[before][moved], shapes[after][moved], STYLES[after].colour
-                )
+        for method in reversed(methods):
+            # Points that agree with their label are faint or left out, so the others stand out.
+            points = shapes[method]
+            agrees = np.hypot(*(points - viewport.to_screen(labels)).T) < radius
+            if is_current:
+                painter.setOpacity(FAINT)
+                draw_markers(painter, points[agrees], LAYER_STYLES[method], radius)
+            painter.setOpacity(FAINT if options.dims_results else 1)
+            draw_markers(painter, points[~agrees], LAYER_STYLES[method], radius)
+        for method in methods:
+            _draw_corrections(painter, result, method, viewport)
+
+
+def _draw_corrections(painter: QPainter, result: Result, method: str, viewport: Viewport) -> None:
+    corrected_method = METHOD_BY_NAME[method].corrects
+    if corrected_method not in result.shapes or method in METHODS_WITHOUT_ARROWS:
+        return
+    before = result.shapes[corrected_method]
+    after = result.shapes[method]
+    moved = np.abs(after - before).max(axis=1) > LEAST_CORRECTION
+    starts = viewport.to_screen(before[moved])
+    draw_arrows(painter, starts, viewport.to_screen(after[moved]), LAYER_STYLES[method].colour)
+
+
+def _draw_search_regions(painter: QPainter, scene: Scene, viewport: Viewport) -> None:
+    maps = shown_maps(scene).values()
+    colour = QColor(LAYER_STYLES["regions"].colour)
+    colour.setAlphaF(min(1, 2.5 / np.sqrt(len(maps) + 1)))  # many would be an opaque mesh
+    for scores in maps:
+        draw_outline(painter, viewport.to_screen(scores.corners), colour)
 
 
 def _draw_ellipses(painter: QPainter, result: Result, viewport: Viewport) -> None:
+    """Draw round each point of the joint method the region that holds it with 90% certainty."""
     if result.covariance is None or "joint" not in result.shapes:
         return
+    centres = viewport.to_screen(result.shapes["joint"])
     variances, axes = np.linalg.eigh(np.nan_to_num(result.covariance))
-    radii = np.sqrt(CHI_SQUARED_90 * np.maximum(variances, 0)) * viewport.zoom
+    all_radii = np.sqrt(CHI_SQUARED_90 * np.maximum(variances, 0)) * viewport.zoom
     angles = np.degrees(np.arctan2(axes[:, 1, 0], axes[:, 0, 0]))
-    painter.setPen(QPen(QColor(255, 255, 255, 190), 1))
-    for centre, radius, angle in zip(
-        viewport.to_screen(result.shapes["joint"]), radii, angles, strict=True
-    ):
+    painter.setPen(QPen(translucent("white", 190), 1))
+    for centre, radii, angle in zip(centres, all_radii, angles, strict=True):
         if np.isnan(centre).any():  # a landmark that the model has not learned
             continue
         painter.save()
         painter.translate(*centre)
         painter.rotate(angle)
-        painter.drawEllipse(QPointF(), *radius)
+        painter.drawEllipse(QPointF(), *radii)
         painter.restore()
 
 
-def draw_instance(painter: QPainter, scene: Scene, instance: Instance, is_current: bool) -> None:
-    points = scene.viewport.to_screen(instance.points)
-    if not is_on_screen(painter, points):
+def draw_instance(
+    painter: QPainter, context: PaintContext, instance: Instance, is_current: bool
+) -> None:
+    """Draw an instance's edges and points, and the selection if it is the current one."""
+    scene = context.scene
+    points = context.viewport.to_screen(instance.points)
+    if not _is_on_screen(painter, points):
         return
-    # By the instance at rest, so that the rings keep their size during a drag.
-    resting = scene.session.instance if is_current else None
-    radius = marker_radius(scene.viewport.to_screen((resting or instance).points))
-    painter.setOpacity(1 if is_current else 0.65)
-    colour = STYLES["proposals" if instance.proposed.any() else "labels"].colour
-    draw_edges(painter, points, scene.session.scheme.edges, colour, 170, radius)
+    # The size comes from the stored points, so that the rings keep it during a drag.
+    stored = scene.instance if is_current and scene.instance is not None else instance
+    radius = marker_radius(context.viewport.to_screen(stored.points))
+    proposed = instance.proposed
     occluded = instance.states == State.OCCLUDED
-    draw_markers(painter, points[instance.proposed], STYLES["proposals"], radius)
-    draw_markers(painter, points[~instance.proposed & ~occluded], STYLES["labels"], radius)
-    draw_markers(painter, points[~instance.proposed & occluded], OCCLUDED, radius)
+    edge_style = PROPOSAL_STYLE if proposed.any() else LABEL_STYLE
+    painter.setOpacity(1 if is_current else OTHER_INSTANCE_OPACITY)
+    draw_edges(painter, points, scene.scheme.edges, translucent(edge_style.colour, 170), radius)
+    draw_markers(painter, points[proposed], PROPOSAL_STYLE, radius)
+    draw_markers(painter, points[~proposed & ~occluded], LABEL_STYLE, radius)
+    draw_markers(painter, points[~proposed & occluded], OCCLUDED_STYLE, radius)
     if is_current:
-        draw_markers(painter, points[list(scene.session.selected)], SELECTED, radius + 4)
+        draw_markers(painter, points[list(scene.selected)], SELECTED_STYLE, radius + SELECTION_GAP)
     painter.setOpacity(1)
+
+
+def _is_on_screen(painter: QPainter, points: Points) -> bool:
+    """Whether the bounds of these screen positions reach into the painter's window."""
+    window = painter.window()
+    limit = (window.width() + SCREEN_MARGIN, window.height() + SCREEN_MARGIN)
+    starts_before_end = (np.fmin.reduce(points) < limit).all()
+    return bool(starts_before_end and (np.fmax.reduce(points) > -SCREEN_MARGIN).all())

@@ -1,4 +1,8 @@
-"""Hollow markers with a dark outline, which show on black and on white and hide nothing."""
+"""Drawing points, lines and name tags. All positions and sizes are in screen pixels.
+
+Markers are hollow and have a dark outline, so they show on black and on white and hide nothing.
+Points that are NaN are skipped everywhere.
+"""
 
 import math
 from collections.abc import Sequence
@@ -9,45 +13,89 @@ from numpy.typing import ArrayLike
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPainterPath, QPen, QPixmap, QPolygonF
 
-from landmark_studio.gui.widgets.theme import Style
+from landmark_studio.gui.widgets.layer_styles import LayerStyle
 from landmark_studio.labels import Points
 
 OUTLINE = QColor(0, 0, 0, 140)
-FAR = 1e5  # screen pixels; Qt's rasteriser overflows on points far beyond this
+PLATE = QColor(20, 21, 24, 215)
+PLATE_TEXT = QColor("#f0f1f3")
+
+SCREEN_LIMIT = 1e5  # Qt's rasteriser overflows on positions far beyond this
+SELECTION_GAP = 4  # between a marker and the ring that shows it as selected
+MIN_RADIUS = 3
+MAX_RADIUS = 8
+LONE_RADIUS = 6.0
+MOST_MEASURED = 200  # points, whose distances decide the radius
+ARROW_HEAD = 8
+LEAST_VISIBLE_MOVE = 2
+
+# The shapes of markers, as the directions in degrees of their corners or of their spokes.
+_CORNERS = {
+    "square": (45, 135, 225, 315),
+    "region": (45, 135, 225, 315),
+    "box": (35, 145, 215, 325),
+    "diamond": (0, 90, 180, 270),
+    "triangle": (90, 210, 330),
+    "wedge": (30, 150, 270),
+    "pentagon": (18, 90, 162, 234, 306),
+    "hourglass": (45, 135, 315, 225),
+}
+_SPOKES = {"plus": (0, 90, 180, 270), "cross": (45, 135, 225, 315), "occluded": (45, 225)}
 
 
-def draw_markers(painter: QPainter, points: Points, style: Style, radius: float) -> None:
-    """`points` are screen positions; NaN ones are skipped."""
+def marker_radius(points: Points) -> float:
+    """Return a radius for the markers of these points, smaller where they lie close together."""
+    points = points[np.isfinite(points[:, 0])]
+    if len(points) < 2:
+        return LONE_RADIUS
+    positions = points[:MOST_MEASURED] @ (1, 1j)  # as complex numbers
+    distances = np.abs(positions[:, None] - positions)
+    to_nearest = np.partition(distances, 1)[:, 1]  # the smallest is each point's to itself
+    close = np.sort(to_nearest)[len(to_nearest) // 3]
+    return float(np.clip(0.45 * close, MIN_RADIUS, MAX_RADIUS))
+
+
+def draw_markers(painter: QPainter, points: Points, style: LayerStyle, radius: float) -> None:
     if not len(points):
         return
     ratio = painter.device().devicePixelRatioF()
-    stamp = marker_pixmap(style, round(radius * 2) / 2, ratio)
-    corners = points[(np.abs(points) < FAR).all(axis=1)] - stamp.width() / ratio / 2
+    pixmap = marker_pixmap(style, round(radius * 2) / 2, ratio)  # rounded, so that few are cached
+    corners = _drawable(points) - pixmap.width() / ratio / 2
     for x, y in corners.tolist():
-        painter.drawPixmap(QPointF(x, y), stamp)
+        painter.drawPixmap(QPointF(x, y), pixmap)
 
 
 def draw_lines(
     painter: QPainter, starts: Points, ends: Points, colour: QColor | str, width: float = 1
 ) -> None:
-    lines = np.hstack([starts, ends])
+    lines = _drawable(np.hstack([starts, ends]))
     painter.setPen(QPen(QColor(colour), width))
-    painter.drawLines([QLineF(*line) for line in lines[(np.abs(lines) < FAR).all(axis=1)].tolist()])
+    painter.drawLines([QLineF(*line) for line in lines.tolist()])
+
+
+def _drawable(rows: Points) -> Points:
+    return rows[(np.abs(rows) < SCREEN_LIMIT).all(axis=1)]
 
 
 def draw_arrows(painter: QPainter, starts: Points, ends: Points, colour: str) -> None:
-    along = (ends - starts) @ (1, 1j)
-    head = -along / np.maximum(np.abs(along), 1e-9) * np.minimum(np.abs(along) * 0.6, 8)
-    barbs = [ends + (head * np.exp(turn))[:, None].view(float) for turn in (0.45j, -0.45j)]
-    tails, tips = np.vstack([starts, *barbs]), np.vstack([ends] * 3)
+    along = (ends - starts) @ (1, 1j)  # as complex numbers, which a product turns
+    lengths = np.abs(along)
+    backwards = -along / np.maximum(lengths, 1e-9) * np.minimum(lengths * 0.6, ARROW_HEAD)
+    barbs = []
+    for radians in (0.45, -0.45):
+        barb = backwards * np.exp(1j * radians)
+        barbs.append(ends + np.column_stack([barb.real, barb.imag]))
+    tails = np.vstack([starts, *barbs])
+    tips = np.vstack([ends, ends, ends])
     draw_lines(painter, tails, tips, OUTLINE, 3.4)
     draw_lines(painter, tails, tips, colour, 1.7)
 
 
 def shortened(starts: Points, ends: Points, by: float, most: float = 0.5) -> tuple[Points, Points]:
-    """Lines that stop short of both ends, each by at most that share of its length."""
+    """Cut `by` pixels off both ends of each line, but at `most` that share of its length."""
     along = ends - starts
-    inset = along * np.minimum(by / np.maximum(np.hypot(*along.T), 1e-9), most)[:, None]
+    shares = np.minimum(by / np.maximum(np.hypot(*along.T), 1e-9), most)
+    inset = along * shares[:, None]
     return starts + inset, ends - inset
 
 
@@ -55,21 +103,18 @@ def draw_edges(
     painter: QPainter,
     points: Points,
     edges: Sequence[tuple[int, int]],
-    colour: str,
-    alpha: int,
+    colour: QColor,
     gap: float = 0,
 ) -> None:
-    """With the markers' radius as `gap`, these stay hollow."""
+    """Draw a scheme's edges. With the markers' radius as `gap`, the markers stay hollow."""
     if edges:
-        faint = QColor(colour)
-        faint.setAlpha(alpha)
         starts, ends = points[np.array(edges).T]
-        draw_lines(painter, *shortened(starts, ends, gap), faint)
+        draw_lines(painter, *shortened(starts, ends, gap), colour)
 
 
 def draw_moves(painter: QPainter, before: Points, after: Points, colour: str) -> None:
-    """An arrow for each point that moved visibly."""
-    moved = np.hypot(*(after - before).T) > 2
+    """Draw an arrow for each point that has moved visibly."""
+    moved = np.hypot(*(after - before).T) > LEAST_VISIBLE_MOVE
     draw_arrows(painter, before[moved], after[moved], colour)
 
 
@@ -80,16 +125,16 @@ def draw_outline(
 
 
 def draw_plate(painter: QPainter, rect: QRectF) -> None:
-    """A dark ground for text on the picture. Leaves the pen ready for the text."""
+    """Draw a dark background for text on the image, and leave the pen ready for that text."""
     painter.setPen(Qt.PenStyle.NoPen)
-    painter.setBrush(QColor(20, 21, 24, 215))
+    painter.setBrush(PLATE)
     painter.drawRoundedRect(rect, 5, 5)
     painter.setBrush(Qt.BrushStyle.NoBrush)
-    painter.setPen(QColor("#f0f1f3"))
+    painter.setPen(PLATE_TEXT)
 
 
 def tag_rect(metrics: QFontMetrics, screen_width: int, point: ArrayLike, text: str) -> QRectF:
-    """Beside a screen position, clear of the spot itself."""
+    """Return where a point's name goes: below it to the right, or at the edge to the left."""
     x, y = np.asarray(point)
     rect = QRectF(x + 16, y + 12, metrics.horizontalAdvance(text) + 12, metrics.height() + 4)
     if rect.right() >= screen_width:
@@ -98,55 +143,47 @@ def tag_rect(metrics: QFontMetrics, screen_width: int, point: ArrayLike, text: s
 
 
 def draw_tag(painter: QPainter, point: ArrayLike, text: str) -> None:
+    """Draw a name beside a point."""
     rect = tag_rect(painter.fontMetrics(), painter.window().width(), point, text)
     draw_plate(painter, rect)
     painter.drawText(rect, Qt.AlignmentFlag.AlignCenter, text)
 
 
 @lru_cache(maxsize=256)
-def marker_pixmap(style: Style, radius: float, ratio: float) -> QPixmap:
-    side = 2 * math.ceil((radius * 1.3 + 2) * ratio)
+def marker_pixmap(style: LayerStyle, radius: float, pixel_ratio: float) -> QPixmap:
+    """Return one marker on a clear square. Copying that is quicker than drawing each marker."""
+    side = 2 * math.ceil((radius * 1.3 + 2) * pixel_ratio)
     pixmap = QPixmap(side, side)
-    pixmap.setDevicePixelRatio(ratio)
+    pixmap.setDevicePixelRatio(pixel_ratio)
     pixmap.fill(Qt.GlobalColor.transparent)
-    width = min(1.8, 0.7 + radius / 6) * (
-        1 if style.marker in ("circle", "dashed", "occluded") else 0.75
-    )
+    width = min(1.8, 0.7 + radius / 6)
+    if style.marker not in ("circle", "dashed", "occluded"):
+        width *= 0.75  # the rings of labels are the boldest
     pen = QPen(QColor(style.colour), width, c=Qt.PenCapStyle.FlatCap)
-    if style.marker in ("dashed", "region"):
+    if style.marker in ("dashed", "region"):  # six dashes round a ring, in units of the width
         pen.setDashPattern([radius * math.pi / 5 / width, radius * math.pi * 2 / 15 / width])
     with QPainter(pixmap) as painter:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.translate(side / ratio / 2, side / ratio / 2)
-        path = _path(style.marker, radius)
+        painter.translate(side / pixel_ratio / 2, side / pixel_ratio / 2)
+        path = _marker_path(style.marker, radius)
         painter.strokePath(path, QPen(OUTLINE, width + 1.3))
         painter.strokePath(path, pen)
     return pixmap
 
 
-def _path(marker: str, radius: float) -> QPainterPath:
+def _marker_path(marker: str, radius: float) -> QPainterPath:
+    def at(degrees: float, radii: float) -> QPointF:
+        return QLineF.fromPolar(radius * radii, degrees).p2()
+
     path = QPainterPath()
-
-    def spoke(degrees: float, length: float = 1.2) -> QPointF:
-        return QLineF.fromPolar(radius * length, degrees).p2()
-
-    corners = {
-        "square": (45, 135, 225, 315),
-        "region": (45, 135, 225, 315),
-        "box": (35, 145, 215, 325),
-        "diamond": (0, 90, 180, 270),
-        "triangle": (90, 210, 330),
-        "wedge": (30, 150, 270),
-        "pentagon": (18, 90, 162, 234, 306),
-        "hourglass": (45, 135, 315, 225),
-    }
-    spokes = {"plus": (0, 90, 180, 270), "cross": (45, 135, 225, 315), "occluded": (45, 225)}
-    if marker in corners:
-        path.addPolygon(QPolygonF([spoke(angle) for angle in corners[marker]]))
+    if marker in _CORNERS:
+        path.addPolygon(QPolygonF([at(degrees, 1.2) for degrees in _CORNERS[marker]]))
         path.closeSubpath()
+    elif marker == "ellipse":
+        path.addEllipse(QPointF(), radius, radius * 0.6)
     elif marker not in ("plus", "cross"):
-        path.addEllipse(QPointF(), radius, radius * (0.6 if marker == "ellipse" else 1))
-    for angle in spokes.get(marker, ()):
-        path.moveTo(spoke(angle, 0.5))
-        path.lineTo(spoke(angle, 1.3))
+        path.addEllipse(QPointF(), radius, radius)
+    for degrees in _SPOKES.get(marker, ()):
+        path.moveTo(at(degrees, 0.5))
+        path.lineTo(at(degrees, 1.3))
     return path

@@ -1,90 +1,110 @@
-"""Which gesture a press of the mouse starts."""
+"""Which point is under the mouse, and which gesture a press of a button starts."""
 
-from dataclasses import dataclass
 from functools import partial
-from typing import TYPE_CHECKING
+from typing import NamedTuple
 
 import numpy as np
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QMouseEvent
 
-from landmark_studio.gui.canvas.gestures import Box, Drag, Gesture, Pan, Place
-from landmark_studio.gui.session.session import Session
+from landmark_studio.gui.canvas.gestures import (
+    BoxGesture,
+    DragGesture,
+    Gesture,
+    PanGesture,
+    PlaceGesture,
+    Tool,
+)
+from landmark_studio.gui.canvas.zooming import ZoomableView
+from landmark_studio.gui.session.scene import Scene
+from landmark_studio.gui.session.viewer import Viewer
 from landmark_studio.labels import Instance, Points
 
-if TYPE_CHECKING:
-    from landmark_studio.gui.canvas.widget import Canvas
-
-REACH = 11  # screen pixels, whatever the zoom
-REACH_WHILE_PLACING = 4
+GRAB_DISTANCE = 11  # screen pixels, whatever the zoom
+GRAB_DISTANCE_WHILE_PLACING = 4  # so that a new point can go close beside another
+SELECTED_ADVANTAGE = 0.5  # screen pixels by which a selected point counts as nearer
 Modifier = Qt.KeyboardModifier
 
 
-@dataclass(frozen=True)
-class Hit:
-    key: int
-    index: int
+class PointHit(NamedTuple):
+    """The point that the mouse is on."""
+
+    key: int  # of its instance
+    landmark: int
 
 
-def point_at(canvas: "Canvas", position: QPointF) -> Hit | None:
-    """The nearest point within reach. Of points that coincide, a selected one wins."""
-    session = canvas.session
-    if not (session.can_edit and session.view.shows("labels")):
+def point_at(view: ZoomableView, position: QPointF) -> PointHit | None:
+    """Return the nearest point that can be grabbed. Of points that coincide, a selected one wins."""
+    scene = view.session.scene
+    current = scene.instance
+    if not (view.session.viewer.can_edit and scene.options.shows("labels")):
         return None
-    if (current := session.instance) is None or not len(current):
+    if current is None or not len(current):
         return None
-    instances = session.instances[::-1]  # the last is drawn on top
-    points = canvas.viewport.to_screen(np.concatenate([one.points for one in instances]))
-    distances = np.hypot(*(points - (position.x(), position.y())).T).reshape(len(instances), -1)
+    instances = scene.instances[::-1]  # the last is drawn on top, so it wins a tie
+    points = view.viewport.to_screen(np.concatenate([instance.points for instance in instances]))
+    offsets = points - (position.x(), position.y())
+    distances = np.hypot(*offsets.T).reshape(len(instances), -1)
     distances[np.isnan(distances)] = np.inf
-    place = next(at for at, one in enumerate(instances) if one is current)
-    distances[place, list(session.selected)] -= 0.5
-    place, index = divmod(int(distances.argmin()), len(current))
-    reach = REACH if session.to_place is None else REACH_WHILE_PLACING
-    return Hit(instances[place].key, index) if distances[place, index] <= reach else None
+    current_row = next(row for row, instance in enumerate(instances) if instance is current)
+    distances[current_row, list(scene.selected)] -= SELECTED_ADVANTAGE
+    row, landmark = divmod(int(distances.argmin()), len(current))
+    limit = GRAB_DISTANCE if scene.landmark_to_place is None else GRAB_DISTANCE_WHILE_PLACING
+    if distances[row, landmark] > limit:
+        return None
+    return PointHit(instances[row].key, landmark)
 
 
-def gesture_for(canvas: "Canvas", event: QMouseEvent) -> Gesture:
-    session, at, held = canvas.session, event.position(), event.modifiers()
-    if event.button() != Qt.MouseButton.LeftButton or not session.can_edit:
-        return Pan(canvas, at)
-    if canvas.tool is not None:
-        return canvas.tool.press(at)
-    if not session.view.shows("labels"):
-        return Pan(canvas, at)
-    hit = point_at(canvas, at)
-    if held & (Modifier.ShiftModifier | Modifier.ControlModifier):
-        return Box(canvas, at, partial(_select_within, session), partial(_toggle, session, hit))
-    if held & Modifier.AltModifier and session.instance is not None:
-        session.select(range(len(session.scheme)), hit.key if hit else None)
-        return Drag(canvas, at, None, lambda: None)
+def gesture_for(view: ZoomableView, event: QMouseEvent, tool: Tool | None) -> Gesture:
+    """Return the gesture that a press starts. A press on a point also selects it."""
+    viewer = view.session.viewer
+    scene = viewer.scene
+    position = event.position()
+    if event.button() != Qt.MouseButton.LeftButton or not viewer.can_edit:
+        return PanGesture(view, position)
+    if tool is not None:
+        return tool.press(position)
+    if not scene.options.shows("labels"):
+        return PanGesture(view, position)
+    hit = point_at(view, position)
+    if event.modifiers() & (Modifier.ShiftModifier | Modifier.ControlModifier):
+        select_within = partial(_select_within, viewer)
+        return BoxGesture(view, position, select_within, click=partial(_toggle, viewer, hit))
+    if event.modifiers() & Modifier.AltModifier and scene.instance is not None:
+        viewer.select(range(len(scene.scheme)), hit.key if hit else None)
+        return DragGesture(view, position, grabbed=None)
     if hit is not None:
-        if not _is_selected(session, hit):
-            session.select([hit.index], hit.key)
-        assert session.instance is not None
-        grabbed = session.instance.points[hit.index]
-        return Drag(canvas, at, grabbed, partial(session.select, [hit.index]))
-    if session.to_place is not None:
-        return Place(canvas, at)
-    return Pan(canvas, at, partial(session.select, ()))
+        if not _is_selected(scene, hit):
+            viewer.select([hit.landmark], hit.key)
+        assert scene.instance is not None
+        grabbed = scene.instance.points[hit.landmark]
+        return DragGesture(view, position, grabbed, click=partial(viewer.select, [hit.landmark]))
+    if scene.landmark_to_place is not None:
+        return PlaceGesture(view, position)
+    return PanGesture(view, position, click=partial(viewer.select, ()))
 
 
-def _is_selected(session: Session, hit: Hit) -> bool:
-    instance = session.instance
-    return instance is not None and instance.key == hit.key and hit.index in session.selected
+def _is_selected(scene: Scene, hit: PointHit) -> bool:
+    instance = scene.instance
+    return instance is not None and instance.key == hit.key and hit.landmark in scene.selected
 
 
-def _toggle(session: Session, hit: Hit | None) -> None:
-    if hit is not None and session.instance is not None:
-        others = set(session.selected) if session.instance.key == hit.key else set()
-        session.select(sorted(others ^ {hit.index}), hit.key)
+def _toggle(viewer: Viewer, hit: PointHit | None) -> None:
+    """Add a point to the selection, or take it out."""
+    scene = viewer.scene
+    if hit is not None and scene.instance is not None:
+        selected = set(scene.selected) if scene.instance.key == hit.key else set()
+        viewer.select(sorted(selected ^ {hit.landmark}), hit.key)
 
 
-def _select_within(session: Session, corners: Points) -> None:
+def _select_within(viewer: Viewer, corners: Points) -> None:
+    """Select the points in a box, of the instance that has most of them there."""
+    top_left, _, bottom_right, _ = corners
+
     def inside(instance: Instance) -> np.ndarray:
-        within = (instance.points >= corners[0]) & (instance.points <= corners[2])
+        within = (instance.points >= top_left) & (instance.points <= bottom_right)
         return np.flatnonzero(within.all(axis=1))
 
-    if session.instances:
-        fullest = max(session.instances, key=lambda instance: len(inside(instance)))
-        session.select(inside(fullest), fullest.key)
+    if viewer.scene.instances:
+        fullest = max(viewer.scene.instances, key=lambda instance: len(inside(instance)))
+        viewer.select(inside(fullest), fullest.key)

@@ -1,43 +1,51 @@
 """The instances that are not being edited. A crowd of them is painted once, and kept."""
 
-from operator import is_
+import operator
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QPainter, QPixmap
 
-from landmark_studio.gui.canvas.layers import Scene, draw_instance
+from landmark_studio.gui.canvas.layers import draw_instance
+from landmark_studio.gui.canvas.viewport import PaintContext
 from landmark_studio.labels import Instance
 
-CROWD = 30  # instances, which take about as long to paint as a picture of them to copy
+CROWD = 30  # instances, which take about as long to paint as a pixmap of them takes to copy
 
 
-class Others:
+class OtherInstances:
+    """Draws all instances of the scene but the current one."""
+
     def __init__(self) -> None:
         self._pixmap = QPixmap()
-        self._instances: list[Instance] = []
-        self._sight: object = None
+        self._instances: list[Instance] = []  # those on the pixmap
+        self._geometry: object = None  # all else that the pixmap depends on
 
-    def draw(self, painter: QPainter, scene: Scene) -> None:
-        current = scene.session.instance
-        others = [one for one in scene.session.instances if one is not current]
+    def draw(self, painter: QPainter, context: PaintContext) -> None:
+        current = context.scene.instance
+        others = [instance for instance in context.scene.instances if instance is not current]
         if len(others) < CROWD:
-            self._pixmap, self._instances = QPixmap(), []
-            _draw_all(painter, scene, others)
+            self._pixmap = QPixmap()
+            self._instances = []
+            _draw_all(painter, context, others)
             return
         ratio = painter.device().devicePixelRatioF()
-        sight = scene.viewport, scene.screen, scene.session.scheme, ratio
-        are_same = len(others) == len(self._instances) and all(map(is_, others, self._instances))
-        if not (are_same and sight == self._sight):
-            self._instances, self._sight = others, sight
-            self._pixmap = QPixmap(scene.screen.size().toSize() * ratio)
+        geometry = (context.viewport, context.screen, context.scene.scheme, ratio)
+        if geometry != self._geometry or not _are_identical(others, self._instances):
+            self._instances = others
+            self._geometry = geometry
+            self._pixmap = QPixmap(context.screen.size().toSize() * ratio)
             self._pixmap.setDevicePixelRatio(ratio)
             self._pixmap.fill(Qt.GlobalColor.transparent)
-            with QPainter(self._pixmap) as own:
-                own.setRenderHint(QPainter.RenderHint.Antialiasing)
-                _draw_all(own, scene, others)
+            with QPainter(self._pixmap) as pixmap_painter:
+                pixmap_painter.setRenderHint(QPainter.RenderHint.Antialiasing)
+                _draw_all(pixmap_painter, context, others)
         painter.drawPixmap(0, 0, self._pixmap)
 
 
-def _draw_all(painter: QPainter, scene: Scene, instances: list[Instance]) -> None:
+def _are_identical(first: list[Instance], second: list[Instance]) -> bool:
+    return len(first) == len(second) and all(map(operator.is_, first, second))
+
+
+def _draw_all(painter: QPainter, context: PaintContext, instances: list[Instance]) -> None:
     for instance in instances:
-        draw_instance(painter, scene, instance, is_current=False)
+        draw_instance(painter, context, instance, is_current=False)

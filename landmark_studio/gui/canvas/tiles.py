@@ -1,78 +1,98 @@
-"""A scrolling grid of square cut-outs. Only those in view are cut, and in the background."""
+"""A scrolling grid of tiles: square cut-outs of images. Only those in view are ever cut."""
 
+from __future__ import annotations
+
+import math
 from collections.abc import Hashable
 from typing import Any, NamedTuple
 
 import numpy as np
-from PySide6.QtCore import QPointF, QRect, QRectF, Qt, QTimer
+from numpy.typing import ArrayLike
+from PySide6.QtCore import QPointF, QRect, QRectF, Qt
 from PySide6.QtGui import QHideEvent, QImage, QPainter, QPaintEvent, QResizeEvent
 from PySide6.QtWidgets import QAbstractScrollArea, QFrame
 
 from landmark_studio.gui.canvas.viewport import to_qtransform
+from landmark_studio.gui.session.image_cache import ImageCache
 from landmark_studio.gui.session.prefetch import Prefetcher
-from landmark_studio.gui.session.pyramid import Tone
-from landmark_studio.gui.session.session import Session
 from landmark_studio.gui.widgets.theme import CANVAS
+from landmark_studio.gui.widgets.ui_thread import DelayedCall
 from landmark_studio.labels import Points
 from landmark_studio.locate.basics.geometry import similarity
 from landmark_studio.support.errors import StudioError
 
-GAP = 4
-ASK_MS = 40  # between requests for tiles, so that fast scrolling does not queue them in vain
-SPARE = 400  # tiles that are kept once out of view
+TILE_GAP = 4  # screen pixels
+REQUEST_MS = 40  # between requests for tiles, so that fast scrolling does not queue them in vain
+SPARE_TILES = 400  # that are kept once they are out of view
 
 
-class Cut(NamedTuple):
-    """Points are x + iy. `across` leads from the centre to the middle of the right edge."""
+class TileRegion(NamedTuple):
+    """The square of an image that a tile shows, which may be turned.
+
+    Positions are image coordinates written as complex numbers, x + iy.
+    """
 
     image: str
     centre: complex
-    across: complex
+    half_width: complex  # leads from the centre to the middle of the tile's right edge
 
     @classmethod
-    def around(cls, image: str, points: Points, margin: float) -> "Cut":
-        low, high = np.nanmin(points, axis=0), np.nanmax(points, axis=0)
+    def around(cls, image: str, points: Points, margin: float) -> TileRegion:
+        """Return the upright square that holds these points, with a margin in image pixels."""
+        low = np.nanmin(points, axis=0)
+        high = np.nanmax(points, axis=0)
         return cls(image, complex(*(low + high) / 2), float((high - low).max() / 2 + margin))
 
-    def to_tile(self, points: Any, rect: QRect) -> Points:
-        z = (np.asarray(points, float).reshape(-1, 2) @ (1, 1j) - self.centre) / self.across
+    def to_tile(self, points: ArrayLike, rect: QRect) -> Points:
+        """Convert points of the image to screen positions, for the tile drawn in `rect`."""
+        positions = np.asarray(points, float).reshape(-1, 2) @ (1, 1j)
+        relative = (positions - self.centre) / self.half_width  # from -1 to 1 across the tile
         corner = np.array([rect.x(), rect.y()])
-        return (np.column_stack([z.real, z.imag]) + 1) * rect.width() / 2 + corner
+        return (np.column_stack([relative.real, relative.imag]) + 1) * rect.width() / 2 + corner
 
 
 class Tile(NamedTuple):
-    cut: Cut
-    picture: QImage
+    """A region that has been cut out."""
+
+    region: TileRegion
+    pixels: QImage
 
 
 class TileGrid(QAbstractScrollArea):
-    """A subclass says what each tile shows, and draws over it."""
+    """Shows `count` captioned tiles of `side` screen pixels, which it cuts in the background.
 
-    def __init__(self, session: Session, name: str, side: int) -> None:
+    A subclass gives `key`, `caption` and `draw_over`, and `region` unless its keys are regions.
+    """
+
+    def __init__(self, images: ImageCache, name: str, side: int) -> None:
         super().__init__()
-        self.session, self.side, self.count, self.empty_text = session, side, 0, ""
-        self._ratio = 1.0
-        self.tiles = self._no_tiles()
-        self._asking = QTimer(self, singleShot=True, interval=ASK_MS)
-        self._asking.timeout.connect(self._ask)
-        session.images_reloaded.connect(self._forget_tiles)
+        self.side = side
+        self.count = 0
+        self.empty_text = ""  # shown while there are no tiles
+        self.tiles = self._new_cache()
+        self._images = images
+        self._pixel_ratio = 1.0
+        self._request = DelayedCall(self, self._request_tiles, REQUEST_MS)
+        images.cleared.connect(self._forget_tiles)
         self.setAccessibleName(name)
         self.setFrameShape(QFrame.Shape.NoFrame)
         self.setFocusPolicy(Qt.FocusPolicy.TabFocus)
         self.verticalScrollBar().setSingleStep(24)
 
     def key(self, index: int) -> Hashable:
-        """Stands for what the tile shows."""
+        """Return a value that stands for what a tile shows. The tile is cached under it."""
         raise NotImplementedError
 
-    def cut(self, key: Any) -> Cut:
-        """Runs in the background."""
+    def region(self, key: Any) -> TileRegion:
+        """Return the region to cut for a key. This runs in the background."""
         return key
 
     def caption(self, index: int) -> str:
+        """Return the text under a tile."""
         raise NotImplementedError
 
-    def draw_over(self, painter: QPainter, index: int, rect: QRect, cut: Cut) -> None:
+    def draw_over(self, painter: QPainter, index: int, rect: QRect, region: TileRegion) -> None:
+        """Draw the overlays of a tile."""
         raise NotImplementedError
 
     def set_count(self, count: int) -> None:
@@ -81,52 +101,43 @@ class TileGrid(QAbstractScrollArea):
 
     @property
     def columns(self) -> int:
-        return max(1, (self.viewport().width() - GAP) // (self.side + GAP))
+        return max(1, (self.viewport().width() - TILE_GAP) // (self.side + TILE_GAP))
 
     @property
-    def _pitch(self) -> int:
-        return self.side + self.fontMetrics().height() + GAP
+    def _row_height(self) -> int:
+        return self.side + self.fontMetrics().height() + TILE_GAP
 
     def rect_of(self, index: int) -> QRect:
+        """Return where a tile is on the screen."""
         row, column = divmod(index, self.columns)
-        top = GAP + row * self._pitch - self.verticalScrollBar().value()
-        return QRect(GAP + column * (self.side + GAP), top, self.side, self.side)
+        left = TILE_GAP + column * (self.side + TILE_GAP)
+        top = TILE_GAP + row * self._row_height - self.verticalScrollBar().value()
+        return QRect(left, top, self.side, self.side)
 
     def in_view(self, more_rows: int = 0) -> range:
+        """Return the indices of the tiles on screen, and of `more_rows` rows below them."""
         top = self.verticalScrollBar().value()
-        rows = top // self._pitch, (top + self.viewport().height()) // self._pitch + 1 + more_rows
-        return range(rows[0] * self.columns, min(rows[1] * self.columns, self.count))
+        first_row = top // self._row_height
+        end_row = (top + self.viewport().height()) // self._row_height + 1 + more_rows
+        return range(first_row * self.columns, min(end_row * self.columns, self.count))
 
     def index_at(self, position: QPointF) -> int | None:
-        return next(
-            (i for i in self.in_view() if self.rect_of(i).contains(position.toPoint())), None
-        )
-
-    def _lay_out(self) -> None:
-        bar, height = self.verticalScrollBar(), self.viewport().height()
-        bar.setRange(0, max(0, -(-self.count // self.columns) * self._pitch + GAP - height))
-        bar.setPageStep(height)
-        self.viewport().update()
+        for index in self.in_view():
+            if self.rect_of(index).contains(position.toPoint()):
+                return index
+        return None
 
     def resizeEvent(self, event: QResizeEvent) -> None:
         self._lay_out()
 
     def hideEvent(self, event: QHideEvent) -> None:
-        """Gives back the memory and the thread."""
-        self._asking.stop()
+        # Give back the memory and the thread.
+        self._request.stop()
         self.tiles.close()
-        self.tiles = self._no_tiles()
-
-    def _forget_tiles(self) -> None:
-        self.tiles.forget()
-        self.viewport().update()
-
-    def _no_tiles(self) -> Prefetcher[Any, Tile]:
-        return Prefetcher(self._make, self._arrived, threads=1, spare=SPARE)
+        self.tiles = self._new_cache()
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        if not self._asking.isActive():
-            self._asking.start()
+        self._request.request()
         with QPainter(self.viewport()) as painter:
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             if not self.count:
@@ -137,36 +148,53 @@ class TileGrid(QAbstractScrollArea):
                 self._paint_tile(painter, index, self.rect_of(index))
 
     def _paint_tile(self, painter: QPainter, index: int, rect: QRect) -> None:
-        tile, metrics = self.tiles.get(self.key(index)), self.fontMetrics()
+        metrics = self.fontMetrics()
         painter.setPen(self.palette().placeholderText().color())
         text = metrics.elidedText(self.caption(index), Qt.TextElideMode.ElideLeft, self.side)
         painter.drawText(rect.x(), rect.bottom() + metrics.ascent() + 1, text)
+        tile = self.tiles.get(self.key(index))
         if isinstance(tile, Tile):
-            painter.drawImage(rect, tile.picture)
+            painter.drawImage(rect, tile.pixels)
             painter.setClipRect(rect)
-            self.draw_over(painter, index, rect, tile.cut)
+            self.draw_over(painter, index, rect, tile.region)
             painter.setClipping(False)
             return
         painter.fillRect(rect, self.palette().midlight())
         if isinstance(tile, StudioError):
             painter.drawText(rect, Qt.AlignmentFlag.AlignCenter, "No picture")
 
-    def _ask(self) -> None:
-        self._ratio = self.devicePixelRatioF()
-        self.tiles.want([self.key(index) for index in self.in_view(more_rows=2)])
-
-    def _arrived(self, key: Hashable) -> None:
+    def _lay_out(self) -> None:
+        height = self.viewport().height()
+        whole_height = math.ceil(self.count / self.columns) * self._row_height + TILE_GAP
+        self.verticalScrollBar().setRange(0, max(0, whole_height - height))
+        self.verticalScrollBar().setPageStep(height)
         self.viewport().update()
 
-    def _make(self, key: Hashable) -> Tile:
-        cut, side = self.cut(key), round(self.side * self._ratio)
-        picture = self.session.picture_of(cut.image)
-        step = cut.across * 2 / side
-        corner = cut.centre - cut.across * (1 + 1j)
-        to_image = to_qtransform(similarity(step, corner))
-        image = QImage(side, side, QImage.Format.Format_RGB32)
-        image.fill(CANVAS)
-        with QPainter(image) as painter:
-            painter.setTransform(to_image.inverted()[0])
-            picture.draw(painter, to_image.mapRect(QRectF(image.rect())), Tone())
-        return Tile(cut, image)
+    def _new_cache(self) -> Prefetcher[Any, Tile]:
+        return Prefetcher(self._cut, self._tile_arrived, threads=1, spare=SPARE_TILES)
+
+    def _forget_tiles(self) -> None:
+        self.tiles.forget()
+        self.viewport().update()
+
+    def _request_tiles(self) -> None:
+        self._pixel_ratio = self.devicePixelRatioF()
+        self.tiles.want([self.key(index) for index in self.in_view(more_rows=2)])
+
+    def _tile_arrived(self, key: Hashable) -> None:
+        self.viewport().update()
+
+    def _cut(self, key: Hashable) -> Tile:
+        region = self.region(key)
+        pyramid = self._images.load(region.image)
+        side = round(self.side * self._pixel_ratio)
+        one_pixel = region.half_width * 2 / side
+        top_left = region.centre - region.half_width * (1 + 1j)
+        to_image = to_qtransform(similarity(one_pixel, top_left))
+        to_tile, _ = to_image.inverted()
+        pixels = QImage(side, side, QImage.Format.Format_RGB32)
+        pixels.fill(CANVAS)
+        with QPainter(pixels) as painter:
+            painter.setTransform(to_tile)
+            pyramid.draw(painter, to_image.mapRect(QRectF(pixels.rect())))
+        return Tile(region, pixels)

@@ -1,102 +1,74 @@
-"""The canvas: the picture with its layers, under the mouse."""
+"""The canvas widget: it paints the current image with its layers, and takes the mouse."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
 
-import numpy as np
-from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, QTimer, Signal
-from PySide6.QtGui import (
-    QMouseEvent,
-    QNativeGestureEvent,
-    QPainter,
-    QPaintEvent,
-    QPixmap,
-    QResizeEvent,
-    QWheelEvent,
-)
-from PySide6.QtWidgets import QWidget
+from PySide6.QtCore import QEvent, QPointF, Qt, Signal
+from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QPixmap, QResizeEvent
 
-from landmark_studio.gui.canvas import insets as hud
-from landmark_studio.gui.canvas.backdrop import Ground, ground_for
-from landmark_studio.gui.canvas.gestures import Gesture
-from landmark_studio.gui.canvas.heatmap import Heat
+from landmark_studio.gui.canvas.backdrop import Backdrop, backdrop_for
+from landmark_studio.gui.canvas.gestures import Gesture, Tool
+from landmark_studio.gui.canvas.heatmap import Heatmap
 from landmark_studio.gui.canvas.hints import hint_for
-from landmark_studio.gui.canvas.layers import (
-    SELECTED,
-    Scene,
-    draw_instance,
-    marker_radius,
-)
-from landmark_studio.gui.canvas.markers import draw_markers, draw_tag
-from landmark_studio.gui.canvas.mouse import Hit, gesture_for, point_at
-from landmark_studio.gui.canvas.other_instances import Others
-from landmark_studio.gui.canvas.viewport import Viewport
-from landmark_studio.gui.session.editing import Editor
-from landmark_studio.gui.session.scene import Sight
+from landmark_studio.gui.canvas.insets import Align, draw_caption, draw_colour_bar
+from landmark_studio.gui.canvas.layers import draw_instance
+from landmark_studio.gui.canvas.markers import SELECTION_GAP, draw_markers, draw_tag, marker_radius
+from landmark_studio.gui.canvas.mouse import PointHit, gesture_for, point_at
+from landmark_studio.gui.canvas.other_instances import OtherInstances
+from landmark_studio.gui.canvas.viewport import PaintContext, Viewport
+from landmark_studio.gui.canvas.zooming import ZoomableView
+from landmark_studio.gui.session.scene import Scene
 from landmark_studio.gui.session.session import Session
-from landmark_studio.labels import Instance, Points
+from landmark_studio.gui.widgets.layer_styles import SELECTED_STYLE
+from landmark_studio.gui.widgets.ui_thread import DelayedCall
+from landmark_studio.labels import Instance
 
-Layer = Callable[[QPainter, Scene], None]
-Align = Qt.AlignmentFlag
+PAINT_AHEAD_MS = 40  # after the last repaint
+COLOUR_BAR_ROOM = 200  # screen pixels at the bottom right, which the hint leaves free
 
-
-@dataclass(frozen=True)
-class Tool:
-    """Takes over the left button from label editing, until Esc or until it is unset."""
-
-    hint: str
-    press: Callable[[QPointF], Gesture]
+Layer = Callable[[QPainter, PaintContext], None]
+"""Draws something of a feature's own over the image, and under the labels."""
 
 
-class Canvas(QWidget):
-    """All but the labels is kept in a backdrop, so that a drag repaints little."""
+class Canvas(ZoomableView):
+    """Shows the session's scene, and lets the user edit the labels in it with the mouse.
 
-    pointed = Signal(object)  # the cursor's position in the image, or None
-    viewport_changed = Signal()
+    Everything but the current instance is painted into a pixmap and kept, so that a drag repaints
+    little. A feature may append to `layers`, and calls `redraw` when its layer has changed.
+    """
+
+    cursor_moved = Signal(object)  # its position in the image, or None when it has left
     tool_changed = Signal()
-    menu_wanted = Signal(QPointF)
+    menu_wanted = Signal(QPointF)  # the global position of a right click
 
-    def __init__(self, session: Session, editor: Editor) -> None:
-        super().__init__()
-        self.session, self.editor = session, editor
-        self.viewport = Viewport()
-        self.layers: list[Layer] = []  # under the labels; call `redraw` on a change
+    def __init__(self, session: Session) -> None:
+        super().__init__(session)
+        self.layers: list[Layer] = []
         self.tool: Tool | None = None
-        self.heats: list[Heat] = []
-        self._framing: Callable[[Sight], Viewport] = self._whole
-        self._is_framed = True  # until the user zooms or pans
-        self._shown: object = None  # the image and its size; a reload keeps the zoom on these
-        self._backdrop, self._is_stale = QPixmap(), True
-        self._ahead: Ground | None = None
-        self._others = Others()
-        self._rest = QTimer(self, singleShot=True, interval=40)
-        self._rest.timeout.connect(self._paint_ahead)
+        self.heatmaps: list[Heatmap] = []  # those on screen
+        self._scene = session.scene
+        self._background = QPixmap()
+        self._is_background_stale = True
+        self._next_backdrop: Backdrop | None = None
+        self._other_instances = OtherInstances()
+        self._paint_ahead = DelayedCall(self, self._paint_next_backdrop, PAINT_AHEAD_MS)
         self._gesture: Gesture | None = None
         self._gesture_target: object = None
-        self._hover: Hit | None = None
+        self._hovered: PointHit | None = None
         self.setMouseTracking(True)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setAttribute(Qt.WidgetAttribute.WA_OpaquePaintEvent)
         self.setMinimumSize(320, 200)
         self.setAccessibleName("Image")
-        session.image_changed.connect(self._image_changed)
-        for signal in (session.labels_changed, session.selection_changed):
-            signal.connect(self._check_gesture)
-        for signal in (session.prediction_changed, session.view_changed):
-            signal.connect(self.redraw)
-
-    @property
-    def scene(self) -> Scene:
-        return Scene(self.session, self.viewport, QRectF(self.rect()))
-
-    @property
-    def _reframes(self) -> bool:
-        return self._is_framed or not self.session.view.keep_zoom
+        session.document.labels_changed.connect(self._check_gesture)
+        session.viewer.selection_changed.connect(self._check_gesture)
+        session.viewer.image_changed.connect(self._image_changed)
+        session.viewer.prediction_changed.connect(self.redraw)
+        session.viewer.options_changed.connect(self.redraw)
 
     def redraw(self) -> None:
-        self._is_stale = True
-        if not self.session.is_loading:  # else the last frame stays, which flickers less
+        """Paint everything again, the kept background included."""
+        self._is_background_stale = True
+        if not self._scene.is_loading:  # else the last image stays, which flickers less
             self.update()
 
     def set_tool(self, tool: Tool | None) -> None:
@@ -105,200 +77,157 @@ class Canvas(QWidget):
         self.redraw()
 
     def cancel(self) -> None:
-        """Leave the gesture, else the tool, else the selection."""
+        """Abandon the gesture if there is one, or else the tool, or else the selection."""
         if self._gesture is not None:
             self._gesture = None
             self.update()
         elif self.tool is not None:
             self.set_tool(None)
         else:
-            self.session.select(())
+            self.session.viewer.select(())
 
     def _image_changed(self) -> None:
-        self._gesture = self._hover = None
-        picture, before = self.session.picture, self._shown
-        self._shown = self.session.image, picture and (picture.width, picture.height)
-        if picture is not None and self._reframes and self._shown != before:
-            self.frame(self._framing)
+        self._gesture = None
+        self._hovered = None
+        self.fit_new_image()
         self.redraw()
 
     def _check_gesture(self) -> None:
-        """A key pressed in mid-drag must not redirect the drag. A save that ends leaves it be."""
-        if self._target() != self._gesture_target:
+        """End a drag if a key has changed what it would move. Other changes leave it alone."""
+        if self._current_target() != self._gesture_target:
             self._gesture = None
-        self._hover = None
+        self._hovered = None
         self.redraw()
 
-    def _target(self) -> object:
-        instance = self.session.instance
-        return self.session.selected, instance and (instance.key, instance.states.tobytes())
-
-    # Zoom and pan
-
-    def set_viewport(self, viewport: Viewport) -> None:
-        self.viewport, self._is_framed = viewport, False
-        self.redraw()
-        self.viewport_changed.emit()
-
-    def frame(self, framing: Callable[[Sight], Viewport]) -> None:
-        """Set a viewport that is worked out again for each image and size of the canvas."""
-        self.set_viewport(framing(self.session))
-        self._framing, self._is_framed = framing, True
-
-    def fit(self) -> None:
-        self.frame(self._whole)
-
-    def fit_instance(self) -> None:
-        self.frame(self._around_instance)
-
-    def centre_on(self, point: Points, zoom: float | None = None) -> None:
-        self.set_viewport(Viewport.centred(point, zoom or self.viewport.zoom, QRectF(self.rect())))
-
-    def zoom_by(self, factor: float) -> None:
-        self.set_viewport(self.viewport.zoomed(factor, QRectF(self.rect()).center()))
-
-    def actual_size(self) -> None:
-        self.zoom_by(1 / self.devicePixelRatioF() / self.viewport.zoom)
-
-    def _whole(self, sight: Sight) -> Viewport:
-        extent = sight.extent()
-        size = extent[1] - extent[0]
-        near = np.clip(
-            extent, -2 * size, 3 * size
-        )  # one wild point must not shrink the picture away
-        return Viewport.fitting(near, QRectF(self.rect()).adjusted(10, 10, -10, -10))
-
-    def _around_instance(self, sight: Sight) -> Viewport:
-        instance = sight.instance
-        if instance is None or instance.present.sum() < 2:
-            return self._whole(sight)
-        dx, dy = self.width() * 0.16, self.height() * 0.16
-        return Viewport.fitting(instance.points, QRectF(self.rect()).adjusted(dx, dy, -dx, -dy))
+    def _current_target(self) -> object:
+        instance = self._scene.instance
+        if not instance:
+            return self._scene.selected
+        return self._scene.selected, instance.key, instance.states.tobytes()
 
     def resizeEvent(self, event: QResizeEvent) -> None:
-        if self._is_framed:
-            self.frame(self._framing)
-        self._is_stale = True
-
-    def wheelEvent(self, event: QWheelEvent) -> None:
-        self.set_viewport(
-            self.viewport.zoomed(1.25 ** (event.angleDelta().y() / 120), event.position())
-        )
-
-    def event(self, event: QEvent) -> bool:
-        if (
-            isinstance(event, QNativeGestureEvent)
-            and event.gestureType() == Qt.NativeGestureType.ZoomNativeGesture
-        ):
-            self.set_viewport(self.viewport.zoomed(1 + event.value(), event.position()))
-            return True
-        return super().event(event)
+        super().resizeEvent(event)
+        self._is_background_stale = True
 
     # The mouse
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if self._gesture is None:
-            self.session.hold(True)
-            self._gesture = gesture_for(self, event)
-            self._gesture_target = self._target()
+            self.session.viewer.freeze_prediction(True)
+            self._gesture = gesture_for(self, event, self.tool)
+            self._gesture_target = self._current_target()
             self.update()
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         if self._gesture is not None:
             self._gesture.move(event.position())
         else:
-            self._point_at(event.position())
-        self.pointed.emit(self.viewport.to_image(event.position()))
+            self._hover(event.position())
+        self.cursor_moved.emit(self.viewport.to_image(event.position()))
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
         if event.buttons():
-            return
-        gesture, self._gesture = self._gesture, None
+            return  # another button is still down
+        gesture = self._gesture
+        self._gesture = None
         if gesture is not None:
             gesture.move(event.position())
             gesture.release()
-        self.session.hold(False)
-        self._point_at(event.position())
+        self.session.viewer.freeze_prediction(False)
+        self._hover(event.position())
         self.update()
         if event.button() == Qt.MouseButton.RightButton and gesture and not gesture.has_moved:
-            if self._hover is not None and self._hover.index not in self.session.selected:
-                self.session.select([self._hover.index], self._hover.key)
+            hit = self._hovered
+            if hit is not None and hit.landmark not in self._scene.selected:
+                self.session.viewer.select([hit.landmark], hit.key)
             self.menu_wanted.emit(event.globalPosition())
 
     def leaveEvent(self, event: QEvent) -> None:
-        self._hover = None
-        self.pointed.emit(None)
+        self._hovered = None
+        self.cursor_moved.emit(None)
         self.update()
 
-    def _point_at(self, position: QPointF) -> None:
-        hover = point_at(self, position) if self.tool is None else None
-        aims = self.tool is not None or self.session.to_place is not None or hover is not None
-        self.setCursor(Qt.CursorShape.CrossCursor if aims else Qt.CursorShape.ArrowCursor)
-        if hover != self._hover:
-            self._hover = hover
+    def _hover(self, position: QPointF) -> None:
+        hit = point_at(self, position) if self.tool is None else None
+        is_placing = self._scene.landmark_to_place is not None
+        is_aiming = self.tool is not None or hit is not None or is_placing
+        self.setCursor(Qt.CursorShape.CrossCursor if is_aiming else Qt.CursorShape.ArrowCursor)
+        if hit != self._hovered:
+            self._hovered = hit
             self.update()
 
     # Painting
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        session, scene = self.session, self.scene
-        if self._is_stale or self._backdrop.devicePixelRatio() != self.devicePixelRatioF():
-            self._paint_backdrop(scene)
+        scene = self._scene
+        context = self.paint_context
+        is_other_screen = self._background.devicePixelRatio() != self.devicePixelRatioF()
+        if self._is_background_stale or is_other_screen:
+            self._paint_background(context)
         with QPainter(self) as painter:
-            painter.drawPixmap(0, 0, self._backdrop)
+            painter.drawPixmap(0, 0, self._background)
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            instance = session.instance
-            if (
-                session.picture is not None
-                and instance is not None
-                and session.view.shows("labels")
-            ):
-                instance = self._gesture.preview(instance) if self._gesture else instance
-                draw_instance(painter, scene, instance, is_current=True)
+            instance = scene.instance
+            if scene.pyramid is not None and instance is not None and scene.options.shows("labels"):
+                if self._gesture is not None:
+                    instance = self._gesture.preview(instance)
+                draw_instance(painter, context, instance, is_current=True)
                 self._paint_name(painter, instance)
             if self._gesture is not None:
                 self._gesture.draw(painter)
 
     def _paint_name(self, painter: QPainter, current: Instance) -> None:
-        session, hover = self.session, self._hover
-        if hover is None or self._gesture is not None:
-            is_named = len(session.selected) == 1 and not session.view.is_offering
-            hover = Hit(current.key, session.selected[0]) if is_named else None
-        for instance in (current, *session.instances) if hover else ():
-            if hover and instance.key == hover.key and instance.present[hover.index]:
+        """Name the point under the cursor, or else the one selected point."""
+        scene = self._scene
+        if self._hovered is not None and self._gesture is None:
+            key, landmark = self._hovered
+        elif len(scene.selected) == 1 and not scene.options.dims_results:
+            key = current.key
+            landmark = scene.selected[0]
+        else:
+            return
+        for instance in (current, *scene.instances):
+            if instance.key == key and instance.present[landmark]:
                 points = self.viewport.to_screen(instance.points)
-                draw_markers(painter, points[[hover.index]], SELECTED, marker_radius(points) + 4)
-                draw_tag(painter, points[hover.index], session.scheme.names[hover.index])
+                radius = marker_radius(points) + SELECTION_GAP
+                draw_markers(painter, points[[landmark]], SELECTED_STYLE, radius)
+                draw_tag(painter, points[landmark], scene.scheme.names[landmark])
                 return
 
-    def _paint_ahead(self) -> None:
-        """While the user looks at one image, so that the next is on screen at once."""
-        if self._gesture is None and (sight := self.session.upcoming()) is not None:
-            viewport = self._framing(sight) if self._reframes else self.viewport
-            ratio = self.devicePixelRatioF()
-            self._ahead = ground_for(sight, viewport, self.size(), ratio, self._ahead)
+    def _paint_next_backdrop(self) -> None:
+        """Paint the next image while the user looks at this one, so that a step shows it at once."""
+        scene = self.session.viewer.next_scene() if self._gesture is None else None
+        if scene is not None:
+            self._next_backdrop = self._backdrop_for(scene, self.viewport_for(scene))
 
-    def _paint_backdrop(self, scene: Scene) -> None:
-        session, ratio = self.session, self.devicePixelRatioF()
-        ground = ground_for(session, self.viewport, self.size(), ratio, self._ahead)
-        self._backdrop, self.heats, self._is_stale = ground.pixmap, ground.heats, False
-        if ground is self._ahead:
-            self._ahead = None  # it is painted over now
-        self._rest.start()
-        with QPainter(self._backdrop) as painter:
+    def _backdrop_for(self, scene: Scene, viewport: Viewport) -> Backdrop:
+        ratio = self.devicePixelRatioF()
+        return backdrop_for(scene, viewport, self.size(), ratio, self._next_backdrop)
+
+    def _paint_background(self, context: PaintContext) -> None:
+        scene = self._scene
+        backdrop = self._backdrop_for(scene, self.viewport)
+        if backdrop is self._next_backdrop:
+            self._next_backdrop = None  # its pixmap is painted over below
+        self._background = backdrop.pixmap
+        self.heatmaps = backdrop.heatmaps
+        self._is_background_stale = False
+        self._paint_ahead.postpone()
+        with QPainter(self._background) as painter:
             painter.setFont(self.font())
-            caption = partial(hud.draw_caption, painter)
-            if session.picture is None:
-                caption(scene.screen, session.picture_error or "Loading…", Align.AlignCenter)
+            if scene.pyramid is None:
+                text = scene.image_error or "Loading…"
+                draw_caption(painter, context.screen, text, Align.AlignCenter)
                 return
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            for layer in () if session.view.hidden else self.layers:
-                layer(painter, scene)
-            if session.view.shows("labels"):
-                self._others.draw(painter, scene)
-            if self.heats:
-                hud.draw_colour_bar(painter, scene, self.heats)
-            if hint := self.tool.hint if self.tool else hint_for(session):
-                caption(
-                    scene.screen.adjusted(0, 0, -200, 0), hint, Align.AlignBottom | Align.AlignLeft
-                )
+            if not scene.options.hides_overlays:
+                for layer in self.layers:
+                    layer(painter, context)
+            if scene.options.shows("labels"):
+                self._other_instances.draw(painter, context)
+            if self.heatmaps:
+                draw_colour_bar(painter, context, self.heatmaps)
+            hint = self.tool.hint if self.tool else hint_for(self.session)
+            if hint:
+                area = context.screen.adjusted(0, 0, -COLOUR_BAR_ROOM, 0)
+                draw_caption(painter, area, hint, Align.AlignBottom | Align.AlignLeft)

@@ -1,1 +1,4 @@
-"""The state of one open data set, which all widgets listen to."""
+"""The state of one open data set. Widgets listen to it, and never to each other.
+
+`session.Session` lists the parts.
+"""

@@ -1,25 +1,46 @@
-"""What is shown, apart from what is labelled."""
+"""The user's choices of what the canvas shows. None of them changes a label."""
 
-from dataclasses import dataclass, field
-from typing import Literal
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
 
-from landmark_studio.gui.session.pyramid import Tone
+from landmark_studio.gui.session.pyramid import NEUTRAL_TONE, Tone
+from landmark_studio.gui.widgets.layer_styles import METHOD_LAYERS, RARE_METHODS
+
+
+class HeatmapKind(StrEnum):
+    """Which score a heatmap shows."""
+
+    LIKELIHOOD = "likelihood"  # how much the image looks like the landmark
+    PRIOR = "prior"  # how often the landmark lies there
+    POSTERIOR = "posterior"  # both together
+
+
+class PassChoice(NamedTuple):
+    """Names one pass of one method. TROLL, for example, makes several passes over an object."""
+
+    method: str
+    pass_index: int = 0
+
+
+DEFAULT_PASS = PassChoice("mlll")
+DEFAULT_LAYERS = frozenset({"labels", "box", "heatmap", *METHOD_LAYERS}) - RARE_METHODS
 
 
 @dataclass(frozen=True)
-class View:
-    layers: frozenset[str] = frozenset(
-        {"labels", "mlll", "bilbo", "troll", "joint", "box", "heatmap"}
-    )
-    hidden: bool = False  # all overlays at once
-    heat_of_all: bool = False  # else of the selected landmarks, if there are any
-    heat_kind: Literal["likelihood", "prior", "posterior"] = "likelihood"
-    heat_opacity: float = 0.6
-    traced: tuple[str, int] = ("mlll", 0)  # the method and pass whose maps and regions are drawn
-    take_from: str = ""  # the method whose result the user takes; empty for the model's best
-    is_offering: bool = False  # a suspect's proposal, which results and names must not hide
-    keep_zoom: bool = False  # when stepping to another image
-    tone: Tone = field(default_factory=Tone)
+class DisplayOptions:
+    """Which overlays the canvas draws, and how. Change them with `Viewer.set_options`."""
+
+    layers: frozenset[str] = DEFAULT_LAYERS
+    hides_overlays: bool = False  # all layers at once
+    heatmap_of_all: bool = False  # of all landmarks, even while some are selected
+    heatmap_kind: HeatmapKind = HeatmapKind.LIKELIHOOD
+    heatmap_opacity: float = 0.6
+    shown_pass: PassChoice = DEFAULT_PASS  # whose heatmaps and search regions are drawn
+    take_from: str = ""  # the method whose result Take Result uses; empty for the most accurate
+    dims_results: bool = False  # so that the review's proposal for a suspect stands out
+    keeps_zoom: bool = False  # when the user steps to another image
+    tone: Tone = NEUTRAL_TONE
 
     def shows(self, layer: str) -> bool:
-        return layer in self.layers and not self.hidden
+        return layer in self.layers and not self.hides_overlays

@@ -1,8 +1,7 @@
-"""Long work with progress, which the user can cancel."""
+"""Long work in the background, whose progress the status bar shows and the user can cancel."""
 
 import threading
 from collections.abc import Callable
-from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
@@ -10,33 +9,40 @@ from PySide6.QtCore import QObject, Signal
 
 from landmark_studio.gui.widgets.ui_thread import Mailbox
 from landmark_studio.support.errors import Cancelled, StudioError
+from landmark_studio.workspace import Workspace
+from landmark_studio.workspace.address import WorkspaceAddress
 
 
-@dataclass(eq=False)
 class Job:
-    """Once a job is cancelled, only its `ended` callback is still called."""
+    """One piece of background work, and how far it has come."""
 
-    title: str
-    stage: str = ""
-    done: int = 0
-    total: int = 0
-    is_cancelled: bool = False
-    thread: threading.Thread = field(init=False)
+    thread: threading.Thread  # does the work, or waits for the process that does
+
+    def __init__(self, title: str) -> None:
+        self.title = title
+        self.stage = ""
+        self.done = 0
+        self.total = 0
+        self.is_cancelled = False
 
     def cancel(self) -> None:
+        """Stop the work at its next report of progress. Only `ended` is still called."""
         self.is_cancelled = True
 
     def progress(self, stage: str, done: int, total: int) -> None:
+        """Take a report from the work, and raise `Cancelled` in it if it is to stop."""
         if self.is_cancelled:
             raise Cancelled
-        self.stage, self.done, self.total = stage, done, total
+        self.stage = stage
+        self.done = done
+        self.total = total
 
 
-class Jobs(QObject):
-    """The long work that the status bar shows and can cancel."""
+class JobRunner(QObject):
+    """Starts jobs, keeps the list of those that run, and calls back on the UI thread."""
 
-    changed = Signal()
-    failed = Signal(str)
+    changed = Signal()  # a job has started or ended
+    failed = Signal(str)  # the message of an error that the job's owner does not handle
 
     def __init__(self) -> None:
         super().__init__()
@@ -54,10 +60,15 @@ class Jobs(QObject):
         ended: Callable[[], object] = lambda: None,
         in_process: bool = True,
     ) -> Job:
-        """Run `function(*args, progress=...)`, and pass its result to `done`.
+        """Run `function(*args, progress=...)` in the background.
 
-        In a process, function and arguments must pickle, and a generator streams to `item`.
-        A thread suits only work that is brief or mostly waits, as it competes with the window.
+        Args:
+            done: Gets the function's result.
+            item: Gets each value that a generator function yields in a process.
+            failed: Gets a `StudioError`. By default the user sees its message.
+            ended: Is called last, however the job has ended.
+            in_process: Run in another process, for which function and arguments must pickle.
+                A thread suits only work that is brief or mostly waits, as it slows the window.
         """
         job = Job(title)
 
@@ -69,17 +80,20 @@ class Jobs(QObject):
             self.running.remove(job)
             try:
                 deliver(callback, value)
-            finally:  # an unexpected error must not leave its owner waiting for good
+            finally:  # an unexpected error must not leave the job's owner waiting for good
                 ended()
                 self.changed.emit()
 
         def work() -> None:
             from landmark_studio.assist.jobs import run_in_process
 
-            on_item = partial(self._mailbox.post, deliver, item)
-            run = partial(run_in_process, function, on_item=on_item) if in_process else function
             try:
-                self._mailbox.post(finish, done, run(*args, progress=job.progress))
+                if in_process:
+                    on_item = partial(self._mailbox.post, deliver, item)
+                    result = run_in_process(function, *args, on_item=on_item, progress=job.progress)
+                else:
+                    result = function(*args, progress=job.progress)
+                self._mailbox.post(finish, done, result)
             except StudioError as error:
                 self._mailbox.post(finish, failed or self._report, error)
             except Exception as error:
@@ -91,8 +105,23 @@ class Jobs(QObject):
         self.changed.emit()
         return job
 
+    def start_task(
+        self, title: str, task: Callable[..., Any], workspace: Workspace, **callbacks: Any
+    ) -> Job:
+        """Run `task(workspace, progress=...)` in a process, on a read-only view of the workspace.
+
+        The callbacks are those of `start`.
+        """
+        return self.start(title, WorkspaceAddress.to(workspace).run, task, **callbacks)
+
+    def cancel_newest(self) -> None:
+        """Cancel the job that the status bar shows."""
+        if self.running:
+            self.running[-1].cancel()
+
     def close(self) -> None:
-        self._mailbox.is_open = False
+        """Cancel all jobs and wait for them. No callback is called any more."""
+        self._mailbox.close()
         for job in self.running:
             job.cancel()
         while self.running:

@@ -1,98 +1,144 @@
 """What a model found in one image, and which of it belongs to which label."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from landmark_studio.assist.models import columns_of, proposals_of, taken
-from landmark_studio.labels import Instance, Instances, Points, Scheme
+from landmark_studio.labels import Author, Instance, Instances, Points, Scheme
 from landmark_studio.labels.matching import match_shapes
 from landmark_studio.locate import Model
 from landmark_studio.locate.trace import Result
 
-CROWD = 100  # instances in one image
+CROWD = 100  # instances in one image, above which matching first sorts out the distant ones
 
 
-@dataclass(frozen=True, eq=False)
 class Prediction:
-    """Results are in the model's scheme."""
+    """The objects that a model found in one image.
 
-    scheme: Scheme  # of the data set
-    model: Model | None = None
-    about: str = ""  # which model this is, or why there is none
-    results: Sequence[Result] = ()
-    is_preview: bool = False  # while the search for more objects goes on
-    started: Result | None = None  # the one of `results` that the user last started by hand
-    _last_match: list[tuple[Instances, dict[int, Result]]] = field(default_factory=list, init=False)
-    _nearness: dict[int, tuple[Instance, bool]] = field(default_factory=dict, init=False)
+    The model's landmarks may differ from the data set's. `results` are in the model's scheme, and
+    the methods here translate between the two by the landmarks' names.
+
+    Attributes:
+        scheme: The scheme of the data set.
+        model: The model that ran, or None if there is none for this image.
+        about: A phrase that says which model this is, or why there is none.
+        results: One for each object that was found.
+        is_preview: Whether the search for more objects is still going on.
+        started_by_hand: The one of `results` that the user last started from a box or from labels.
+    """
+
+    def __init__(
+        self,
+        scheme: Scheme,
+        model: Model | None = None,
+        about: str = "",
+        results: Sequence[Result] = (),
+        is_preview: bool = False,
+        started_by_hand: Result | None = None,
+    ) -> None:
+        self.scheme = scheme
+        self.model = model
+        self.about = about
+        self.results = results
+        self.is_preview = is_preview
+        self.started_by_hand = started_by_hand
+        # Matching is remembered, so that an edit in a crowd compares only what it has changed.
+        self._matched_instances: Instances | None = None
+        self._matches: dict[int, Result] = {}
+        self._tested: dict[int, Instance] = {}  # by key
+        self._is_near: dict[int, bool] = {}  # by key
 
     @cached_property
-    def columns(self) -> np.ndarray:
-        """For each landmark of the data set, the model's of that name, or -1."""
-        return columns_of(self.model, self.scheme) if self.model else np.full(len(self.scheme), -1)
+    def model_indices(self) -> NDArray[np.intp]:
+        """For each landmark of the data set, its index in the model's scheme, or -1."""
+        if self.model is None:
+            return np.full(len(self.scheme), -1)
+        return columns_of(self.model, self.scheme)
 
     @property
-    def shares_points(self) -> bool:
-        return bool((self.columns >= 0).any())
-
-    def shape(self, result: Result, method: str = "") -> Points:
-        """A method's points, by default the best one's, in the scheme of the data set."""
-        assert self.model is not None
-        points = result.shapes.get(method) if method else result.shapes[self.model.default_method]
-        if points is None:
-            return np.full((len(self.scheme), 2), np.nan)
-        return taken(points, self.columns)
-
-    def in_model_scheme(self, points: Points) -> Points:
-        assert self.model is not None
-        theirs = np.full((len(self.model.scheme), 2), np.nan)
-        theirs[self.columns[self.columns >= 0]] = points[self.columns >= 0]
-        return theirs
+    def shares_landmarks(self) -> bool:
+        """Whether the model knows any landmark of the data set."""
+        return bool((self.model_indices >= 0).any())
 
     @cached_property
     def proposals(self) -> Instances:
+        """The results as unconfirmed instances. A preview has none."""
         if self.model is None or self.is_preview:
             return ()
         return proposals_of(self.model, self.results, self.scheme)
 
-    def matched(self, instances: Instances) -> dict[int, Result]:
-        """The result that belongs to each instance, by key."""
-        if not self._last_match or self._last_match[0][0] is not instances:
-            self._last_match[:] = [(instances, self._match(instances))]
-        return self._last_match[0][1]
+    def points_of(self, result: Result, method: str = "") -> Points:
+        """Return a method's points in the data set's scheme, or NaN if the method has not run.
 
-    def _match(self, instances: Instances) -> dict[int, Result]:
-        if len(instances) > CROWD:
-            instances = tuple(filter(self._is_near_a_result, instances))
-        return self._pairs(instances)
+        Without a method, the model's most accurate one is taken.
+        """
+        assert self.model is not None
+        points = result.shapes.get(method or self.model.default_method)
+        if points is None:
+            return np.full((len(self.scheme), 2), np.nan)
+        return taken(points, self.model_indices)
 
-    def _is_near_a_result(self, instance: Instance) -> bool:
-        """Remembered, so that an edit in a crowd compares only what it has changed."""
-        known, is_near = self._nearness.get(instance.key, (None, False))
-        if known is not instance:
-            is_near = bool(self.results and self._pairs((instance,)))
-            self._nearness[instance.key] = instance, is_near
-        return is_near
+    def in_model_scheme(self, points: Points) -> Points:
+        """Reorder points of the data set for the model, with NaN for landmarks only it has."""
+        assert self.model is not None
+        shared = self.model_indices >= 0
+        reordered = np.full((len(self.model.scheme), 2), np.nan)
+        reordered[self.model_indices[shared]] = points[shared]
+        return reordered
 
-    @cached_property
-    def _shapes(self) -> list[Points]:
-        return [self.shape(result) for result in self.results]
+    def refitted(
+        self, instance: Instance, result: Result | None, free: NDArray[np.bool_]
+    ) -> Instance:
+        """Return the instance with its `free` points proposed anew, so as to fit its labels."""
+        if not (free.any() and self.model and result and result.fit):
+            return instance
+        labels = self.in_model_scheme(instance.confirmed().points)
+        points = taken(self.model.follow(result, labels), self.model_indices)
+        placed = free & np.isfinite(points[:, 0])
+        return instance.placed(placed, points[placed], Author.PROPOSAL)
 
-    def _pairs(self, instances: Instances) -> dict[int, Result]:
-        labels, found = [i.points for i in instances], self._shapes
-        if not self.shares_points:  # then only where they lie can tell
-            labels, found = [*map(_bounds, labels)], [_bounds(r.box) for r in self.results]
-        pairs = zip(instances, match_shapes(labels, found), strict=True)
-        return {i.key: self.results[index] for i, index in pairs if index is not None}
+    def results_by_key(self, instances: Instances) -> dict[int, Result]:
+        """Return the result that lies on each instance, by its key. Some instances have none."""
+        if instances is not self._matched_instances:
+            candidates = instances
+            if len(instances) > CROWD:
+                candidates = tuple(filter(self._is_near_a_result, instances))
+            self._matches = self._match(candidates)
+            self._matched_instances = instances
+        return self._matches
 
     def labels_by_result(self, instances: Instances) -> list[Points]:
-        """For each result its instance's points in the model's scheme; NaN if it has none."""
-        matched = self.matched(instances)
-        points = {id(matched[i.key]): i.points for i in instances if i.key in matched}
-        nothing = np.full((len(self.scheme), 2), np.nan)
-        return [self.in_model_scheme(points.get(id(result), nothing)) for result in self.results]
+        """Return for each result the points of its instance in the model's scheme, or NaN."""
+        matches = self.results_by_key(instances)
+        labels = {}
+        for instance in instances:
+            if instance.key in matches:
+                labels[id(matches[instance.key])] = instance.points
+        missing = np.full((len(self.scheme), 2), np.nan)
+        return [self.in_model_scheme(labels.get(id(result), missing)) for result in self.results]
+
+    def _is_near_a_result(self, instance: Instance) -> bool:
+        if self._tested.get(instance.key) is not instance:
+            self._is_near[instance.key] = bool(self.results and self._match((instance,)))
+            self._tested[instance.key] = instance
+        return self._is_near[instance.key]
+
+    @cached_property
+    def _found_points(self) -> list[Points]:
+        return [self.points_of(result) for result in self.results]
+
+    def _match(self, instances: Instances) -> dict[int, Result]:
+        if self.shares_landmarks:
+            labelled = [instance.points for instance in instances]
+            found = self._found_points
+        else:  # only the objects' places can be compared
+            labelled = [_bounds(instance.points) for instance in instances]
+            found = [_bounds(result.box) for result in self.results]
+        pairs = zip(instances, match_shapes(labelled, found), strict=True)
+        return {instance.key: self.results[index] for instance, index in pairs if index is not None}
 
 
 def _bounds(points: Points) -> Points:

@@ -1,57 +1,63 @@
-"""Keeps the window's models trained, and runs them on the images in view."""
+"""The models of a session: keeping them trained, and running them on the images in view."""
 
 import time
 from collections.abc import Callable, Collection, Generator, Sequence
-from dataclasses import replace
 
-from PySide6.QtCore import QTimer
+from PySide6.QtCore import QObject, QTimer, Signal
 
 from landmark_studio.assist.models import ModelChoice, ModelChooser
 from landmark_studio.assist.training import TrainedModels, train_models
-from landmark_studio.gui.session.jobs import Job, Jobs
+from landmark_studio.gui.session.image_cache import ImageCache
+from landmark_studio.gui.session.jobs import Job, JobRunner
 from landmark_studio.gui.session.prediction import Prediction
 from landmark_studio.gui.session.prefetch import Prefetcher
 from landmark_studio.labels.matching import match_shapes
 from landmark_studio.locate import METHODS
 from landmark_studio.locate.trace import Result
-from landmark_studio.media.reference import Pixels
 from landmark_studio.support.errors import StudioError
 from landmark_studio.workspace import Workspace
 from landmark_studio.workspace.address import WorkspaceAddress
 
-PREVIEW_SECONDS = 0.2  # between two, as the objects of a crowd come in
-SETTLE_SECONDS = 0.5  # after an edit, before the models learn from it
-QUICK_SECONDS = 8  # of a training
-SPARE_TIME = 3  # seconds more to wait for each that the last training took beyond those
+PREVIEW_SECONDS = 0.2  # between two previews, while the objects of a crowd come in
+
+# Training starts a moment after an edit. If the last training was slow, it waits longer still,
+# so that a large set does not keep the machine busy all the time.
+TRAINING_DELAY_SECONDS = 0.5
+QUICK_TRAINING_SECONDS = 8
+DELAY_PER_SLOW_SECOND = 3
+
+ManualStart = Callable[..., Result]
+"""`Model.refine` or `Model.locate_in`, with the user's points or box filled in."""
 
 
-class Predictor:
-    """`ready` is called on the UI thread whenever a prediction or a model has arrived."""
+class Predictor(QObject):
+    """Trains models from the labels in the background, and predicts for the images in view."""
+
+    updated = Signal()  # a prediction or a model has arrived, or a training has ended
 
     def __init__(
-        self,
-        workspace: Workspace,
-        jobs: Jobs,
-        choice: ModelChoice,
-        pixels: Callable[[str], Pixels],
-        ready: Callable[[], None],
+        self, workspace: Workspace, jobs: JobRunner, images: ImageCache, choice: ModelChoice
     ) -> None:
+        super().__init__()
         self.models = ModelChooser(workspace, choice)
-        self._workspace, self._jobs, self._pixels, self._ready = workspace, jobs, pixels, ready
-        self.accuracy = ""  # of the learned models, once someone has measured it
-        self._images: Sequence[str] = ()
-        self._methods: frozenset[str] = frozenset()
-        self._starts: dict[str, list[Callable[..., Result]]] = {}
+        self.accuracy = ""  # a phrase on the learned models' error, once that has been measured
+        self._workspace = workspace
+        self._jobs = jobs
+        self._images = images
+        self._wanted_images: Sequence[str] = ()
+        self._wanted_methods: frozenset[str] = frozenset()
+        self._manual_starts: dict[str, list[ManualStart]] = {}  # by image
         self._predictions = Prefetcher[str, Prediction](
-            self._predict, lambda image: ready(), threads=1, spare=2
+            self._predict, lambda image: self.updated.emit(), threads=1, spare=2
         )
         self._training: Job | None = None
-        self._is_stale, self._last_seconds = False, 0.0
-        self._timer = QTimer(singleShot=True)
-        self._timer.timeout.connect(self.train)
+        self._must_train_again = False  # the labels changed while a training ran
+        self._last_training_seconds = 0.0
+        self._training_timer = QTimer(self, singleShot=True)
+        self._training_timer.timeout.connect(self.train)
 
     def close(self) -> None:
-        self._timer.stop()
+        self._training_timer.stop()
         self._predictions.close()
 
     @property
@@ -60,99 +66,117 @@ class Predictor:
 
     @property
     def is_up_to_date(self) -> bool:
-        return not (self.is_training or self._timer.isActive())
+        """Whether no training is running or due."""
+        return not (self.is_training or self._training_timer.isActive())
 
     @property
     def is_settled(self) -> bool:
+        """Whether the models are up to date and all wanted predictions have arrived."""
         return self.is_up_to_date and self._predictions.is_idle
 
+    # Predicting
+
     def get(self, image: str) -> Prediction | None:
+        """Return the prediction for an image, or None if it has not arrived."""
         value = self._predictions.get(image)
         if isinstance(value, StudioError):
             return Prediction(self._workspace.scheme, about=str(value))
         return value
 
-    def want(self, images: Sequence[str], methods: Collection[str]) -> None:
-        """Names that are not methods are passed over."""
-        self._images, methods = images, set(methods) & set(METHODS)
-        if not self._methods.issuperset(methods):
-            self._methods = self._methods.union(methods)
+    def want(self, images: Sequence[str], layers: Collection[str]) -> None:
+        """Predict for these images, with every method that is among `layers`."""
+        self._wanted_images = images
+        methods = set(layers) & set(METHODS)
+        if not self._wanted_methods.issuperset(methods):
+            self._wanted_methods = self._wanted_methods.union(methods)
             self._predictions.forget()
         self._predictions.want(images)
 
-    def start_from(self, image: str, start: Callable[..., Result]) -> None:
-        """Also run `start`, a `Model` method with the place filled in, on this image."""
-        self._starts.setdefault(image, []).append(start)
+    def add_manual_start(self, image: str, start: ManualStart) -> None:
+        """From now on, also run the model from a place that the user gave in this image."""
+        self._manual_starts.setdefault(image, []).append(start)
         self.refresh()
 
     def refresh(self) -> None:
+        """Drop all predictions and make them again."""
         self._predictions.forget()
-        self._predictions.want(self._images)
-        self._ready()
+        self._predictions.want(self._wanted_images)
+        self.updated.emit()
+
+    def _predict(self, image: str) -> Generator[Prediction, None, Prediction]:
+        """Yield previews while objects are found, and return the whole. This runs on a thread."""
+        scheme = self._workspace.scheme
+        model, about = self.models.for_image(image)
+        if model is None:
+            return Prediction(scheme, about=about)
+        wanted = self._wanted_methods | {model.default_method}
+        methods = [method for method in model.methods if method in wanted]
+        pixels = self._images.load(image).pixels
+        results = []
+        next_preview = 0.0
+        for result in model.locate_each(pixels, methods, trace=True):
+            results.append(result)
+            if time.monotonic() > next_preview and image not in self._manual_starts:
+                yield Prediction(scheme, model, about, tuple(results), is_preview=True)
+                next_preview = time.monotonic() + PREVIEW_SECONDS
+        started = None
+        for start in self._manual_starts.get(image, ()):
+            try:
+                started = start(model, pixels, methods=methods, trace=True)
+            except StudioError:  # it starts from points that this model has not learned
+                started = None
+            else:
+                results = _with_result(results, started, model.default_method)
+        return Prediction(scheme, model, about, results, started_by_hand=started)
+
+    # Training
 
     def use(self, choice: ModelChoice) -> None:
+        """Switch to a model file, to the starter model, or with None to learning from the labels."""
         self.models.choose(choice)
-        self._starts.clear()
+        self._manual_starts.clear()
         self.train()
         self.refresh()
 
-    def labels_changed(self) -> None:
-        """Train again soon. Large sets wait longer, so that training does not hog the machine."""
-        self._is_stale = True
-        if not self.is_training and not self._timer.isActive():
-            spare = SPARE_TIME * max(0, self._last_seconds - QUICK_SECONDS)
-            self._timer.start(round(1000 * (SETTLE_SECONDS + spare)))
+    def train_soon(self) -> None:
+        """Schedule a training, because the labels or the settings have changed."""
+        self._must_train_again = True
+        if self.is_up_to_date:
+            slow_seconds = max(0, self._last_training_seconds - QUICK_TRAINING_SECONDS)
+            delay = TRAINING_DELAY_SECONDS + DELAY_PER_SLOW_SECOND * slow_seconds
+            self._training_timer.start(round(1000 * delay))
 
     def train(self) -> None:
-        self._timer.stop()
-        self._is_stale = self.is_training
+        """Start a training now if one is needed, or after the one that is running."""
+        self._training_timer.stop()
+        self._must_train_again = self.is_training
         if self.is_training or not self.models.needs_training():
             return
-        started = time.monotonic()
+        start_time = time.monotonic()
 
         def ended() -> None:
-            seconds = time.monotonic() - started
-            self._training, self._last_seconds = None, seconds
-            if self._is_stale:
-                self.labels_changed()
-            self._ready()
+            self._training = None
+            self._last_training_seconds = time.monotonic() - start_time
+            if self._must_train_again:
+                self.train_soon()
+            self.updated.emit()
 
+        address = WorkspaceAddress.to(self._workspace)
         self._training = self._jobs.start(
-            "Learning from the labels",
-            train_models,
-            WorkspaceAddress.to(self._workspace),
-            item=self._adopt,
-            ended=ended,
+            "Learning from the labels", train_models, address, item=self._adopt, ended=ended
         )
 
     def _adopt(self, trained: TrainedModels | None) -> None:
-        if trained and not trained.has_folds and (older := self.models.trained):
-            trained = trained.with_folds_of(older)
+        older = self.models.trained
+        if trained and older and not trained.has_folds:
+            trained = trained.with_folds_of(older)  # until the new folds have been trained too
         self.models.trained = trained
         self.refresh()
 
-    def _predict(self, image: str) -> Generator[Prediction, None, Prediction]:
-        model, about = self.models.for_image(image)
-        prediction = Prediction(self._workspace.scheme, model, about)
-        if model is None:
-            return prediction
-        wanted = self._methods | {model.default_method}
-        methods = [method for method in model.methods if method in wanted]
-        pixels = self._pixels(image)
-        results, due = [], 0.0
-        for result in model.locate_each(pixels, methods, trace=True):
-            results.append(result)
-            if time.monotonic() > due and image not in self._starts:
-                yield replace(prediction, results=tuple(results), is_preview=True)
-                due = time.monotonic() + PREVIEW_SECONDS
-        started = None
-        for start in self._starts.get(image, ()):
-            try:
-                started = result = start(model, pixels, methods=methods, trace=True)
-            except StudioError:  # from points that this model has not learned
-                started = None
-                continue
-            shapes = [other.shapes[model.default_method] for other in results]
-            (same,) = match_shapes([result.shapes[model.default_method]], shapes)
-            results = [other for i, other in enumerate(results) if i != same] + [result]
-        return replace(prediction, results=results, started=started)
+
+def _with_result(results: list[Result], new: Result, method: str) -> list[Result]:
+    """Return the results with `new` at their end, and without any other of the same object."""
+    shapes = [result.shapes[method] for result in results]
+    (same,) = match_shapes([new.shapes[method]], shapes)
+    others = [result for index, result in enumerate(results) if index != same]
+    return [*others, new]

@@ -1,4 +1,4 @@
-"""Values that are computed on threads before they are needed."""
+"""Values that are computed on threads before they are needed, such as the next image's pixels."""
 
 import threading
 from collections import OrderedDict
@@ -13,19 +13,24 @@ from landmark_studio.support.errors import StudioError
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
 
-PAINT_SECONDS = 0.012  # for which a preview has the cores to itself
+PAINT_SECONDS = 0.012  # how long the work pauses after a preview, so that it is painted quickly
 
 
-class _Request(NamedTuple):
-    job: Future[Any]
+class _Computation(NamedTuple):
+    future: Future[Any]
     stop: threading.Event
 
 
 class Prefetcher(Generic[K, V]):
-    """Computes the values that are wanted, in order, and keeps `spare` others.
+    """A cache that fills itself in the background with the values of the keys that are wanted.
 
-    A `StudioError` is kept in place of its value. `compute` may be a generator, which yields
-    previews and returns the value. It is stopped at a preview if its key is no longer wanted.
+    Args:
+        compute: Gives the value of a key. If it raises a `StudioError`, that is kept in place of
+            the value. It may be a generator that yields previews and returns the value; it is
+            then stopped at a preview if its key is no longer wanted.
+        ready: Is called on the UI thread with each key whose value or preview has arrived.
+        threads: How many values are computed at once.
+        spare: How many values are kept although they are no longer wanted.
     """
 
     def __init__(
@@ -35,11 +40,13 @@ class Prefetcher(Generic[K, V]):
         threads: int,
         spare: int = 0,
     ) -> None:
-        self._compute, self._ready, self._spare = compute, ready, spare
+        self._compute = compute
+        self._ready = ready
+        self._spare = spare
         self._pool = ThreadPoolExecutor(threads)
         self._mailbox = Mailbox()
         self._values: OrderedDict[K, V | StudioError] = OrderedDict()
-        self._running: dict[K, _Request] = {}
+        self._running: dict[K, _Computation] = {}
         self._wanted: set[K] = set()
 
     @property
@@ -47,23 +54,25 @@ class Prefetcher(Generic[K, V]):
         return not self._running
 
     def get(self, key: K) -> V | StudioError | None:
+        """Return the value, the error that came in its place, or None if neither has arrived."""
         return self._values.get(key)
 
     def want(self, keys: Sequence[K]) -> None:
-        """Replace all earlier requests."""
+        """Ask for these keys, the most urgent first, in place of all earlier requests."""
         self._wanted = set(keys)
-        for key, (job, _) in list(self._running.items()):
+        for key, computation in list(self._running.items()):
             # One that has begun is left to end, unless a preview shows that it can be stopped.
-            if job.cancel() or (key in self._values and key not in self._wanted):
+            can_stop = key in self._values and key not in self._wanted
+            if computation.future.cancel() or can_stop:
                 self._drop(key)
         for key in keys:
             if key in self._values:
                 self._values.move_to_end(key)
             elif key not in self._running:
                 stop = threading.Event()
-                job = self._pool.submit(self._work, key, stop)
-                self._running[key] = _Request(job, stop)
-                job.add_done_callback(partial(self._mailbox.post, self._arrive, key, stop))
+                future = self._pool.submit(self._work, key, stop)
+                self._running[key] = _Computation(future, stop)
+                future.add_done_callback(partial(self._mailbox.post, self._arrive, key, stop))
         self._evict()
 
     def forget(self) -> None:
@@ -73,14 +82,15 @@ class Prefetcher(Generic[K, V]):
         self._values.clear()
 
     def close(self) -> None:
-        self._mailbox.is_open = False
+        """Drop all values, and wait for the threads to end."""
+        self._mailbox.close()
         self.forget()
         self._pool.shutdown()
 
     def _drop(self, key: K) -> None:
-        job, stop = self._running.pop(key)
-        job.cancel()
-        stop.set()
+        computation = self._running.pop(key)
+        computation.future.cancel()
+        computation.stop.set()
         self._values.pop(key, None)
 
     def _work(self, key: K, stop: threading.Event) -> V | StudioError | None:
@@ -106,14 +116,15 @@ class Prefetcher(Generic[K, V]):
         else:
             self._drop(key)
 
-    def _arrive(self, key: K, stop: threading.Event, job: Future[Any]) -> None:
+    def _arrive(self, key: K, stop: threading.Event, future: Future[Any]) -> None:
         if not stop.is_set():
             del self._running[key]
-            self._values[key] = job.result()
+            self._values[key] = future.result()
             self._evict()
             self._ready(key)
 
     def _evict(self) -> None:
         unwanted = [key for key in self._values if key not in self._wanted]
-        for key in unwanted[: max(0, len(unwanted) - self._spare)]:
+        excess = max(0, len(unwanted) - self._spare)
+        for key in unwanted[:excess]:
             del self._values[key]

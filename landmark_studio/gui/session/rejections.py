@@ -6,7 +6,7 @@ from landmark_studio.workspace import Workspace
 
 
 class Rejections:
-    """They are known by where they lie, since each new model proposes the same object anew."""
+    """Remembers removed proposals by where they lie, as each new model proposes them anew."""
 
     def __init__(self, workspace: Workspace) -> None:
         self._workspace = workspace
@@ -15,11 +15,13 @@ class Rejections:
     def add(self, image: str, proposal: Instance) -> None:
         self._removed.setdefault(image, {})[proposal.key] = proposal
 
-    def others(self, image: str, proposals: Instances) -> Instances:
-        """The proposals that are for none of the rejected objects."""
+    def filtered(self, image: str, proposals: Instances) -> Instances:
+        """Return the proposals without those for an object that the user has rejected."""
         if image not in self._removed:
             return proposals
-        restored = {one.key for one in self._workspace.instances(image)}  # by undo
-        rejected = [one.points for key, one in self._removed[image].items() if key not in restored]
-        matches = match_shapes(rejected, [one.points for one in proposals])
-        return tuple(one for number, one in enumerate(proposals) if number not in matches)
+        present = {instance.key for instance in self._workspace.instances(image)}
+        removed = self._removed[image].values()
+        # An undo brings a removed instance back, and so ends its rejection.
+        rejected = [instance.points for instance in removed if instance.key not in present]
+        matches = match_shapes(rejected, [proposal.points for proposal in proposals])
+        return tuple(proposal for index, proposal in enumerate(proposals) if index not in matches)

@@ -1,68 +1,98 @@
-"""What there is to see of one image."""
-
-from dataclasses import dataclass, field
+"""Everything that the canvas shows of one image."""
 
 import numpy as np
 
-from landmark_studio.gui.session.display import View
+from landmark_studio.gui.session.display import DisplayOptions
 from landmark_studio.gui.session.prediction import Prediction
-from landmark_studio.gui.session.pyramid import Picture
+from landmark_studio.gui.session.pyramid import ImagePyramid
 from landmark_studio.labels import Instance, Instances, Points, Scheme
-from landmark_studio.locate.trace import Result
+from landmark_studio.locate.trace import Pass, Result
 
 
-@dataclass(eq=False)
-class Sight:
-    """The session is the sight of the current image. The canvas also draws the next one's ahead."""
+class Scene:
+    """One image with its labels, the model's prediction, the selection and the display options.
 
-    scheme: Scheme
-    view: View
-    image: str = ""
-    picture: Picture | None = None  # None while it is decoded, or if that failed
-    prediction: Prediction | None = None
-    instances: Instances = ()  # with proposals for an image that has no labels
-    selected: tuple[int, ...] = ()  # landmarks of `instance`
-    key: int | None = None  # of the instance that the user chose
-    _found: tuple[Instances, int | None, Instance | None] = field(
-        default=((), None, None), init=False
-    )
+    The viewer keeps one scene for the current image, and changes it in place. Everyone else only
+    reads it. The canvas also asks for a scene of the next image, to paint that ahead of time.
+    """
+
+    def __init__(self, scheme: Scheme, options: DisplayOptions, image: str = "") -> None:
+        self.scheme = scheme
+        self.options = options
+        self.image = image  # its name in the data set
+        self.pyramid: ImagePyramid | None = None  # None while it is decoded, or if that failed
+        self.image_error = ""  # why the image cannot be decoded
+        self.label_error = ""  # why its labels cannot be read
+        self.prediction: Prediction | None = None
+        self.instances: Instances = ()  # the labels, or the model's proposals if there are none
+        self.selected: tuple[int, ...] = ()  # indices of landmarks of the current instance
+        self.chosen_key: int | None = None  # of the instance that the user clicked on
+        # The current instance is asked for very often, so it is looked up only after a change.
+        self._instance: Instance | None = None
+        self._looked_in: Instances = ()
+        self._looked_for: int | None = None
 
     @property
     def instance(self) -> Instance | None:
-        """The one that commands act on."""
-        instances, key = self.instances, self.key
-        if self._found[0] is not instances or self._found[1] != key:  # it is asked for very often
-            chosen = (instance for instance in instances if instance.key == key)
-            self._found = instances, key, next(chosen, instances[0] if instances else None)
-        return self._found[2]
+        """The current instance, which commands act on: the chosen one, or else the first."""
+        if self._looked_in is not self.instances or self._looked_for != self.chosen_key:
+            self._looked_in = self.instances
+            self._looked_for = self.chosen_key
+            first = self.instances[0] if self.instances else None
+            chosen = (instance for instance in self.instances if instance.key == self.chosen_key)
+            self._instance = next(chosen, first)
+        return self._instance
+
+    @property
+    def is_loading(self) -> bool:
+        return self.pyramid is None and not self.image_error
 
     @property
     def has_all_results(self) -> bool:
+        """Whether the model has finished its search of the image."""
         return self.prediction is not None and not self.prediction.is_preview
 
     @property
     def result(self) -> Result | None:
-        """What the model found for `instance`, or its best find in an image without any."""
+        """What the model found for the current instance, or its best find if there is none."""
         if self.prediction is None or not self.prediction.results:
             return None
-        if (instance := self.instance) is None:
+        if self.instance is None:
             return self.prediction.results[0]
-        return self.prediction.matched(self.instances).get(instance.key)
+        return self.prediction.results_by_key(self.instances).get(self.instance.key)
 
     @property
-    def to_place(self) -> int | None:
-        """The selected landmark if it is missing: the next click places it."""
+    def shown_pass(self) -> Pass | None:
+        """The pass of the landmarker whose heatmaps and search regions are drawn."""
+        result = self.result
+        if result is None and self.prediction is not None:
+            results = self.prediction.results
+            if len(results) == len(self.instances) == 1:
+                result = results[0]  # the only object, however far it is from the only label
+        choice = self.options.shown_pass
+        passes = result.passes.get(choice.method) if result else None
+        if not passes:
+            return None
+        return passes[min(choice.pass_index, len(passes) - 1)]
+
+    @property
+    def landmark_to_place(self) -> int | None:
+        """The landmark that the next click places: the selected one, if it is missing."""
         instance = self.instance
         if instance is None or len(self.selected) != 1 or instance.present[self.selected[0]]:
             return None
         return self.selected[0]
 
-    def extent(self) -> Points:
-        """The corners of the picture and all points, some of which may lie outside it."""
-        size = (self.picture.width, self.picture.height) if self.picture else (1, 1)
-        corners = np.array([(0, 0), size]) - 0.5
-        return np.vstack([corners, *(instance.points for instance in self.instances)])
+    def image_corners(self) -> Points:
+        """Return the top left and bottom right corner of the image, in image coordinates."""
+        size = (self.pyramid.width, self.pyramid.height) if self.pyramid else (1, 1)
+        return np.array([(0, 0), size]) - 0.5
 
-    def state(self) -> tuple[object, ...]:
-        """Equal for sights that look the same."""
-        return self.view, self.picture, self.prediction, self.instances, self.selected, self.key
+    def instances_with(self, changed: Instance) -> Instances:
+        """Return the instances, with `changed` in place of the one that has its key."""
+        return tuple(changed if other.key == changed.key else other for other in self.instances)
+
+    def appearance(self) -> tuple[object, ...]:
+        """Return a value that is equal for two scenes only if they look the same."""
+        selection = (self.selected, self.chosen_key)
+        return self.options, self.pyramid, self.prediction, self.instances, selection

@@ -14,55 +14,68 @@ from landmark_studio.formats import AmbiguousLabels, AmbiguousTable, OpenOptions
 from landmark_studio.gui.shell.environment import check_environment
 from landmark_studio.support.directories import data_directory
 from landmark_studio.support.errors import StudioError
-from landmark_studio.workspace import Workspace
-from landmark_studio.workspace.outputs.own_files import OwnFiles
 
 if TYPE_CHECKING:
-    from landmark_studio.gui.shell.window import Window
+    from landmark_studio.gui.shell.window import MainWindow
 
 SWITCH_SECONDS = 0.0005  # how long a background thread may keep the UI thread waiting at a time
+
+# A screenshot is taken once the window has been found settled so many times in a row.
+SETTLED_CHECKS = 3
+CHECK_INTERVAL_MS = 50
 
 
 def run(
     path: Path | None, options: OpenOptions, model: Path | None, screenshot: Path | None
 ) -> int:
-    gc.disable()  # launching makes many objects and little garbage
+    """Open the window on a data set or on the welcome page, and return the exit code.
+
+    With `screenshot`, save a picture of the window there once it has settled, and return.
+    """
+    # Launching makes many objects and little garbage, so the large imports come after this.
+    gc.disable()
     check_environment()
-    workspace = question = None
+    from landmark_studio.workspace import Workspace
+
+    workspace = None
+    question = None
     try:
-        workspace = Workspace.open(path, options) if path else None
+        if path:
+            workspace = Workspace.open(path, options)
     except (AmbiguousLabels, AmbiguousTable) as error:
         if screenshot is not None:
             raise
         question = error
     if workspace is not None and screenshot is not None:
+        from landmark_studio.workspace.outputs.own_files import OwnFiles
+
         OwnFiles(workspace.source).refuse([screenshot])
 
-    # Only now, since a missing system library makes these imports fail.
+    # Qt comes only after the check, since a missing system library makes its import fail.
     from PySide6.QtWidgets import QApplication
 
-    from landmark_studio.gui.shell.window import TITLE, Window
-    from landmark_studio.gui.widgets.preferences import recall
-    from landmark_studio.gui.widgets.theme import apply_theme
+    from landmark_studio.gui.shell.window import TITLE, MainWindow
+    from landmark_studio.gui.widgets.theme import apply_theme, stored_theme
 
     sys.setswitchinterval(SWITCH_SECONDS)
-    signal.signal(signal.SIGINT, signal.SIG_DFL)  # safe: every edit is journalled
+    signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl+C may kill: every edit is journalled
     app = QApplication.instance() or QApplication([TITLE])
-    apply_theme(recall("theme", "system"))
-    window = Window(workspace, model)
+    apply_theme(stored_theme())
+    window = MainWindow(workspace, model)
     window.show()
-    gc.freeze()  # later collections, which stall the window, need not look at these
+    gc.freeze()  # later collections, which stall the window, need not look at these objects
     if screenshot is not None:
-        return _take_screenshot(window, screenshot)
+        _take_screenshot(window, screenshot)
+        return 0
     report_exceptions(window)
     if question is not None:
         window.open_failed(options, question)
     return app.exec()
 
 
-def report_exceptions(window: "Window") -> None:
-    """An unexpected exception is shown and logged, and the program goes on."""
-    path = data_directory() / "errors.log"
+def report_exceptions(window: "MainWindow") -> None:
+    """From now on, show and log any unexpected exception, and let the program go on."""
+    log_path = data_directory() / "errors.log"
 
     def report(
         kind: type[BaseException], error: BaseException, stack: TracebackType | None
@@ -70,26 +83,27 @@ def report_exceptions(window: "Window") -> None:
         if isinstance(error, StudioError):
             window.complain(str(error))
             return
-        with suppress(OSError), path.open("a", encoding="utf-8") as log:
+        with suppress(OSError), log_path.open("a", encoding="utf-8") as log:
             print(time.strftime("%Y-%m-%d %H:%M:%S"), file=log)
             traceback.print_exception(error, file=log)
-        summary = f"{kind.__name__}: {str(error).strip().rpartition(chr(10))[2]}"
+        last_line = str(error).strip().split("\n")[-1]
         window.complain(
-            f"Something went wrong ({summary}). Your edits are safe. Details are in {path}"
+            f"Something went wrong ({kind.__name__}: {last_line}). "
+            f"Your edits are safe. Details are in {log_path}"
         )
 
     sys.excepthook = report
 
 
-def _take_screenshot(window: "Window", path: Path) -> int:
+def _take_screenshot(window: "MainWindow", path: Path) -> None:
     from PySide6.QtTest import QTest
 
-    calm = 0
-    while calm < 3:
-        QTest.qWait(50)
-        calm = calm + 1 if window.bench is None or window.bench.is_settled else 0
+    settled_checks = 0
+    while settled_checks < SETTLED_CHECKS:
+        QTest.qWait(CHECK_INTERVAL_MS)
+        is_settled = window.page is None or window.page.is_settled
+        settled_checks = settled_checks + 1 if is_settled else 0
     is_saved = window.grab().save(str(path))
     window.close()
     if not is_saved:
         raise StudioError(f"{path}: cannot write a picture there")
-    return 0

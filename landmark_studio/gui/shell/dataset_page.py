@@ -1,163 +1,163 @@
-"""Everything on screen for one open data set. Opening another builds a new bench."""
+"""What the window shows while a data set is open."""
 
-import pkgutil
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
 
-from PySide6.QtCore import QByteArray, QPointF, QSize, Qt
+from PySide6.QtCore import QByteArray, QPointF, QSize, Qt, Signal
 from PySide6.QtWidgets import QMenu, QSplitter, QToolBar, QWidget
 
 from landmark_studio.gui.canvas.widget import Canvas
+from landmark_studio.gui.features import registry
+from landmark_studio.gui.features.context import FeatureContext
 from landmark_studio.gui.features.editing.landmarks_panel import LandmarksPanel
-from landmark_studio.gui.features.files.commands import bench_commands
 from landmark_studio.gui.features.files.saving import Saver
 from landmark_studio.gui.features.images.panel import ImagesPanel
 from landmark_studio.gui.features.view.layers_panel import LayersPanel
-from landmark_studio.gui.session.editing import Editor
 from landmark_studio.gui.session.session import Session
 from landmark_studio.gui.shell.status import StatusLine
-from landmark_studio.gui.widgets.commands import Commands
+from landmark_studio.gui.widgets.commands import CommandRegistry
 from landmark_studio.gui.widgets.controls import column
-from landmark_studio.gui.widgets.drawer import PANELS, Drawer
+from landmark_studio.gui.widgets.drawer import Drawer, PanelSpec
 from landmark_studio.gui.widgets.icons import icon
 from landmark_studio.gui.widgets.notices import NoticeBar
 from landmark_studio.gui.widgets.preferences import recall, remember
+from landmark_studio.gui.widgets.ui_thread import DelayedCall
 
-FEATURES: tuple[str, ...] = (
-    # "module:callable" within this package, called with the bench once the first image shows.
-    "labelling.commands:Labelling",
-    "files.crops:install",
-    "debugger.commands:install",
-    "review.commands:Reviewing",
-    "editing.individuals:Individuals",
-    "files.stranded:StrandedEdits",
-)
-TOOLBAR = (
-    "open",
-    "save",
-    "",
-    "undo",
-    "redo",
-    "",
-    "previous",
-    "next",
-    "",
-    "fit",
-    "",
-    "add",
-    "accept",
-    "",
-)
-POINT_MENU = ("take-point", "take-shape", "accept", "", "occluded", "missing", "", "add", "remove")
-Orientation = Qt.Orientation
+# The ids of commands, in groups with separators between them.
+TOOLBAR = (("open", "save"), ("undo", "redo"), ("previous", "next"), ("fit",), ("add", "accept"))
+POINT_MENU = (("take-point", "take-shape", "accept"), ("occluded", "missing"), ("add", "remove"))
+
+FINISH_OPENING_MS = 30  # after the first image has arrived, so that it is painted first
 
 
-class Bench(QWidget):
-    def __init__(self, session: Session, commands: Commands, reopen: Callable[..., None]) -> None:
-        """`reopen(path, options)` replaces this bench."""
+class DatasetPage(QWidget):
+    """Lays out the toolbar, image list, canvas, side panels, drawer and status bar.
+
+    It lives as long as its session. Opening another data set builds a new page.
+    """
+
+    opened = Signal()  # the first image is on screen, and all features are installed
+
+    def __init__(
+        self, session: Session, commands: CommandRegistry, open_path: Callable[..., None]
+    ) -> None:
         super().__init__()
-        self.session, self.commands, self.reopen = session, commands, reopen
-        self.features: dict[str, Any] = {}  # by module name
-        self._is_open = False
-        self.editor = Editor(session)
-        self.saver = Saver(session, self, reopen)
-        self.canvas = Canvas(session, self.editor)
+        self.session = session
+        self.commands = commands
+        self.canvas = Canvas(session)
         self.notices = NoticeBar(self.canvas)
-        self.images = ImagesPanel(session, leave=self.canvas.setFocus)
-        self.layers = LayersPanel(session)
-        self.landmarks = LandmarksPanel(session, self.editor)
-        self.drawer = Drawer(self._build_panel)
+        self.drawer = Drawer(registry.PANELS, self._build_panel)
+        self.context = FeatureContext(session, self.canvas, commands, self.drawer, self, open_path)
+        self.saver = self.context.get(Saver)
+        self.images = self.context.get(ImagesPanel)
+        self.layers = self.context.get(LayersPanel)
+        self.landmarks = self.context.get(LandmarksPanel)
         self.status = StatusLine(self.canvas, self.saver)
-        commands.add(bench_commands(self))
+        self._is_open = False
+        self._finish_later = DelayedCall(self, self._finish_opening, FINISH_OPENING_MS)
+        self._splitters: dict[str, QSplitter] = {}  # by the name under which each is remembered
+        self._install(registry.FIRST_FEATURES)
         self.load_icons()
         self.toolbar = self._make_toolbar()
-        self._splitters: dict[str, QSplitter] = {}
         self._lay_out()
-        session.noticed.connect(self.notices.post)
+        session.messages.posted.connect(self.notices.post)
         session.changed.connect(commands.refresh)
+        session.viewer.image_changed.connect(self._wait_for_first_image)
         self.drawer.toggled.connect(commands.refresh)
         self.canvas.menu_wanted.connect(self._show_point_menu)
-
-    def finish_opening(self) -> None:
-        """What can wait until the first image shows."""
-        self.session.predictor.train()
-        self._install_features()
-        self._is_open = True
-
-    def _install_features(self) -> None:
-        for name in FEATURES:
-            module = name.partition(":")[0]
-            if module not in self.features:
-                self.features[module] = pkgutil.resolve_name(
-                    f"landmark_studio.gui.features.{name}"
-                )(self)
-
-    def _build_panel(self, panel: Callable[["Bench"], QWidget]) -> QWidget:
-        self._install_features()  # panels rely on them, and may be opened while the image loads
-        return panel(self)
-
-    def load_icons(self) -> None:
-        for id, command in self.commands.commands.items():
-            if command.icon:
-                self.commands.actions[id].setIcon(icon(command.icon))
 
     @property
     def is_settled(self) -> bool:
         """Whether all that belongs on screen has arrived."""
-        parts = self.session, self.images, self.landmarks
+        parts = (self.session.viewer, self.images, self.landmarks)
         return self._is_open and all(part.is_settled for part in parts)
 
+    def load_icons(self) -> None:
+        """Draw the commands' icons in the colours of the present theme."""
+        for command in self.commands.by_id.values():
+            if command.icon:
+                self.commands.actions[command.id].setIcon(icon(command.icon))
+
     def stop(self) -> None:
+        """Remember the layout, let a running save end, and close the data set."""
+        self._finish_later.stop()
         for name, splitter in self._splitters.items():
-            if all(splitter.sizes()):
+            if all(splitter.sizes()):  # a hidden part has no size to remember
                 remember(f"splitters/{name}", splitter.saveState())
-        remember("layers", sorted(self.session.view.layers))
+        remember("layers", sorted(self.session.scene.options.layers))
         self.saver.wait()
         self.images.stop()
         self.session.close()
+
+    # Features
+
+    def _wait_for_first_image(self) -> None:
+        if not self.session.scene.is_loading:
+            self.session.viewer.image_changed.disconnect(self._wait_for_first_image)
+            self._finish_later.request()
+
+    def _finish_opening(self) -> None:
+        from landmark_studio.gui.features.files.opening_notices import tell_about_files
+
+        self.session.predictor.train()
+        self._install(registry.LATER_FEATURES)
+        self._is_open = True
+        self.opened.emit()
+        tell_about_files(self.context)
+
+    def _install(self, features: Sequence[str]) -> None:
+        for name in features:
+            self.context.get(registry.load(name))  # which does nothing the second time
+
+    def _build_panel(self, spec: PanelSpec) -> QWidget:
+        # Panels rely on the features, and may be opened while the first image loads.
+        self._install(registry.LATER_FEATURES)
+        return self.context.get(registry.load(spec.widget))
+
+    # Layout
 
     def _make_toolbar(self) -> QToolBar:
         toolbar = QToolBar(iconSize=QSize(18, 18))
         toolbar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         toolbar.setFixedHeight(max(34, self.fontMetrics().height() + 16))
-        self._add_actions(
-            toolbar, (*TOOLBAR, *(f"panel-{spec.id}" for spec in PANELS if spec.icon))
-        )
+        panels = [f"panel-{spec.id}" for spec in registry.PANELS if spec.icon]
+        self._add_actions(toolbar, [*TOOLBAR, panels])
         return toolbar
-
-    def _add_actions(self, widget: QToolBar | QMenu, ids: tuple[str, ...]) -> None:
-        for id in ids:
-            if id:
-                widget.addAction(self.commands.actions[id])
-            else:
-                widget.addSeparator()
-
-    def _lay_out(self) -> None:
-        side = QWidget()
-        side.setLayout(column(self.layers, self.landmarks))
-        top = self._split("images", Orientation.Horizontal, {self.images: 215, self.canvas: 800}, 1)
-        left = self._split("drawer", Orientation.Vertical, {top: 400, self.drawer: 260}, 0)
-        whole = self._split("side", Orientation.Horizontal, {left: 1000, side: 350}, 0)
-        layout = column(self.toolbar, whole, self.status)
-        layout.setSpacing(0)
-        layout.setStretch(1, 1)
-        self.setLayout(layout)
-
-    def _split(
-        self, name: str, along: Orientation, sizes: dict[QWidget, int], grows: int
-    ) -> QSplitter:
-        splitter = self._splitters[name] = QSplitter(
-            along, childrenCollapsible=False, handleWidth=3
-        )
-        for widget in sizes:
-            splitter.addWidget(widget)
-        splitter.setStretchFactor(grows, 1)
-        splitter.setSizes(list(sizes.values()))
-        splitter.restoreState(recall(f"splitters/{name}", QByteArray()))
-        return splitter
 
     def _show_point_menu(self, position: QPointF) -> None:
         menu = QMenu(self)
         menu.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self._add_actions(menu, POINT_MENU)
         menu.popup(position.toPoint())
+
+    def _add_actions(self, widget: QToolBar | QMenu, groups: Sequence[Sequence[str]]) -> None:
+        for index, group in enumerate(groups):
+            if index > 0:
+                widget.addSeparator()
+            for command_id in group:
+                widget.addAction(self.commands.actions[command_id])
+
+    def _lay_out(self) -> None:
+        across = Qt.Orientation.Horizontal
+        down = Qt.Orientation.Vertical
+        side = QWidget()
+        side.setLayout(column(self.layers, self.landmarks))
+        top = self._split("images", across, {self.images: 215, self.canvas: 800}, grows=self.canvas)
+        left = self._split("drawer", down, {top: 400, self.drawer: 260}, grows=top)
+        whole = self._split("side", across, {left: 1000, side: 350}, grows=left)
+        layout = column(self.toolbar, whole, self.status)
+        layout.setSpacing(0)
+        layout.setStretchFactor(whole, 1)
+        self.setLayout(layout)
+
+    def _split(
+        self, name: str, along: Qt.Orientation, sizes: dict[QWidget, int], grows: QWidget
+    ) -> QSplitter:
+        """Put widgets into a splitter, at the sizes that the user left it with or else at `sizes`."""
+        splitter = QSplitter(along, childrenCollapsible=False, handleWidth=3)
+        for widget in sizes:
+            splitter.addWidget(widget)
+        splitter.setStretchFactor(splitter.indexOf(grows), 1)
+        splitter.setSizes(list(sizes.values()))
+        splitter.restoreState(recall(f"splitters/{name}", QByteArray()))
+        self._splitters[name] = splitter
+        return splitter

@@ -1,4 +1,4 @@
-"""Why the window cannot open, found before Qt aborts the process with a misleading message.
+"""Checks that the window can open, since Qt would abort the process with a misleading message.
 
 scripts/start.py reads this before anything is installed, so it needs no other package.
 """
@@ -32,6 +32,7 @@ LIBRARIES = {
 
 
 def check_environment() -> None:
+    """Raise a `StudioError` that says what to do if Linux lacks a display or a library."""
     if sys.platform != "linux":
         return
     platform = os.environ.get("QT_QPA_PLATFORM", "")
@@ -40,8 +41,10 @@ def check_environment() -> None:
         raise _no_display("DISPLAY is not set")
     spec = importlib.util.find_spec("PySide6")
     qt = Path(spec.origin).parent / "Qt" if spec and spec.origin else Path()
-    libraries = ["lib/libQt6Widgets.so.6", *["plugins/platforms/libqxcb.so"] * uses_x11]
-    for library in filter(Path.exists, (qt / name for name in libraries)):
+    libraries = [qt / "lib/libQt6Widgets.so.6"]
+    if uses_x11:
+        libraries.append(qt / "plugins/platforms/libqxcb.so")
+    for library in filter(Path.exists, libraries):
         try:
             ctypes.CDLL(str(library))
         except OSError as error:
@@ -57,7 +60,8 @@ def _x11_answers() -> bool:
     xcb = ctypes.CDLL("libxcb.so.1")
     xcb.xcb_connect.restype = ctypes.c_void_p
     # Left open: an X server resets when its last client leaves, and would refuse Qt meanwhile.
-    return not xcb.xcb_connection_has_error(ctypes.c_void_p(xcb.xcb_connect(None, None)))
+    connection = ctypes.c_void_p(xcb.xcb_connect(None, None))
+    return not xcb.xcb_connection_has_error(connection)
 
 
 def _no_display(cause: str) -> StudioError:

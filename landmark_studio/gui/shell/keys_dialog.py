@@ -1,20 +1,14 @@
-"""The list of keys, in which they can also be changed."""
+"""The list of keys and mouse gestures, in which the keys can also be changed."""
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence
-from PySide6.QtWidgets import (
-    QDialog,
-    QHeaderView,
-    QKeySequenceEdit,
-    QTreeWidget,
-    QTreeWidgetItem,
-    QWidget,
-)
+from PySide6.QtWidgets import QHeaderView, QKeySequenceEdit, QTreeWidget, QTreeWidgetItem, QWidget
 
-from landmark_studio.gui.widgets.commands import MENUS, Commands
+from landmark_studio.gui.widgets.commands import MENUS, CommandRegistry, without_section
 from landmark_studio.gui.widgets.controls import button, column, label, row
+from landmark_studio.gui.widgets.dialogs import Dialog
 
-MOUSE = {
+MOUSE_GESTURES = {
     "Move a point, or the selected ones": "Drag",
     "Move the whole shape": "Alt+drag",
     "Select by box": "Shift+drag",
@@ -22,36 +16,24 @@ MOUSE = {
     "Pan": "Drag the picture",
     "Zoom at the cursor": "Wheel",
 }
-ID = Qt.ItemDataRole.UserRole
+COMMAND_ID_ROLE = Qt.ItemDataRole.UserRole
 
 
-class KeysDialog(QDialog):
-    def __init__(self, commands: Commands, parent: QWidget) -> None:
-        super().__init__(parent)
-        self.setWindowTitle("Keys and mouse")
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+class KeysDialog(Dialog):
+    """Lists every command under its menu, and gives the chosen one the key that is pressed."""
+
+    def __init__(self, commands: CommandRegistry, parent: QWidget) -> None:
+        super().__init__("Keys and mouse", parent)
         self._commands = commands
-        self.items: dict[str, QTreeWidgetItem] = {}
+        self.items: dict[str, QTreeWidgetItem] = {}  # by command id
         self.tree = QTreeWidget(columnCount=2)
         self.tree.setAlternatingRowColors(True)
         self.tree.setHeaderHidden(True)
-        groups = {menu: QTreeWidgetItem(self.tree, [menu]) for menu in ("Mouse", *MENUS)}
-        for cells in MOUSE.items():
-            QTreeWidgetItem(groups["Mouse"], list(cells))
-        for id, command in commands.commands.items():
-            menu, *submenus = (part.partition("#")[0] for part in command.menu.split("/"))
-            self.items[id] = QTreeWidgetItem(groups[menu], [": ".join([*submenus, command.title])])
-            self.items[id].setData(0, ID, id)
-        for group in groups.values():
-            group.setHidden(not group.childCount())
-        self.tree.expandAll()
-        self.tree.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+        self._fill_tree()
         self.keys = QKeySequenceEdit(maximumSequenceLength=1)
         self.keys.setEnabled(False)
-        self.keys.editingFinished.connect(self._record)
-        self.tree.currentItemChanged.connect(
-            lambda item: self.keys.setEnabled(bool(item.data(0, ID)))
-        )
+        self.keys.editingFinished.connect(self._take_pressed_key)
+        self.tree.currentItemChanged.connect(lambda: self.keys.setEnabled(bool(self._chosen_id())))
         controls = row(
             label("New key"),
             self.keys,
@@ -63,19 +45,37 @@ class KeysDialog(QDialog):
         self.resize(620, 600)
         self._show_keys()
 
-    def _record(self) -> None:
+    def _fill_tree(self) -> None:
+        groups = {menu: QTreeWidgetItem(self.tree, [menu]) for menu in ("Mouse", *MENUS)}
+        for effect, gesture in MOUSE_GESTURES.items():
+            QTreeWidgetItem(groups["Mouse"], [effect, gesture])
+        for command in self._commands.by_id.values():
+            menu, *submenus = map(without_section, command.menu.split("/"))
+            item = QTreeWidgetItem(groups[menu], [": ".join([*submenus, command.title])])
+            item.setData(0, COMMAND_ID_ROLE, command.id)
+            self.items[command.id] = item
+        for group in groups.values():
+            group.setHidden(group.childCount() == 0)
+        self.tree.expandAll()
+        self.tree.header().setSectionResizeMode(QHeaderView.ResizeMode.ResizeToContents)
+
+    def _chosen_id(self) -> str | None:
+        item = self.tree.currentItem()
+        return item.data(0, COMMAND_ID_ROLE) if item else None
+
+    def _take_pressed_key(self) -> None:
         if not self.keys.keySequence().isEmpty():
             self._remap(self.keys.keySequence())
 
     def _remap(self, keys: QKeySequence | None) -> None:
-        if (item := self.tree.currentItem()) and (id := item.data(0, ID)):
-            self._commands.remap(id, keys)
+        command_id = self._chosen_id()
+        if command_id:
+            self._commands.remap(command_id, keys)
             self.keys.clear()
             self._show_keys()
 
     def _show_keys(self) -> None:
-        for id, item in self.items.items():
-            keys = self._commands.actions[id].shortcuts()
-            item.setText(
-                1, ",  ".join(key.toString(QKeySequence.SequenceFormat.NativeText) for key in keys)
-            )
+        for command_id, item in self.items.items():
+            keys = self._commands.actions[command_id].shortcuts()
+            names = [key.toString(QKeySequence.SequenceFormat.NativeText) for key in keys]
+            item.setText(1, ",  ".join(names))

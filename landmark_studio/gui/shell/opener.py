@@ -5,23 +5,23 @@ from functools import partial
 from pathlib import Path
 
 from landmark_studio.formats import OpenOptions
-from landmark_studio.gui.session.jobs import Jobs
+from landmark_studio.gui.session.jobs import JobRunner
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress
 from landmark_studio.workspace import Workspace
 
 
 class Opener:
-    """Only the newest request is answered.
+    """Opens a workspace on a thread. Of several requests, only the newest is answered.
 
     An open workspace holds the set's unsaved edits, and a second one would not see them. So a
     request waits until the workspace of the one before it is closed again.
     """
 
     def __init__(self) -> None:
-        self.jobs = Jobs()
+        self.jobs = JobRunner()
         self._waiting: Callable[[], None] | None = None
-        self._opened: Workspace | None = None  # and not yet handed over
+        self._opened: Workspace | None = None  # until it is handed over
         self._is_busy = False
 
     def open(
@@ -31,7 +31,7 @@ class Opener:
         done: Callable[[Workspace], None],
         failed: Callable[[StudioError], None],
     ) -> None:
-        """Whoever gets the workspace in `done` has to close it."""
+        """Open a data set and pass its workspace to `done`, which then has to close it."""
         for job in self.jobs.running:
             job.cancel()
         if self._is_busy:
@@ -52,13 +52,15 @@ class Opener:
         )
 
     def close(self) -> None:
+        """Abandon the request that is running, and close what it has opened."""
         self.jobs.close()
         self._close_unwanted()
 
     def _ended(self) -> None:
         self._close_unwanted()
         self._is_busy = False
-        request, self._waiting = self._waiting, None
+        request = self._waiting
+        self._waiting = None
         if request is not None:
             request()
 

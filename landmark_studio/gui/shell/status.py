@@ -1,65 +1,82 @@
-"""The status bar: save state, position, model and running jobs."""
+"""The status bar: save state, cursor position, model and running jobs."""
 
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QWidget
 
 from landmark_studio.gui.canvas.widget import Canvas
 from landmark_studio.gui.features.files.saving import Saver
-from landmark_studio.gui.widgets.controls import Line, flat_button, progress_bar, row
-from landmark_studio.gui.widgets.ui_thread import Soon
+from landmark_studio.gui.widgets.controls import ElidedLine, flat_button, progress_bar, row
+from landmark_studio.gui.widgets.ui_thread import DelayedCall
 from landmark_studio.labels import Points
+
+POSITION_LAG_MS = 40
+PROGRESS_INTERVAL_MS = 150
 
 
 class StatusLine(QWidget):
+    """The line at the foot of the window. A running job takes the place of the model's name."""
+
     def __init__(self, canvas: Canvas, saver: Saver) -> None:
         super().__init__()
-        self._canvas, self._session, self._saver = canvas, canvas.session, saver
-        self.saved, self.position = Line(370), Line(380, muted=True)
-        self.model = Line(420, muted=True)
+        self._canvas = canvas
+        self._session = canvas.session
+        self._saver = saver
+        self._cursor: Points | None = None  # in image coordinates
+        self.saved = ElidedLine(370)
+        self.position = ElidedLine(380, muted=True)
+        self.model = ElidedLine(420, muted=True)
         self.bar = progress_bar(110)
-        self.cancel = flat_button("Cancel", self.cancel_job)
+        self.cancel = flat_button("Cancel", self._session.jobs.cancel_newest)
         self.setLayout(row(self.saved, self.position, self.model, self.bar, self.cancel))
         self.setFixedHeight(self.cancel.sizeHint().height())
-        self._point: Points | None = None
-        self._soon = Soon(self, self._show_position, 40)
-        self._ticker = QTimer(self, interval=150)
-        self._ticker.timeout.connect(self._follow)
-        self._session.changed.connect(self._follow)
-        canvas.pointed.connect(self._point_at)
-        canvas.viewport_changed.connect(lambda: self._point_at(None))
+        self._show_position_later = DelayedCall(self, self._show_position, POSITION_LAG_MS)
+        self._progress_timer = QTimer(self, interval=PROGRESS_INTERVAL_MS)
+        self._progress_timer.timeout.connect(self._refresh)
+        self._session.changed.connect(self._refresh)
+        canvas.cursor_moved.connect(self._cursor_moved)
+        canvas.viewport_changed.connect(lambda: self._cursor_moved(None))
 
-    def cancel_job(self) -> None:
-        for job in self._session.jobs.running[-1:]:
-            job.cancel()
-
-    def _follow(self) -> None:
-        session, jobs = self._session, self._session.jobs.running
-        self.saved.set_text(self._saver.state)
+    def _refresh(self) -> None:
+        jobs = self._session.jobs.running
+        self.saved.set_text(self._saver.status_text)
         self.bar.setVisible(bool(jobs))
         self.cancel.setVisible(bool(jobs))
         if not jobs:
-            self._ticker.stop()
-            about = session.prediction.about if session.prediction else ""
-            is_learned = session.predictor.accuracy and about.startswith("Model learned")
-            self.model.set_text(f"{about}; {session.predictor.accuracy}" if is_learned else about)
+            self._progress_timer.stop()
+            self.model.set_text(self._model_text())
             return
         job = jobs[-1]
-        self._ticker.start()
+        self._progress_timer.start()
         self.bar.setRange(0, job.total)
         self.bar.setValue(job.done)
-        others = f" (and {len(jobs) - 1} more)" * (len(jobs) > 1)
+        others = f" (and {len(jobs) - 1} more)" if len(jobs) > 1 else ""
         self.model.set_text(f"{job.title}{others}: {job.stage.lower()}" if job.stage else job.title)
 
-    def _point_at(self, point: Points | None) -> None:
-        self._point = point
-        self._soon.request()
+    def _model_text(self) -> str:
+        prediction = self._session.scene.prediction
+        if prediction is None:
+            return ""
+        accuracy = self._session.predictor.accuracy
+        if accuracy and prediction.about.startswith("Model learned"):
+            return f"{prediction.about}; {accuracy}"
+        return prediction.about
+
+    def _cursor_moved(self, point: Points | None) -> None:
+        self._cursor = point
+        self._show_position_later.request()
 
     def _show_position(self) -> None:
-        canvas, point = self._canvas, self._point
+        canvas = self._canvas
         parts = [f"{canvas.viewport.zoom * canvas.devicePixelRatioF():.0%}"]
-        if point is not None:
-            parts.append("x {:.1f}  y {:.1f}".format(*point))
-            # Of several maps under the cursor, the one that scores highest there.
-            scores = [(v, h.landmark) for h in canvas.heats if (v := h.value_at(point)) is not None]
-            parts += ["{1}: {0:.3g}".format(*max(scores))] if scores else []
+        if self._cursor is not None:
+            x, y = self._cursor
+            parts.append(f"x {x:.1f}  y {y:.1f}")
+            scores = []
+            for heatmap in canvas.heatmaps:
+                score = heatmap.value_at(self._cursor)
+                if score is not None:
+                    scores.append((score, heatmap.landmark))
+            if scores:  # of several heatmaps under the cursor, name the one that scores highest
+                score, landmark = max(scores)
+                parts.append(f"{landmark}: {score:.3g}")
         self.position.set_text("    ".join(parts))

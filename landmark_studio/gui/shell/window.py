@@ -1,9 +1,10 @@
-"""The main window: opens data sets, and holds the bench of the one that is open."""
+"""The main window: it opens and closes data sets, and shows the page of the one that is open."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from importlib.resources import files
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QByteArray, QEvent, QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QIcon, QKeyEvent
@@ -18,55 +19,80 @@ from PySide6.QtWidgets import (
 
 from landmark_studio.assist.models import ModelChoice
 from landmark_studio.formats import AmbiguousLabels, AmbiguousTable, OpenOptions
-from landmark_studio.gui.features.files.source_dialog import tell_of_other_labels
-from landmark_studio.gui.session.display import View
-from landmark_studio.gui.session.session import Notice, Session
-from landmark_studio.gui.shell.dataset_page import Bench
+from landmark_studio.gui.session.display import DEFAULT_LAYERS, DisplayOptions
+from landmark_studio.gui.session.session import Session
+from landmark_studio.gui.shell.dataset_page import DatasetPage
 from landmark_studio.gui.shell.opener import Opener
-from landmark_studio.gui.shell.welcome_page import Welcome
-from landmark_studio.gui.widgets.commands import Command, Commands
+from landmark_studio.gui.widgets.commands import Command, CommandRegistry
 from landmark_studio.gui.widgets.dialogs import ask, choose_file, choose_folder
+from landmark_studio.gui.widgets.notices import Notice, NoticeBar, NoticeLevel
 from landmark_studio.gui.widgets.preferences import recall, remember, remember_recent
-from landmark_studio.gui.widgets.theme import apply_theme
+from landmark_studio.gui.widgets.theme import Theme, apply_theme, stored_theme
 from landmark_studio.gui.widgets.ui_thread import collect_garbage_on_ui_thread
-from landmark_studio.media.images import ImagesNotFound
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.wording import counted
 from landmark_studio.workspace import Workspace
 from landmark_studio.workspace.workspace import ASSUMED
 
+if TYPE_CHECKING:
+    from landmark_studio.gui.shell.manual import ManualWindow
+    from landmark_studio.gui.shell.welcome_page import WelcomePage
+
 TITLE = "Landmark Studio"
-TITLE_BAR = 40  # pixels that the desktop may add to the window's height
-RESOURCES = files("landmark_studio.resources")
+LARGEST_FIRST_SIZE = QSize(1600, 1000)
+TITLE_BAR_HEIGHT = 40  # pixels that the desktop may add to the window's height
+
+# Keys that are shortcuts on the canvas, but that other widgets need for themselves.
 Key = Qt.Key
 MOVING_KEYS = {Key.Key_Left, Key.Key_Right, Key.Key_Up, Key.Key_Down, Key.Key_Home, Key.Key_End}
 PRESSING_KEYS = {Key.Key_Return, Key.Key_Enter, Key.Key_Space}
-INPUTS = (QLineEdit, QAbstractSpinBox, QAbstractButton, QComboBox)
+INPUT_WIDGETS = (QLineEdit, QAbstractSpinBox, QAbstractButton, QComboBox)
 
 
-class Window(QMainWindow):
+class MainWindow(QMainWindow):
+    """Shows a `DatasetPage` or the `WelcomePage`, and has the commands that both share."""
+
     def __init__(self, workspace: Workspace | None = None, model: ModelChoice = None) -> None:
         super().__init__()
-        self.bench: Bench | None = None
-        self.commands: Commands | None = None
+        self.page: DatasetPage | None = None  # None while no data set is open
+        self.commands: CommandRegistry | None = None
+        self.manual: ManualWindow | None = None
+        self._notices: NoticeBar  # of the page on show
+        self._theme = stored_theme()
         self._opener = Opener()
         self._opener.jobs.failed.connect(self.complain)
         collect_garbage_on_ui_thread(self)
         self.setAcceptDrops(True)
-        self.resize(self.screen().availableSize().boundedTo(QSize(1600, 1000)))
-        is_restored = self.restoreGeometry(recall("geometry", QByteArray()))
-        if not is_restored and self.height() > self.screen().availableSize().height() - TITLE_BAR:
-            self.setWindowState(Qt.WindowState.WindowMaximized)
+        self._restore_size()
         if workspace is None:
             self._show_welcome()
         else:
             self._show_workspace(workspace, model)
 
+    def complain(self, text: str) -> None:
+        """Show an error, whichever page is on show."""
+        self._notices.post(Notice(text, NoticeLevel.ERROR))
+
+    def _restore_size(self) -> None:
+        available = self.screen().availableSize()
+        self.resize(available.boundedTo(LARGEST_FIRST_SIZE))
+        is_restored = self.restoreGeometry(recall("geometry", QByteArray()))
+        if not is_restored and self.height() > available.height() - TITLE_BAR_HEIGHT:
+            self.setWindowState(Qt.WindowState.WindowMaximized)
+
+    def _load_icon(self) -> None:
+        self.setWindowIcon(QIcon(str(files("landmark_studio.resources") / "icon.svg")))
+
+    # Opening data sets
+
     def open_path(self, path: Path, options: OpenOptions = ASSUMED) -> None:
-        """The open set is closed first, since it may be the same one. Its edits stay journalled."""
-        bench = self.bench
-        is_same = bench is not None and bench.session.workspace.path == path
-        model = bench.session.predictor.models.choice if bench and is_same else None
+        """Open a data set in the background.
+
+        The open one is closed first, since it may be the same. Its edits stay in its journal.
+        """
+        model = None
+        if self.page is not None and self.page.session.workspace.path == path:
+            model = self.page.session.predictor.models.choice
         welcome = self._show_welcome()
         advice = welcome.advice.text()
         welcome.advice.setText(f"Opening {path.name}…")
@@ -77,12 +103,8 @@ class Window(QMainWindow):
 
         self._opener.open(path, options, partial(self._show_workspace, model=model), failed)
 
-    def complain(self, text: str) -> None:
-        page = self.centralWidget()
-        assert isinstance(page, Bench | Welcome)
-        page.notices.post(Notice(text, "error"))
-
     def open_failed(self, options: OpenOptions, error: StudioError) -> None:
+        """Ask the question that keeps a data set from opening, or else show the error."""
         if isinstance(error, AmbiguousTable):
             from landmark_studio.gui.features.files.table_dialog import TableDialog
 
@@ -94,129 +116,114 @@ class Window(QMainWindow):
         else:
             self.complain(str(error))
 
-    def _load_icon(self) -> None:
-        self.setWindowIcon(QIcon(str(RESOURCES / "icon.svg")))
-
-    def _new_page(self) -> Commands:
-        self._leave_bench()
+    def _start_new_page(self) -> CommandRegistry:
+        """Close the open data set, and return fresh menus for the next page."""
+        self._close_dataset()
         if self.commands is not None:
             self.commands.retire()
-        self.commands = Commands(self, self.complain)
+        self.commands = CommandRegistry(self, self.complain)
         self.commands.add(self._opening_commands())
         return self.commands
 
-    def _leave_bench(self) -> None:
-        bench, self.bench = self.bench, None
-        if bench is not None:
-            bench.stop()
+    def _close_dataset(self) -> None:
+        page = self.page
+        self.page = None
+        if page is not None:
+            page.stop()
 
-    def _show_welcome(self) -> Welcome:
-        commands = self._new_page()
+    def _show_welcome(self) -> "WelcomePage":
+        from landmark_studio.gui.shell.welcome_page import WelcomePage
+
+        commands = self._start_new_page()
         commands.add(self._general_commands())
-        self.setCentralWidget(welcome := Welcome(commands, self.open_path))
+        welcome = WelcomePage(commands, self.open_path)
+        self._notices = welcome.notices
+        self.setCentralWidget(welcome)
         self.setWindowTitle(TITLE)
-        self._load_icon()
+        if self.windowIcon().isNull():
+            self._load_icon()
         return welcome
 
     def _show_workspace(self, workspace: Workspace, model: ModelChoice = None) -> None:
+        source = workspace.source
         if not workspace.images:
             workspace.close()
             self._show_welcome()
-            self.complain(f"{workspace.source.path}: lists no images, so there is nothing to show")
+            self.complain(f"{source.path}: lists no images, so there is nothing to show")
             return
         remember_recent(str(workspace.path))
-        commands, source = self._new_page(), workspace.source
-        view = View(layers=frozenset(recall("layers", list(View().layers))))
-        session = Session(workspace, model, view)
-        bench = self.bench = Bench(session, commands, self.open_path)
+        commands = self._start_new_page()
+        layers = frozenset(recall("layers", list(DEFAULT_LAYERS)))
+        session = Session(workspace, model, DisplayOptions(layers=layers))
+        page = DatasetPage(session, commands, self.open_path)
+        self.page = page
+        self._notices = page.notices
         commands.add(self._general_commands())
-        self.setCentralWidget(bench)
-        place = (
-            source.root.name
-            if source.path == source.root
-            else f"{source.root.name}/{source.path.name}"
-        )
+        self.setCentralWidget(page)
+        place = source.root.name
+        if source.path != source.root:
+            place += f"/{source.path.name}"
+        # Qt shows the "[*]" as a star while there are unsaved edits.
         self.setWindowTitle(f"{place}[*] – {source.title}, origin {source.origin:g} – {TITLE}")
         session.changed.connect(lambda: self.setWindowModified(bool(workspace.unsaved)))
-        session.image_changed.connect(self._first_image_shown)
-        session.show(
-            source.asked_image or next(iter(sorted(workspace.unsaved)), workspace.images[0])
-        )
-        bench.canvas.setFocus()
+        page.opened.connect(self._load_icon)
+        first_unsaved = min(workspace.unsaved, default=None)
+        session.viewer.show(source.asked_image or first_unsaved or workspace.images[0])
+        page.canvas.setFocus()
 
-    def _first_image_shown(self) -> None:
-        bench = self.bench
-        if bench is not None and not bench.session.is_loading:
-            bench.session.image_changed.disconnect(self._first_image_shown)
-            QTimer.singleShot(30, bench, self._finish_opening)
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
 
-    def _finish_opening(self) -> None:
-        if (bench := self.bench) is None:
-            return
-        workspace = bench.session.workspace
-        bench.finish_opening()
-        self._load_icon()
-        tell_of_other_labels(bench)
-        if workspace.unsaved:
-            bench.session.tell(
-                f"Unsaved edits to {counted(len(workspace.unsaved), 'image')} are back."
-            )
-        try:
-            workspace.source.require_images()
-        except ImagesNotFound:
-            find = partial(
-                choose_folder,
-                self,
-                "Where the images are",
-                lambda folder: self.open_path(workspace.path, OpenOptions(images=folder)),
-                workspace.source.root,
-            )
-            bench.notices.post(
-                Notice(
-                    "The images that these labels name were not found.",
-                    "error",
-                    ("Find Them…", find),
-                )
-            )
+    def dropEvent(self, event: QDropEvent) -> None:
+        urls = [url for url in event.mimeData().urls() if url.isLocalFile()]
+        self.open_path(Path(urls[0].toLocalFile()))
+
+    # The commands that need no data set
 
     def _opening_commands(self) -> Iterator[Command]:
-        start = next((Path(path).parent for path in recall("recent", [])), None)
+        recent = recall("recent", [])
+        start = Path(recent[0]).parent if recent else None
         folder = partial(choose_folder, self, "Open a folder of images", self.open_path, start)
         file = partial(choose_file, self, "Open a label file or an image", self.open_path, start)
-        yield Command("open", "File#open", "Open…", folder, ("Ctrl+O",), icon="open")
-        yield Command("open-file", "File#open", "Open a Label File…", file, ("Ctrl+Shift+O",))
-        for number, path in enumerate(recall("recent", [])):
-            yield Command(
-                f"recent-{number}",
-                "File#open/Open Recent",
-                path,
-                partial(self.open_path, Path(path)),
-            )
+        yield Command("open", "File#open", "Open…", folder, keys=("Ctrl+O",), icon="open")
+        yield Command("open-file", "File#open", "Open a Label File…", file, keys=("Ctrl+Shift+O",))
+        for index, path in enumerate(recent):
+            reopen = partial(self.open_path, Path(path))
+            yield Command(f"recent-{index}", "File#open/Open Recent", path, reopen)
 
     def _general_commands(self) -> Iterator[Command]:
-        def is_theme(name: str) -> Callable[[], bool]:
-            return lambda: self._theme == name
+        def is_chosen(theme: Theme) -> bool:
+            return self._theme is theme
 
-        self._theme = recall("theme", "system")
-        yield Command("quit", "File#quit", "Quit", self._ask_to_close, ("Ctrl+Q",))
-        for name in ("system", "light", "dark"):
+        yield Command("quit", "File#quit", "Quit", self._ask_to_close, keys=("Ctrl+Q",))
+        for theme in Theme:
             yield Command(
-                f"theme-{name}",
+                f"theme-{theme}",
                 "View#theme/Theme",
-                name.title(),
-                partial(self._set_theme, name),
-                checked=is_theme(name),
+                theme.value.title(),
+                partial(self._set_theme, theme),
+                checked=partial(is_chosen, theme),
             )
-        yield Command("keys", "Help", "Keys and Mouse…", self._show_keys, ("?", "F1"))
+        yield Command("manual", "Help", "Manual", self._show_manual, keys=("F1",))
+        yield Command("keys", "Help", "Keys and Mouse…", self._show_keys, keys=("?",))
         yield Command("demo", "Help", "Open the Demo", self._open_demo)
         yield Command("about", "Help", "About and Credits", self._show_credits)
 
-    def _set_theme(self, name: str) -> None:
-        self._theme = name
-        remember("theme", name)
-        apply_theme(name)
-        if self.bench is not None:
-            self.bench.load_icons()
+    def _set_theme(self, theme: Theme) -> None:
+        self._theme = theme
+        remember("theme", theme.value)
+        apply_theme(theme)
+        if self.page is not None:
+            self.page.load_icons()
+
+    def _show_manual(self) -> None:
+        from landmark_studio.gui.shell.manual import ManualWindow, installed_manual
+
+        if self.manual is None:
+            self.manual = ManualWindow(installed_manual())
+            self.manual.setWindowIcon(self.windowIcon())
+        self.manual.bring_to_front()
 
     def _show_keys(self) -> None:
         from landmark_studio.gui.shell.keys_dialog import KeysDialog
@@ -232,66 +239,60 @@ class Window(QMainWindow):
     def _show_credits(self) -> None:
         from importlib.metadata import version
 
-        credits = (RESOURCES / "CREDITS.txt").read_text("utf-8")
-        ask(
-            self,
-            f"About {TITLE}",
-            f"{TITLE} {version('landmark-studio')}, MIT licence.\n\n{credits}",
-            {},
-        )
+        credits = (files("landmark_studio.resources") / "CREDITS.txt").read_text("utf-8")
+        text = f"{TITLE} {version('landmark-studio')}, MIT licence.\n\n{credits}"
+        ask(self, f"About {TITLE}", text, {})
+
+    # Closing
 
     def _ask_to_close(self) -> None:
-        bench = self.bench
-        if bench is None or not bench.session.workspace.unsaved:
+        page = self.page
+        if page is None or not page.session.workspace.unsaved:
             self.close()
             return
-        edited = counted(len(bench.session.workspace.unsaved), "image")
-        text = f"The edits to {edited} are not in the label files yet. "
-        text += "If you quit now, they are kept for next time."
-        close = partial(QTimer.singleShot, 0, self.close)
-        ask(
-            self,
-            "Quit",
-            text,
-            {"Save and Quit": partial(bench.saver.save, then=close), "Quit": close},
+        edited = counted(len(page.session.workspace.unsaved), "image")
+        text = (
+            f"The edits to {edited} are not in the label files yet. "
+            "If you quit now, they are kept for next time."
         )
+        close = partial(QTimer.singleShot, 0, self.close)
+        save_and_close = partial(page.saver.save, then=close)
+        ask(self, "Quit", text, {"Save and Quit": save_and_close, "Quit": close})
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        if event.spontaneous() and self.bench is not None and self.bench.session.workspace.unsaved:
+        # A spontaneous event comes from the desktop, as by a click on the window's close button.
+        if event.spontaneous() and self.page is not None and self.page.session.workspace.unsaved:
             event.ignore()
             self._ask_to_close()
             return
         remember("geometry", self.saveGeometry())
         self.hide()
+        if self.manual is not None:
+            self.manual.close()
         self._opener.close()
-        self._leave_bench()
+        self._close_dataset()
 
-    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
-        if any(url.isLocalFile() for url in event.mimeData().urls()):
-            event.acceptProposedAction()
-
-    def dropEvent(self, event: QDropEvent) -> None:
-        urls = [url for url in event.mimeData().urls() if url.isLocalFile()]
-        self.open_path(Path(urls[0].toLocalFile()))
+    # Keys
 
     def event(self, event: QEvent) -> bool:
         if (
             event.type() == QEvent.Type.ShortcutOverride
             and isinstance(event, QKeyEvent)
-            and self._is_not_a_shortcut(event)
+            and self._blocks_shortcut(event)
         ):
             event.accept()
             return True
         return super().event(event)
 
-    def _is_not_a_shortcut(self, event: QKeyEvent) -> bool:
-        if self.bench is None:
+    def _blocks_shortcut(self, event: QKeyEvent) -> bool:
+        """Whether a key is to go to the widget that has the focus, and not run its command."""
+        if self.page is None:
             return False
-        if event.isAutoRepeat() and self.bench.session.is_loading:
+        if event.isAutoRepeat() and self.page.session.scene.is_loading:
             return True  # a held key goes only as fast as images can be shown
         focus = QApplication.focusWidget()
         if event.key() in MOVING_KEYS:
-            return focus not in (None, self.bench.canvas)
+            return focus not in (None, self.page.canvas)
         if isinstance(focus, QComboBox) and event.text().isalnum():
             return True
-        return event.key() in PRESSING_KEYS and isinstance(focus, INPUTS)
+        return event.key() in PRESSING_KEYS and isinstance(focus, INPUT_WIDGETS)

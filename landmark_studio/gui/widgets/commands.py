@@ -1,7 +1,7 @@
-"""Actions as data. Each is in a menu, and its keys can be changed."""
+"""Commands: everything that the user can do from a menu, a toolbar button or a key."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction, QKeySequence
@@ -12,17 +12,28 @@ from landmark_studio.support.errors import StudioError
 
 MENUS = ("File", "Edit", "Go", "View", "Model", "Review", "Help")
 
-_first_keys: dict[str, str] = {}
+_key_names: dict[str, str] = {}  # by command id
 
 
-def key_of(command: str) -> str:
-    """The command's key as the user has it now, for hints."""
-    return _first_keys.get(command) or "Its menu entry"
+def key_of(command_id: str) -> str:
+    """Return the name of the key that now runs a command, for use in a hint such as "F fits"."""
+    return _key_names.get(command_id) or "Its menu entry"
 
 
-@dataclass(frozen=True)
-class Command:
-    """`menu` is a path such as "Edit#points/Nudge", in which "#points" names a section."""
+class Command(NamedTuple):
+    """One thing that the user can do.
+
+    Attributes:
+        id: A unique name. Keys that the user has changed are stored under it.
+        menu: The place in the menus, such as "Edit#points/Nudge". A "/" enters a submenu, and
+            "#points" names a section, which separators set apart from the others.
+        title: The text of the menu entry.
+        run: Does the work. If it raises a `StudioError`, the user sees the message.
+        keys: The default shortcuts, such as "Ctrl+S".
+        enabled: Says whether the command can run now. Without it, the command always can.
+        checked: Says whether the menu entry has a tick.
+        icon: A name in `icons.STROKES`, for the toolbar.
+    """
 
     id: str
     menu: str
@@ -31,103 +42,117 @@ class Command:
     keys: tuple[str, ...] = ()
     enabled: Callable[[], object] | None = None
     checked: Callable[[], object] | None = None
-    icon: str = ""  # a name in `icons.STROKES`
+    icon: str = ""
 
 
-class Commands(QObject):
-    """Keeps a window's menus in step with its commands."""
+def without_section(menu: str) -> str:
+    """Return "Edit" for "Edit#points"."""
+    return menu.partition("#")[0]
 
-    def __init__(self, window: QMainWindow, failed: Callable[[str], None]) -> None:
+
+class CommandRegistry(QObject):
+    """Holds a window's commands, and keeps its menus and shortcuts in step with them."""
+
+    def __init__(self, window: QMainWindow, show_error: Callable[[str], None]) -> None:
         super().__init__(window)
-        self._failed = failed
-        self.commands: dict[str, Command] = {}
-        self._is_running = False
+        self.by_id: dict[str, Command] = {}
         self.actions: dict[str, QAction] = {}
+        self._show_error = show_error
+        self._is_running = False
         self._menus: dict[str, QMenu] = {}
         self._section_ends: dict[str, QAction] = {}
-        self._remapped = dict(line.split("=", 1) for line in recall("keys", []))
+        self._changed_keys = dict(line.split("=", 1) for line in recall("keys", []))
         window.menuBar().clear()
         for title in MENUS:
-            menu = self._menus[title] = QMenu(f"&{title}", window)
+            menu = QMenu(f"&{title}", window)
+            self._menus[title] = menu
             self.destroyed.connect(menu.deleteLater)
-            window.menuBar().addMenu(menu).setVisible(False)
+            window.menuBar().addMenu(menu).setVisible(False)  # until it has an entry
 
     def add(self, commands: Iterable[Command]) -> None:
-        """A command whose id is known takes the other's place."""
+        """Put commands into the menus. One whose id is known replaces the earlier command."""
         for command in commands:
-            if command.id in self.commands:
-                self.commands[command.id] = command
-                self._bind(command.id)
-                continue
-            action = self.actions[command.id] = QAction(command.title.replace("&", "&&"), self)
-            self.commands[command.id] = command
-            action.setCheckable(command.checked is not None)
-            action.setIconVisibleInMenu(False)
-            action.triggered.connect(lambda _=False, command=command: self.run(command.id))
-            self._bind(command.id)
-            self._insert(command.menu, action)
+            if command.id not in self.by_id:
+                self._add_action(command)
+            self.by_id[command.id] = command
+            self._bind_keys(command.id)
         self.refresh()
 
     def retire(self) -> None:
-        """Nothing is asked of the commands any more, as their data set is closed."""
-        self.commands.clear()
+        """Drop all commands, because the data set that they act on has been closed."""
+        self.by_id.clear()
         self.deleteLater()
 
-    def run(self, id: str) -> None:
-        command, self._is_running = self.commands[id], True
+    def run(self, command_id: str) -> None:
+        """Run a command, unless it is disabled."""
+        command = self.by_id[command_id]
+        self._is_running = True
         try:
             if command.enabled is None or command.enabled():
                 command.run()
         except StudioError as error:
-            self._failed(str(error))
+            self._show_error(str(error))
         finally:
             self._is_running = False
             self.refresh()
 
     def refresh(self) -> None:
+        """Ask each command again whether it is enabled and checked."""
         if self._is_running:
-            return
+            return  # `run` refreshes once at its end
         answers: dict[Callable[[], object], bool] = {}  # many commands share a test
-        for id, command in self.commands.items():
-            if (test := command.enabled) is not None:
+        for command in self.by_id.values():
+            test = command.enabled
+            if test is not None:
                 if test not in answers:
                     answers[test] = bool(test())
-                self.actions[id].setEnabled(answers[test])
+                self.actions[command.id].setEnabled(answers[test])
             if command.checked is not None:
-                self.actions[id].setChecked(bool(command.checked()))
+                self.actions[command.id].setChecked(bool(command.checked()))
 
-    def remap(self, id: str, keys: QKeySequence | None) -> None:
-        """None brings the default back. A key that another command has is taken from it."""
-        self._remapped.pop(id, None)
+    def remap(self, command_id: str, keys: QKeySequence | None) -> None:
+        """Give a command another key, or its default for None. Any other command loses that key."""
+        self._changed_keys.pop(command_id, None)
         if keys is not None:
-            self._remapped[id] = keys.toString()
-        self._bind(id)
-        taken = self.actions[id].shortcuts()
-        for other, action in self.actions.items():
-            left = [key for key in action.shortcuts() if key not in taken]
-            if other != id and left != action.shortcuts():
-                self._remapped[other] = QKeySequence.listToString(left)
-                self._bind(other)
-        remember("keys", [f"{id}={keys}" for id, keys in self._remapped.items()])
+            self._changed_keys[command_id] = keys.toString()
+        self._bind_keys(command_id)
+        taken = self.actions[command_id].shortcuts()
+        for other_id, action in self.actions.items():
+            remaining = [key for key in action.shortcuts() if key not in taken]
+            if other_id != command_id and remaining != action.shortcuts():
+                self._changed_keys[other_id] = QKeySequence.listToString(remaining)
+                self._bind_keys(other_id)
+        remember("keys", [f"{name}={text}" for name, text in self._changed_keys.items()])
 
-    def _bind(self, id: str) -> None:
-        keys = [QKeySequence(key) for key in self.commands[id].keys]
-        if id in self._remapped:
-            keys = [
-                key for key in QKeySequence.listFromString(self._remapped[id]) if not key.isEmpty()
-            ]
+    def _add_action(self, command: Command) -> None:
+        action = QAction(command.title.replace("&", "&&"), self)
+        action.setCheckable(command.checked is not None)
+        action.setIconVisibleInMenu(False)
+        action.triggered.connect(lambda: self.run(command.id))
+        self.actions[command.id] = action
+        self._insert(command.menu, action)
+
+    def _bind_keys(self, command_id: str) -> None:
+        command = self.by_id[command_id]
+        if command_id in self._changed_keys:
+            stored = QKeySequence.listFromString(self._changed_keys[command_id])
+            keys = [key for key in stored if not key.isEmpty()]
+        else:
+            keys = [QKeySequence(key) for key in command.keys]
         name = keys[0].toString(QKeySequence.SequenceFormat.NativeText) if keys else ""
-        _first_keys[id] = name.replace("Return", "Enter")
-        self.actions[id].setShortcuts(keys)
-        self.actions[id].setToolTip(self.commands[id].title + (f" ({key_of(id)})" if keys else ""))
+        _key_names[command_id] = name.replace("Return", "Enter")
+        action = self.actions[command_id]
+        action.setShortcuts(keys)
+        action.setToolTip(f"{command.title} ({key_of(command_id)})" if keys else command.title)
 
     def _insert(self, place: str, action: QAction) -> None:
-        parent, _, title = place.rpartition("/")
-        path = title.partition("#")[0]
-        if path not in self._menus:
-            self._menus[path] = QMenu(path, self._menus[parent.partition("#")[0]])
-            self._insert(parent, self._menus[path].menuAction())
-        menu = self._menus[path]
+        """Put an action at the end of its section, making submenu and section if they are new."""
+        parent_place, _, last_part = place.rpartition("/")
+        title = without_section(last_part)
+        if title not in self._menus:
+            self._menus[title] = QMenu(title, self._menus[without_section(parent_place)])
+            self._insert(parent_place, self._menus[title].menuAction())
+        menu = self._menus[title]
         menu.menuAction().setVisible(True)
         if place not in self._section_ends:
             self._section_ends[place] = menu.addSeparator()

@@ -1,4 +1,8 @@
-"""Small widgets that look alike everywhere. Clicking one leaves the keys with the canvas."""
+"""Small widgets and layouts that look alike everywhere.
+
+A click on one of these widgets does not take the keyboard focus, so the keys stay with the canvas.
+Where a function takes a `name`, that is what a screen reader calls the widget.
+"""
 
 import html
 from collections.abc import Callable, Mapping
@@ -23,19 +27,30 @@ from PySide6.QtWidgets import (
 )
 
 W = TypeVar("W", bound=QWidget)
-Index = QModelIndex | QPersistentModelIndex
-Item = QWidget | QLayout | None
+ModelIndex = QModelIndex | QPersistentModelIndex
+LayoutItem = QWidget | QLayout | None
+
+STRETCH = None  # in a `row` or a `column`: empty space that takes up the room that is left
+SPACING = 6  # pixels between the items of a layout
 
 
 def label(text: str = "", muted: bool = False, wrap: bool = False) -> QLabel:
-    """Plain text: a file name never turns into markup."""
+    """Make a label of plain text, in which a file name never turns into markup."""
     widget = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
     if muted:
         widget.setForegroundRole(QPalette.ColorRole.PlaceholderText)
     return widget
 
 
+def centred_message(text: str = "") -> QLabel:
+    """Make the text that stands in the middle of an empty panel, and says what to do."""
+    widget = label(text, muted=True, wrap=True)
+    widget.setAlignment(Qt.AlignmentFlag.AlignCenter)
+    return widget
+
+
 def heading(text: str, scale: float = 1.0) -> QLabel:
+    """Make a bold label, `scale` times the size of normal text."""
     widget = label(text)
     font = widget.font()
     font.setBold(True)
@@ -45,28 +60,29 @@ def heading(text: str, scale: float = 1.0) -> QLabel:
 
 
 def tooltip(text: str) -> str:
-    """Tooltips guess at markup, so plain text has to be escaped."""
+    """Escape plain text for a tooltip, since Qt would guess whether it is markup."""
     return f"<qt>{html.escape(text)}</qt>".replace("\n", "<br>") if text else ""
 
 
 def button(text: str, clicked: Callable[[], object]) -> QPushButton:
     widget = QPushButton(text, autoDefault=False)
     widget.clicked.connect(lambda: clicked())
-    return _passive(widget)
+    return _without_click_focus(widget)
 
 
 def flat_button(text: str, clicked: Callable[[], object]) -> QToolButton:
     widget = QToolButton(autoRaise=True)
     widget.setText(text)
     widget.clicked.connect(lambda: clicked())
-    return _passive(widget)
+    return _without_click_focus(widget)
 
 
 def table(
     name: str, rows: QAbstractItemModel, row_height: int, view: QTableView | None = None
 ) -> QTableView:
-    """Frameless, with whole rows selected."""
-    view = QTableView() if view is None else view
+    """Make a table without border or grid that selects whole rows, or set up `view` as one."""
+    if view is None:
+        view = QTableView()
     view.setShowGrid(False)
     view.setAccessibleName(name)
     view.setModel(rows)
@@ -76,17 +92,17 @@ def table(
     view.horizontalHeader().setHighlightSections(False)
     view.verticalHeader().setDefaultSectionSize(row_height)
     view.verticalHeader().hide()
-    return _passive(view)
+    return _without_click_focus(view)
 
 
 def checkbox(text: str, clicked: Callable[[bool], object]) -> QCheckBox:
     widget = QCheckBox(text)
     widget.clicked.connect(lambda: clicked(widget.isChecked()))
-    return _passive(widget)
+    return _without_click_focus(widget)
 
 
 def choice(name: str, options: Mapping[str, Any], chosen: Callable[[Any], object]) -> QComboBox:
-    """`options` maps titles to values. `name` is for screen readers and the tooltip."""
+    """Make a drop-down list of the titles in `options`. `chosen` gets the value of the pick."""
     widget = QComboBox(minimumContentsLength=6)
     widget.setAccessibleName(name)
     widget.setToolTip(name)
@@ -94,7 +110,7 @@ def choice(name: str, options: Mapping[str, Any], chosen: Callable[[Any], object
     for title, value in options.items():
         widget.addItem(title, value)
     widget.activated.connect(lambda index: chosen(widget.itemData(index)))
-    return _passive(widget)
+    return _without_click_focus(widget)
 
 
 def slider(name: str, low: int, high: int, value: int, moved: Callable[[int], object]) -> QSlider:
@@ -103,7 +119,7 @@ def slider(name: str, low: int, high: int, value: int, moved: Callable[[int], ob
     widget.setRange(low, high)
     widget.setValue(value)
     widget.valueChanged.connect(moved)
-    return _passive(widget)
+    return _without_click_focus(widget)
 
 
 def progress_bar(width: int) -> QProgressBar:
@@ -112,20 +128,21 @@ def progress_bar(width: int) -> QProgressBar:
     return widget
 
 
-def row(*items: Item, margin: int = 0) -> QBoxLayout:
-    """None is a stretch."""
+def row(*items: LayoutItem, margin: int = 0) -> QBoxLayout:
+    """Lay out items from left to right."""
     return _fill(QHBoxLayout(), items, margin)
 
 
-def column(*items: Item, margin: int = 0) -> QBoxLayout:
+def column(*items: LayoutItem, margin: int = 0) -> QBoxLayout:
+    """Lay out items from top to bottom."""
     return _fill(QVBoxLayout(), items, margin)
 
 
-def _fill(layout: QBoxLayout, items: tuple[Item, ...], margin: int) -> QBoxLayout:
+def _fill(layout: QBoxLayout, items: tuple[LayoutItem, ...], margin: int) -> QBoxLayout:
     layout.setContentsMargins(margin, margin, margin, margin)
-    layout.setSpacing(6)
+    layout.setSpacing(SPACING)
     for item in items:
-        if item is None:
+        if item is None:  # STRETCH
             layout.addStretch(1)
         elif isinstance(item, QLayout):
             layout.addLayout(item)
@@ -134,17 +151,18 @@ def _fill(layout: QBoxLayout, items: tuple[Item, ...], margin: int) -> QBoxLayou
     return layout
 
 
-def _passive(widget: W) -> W:
+def _without_click_focus(widget: W) -> W:
     widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     return widget
 
 
-class Line(QWidget):
-    """One line of text, cut short to fit. Unlike a label's, a change of it moves nothing."""
+class ElidedLine(QWidget):
+    """One line of text, shortened to fit. Unlike in a QLabel, a new text never shifts the layout."""
 
     def __init__(self, width: int = 0, muted: bool = False) -> None:
         super().__init__()
-        self.text, self._width = "", width
+        self.text = ""
+        self._width = width
         if muted:
             self.setForegroundRole(QPalette.ColorRole.PlaceholderText)
 

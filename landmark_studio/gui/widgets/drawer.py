@@ -1,80 +1,66 @@
-"""The panels under the canvas. Each is imported and built when it is first opened."""
+"""The drawer: the tabbed area under the canvas, which shows one panel at a time."""
 
-import pkgutil
-from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
 
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtWidgets import QStackedWidget, QTabBar, QWidget
 
-from landmark_studio.gui.widgets.controls import column, flat_button, row
+from landmark_studio.gui.widgets.controls import STRETCH, column, flat_button, row
 
 
-@dataclass(frozen=True)
-class PanelSpec:
-    """`widget` is "module:Class" within this package. The class is called with the `Bench`."""
+class PanelSpec(NamedTuple):
+    """Describes a panel of the drawer, without importing its code."""
 
     id: str
     title: str
-    widget: str
-    icon: str = ""  # with one, the panel has a button in the toolbar
-
-
-PANELS: tuple[PanelSpec, ...] = (
-    # In the order of their tabs.
-    PanelSpec("review", "Review", "review.panel:ReviewPanel", "flag"),
-    PanelSpec("sheet", "Contact Sheet", "review.contact_sheet:SheetPanel"),
-    PanelSpec("changes", "Changes", "files.changes_panel:ChangesPanel"),
-    PanelSpec("labelling", "Labelling", "labelling.panel:LabellingPanel"),
-    PanelSpec("bilbo", "BILBO", "debugger.bilbo.panel:BilboPanel", "bars"),
-    PanelSpec("troll", "TROLL", "debugger.troll_panel:TrollPanel"),
-    PanelSpec("model", "Model", "debugger.model_panel:ModelPanel"),
-    PanelSpec("evaluation", "Evaluation", "evaluation.panel:EvaluationPanel", "curve"),
-    PanelSpec("tuning", "Tuning", "evaluation.tuning_panel:TuningPanel"),
-)
+    widget: str  # where its class is, as "module:Class"
+    icon: str = ""  # a name in `icons.STROKES`; a panel with an icon gets a toolbar button
 
 
 class Drawer(QWidget):
-    toggled = Signal()
+    """Has a tab for each panel, and calls `build` for a panel when it is first opened."""
 
-    def __init__(self, build: Callable[[Any], QWidget]) -> None:
+    toggled = Signal()  # a panel was opened, or the drawer was shut
+
+    def __init__(self, specs: Sequence[PanelSpec], build: Callable[[PanelSpec], QWidget]) -> None:
         super().__init__()
+        self.specs = specs
+        self.panels: dict[str, QWidget] = {}  # those built so far, by id
         self._build = build
-        self.panels: dict[str, QWidget] = {}
         self._stack = QStackedWidget()
         self._tabs = QTabBar(documentMode=True, expanding=False, drawBase=False)
         self._tabs.setFocusPolicy(Qt.FocusPolicy.TabFocus)
-        for spec in PANELS:
+        for spec in specs:
             self._tabs.addTab(spec.title)
-        self._tabs.currentChanged.connect(lambda index: self.open(PANELS[index].id))
+        self._tabs.currentChanged.connect(lambda index: self.open(specs[index].id))
         close = flat_button("Close", lambda: self.toggle(self.current))
-        layout = column(row(self._tabs, None, close), self._stack)
+        layout = column(row(self._tabs, STRETCH, close), self._stack)
         layout.setSpacing(0)
         self.setLayout(layout)
         self.hide()
 
     @property
     def current(self) -> str:
-        """The open panel's id; empty while the drawer is shut."""
-        return "" if self.isHidden() else PANELS[self._tabs.currentIndex()].id
+        """The id of the open panel, or an empty string while the drawer is shut."""
+        return "" if self.isHidden() else self.specs[self._tabs.currentIndex()].id
 
-    def open(self, id: str) -> Any:
-        index = [spec.id for spec in PANELS].index(id)
-        if id not in self.panels:
-            self.panels[id] = self._build(
-                pkgutil.resolve_name(f"landmark_studio.gui.features.{PANELS[index].widget}")
-            )
-            self._stack.addWidget(self.panels[id])
-        self._stack.setCurrentWidget(self.panels[id])
+    def open(self, panel_id: str) -> QWidget:
+        """Show a panel, and return it."""
+        index = [spec.id for spec in self.specs].index(panel_id)
+        if panel_id not in self.panels:
+            self.panels[panel_id] = self._build(self.specs[index])
+            self._stack.addWidget(self.panels[panel_id])
+        self._stack.setCurrentWidget(self.panels[panel_id])
         self._tabs.setCurrentIndex(index)
         self.show()
         self.toggled.emit()
-        return self.panels[id]
+        return self.panels[panel_id]
 
-    def toggle(self, id: str) -> None:
-        if id != self.current:
-            self.open(id)
+    def toggle(self, panel_id: str) -> None:
+        """Show a panel, or shut the drawer if that panel is the one showing."""
+        if panel_id != self.current:
+            self.open(panel_id)
         else:
             self.hide()
             self.toggled.emit()

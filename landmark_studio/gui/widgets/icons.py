@@ -1,10 +1,11 @@
-"""The toolbar's icons, as strokes on a square of 24. An icon font takes 0.4 s to load."""
+"""The toolbar's icons. They are drawn here because an icon font takes 0.4 s to load."""
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QIcon, QPainter, QPixmap
 from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import QApplication
 
+# Each icon is an SVG path on a square of 24 by 24.
 STROKES = {
     "open": "M3 19V5h6l2 3h8v3M3 19l3-8h16l-3 8z",
     "save": "M4 4h13l3 3v13H4zM8 4v5h7V4M8 20v-6h8v6",
@@ -27,7 +28,7 @@ SVG = (
 
 
 def icon(name: str) -> QIcon:
-    """In the text colour of the present theme."""
+    """Draw one of the `STROKES` in the text colour of the present theme."""
     pixmap = QPixmap(SIDE, SIDE)
     pixmap.fill(Qt.GlobalColor.transparent)
     with QPainter(pixmap) as painter:

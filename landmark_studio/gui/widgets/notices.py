@@ -1,18 +1,52 @@
 """Messages that float over a widget, and so never shift what the user is aiming at."""
 
+from collections.abc import Callable
+from enum import Enum, auto
+from typing import NamedTuple
+
 from PySide6.QtCore import QEvent, QObject, Qt, QTimer
 from PySide6.QtWidgets import QFrame, QWidget
 
-from landmark_studio.gui.session.session import Notice
-from landmark_studio.gui.widgets.controls import button, label, row
+from landmark_studio.gui.widgets.controls import SPACING, button, label, row
 from landmark_studio.gui.widgets.theme import ACCENT, ERROR, WARNING
 
+# An informing notice stays for as long as it takes to read.
+SECONDS_TO_NOTICE = 2
 SECONDS_PER_LETTER = 0.07
-LOOK = """NoticeBar {{ background: palette(base); border: 1px solid {0};
+
+MAX_WIDTH = 760
+PADDING = 36  # pixels of the bar's width that hold neither text nor button
+STYLE_SHEET = """NoticeBar {{ background: palette(base); border: 1px solid {0};
     border-left: 5px solid {0}; border-radius: 4px }}"""
 
 
+class NoticeLevel(Enum):
+    """How urgent a notice is. Only INFO goes away by itself."""
+
+    INFO = auto()
+    OFFER = auto()
+    WARNING = auto()
+    ERROR = auto()
+
+
+class NoticeButton(NamedTuple):
+    """A button in a notice, which offers the next thing to do."""
+
+    title: str
+    run: Callable[[], object]
+
+
+class Notice(NamedTuple):
+    """A message to the user."""
+
+    text: str
+    level: NoticeLevel = NoticeLevel.INFO
+    button: NoticeButton | None = None
+
+
 class NoticeBar(QFrame):
+    """Shows the latest notice at the top of another widget."""
+
     def __init__(self, over: QWidget) -> None:
         super().__init__(over)
         self.notice: Notice | None = None
@@ -31,16 +65,18 @@ class NoticeBar(QFrame):
         self.hide()
 
     def post(self, notice: Notice) -> None:
+        """Show a notice in place of the one before."""
         self.notice = notice
-        colour = {"info": ACCENT, "offer": ACCENT, "warning": WARNING, "error": ERROR}[notice.level]
-        self.setStyleSheet(LOOK.format(colour.name()))
+        colour = {NoticeLevel.WARNING: WARNING, NoticeLevel.ERROR: ERROR}.get(notice.level, ACCENT)
+        self.setStyleSheet(STYLE_SHEET.format(colour.name()))
         self._text.setText(notice.text)
-        self._action.setText(notice.action[0] if notice.action else "")
-        self._action.setVisible(notice.action is not None)
-        self._close.setVisible(notice.level != "info")
+        self._action.setText(notice.button.title if notice.button else "")
+        self._action.setVisible(notice.button is not None)
+        self._close.setVisible(notice.level is not NoticeLevel.INFO)
         self._timer.stop()
-        if notice.level == "info":
-            self._timer.start(round(1000 * (2 + SECONDS_PER_LETTER * len(notice.text))))
+        if notice.level is NoticeLevel.INFO:
+            seconds = SECONDS_TO_NOTICE + SECONDS_PER_LETTER * len(notice.text)
+            self._timer.start(round(1000 * seconds))
         self.show()
         self._place()
 
@@ -51,13 +87,14 @@ class NoticeBar(QFrame):
 
     def _act(self) -> None:
         self.hide()
-        if self.notice and self.notice.action:
-            self.notice.action[1]()
+        if self.notice and self.notice.button:
+            self.notice.button.run()
 
     def _place(self) -> None:
-        buttons = sum(
-            b.sizeHint().width() + 6 for b in (self._action, self._close) if b.isVisibleTo(self)
-        )
-        natural = self._text.fontMetrics().horizontalAdvance(self._text.text()) + buttons + 36
-        width = min(natural, self._over.width() - 24, 760)
-        self.setGeometry((self._over.width() - width) // 2, 10, width, self.heightForWidth(width))
+        width = self._text.fontMetrics().horizontalAdvance(self._text.text()) + PADDING
+        for widget in (self._action, self._close):
+            if widget.isVisibleTo(self):
+                width += widget.sizeHint().width() + SPACING
+        width = min(width, self._over.width() - 24, MAX_WIDTH)
+        left = (self._over.width() - width) // 2
+        self.setGeometry(left, 10, width, self.heightForWidth(width))

@@ -10,13 +10,16 @@ from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QApplication
 
-from landmark_studio.gui.widgets.theme import STYLES
+from landmark_studio.gui.widgets.layer_styles import LAYER_STYLES
 
 pg.setConfigOptions(antialias=True, imageAxisOrder="row-major")
 
 
 class Plot(pg.PlotWidget):
-    """Still, without menus, and leaving the keys with the canvas. `name` is for screen readers."""
+    """A plot that follows the theme, and has no zoom, menu or keyboard focus of its own.
+
+    `name` is what a screen reader calls it.
+    """
 
     def __init__(self, name: str, x_label: str = "", y_label: str = "") -> None:
         super().__init__(enableMenu=False)
@@ -36,7 +39,7 @@ class Plot(pg.PlotWidget):
             self.plotItem.getAxis(side).setLabel(html.escape(text))
 
     def follow_palette(self) -> None:
-        """Called when the theme changes. Extend it to recolour what was drawn."""
+        """Take the colours of the theme. A subclass extends this to recolour what it has drawn."""
         palette = QApplication.palette()
         self.setBackground(palette.base().color())
         for side in ("bottom", "left"):
@@ -46,13 +49,16 @@ class Plot(pg.PlotWidget):
 
     def changeEvent(self, event: QEvent) -> None:
         super().changeEvent(event)
-        if event.type() == QEvent.Type.PaletteChange and vars(self).get("plotItem"):
+        is_built = vars(self).get("plotItem")  # Qt sends events while pyqtgraph still constructs
+        if event.type() == QEvent.Type.PaletteChange and is_built:
             self.follow_palette()
 
 
 def layer_colour(layer: str) -> QColor:
-    """The canvas's colour for a method, darkened where the background is light."""
-    colour, palette = QColor(STYLES[layer].colour), QApplication.palette()
-    if palette.base().color().lightness() < 128:
+    """Return a layer's colour on the canvas, darkened if the plot's background is light."""
+    colour = QColor(LAYER_STYLES[layer].colour)
+    palette = QApplication.palette()
+    is_dark_theme = palette.base().color().lightness() < 128
+    if is_dark_theme:
         return colour
     return palette.text().color() if colour == QColor("white") else colour.darker(130)

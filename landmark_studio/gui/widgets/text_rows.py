@@ -7,13 +7,22 @@ from PySide6.QtCore import QAbstractTableModel, Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QHeaderView, QTableView
 
-from landmark_studio.gui.widgets.controls import Index, table, tooltip
+from landmark_studio.gui.widgets.controls import ModelIndex, table, tooltip
 
+FLEXIBLE = 0  # as a column's width: it shares the room that the other columns leave
+ROW_HEIGHT = 22
 Role = Qt.ItemDataRole
 
 
 class TextRows(QAbstractTableModel):
-    """`widths` maps each heading to pixels; a column of width 0 shares the room that is left."""
+    """A table with one row for each of its `items`. The widget to lay out is `view`.
+
+    Args:
+        name: What a screen reader calls the table.
+        widths: The heading of each column, and its width in pixels.
+        cells: Gives the texts of an item's row.
+        colour: Gives the text colour of an item's row, or None for the normal one.
+    """
 
     def __init__(
         self,
@@ -24,34 +33,36 @@ class TextRows(QAbstractTableModel):
     ) -> None:
         super().__init__()
         self.items: Sequence[Any] = ()
-        self._headings, self._cells, self._colour = list(widths), cells, colour
-        self.view: QTableView = table(name, self, 22)
+        self._headings = list(widths)
+        self._cells = cells
+        self._colour = colour
+        self.view: QTableView = table(name, self, ROW_HEIGHT)
         self.view.setWordWrap(False)
         self.view.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         header = self.view.horizontalHeader()
         header.setDefaultAlignment(Qt.AlignmentFlag.AlignLeft)
         for column, width in enumerate(widths.values()):
-            if width:
-                header.resizeSection(column, width)
-            else:
+            if width == FLEXIBLE:
                 header.setSectionResizeMode(column, QHeaderView.ResizeMode.Stretch)
+            else:
+                header.resizeSection(column, width)
 
-    def show(self, items: Sequence[Any]) -> None:
+    def set_items(self, items: Sequence[Any]) -> None:
         self.beginResetModel()
         self.items = items
         self.endResetModel()
 
-    def rowCount(self, parent: Index | None = None) -> int:
+    def rowCount(self, parent: ModelIndex | None = None) -> int:
         return len(self.items)
 
-    def columnCount(self, parent: Index | None = None) -> int:
+    def columnCount(self, parent: ModelIndex | None = None) -> int:
         return len(self._headings)
 
     def headerData(self, section: int, along: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
         is_heading = role == Role.DisplayRole and along == Qt.Orientation.Horizontal
         return self._headings[section] if is_heading else None
 
-    def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
+    def data(self, index: ModelIndex, role: int = Role.DisplayRole) -> Any:
         if role == Role.ForegroundRole:
             return self._colour(self.items[index.row()])
         if role not in (Role.DisplayRole, Role.ToolTipRole):

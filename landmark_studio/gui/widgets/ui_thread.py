@@ -6,52 +6,68 @@ from functools import partial
 
 from PySide6.QtCore import QObject, Qt, QTimer, Signal
 
+GARBAGE_CHECK_MS = 200
+
 
 class Mailbox(QObject):
-    """Runs calls from any thread on the UI thread, until it is closed."""
+    """Lets any thread post a call, which then runs on the UI thread."""
 
     _posted = Signal(object)
 
     def __init__(self) -> None:
         super().__init__()
-        self.is_open = True
+        self._is_open = True
         self._posted.connect(self._deliver, Qt.ConnectionType.QueuedConnection)
 
     def post(self, function: Callable[..., object], *args: object) -> None:
-        if self.is_open:
+        if self._is_open:
             self._posted.emit(partial(function, *args))
 
+    def close(self) -> None:
+        """Drop the calls that are waiting, and all that are posted from now on."""
+        self._is_open = False
+
     def _deliver(self, call: Callable[[], object]) -> None:
-        if self.is_open:
+        if self._is_open:
             call()
 
 
-class Soon(QTimer):
-    """Runs `function` a moment after a request, once for all requests meanwhile.
+class DelayedCall(QTimer):
+    """Calls a function after a short delay, once for all the requests that came meanwhile.
 
-    For what may trail the picture by a frame.
+    It suits work that may lag a little behind the canvas, such as updating a table.
     """
 
-    def __init__(
-        self, parent: QObject, function: Callable[[], object], milliseconds: int = 15
-    ) -> None:
+    def __init__(self, parent: QObject, function: Callable[[], object], milliseconds: int) -> None:
         super().__init__(parent, singleShot=True, interval=milliseconds)
         self.timeout.connect(function)
 
     def request(self) -> None:
+        """Schedule the call, unless it is scheduled already."""
         if not self.isActive():
             self.start()
 
+    def postpone(self) -> None:
+        """Schedule the call, and count the delay from now even if it was scheduled already."""
+        self.start()
+
 
 def collect_garbage_on_ui_thread(parent: QObject) -> None:
-    """Python collects on whichever thread allocates, and a Qt object that dies there crashes."""
+    """Replace Python's automatic garbage collection by a timer, which lives as long as `parent`.
+
+    Python collects on whichever thread happens to allocate, and a Qt object that is destroyed
+    on another thread than its own crashes the program.
+    """
 
     def collect() -> None:
-        counts, limits = gc.get_count(), gc.get_threshold()
-        if due := [age for age in range(3) if counts[age] > limits[age]]:
-            gc.collect(max(due))
+        counts = gc.get_count()
+        thresholds = gc.get_threshold()
+        for generation in (2, 1, 0):  # collecting one includes the younger ones
+            if counts[generation] > thresholds[generation]:
+                gc.collect(generation)
+                return
 
     gc.disable()
-    timer = QTimer(parent, interval=200)
+    timer = QTimer(parent, interval=GARBAGE_CHECK_MS)
     timer.timeout.connect(collect)
     timer.start()

@@ -1,95 +1,111 @@
-"""What the debugger's panels share: they follow the session, and draw on the canvas, while open."""
+"""What the BILBO, TROLL and Model panels share."""
 
-from __future__ import annotations
-
-from collections.abc import Iterable, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Iterable
 
 import numpy as np
-from PySide6.QtCore import QRectF, Qt, QTimer
+from numpy.typing import NDArray
+from PySide6.QtCore import QRectF
 from PySide6.QtGui import QHideEvent, QPainter, QShowEvent
 from PySide6.QtWidgets import QLayout, QStackedLayout, QWidget
 
-from landmark_studio.gui.canvas.layers import Scene
+from landmark_studio.gui.canvas.viewport import PaintContext
+from landmark_studio.gui.features.context import FeatureContext
 from landmark_studio.gui.widgets.commands import key_of
-from landmark_studio.gui.widgets.controls import column, label
+from landmark_studio.gui.widgets.controls import centred_message, column
+from landmark_studio.gui.widgets.ui_thread import DelayedCall
 from landmark_studio.labels import Points
-
-if TYPE_CHECKING:
-    from landmark_studio.gui.shell.dataset_page import Bench
 
 
 class DebuggerPanel(QWidget):
-    def __init__(self, bench: Bench) -> None:
+    """A panel that follows the scene, and has a layer on the canvas, for as long as it is open.
+
+    A subclass calls `set_body` and gives `show_scene`. The other hooks are optional.
+    """
+
+    def __init__(self, context: FeatureContext) -> None:
         super().__init__()
-        self.bench, self.session = bench, bench.session
-        self.is_open = False
-        self._can_draw = False  # not while what it holds may belong to another image
-        self.message = label(muted=True, wrap=True)
-        self.message.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self._body, self._pages = QWidget(), QStackedLayout()
-        self._pages.addWidget(self.message)
-        self._pages.addWidget(self._body)
-        self._soon = QTimer(self, singleShot=True)  # several signals make one refresh
-        self._soon.timeout.connect(self.refresh)
-        session = self.session
+        self.session = context.session
+        self.viewer = context.session.viewer
+        self.scene = context.session.scene
+        self.canvas = context.canvas
+        self.message = centred_message()
+        self._page = context.page
+        self._is_open = False
+        self._can_draw = False  # not while what the panel holds may belong to another image
+        self._body = QWidget()
+        self._body_or_message = QStackedLayout()
+        self._body_or_message.addWidget(self.message)
+        self._body_or_message.addWidget(self._body)
+        self._refresh_later = DelayedCall(self, self.refresh, 0)
         for signal in (
-            session.image_changed,
-            session.prediction_changed,
-            session.labels_changed,
-            session.selection_changed,
-            session.view_changed,
+            self.session.document.labels_changed,
+            self.viewer.image_changed,
+            self.viewer.prediction_changed,
+            self.viewer.selection_changed,
+            self.viewer.options_changed,
         ):
             signal.connect(self.refresh_soon)
 
-    def set_body(self, body: QLayout, header: QLayout | None = None) -> None:
-        """The header stays where a message takes the body's place."""
-        self._body.setLayout(body)
-        layout = column(*([header] if header else []), self._pages, margin=6)
-        layout.setStretch(layout.count() - 1, 1)
-        self.setLayout(layout)
+    # Hooks for subclasses
 
-    def follow(self) -> str:
-        """Show the session's state, or return why there is nothing to show."""
+    def show_scene(self) -> str:
+        """Update the body and return "", or return a sentence on why there is nothing to show."""
         raise NotImplementedError
 
-    def draw(self, painter: QPainter, scene: Scene) -> None:
-        """The panel's layer of the canvas."""
+    def draw_layer(self, painter: QPainter, context: PaintContext) -> None:
+        """Draw the panel's layer of the canvas."""
+
+    def step(self, by: int) -> None:
+        """Go so many steps or passes on in the trace."""
 
     def opened(self) -> None:
-        pass
+        """React to the user opening the panel."""
 
     def closed(self) -> None:
-        pass
+        """React to the user leaving the panel."""
+
+    # Tools for subclasses
+
+    def set_body(self, body: QLayout, header: QLayout | None = None) -> None:
+        """Lay the panel out. The header stays visible when a message takes the body's place."""
+        self._body.setLayout(body)
+        layout = column(margin=6)
+        if header is not None:
+            layout.addLayout(header)
+        layout.addLayout(self._body_or_message, stretch=1)
+        self.setLayout(layout)
 
     def refresh_soon(self) -> None:
+        """Refresh once, after all the signals that are under way."""
         self._can_draw = False
-        if self.is_open:
-            self._soon.start()
+        if self._is_open:
+            self._refresh_later.postpone()
 
     def refresh(self) -> None:
-        self._soon.stop()
-        if self.is_open:
-            self.message.setText(reason := self.follow())
-            self._can_draw = not reason and not self._soon.isActive()
-            self._pages.setCurrentWidget(self.message if reason else self._body)
-            self.bench.canvas.redraw()
+        self._refresh_later.stop()
+        if self._is_open:
+            reason = self.show_scene()
+            self.message.setText(reason)
+            self._can_draw = not reason and not self._refresh_later.isActive()
+            self._body_or_message.setCurrentWidget(self.message if reason else self._body)
+            self.canvas.redraw()
 
-    def close_in(self) -> None:
-        """The panel leaves the canvas little room: give it to the object, unless zoomed in."""
-        canvas, picture = self.bench.canvas, self.session.picture
-        visible = canvas.viewport.visible(QRectF(canvas.rect()))
-        if picture and visible.contains(QRectF(0, 0, picture.width - 1, picture.height - 1)):
-            canvas.fit_instance()
+    def zoom_to_object(self) -> None:
+        """Give what room the panel leaves to the object, unless the user has zoomed in already."""
+        pyramid = self.scene.pyramid
+        visible = self.canvas.viewport.visible(QRectF(self.canvas.rect()))
+        if pyramid and visible.contains(QRectF(0, 0, pyramid.width - 1, pyramid.height - 1)):
+            self.canvas.fit_instance()
 
     def why_no_result(self) -> str:
-        session, prediction = self.session, self.session.prediction
-        if session.picture_error:
-            return session.picture_error
-        if prediction is not None and prediction.model is None:
-            is_training = session.predictor.is_training
-            return "Learning from the labels…" if is_training else f"{prediction.about}."
-        if not session.has_all_results or session.result is not None:
+        """Return a sentence on why the model has no result for the current instance."""
+        scene = self.scene
+        if scene.image_error:
+            return scene.image_error
+        if scene.prediction is not None and scene.prediction.model is None:
+            is_training = self.session.predictor.is_training
+            return "Learning from the labels…" if is_training else f"{scene.prediction.about}."
+        if not scene.has_all_results or scene.result is not None:
             return "Running the model…"
         return (
             "The model did not find this object. Draw a box round it "
@@ -97,33 +113,37 @@ class DebuggerPanel(QWidget):
         )
 
     def labels(self) -> Points:
-        """The current instance's, NaN where it has none."""
-        if (instance := self.session.instance) is None:
-            return np.full((len(self.session.scheme), 2), np.nan)
-        return instance.confirmed().points
+        """Return the current instance's confirmed points, with NaN where it has none."""
+        if self.scene.instance is None:
+            return np.full((len(self.scene.scheme), 2), np.nan)
+        return self.scene.instance.confirmed().points
 
-    def selected_in(self, columns: Sequence[int] | np.ndarray) -> list[int]:
-        """`columns` gives each landmark's index in another scheme, or -1."""
-        return [int(columns[i]) for i in self.session.selected if columns[i] >= 0]
+    def selected_in(self, indices: NDArray[np.intp]) -> list[int]:
+        """Return the selection in another scheme, in which the landmarks have `indices` or -1."""
+        return [int(indices[each]) for each in self.scene.selected if indices[each] >= 0]
 
-    def select_from(self, columns: Sequence[int] | np.ndarray, chosen: Iterable[int]) -> None:
-        self.session.select(np.flatnonzero(np.isin(columns, list(chosen))))
+    def select_from(self, indices: NDArray[np.intp], chosen: Iterable[int]) -> None:
+        """Select landmarks that are given in another scheme. This reverses `selected_in`."""
+        self.viewer.select(np.flatnonzero(np.isin(indices, list(chosen))))
+
+    # Opening and closing
 
     def showEvent(self, event: QShowEvent) -> None:
-        if not self.is_open:
-            self.is_open = True
-            self.bench.canvas.layers.append(self._draw)
+        if not self._is_open:
+            self._is_open = True
+            self.canvas.layers.append(self._draw_if_fresh)
             self.opened()
             self.refresh_soon()
 
     def hideEvent(self, event: QHideEvent) -> None:
-        # Not when the window itself is minimised or closed.
-        if self.is_open and not self.isVisibleTo(self.bench):
-            self.is_open = self._can_draw = False
-            self.bench.canvas.layers.remove(self._draw)
+        # The panel stays open when only the window is minimised or closed.
+        if self._is_open and not self.isVisibleTo(self._page):
+            self._is_open = False
+            self._can_draw = False
+            self.canvas.layers.remove(self._draw_if_fresh)
             self.closed()
-            self.bench.canvas.redraw()
+            self.canvas.redraw()
 
-    def _draw(self, painter: QPainter, scene: Scene) -> None:
+    def _draw_if_fresh(self, painter: QPainter, context: PaintContext) -> None:
         if self._can_draw:
-            self.draw(painter, scene)
+            self.draw_layer(painter, context)

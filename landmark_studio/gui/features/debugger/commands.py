@@ -1,54 +1,58 @@
 """The debugger's menu entries and canvas layers, which exist before any panel is opened."""
 
-from __future__ import annotations
-
+from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING
 
-from landmark_studio.gui.features.debugger.loaded_predictions import ForeignLayer
+from landmark_studio.gui.features.context import FeatureContext
+from landmark_studio.gui.features.debugger.base_panel import DebuggerPanel
+from landmark_studio.gui.features.debugger.loaded_predictions import LoadedPredictions
 from landmark_studio.gui.features.debugger.runners_up import draw_runners_up
 from landmark_studio.gui.widgets.commands import Command
 
-if TYPE_CHECKING:
-    from landmark_studio.gui.shell.dataset_page import Bench
+STEPPING_PANELS = ("bilbo", "troll")
 
 
-def install(bench: Bench) -> ForeignLayer:
-    foreign, drawer = ForeignLayer(bench), bench.drawer
-    bench.canvas.layers += [partial(draw_runners_up, bench.canvas), foreign.draw]
+def install(context: FeatureContext) -> None:
+    context.canvas.layers.append(partial(draw_runners_up, context.canvas))
+    context.canvas.layers.append(context.get(LoadedPredictions).draw)
+    context.commands.add(_commands(context))
+
+
+def _commands(context: FeatureContext) -> Iterator[Command]:
+    loaded = context.get(LoadedPredictions)
+    drawer = context.drawer
 
     def step(by: int) -> None:
-        drawer.open(drawer.current).step(by)
+        panel = drawer.panels[drawer.current]
+        assert isinstance(panel, DebuggerPanel)
+        panel.step(by)
 
     def can_step() -> bool:
-        return drawer.current in ("bilbo", "troll")
+        return drawer.current in STEPPING_PANELS
 
-    bench.commands.add(
-        [
-            Command("settings", "Model#settings", "Model Settings…", partial(_settings, bench)),
-            Command("load-predictions", "Model#foreign", "Load Predictions…", foreign.choose),
-            Command(
-                "drop-predictions",
-                "Model#foreign",
-                "Unload Predictions",
-                foreign.drop,
-                enabled=lambda: foreign.path,
-            ),
-            Command(
-                "step-back",
-                "Go#trace",
-                "Previous Step or Pass",
-                partial(step, -1),
-                (",",),
-                can_step,
-            ),
-            Command("step-on", "Go#trace", "Next Step or Pass", partial(step, 1), (".",), can_step),
-        ]
+    yield Command("settings", "Model#settings", "Model Settings…", partial(_show_settings, context))
+    yield Command("load-predictions", "Model#foreign", "Load Predictions…", loaded.choose)
+    yield Command(
+        "drop-predictions",
+        "Model#foreign",
+        "Unload Predictions",
+        loaded.unload,
+        enabled=lambda: loaded.path,
     )
-    return foreign
+    yield Command(
+        "step-back",
+        "Go#trace",
+        "Previous Step or Pass",
+        partial(step, -1),
+        keys=(",",),
+        enabled=can_step,
+    )
+    yield Command(
+        "step-on", "Go#trace", "Next Step or Pass", partial(step, 1), keys=(".",), enabled=can_step
+    )
 
 
-def _settings(bench: Bench) -> None:
+def _show_settings(context: FeatureContext) -> None:
     from landmark_studio.gui.features.debugger.settings_dialog import SettingsDialog
 
-    SettingsDialog(bench).open()
+    SettingsDialog(context.session, context.page).open()

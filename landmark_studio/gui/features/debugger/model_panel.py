@@ -1,29 +1,37 @@
-"""What the model on screen has learned, for one landmark and for the whole shape."""
+"""The Model panel: what the model on screen has learned, for one landmark and for the shape."""
 
-from __future__ import annotations
+from collections.abc import Sequence
 
-from typing import TYPE_CHECKING
+from PySide6.QtWidgets import QComboBox, QLayout, QWidget
 
-from PySide6.QtWidgets import QWidget
-
-from landmark_studio.gui.features.debugger import model_views
+from landmark_studio.gui.features.context import FeatureContext
 from landmark_studio.gui.features.debugger.base_panel import DebuggerPanel
 from landmark_studio.gui.features.debugger.model_views import (
-    DEVIATIONS,
-    Curve,
+    MOST_DEVIATIONS,
     Gallery,
+    VarianceCurve,
     VariancePlot,
+    show_mode,
+    show_prior,
+    show_sampling,
 )
 from landmark_studio.gui.features.debugger.sketch import Sketch
-from landmark_studio.gui.widgets.controls import Line, button, choice, column, row, slider, tooltip
+from landmark_studio.gui.widgets.controls import (
+    ElidedLine,
+    button,
+    choice,
+    column,
+    row,
+    slider,
+    tooltip,
+)
 from landmark_studio.locate import Model, inspect
 
-if TYPE_CHECKING:
-    from landmark_studio.gui.shell.dataset_page import Bench
-
 KERNELS_SHOWN = 4
-NOTCHES = 10  # to a standard deviation
-HELP = {
+BACKGROUND_SAMPLES_SHOWN = 60
+NOTCHES_PER_DEVIATION = 10
+
+FIGURE_HELP = {
     "means": "The mean landmark template, then the mean background. Gradient templates show "
     "one star for each tap, with a stroke along each edge direction.",
     "kernels": "Light counts for the landmark and dark against it. Pixel templates show the most "
@@ -39,109 +47,138 @@ HELP = {
 
 
 class ModelPanel(DebuggerPanel):
-    def __init__(self, bench: Bench) -> None:
-        super().__init__(bench)
+    """A row of six figures, which `FIGURE_HELP` explains."""
+
+    def __init__(self, context: FeatureContext) -> None:
+        super().__init__(context)
         self.model: Model | None = None
-        self._drawn: object = None
+        self._figures_for: object = None  # the model and landmark that the figures show
         self.landmark = choice("Landmark", {}, self._select)
         self.landmark.setMinimumWidth(170)
-        self.about = Line(muted=True)
+        self.about = ElidedLine(muted=True)
         self.mode = choice("Shape mode", {}, lambda _: self.refresh_soon())
         self.mode.setMinimumWidth(125)
-        reach = DEVIATIONS * NOTCHES
-        self.amount = slider(
-            "Standard deviations", -reach, reach, 2 * NOTCHES, lambda _: self.refresh_soon()
+        end = MOST_DEVIATIONS * NOTCHES_PER_DEVIATION
+        self.deviations = slider(
+            "Standard deviations",
+            -end,
+            end,
+            2 * NOTCHES_PER_DEVIATION,
+            lambda _: self.refresh_soon(),
         )
-        self.amount.setFixedWidth(130)
-        self.views = {name: Sketch(name, margin=5) for name in ("sampling", "prior", "modes")}
-        self.means, self.kernels = Gallery("Mean templates"), Gallery("Kernels")
-        self.variance = VariancePlot()
-        self.titles = {name: Line() for name in HELP}
-        widgets: dict[str, QWidget] = {"means": self.means, "kernels": self.kernels}
-        widgets |= {"variance": self.variance, **self.views}
-        body = row()
-        for name, text in HELP.items():
-            widgets[name].setToolTip(tooltip(text))
-            figure = column(self.titles[name], widgets[name])
-            figure.setSpacing(1)
-            figure.setStretch(1, 1)
-            body.addLayout(figure, {"variance": 12, "kernels": 10, "means": 10}.get(name, 9))
-        settings = button("Settings…", lambda: bench.commands.run("settings"))
-        header = row(self.landmark, settings, self.about, self.mode, self.amount)
+        self.deviations.setFixedWidth(130)
+        settings = button("Settings…", lambda: context.commands.run("settings"))
+        header = row(self.landmark, settings, self.about, self.mode, self.deviations)
         header.setStretchFactor(self.about, 1)
-        self.set_body(body, header)
-        for name in ("prior", "modes"):
-            self.views[name].picked.connect(self._select)
 
-    def follow(self) -> str:
-        prediction = self.session.prediction
-        for widget in (self.landmark, self.mode, self.amount):
+        self.means = Gallery("Mean templates")
+        self.kernels = Gallery("Kernels")
+        self.sampling = Sketch("sampling", margin=5)
+        self.variance = VariancePlot()
+        self.prior = Sketch("prior", margin=5)
+        self.modes = Sketch("modes", margin=5)
+        self.prior.picked.connect(self._select)
+        self.modes.picked.connect(self._select)
+        self.titles: dict[str, ElidedLine] = {}
+        body = row()
+        body.addLayout(self._titled("means", self.means), stretch=10)
+        body.addLayout(self._titled("kernels", self.kernels), stretch=10)
+        body.addLayout(self._titled("sampling", self.sampling), stretch=9)
+        body.addLayout(self._titled("variance", self.variance), stretch=12)
+        body.addLayout(self._titled("prior", self.prior), stretch=9)
+        body.addLayout(self._titled("modes", self.modes), stretch=9)
+        self.set_body(body, header)
+
+    def _titled(self, name: str, figure: QWidget) -> QLayout:
+        self.titles[name] = ElidedLine()
+        figure.setToolTip(tooltip(FIGURE_HELP[name]))
+        layout = column(self.titles[name], figure)
+        layout.setSpacing(1)
+        layout.setStretchFactor(figure, 1)
+        return layout
+
+    def show_scene(self) -> str:
+        prediction = self.scene.prediction
+        for widget in (self.landmark, self.mode, self.deviations):
             widget.setEnabled(prediction is None or prediction.model is not None)
         if prediction is None:
             return "" if self.model else self.why_no_result()  # keeps still between two images
-        if prediction.model is None:
+        model = prediction.model
+        if model is None:
             return self.why_no_result()
-        if prediction.model is not self.model:
-            self._list(prediction.model)
-        model = self.model = prediction.model
-        if selected := self.selected_in(prediction.columns):
+        if model is not self.model:
+            self.model = model
+            shares = enumerate(inspect.mode_shares(model), 1)
+            _set_items(self.landmark, model.scheme.names)
+            _set_items(self.mode, [f"Mode {number}: {share:.1%}" for number, share in shares])
+        selected = self.selected_in(prediction.model_indices)
+        if selected:
             self.landmark.setCurrentIndex(selected[0])
         kind = "pixel" if model.settings.templates == "pixels" else "gradient"
         self.about.set_text(f"{prediction.about}, with {kind} templates")
         landmark = self.landmark.currentIndex()
-        is_chosen = bool(selected) or landmark not in prediction.columns
-        if (drawn := (model, landmark, is_chosen)) != self._drawn:
-            self._drawn = drawn
+        # A landmark that only the model has cannot be selected, so being listed is enough.
+        is_chosen = bool(selected) or landmark not in prediction.model_indices
+        if (model, landmark, is_chosen) != self._figures_for:
+            self._figures_for = (model, landmark, is_chosen)
             self._show_templates(model, landmark)
             self._show_variance(model, landmark)
-            model_views.show_prior(self.views["prior"], model, landmark if is_chosen else None)
+            show_prior(self.prior, model, landmark if is_chosen else None)
             self.titles["prior"].set_text("Prior" if is_chosen else "Prior of all")
-        deviations, mode = self.amount.value() / NOTCHES, self.mode.currentIndex()
-        model_views.show_mode(self.views["modes"], model, landmark, mode, deviations)
+        deviations = self.deviations.value() / NOTCHES_PER_DEVIATION
+        mode = self.mode.currentIndex()
+        show_mode(self.modes, model, landmark, mode, deviations)
         self.titles["modes"].set_text(f"Mode {mode + 1} at {deviations:+.1f} s.d.")
         return ""
 
-    def _list(self, model: Model) -> None:
-        modes = [f"Mode {n}: {share:.1%}" for n, share in enumerate(inspect.mode_shares(model), 1)]
-        for widget, titles in ((self.landmark, model.scheme.names), (self.mode, modes)):
-            chosen = widget.currentIndex()
-            widget.clear()
-            for index, title in enumerate(titles):
-                widget.addItem(title, index)
-            widget.setCurrentIndex(min(max(chosen, 0), len(titles) - 1))
-
     def _select(self, landmark: int) -> None:
         self.landmark.setCurrentIndex(landmark)
-        if self.session.prediction:
-            self.select_from(self.session.prediction.columns, [landmark])
+        if self.scene.prediction:
+            self.select_from(self.scene.prediction.model_indices, [landmark])
 
     def _show_templates(self, model: Model, landmark: int) -> None:
-        means, kernels = inspect.mean_templates(model, landmark), inspect.kernels(model, landmark)
-        pictures = map(inspect.as_picture, means)
-        self.means.set_pictures(dict(zip(("landmark", "background"), pictures, strict=True)))
+        of_landmark, of_background = map(
+            inspect.as_picture, inspect.mean_templates(model, landmark)
+        )
+        self.means.set_pictures({"landmark": of_landmark, "background": of_background})
         self.titles["means"].set_text("Mean templates")
-        kind = "" if model.subspaces else "level "
+
+        kernels = inspect.kernels(model, landmark)
+        prefix = "" if model.subspaces else "level "
         shown = {
-            f"{kind}{number}": inspect.as_picture(kernel, signed=True)
+            f"{prefix}{number}": inspect.as_picture(kernel, signed=True)
             for number, kernel in enumerate(kernels[:KERNELS_SHOWN], 1)
         }
         self.kernels.set_pictures(shown)
-        self.titles["kernels"].set_text(
-            f"Kernels, {len(shown)} of {len(kernels)}" if len(shown) < len(kernels) else "Kernels"
-        )
-        sampling = inspect.sampling(model, landmark, 60)
-        model_views.show_sampling(self.views["sampling"], sampling)
-        self.titles["sampling"].set_text("Samples, {1}×{0} px".format(*sampling.template))
+        title = "Kernels"
+        if len(shown) < len(kernels):
+            title += f", {len(shown)} of {len(kernels)}"
+        self.titles["kernels"].set_text(title)
+
+        sampling = inspect.sampling(model, landmark, BACKGROUND_SAMPLES_SHOWN)
+        show_sampling(self.sampling, sampling)
+        width, height = sampling.template
+        self.titles["sampling"].set_text(f"Samples, {height}×{width} px")
 
     def _show_variance(self, model: Model, landmark: int) -> None:
-        if kept := inspect.variance_kept(model, landmark):
+        kept = inspect.variance_kept(model, landmark)
+        if kept:
             curves = []
             for (name, shares), layer in zip(kept.items(), ("labels", "mlll"), strict=True):
-                curves.append(Curve(shares.in_all, layer, name))
-                curves.append(Curve(shares.in_step, layer, dashed=True))
+                curves.append(VarianceCurve(shares.in_all, layer, name))
+                curves.append(VarianceCurve(shares.in_step, layer, is_dashed=True))
             self.variance.set_curves("Blocks", curves)
             self.titles["variance"].set_text("ARSVD variance kept, %")
         else:
             total = inspect.mode_shares(model).cumsum()
-            self.variance.set_curves("Modes", [Curve(total, "bilbo")])
+            self.variance.set_curves("Modes", [VarianceCurve(total, "bilbo")])
             self.titles["variance"].set_text("Shape variance kept, %")
+
+
+def _set_items(box: QComboBox, titles: Sequence[str]) -> None:
+    """Refill a drop-down list, and keep the chosen index as far as possible."""
+    chosen = box.currentIndex()
+    box.clear()
+    for index, title in enumerate(titles):
+        box.addItem(title, index)
+    box.setCurrentIndex(min(max(chosen, 0), len(titles) - 1))

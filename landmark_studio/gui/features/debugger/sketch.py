@@ -1,48 +1,52 @@
 """A small drawing of a shape, in the look of the canvas."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 
 import numpy as np
-from PySide6.QtCore import QRectF, Qt, Signal
+from PySide6.QtCore import QMarginsF, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from landmark_studio.gui.canvas.markers import draw_markers
-from landmark_studio.gui.canvas.mouse import REACH
+from landmark_studio.gui.canvas.mouse import GRAB_DISTANCE
 from landmark_studio.gui.canvas.viewport import Viewport
-from landmark_studio.gui.widgets.theme import CANVAS, Style
+from landmark_studio.gui.widgets.layer_styles import LayerStyle
+from landmark_studio.gui.widgets.theme import CANVAS
 from landmark_studio.labels import Points
 
-Drawing = Callable[[QPainter, Viewport], None]
 LEGEND_HEIGHT = 18
+
+Drawing = Callable[[QPainter, Viewport], None]
+"""Paints a sketch. The viewport takes its points to the screen."""
 
 
 class Sketch(QWidget):
+    """Scales a drawing to fill the widget, and reports clicks on its points."""
+
     clicked = Signal()
     picked = Signal(int)  # which of `points` was clicked
 
-    def __init__(self, name: str, margin: int = 10, legend: bool = False) -> None:
+    def __init__(self, name: str, margin: int = 10, has_legend: bool = False) -> None:
         super().__init__()
         self.points: Points = np.zeros((0, 2))
-        self._extent, self._margin = self.points, margin
-        self._foot = LEGEND_HEIGHT * legend
+        self._extent: Points = np.zeros((0, 2))
         self._drawing: Drawing | None = None
+        bottom = margin + LEGEND_HEIGHT if has_legend else margin
+        self._margins = QMarginsF(margin, margin, margin, bottom)
         self.setAccessibleName(name)
         self.setMinimumSize(120, 100)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
 
     def set_drawing(self, drawing: Drawing, extent: Points, points: Points | None = None) -> None:
-        """`extent` is what has to fit; `points` can be clicked."""
-        self._drawing, self._extent = drawing, extent
+        """Show a drawing so that the points of `extent` fit. `points` can be clicked."""
+        self._drawing = drawing
+        self._extent = extent
         self.points = np.zeros((0, 2)) if points is None else points
         self.update()
 
     @property
     def viewport(self) -> Viewport:
-        inset = self._margin
-        return Viewport.fitting(
-            self._extent, QRectF(self.rect()).adjusted(inset, inset, -inset, -inset - self._foot)
-        )
+        return Viewport.fitting(self._extent, QRectF(self.rect()).marginsRemoved(self._margins))
 
     def paintEvent(self, event: QPaintEvent) -> None:
         with QPainter(self) as painter:
@@ -53,30 +57,33 @@ class Sketch(QWidget):
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         if self._drawing and event.button() == Qt.MouseButton.LeftButton:
-            index = nearest(self.viewport.to_screen(self.points), event.position().toTuple())
+            index = nearest_point(self.viewport.to_screen(self.points), event.position())
             self.clicked.emit()
             if index is not None:
                 self.picked.emit(index)
 
 
-def nearest(points: Points, position: object) -> int | None:
-    """The point within reach of a position on the screen."""
-    distances = np.nan_to_num(np.hypot(*(points - np.asarray(position)).T), nan=np.inf)
-    return int(distances.argmin()) if (distances <= REACH).any() else None
+def nearest_point(points: Points, position: QPointF) -> int | None:
+    """Return the index of the screen point that a click at `position` grabs, if any."""
+    offsets = points - (position.x(), position.y())
+    distances = np.nan_to_num(np.hypot(*offsets.T), nan=np.inf)
+    return int(distances.argmin()) if (distances <= GRAB_DISTANCE).any() else None
 
 
 def use_small_text(painter: QPainter) -> None:
+    """Set the font and the pen for captions on the canvas's dark background."""
     font = painter.font()
     font.setPointSizeF(font.pointSizeF() * 0.85)
     painter.setFont(font)
     painter.setPen(QColor("#c9ccd2"))
 
 
-def draw_legend(painter: QPainter, styles: Mapping[str, Style]) -> None:
-    """Along the foot of a sketch."""
+def draw_legend(painter: QPainter, styles: Sequence[LayerStyle]) -> None:
+    """Draw each style's marker and title along the foot of a sketch."""
     use_small_text(painter)
-    x, y = 10, painter.window().bottom() - LEGEND_HEIGHT // 2 - 1
-    for title, style in styles.items():
-        draw_markers(painter, np.array([(x, y)], float), style, 3.5)
-        painter.drawText(x + 8, y + painter.fontMetrics().capHeight() // 2, title)
-        x += painter.fontMetrics().horizontalAdvance(title) + 23
+    x = 10
+    y = painter.window().bottom() - LEGEND_HEIGHT // 2 - 1
+    for style in styles:
+        draw_markers(painter, np.array([(x, y)], float), style, radius=3.5)
+        painter.drawText(x + 8, y + painter.fontMetrics().capHeight() // 2, style.title)
+        x += painter.fontMetrics().horizontalAdvance(style.title) + 23

@@ -1,1 +1,1 @@
-"""The Edit menu and the table of landmarks."""
+"""Editing by keys and menus, and the table of the current instance's landmarks."""

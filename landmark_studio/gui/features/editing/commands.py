@@ -1,24 +1,52 @@
-"""The Edit menu."""
-
-from __future__ import annotations
+"""The Edit menu, and the commands that step through landmarks and instances."""
 
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING
 
+from landmark_studio.gui.canvas.widget import Canvas
+from landmark_studio.gui.features.context import FeatureContext
+from landmark_studio.gui.session.document import LabelDocument
+from landmark_studio.gui.session.session import Session
+from landmark_studio.gui.session.viewer import Viewer
 from landmark_studio.gui.widgets.commands import Command
-from landmark_studio.gui.widgets.theme import STYLES
-from landmark_studio.locate import METHODS
-
-if TYPE_CHECKING:
-    from landmark_studio.gui.shell.dataset_page import Bench
+from landmark_studio.locate import METHOD_BY_NAME
 
 DIRECTIONS = {"Left": (-1, 0), "Right": (1, 0), "Up": (0, -1), "Down": (0, 1)}
-NUDGES = {"": 1, "Ctrl+": 0.1, "Shift+": 10}
+NUDGE_PIXELS = {"": 1, "Ctrl+": 0.1, "Shift+": 10}  # by the modifier of the arrow key
 
 
-def edit_commands(bench: Bench) -> Iterator[Command]:
-    session, editor = bench.session, bench.editor
+def install(context: FeatureContext) -> None:
+    session = context.session
+    context.commands.add(_undo_commands(session.document))
+    context.commands.add(_point_commands(session, context.canvas))
+    context.commands.add(_result_commands(session))
+    context.commands.add(_stepping_commands(session.viewer))
+
+
+def _undo_commands(document: LabelDocument) -> Iterator[Command]:
+    yield Command(
+        "undo",
+        "Edit#undo",
+        "Undo",
+        document.undo,
+        keys=("Ctrl+Z",),
+        enabled=lambda: document.can_undo,
+        icon="undo",
+    )
+    yield Command(
+        "redo",
+        "Edit#undo",
+        "Redo",
+        document.redo,
+        keys=("Ctrl+Shift+Z", "Ctrl+Y"),
+        enabled=lambda: document.can_redo,
+        icon="redo",
+    )
+
+
+def _point_commands(session: Session, canvas: Canvas) -> Iterator[Command]:
+    editor = session.editor
+    landmarks = range(len(session.scene.scheme))
 
     def has_points() -> bool:
         return editor.has_points
@@ -26,65 +54,48 @@ def edit_commands(bench: Bench) -> Iterator[Command]:
     def has_instance() -> bool:
         return editor.has_instance
 
-    def select_all() -> None:
-        session.select(range(len(session.scheme)))
-
     yield Command(
-        "undo",
-        "Edit#undo",
-        "Undo",
-        session.undo,
-        ("Ctrl+Z",),
-        lambda: session.can_undo,
-        icon="undo",
+        "select-all",
+        "Edit#select",
+        "Select All Points",
+        lambda: session.viewer.select(landmarks),
+        keys=("Ctrl+A",),
+        enabled=has_instance,
     )
-    yield Command(
-        "redo",
-        "Edit#undo",
-        "Redo",
-        session.redo,
-        ("Ctrl+Shift+Z", "Ctrl+Y"),
-        lambda: session.can_redo,
-        icon="redo",
-    )
-    yield Command(
-        "select-all", "Edit#select", "Select All Points", select_all, ("Ctrl+A",), has_instance
-    )
-    yield Command("cancel", "Edit#select", "Cancel or Deselect", bench.canvas.cancel, ("Esc",))
-    for modifier, pixels in NUDGES.items():
+    yield Command("cancel", "Edit#select", "Cancel or Deselect", canvas.cancel, keys=("Esc",))
+    for modifier, pixels in NUDGE_PIXELS.items():
         for key, (dx, dy) in DIRECTIONS.items():
-            nudge = partial(editor.nudge, dx * pixels, dy * pixels)
             yield Command(
                 f"nudge-{key.lower()}-{pixels}",
                 f"Edit#points/Nudge#{pixels}",
                 f"{key} by {pixels} px",
-                nudge,
-                (modifier + key,),
-                has_points,
+                partial(editor.nudge, dx * pixels, dy * pixels),
+                keys=(modifier + key,),
+                enabled=has_points,
             )
     yield Command(
         "occluded",
         "Edit#points",
         "Mark Occluded or Visible",
         editor.toggle_occluded,
-        ("Q",),
-        has_points,
+        keys=("Q",),
+        enabled=has_points,
     )
     yield Command(
         "missing",
         "Edit#points",
         "Mark Missing",
         editor.mark_missing,
-        ("Del", "Backspace"),
-        has_points,
+        keys=("Del", "Backspace"),
+        enabled=has_points,
     )
     yield Command(
         "add",
         "Edit#instance",
         "Add Instance",
         editor.add_instance,
-        ("N",),
-        lambda: session.can_edit and len(session.scheme),
+        keys=("N",),
+        enabled=lambda: session.viewer.can_edit and len(landmarks) > 0,
         icon="add",
     )
     yield Command(
@@ -92,51 +103,96 @@ def edit_commands(bench: Bench) -> Iterator[Command]:
         "Edit#instance",
         "Remove Instance",
         editor.remove_instance,
-        ("Shift+Del",),
-        has_instance,
+        keys=("Shift+Del",),
+        enabled=has_instance,
     )
 
 
-def take_commands(bench: Bench) -> Iterator[Command]:
-    session, editor = bench.session, bench.editor
+def _result_commands(session: Session) -> Iterator[Command]:
+    """Yield the commands that turn what the model found into labels."""
+    editor = session.editor
+    scene = session.scene
 
-    def take(whole: bool) -> None:
-        editor.take(session.view.take_from, whole)
+    def take(whole_shape: bool) -> None:
+        editor.take_result(scene.options.take_from, whole_shape=whole_shape)
 
     def takes_from(method: str) -> bool:
-        return session.view.take_from == method
+        return scene.options.take_from == method
 
     yield Command(
         "accept",
         "Edit#take",
         "Accept",
         editor.accept,
-        ("Return", "Enter"),
-        lambda: editor.has_proposals,
+        keys=("Return", "Enter"),
+        enabled=lambda: editor.has_proposals,
         icon="accept",
     )
     yield Command(
         "take-point",
         "Edit#take",
         "Take Result for Selected Points",
-        partial(take, False),
-        ("T",),
-        lambda: session.selected and editor.has_result,
+        partial(take, whole_shape=False),
+        keys=("T",),
+        enabled=lambda: scene.selected and editor.has_result,
     )
     yield Command(
         "take-shape",
         "Edit#take",
         "Take Result for Whole Shape",
-        partial(take, True),
-        ("Shift+T",),
-        lambda: editor.has_result,
+        partial(take, whole_shape=True),
+        keys=("Shift+T",),
+        enabled=lambda: editor.has_result,
     )
-    for method in ("", *METHODS):
-        title = STYLES[method].title if method else "The Most Accurate Method"
+    titles = {"": "The Most Accurate Method"}
+    titles |= {name: method.title for name, method in METHOD_BY_NAME.items()}
+    for method, title in titles.items():
         yield Command(
             f"take-from-{method}",
             "Edit#take/Take Results From",
             title,
-            partial(session.set_view, take_from=method),
+            partial(session.viewer.set_options, take_from=method),
             checked=partial(takes_from, method),
         )
+
+
+def _stepping_commands(viewer: Viewer) -> Iterator[Command]:
+    scene = viewer.scene
+    count = len(scene.scheme)
+
+    def step_landmark(by: int) -> None:
+        if scene.selected:
+            viewer.select([(scene.selected[-1] + by) % count])
+        else:
+            viewer.select([0 if by > 0 else count - 1])
+
+    def next_instance() -> None:
+        assert scene.instance is not None
+        keys = [instance.key for instance in scene.instances]
+        index = (keys.index(scene.instance.key) + 1) % len(keys)
+        viewer.select(scene.selected, keys[index])
+
+    yield Command(
+        "previous-landmark",
+        "Go#point",
+        "Previous Landmark",
+        partial(step_landmark, -1),
+        keys=("W",),
+        enabled=lambda: count > 0,
+    )
+    yield Command(
+        "next-landmark",
+        "Go#point",
+        "Next Landmark",
+        partial(step_landmark, 1),
+        keys=("S",),
+        enabled=lambda: count > 0,
+    )
+    yield Command(
+        "next-instance",
+        "Go#point",
+        "Next Instance",
+        next_instance,
+        keys=("E",),
+        enabled=lambda: len(scene.instances) > 1,
+    )

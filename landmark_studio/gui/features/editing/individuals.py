@@ -1,104 +1,119 @@
 """Saying which animal a new instance is, in a set that has columns for each individual."""
 
-from __future__ import annotations
-
 from collections.abc import Collection
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject, QTimer
+from PySide6.QtCore import QObject
 from PySide6.QtGui import QPainter
 
-from landmark_studio.gui.canvas.layers import Scene
 from landmark_studio.gui.canvas.markers import draw_tag
+from landmark_studio.gui.canvas.viewport import PaintContext
+from landmark_studio.gui.features.context import FeatureContext
 from landmark_studio.gui.widgets.commands import Command
 from landmark_studio.gui.widgets.dialogs import ask, choose_from
+from landmark_studio.gui.widgets.ui_thread import DelayedCall
 from landmark_studio.labels import Edit, Instance
 
-if TYPE_CHECKING:
-    from landmark_studio.gui.shell.dataset_page import Bench
-
-MOST_BUTTONS = 5
+MOST_BUTTONS = 5  # with more individuals to choose from, the question shows a list
+NAME_OFFSET = (0, -14)  # screen pixels from an instance's highest point
 
 
 class Individuals(QObject):
-    def __init__(self, bench: Bench) -> None:
-        super().__init__(bench)
-        self._bench, self._session = bench, bench.session
-        self._tracks = bench.session.workspace.source.tracks
-        self._asked: set[int] = set()  # keys; whoever declines can use the menu later
-        self._question = QTimer(self, singleShot=True)
-        self._question.timeout.connect(self._ask)
-        if self._session.workspace.source.holds_tracks:
-            bench.canvas.layers.append(self._draw)
+    """Asks for the individual of each new instance, and shows the names on the canvas.
+
+    The labels call an individual a "track".
+    """
+
+    def __init__(self, context: FeatureContext) -> None:
+        super().__init__(context.page)
+        self._page = context.page
+        self._session = context.session
+        self._scene = context.session.scene
+        source = context.session.workspace.source
+        self._tracks = source.tracks
+        self._asked_keys: set[int] = set()  # a user who declines can use the menu later
+        self._ask_after_gesture = DelayedCall(self, self._ask, 0)
+        if source.holds_tracks:
+            context.canvas.layers.append(_draw_names)
         if len(self._tracks) > 1:
-            bench.commands.add([self._command(track) for track in self._tracks])
-            self._session.labels_changed.connect(self._labels_changed)
+            context.commands.add([self._command(track) for track in self._tracks])
+            self._session.document.labels_changed.connect(self._labels_changed)
 
     def _command(self, track: str) -> Command:
-        session = self._session
+        scene = self._scene
 
         def assign() -> None:
-            assert session.instance is not None
-            self._assign(session.image, session.instance.key, track, amend=False)
+            assert scene.instance is not None
+            self._assign(scene.image, scene.instance.key, track, amend=False)
+
+        def is_assigned() -> bool:
+            return scene.instance is not None and scene.instance.track == track
 
         def is_possible() -> bool:
-            one = session.instance
-            if not session.can_edit or one is None:
+            if not self._session.viewer.can_edit or scene.instance is None:
                 return False
-            return one.track == track or (track in self._free() and not self._is_saved(one))
+            if is_assigned():
+                return True
+            return track in self._free_tracks() and not self._is_saved(scene.instance)
 
-        def is_checked() -> bool:
-            return session.instance is not None and session.instance.track == track
+        return Command(
+            f"individual-{track}",
+            "Edit#instance/Individual",
+            track,
+            assign,
+            enabled=is_possible,
+            checked=is_assigned,
+        )
 
-        menu = "Edit#instance/Individual"
-        return Command(f"individual-{track}", menu, track, assign, (), is_possible, is_checked)
-
-    def _free(self) -> list[str]:
-        taken = {one.track for one in self._session.instances}
+    def _free_tracks(self) -> list[str]:
+        taken = {instance.track for instance in self._scene.instances}
         return [track for track in self._tracks if track not in taken]
 
     def _is_saved(self, instance: Instance) -> bool:
-        stored = self._session.workspace.saved_instances(self._session.image)
-        return any(one.key == instance.key for one in stored)
+        stored = self._session.workspace.saved_instances(self._scene.image)
+        return any(other.key == instance.key for other in stored)
 
     def _labels_changed(self, images: Collection[str]) -> None:
-        if self._session.image in images:
-            self._question.start(0)  # once the gesture has ended
+        if self._scene.image in images:
+            self._ask_after_gesture.request()
 
     def _ask(self) -> None:
-        """As soon as an instance has a label. The last one left needs no question."""
-        session, free = self._session, self._free()
-        nameless = (one for one in session.instances if not one.track)
-        waiting = [one.key for one in nameless if one.confirmed().present.any()]
-        key = next((key for key in waiting if key not in self._asked), None)
-        if key is None or not (free and session.can_edit):
+        """Ask about the first instance that has a label and no individual."""
+        free = self._free_tracks()
+        nameless = [instance for instance in self._scene.instances if not instance.track]
+        waiting = [instance.key for instance in nameless if instance.confirmed().present.any()]
+        key = next((key for key in waiting if key not in self._asked_keys), None)
+        if key is None or not (free and self._session.viewer.can_edit):
             return
-        self._asked.add(key)
-        assign = partial(self._assign, session.image, key, amend=not session.can_redo)
-        title, text = (
-            "Which individual?",
-            "Which individual is the instance that you just labelled?",
-        )
+        self._asked_keys.add(key)
+        # The answer joins the undo step that made the label, unless an undo has led here.
+        amend = not self._session.document.can_redo
+        assign = partial(self._assign, self._scene.image, key, amend=amend)
+        title = "Which individual?"
+        text = "Which individual is the instance that you just labelled?"
         if len(free) == len(waiting) == 1:
-            assign(free[0])
+            assign(free[0])  # the last one left needs no question
         elif len(free) <= MOST_BUTTONS:
-            ask(self._bench, title, text, {track: partial(assign, track) for track in free})
+            ask(self._page, title, text, {track: partial(assign, track) for track in free})
         else:
-            choose_from(self._bench, title, text, free, assign)
+            choose_from(self._page, title, text, free, assign)
 
     def _assign(self, image: str, key: int, track: str, amend: bool) -> None:
         session = self._session
-        shown = session.instances if image == session.image else session.workspace.instances(image)
-        instances = tuple(replace(one, track=track) if one.key == key else one for one in shown)
-        if session.apply(Edit(f"Assign to {track}", {image: instances}), amend):
-            self._asked.discard(key)  # so that it is asked again after an undo
-            session.tell(f"This instance is {track}.")
+        is_shown = image == self._scene.image
+        before = self._scene.instances if is_shown else session.workspace.instances(image)
+        after = tuple(replace(each, track=track) if each.key == key else each for each in before)
+        if session.document.apply(Edit(f"Assign to {track}", {image: after}), amend):
+            self._asked_keys.discard(key)  # so that it is asked again after an undo
+            session.messages.tell(f"This instance is {track}.")
 
-    def _draw(self, painter: QPainter, scene: Scene) -> None:
-        if self._session.view.shows("labels"):
-            for one in self._session.instances:
-                if one.track and one.present.any():
-                    points = scene.viewport.to_screen(one.points[one.present])
-                    draw_tag(painter, points[points[:, 1].argmin()] - (0, 14), one.track)
+
+def _draw_names(painter: QPainter, context: PaintContext) -> None:
+    if not context.scene.options.shows("labels"):
+        return
+    for instance in context.scene.instances:
+        if instance.track and instance.present.any():
+            points = context.viewport.to_screen(instance.points[instance.present])
+            highest = points[points[:, 1].argmin()]
+            draw_tag(painter, highest + NAME_OFFSET, instance.track)

@@ -6,202 +6,225 @@ from typing import Any
 import numpy as np
 from PySide6.QtCore import QAbstractTableModel, QItemSelection, QItemSelectionModel, QModelIndex, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
-from PySide6.QtWidgets import (
-    QHeaderView,
-    QTableView,
-    QWidget,
-)
+from PySide6.QtWidgets import QHeaderView, QTableView, QWidget
 
-from landmark_studio.gui.session.editing import Editor
-from landmark_studio.gui.session.session import Session
-from landmark_studio.gui.widgets.controls import Index, Line, column, heading, row, table, tooltip
-from landmark_studio.gui.widgets.theme import STYLES, WARNING
-from landmark_studio.gui.widgets.ui_thread import Soon
+from landmark_studio.gui.features.context import FeatureContext
+from landmark_studio.gui.session.scene import Scene
+from landmark_studio.gui.widgets.controls import (
+    ElidedLine,
+    ModelIndex,
+    column,
+    heading,
+    row,
+    table,
+    tooltip,
+)
+from landmark_studio.gui.widgets.layer_styles import LAYER_STYLES, METHOD_LAYERS
+from landmark_studio.gui.widgets.theme import WARNING
+from landmark_studio.gui.widgets.ui_thread import DelayedCall
 from landmark_studio.labels import Author, State
 from landmark_studio.labels.matching import ruler_length
-from landmark_studio.locate import METHODS
 
-FAR = 0.08  # of the ruler: distances beyond it stand out
-TRAIL_MS = 55
-Role, ELIDE = Qt.ItemDataRole, Qt.TextElideMode.ElideMiddle
+FAR_SHARE = 0.08  # of the scheme's reference distance; a larger distance is highlighted
+LAG_MS = 55  # the table lags behind the canvas, whose overlays would otherwise wait for it
+CELL_PADDING = 8
+NAME_COLUMN = 0  # the methods' columns follow it
+Role = Qt.ItemDataRole
 
 
 class LandmarkRows(QAbstractTableModel):
-    def __init__(self, session: Session) -> None:
-        super().__init__()
-        self._session = session
-        self.methods: list[str] = []
-        self.names = list(session.scheme.names)
-        self.distances = np.zeros((len(self.names), 0))
-        self.far = np.inf
-        self.proposed: set[int] = set()
+    """One row for each landmark: its name, then a distance in pixels for each method on show."""
 
-    def measure(self) -> None:
-        session = self._session
-        instance, prediction, result = session.instance, session.prediction, session.result
-        methods = [layer for layer in STYLES if layer in METHODS and layer in session.view.layers]
+    def __init__(self, scene: Scene) -> None:
+        super().__init__()
+        self.scene = scene
+        self.methods: list[str] = []
+        self.names = list(scene.scheme.names)
+        self.distances = np.zeros((len(self.names), 0))  # (landmarks, methods)
+        self.far_distance = np.inf
+        self.proposed: set[int] = set()  # landmarks that have no label to measure from
+
+    def refresh(self) -> None:
+        """Read the scene again."""
+        scene = self.scene
+        instance = scene.instance
+        methods = [method for method in METHOD_LAYERS if method in scene.options.layers]
+        self.names = list(scene.scheme.names)
         self.distances = np.full((len(self.names), len(methods)), np.nan)
-        self.names = list(session.scheme.names)
         self.proposed = set()
         if instance is not None:
             self.proposed = set(np.flatnonzero(instance.proposed).tolist())
-            for index in np.flatnonzero(instance.states != State.VISIBLE):
-                self.names[index] += f" ({State(instance.states[index]).name.lower()})"
-        if instance is not None and prediction is not None and result is not None:
-            self.far = FAR * ruler_length(session.scheme, instance.points)
+            for landmark in np.flatnonzero(instance.states != State.VISIBLE):
+                self.names[landmark] += f" ({State(instance.states[landmark]).name.lower()})"
+        if instance is not None and scene.prediction is not None and scene.result is not None:
+            self.far_distance = FAR_SHARE * ruler_length(scene.scheme, instance.points)
             labels = instance.confirmed().points
-            for place, method in enumerate(methods):
-                self.distances[:, place] = np.hypot(*(prediction.shape(result, method) - labels).T)
+            for index, method in enumerate(methods):
+                offsets = scene.prediction.points_of(scene.result, method) - labels
+                self.distances[:, index] = np.hypot(*offsets.T)
         if methods != self.methods:
             self.beginResetModel()
             self.methods = methods
             self.endResetModel()
 
-    def text(self, landmark: int, place: int) -> str:
-        if place == 0:
+    def text(self, landmark: int, column: int) -> str:
+        if column == NAME_COLUMN:
             return self.names[landmark]
-        distance = self.distances[landmark, place - 1]
+        distance = self.distances[landmark, column - 1]
         return "–" if math.isnan(distance) else f"{distance:.1f}"
 
-    def rowCount(self, parent: Index | None = None) -> int:
+    def rowCount(self, parent: ModelIndex | None = None) -> int:
         return len(self.names)
 
-    def columnCount(self, parent: Index | None = None) -> int:
+    def columnCount(self, parent: ModelIndex | None = None) -> int:
         return 1 + len(self.methods)
 
-    def data(self, index: Index, role: int = Role.DisplayRole) -> str | None:
-        if role == Role.ToolTipRole:
-            return tooltip(
-                self._describe(index.row())
-                if index.column() == 0
-                else "Double-click to take this result"
-            )
-        return self.text(index.row(), index.column()) if role == Role.DisplayRole else None
+    def data(self, index: ModelIndex, role: int = Role.DisplayRole) -> str | None:
+        if role == Role.DisplayRole:
+            return self.text(index.row(), index.column())
+        if role != Role.ToolTipRole:
+            return None
+        if index.column() == NAME_COLUMN:
+            return tooltip(self._describe(index.row()))
+        return tooltip("Double-click to take this result")
 
-    def headerData(
-        self, place: int, orientation: Qt.Orientation, role: int = Role.DisplayRole
-    ) -> Any:
-        if role == Role.DisplayRole and orientation == Qt.Orientation.Horizontal:
-            return STYLES[self.methods[place - 1]].title if place else "Landmark"
-        return None
+    def headerData(self, column: int, along: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
+        if role != Role.DisplayRole or along != Qt.Orientation.Horizontal:
+            return None
+        return "Landmark" if column == NAME_COLUMN else LAYER_STYLES[self.methods[column - 1]].title
 
     def _describe(self, landmark: int) -> str:
-        session, lines = self._session, [f"{landmark}: {self.names[landmark]}"]
-        if (instance := session.instance) is not None and instance.present[landmark]:
-            lines.append("x {:.2f}, y {:.2f}".format(*instance.points[landmark]))
-            if instance.authors[landmark] == Author.ACCEPTED:
+        scene = self.scene
+        lines = [f"{landmark}: {self.names[landmark]}"]
+        if scene.instance is not None and scene.instance.present[landmark]:
+            x, y = scene.instance.points[landmark]
+            lines.append(f"x {x:.2f}, y {y:.2f}")
+            if scene.instance.authors[landmark] == Author.ACCEPTED:
                 lines.append("Taken from a model")
-        if session.prediction and session.result and session.result.confidence is not None:
-            place = session.prediction.columns[landmark]
-            lines += [f"Model's confidence {session.result.confidence[place]:.0%}"] * (place >= 0)
+        if scene.prediction and scene.result and scene.result.confidence is not None:
+            model_index = scene.prediction.model_indices[landmark]
+            if model_index >= 0:
+                lines.append(f"Model's confidence {scene.result.confidence[model_index]:.0%}")
         return "\n".join(lines)
 
 
 class LandmarkTable(QTableView):
-    """Paints all cells in one go. A delegate would cross into Python for each of them."""
+    """Paints all cells in one go, which is far quicker than a Python delegate for each cell."""
 
-    def __init__(self, session: Session, rows: LandmarkRows) -> None:
+    def __init__(self, rows: LandmarkRows) -> None:
         super().__init__()
-        self._session, self._rows = session, rows
+        self._rows = rows
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        rows, palette, metrics = self._rows, self.palette(), self.fontMetrics()
-        plain, chosen = palette.text().color(), palette.highlightedText().color()
-        height, width = self.rowHeight(0), self.viewport().width()
-        places = range(len(rows.methods) + 1)
-        ends = [
-            self.columnViewportPosition(place) + self.columnWidth(place) - 8 for place in places
-        ]
+        rows = self._rows
+        palette = self.palette()
+        metrics = self.fontMetrics()
+        height = self.rowHeight(0)
+        name_end, *method_ends = (
+            self.columnViewportPosition(column) + self.columnWidth(column) - CELL_PADDING
+            for column in range(rows.columnCount())
+        )
         first = max(0, self.rowAt(0))
+        end = min(len(rows.names), first + self.height() // height + 1)
         with QPainter(self.viewport()) as painter:
-            for landmark in range(first, min(len(rows.names), first + self.height() // height + 1)):
-                top, is_selected = (
-                    self.rowViewportPosition(landmark),
-                    landmark in self._session.selected,
-                )
-                if is_selected:
-                    painter.fillRect(0, top, width, height, palette.highlight())
-                base = top + (height + metrics.ascent() - metrics.descent()) // 2
-                if landmark in rows.proposed:  # no label to measure from
-                    painter.setPen(chosen if is_selected else palette.placeholderText().color())
+            for landmark in range(first, end):
+                top = self.rowViewportPosition(landmark)
+                baseline = top + (height + metrics.ascent() - metrics.descent()) // 2
+                if landmark in rows.scene.selected:
+                    painter.fillRect(0, top, self.viewport().width(), height, palette.highlight())
+                    plain = muted = warning = palette.highlightedText().color()
+                else:
+                    plain = palette.text().color()
+                    muted = palette.placeholderText().color()
+                    warning = WARNING
+                painter.setPen(plain)
+                name = rows.names[landmark]
+                name = metrics.elidedText(name, Qt.TextElideMode.ElideMiddle, name_end)
+                painter.drawText(CELL_PADDING, baseline, name)
+                if landmark in rows.proposed:
+                    right = method_ends[-1] if method_ends else name_end
+                    painter.setPen(muted)
                     painter.drawText(
-                        ends[-1] - metrics.horizontalAdvance("proposed"), base, "proposed"
+                        right - metrics.horizontalAdvance("proposed"), baseline, "proposed"
                     )
-                for place, end in enumerate(ends[:1] if landmark in rows.proposed else ends):
-                    text = rows.text(landmark, place)
-                    is_far = place and rows.distances[landmark, place - 1] > rows.far
-                    painter.setPen(chosen if is_selected else WARNING if is_far else plain)
-                    if place:
-                        painter.drawText(end - metrics.horizontalAdvance(text), base, text)
-                    else:
-                        painter.drawText(8, base, metrics.elidedText(text, ELIDE, end))
+                    continue
+                for index, right in enumerate(method_ends):
+                    text = rows.text(landmark, index + 1)
+                    is_far = rows.distances[landmark, index] > rows.far_distance
+                    painter.setPen(warning if is_far else plain)
+                    painter.drawText(right - metrics.horizontalAdvance(text), baseline, text)
 
 
 class LandmarksPanel(QWidget):
-    def __init__(self, session: Session, editor: Editor) -> None:
+    """The landmark table at the right of the window. Its selection is that of the canvas."""
+
+    def __init__(self, context: FeatureContext) -> None:
         super().__init__()
-        self._session, self._editor = session, editor
-        self._is_following = False
-        self.rows = LandmarkRows(session)
-        view = LandmarkTable(session, self.rows)
-        self.table = table("Landmarks", self.rows, self.fontMetrics().height() + 6, view)
+        session = context.session
+        self._viewer = session.viewer
+        self._editor = session.editor
+        self._is_refreshing = False
+        self.rows = LandmarkRows(session.scene)
+        row_height = self.fontMetrics().height() + 6
+        self.table = table("Landmarks", self.rows, row_height, LandmarkTable(self.rows))
         self.table.selectionModel().selectionChanged.connect(self._rows_chosen)
-        self.table.doubleClicked.connect(self._take)
+        self.table.doubleClicked.connect(self._take_result)
         self.rows.modelReset.connect(self._size_columns)
-        self.summary = Line(width=400, muted=True)
+        self.summary = ElidedLine(width=400, muted=True)
         self.setLayout(column(row(heading("Landmarks"), self.summary, margin=8), self.table))
-        for signal in session.labels_changed, session.selection_changed, session.view_changed:
-            signal.connect(self._follow)
-        # The table trails the canvas, whose overlays would otherwise wait for it.
-        self._soon = Soon(self, self._follow, TRAIL_MS)
-        for signal in session.image_changed, session.prediction_changed:
-            signal.connect(self._soon.request)
+        self._refresh_later = DelayedCall(self, self._refresh, LAG_MS)
+        session.document.labels_changed.connect(self._refresh)
+        session.viewer.selection_changed.connect(self._refresh)
+        session.viewer.options_changed.connect(self._refresh)
+        session.viewer.image_changed.connect(self._refresh_later.request)
+        session.viewer.prediction_changed.connect(self._refresh_later.request)
 
     @property
     def is_settled(self) -> bool:
-        return not self._soon.isActive()
+        return not self._refresh_later.isActive()
 
     def _size_columns(self) -> None:
         header = self.table.horizontalHeader()
-        header.setSectionResizeMode(0, QHeaderView.ResizeMode.Stretch)
-        for place, method in enumerate(self.rows.methods, 1):
-            width = max(map(self.fontMetrics().horizontalAdvance, (STYLES[method].title, "888.8")))
-            header.resizeSection(place, width + 12)
+        header.setSectionResizeMode(NAME_COLUMN, QHeaderView.ResizeMode.Stretch)
+        width_of = self.fontMetrics().horizontalAdvance
+        for index, method in enumerate(self.rows.methods, 1):
+            width = max(width_of(LAYER_STYLES[method].title), width_of("888.8"))
+            header.resizeSection(index, width + 12)
 
-    def _follow(self) -> None:
-        session, rows = self._session, self.rows
-        self._is_following = True
-        rows.measure()
-        if set(session.selected) != set(self._chosen()):
+    def _refresh(self) -> None:
+        rows = self.rows
+        selected = self._viewer.scene.selected
+        self._is_refreshing = True
+        rows.refresh()
+        if set(selected) != self._chosen_rows():
             selection = QItemSelection()
-            for landmark in session.selected:
+            for landmark in selected:
                 selection.select(rows.index(landmark, 0), rows.index(landmark, len(rows.methods)))
-            self.table.selectionModel().select(
-                selection, QItemSelectionModel.SelectionFlag.ClearAndSelect
-            )
-            if len(session.selected) == 1:
-                self.table.scrollTo(rows.index(session.selected[0], 0))
-        self._is_following = False
+            replace_all = QItemSelectionModel.SelectionFlag.ClearAndSelect
+            self.table.selectionModel().select(selection, replace_all)
+            if len(selected) == 1:
+                self.table.scrollTo(rows.index(selected[0], 0))
+        self._is_refreshing = False
         self.table.viewport().update()
         self.summary.set_text(self._summary())
 
     def _summary(self) -> str:
-        session = self._session
-        if session.instance is None:
+        scene = self._viewer.scene
+        if scene.instance is None:
             return "No instance in this image"
-        keys = [instance.key for instance in session.instances]
-        which = f"Instance {keys.index(session.instance.key) + 1} of {len(keys)}; " * (
-            len(keys) > 1
-        )
-        return f"{which}pixels from the label"
+        if len(scene.instances) == 1:
+            return "pixels from the label"
+        keys = [instance.key for instance in scene.instances]
+        number = keys.index(scene.instance.key) + 1
+        return f"Instance {number} of {len(keys)}; pixels from the label"
 
-    def _chosen(self) -> list[int]:
-        return [index.row() for index in self.table.selectionModel().selectedRows()]
+    def _chosen_rows(self) -> set[int]:
+        return {index.row() for index in self.table.selectionModel().selectedRows()}
 
     def _rows_chosen(self) -> None:
-        if not self._is_following:
-            self._session.select(sorted(set(self._chosen())))
+        if not self._is_refreshing:
+            self._viewer.select(sorted(self._chosen_rows()))
 
-    def _take(self, index: QModelIndex) -> None:
-        if index.column() and self._editor.has_result:
-            self._editor.take(self.rows.methods[index.column() - 1], whole=False)
+    def _take_result(self, index: QModelIndex) -> None:
+        if index.column() != NAME_COLUMN and self._editor.has_result:
+            self._editor.take_result(self.rows.methods[index.column() - 1], whole_shape=False)

@@ -1,105 +1,112 @@
-"""What the evaluation and tuning panels share: a job, its options, and a table beside a chart."""
-
-from __future__ import annotations
+"""What the Evaluation and Tuning panels share: a job, its options, and a table beside a chart."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import (
-    QComboBox,
-    QDialog,
-    QDialogButtonBox,
-    QDoubleSpinBox,
-    QFormLayout,
-    QMenu,
-    QSpinBox,
-    QSplitter,
-    QStackedWidget,
-    QWidget,
-)
+from PySide6.QtWidgets import QMenu, QSplitter, QStackedWidget, QWidget
 
 import landmark_studio as studio
 from landmark_studio.analysis.evaluation import figures
 from landmark_studio.analysis.evaluation.evaluate import Protocol
+from landmark_studio.analysis.evaluation.figures import Chart, Table
 from landmark_studio.analysis.evaluation.scores import Evaluation
-from landmark_studio.gui.features.evaluation.figure_views import ChartView, TableRows, table_view
-from landmark_studio.gui.features.files.outputs import write_if_allowed
+from landmark_studio.gui.features.context import FeatureContext
+from landmark_studio.gui.features.evaluation.figure_views import ChartView, FigureRows, figure_table
+from landmark_studio.gui.features.evaluation.protocol_dialog import ProtocolDialog
+from landmark_studio.gui.features.files.outputs import choose_output
 from landmark_studio.gui.session.jobs import Job
-from landmark_studio.gui.widgets.controls import Line, button, column, label, row, tooltip
-from landmark_studio.gui.widgets.dialogs import choose_file, choose_new_file
-from landmark_studio.labels import Scheme
+from landmark_studio.gui.widgets.controls import ElidedLine, button, centred_message, tooltip
 from landmark_studio.support.errors import StudioError
 
-if TYPE_CHECKING:
-    from landmark_studio.gui.shell.dataset_page import Bench
-
-RULE_HINT = r"folder, a table, or a name pattern such as ^(\w+)_"
+EXPORTS = {"Report with Plots (HTML)…": ".html", "Figures (JSON)…": ".json"}
 
 
 class MeasuringPanel(QWidget):
-    """A subclass lays out these widgets, and gives `task` and `show_result`."""
+    """A panel that measures errors in a background job, and shows and exports the result.
 
-    def __init__(self, bench: Bench, name: str, verb: str, hint: str) -> None:
+    A subclass lays out the public widgets, and gives `task` and `show_result`.
+
+    Args:
+        name: What the job is called, such as "Evaluation".
+        verb: The text of the button that starts it.
+        hint: What the panel says until there is a result.
+    """
+
+    def __init__(self, context: FeatureContext, name: str, verb: str, hint: str) -> None:
         super().__init__()
-        self.bench, self.session, self._name, self._verb = bench, bench.session, name, verb
+        self.context = context
+        self.session = context.session
         self.protocol = Protocol()
         self.result: Any = None
+        self._name = name
+        self._verb = verb
+        self._hint = hint
         self._job: Job | None = None
         self.run_button = button(verb, self._run_or_stop)
         self.options_button = button("Options…", self._ask_for_options)
+        menu = QMenu(self)
+        for title, suffix in EXPORTS.items():
+            menu.addAction(title, partial(self._ask_where_to_export, suffix))
         self.export_button = button("Export", lambda: None)
         self.export_button.setEnabled(False)
-        menu = QMenu(self)
-        for title, suffix in (("Report with Plots (HTML)…", ".html"), ("Figures (JSON)…", ".json")):
-            menu.addAction(title, partial(self._ask_where_to_export, suffix))
         self.export_button.setMenu(menu)
-        self.caption = Line(muted=True)
+        self.caption = ElidedLine(muted=True)
         self.caption.setMinimumHeight(self.caption.sizeHint().height())
-        self.rows = TableRows()
-        self.table, self.chart = table_view(f"{name} table", self.rows), ChartView(f"{name} chart")
-        self._advice, self._hint = hint, label(hint, muted=True, wrap=True)
-        self._hint.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self.figures = QSplitter(childrenCollapsible=False)
-        self.figures.addWidget(self.table)
-        self.figures.addWidget(self.chart.with_legend())
-        self.figures.setSizes([4400, 5600])
+        self.rows = FigureRows()
+        self.table = figure_table(f"{name} table", self.rows)
+        self.chart = ChartView(f"{name} chart")
+        self._message = centred_message(hint)
+        self._table_and_chart = QSplitter(childrenCollapsible=False)
+        self._table_and_chart.addWidget(self.table)
+        self._table_and_chart.addWidget(self.chart.with_legend())
+        self._table_and_chart.setSizes([4400, 5600])  # too large, so Qt keeps their proportion
         self.body = QStackedWidget()
-        self.body.addWidget(self._hint)
-        self.body.addWidget(self.figures)
+        self.body.addWidget(self._message)
+        self.body.addWidget(self._table_and_chart)
 
     def task(self) -> Callable[..., Any]:
+        """Return the function to run on the workspace, or raise a `StudioError`."""
         raise NotImplementedError
 
     def show_result(self) -> None:
+        """Show `result`, which has just arrived."""
         raise NotImplementedError
 
-    def set_caption(self, text: str, evaluation: Evaluation) -> None:
-        """What does not fit the line is in its tooltip."""
-        self.caption.set_text(" ".join([text, *evaluation.all_notes]))
-        self.caption.setToolTip(tooltip("\n".join([text, *figures.captions(evaluation)])))
+    def show_figures(
+        self, table: Table, chart: Chart, caption: str, evaluation: Evaluation
+    ) -> None:
+        """Fill the body. The evaluation's notes follow the caption, and more go in its tooltip."""
+        self.rows.set_table(table)
+        self.chart.show_chart(chart)
+        self.body.setCurrentWidget(self._table_and_chart)
+        self.caption.set_text(" ".join([caption, *evaluation.all_notes]))
+        self.caption.setToolTip(tooltip("\n".join([caption, *figures.captions(evaluation)])))
 
     def run(self) -> None:
+        """Start the job, in place of any that is running."""
+        session = self.session
         if self._job:
             self._job.cancel()
         try:
             task = self.task()
         except StudioError as error:
-            self.session.complain(str(error))
+            session.messages.complain(str(error))
             return
 
         def ended() -> None:
             if self._job is job:
                 self._job = None
                 self.run_button.setText(self._verb)
-                self._hint.setText(self._advice)
+                self._message.setText(self._hint)
 
-        job = self._job = self.session.start_task(self._name, task, done=self._take, ended=ended)
+        job = session.jobs.start_task(
+            self._name, task, session.workspace, done=self._take_result, ended=ended
+        )
+        self._job = job
         self.run_button.setText("Stop")
-        self._hint.setText("Working in the background; the status bar shows the progress.")
+        self._message.setText("Working in the background; the status bar shows the progress.")
 
     def _run_or_stop(self) -> None:
         if self._job:
@@ -107,94 +114,31 @@ class MeasuringPanel(QWidget):
         else:
             self.run()
 
-    def _take(self, result: Any) -> None:
+    def _take_result(self, result: Any) -> None:
         self.result = result
         self.export_button.setEnabled(True)
         self.show_result()
 
     def _ask_for_options(self) -> None:
-        dialog = ProtocolDialog(self, self.protocol, self.session.scheme)
-        dialog.accepted.connect(lambda: self._use(dialog.protocol()))
+        dialog = ProtocolDialog(self, self.protocol, self.session.scene.scheme)
+
+        def run_with_options() -> None:
+            self.protocol = dialog.protocol()
+            self.run()
+
+        dialog.accepted.connect(run_with_options)
         dialog.open()
 
-    def _use(self, protocol: Protocol) -> None:
-        self.protocol = protocol
-        self.run()
-
     def _ask_where_to_export(self, suffix: str) -> None:
-        suggestion = self.session.output_path(f"-{self._name.lower()}{suffix}")
-        chosen = partial(write_if_allowed, self.session, self, self.export)
-        choose_new_file(self, f"Export the {self._name.lower()}", chosen, suggestion)
+        name = self._name.lower()
+        choose_output(self.context, f"Export the {name}", f"-{name}{suffix}", self._export)
 
-    def export(self, path: Path, force: bool = False) -> None:
+    def _export(self, path: Path, force: bool) -> None:
+        session = self.session
         task = partial(studio.write_report, result=self.result, path=path, force=force)
-        self.session.start_task(
-            "Exporting", task, done=lambda _: self.session.tell(f"Wrote {path}")
+        session.jobs.start_task(
+            "Exporting",
+            task,
+            session.workspace,
+            done=lambda _: session.messages.tell(f"Wrote {path}"),
         )
-
-
-class ProtocolDialog(QDialog):
-    def __init__(self, parent: QWidget, protocol: Protocol, scheme: Scheme) -> None:
-        super().__init__(parent)
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.setWindowTitle("How errors are measured")
-        self._protocol = protocol
-        self.points = _text_choice(
-            protocol.points, [*scheme.groups], "All; or names, groups, NAME=A+B"
-        )
-        self.ruler = _text_choice(
-            None if protocol.measure.ruler == "auto" else protocol.measure.ruler,
-            ["pixels", "size", "box"],
-            "The scheme's; or pixels, size, box, or A,B",
-        )
-        self.failure = QDoubleSpinBox(maximum=10_000, value=protocol.measure.failure)
-        self.folds = QSpinBox(minimum=2, maximum=50, value=protocol.folds)
-        self.group_by = _text_choice(protocol.group_by, ["folder"], RULE_HINT)
-        self.subsets = _text_choice(protocol.subsets, ["folder"], RULE_HINT)
-        form = QFormLayout()
-        form.addRow("Landmarks", self.points)
-        form.addRow("Normalising distance", self.ruler)
-        form.addRow("Failure above", self.failure)
-        form.addRow("Folds", self.folds)
-        for title, rule in (("Keep in one fold", self.group_by), ("Subsets", self.subsets)):
-            take = partial(_take_path, rule)
-            browse = button(
-                "Table…", partial(choose_file, self, "A CSV of image and subject", take)
-            )
-            browse.setAutoDefault(False)
-            form.addRow(title, row(rule, browse))
-        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
-        buttons.addButton("Run", QDialogButtonBox.ButtonRole.AcceptRole).setDefault(True)
-        buttons.accepted.connect(self.accept)
-        buttons.rejected.connect(self.reject)
-        note = label("Near-duplicate images share a fold too.", muted=True)
-        self.setLayout(column(form, note, buttons, margin=12))
-
-    def protocol(self) -> Protocol:
-        ruler, points, group_by, subsets = (
-            box.currentText().strip() or None
-            for box in (self.ruler, self.points, self.group_by, self.subsets)
-        )
-        measure, folds = studio.Measure(ruler or "auto", self.failure.value()), self.folds.value()
-        return replace(
-            self._protocol,
-            points=points,
-            measure=measure,
-            folds=folds,
-            group_by=group_by,
-            subsets=subsets,
-        )
-
-
-def _text_choice(text: str | None, offered: list[str], hint: str) -> QComboBox:
-    box = QComboBox(editable=True)
-    box.addItems(["", *offered])
-    box.setEditText(text or "")
-    box.setMinimumWidth(box.fontMetrics().horizontalAdvance(RULE_HINT) + 44)
-    if edit := box.lineEdit():
-        edit.setPlaceholderText(hint)
-    return box
-
-
-def _take_path(box: QComboBox, path: Path) -> None:
-    box.setEditText(str(path))

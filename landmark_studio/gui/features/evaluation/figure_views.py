@@ -1,13 +1,11 @@
-"""The analysis's tables and charts as widgets."""
+"""Widgets that show the tables and charts which `analysis` works out."""
 
 import html
 from typing import Any
 
 import numpy as np
-import pyqtgraph as pg
 from PySide6.QtCore import (
     QAbstractTableModel,
-    QModelIndex,
     QPointF,
     Qt,
     Signal,
@@ -17,17 +15,21 @@ from PySide6.QtWidgets import QHeaderView, QTableView, QWidget
 
 from landmark_studio.analysis.evaluation.figures import Chart, Curve, Table, cell_text
 from landmark_studio.analysis.evaluation.report import COLOURS
-from landmark_studio.gui.widgets.controls import Index, label, row, table
-from landmark_studio.gui.widgets.plots import Plot, layer_colour
-from landmark_studio.gui.widgets.theme import STYLES
+from landmark_studio.gui.widgets.controls import ModelIndex, label, row, table
+from landmark_studio.gui.widgets.layer_styles import LAYER_STYLES
+from landmark_studio.gui.widgets.plots import Plot, layer_colour, pg
 
 Role = Qt.ItemDataRole
+CLICK_DISTANCE = 14  # pixels from a curve within which a click counts
+
+# Curves differ by their dashes as well as by colour. Each pattern has its text for the legend.
 DASHES = (None, [4, 2], [1, 2])
-REACH = 14  # pixels from a curve within which a click counts
-TOP = QModelIndex()
+LEGEND_STROKES = ("━━", "╍╍", "┉┉")
 
 
-class TableRows(QAbstractTableModel):
+class FigureRows(QAbstractTableModel):
+    """Presents a `Table` of figures to Qt."""
+
     def __init__(self) -> None:
         super().__init__()
         self.table = Table("", [], [])
@@ -37,13 +39,13 @@ class TableRows(QAbstractTableModel):
         self.table = table
         self.endResetModel()
 
-    def rowCount(self, parent: Index = TOP) -> int:
+    def rowCount(self, parent: ModelIndex | None = None) -> int:
         return len(self.table.rows)
 
-    def columnCount(self, parent: Index = TOP) -> int:
+    def columnCount(self, parent: ModelIndex | None = None) -> int:
         return len(self.table.header)
 
-    def data(self, index: Index, role: int = Role.DisplayRole) -> Any:
+    def data(self, index: ModelIndex, role: int = Role.DisplayRole) -> Any:
         if role == Role.DisplayRole:
             return cell_text(self.table.rows[index.row()][index.column()])
         return _alignment(index.column()) if role == Role.TextAlignmentRole else None
@@ -59,7 +61,8 @@ def _alignment(column: int) -> Qt.AlignmentFlag:
     return side | Qt.AlignmentFlag.AlignVCenter
 
 
-def table_view(name: str, rows: TableRows) -> QTableView:
+def figure_table(name: str, rows: FigureRows) -> QTableView:
+    """Make a compact view of the rows, whose columns are as wide as their contents."""
     view = table(name, rows, 0)
     view.verticalHeader().setMinimumSectionSize(1)
     view.verticalHeader().setDefaultSectionSize(view.fontMetrics().height() + 3)
@@ -75,11 +78,12 @@ def table_view(name: str, rows: TableRows) -> QTableView:
 
 
 class ChartView(Plot):
-    """A chart whose `legend` goes beside it, where it hides no curve."""
+    """Plots a `Chart`. Its legend goes beside it, where it hides no curve."""
 
     picked = Signal(int)  # the evaluation's row of the point that was clicked
 
     def __init__(self, name: str) -> None:
+        # These come first, since the base class calls `follow_palette`.
         self.chart = Chart("", "", "", [])
         self.legend = label()
         self.legend.setTextFormat(Qt.TextFormat.RichText)
@@ -89,6 +93,7 @@ class ChartView(Plot):
         super().__init__(name)
 
     def with_legend(self) -> QWidget:
+        """Return the widget to lay out, which holds the chart and its legend."""
         both = QWidget()
         layout = row(self, self.legend)
         layout.setStretch(0, 1)
@@ -111,7 +116,9 @@ class ChartView(Plot):
         self.plotItem.clear()
         entries = []
         for index, curve in enumerate(self.chart.curves):
-            colour, thin, dash = _colour(curve, index), curve.thinned(), index % len(DASHES)
+            colour = _colour(curve, index)
+            thin = curve.thinned()
+            dash = index % len(DASHES)
             self.plotItem.plot(
                 thin.x,
                 thin.y,
@@ -121,18 +128,19 @@ class ChartView(Plot):
                 symbolPen=None,
                 symbolBrush=colour,
             )
-            stroke = f'<b style="color:{colour.name()}">{("━━", "╍╍", "┉┉")[dash]}</b>'
+            stroke = f'<b style="color:{colour.name()}">{LEGEND_STROKES[dash]}</b>'
             entries.append(f"{stroke} {html.escape(curve.name)}")
         self.legend.setText("<br>".join(entries))
         self._marker.setPen(self.palette().text().color(), width=1.5)
         self.plotItem.addItem(self._marker, ignoreBounds=True)
 
     def place_of(self, x: float, y: float) -> QPointF:
-        """Where a point of the chart lies in the widget."""
+        """Return where a point of the chart lies in the widget."""
         return self.plotItem.vb.mapViewToScene(QPointF(x, y))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        if found := self._nearest(event.position()):
+        found = self._nearest(event.position())
+        if found:
             curve, index = found
             assert curve.rows is not None
             self._marker.setData([curve.x[index]], [curve.y[index]])
@@ -143,21 +151,32 @@ class ChartView(Plot):
         self.setCursor(Qt.CursorShape.PointingHandCursor if is_near else Qt.CursorShape.ArrowCursor)
 
     def _nearest(self, position: QPointF) -> tuple[Curve, int] | None:
-        """The object whose point is closest, if the position is near any curve."""
+        """Return the curve near a position, if any, and the index of its closest point."""
         origin = self.place_of(0, 0)
-        step, offset = self.place_of(1, 1) - origin, position - origin
-        best, least = None, float(REACH)
+        scale = self.place_of(1, 1) - origin
+        cursor = position - origin
+        best = None
+        least_distance = float(CLICK_DISTANCE)
         for curve in self.chart.curves:
-            if curve.rows is not None and len(curve.x):
-                points = curve.x * step.x() - offset.x() + 1j * (curve.y * step.y() - offset.y())
-                starts, along = points, np.diff(points, append=points[-1])
-                share = (-(starts * along.conj()).real / (abs(along) ** 2 + 1e-12)).clip(0, 1)
-                if (distance := abs(starts + share * along).min()) < least:
-                    best, least = (curve, int(abs(points).argmin())), distance
+            if curve.rows is None or not len(curve.x):
+                continue
+            # The curve's points in pixels from the cursor, as complex numbers.
+            points = curve.x * scale.x() - cursor.x() + 1j * (curve.y * scale.y() - cursor.y())
+            distance = _distance_from_zero(points)
+            if distance < least_distance:
+                best = (curve, int(abs(points).argmin()))
+                least_distance = distance
         return best
 
 
+def _distance_from_zero(points: np.ndarray) -> float:
+    """Return how close the line through these complex numbers comes to zero."""
+    segments = np.diff(points, append=points[-1])
+    shares = -(points * segments.conj()).real / (abs(segments) ** 2 + 1e-12)
+    return float(abs(points + shares.clip(0, 1) * segments).min())
+
+
 def _colour(curve: Curve, index: int) -> QColor:
-    """A method has the colour of its layer on the canvas."""
+    """Return the colour of a method's layer on the canvas, or for other curves the next one."""
     method = curve.name.partition(" ")[0]
-    return layer_colour(method) if method in STYLES else QColor(COLOURS[index % len(COLOURS)])
+    return layer_colour(method) if method in LAYER_STYLES else QColor(COLOURS[index % len(COLOURS)])

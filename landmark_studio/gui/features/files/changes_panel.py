@@ -1,9 +1,6 @@
-"""What the next save would write, old beside new. Any of it can be reverted."""
-
-from __future__ import annotations
+"""The Changes panel: what the next save would write, old beside new. Any of it can be reverted."""
 
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 from PySide6.QtCore import QModelIndex, QRect, Qt
@@ -11,151 +8,171 @@ from PySide6.QtGui import QHideEvent, QPainter, QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from landmark_studio.gui.canvas.markers import draw_markers
-from landmark_studio.gui.canvas.tiles import GAP, Cut, TileGrid
+from landmark_studio.gui.canvas.tiles import TILE_GAP, TileGrid, TileRegion
+from landmark_studio.gui.features.context import FeatureContext
+from landmark_studio.gui.session.image_cache import ImageCache
 from landmark_studio.gui.session.prefetch import Prefetcher
-from landmark_studio.gui.session.session import Session
-from landmark_studio.gui.widgets.controls import button, column, heading, label, row
-from landmark_studio.gui.widgets.text_rows import TextRows
-from landmark_studio.gui.widgets.theme import STYLES
+from landmark_studio.gui.widgets.controls import STRETCH, button, column, heading, label, row
+from landmark_studio.gui.widgets.layer_styles import LABEL_STYLE
+from landmark_studio.gui.widgets.text_rows import FLEXIBLE, TextRows
 from landmark_studio.labels import Author, Instance, Points, State
 from landmark_studio.labels.matching import shape_radius
 from landmark_studio.support.wording import counted
 from landmark_studio.workspace.pending import PendingChange, pending_changes, reverting
 
-if TYPE_CHECKING:
-    from landmark_studio.gui.shell.dataset_page import Bench
+TILE_SIDE = 150
+COLUMN_WIDTHS = {
+    "Image": FLEXIBLE,
+    "Points": FLEXIBLE,
+    "In the file": 105,
+    "Now": 105,
+    "Moved": 65,
+    "By": 55,
+}
 
-SIDE = 150
 
+class ChangeTiles(TileGrid):
+    """Two close-ups of one change: the points as the file has them, and as they are now."""
 
-class OldAndNew(TileGrid):
-    def __init__(self, session: Session) -> None:
-        super().__init__(session, "Old beside new", SIDE)
+    def __init__(self, images: ImageCache) -> None:
+        super().__init__(images, "Old beside new", TILE_SIDE)
         self.change: PendingChange | None = None
         self.empty_text = "Choose a change to see it."
-        self.setFixedWidth(2 * SIDE + 3 * GAP)
+        self.setFixedWidth(2 * TILE_SIDE + 3 * TILE_GAP)
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
 
     def set_change(self, change: PendingChange | None) -> None:
         self.change = change
         self.set_count(2 if change and change.landmarks else 0)
 
-    def key(self, index: int) -> Cut:
+    def key(self, index: int) -> TileRegion:
         change = self.change
         assert change is not None
-        radius = max(shape_radius(one.points) for one in (change.old, change.new) if one)
-        return Cut.around(change.image, np.vstack(_sides(change)), 0.3 * radius + 8)
+        radius = max(shape_radius(side.points) for side in (change.old, change.new) if side)
+        points = np.vstack(_old_and_new_points(change))
+        return TileRegion.around(change.image, points, margin=0.3 * radius + 8)
 
     def caption(self, index: int) -> str:
-        return ("In the file", "Now")[index]
+        return "In the file" if index == 0 else "Now"
 
-    def draw_over(self, painter: QPainter, index: int, rect: QRect, cut: Cut) -> None:
+    def draw_over(self, painter: QPainter, index: int, rect: QRect, region: TileRegion) -> None:
         assert self.change is not None
-        points = cut.to_tile(_sides(self.change)[index], rect)
-        draw_markers(painter, points, STYLES["labels"], 6 if len(points) == 1 else 2.5)
+        points = region.to_tile(_old_and_new_points(self.change)[index], rect)
+        draw_markers(painter, points, LABEL_STYLE, radius=6 if len(points) == 1 else 2.5)
 
 
 class ChangesPanel(QWidget):
-    def __init__(self, bench: Bench) -> None:
+    """Lists the unsaved changes, which it reads in the background while it is visible."""
+
+    def __init__(self, context: FeatureContext) -> None:
         super().__init__()
-        self._session, self._workspace = bench.session, bench.session.workspace
+        self._session = context.session
         self._lists = Prefetcher(self._read, self._arrived, threads=1)
-        self._version = 0
-        widths = {"Image": 0, "Points": 0, "In the file": 105, "Now": 105, "Moved": 65, "By": 55}
-        self.rows = TextRows("Pending changes", widths, self._cells)
-        self.counter, self.pictures = heading(""), OldAndNew(bench.session)
+        self._request_number = 0  # only the newest request is answered
+        self.rows = TextRows("Pending changes", COLUMN_WIDTHS, self._cells)
+        self.counter = heading("")
+        self.tiles = ChangeTiles(context.session.images)
         self.empty = label("Nothing is waiting to be saved. Edits are listed here.", muted=True)
         self.empty.setAlignment(Qt.AlignmentFlag.AlignCenter)
-        self.revert = button("Revert", lambda: self._revert(self._selected()))
+        self.revert = button("Revert", lambda: self._revert(self._selected_changes()))
         self.revert_all = button("Revert All", lambda: self._revert(list(self.rows.items)))
-        self.save = button("Save", partial(bench.commands.run, "save"))
-        history = button("Export History…", partial(bench.commands.run, "history"))
-        top = row(self.counter, None, self.revert, self.revert_all, self.save, history)
-        layout = column(top, row(self.rows.view, self.empty, self.pictures), margin=6)
+        self.save = button("Save", partial(context.commands.run, "save"))
+        history = button("Export History…", partial(context.commands.run, "history"))
+        top = row(self.counter, STRETCH, self.revert, self.revert_all, self.save, history)
+        layout = column(top, row(self.rows.view, self.empty, self.tiles), margin=6)
         layout.setStretch(1, 1)
         self.setLayout(layout)
-        self.rows.view.selectionModel().currentRowChanged.connect(self._show)
-        self.rows.view.selectionModel().selectionChanged.connect(self._enable)
-        self._session.labels_changed.connect(self._ask)
-        self._list([])
+        self.rows.view.selectionModel().currentRowChanged.connect(self._go_to_change)
+        self.rows.view.selectionModel().selectionChanged.connect(self._enable_buttons)
+        self._session.document.labels_changed.connect(self._request_list)
+        self._show_list([])
 
     def showEvent(self, event: QShowEvent) -> None:
-        self._ask()
+        self._request_list()
 
     def hideEvent(self, event: QHideEvent) -> None:
-        self._version += 1
+        # Stop the reading, and give back its thread.
+        self._request_number += 1
         self._lists.close()
         self._lists = Prefetcher(self._read, self._arrived, threads=1)
 
-    def _ask(self) -> None:
+    def _request_list(self) -> None:
         if self.isVisible():
-            self._version += 1
-            self._lists.want([self._version])
+            self._request_number += 1
+            self._lists.want([self._request_number])
 
-    def _read(self, version: int) -> list[PendingChange]:
+    def _read(self, request_number: int) -> list[PendingChange]:
         changes = []
-        for change in pending_changes(self._workspace):
-            if version != self._version:
+        for change in pending_changes(self._session.workspace):
+            if request_number != self._request_number:
                 break
             changes.append(change)
         return changes
 
-    def _arrived(self, version: int) -> None:
-        if version == self._version and isinstance(changes := self._lists.get(version), list):
-            self._list(changes)
+    def _arrived(self, request_number: int) -> None:
+        changes = self._lists.get(request_number)
+        if request_number == self._request_number and isinstance(changes, list):
+            self._show_list(changes)
 
-    def _list(self, changes: list[PendingChange]) -> None:
-        self.rows.show(changes)
+    def _show_list(self, changes: list[PendingChange]) -> None:
+        self.rows.set_items(changes)
         images = counted(len({change.image for change in changes}), "image")
-        self.counter.setText(f"{counted(len(changes), 'change')} in {images}" * bool(changes))
-        here = (change for change in changes if change.image == self._session.image)
-        self.pictures.set_change(next(here, None))
+        self.counter.setText(f"{counted(len(changes), 'change')} in {images}" if changes else "")
+        here = (change for change in changes if change.image == self._session.scene.image)
+        self.tiles.set_change(next(here, None))
         self.empty.setVisible(not changes)
-        for widget in (self.rows.view, self.pictures):
-            widget.setVisible(bool(changes))
-        self._enable()
+        self.rows.view.setVisible(bool(changes))
+        self.tiles.setVisible(bool(changes))
+        self._enable_buttons()
 
-    def _enable(self) -> None:
+    def _enable_buttons(self) -> None:
         self.revert.setEnabled(self.rows.view.selectionModel().hasSelection())
-        for widget in (self.revert_all, self.save):
-            widget.setEnabled(bool(self.rows.items))
+        self.revert_all.setEnabled(bool(self.rows.items))
+        self.save.setEnabled(bool(self.rows.items))
 
-    def _selected(self) -> list[PendingChange]:
-        return [self.rows.items[i.row()] for i in self.rows.view.selectionModel().selectedRows()]
+    def _selected_changes(self) -> list[PendingChange]:
+        selected = self.rows.view.selectionModel().selectedRows()
+        return [self.rows.items[index.row()] for index in selected]
 
     def _revert(self, changes: list[PendingChange]) -> None:
-        self._session.apply(reverting(self._workspace, changes))
+        self._session.document.apply(reverting(self._session.workspace, changes))
 
-    def _show(self, index: QModelIndex) -> None:
+    def _go_to_change(self, index: QModelIndex) -> None:
         if index.isValid():
             change = self.rows.items[index.row()]
-            self.pictures.set_change(change)
-            self._session.show(change.image)
-            self._session.select(change.landmarks if change.new else (), change.key)
+            self.tiles.set_change(change)
+            self._session.viewer.show(change.image)
+            self._session.viewer.select(change.landmarks if change.new else (), change.key)
 
     def _cells(self, change: PendingChange) -> list[str]:
-        which, new = list(change.landmarks), change.new
-        names = self._session.scheme.names
-        points = names[which[0]] if len(which) == 1 else counted(len(which), "point")
-        moves = np.linalg.norm(np.subtract(*_sides(change)), axis=1)
-        moved = f"{np.nanmax(moves):.1f} px" if (moves > 0).any() else ""
-        is_models = new is not None and (new.authors[which] == Author.ACCEPTED).all()
-        old_text, new_text = _place(change.old, which, "absent"), _place(new, which, "removed")
-        return [change.image, points, old_text, new_text, moved, "model" if is_models else "you"]
+        landmarks = list(change.landmarks)
+        if len(landmarks) == 1:
+            points = self._session.scene.scheme.names[landmarks[0]]
+        else:
+            points = counted(len(landmarks), "point")
+        old_points, new_points = _old_and_new_points(change)
+        distances = np.linalg.norm(old_points - new_points, axis=1)
+        moved = f"{np.nanmax(distances):.1f} px" if (distances > 0).any() else ""
+        old = "absent" if change.old is None else _position_text(change.old, landmarks)
+        new = "removed" if change.new is None else _position_text(change.new, landmarks)
+        author = "you"
+        if change.new is not None and (change.new.authors[landmarks] == Author.ACCEPTED).all():
+            author = "model"
+        return [change.image, points, old, new, moved, author]
 
 
-def _sides(change: PendingChange) -> list[Points]:
-    which = list(change.landmarks)
-    nowhere = np.full((len(which), 2), np.nan)
-    return [nowhere if one is None else one.points[which] for one in (change.old, change.new)]
+def _old_and_new_points(change: PendingChange) -> list[Points]:
+    """Return the changed points before and after, as NaN where there is no instance."""
+    landmarks = list(change.landmarks)
+    missing = np.full((len(landmarks), 2), np.nan)
+    sides = (change.old, change.new)
+    return [missing if side is None else side.points[landmarks] for side in sides]
 
 
-def _place(instance: Instance | None, which: list[int], otherwise: str) -> str:
-    """Of several points, their centre."""
-    if instance is None:
-        return otherwise
-    if not instance.present[which].any():
+def _position_text(instance: Instance, landmarks: list[int]) -> str:
+    """Say where a point is, or where the centre of several is."""
+    if not instance.present[landmarks].any():
         return "missing"
-    x, y = np.nanmean(instance.points[which], axis=0)
-    is_occluded = (instance.states[which] == State.OCCLUDED).all()
+    x, y = np.nanmean(instance.points[landmarks], axis=0)
+    is_occluded = (instance.states[landmarks] == State.OCCLUDED).all()
     return f"occluded, {x:.1f}, {y:.1f}" if is_occluded else f"{x:.1f}, {y:.1f}"

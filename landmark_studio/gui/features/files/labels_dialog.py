@@ -1,20 +1,18 @@
-"""The question which of a folder's label sources to open."""
+"""The dialog that asks which labels to open, where a folder holds several of equal rank."""
 
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QListWidget, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QListWidget, QVBoxLayout, QWidget
 
 from landmark_studio.formats import AmbiguousLabels, OpenOptions
 from landmark_studio.gui.widgets.controls import label
+from landmark_studio.gui.widgets.dialogs import Dialog, StandardButton
 
-Button = QDialogButtonBox.StandardButton
 
-
-class LabelsDialog(QDialog):
-    """Calls `open_path` with the labels chosen, and with the `options` that were given."""
+class LabelsDialog(Dialog):
+    """Lists the candidates, and calls `open_path` with `options` extended to name the chosen."""
 
     def __init__(
         self,
@@ -23,17 +21,14 @@ class LabelsDialog(QDialog):
         open_path: Callable[[Path, OpenOptions], object],
         parent: QWidget,
     ) -> None:
-        super().__init__(parent)
-        self.setWindowTitle("Choose the labels")
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self._tie, self._options, self._open_path = tie, options, open_path
+        super().__init__("Choose the labels", parent)
+        self._tie = tie
+        self._options = options
+        self._open_path = open_path
         self.labels = QListWidget()
         self.labels.addItems([title for title, _, _ in tie.candidates])
         self.labels.setCurrentRow(0)
         self.labels.itemDoubleClicked.connect(self.accept)
-        buttons = QDialogButtonBox(Button.Open | Button.Cancel)
-        buttons.accepted.connect(self.accept)
-        buttons.rejected.connect(self.reject)
         question = f"{tie.folder.name} holds several sets of labels. Which do you want to work on?"
         advice = (
             "Only these are corrected; other labels of the same images go stale. "
@@ -43,12 +38,11 @@ class LabelsDialog(QDialog):
         layout.addWidget(label(question, wrap=True))
         layout.addWidget(self.labels)
         layout.addWidget(label(advice, wrap=True, muted=True))
-        layout.addWidget(buttons)
+        layout.addWidget(self.button_box(StandardButton.Open))
         self.setMinimumWidth(480)
         self.accepted.connect(self._open)
 
     def _open(self) -> None:
-        _, _, how = self._tie.candidates[self.labels.currentRow()]
-        self._open_path(
-            self._tie.folder, replace(self._options, format=how.format, pinned=how.pinned)
-        )
+        _, _, chosen = self._tie.candidates[self.labels.currentRow()]
+        options = replace(self._options, format=chosen.format, pinned=chosen.pinned)
+        self._open_path(self._tie.folder, options)

@@ -1,6 +1,7 @@
-"""Asking before an output replaces files, and putting such files back."""
+"""Outputs are files made from a data set, such as exports and reports.
 
-from __future__ import annotations
+The window asks before one replaces other files, and can put such files back.
+"""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -8,8 +9,8 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
-from landmark_studio.gui.session.session import Session
-from landmark_studio.gui.widgets.dialogs import ask, choose_file, choose_folder
+from landmark_studio.gui.features.context import FeatureContext
+from landmark_studio.gui.widgets.dialogs import ask, choose_file, choose_folder, choose_new_file
 from landmark_studio.gui.widgets.preferences import recall, remember
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress
@@ -19,32 +20,42 @@ from landmark_studio.workspace.outputs.guard import WouldReplace, check_output
 from landmark_studio.workspace.outputs.replaced import can_restore_output, restore_output
 
 HOW_TO_RESTORE = "File > Restore Replaced Files takes this back."
-MOST_LISTED = 500
+MOST_LISTED = 500  # lines in the details of a question
 
 
-def write_if_allowed(
-    session: Session, parent: QWidget, write: Callable[[Path, bool], object], path: Path
+def choose_output(
+    context: FeatureContext, title: str, ending: str, write: Callable[[Path, bool], object]
 ) -> None:
-    """Call `write(path, force)`, after a question if the file there is one that may be missed."""
+    """Let the user name an output file, and then call `write(path, force)`.
 
-    def check(progress: Progress) -> None:
-        check_output(session.workspace.source, path)
+    The suggested name is the data set's plus `ending`. If the file is there and may be missed, the
+    user is asked first, and `force` is true. A file of the data set itself is refused.
+    """
+    session = context.session
 
-    def refused(error: StudioError) -> None:
+    def check(path: Path) -> None:
+        session.jobs.start(
+            "Checking",
+            lambda progress: check_output(session.workspace.source, path),
+            done=lambda _: write(path, False),
+            failed=partial(refused, path),
+            in_process=False,
+        )
+
+    def refused(path: Path, error: StudioError) -> None:
         if isinstance(error, WouldReplace):
-            ask_to_replace(parent, path, f"{path} is there already.", partial(write, path, True))
+            text = f"{path} is there already."
+            ask_to_replace(context.page, path, text, partial(write, path, True))
         else:
-            session.complain(str(error))
+            session.messages.complain(str(error))
 
-    session.jobs.start(
-        "Checking", check, done=lambda _: write(path, False), failed=refused, in_process=False
-    )
+    choose_new_file(context.page, title, check, session.document.output_path(ending))
 
 
 def ask_to_replace(
     parent: QWidget, out: Path, text: str, write: Callable[[], object], details: Sequence[str] = ()
 ) -> None:
-    """Enter cancels, so that nobody replaces labels by habit."""
+    """Ask whether what is at `out` may be replaced, and if so call `write`."""
 
     def confirmed() -> None:
         note_replacement(out)
@@ -52,48 +63,53 @@ def ask_to_replace(
 
     question = f"{text}\n\nReplace what is there? {HOW_TO_RESTORE}"
     listed = "\n".join(details[:MOST_LISTED])
-    box = ask(parent, "Replace files", question, {"Replace": confirmed}, listed)
-    box.setDefaultButton(box.escapeButton())  # type: ignore[call-overload]
+    ask(parent, "Replace files", question, {"Replace": confirmed}, listed, enter_cancels=True)
 
 
 def note_replacement(out: Path) -> None:
-    """So that `ask_what_to_restore` can offer this place first."""
+    """Remember where files were replaced, so that `ask_what_to_restore` can offer that first."""
     remember("replaced", str(out.absolute()))
 
 
-def ask_what_to_restore(session: Session, parent: QWidget) -> None:
-    restore, start = partial(restore_replaced, session, parent), session.output_path("").parent
+def restore_question(out: Path) -> str:
+    return f"Put {out} back as it was before the last output replaced files there?"
+
+
+def ask_what_to_restore(context: FeatureContext) -> None:
+    """Offer to restore the place where files were last replaced, or one that the user chooses."""
+    page = context.page
+    restore = partial(restore_replaced, context)
+    start = context.session.workspace.source.root.parent
     answers: dict[str, Callable[[], object]] = {}
     text = "Choose the file or folder in which an export or another output has replaced files."
-    if (last := _last_replaced()) and can_restore_output(last):
-        text = f"Put {last} back as it was before the last output replaced files there?"
-        answers["Restore"] = partial(restore, last)
-    answers["Choose a File…"] = partial(choose_file, parent, "Restore a file", restore, start)
-    answers["Choose a Folder…"] = partial(choose_folder, parent, "Restore a folder", restore, start)
-    ask(parent, "Restore replaced files", text, answers)
+    last = recall("replaced", "")
+    if last and can_restore_output(Path(last)):
+        text = restore_question(Path(last))
+        answers["Restore"] = partial(restore, Path(last))
+    answers["Choose a File…"] = partial(choose_file, page, "Restore a file", restore, start)
+    answers["Choose a Folder…"] = partial(choose_folder, page, "Restore a folder", restore, start)
+    ask(page, "Restore replaced files", text, answers)
 
 
-def restore_replaced(session: Session, parent: QWidget, out: Path, force: bool = False) -> None:
+def restore_replaced(context: FeatureContext, out: Path, force: bool = False) -> None:
+    """Put back the files that the last output replaced at `out`, in the background."""
+    session = context.session
+
     def restore(progress: Progress) -> list[Path]:
         files = restore_output(out, progress, force=force)
         session.workspace.refresh()  # they may be the labels that are open
         return files
 
     def restored(files: list[Path]) -> None:
-        session.reload_labels(set(session.workspace.touched))
-        session.predictor.labels_changed()
-        session.tell(f"Restored {counted(len(files), 'file')}: {out}")
+        session.document.announce_change(set(session.workspace.touched))
+        session.predictor.train_soon()
+        session.messages.tell(f"Restored {counted(len(files), 'file')}: {out}")
 
     def failed(error: StudioError) -> None:
         if isinstance(error, ChangedSinceSave):
-            anyway = partial(restore_replaced, session, parent, out, True)
-            ask(parent, "Restore", str(error), {"Restore Anyway": anyway})
+            anyway = partial(restore_replaced, context, out, force=True)
+            ask(context.page, "Restore", str(error), {"Restore Anyway": anyway})
         else:
-            session.complain(str(error))
+            session.messages.complain(str(error))
 
     session.jobs.start("Restoring", restore, done=restored, failed=failed, in_process=False)
-
-
-def _last_replaced() -> Path | None:
-    stored = recall("replaced", "")
-    return Path(stored) if stored else None

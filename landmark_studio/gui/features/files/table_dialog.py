@@ -1,17 +1,15 @@
-"""How to read an ambiguous table, with the points drawn as each choice would read them."""
+"""The dialog that asks how to read an ambiguous table, and previews each way of reading it."""
 
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import islice
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QComboBox,
-    QDialog,
-    QDialogButtonBox,
     QFormLayout,
     QSpinBox,
     QTableWidget,
@@ -26,56 +24,95 @@ from landmark_studio.gui.canvas.markers import draw_markers
 from landmark_studio.gui.canvas.viewport import Viewport
 from landmark_studio.gui.features.files.source_dialog import ORIGINS
 from landmark_studio.gui.session.prefetch import Prefetcher
-from landmark_studio.gui.session.pyramid import Picture, Tone
+from landmark_studio.gui.session.pyramid import ImagePyramid
 from landmark_studio.gui.widgets.controls import column, label, row
-from landmark_studio.gui.widgets.theme import CANVAS, STYLES
+from landmark_studio.gui.widgets.dialogs import Dialog, StandardButton
+from landmark_studio.gui.widgets.layer_styles import LABEL_STYLE
+from landmark_studio.gui.widgets.theme import CANVAS
 from landmark_studio.labels import Points
 from landmark_studio.support.errors import StudioError
 
-CHOICES: dict[str, tuple[str, dict[Any, str]]] = {
-    "y_axis": (
+SAMPLE_ROWS = 3  # of the table, shown as text
+MOST_TRIED_IMAGES = 50  # in the search for one that can be previewed
+
+
+class ChoiceField(NamedTuple):
+    """A drop-down list of the dialog."""
+
+    title: str
+    texts: dict[Any, str]  # by value
+
+
+class NumberField(NamedTuple):
+    """A number box of the dialog."""
+
+    title: str
+    offset: int  # added for display, since users count columns from 1
+
+
+# The keys are fields of `TableLayout`, apart from "origin".
+CHOICE_FIELDS = {
+    "y_axis": ChoiceField(
         "y counts",
         {"down": "Down from the top", "up": "Up from the bottom", "centre": "Up from the middle"},
     ),
-    "columns": ("Order", {"xyxy": "x, y, x, y", "xxyy": "All x, then all y", "yxyx": "y, x, y, x"}),
-    "units": ("Units", {"pixels": "Pixels", "fractions": "Fractions of the image"}),
-    "origin": ("Origin", ORIGINS),
+    "columns": ChoiceField(
+        "Order", {"xyxy": "x, y, x, y", "xxyy": "All x, then all y", "yxyx": "y, x, y, x"}
+    ),
+    "units": ChoiceField("Units", {"pixels": "Pixels", "fractions": "Fractions of the image"}),
+    "origin": ChoiceField("Origin", ORIGINS),
 }
-COUNTS = {
-    "image": ("Image column", 1),
-    "first": ("First coordinate column", 1),
-    "points": ("Points", 0),
+NUMBER_FIELDS = {
+    "image": NumberField("Image column", offset=1),
+    "first": NumberField("First coordinate column", offset=1),
+    "points": NumberField("Points", offset=0),
 }
-Button = QDialogButtonBox.StandardButton
-Shown = tuple[Picture | None, Points]
 
 
-class Preview(QWidget):
+class TableAnswers(NamedTuple):
+    """One way of reading the table."""
+
+    layout: TableLayout
+    origin: float
+
+
+class PreviewContent(NamedTuple):
+    """One image of the table, and its points as they would be read."""
+
+    pyramid: ImagePyramid | None  # None if no image was found
+    points: Points
+
+
+class TablePreview(QWidget):
+    """Draws its `content`, or says why there is none."""
+
     def __init__(self) -> None:
         super().__init__()
-        self.shown: Shown | StudioError | None = None
+        self.content: PreviewContent | StudioError | None = None
         self.setMinimumSize(480, 340)
 
     def paintEvent(self, event: QPaintEvent) -> None:
         screen = QRectF(self.rect())
         with QPainter(self) as painter:
             painter.fillRect(screen, CANVAS)
-            if not isinstance(self.shown, tuple):
-                draw_caption(
-                    painter, screen, str(self.shown or "Reading…"), Qt.AlignmentFlag.AlignCenter
-                )
+            if not isinstance(self.content, PreviewContent):
+                text = str(self.content or "Reading…")
+                draw_caption(painter, screen, text, Qt.AlignmentFlag.AlignCenter)
                 return
-            picture, points = self.shown
-            corners = [(0, 0), (picture.width, picture.height) if picture else (0, 0)]
-            viewport = Viewport.fitting(np.vstack([corners, points]), screen.adjusted(8, 8, -8, -8))
-            if picture is not None:
+            pyramid, points = self.content
+            size = (pyramid.width, pyramid.height) if pyramid else (0, 0)
+            everything = np.vstack([(0, 0), size, points])
+            viewport = Viewport.fitting(everything, screen.adjusted(8, 8, -8, -8))
+            if pyramid is not None:
                 painter.setTransform(viewport.transform)
-                picture.draw(painter, viewport.visible(screen), Tone())
+                pyramid.draw(painter, viewport.visible(screen))
                 painter.resetTransform()
-            draw_markers(painter, viewport.to_screen(points), STYLES["labels"], 5)
+            draw_markers(painter, viewport.to_screen(points), LABEL_STYLE, radius=5)
 
 
-class TableDialog(QDialog):
+class TableDialog(Dialog):
+    """Passes `options` to `use`, with the layout and the origin that the user has chosen."""
+
     def __init__(
         self,
         table: AmbiguousTable,
@@ -83,80 +120,84 @@ class TableDialog(QDialog):
         use: Callable[[OpenOptions], None],
         parent: QWidget,
     ) -> None:
-        super().__init__(parent)
-        self.setWindowTitle(f"How to read {table.path.name}")
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self._table, self._options = table, options
-        self._readings = Prefetcher(self._read, lambda key: self._show(), threads=1)
-        self.preview, form = Preview(), QFormLayout(verticalSpacing=8)
+        super().__init__(f"How to read {table.path.name}", parent)
+        self._table = table
+        self._options = options
+        self._previews = Prefetcher(self._read, lambda answers: self._refresh(), threads=1)
+        self.preview = TablePreview()
         self.choices: dict[str, QComboBox] = {}
-        self.counts: dict[str, QSpinBox] = {}
-        guess = table.layout.to_json()
-        for key, (title, values) in CHOICES.items():
-            box = self.choices[key] = QComboBox()
-            for value, text in values.items():
-                box.addItem(text, value)
-            box.setCurrentIndex(max(0, box.findData(guess.get(key, options.origin))))
-            box.currentIndexChanged.connect(self._show)
-            form.addRow(title, box)
-        for key, (title, first) in COUNTS.items():
-            if key in guess:
-                count = self.counts[key] = QSpinBox(
-                    minimum=1, maximum=9999, value=guess[key] + first
-                )
-                count.valueChanged.connect(self._show)
-                form.addRow(title, count)
-        self.buttons = QDialogButtonBox(Button.Open | Button.Cancel)
-        self.buttons.accepted.connect(self.accept)
-        self.buttons.rejected.connect(self.reject)
-        advice = label(
-            "The table can be read in several ways. Choose one that puts the points right."
-        )
-        middle = row(self.preview, form)
+        self.numbers: dict[str, QSpinBox] = {}
+        middle = row(self.preview, self._make_form())
         middle.setStretch(0, 1)
-        layout = column(advice, middle, self._first_rows(), self.buttons, margin=12)
+        self.buttons = self.button_box(StandardButton.Open)
+        advice = "The table can be read in several ways. Choose one that puts the points right."
+        layout = column(label(advice), middle, self._make_sample(), self.buttons, margin=12)
         layout.setStretch(1, 1)
         self.setLayout(layout)
         self.resize(900, 600)
-        self.accepted.connect(lambda: use(self._options_for(self._chosen())))
-        self.finished.connect(self._readings.close)
-        self._show()
+        self.accepted.connect(lambda: use(self._options_for(self._answers())))
+        self.finished.connect(self._previews.close)
+        self._refresh()
 
-    def _first_rows(self) -> QTableWidget:
-        rows = self._table.rows[:3]
+    def _make_form(self) -> QFormLayout:
+        form = QFormLayout(verticalSpacing=8)
+        guess = self._table.layout.to_json()
+        for name, (title, texts) in CHOICE_FIELDS.items():
+            box = QComboBox()
+            for value, text in texts.items():
+                box.addItem(text, value)
+            guessed = self._options.origin if name == "origin" else guess.get(name)
+            box.setCurrentIndex(max(0, box.findData(guessed)))
+            box.currentIndexChanged.connect(self._refresh)
+            form.addRow(title, box)
+            self.choices[name] = box
+        for name, (title, offset) in NUMBER_FIELDS.items():
+            if name in guess:
+                number = QSpinBox(minimum=1, maximum=9999, value=guess[name] + offset)
+                number.valueChanged.connect(self._refresh)
+                form.addRow(title, number)
+                self.numbers[name] = number
+        return form
+
+    def _make_sample(self) -> QTableWidget:
+        rows = self._table.rows[:SAMPLE_ROWS]
+        row_height = self.fontMetrics().height() + 6
         view = QTableWidget(len(rows), max(map(len, rows), default=0))
         view.setHorizontalHeaderLabels(self._table.header)
         view.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
-        view.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 6)
-        for number, cells in enumerate(rows):
-            for place, cell in enumerate(cells):
-                view.setItem(number, place, QTableWidgetItem(cell))
+        view.verticalHeader().setDefaultSectionSize(row_height)
+        for row_index, cells in enumerate(rows):
+            for column_index, cell in enumerate(cells):
+                view.setItem(row_index, column_index, QTableWidgetItem(cell))
         view.resizeColumnsToContents()
-        view.setFixedHeight(5 * (self.fontMetrics().height() + 6) + 4)
+        view.setFixedHeight((SAMPLE_ROWS + 2) * row_height + 4)  # with header and scroll bar
         return view
 
-    def _chosen(self) -> tuple[tuple[str, Any], ...]:
-        counts = ((key, box.value() - COUNTS[key][1]) for key, box in self.counts.items())
-        return *((key, box.currentData()) for key, box in self.choices.items()), *counts
+    def _answers(self) -> TableAnswers:
+        values = {name: box.currentData() for name, box in self.choices.items()}
+        for name, number in self.numbers.items():
+            values[name] = number.value() - NUMBER_FIELDS[name].offset
+        origin = values.pop("origin")
+        return TableAnswers(TableLayout(**values), origin)
 
-    def _options_for(self, chosen: tuple[tuple[str, Any], ...]) -> OpenOptions:
-        layout = dict(chosen)
-        origin = layout.pop("origin")
-        return replace(self._options, origin=origin, layout=TableLayout(**layout))
+    def _options_for(self, answers: TableAnswers) -> OpenOptions:
+        return replace(self._options, origin=answers.origin, layout=answers.layout)
 
-    def _read(self, chosen: tuple[tuple[str, Any], ...]) -> Shown:
-        source = open_source(self._table.path, self._options_for(chosen))
-        labelled = list(islice(filter(source.has_labels, source.images), 50))
+    def _read(self, answers: TableAnswers) -> PreviewContent:
+        source = open_source(self._table.path, self._options_for(answers))
+        labelled = list(islice(filter(source.has_labels, source.images), MOST_TRIED_IMAGES))
         if not labelled:
             raise StudioError("Read like this, the table has no points")
         image = next(filter(source.has_image, labelled), None)
-        points = np.vstack(
-            [np.empty((0, 2)), *(i.points for i in source.read(image or labelled[0]))]
-        )
-        return Picture(source.reference(image).pixels()) if image else None, points
+        instances = source.read(image or labelled[0])
+        points = np.vstack([np.empty((0, 2)), *(instance.points for instance in instances)])
+        pyramid = ImagePyramid(source.reference(image).pixels()) if image else None
+        return PreviewContent(pyramid, points)
 
-    def _show(self) -> None:
-        self._readings.want([chosen := self._chosen()])
-        if (shown := self._readings.get(chosen)) is not None:
-            self.preview.shown = shown
+    def _refresh(self) -> None:
+        answers = self._answers()
+        self._previews.want([answers])
+        content = self._previews.get(answers)
+        if content is not None:
+            self.preview.content = content
             self.preview.update()

@@ -1,1 +1,1 @@
-"""The list of images."""
+"""The list of images, and the commands that go from one image to another."""

@@ -1,59 +1,94 @@
-"""The image list, with search, filter and sort."""
+"""The image list at the left of the window, with search, filter and sort."""
 
 from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
+from enum import StrEnum
 
-from PySide6.QtCore import QModelIndex, QTimer
+from PySide6.QtCore import QModelIndex
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QLineEdit, QTableView, QWidget
 
-from landmark_studio.assist.survey import broken_images
-from landmark_studio.gui.features.images.rows import ROW_HEIGHT, THUMBNAIL, ImageRows, RowPainter
+from landmark_studio.gui.features.context import FeatureContext
+from landmark_studio.gui.features.images.rows import (
+    IMAGE_ROW_HEIGHT,
+    THUMBNAIL_SIDE,
+    ImageRowPainter,
+    ImageRows,
+)
+from landmark_studio.gui.session.image_order import NOT_LISTED
 from landmark_studio.gui.session.prefetch import Prefetcher
-from landmark_studio.gui.session.session import Session
-from landmark_studio.gui.widgets.controls import Line, choice, column, row, table
-from landmark_studio.gui.widgets.ui_thread import Soon
+from landmark_studio.gui.widgets.controls import ElidedLine, choice, column, row, table
+from landmark_studio.gui.widgets.ui_thread import DelayedCall
 from landmark_studio.support.errors import StudioError
 from landmark_studio.workspace.options import MarkKind
 
-FILTERS = ("All images", "Labelled", "No labels", "Not saved", "Unconfirmed", "Left out", "Broken")
-SORTS = ("File order", "Reversed", "Edited first")
-REST_MS = 60  # thumbnails wait until the list stands still and the overlays are there
+THUMBNAIL_DELAY_MS = 60  # thumbnails wait until the list stands still and the overlays are there
+LAG_MS = 15  # the list follows the canvas, and does not hold it up
+SPARE_THUMBNAILS = 300
+
+
+class ImageFilter(StrEnum):
+    """Which images the list shows. The value is the title."""
+
+    ALL = "All images"
+    LABELLED = "Labelled"
+    UNLABELLED = "No labels"
+    UNSAVED = "Not saved"
+    UNCONFIRMED = "Unconfirmed"
+    EXCLUDED = "Left out"
+    BROKEN = "Broken"
+
+
+class ImageSort(StrEnum):
+    """The orders that the list always offers. Features add theirs with `offer_ranking`."""
+
+    FILE_ORDER = "File order"
+    REVERSED = "Reversed"
+    EDITED_FIRST = "Edited first"
 
 
 class ImagesPanel(QWidget):
-    def __init__(self, session: Session, leave: Callable[[], None]) -> None:
+    """Lists the images with thumbnail and status. What it lists is what the keys step through."""
+
+    def __init__(self, context: FeatureContext) -> None:
         super().__init__()
+        session = context.session
         self._session = session
+        self._viewer = session.viewer
         self._broken: Collection[str] = ()
         self._rankings: dict[str, Mapping[str, float]] = {}
         self._pixel_ratio = 1.0
-        self._thumbnails = Prefetcher(self._thumbnail, self._repaint, threads=1, spare=300)
+        self._thumbnails = Prefetcher(
+            self._make_thumbnail, self._repaint, threads=1, spare=SPARE_THUMBNAILS
+        )
+        self._fetch_later = DelayedCall(self, self._fetch_thumbnails, THUMBNAIL_DELAY_MS)
+        self._refresh_later = DelayedCall(self, self._refresh, LAG_MS)
         self.rows = ImageRows(session, self._thumbnails)
         self.search = QLineEdit(placeholderText="Search", clearButtonEnabled=True)
-        self.filter = choice("Filter", {name: name for name in FILTERS}, self._filter_chosen)
-        self.sort = choice("Sort", {name: name for name in SORTS}, lambda name: self._arrange())
+        filters = {each.value: each.value for each in ImageFilter}
+        self.filter = choice("Filter", filters, self._filter_chosen)
+        sorts = {each.value: each.value for each in ImageSort}
+        self.sort = choice("Sort", sorts, lambda title: self._arrange())
         self.list = self._make_list()
-        self.count = Line(muted=True)
+        self.count = ElidedLine(muted=True)
         controls = column(self.search, row(self.filter, self.sort), margin=8)
         self.setLayout(column(controls, self.list, self.count))
-        self._rest = QTimer(self, singleShot=True, interval=REST_MS)
-        self._rest.timeout.connect(self._fetch_thumbnails)
         self.search.textChanged.connect(self._arrange)
-        self.search.returnPressed.connect(leave)
-        self._soon = Soon(self, self._follow)
-        session.image_changed.connect(self._soon.request)
-        session.images_reloaded.connect(self._forget_thumbnails)
-        session.order_changed.connect(self._follow)
-        session.labels_changed.connect(self._repaint)
+        self.search.returnPressed.connect(context.canvas.setFocus)
+        session.viewer.image_changed.connect(self._refresh_later.request)
+        session.viewer.order_changed.connect(self._refresh)
+        session.images.cleared.connect(self._forget_thumbnails)
+        session.document.labels_changed.connect(self._repaint)
 
     @property
     def is_settled(self) -> bool:
-        return self._thumbnails.is_idle and not (self._rest.isActive() or self._soon.isActive())
+        is_waiting = self._fetch_later.isActive() or self._refresh_later.isActive()
+        return self._thumbnails.is_idle and not is_waiting
 
     def stop(self) -> None:
-        self._rest.stop()
-        self._soon.stop()
+        """End the background work, because the data set is being closed."""
+        self._fetch_later.stop()
+        self._refresh_later.stop()
         self._thumbnails.close()
 
     def offer_ranking(self, title: str, scores: Mapping[str, float]) -> None:
@@ -64,55 +99,69 @@ class ImagesPanel(QWidget):
 
     def _make_list(self) -> QTableView:
         # A table, because a list view lays out every row, which takes a second for 100,000.
-        view = table("Images", self.rows, ROW_HEIGHT)
-        view.setItemDelegate(RowPainter(self.rows))
+        view = table("Images", self.rows, IMAGE_ROW_HEIGHT)
+        view.setItemDelegate(ImageRowPainter(self.rows))
         view.setSelectionMode(QAbstractItemView.SelectionMode.SingleSelection)
         view.setVerticalScrollMode(QAbstractItemView.ScrollMode.ScrollPerPixel)
         view.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         view.horizontalHeader().hide()
         view.pressed.connect(self._row_chosen)
         view.selectionModel().currentChanged.connect(self._row_chosen)
-        view.verticalScrollBar().valueChanged.connect(lambda: self._rest.start())
-        view.verticalScrollBar().rangeChanged.connect(lambda: self._rest.start())
+        view.verticalScrollBar().valueChanged.connect(self._fetch_later.postpone)
+        view.verticalScrollBar().rangeChanged.connect(self._fetch_later.postpone)
         return view
 
     def _row_chosen(self, index: QModelIndex) -> None:
         if index.isValid():
-            self._session.show(self._session.order[index.row()], index.row())
+            self._viewer.show(self._viewer.order.images[index.row()], index.row())
 
-    def _follow(self) -> None:
-        session = self._session
-        self.list.setCurrentIndex(self.rows.index(session.row))
-        listed, total = len(session.order), len(session.workspace.images)
-        text = f"{session.row + 1:,} of {listed:,}" + (
-            f" (of {total:,} in all)" if listed < total else ""
-        )
-        self.count.set_text(f" {text}" if listed else " No match. Change search or filter.")
-        self._rest.start()
+    def _refresh(self) -> None:
+        order = self._viewer.order
+        self.list.setCurrentIndex(self.rows.index(order.row))
+        listed = len(order.images)
+        total = len(self._session.workspace.images)
+        text = f" {order.row + 1:,} of {listed:,}"
+        if not listed:
+            text = " No match. Change search or filter."
+        elif listed < total:
+            text += f" (of {total:,} in all)"
+        self.count.set_text(text)
+        self._fetch_later.postpone()
 
-    def _filter_chosen(self, name: str) -> None:
+    # Filtering and sorting
+
+    def _filter_chosen(self, title: str) -> None:
         def found(broken: Collection[str]) -> None:
             self._broken = broken
             self._arrange()
 
-        if name == "Broken":
-            self._session.start_task("Checking every file", broken_images, done=found)
+        if title == ImageFilter.BROKEN:
+            from landmark_studio.assist.survey import broken_images
+
+            session = self._session
+            session.jobs.start_task(
+                "Checking every file", broken_images, session.workspace, done=found
+            )
         self._arrange()
 
     def _arrange(self) -> None:
-        session = self._session
-        images = self._filtered(self.filter.currentData())
-        if text := self.search.text().strip().casefold():
-            images = [image for image in images if text in image.casefold()]
+        images = self._filtered(ImageFilter(self.filter.currentData()))
+        sought = self.search.text().strip().casefold()
+        if sought:
+            images = [image for image in images if sought in image.casefold()]
+        images = self._sorted(images, self.sort.currentData())
+        order = self._viewer.order
         self.rows.beginResetModel()
-        session.order = self._sorted(images, self.sort.currentData())
+        order.images = images  # Qt must have the new rows before the viewer announces them
         self.rows.endResetModel()
-        session.set_order(session.order)
-        if session.row < 0 and session.order:
-            session.show(session.order[0], 0)
+        self._viewer.set_order(images)
+        if order.row == NOT_LISTED and images:
+            self._viewer.show(images[0], 0)
 
-    def _filtered(self, name: str) -> Sequence[str]:
+    def _filtered(self, chosen: ImageFilter) -> Sequence[str]:
         workspace = self._session.workspace
+        if chosen is ImageFilter.ALL:
+            return workspace.images
 
         def is_unconfirmed(image: str) -> bool:
             with suppress(StudioError):
@@ -120,42 +169,47 @@ class ImagesPanel(QWidget):
                     return any(instance.proposed.any() for instance in workspace.instances(image))
             return False
 
-        tests: dict[str, Callable[[str], bool]] = {
-            "Labelled": workspace.has_labels,
-            "No labels": lambda image: not workspace.has_labels(image),
-            "Not saved": workspace.unsaved.__contains__,
-            "Unconfirmed": is_unconfirmed,
-            "Left out": workspace.marks(MarkKind.EXCLUDED).__contains__,
-            "Broken": self._broken.__contains__,
+        unsaved = workspace.unsaved
+        excluded = workspace.marks(MarkKind.EXCLUDED)
+        tests: dict[ImageFilter, Callable[[str], bool]] = {
+            ImageFilter.LABELLED: workspace.has_labels,
+            ImageFilter.UNLABELLED: lambda image: not workspace.has_labels(image),
+            ImageFilter.UNSAVED: lambda image: image in unsaved,
+            ImageFilter.UNCONFIRMED: is_unconfirmed,
+            ImageFilter.EXCLUDED: lambda image: image in excluded,
+            ImageFilter.BROKEN: lambda image: image in self._broken,
         }
-        return list(filter(tests[name], workspace.images)) if name in tests else workspace.images
+        return list(filter(tests[chosen], workspace.images))
 
-    def _sorted(self, images: Sequence[str], name: str) -> Sequence[str]:
-        if name == "File order":
+    def _sorted(self, images: Sequence[str], title: str) -> Sequence[str]:
+        if title == ImageSort.FILE_ORDER:
             return images
-        if name == "Reversed":
+        if title == ImageSort.REVERSED:
             return images[::-1]
-        scores = self._rankings.get(name) or dict.fromkeys(self._session.workspace.touched, 1.0)
+        scores = self._rankings.get(title) or dict.fromkeys(self._session.workspace.touched, 1.0)
         return sorted(images, key=lambda image: -scores.get(image, 0))
 
+    # Thumbnails
+
     def _fetch_thumbnails(self) -> None:
-        session = self._session
-        if not (session.has_all_results or session.picture_error or session.is_settled):
-            self._rest.start()
+        scene = self._viewer.scene
+        if not (scene.has_all_results or scene.image_error or self._viewer.is_settled):
+            self._fetch_later.postpone()
             return
         self._pixel_ratio = self.devicePixelRatioF()
         first = max(0, self.list.rowAt(0))
-        self._thumbnails.want(self._session.order[first : first + self.height() // ROW_HEIGHT + 2])
+        end = first + self.height() // IMAGE_ROW_HEIGHT + 2
+        self._thumbnails.want(self._viewer.order.images[first:end])
 
     def _forget_thumbnails(self) -> None:
         self._thumbnails.forget()
-        self._rest.start()
+        self._fetch_later.postpone()
 
-    def _thumbnail(self, image: str) -> QImage:
-        picture = self._session.picture_of(image)
-        thumbnail = picture.thumbnail(round(THUMBNAIL * self._pixel_ratio))
+    def _make_thumbnail(self, image: str) -> QImage:
+        pyramid = self._session.images.load(image)
+        thumbnail = pyramid.thumbnail(round(THUMBNAIL_SIDE * self._pixel_ratio))
         thumbnail.setDevicePixelRatio(self._pixel_ratio)
         return thumbnail
 
-    def _repaint(self, _: object) -> None:
+    def _repaint(self, _changed: object) -> None:
         self.list.viewport().update()

@@ -1,17 +1,18 @@
-"""Pick a built-in scheme, or make one."""
+"""The dialog in which the user picks a built-in scheme of landmarks, or writes a new one."""
 
 from collections.abc import Callable
 
-from PySide6.QtCore import Qt
 from PySide6.QtGui import QPalette
-from PySide6.QtWidgets import QComboBox, QDialog, QDialogButtonBox, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QComboBox, QPlainTextEdit, QWidget
 
-from landmark_studio.gui.widgets.controls import column, heading, label, row
+from landmark_studio.gui.widgets.controls import STRETCH, column, heading, label, row
+from landmark_studio.gui.widgets.dialogs import Dialog
 from landmark_studio.gui.widgets.theme import ERROR
 from landmark_studio.labels import Scheme, builtin_schemes
 from landmark_studio.labels.scheme_text import parse_scheme, scheme_text
 from landmark_studio.support.errors import StudioError
 
+# The heading of each text field, and the hint that it shows while it is empty.
 FIELDS = {
     "Landmarks": "One name to a line, in the order of clicking:\n\n"
     "snout\nleft_ear\nright_ear\n\nOr just their number.",
@@ -19,41 +20,48 @@ FIELDS = {
     "Mirror pairs (optional)": "Points that swap in a mirror:\n\nleft_ear, right_ear\n\n"
     "Names with left and right pair up by themselves.",
 }
-Button = QDialogButtonBox.StandardButton
 
 
-class SchemeDialog(QDialog):
+class SchemeDialog(Dialog):
+    """Passes the chosen scheme to `use`. If that raises a `StudioError`, the dialog stays open."""
+
     def __init__(
         self, current: Scheme | None, use: Callable[[Scheme], None], parent: QWidget
     ) -> None:
-        """`use` may refuse the scheme with a `StudioError`."""
-        super().__init__(parent)
-        self.setWindowTitle("Landmark scheme")
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        super().__init__("Landmark scheme", parent)
         self._use = use
         builtin = [scheme for scheme in builtin_schemes().values() if scheme != current]
-        self._schemes = [current, *sorted(builtin, key=len), *[None] * (current is not None)]
+        self._schemes = [current, *sorted(builtin, key=len)]  # None stands for a new scheme
+        if current is not None:
+            self._schemes.append(None)
         self.start = QComboBox()
-        self.start.addItems(["A new scheme" if s is None else s.title for s in self._schemes])
+        for scheme in self._schemes:
+            self.start.addItem("A new scheme" if scheme is None else scheme.title)
         self.start.currentIndexChanged.connect(self._fill)
-        self.fields = [
-            QPlainTextEdit(placeholderText=text, tabChangesFocus=True) for text in FIELDS.values()
-        ]
+        self.fields: list[QPlainTextEdit] = []
+        columns = []
+        for title, hint in FIELDS.items():
+            field = QPlainTextEdit(placeholderText=hint, tabChangesFocus=True)
+            self.fields.append(field)
+            columns.append(column(heading(title), field))
         self.problem = label(wrap=True)
         palette = QPalette()
         palette.setColor(QPalette.ColorRole.WindowText, ERROR)
         self.problem.setPalette(palette)
-        self.buttons = QDialogButtonBox(Button.Ok | Button.Cancel)
-        self.buttons.accepted.connect(self._finish)
-        self.buttons.rejected.connect(self.reject)
-        fields = (
-            column(heading(title), field) for title, field in zip(FIELDS, self.fields, strict=True)
-        )
-        top = row(label("Start from"), self.start, None)
-        self.setLayout(column(top, row(*fields), self.problem, self.buttons, margin=12))
+        self.buttons = self.button_box()
+        top = row(label("Start from"), self.start, STRETCH)
+        self.setLayout(column(top, row(*columns), self.problem, self.buttons, margin=12))
         self.resize(820, 440)
         self._fill(0)
         self.fields[0].setFocus()
+
+    def accept(self) -> None:
+        try:
+            self._use(self._chosen_scheme())
+        except StudioError as error:
+            self.problem.setText(str(error))
+        else:
+            super().accept()
 
     def _fill(self, index: int) -> None:
         scheme = self._schemes[index]
@@ -61,14 +69,9 @@ class SchemeDialog(QDialog):
         for field, text in zip(self.fields, texts, strict=True):
             field.setPlainText(text)
 
-    def _finish(self) -> None:
-        base = self._schemes[self.start.currentIndex()]
-        names, edges, mirror = texts = tuple(field.toPlainText() for field in self.fields)
-        try:
-            self._use(
-                base if base and texts == scheme_text(base) else parse_scheme(names, edges, mirror)
-            )
-        except StudioError as error:
-            self.problem.setText(str(error))
-        else:
-            self.accept()
+    def _chosen_scheme(self) -> Scheme:
+        start = self._schemes[self.start.currentIndex()]
+        names, edges, mirror = (field.toPlainText() for field in self.fields)
+        if start and (names, edges, mirror) == scheme_text(start):
+            return start  # it holds more than the text does, such as its groups
+        return parse_scheme(names, edges, mirror)

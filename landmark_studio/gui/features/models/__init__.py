@@ -1,1 +1,1 @@
-"""The Model menu."""
+"""Choosing, starting and saving the model."""

@@ -1,1 +1,1 @@
-"""Going through the labels that the audit suspects."""
+"""Reviewing the suspects: the labels that the audit thinks are wrong."""

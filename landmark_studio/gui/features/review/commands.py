@@ -1,221 +1,136 @@
-"""The review's place in the window: its commands, and how a suspect is shown on the canvas."""
+"""The Review menu."""
 
-from __future__ import annotations
-
-from dataclasses import replace
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-import numpy as np
-from PySide6.QtCore import QObject, QRectF, Qt
-from PySide6.QtGui import QPainter
+from PySide6.QtCore import QObject
 
-from landmark_studio.analysis.audit.report import Suspect
+from landmark_studio.analysis.audit.report import Audit
 from landmark_studio.assist.review import Status
-from landmark_studio.gui.canvas.insets import draw_caption
-from landmark_studio.gui.canvas.layers import Scene, marker_radius
-from landmark_studio.gui.canvas.markers import draw_arrows, draw_markers, shortened
-from landmark_studio.gui.canvas.viewport import Viewport
-from landmark_studio.gui.features.files.outputs import write_if_allowed
-from landmark_studio.gui.features.review.queue import Review
-from landmark_studio.gui.features.review.stepping import Stepper
-from landmark_studio.gui.widgets.commands import Command, key_of
-from landmark_studio.gui.widgets.dialogs import choose_new_file
-from landmark_studio.gui.widgets.theme import STYLES
-from landmark_studio.labels import Points, Scheme
-from landmark_studio.labels.matching import shape_radius
+from landmark_studio.gui.features.context import FeatureContext
+from landmark_studio.gui.features.files.outputs import choose_output
+from landmark_studio.gui.features.images.panel import ImagesPanel
+from landmark_studio.gui.features.review.queue import NONE_VISITED, ReviewQueue
+from landmark_studio.gui.features.review.stepping import LandmarkStepper
+from landmark_studio.gui.features.review.suspect_layer import SuspectLayer
+from landmark_studio.gui.widgets.commands import Command
 from landmark_studio.support.wording import counted
 
-if TYPE_CHECKING:
-    from landmark_studio.gui.shell.dataset_page import Bench
 
-CONTEXT = 0.6  # of the shape's radius, shown on each side of a suspect's points
+class ReviewFeature(QObject):
+    """Installs the review: its queue of suspects, its commands and its layers of the canvas."""
 
+    def __init__(self, context: FeatureContext) -> None:
+        super().__init__(context.page)
+        self._context = context
+        self._queue = context.get(ReviewQueue)
+        self._stepper = context.get(LandmarkStepper)
+        self._ranked_audit: Audit | None = None
+        context.get(SuspectLayer)
+        context.commands.add(self._commands())
+        self._queue.listed.connect(self._suspects_listed)
 
-class Reviewing(QObject):
-    def __init__(self, bench: Bench) -> None:
-        super().__init__(bench)
-        self._bench, self._session, self._canvas = bench, bench.session, bench.canvas
-        self.review, self.stepper = Review(bench.session), Stepper(bench)
-        self._framed = ""  # the image of the suspect that the canvas is zoomed on
-        self._refitted: set[tuple[str, int]] = set()
-        self._ranked: object = None
-        bench.commands.add(self._commands())
-        bench.canvas.layers.append(self._draw)
-        self.review.visited.connect(self._zoom)
-        self.review.listed.connect(self._listed)
-        self.review.decided.connect(bench.canvas.redraw)
-        for signal in (
-            self._session.changed,
-            self.review.visited,
-            self.review.decided,
-            self.review.listed,
-        ):
-            signal.connect(self._make_room)
-        self._session.image_changed.connect(self._unzoom)
-        self._session.prediction_changed.connect(self._get_heatmap)
-
-    def _commands(self) -> list[Command]:
-        review, plain = self.review, self._bench.commands.commands["accept"]
-
-        def accepts_plainly() -> object:
-            return plain.enabled is None or plain.enabled()
+    def _commands(self) -> Iterator[Command]:
+        queue = self._queue
+        scheme = self._context.session.scene.scheme
 
         def is_kept() -> bool:
-            return review.in_view is not None and review.status(review.in_view) is Status.KEPT
+            return queue.in_view is not None and queue.status(queue.in_view) is Status.KEPT
 
-        return [
-            replace(
-                plain,
-                run=lambda: plain.run() if accepts_plainly() else review.accept(),
-                enabled=lambda: accepts_plainly() or review.offer(),
-            ),
-            Command("next-suspect", "Review#go", "Next Suspect", self._next, ("Space",)),
-            Command(
-                "previous-suspect",
-                "Review#go",
-                "Previous Suspect",
-                review.previous,
-                ("Shift+Space",),
-                lambda: review.suspects,
-            ),
-            Command(
-                "keep",
-                "Review#decide",
-                "Keep the Label",
-                review.toggle_kept,
-                ("K",),
-                lambda: review.in_view,
-                is_kept,
-            ),
-            Command(
-                "accept-many",
-                "Review#decide",
-                "Accept Many Proposals…",
-                self._accept_many,
-                ("Shift+Return",),
-                lambda: review.done < len(review.suspects),
-            ),
-            Command(
-                "step-landmark",
-                "Review#look",
-                "Step One Landmark Through the Images",
-                self.stepper.toggle,
-                ("L",),
-                lambda: len(self._session.scheme),
-                lambda: self.stepper.is_on,
-            ),
-            Command(
-                "audit", "Review#audit", "Audit Again", self._again, (), lambda: not review.job
-            ),
-            Command("history", "Review#audit", "Export the History of Corrections…", self._export),
-        ]
+        yield self._extended_accept()
+        yield Command("next-suspect", "Review#go", "Next Suspect", self._next, keys=("Space",))
+        yield Command(
+            "previous-suspect",
+            "Review#go",
+            "Previous Suspect",
+            queue.previous,
+            keys=("Shift+Space",),
+            enabled=lambda: queue.suspects,
+        )
+        yield Command(
+            "keep",
+            "Review#decide",
+            "Keep the Label",
+            queue.toggle_kept,
+            keys=("K",),
+            enabled=lambda: queue.in_view,
+            checked=is_kept,
+        )
+        yield Command(
+            "accept-many",
+            "Review#decide",
+            "Accept Many Proposals…",
+            self._accept_many,
+            keys=("Shift+Return",),
+            enabled=lambda: queue.decided_count < len(queue.suspects),
+        )
+        yield Command(
+            "step-landmark",
+            "Review#look",
+            "Step One Landmark Through the Images",
+            self._stepper.toggle,
+            keys=("L",),
+            enabled=lambda: len(scheme) > 0,
+            checked=lambda: self._stepper.is_on,
+        )
+        yield Command(
+            "audit", "Review#audit", "Audit Again", self._audit_again, enabled=lambda: not queue.job
+        )
+        yield Command(
+            "history", "Review#audit", "Export the History of Corrections…", self._export_history
+        )
+
+    def _extended_accept(self) -> Command:
+        """Return the Edit menu's Accept, which now also takes the audit's proposal for a suspect."""
+        editor = self._context.session.editor
+
+        def accept() -> None:
+            if editor.has_proposals:
+                editor.accept()
+            else:
+                self._queue.accept()
+
+        def can_accept() -> bool:
+            return editor.has_proposals or self._queue.proposal() is not None
+
+        return self._context.commands.by_id["accept"]._replace(run=accept, enabled=can_accept)
 
     def _next(self) -> None:
-        if self.review.row < 0 and not self._bench.drawer.current:
-            self._bench.drawer.open("review")
-        self.review.next()
+        drawer = self._context.drawer
+        if self._queue.row == NONE_VISITED and not drawer.current:
+            drawer.open("review")
+        self._queue.next()
 
-    def _again(self) -> None:
-        self.review.start()
-        self._bench.drawer.open(self._bench.drawer.current or "review")
+    def _audit_again(self) -> None:
+        drawer = self._context.drawer
+        self._queue.start_audit(afresh=True)
+        drawer.open(drawer.current or "review")
 
     def _accept_many(self) -> None:
         from landmark_studio.gui.features.review.accept_dialog import AcceptDialog
 
-        AcceptDialog(self._session, self.review, self._bench).open()
+        AcceptDialog(self._context.session, self._queue, self._context.page).open()
 
-    def _export(self) -> None:
+    def _export_history(self) -> None:
         from landmark_studio.tasks.history import export_history
 
-        session = self._session
+        session = self._context.session
 
         def write(out: Path, force: bool) -> None:
-            session.jobs.start(
-                "Exporting the history",
-                partial(export_history, force=force),
-                session.workspace,
-                out,
-                done=lambda count: session.tell(f"Wrote {counted(count, 'correction')}: {out}"),
-                in_process=False,
-            )
+            def done(count: int) -> None:
+                session.messages.tell(f"Wrote {counted(count, 'correction')}: {out}")
 
-        suggestion = session.output_path("-corrections.csv")
-        chosen = partial(write_if_allowed, session, self._bench, write)
-        choose_new_file(self._bench, "Export the History of Corrections", chosen, suggestion)
+            export = partial(export_history, session.workspace, out, force=force)
+            session.jobs.start("Exporting the history", export, done=done, in_process=False)
 
-    def _listed(self) -> None:
-        audit = self.review.audit
-        if audit is not None and audit.is_complete and audit is not self._ranked:
-            self._ranked = audit
+        choose_output(self._context, "Export the History of Corrections", "-corrections.csv", write)
+
+    def _suspects_listed(self) -> None:
+        audit = self._queue.audit
+        if audit is not None and audit.is_complete and audit is not self._ranked_audit:
+            self._ranked_audit = audit
+            # In reverse, so that an image with several suspects gets the highest score.
             scores = {suspect.image: suspect.score for suspect in reversed(audit.suspects)}
-            self._bench.images.offer_ranking("Suspects first", scores)
-        self._bench.commands.refresh()
-        self._canvas.redraw()
-
-    def _zoom(self) -> None:
-        suspect, instance = self.review.suspects[self.review.row], self._session.instance
-        points = np.array([*suspect.labelled, *suspect.proposed])
-        radius = shape_radius(points if instance is None else instance.points)
-        margin = max(CONTEXT * radius - 0.4 * shape_radius(points), 4)
-        around = np.vstack([points - margin, points + margin])
-        self.stepper.is_on, self._framed = False, suspect.image
-        self._canvas.frame(lambda sight: Viewport.fitting(around, QRectF(self._canvas.rect())))
-        self._get_heatmap()
-
-    def _unzoom(self) -> None:
-        if self._framed not in ("", self._session.image):
-            self._framed = ""
-            if not self.stepper.is_on:
-                self._canvas.fit()
-
-    def _get_heatmap(self) -> None:
-        """Where the finder has missed a suspect, the model starts from its labels instead."""
-        session, editor, suspect = self._session, self._bench.editor, self.review.in_view
-        if session.result or not (suspect and session.has_all_results and editor.can_start_model):
-            return
-        if (place := (suspect.image, suspect.key)) not in self._refitted:
-            self._refitted.add(place)
-            editor.start_model(propose=False)
-
-    def _make_room(self) -> None:
-        is_offering = not self.stepper.is_on and self.review.offer() is not None
-        if is_offering != self._session.view.is_offering:
-            self._session.set_view(is_offering=is_offering)
-
-    def _draw(self, painter: QPainter, scene: Scene) -> None:
-        suspect, offer, instance = self.review.in_view, self.review.offer(), self._session.instance
-        if suspect is None or instance is None:
-            return
-        to_screen = scene.viewport.to_screen
-        if offer is not None:
-            radius = marker_radius(to_screen(instance.points))
-            draw_proposal(painter, to_screen(offer.labelled), to_screen(offer.proposed), radius)
-        if not self.stepper.is_on:
-            where = Qt.AlignmentFlag.AlignTop | Qt.AlignmentFlag.AlignLeft
-            draw_caption(painter, scene.screen, self._caption(suspect, offer is not None), where)
-
-    def _caption(self, suspect: Suspect, has_offer: bool) -> str:
-        status = self.review.status(suspect)
-        what = f"{named_points(suspect, self._session.scheme)}: {suspect.reason}"
-        accept, onward = f"{key_of('accept')} accepts", f"{key_of('next-suspect')} goes on"
-        if status is Status.KEPT:
-            return f"{what}\nKept. {key_of('keep')} raises it again, {onward}."
-        if status is Status.CORRECTED:
-            return f"{what}\nCorrected. {f'{accept} the rest, ' * has_offer}{onward}."
-        return f"{what}\n{f'{accept}, ' * has_offer}{key_of('keep')} keeps, a drag overrides."
-
-
-def draw_proposal(painter: QPainter, labelled: Points, proposed: Points, radius: float) -> None:
-    """An arrow from each label's ring to its proposal's, in screen positions."""
-    draw_arrows(painter, *shortened(labelled, proposed, radius, 0.3), STYLES["proposals"].colour)
-    draw_markers(painter, proposed, STYLES["proposals"], radius)
-
-
-def named_points(suspect: Suspect, scheme: Scheme) -> str:
-    names = [scheme.names[index] for index in suspect.landmarks]
-    if len(names) > 2:
-        is_whole = len(names) > len(scheme) / 2
-        return f"{len(names)} points" if is_whole else f"{names[0]} and {len(names) - 1} more"
-    return " and ".join(names)
+            self._context.get(ImagesPanel).offer_ranking("Suspects first", scores)
+        self._context.commands.refresh()

@@ -1,9 +1,7 @@
-"""The contact sheet: one landmark across the whole set, most suspect first."""
-
-from __future__ import annotations
+"""The contact sheet: a close-up of one landmark in every instance of the set, most suspect first."""
 
 from collections.abc import Collection
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from PySide6.QtCore import QPointF, QRect, Qt
@@ -13,187 +11,231 @@ from PySide6.QtWidgets import QWidget
 from landmark_studio.analysis.audit.report import Audit
 from landmark_studio.analysis.audit.usual import robust_poses
 from landmark_studio.assist.review import instance_of
-from landmark_studio.gui.canvas.gestures import SLOP
+from landmark_studio.gui.canvas.gestures import CLICK_SLOP
 from landmark_studio.gui.canvas.markers import draw_markers
-from landmark_studio.gui.canvas.tiles import Cut, Tile, TileGrid
-from landmark_studio.gui.features.review.queue import Review
+from landmark_studio.gui.canvas.tiles import Tile, TileGrid, TileRegion
+from landmark_studio.gui.features.context import FeatureContext
+from landmark_studio.gui.features.review.queue import ReviewQueue
 from landmark_studio.gui.session.session import Session
 from landmark_studio.gui.widgets.commands import key_of
-from landmark_studio.gui.widgets.controls import button, choice, column, label, row, slider
-from landmark_studio.gui.widgets.theme import ACCENT, STYLES, WARNING
+from landmark_studio.gui.widgets.controls import STRETCH, button, choice, column, label, row, slider
+from landmark_studio.gui.widgets.layer_styles import LABEL_STYLE
+from landmark_studio.gui.widgets.theme import ACCENT, WARNING
 from landmark_studio.labels import Edit, Points
 from landmark_studio.locate.basics.geometry import extent
 from landmark_studio.support.errors import StudioError
 
-if TYPE_CHECKING:
-    from landmark_studio.gui.shell.dataset_page import Bench
+TILE_SIDE = 90
+HALF_WIDTH_SHARE = 0.16  # of the shape's extent, from a tile's centre to its edge, before zooming
+LONE_HALF_WIDTH = 24  # the same in image pixels, where a single point gives no scale
+TILE_GRAB_DISTANCE = 14  # screen pixels
+TILE_ZOOM_STEP = 1.25
 
-REACH = 0.16  # of the shape's extent, from a tile's centre to its edge
-LONE_REACH = 24  # pixels, where one point gives no scale
-GRAB = 14  # screen pixels
 
+class LandmarkTileKey(NamedTuple):
+    """What one tile of the contact sheet shows."""
 
-class Spot(NamedTuple):
     image: str
-    key: int
+    key: int  # of the instance
     landmark: int
-    reach: float
+    half_width_share: float
 
 
-class Held(NamedTuple):
-    """A press on a tile. `point` is None unless the landmark was grabbed."""
+class TilePress(NamedTuple):
+    """A press of the mouse on a tile."""
 
-    spot: Spot
+    tile: LandmarkTileKey
     start: QPointF
-    point: Points | None
-    step: complex  # in the image, for one screen pixel to the right
+    grabbed: Points | None = None  # the label in image coordinates, if the press was on its ring
+    one_pixel: complex = 0  # the move in the image for one screen pixel to the right
 
 
-class Sheet(TileGrid):
-    """Tiles are turned and scaled as their shapes are, and centred on the label."""
+class ContactSheet(TileGrid):
+    """Tiles that are centred on the label, and turned and scaled so that all look alike.
 
-    def __init__(self, session: Session, review: Review) -> None:
-        super().__init__(session, "Contact sheet", 90)
+    A click goes to the tile's image, and dragging the ring in a tile moves the label.
+    """
+
+    def __init__(self, session: Session, queue: ReviewQueue) -> None:
+        super().__init__(session.images, "Contact sheet", TILE_SIDE)
         self.audit: Audit | None = None
-        self.landmark, self.reach, self.rows = 0, REACH, np.zeros(0, int)
-        self.held: Held | None = None
-        self._review, self._pointer = review, QPointF()
-        self._edited: set[str] = set()  # images in which a label may have left its tile's centre
-        session.labels_changed.connect(self._labels_changed)
-        session.image_changed.connect(self.viewport().update)
-        review.listed.connect(self.viewport().update)
+        self.landmark = 0
+        self.half_width_share = HALF_WIDTH_SHARE
+        self.press: TilePress | None = None
+        self._session = session
+        self._queue = queue
+        self._audit_rows = np.zeros(0, int)  # for each tile
+        self._cursor = QPointF()
+        self._edited_images: set[str] = set()  # where a label may have left its tile's centre
+        session.document.labels_changed.connect(self._labels_changed)
+        session.viewer.image_changed.connect(self.viewport().update)
+        queue.listed.connect(self.viewport().update)
 
     def arrange(self, audit: Audit | None, landmark: int) -> None:
-        self.audit, self.landmark = audit, landmark
+        """Show a landmark of all instances that have it, in the order of the audit's scores."""
+        self.audit = audit
+        self.landmark = landmark
         scores = audit.point_scores[:, landmark].astype(np.float32) if audit else np.zeros(0)
-        self.rows = np.argsort(-scores)[: np.isfinite(scores).sum()]
+        self._audit_rows = np.argsort(-scores)[: np.isfinite(scores).sum()]  # NaN sorts last
         self.tiles.forget()
-        self._edited.clear()
+        self._edited_images.clear()
         self.verticalScrollBar().setValue(0)
-        self.set_count(len(self.rows))
+        self.set_count(len(self._audit_rows))
 
-    def key(self, index: int) -> Spot:
+    def key(self, index: int) -> LandmarkTileKey:
         assert self.audit is not None
-        row = self.rows[index]
-        return Spot(self.audit.images[row], int(self.audit.keys[row]), self.landmark, self.reach)
+        row = self._audit_rows[index]
+        image = self.audit.images[row]
+        return LandmarkTileKey(
+            image, int(self.audit.keys[row]), self.landmark, self.half_width_share
+        )
 
-    def cut(self, key: Spot) -> Cut:
-        instance, audit = instance_of(self.session.workspace, key.image, key.key), self.audit
-        if audit is None or instance is None or not instance.present[key.landmark]:
+    def region(self, tile: LandmarkTileKey) -> TileRegion:
+        instance = instance_of(self._session.workspace, tile.image, tile.key)
+        audit = self.audit
+        if audit is None or instance is None or not instance.present[tile.landmark]:
             raise StudioError("The point was removed")
-        across = complex(key.reach / REACH * LONE_REACH)
+        half_width = complex(tile.half_width_share / HALF_WIDTH_SHARE * LONE_HALF_WIDTH)
         if np.isfinite(audit.mean).any():
             pose = robust_poses(audit.mean, instance.points[None])[0]
             if np.isfinite(pose).all():
-                across = complex(*pose[:, 0]) * key.reach * extent(audit.mean)
-        return Cut(key.image, complex(*instance.points[key.landmark]), across)
+                half_width = complex(*pose[:, 0]) * tile.half_width_share * extent(audit.mean)
+        return TileRegion(tile.image, complex(*instance.points[tile.landmark]), half_width)
 
     def caption(self, index: int) -> str:
-        return self.key(index).image.rpartition(".")[0]
+        without_suffix, _, _ = self.key(index).image.rpartition(".")
+        return without_suffix
 
-    def draw_over(self, painter: QPainter, index: int, rect: QRect, cut: Cut) -> None:
-        spot, session, held = self.key(index), self.session, self.held
-        point = self._point(spot, cut)
-        if held is not None and held.spot == spot and held.point is not None:
-            point = self._dragged(held)
-        draw_markers(painter, cut.to_tile(point, rect), STYLES["labels"], 5)
-        is_shown = spot.image == session.image and getattr(session.instance, "key", 0) == spot.key
-        if is_shown or self._review.doubts(spot.image, spot.key, spot.landmark):
-            painter.setPen(QPen(ACCENT if is_shown else WARNING, 5))
+    def draw_over(self, painter: QPainter, index: int, rect: QRect, region: TileRegion) -> None:
+        tile = self.key(index)
+        press = self.press
+        if press is not None and press.tile == tile and press.grabbed is not None:
+            point = self._dragged_point(press)
+        else:
+            point = self._label(tile, region)
+        draw_markers(painter, region.to_tile(point, rect), LABEL_STYLE, radius=5)
+        scene = self._session.scene
+        current_key = None if scene.instance is None else scene.instance.key
+        is_current = tile.image == scene.image and tile.key == current_key
+        if is_current or self._queue.doubts(tile.image, tile.key, tile.landmark):
+            painter.setPen(QPen(ACCENT if is_current else WARNING, 5))
             painter.drawRect(rect)
 
-    def _point(self, spot: Spot, cut: Cut) -> Points:
-        if spot.image not in self._edited:
-            return np.array([cut.centre.real, cut.centre.imag])
-        instance = instance_of(self.session.workspace, spot.image, spot.key)
-        return np.full(2, np.nan) if instance is None else instance.points[spot.landmark]
+    def _label(self, tile: LandmarkTileKey, region: TileRegion) -> Points:
+        """Return where the tile's label is now, in image coordinates."""
+        if tile.image not in self._edited_images:
+            return np.array([region.centre.real, region.centre.imag])
+        instance = instance_of(self._session.workspace, tile.image, tile.key)
+        return np.full(2, np.nan) if instance is None else instance.points[tile.landmark]
 
     def _labels_changed(self, images: Collection[str]) -> None:
-        self._edited.update(images)
+        self._edited_images.update(images)
         self.viewport().update()
 
-    def _dragged(self, held: Held) -> Points:
-        moved = self._pointer - held.start
-        offset = complex(moved.x(), moved.y()) * held.step
-        return np.add(held.point, (offset.real, offset.imag))  # type: ignore[arg-type]
+    def _dragged_point(self, press: TilePress) -> Points:
+        assert press.grabbed is not None
+        moved = self._cursor - press.start
+        offset = complex(moved.x(), moved.y()) * press.one_pixel
+        return np.add(press.grabbed, (offset.real, offset.imag))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        self._pointer = at = event.position()
-        index = self.index_at(at)
+        position = event.position()
+        self._cursor = position
+        index = self.index_at(position)
         if index is None or event.button() != Qt.MouseButton.LeftButton:
             return
-        spot, self.held = self.key(index), Held(self.key(index), at, None, 0)
-        if isinstance(tile := self.tiles.get(spot), Tile):
-            point = self._point(spot, tile.cut)
-            x, y = tile.cut.to_tile(point, self.rect_of(index))[0]
-            if np.hypot(x - at.x(), y - at.y()) <= GRAB:
-                self.held = Held(spot, at, point, tile.cut.across * 2 / self.side)
+        key = self.key(index)
+        self.press = TilePress(key, position)
+        tile = self.tiles.get(key)
+        if isinstance(tile, Tile):
+            point = self._label(key, tile.region)
+            x, y = tile.region.to_tile(point, self.rect_of(index))[0]
+            if np.hypot(x - position.x(), y - position.y()) <= TILE_GRAB_DISTANCE:
+                self.press = TilePress(key, position, point, tile.region.half_width * 2 / self.side)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        self._pointer = event.position()
+        self._cursor = event.position()
         self.viewport().update()
 
     def mouseReleaseEvent(self, event: QMouseEvent) -> None:
-        held, self.held, self._pointer, session = self.held, None, event.position(), self.session
-        if held is None:
+        press = self.press
+        self.press = None
+        self._cursor = event.position()
+        if press is None:
             return
-        image, key, landmark, _ = held.spot
-        session.show(image)
-        session.select([landmark], key)
-        has_moved = (self._pointer - held.start).manhattanLength() >= SLOP
-        if has_moved and held.point is not None and not session.label_error:
+        session = self._session
+        image, key, landmark, _ = press.tile
+        session.viewer.show(image)
+        session.viewer.select([landmark], key)
+        has_moved = (self._cursor - press.start).manhattanLength() >= CLICK_SLOP
+        if has_moved and press.grabbed is not None and not session.scene.label_error:
+            point = self._dragged_point(press)
             instances = tuple(
-                one.placed([landmark], self._dragged(held)) if one.key == key else one
-                for one in session.workspace.instances(image)
+                instance.placed([landmark], point) if instance.key == key else instance
+                for instance in session.workspace.instances(image)
             )
-            session.apply(Edit(f"Move {session.scheme.names[landmark]}", {image: instances}))
+            title = f"Move {session.scene.scheme.names[landmark]}"
+            session.document.apply(Edit(title, {image: instances}))
         self.viewport().update()
 
 
-class SheetPanel(QWidget):
-    def __init__(self, bench: Bench) -> None:
+class ContactSheetPanel(QWidget):
+    """The contact sheet of the selected landmark, with its controls."""
+
+    def __init__(self, context: FeatureContext) -> None:
         super().__init__()
-        self._session = session = bench.session
-        self._review: Review = bench.features["review.commands"].review
-        self.sheet = Sheet(session, self._review)
-        names = {name: index for index, name in enumerate(session.scheme.names)}
-        self.landmark = choice("Landmark", names, lambda index: session.select([index]))
+        viewer = context.session.viewer
+        self._scene = viewer.scene
+        self._queue = context.get(ReviewQueue)
+        self.sheet = ContactSheet(context.session, self._queue)
+        names = {name: index for index, name in enumerate(self._scene.scheme.names)}
+        self.landmark = choice("Landmark", names, lambda index: viewer.select([index]))
         self.sort = button("Sort by the New Results", self._arrange)
         keys = f"{key_of('previous-landmark')} and {key_of('next-landmark')}"
-        about = f"Most suspect first. Drag a ring to correct it. {keys} change the landmark."
+        text = f"Most suspect first. Drag a ring to correct it. {keys} change the landmark."
+        about = label(text, muted=True, wrap=True)
         zoom = row(label("Zoom"), slider("Zoom", -4, 6, 0, self._zoom))
-        side = QWidget()
-        side.setLayout(column(self.landmark, zoom, label(about, True, True), self.sort, None))
-        side.setFixedWidth(170)
-        self.setLayout(row(side, self.sheet, margin=6))
-        self._review.listed.connect(self._follow)
-        session.selection_changed.connect(self._follow)
+        controls = QWidget()
+        controls.setLayout(column(self.landmark, zoom, about, self.sort, STRETCH))
+        controls.setFixedWidth(170)
+        self.setLayout(row(controls, self.sheet, margin=6))
+        self._queue.listed.connect(self._refresh)
+        viewer.selection_changed.connect(self._refresh)
 
     def showEvent(self, event: QShowEvent) -> None:
-        self._review.begin()
-        self._follow()
+        self._queue.ensure_audit()
+        self._refresh()
 
-    def _follow(self) -> None:
-        """New results never reorder tiles that the user has scrolled to, or is working on."""
+    @property
+    def _has_new_audit(self) -> bool:
+        return self._queue.audit is not None and self._queue.audit is not self.sheet.audit
+
+    def _refresh(self) -> None:
         if not self.isVisible():
             return
-        review, sheet, selected = self._review, self.sheet, self._session.selected
-        if len(selected) == 1:
-            self.landmark.setCurrentIndex(selected[0])
-        is_new = review.audit not in (None, sheet.audit)
-        is_in_use = sheet.verticalScrollBar().value() or sheet.underMouse() or sheet.held
-        if self.landmark.currentIndex() != sheet.landmark or (
-            is_new and not (is_in_use and sheet.count)
-        ):
+        sheet = self.sheet
+        if len(self._scene.selected) == 1:
+            self.landmark.setCurrentIndex(self._scene.selected[0])
+        # New results never reorder tiles that the user has scrolled to, or is working on.
+        is_touched = sheet.verticalScrollBar().value() or sheet.underMouse() or sheet.press
+        is_in_use = is_touched and sheet.count > 0
+        is_other_landmark = self.landmark.currentIndex() != sheet.landmark
+        if is_other_landmark or (self._has_new_audit and not is_in_use):
             self._arrange()
-        self.sort.setVisible(review.audit not in (None, sheet.audit))
-        lacking = "No instance has this landmark." if sheet.audit else "The audit was stopped."
-        sheet.empty_text = review.error or ("Reading the labels…" if review.job else lacking)
+        self.sort.setVisible(self._has_new_audit)
+        sheet.empty_text = self._why_empty()
+
+    def _why_empty(self) -> str:
+        if self._queue.error:
+            return self._queue.error
+        if self._queue.job:
+            return "Reading the labels…"
+        return "No instance has this landmark." if self.sheet.audit else "The audit was stopped."
 
     def _arrange(self) -> None:
-        self.sheet.arrange(self._review.audit or self.sheet.audit, self.landmark.currentIndex())
+        self.sheet.arrange(self._queue.audit or self.sheet.audit, self.landmark.currentIndex())
         self.sort.hide()
 
     def _zoom(self, steps: int) -> None:
-        self.sheet.reach = REACH / 1.25**steps
+        self.sheet.half_width_share = HALF_WIDTH_SHARE / TILE_ZOOM_STEP**steps
         self.sheet.viewport().update()

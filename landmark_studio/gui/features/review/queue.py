@@ -1,59 +1,66 @@
-"""Going through an audit's suspects: one key for each."""
+"""The queue of an audit's suspects, and what the user has decided about each."""
 
-from __future__ import annotations
-
-from collections.abc import Collection, Sequence
-from typing import TYPE_CHECKING
+from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from landmark_studio.analysis.audit.report import Audit, Suspect
-from landmark_studio.assist import review
-from landmark_studio.assist.review import Status
+from landmark_studio.assist.review import Status, accepting, keep, status_of, unmoved
+from landmark_studio.gui.features.context import FeatureContext
 from landmark_studio.gui.session.jobs import Job
 from landmark_studio.gui.widgets.commands import key_of
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.wording import counted
 from landmark_studio.workspace.address import WorkspaceAddress
 
-if TYPE_CHECKING:
-    from landmark_studio.assist.audits import Statuses
-    from landmark_studio.gui.session.session import Session
+NONE_VISITED = -1
 
-Place = tuple[str, int]  # image, key
+InstanceId = tuple[str, int]
+"""Names an instance within the whole set, by its image and its key."""
 
 
-class Review(QObject):
-    """The suspects in the order of review. As results stream in, those passed keep their rows."""
+def id_of(suspect: Suspect) -> InstanceId:
+    return suspect.image, suspect.key
 
-    listed = Signal()  # other suspects, or the audit started or ended
-    decided = Signal()
+
+class ReviewQueue(QObject):
+    """Runs the audit, and holds its suspects in the order of review.
+
+    Better results stream in while the audit runs, but a suspect that the user has reached or
+    decided on keeps its place.
+    """
+
+    listed = Signal()  # there are other suspects, or the audit has started or ended
+    decided = Signal()  # the status of a suspect may have changed
     visited = Signal()  # the user was taken to a suspect
 
-    def __init__(self, session: Session) -> None:
-        super().__init__(session)
-        self._session, self._workspace = session, session.workspace
+    def __init__(self, context: FeatureContext) -> None:
+        super().__init__(context.session)
         self.audit: Audit | None = None
         self.suspects: Sequence[Suspect] = ()
-        self.row = -1  # of the suspect that was visited last
+        self.row = NONE_VISITED  # of the suspect that was visited last
         self.job: Job | None = None
-        self.error = ""
+        self.error = ""  # why the audit failed
+        self._session = context.session
+        self._scene = context.session.scene
+        self._workspace = context.session.workspace
         self._rows: dict[str, dict[int, int]] = {}  # by image and key
-        self._statuses: dict[Place, Status] = {}
-        self._changed: set[str] = set()  # images, since the audit read their labels
-        self._is_waiting = False  # for a suspect to go to
-        session.labels_changed.connect(self._labels_changed)
-        session.image_changed.connect(self._image_changed)
+        self._statuses: dict[InstanceId, Status] = {}
+        self._changed_images: set[str] = set()  # since the audit read their labels
+        self._is_user_waiting = False  # has asked for the next suspect before there was one
+        self._session.document.labels_changed.connect(self._labels_changed)
+        self._session.viewer.image_changed.connect(self._image_changed)
 
     # The audit
 
-    def begin(self) -> None:
+    def ensure_audit(self) -> None:
         """Make sure that there is an audit, or that one is on its way."""
         if self.audit is None and self.job is None:
-            self.start(afresh=False)
+            self.start_audit(afresh=False)
 
-    def start(self, afresh: bool = True) -> None:
+    def start_audit(self, afresh: bool) -> None:
+        """Audit in the background. Unless `afresh`, a stored audit may serve."""
         from landmark_studio.assist.audits import audit_for_review
 
         def failed(error: StudioError) -> None:
@@ -62,12 +69,14 @@ class Review(QObject):
         def ended() -> None:
             self.job = None
             self.listed.emit()
-            if self._is_waiting and self.audit is not None:
+            if self._is_user_waiting and self.audit is not None:
                 self.next()
-            self._is_waiting = False
+            self._is_user_waiting = False
 
-        self.audit, self.row, self.error = None, -1, ""
-        self._changed.clear()
+        self.audit = None
+        self.row = NONE_VISITED
+        self.error = ""
+        self._changed_images.clear()
         self.job = self._session.jobs.start(
             "Auditing",
             audit_for_review,
@@ -77,131 +86,161 @@ class Review(QObject):
             failed=failed,
             ended=ended,
         )
-        self._list((), {})
+        self._set_suspects((), {})
 
-    def _adopt(self, audit: Audit, statuses: Statuses) -> None:
-        fresh = {(suspect.image, suspect.key): suspect for suspect in audit.suspects}
-        decided, passed = {}, []
+    def _adopt(self, audit: Audit, statuses: Mapping[InstanceId, Status]) -> None:
+        """Take up newer results, without changing what is on screen or was acted on."""
+        fresh = {id_of(suspect): suspect for suspect in audit.suspects}
+        statuses = dict(statuses)
+        passed = []  # the suspects that were reached or decided on, which stay in front
+        new_row = NONE_VISITED
         for row, old in enumerate(self.suspects):
-            place, status = (old.image, old.key), self.status(old)
-            if status is not Status.OPEN:
-                decided[place] = status
-            if row <= self.row or status is not Status.OPEN:
-                # What is on screen, or was acted on, must not change under the user's hands.
-                new = fresh.pop(place, None)
-                is_frozen = status is not Status.OPEN or row == self.row
-                passed += [(row, old)] if is_frozen else [(row, new)] if new else []
-        self.row = sum(row <= self.row for row, _ in passed) - 1
+            is_decided = not self.is_open(old)
+            if is_decided:
+                statuses[id_of(old)] = self.status(old)
+            elif row > self.row:
+                continue
+            newer = fresh.pop(id_of(old), None)
+            suspect = old if is_decided or row == self.row else newer
+            if suspect is not None:
+                passed.append(suspect)
+                if row <= self.row:
+                    new_row += 1
+        self.row = new_row
         self.audit = audit
-        self._list([*(suspect for _, suspect in passed), *fresh.values()], {**statuses, **decided})
-        if self._is_waiting and self._next_open() is not None:
+        self._set_suspects([*passed, *fresh.values()], statuses)
+        if self._is_user_waiting and self._next_open_row() is not None:
             self.next()
 
-    def _list(self, suspects: Sequence[Suspect], statuses: Statuses) -> None:
-        self.suspects, self._statuses, self._rows = suspects, dict(statuses), {}
+    def _set_suspects(
+        self, suspects: Sequence[Suspect], statuses: dict[InstanceId, Status]
+    ) -> None:
+        self.suspects = suspects
+        self._statuses = statuses
+        self._rows = {}
         for row, suspect in enumerate(suspects):
             self._rows.setdefault(suspect.image, {})[suspect.key] = row
-        self._update(self._changed)
+        self._read_statuses(self._changed_images)
         self.listed.emit()
 
     # What was decided
 
     def status(self, suspect: Suspect) -> Status:
-        return self._statuses.get((suspect.image, suspect.key), Status.OPEN)
+        return self._statuses.get(id_of(suspect), Status.OPEN)
+
+    def is_open(self, suspect: Suspect) -> bool:
+        """Whether the user has neither corrected nor kept it."""
+        return self.status(suspect) is Status.OPEN
 
     def doubts(self, image: str, key: int, landmark: int) -> bool:
         """Whether an open suspect names this point."""
         row = self._rows.get(image, {}).get(key)
-        if row is None or self.status(self.suspects[row]) is not Status.OPEN:
+        if row is None or not self.is_open(self.suspects[row]):
             return False
         return landmark in self.suspects[row].landmarks
 
     @property
-    def done(self) -> int:
+    def decided_count(self) -> int:
         return sum(status is not Status.OPEN for status in self._statuses.values())
 
     def _labels_changed(self, images: Collection[str]) -> None:
-        self._changed.update(images)
-        self._update([*images, self._session.image])
+        self._changed_images.update(images)
+        self._read_statuses([*images, self._scene.image])
         self.decided.emit()
 
     def _image_changed(self) -> None:
-        image = self._session.image
-        if image in self._rows:  # another program may have changed it
-            self._labels_changed([image])
+        if self._scene.image in self._rows:  # another program may have changed its labels
+            self._labels_changed([self._scene.image])
 
-    def _update(self, images: Collection[str]) -> None:
+    def _read_statuses(self, images: Collection[str]) -> None:
         for image in self._rows.keys() & images:
             for key, row in self._rows[image].items():
-                self._statuses[image, key] = review.status_of(self._workspace, self.suspects[row])
+                self._statuses[image, key] = status_of(self._workspace, self.suspects[row])
 
     # The suspect in view
 
     @property
-    def row_in_view(self) -> int | None:
-        session = self._session
-        instance = session.instance if session.can_edit else None
-        return None if instance is None else self._rows.get(session.image, {}).get(instance.key)
+    def in_view(self) -> Suspect | None:
+        """The suspect that the current instance is, if it is one."""
+        row = self._row_in_view
+        return None if row is None else self.suspects[row]
 
     @property
-    def in_view(self) -> Suspect | None:
-        return None if (row := self.row_in_view) is None else self.suspects[row]
+    def _row_in_view(self) -> int | None:
+        instance = self._scene.instance
+        if instance is None or not self._session.viewer.can_edit:
+            return None
+        return self._rows.get(self._scene.image, {}).get(instance.key)
 
-    def offer(self) -> Suspect | None:
-        """The suspect in view, cut down to the points that Enter would move."""
-        suspect, instance = self.in_view, self._session.instance
+    def proposal(self) -> Suspect | None:
+        """Return the suspect in view, cut down to the points that Accept would still move."""
+        suspect = self.in_view
+        instance = self._scene.instance
         if not (suspect and suspect.proposed and instance) or self.status(suspect) is Status.KEPT:
             return None
-        left = np.flatnonzero(review.unmoved(suspect, instance)).tolist()
-        columns = ("landmarks", "labelled", "proposed")
-        parts = {name: [getattr(suspect, name)[i] for i in left] for name in columns}
-        return suspect._replace(**parts) if left else None  # type: ignore[arg-type]
+        remaining = np.flatnonzero(unmoved(suspect, instance)).tolist()
+        if not remaining:
+            return None
+        return suspect._replace(
+            landmarks=[suspect.landmarks[index] for index in remaining],
+            labelled=[suspect.labelled[index] for index in remaining],
+            proposed=[suspect.proposed[index] for index in remaining],
+        )
 
     def visit(self, row: int) -> None:
-        suspect, self.row, self._is_waiting = self.suspects[row], row, False
-        self._session.show(suspect.image)
-        self._session.select(suspect.landmarks[:1], suspect.key)
+        """Go to a suspect, and select its most doubtful point."""
+        suspect = self.suspects[row]
+        self.row = row
+        self._is_user_waiting = False
+        self._session.viewer.show(suspect.image)
+        self._session.viewer.select(suspect.landmarks[:1], suspect.key)
         self.visited.emit()
 
     def next(self) -> None:
-        self.begin()
-        self._is_waiting = False
-        if (row := self._next_open()) is not None and (row != self.row_in_view or not self.job):
+        """Go to the next open suspect, as soon as the audit has found one."""
+        self.ensure_audit()
+        self._is_user_waiting = False
+        row = self._next_open_row()
+        if row is not None and (row != self._row_in_view or not self.job):
             self.visit(row)
         elif self.job is not None:
-            self._is_waiting = True
+            self._is_user_waiting = True
         elif self.suspects:
-            count = counted(len(self.suspects), "suspect")
-            saving = f" {key_of('save')} saves the corrections." * bool(self._workspace.unsaved)
-            self._session.tell(f"Done: {count} reviewed.{saving}")
+            text = f"Done: {counted(len(self.suspects), 'suspect')} reviewed."
+            if self._workspace.unsaved:
+                text += f" {key_of('save')} saves the corrections."
+            self._session.messages.tell(text)
         else:
-            self._session.tell("The audit found no suspects.")
+            self._session.messages.tell("The audit found no suspects.")
 
     def previous(self) -> None:
-        """Decided or not, so that the user can look again."""
+        """Go to the suspect before, even a decided one, so that the user can look again."""
         self.visit((max(self.row, 0) - 1) % len(self.suspects))
 
-    def _next_open(self) -> int | None:
-        count = len(self.suspects)
-        rows = ((self.row + step) % count for step in range(1, count + 1))
-        return next((row for row in rows if self.status(self.suspects[row]) is Status.OPEN), None)
-
     def accept(self) -> None:
-        offer = self.offer()
-        assert offer is not None
-        self._session.apply(review.accepting(self._workspace, [offer]))
+        """Move the points of the suspect in view to where the audit proposes."""
+        proposal = self.proposal()
+        assert proposal is not None
+        self._session.document.apply(accepting(self._workspace, [proposal]))
         self._go_on()
 
     def toggle_kept(self) -> None:
-        suspect, instance = self.in_view, self._session.instance
+        """Declare the label in view right as it is, or take that back."""
+        suspect = self.in_view
+        instance = self._scene.instance
         assert suspect and instance
-        kept = self.status(suspect) is not Status.KEPT
-        review.keep(self._workspace, suspect.image, instance, kept)
-        self._session.reload_labels([suspect.image])
-        if kept:
+        is_kept = self.status(suspect) is not Status.KEPT
+        keep(self._workspace, suspect.image, instance, is_kept)
+        self._session.document.announce_change([suspect.image])
+        if is_kept:
             self._go_on()
 
+    def _next_open_row(self) -> int | None:
+        count = len(self.suspects)
+        rows = ((self.row + step) % count for step in range(1, count + 1))
+        return next((row for row in rows if self.is_open(self.suspects[row])), None)
+
     def _go_on(self) -> None:
-        """Unless the user came upon this suspect while browsing."""
-        if self.row_in_view == self.row and self.status(self.suspects[self.row]) is not Status.OPEN:
+        """Go to the next suspect, unless the user came upon this one while browsing."""
+        if self._row_in_view == self.row and not self.is_open(self.suspects[self.row]):
             self.next()

@@ -1,90 +1,110 @@
-"""The View menu."""
-
-from __future__ import annotations
+"""The View menu: the zoom, the layers and the panels."""
 
 from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING
 
-from landmark_studio.gui.session.pyramid import Tone
+from landmark_studio.gui.canvas.widget import Canvas
+from landmark_studio.gui.features.context import FeatureContext
+from landmark_studio.gui.session.pyramid import NEUTRAL_TONE
+from landmark_studio.gui.session.viewer import Viewer
 from landmark_studio.gui.widgets.commands import Command
-from landmark_studio.gui.widgets.drawer import PANELS
-from landmark_studio.gui.widgets.theme import STYLES
+from landmark_studio.gui.widgets.drawer import Drawer
+from landmark_studio.gui.widgets.layer_styles import LAYER_STYLES
 
-if TYPE_CHECKING:
-    from landmark_studio.gui.shell.dataset_page import Bench
-
-LAYERS_BY_KEY = (
-    "labels",
-    "joint",
-    "mlll",
-    "bilbo",
-    "troll",
-    "box",
-    "regions",
-    "ellipses",
-    "heatmap",
-)
-LAYER_KEYS = {layer: str(number) for number, layer in enumerate(LAYERS_BY_KEY, 1)}
+ZOOM_STEP = 1.5
+KEYED_PANELS = 9  # the first so many panels open with Ctrl and a digit
+LAYER_KEYS = {
+    "labels": "1",
+    "joint": "2",
+    "mlll": "3",
+    "bilbo": "4",
+    "troll": "5",
+    "box": "6",
+    "regions": "7",
+    "ellipses": "8",
+    "heatmap": "9",
+}
 
 
-def view_commands(bench: Bench) -> Iterator[Command]:
-    session, canvas, drawer = bench.session, bench.canvas, bench.drawer
+def install(context: FeatureContext) -> None:
+    viewer = context.session.viewer
+    context.commands.add(_zoom_commands(viewer, context.canvas))
+    context.commands.add(_layer_commands(viewer))
+    context.commands.add(_panel_commands(context.drawer))
 
-    def switch(id: str, menu: str, title: str, field: str, *keys: str) -> Command:
-        def is_on() -> bool:
-            return bool(getattr(session.view, field))
 
-        return Command(
-            id, menu, title, lambda: session.set_view(**{field: not is_on()}), keys, checked=is_on
-        )
-
-    def layer_switch(layer: str, title: str) -> Command:
-        def is_on() -> bool:
-            return layer in session.view.layers
-
-        keys = (LAYER_KEYS[layer],) if layer in LAYER_KEYS else ()
-        return Command(
-            f"layer-{layer}",
-            "View#layers/Layers",
-            title,
-            lambda: session.show_layer(layer, not is_on()),
-            keys,
-            checked=is_on,
-        )
-
-    def is_open(id: str) -> bool:
-        return drawer.current == id
-
-    yield Command("fit", "View#zoom", "Fit", canvas.fit, ("F",), icon="fit")
-    yield Command("fit-instance", "View#zoom", "Fit the Instance", canvas.fit_instance, ("Z",))
-    yield Command("actual-size", "View#zoom", "Actual Size", canvas.actual_size, ("Ctrl+0",))
+def _zoom_commands(viewer: Viewer, canvas: Canvas) -> Iterator[Command]:
+    scene = viewer.scene
+    zoom_in = partial(canvas.zoom_by, ZOOM_STEP)
+    zoom_out = partial(canvas.zoom_by, 1 / ZOOM_STEP)
+    yield Command("fit", "View#zoom", "Fit", canvas.fit, keys=("F",), icon="fit")
+    yield Command("fit-instance", "View#zoom", "Fit the Instance", canvas.fit_instance, keys=("Z",))
+    yield Command("actual-size", "View#zoom", "Actual Size", canvas.actual_size, keys=("Ctrl+0",))
+    yield Command("zoom-in", "View#zoom", "Zoom In", zoom_in, keys=("+", "=", "Ctrl++"))
+    yield Command("zoom-out", "View#zoom", "Zoom Out", zoom_out, keys=("-", "Ctrl+-"))
     yield Command(
-        "zoom-in", "View#zoom", "Zoom In", partial(canvas.zoom_by, 1.5), ("+", "=", "Ctrl++")
+        "keep-zoom",
+        "View#zoom",
+        "Keep Zoom Between Images",
+        lambda: viewer.set_options(keeps_zoom=not scene.options.keeps_zoom),
+        checked=lambda: scene.options.keeps_zoom,
     )
+
+
+def _layer_commands(viewer: Viewer) -> Iterator[Command]:
+    scene = viewer.scene
     yield Command(
-        "zoom-out", "View#zoom", "Zoom Out", partial(canvas.zoom_by, 1 / 1.5), ("-", "Ctrl+-")
+        "hide",
+        "View#layers",
+        "Hide Overlays",
+        lambda: viewer.set_options(hides_overlays=not scene.options.hides_overlays),
+        keys=("H",),
+        checked=lambda: scene.options.hides_overlays,
     )
-    yield switch("keep-zoom", "View#zoom", "Keep Zoom Between Images", "keep_zoom")
-    yield switch("hide", "View#layers", "Hide Overlays", "hidden", "H")
-    yield from (
-        layer_switch(layer, style.title) for layer, style in STYLES.items() if layer != "proposals"
+    for layer, style in LAYER_STYLES.items():
+        yield _layer_switch(viewer, layer, style.title)
+    yield _layer_switch(viewer, "heatmap", "Heatmap")
+    yield Command(
+        "heat-of-all",
+        "View#layers",
+        "Heatmap of All Points",
+        lambda: viewer.set_options(heatmap_of_all=not scene.options.heatmap_of_all),
+        keys=("0",),
+        checked=lambda: scene.options.heatmap_of_all,
     )
-    yield layer_switch("heatmap", "Heatmap")
-    yield switch("heat-of-all", "View#layers", "Heatmap of All Points", "heat_of_all", "0")
     yield Command(
         "reset-tone",
         "View#layers",
         "Reset Brightness and Contrast",
-        partial(session.set_view, tone=Tone()),
+        partial(viewer.set_options, tone=NEUTRAL_TONE),
     )
-    for number, spec in enumerate(PANELS, 1):
+
+
+def _layer_switch(viewer: Viewer, layer: str, title: str) -> Command:
+    def is_on() -> bool:
+        return layer in viewer.scene.options.layers
+
+    return Command(
+        f"layer-{layer}",
+        "View#layers/Layers",
+        title,
+        lambda: viewer.show_layer(layer, not is_on()),
+        keys=(LAYER_KEYS[layer],) if layer in LAYER_KEYS else (),
+        checked=is_on,
+    )
+
+
+def _panel_commands(drawer: Drawer) -> Iterator[Command]:
+    def is_open(panel_id: str) -> bool:
+        return drawer.current == panel_id
+
+    for number, spec in enumerate(drawer.specs, 1):
         yield Command(
             f"panel-{spec.id}",
             "View#panels",
             spec.title,
             partial(drawer.toggle, spec.id),
-            (f"Ctrl+{number}",),
+            keys=(f"Ctrl+{number}",) if number <= KEYED_PANELS else (),
             checked=partial(is_open, spec.id),
             icon=spec.icon,
         )

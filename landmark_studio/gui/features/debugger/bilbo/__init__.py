@@ -1,1 +1,1 @@
-"""The BILBO panel."""
+"""The BILBO panel, which shows step by step how outlying points are pulled back into shape."""

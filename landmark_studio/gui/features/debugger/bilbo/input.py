@@ -1,6 +1,4 @@
-"""The points that the BILBO panel corrects: of a traced pass, or predictions made elsewhere."""
-
-from __future__ import annotations
+"""The points that the BILBO panel corrects: those of a traced pass, or loaded predictions."""
 
 from dataclasses import dataclass
 
@@ -9,10 +7,10 @@ from numpy.typing import NDArray
 
 from landmark_studio.assist.debugging import ForeignShapes
 from landmark_studio.assist.settings import adopted_settings
-from landmark_studio.gui.canvas.heatmap import traced_pass
-from landmark_studio.gui.features.debugger.loaded_predictions import GIVEN, LOOKS
+from landmark_studio.gui.features.debugger.loaded_predictions import LOADED_LAYER, LOADED_STYLES
+from landmark_studio.gui.session.scene import Scene
 from landmark_studio.gui.session.session import Session
-from landmark_studio.gui.widgets.theme import STYLES, Style
+from landmark_studio.gui.widgets.layer_styles import LAYER_STYLES, LayerStyle
 from landmark_studio.labels import Points, Scheme
 from landmark_studio.labels.matching import match_shapes
 from landmark_studio.locate import Settings
@@ -21,55 +19,61 @@ from landmark_studio.locate.basics.shape import ShapeModel
 
 @dataclass(frozen=True, eq=False)
 class BilboInput:
-    """All points are in `scheme`."""
+    """One object's points, with all that is needed to correct and to draw them.
+
+    All points are in image coordinates, and in the order of `scheme`.
+    """
 
     scheme: Scheme
-    columns: NDArray[np.intp]  # for each landmark of the data set, its index here or -1
-    shape: ShapeModel
+    indices: NDArray[np.intp]  # for each landmark of the data set, its index in `scheme` or -1
+    shape_model: ShapeModel
     settings: Settings
     points: Points
-    box: Points | None  # None where the points imply it
+    box: Points | None  # the object's box; None where it is to be derived from the points
     labels: Points
-    style: Style
+    style: LayerStyle
 
 
-def traced_input(session: Session, labels: Points) -> BilboInput | None:
-    """What BILBO was given in the pass that the canvas shows."""
-    prediction, done = session.prediction, traced_pass(session)
-    if not (prediction and done and (model := prediction.model)):
+def traced_input(scene: Scene, labels: Points) -> BilboInput | None:
+    """Return what BILBO was given in the pass that the canvas shows, if there is one."""
+    prediction = scene.prediction
+    shown_pass = scene.shown_pass
+    if not (prediction and prediction.model and shown_pass):
         return None
     return BilboInput(
-        model.scheme,
-        prediction.columns,
-        model.shape,
-        model.settings,
-        done.peaks,
-        done.box,
-        prediction.in_model_scheme(labels),
-        STYLES["map" if session.view.traced[0] == "map" else "mlll"],
+        scheme=prediction.model.scheme,
+        indices=prediction.model_indices,
+        shape_model=prediction.model.shape,
+        settings=prediction.model.settings,
+        points=shown_pass.peaks,
+        box=shown_pass.box,
+        labels=prediction.in_model_scheme(labels),
+        style=LAYER_STYLES["map" if scene.options.shown_pass.method == "map" else "mlll"],
     )
 
 
-def foreign_input(session: Session, foreign: ForeignShapes, labels: Points) -> BilboInput | str:
-    """The prediction for the current instance, or why there is none."""
-    shapes, instance = list(foreign.of(session.image)), session.instance
+def loaded_input(session: Session, loaded: ForeignShapes, labels: Points) -> BilboInput | str:
+    """Return the loaded prediction for the current instance, or a sentence on why there is none."""
+    scene = session.scene
+    shapes = list(loaded.of(scene.image))
     index = 0 if shapes else None
-    if instance is not None:
-        (index,) = match_shapes([foreign.shared.points(instance.points)], shapes)
+    if scene.instance is not None:
+        (index,) = match_shapes([loaded.shared.points(scene.instance.points)], shapes)
     if index is None:
         return "The loaded predictions have none for this object."
-    if (shape := foreign.model_for(session.image)) is None:
+    shape_model = loaded.model_for(scene.image)
+    if shape_model is None:
         return "BILBO has no shapes to go by yet. It learns them from the labels of other images."
-    if np.isnan(shape.box_of(shapes[index])).any():
+    if np.isnan(shape_model.box_of(shapes[index])).any():
         return "This prediction has too few points for BILBO."
-    places = {name: place for place, name in enumerate(foreign.scheme.names)}
+    index_of = {name: number for number, name in enumerate(loaded.scheme.names)}
     return BilboInput(
-        foreign.scheme,
-        np.array([places.get(name, -1) for name in session.scheme.names]),
-        shape,
-        adopted_settings(session.workspace),
-        shapes[index],
-        None,
-        foreign.shared.points(labels),
-        LOOKS[GIVEN],
+        scheme=loaded.scheme,
+        indices=np.array([index_of.get(name, -1) for name in scene.scheme.names]),
+        shape_model=shape_model,
+        settings=adopted_settings(session.workspace),
+        points=shapes[index],
+        box=None,
+        labels=loaded.shared.points(labels),
+        style=LOADED_STYLES[LOADED_LAYER],
     )

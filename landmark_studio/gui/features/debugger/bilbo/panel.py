@@ -1,242 +1,279 @@
-"""BILBO step by step, under settings on trial, and on points that the user has moved."""
+"""The BILBO panel: its steps, under trial settings and on points that the user has moved.
 
-from __future__ import annotations
+In each step BILBO projects the measured points onto the learned shapes, and replaces those that lie
+further from their projection than a threshold.
+"""
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 import numpy as np
 from PySide6.QtCore import QPointF, QSignalBlocker
 from PySide6.QtGui import QPainter
 
-from landmark_studio.gui.canvas.gestures import Gesture, Pan
-from landmark_studio.gui.canvas.layers import SELECTED, Scene, marker_radius
-from landmark_studio.gui.canvas.markers import draw_edges, draw_lines, draw_markers, draw_moves
-from landmark_studio.gui.canvas.viewport import Viewport
-from landmark_studio.gui.canvas.widget import Canvas, Tool
+from landmark_studio.gui.canvas.gestures import Gesture, PanGesture, Tool
+from landmark_studio.gui.canvas.markers import (
+    draw_edges,
+    draw_lines,
+    draw_markers,
+    draw_moves,
+    marker_radius,
+)
+from landmark_studio.gui.canvas.viewport import PaintContext, Viewport
+from landmark_studio.gui.canvas.widget import Canvas
+from landmark_studio.gui.features.context import FeatureContext
 from landmark_studio.gui.features.debugger.base_panel import DebuggerPanel
 from landmark_studio.gui.features.debugger.bilbo.controls import BilboControls
-from landmark_studio.gui.features.debugger.bilbo.input import (
-    BilboInput,
-    foreign_input,
-    traced_input,
-)
+from landmark_studio.gui.features.debugger.bilbo.input import BilboInput, loaded_input, traced_input
 from landmark_studio.gui.features.debugger.bilbo.residuals import ResidualBars
-from landmark_studio.gui.features.debugger.sketch import Sketch, draw_legend, nearest
-from landmark_studio.gui.session.display import View
-from landmark_studio.gui.widgets.controls import Line, checkbox, choice, flat_button, row, slider
-from landmark_studio.gui.widgets.theme import ERROR, STYLES, Style
+from landmark_studio.gui.features.debugger.loaded_predictions import LoadedPredictions
+from landmark_studio.gui.features.debugger.sketch import Sketch, draw_legend, nearest_point
+from landmark_studio.gui.session.display import DEFAULT_PASS, PassChoice
+from landmark_studio.gui.widgets.controls import (
+    ElidedLine,
+    checkbox,
+    choice,
+    flat_button,
+    row,
+    slider,
+)
+from landmark_studio.gui.widgets.layer_styles import LAYER_STYLES, SELECTED_STYLE, LayerStyle
+from landmark_studio.gui.widgets.theme import ERROR, translucent
 from landmark_studio.labels import Points
 from landmark_studio.labels.matching import mean_distance
 from landmark_studio.locate import bilbo
 from landmark_studio.locate.trace import BilboStep
 
-if TYPE_CHECKING:
-    from landmark_studio.gui.shell.dataset_page import Bench
-
-PROJECTED = Style("Projected", STYLES["bilbo"].colour, "circle")
-REPLACED = Style("Replaced", ERROR.name(), "circle")
-FOREIGN = "Predictions"
+PROJECTED_STYLE = LayerStyle("Projected", LAYER_STYLES["bilbo"].colour, "circle")
+REPLACED_STYLE = LayerStyle("Replaced", ERROR.name(), "circle")
+LOADED_INPUT = "Predictions"  # the title of the loaded predictions among the inputs
 
 
-class WhatIfDrag(Gesture):
-    """Reports where a point would be if it moved as the mouse does."""
+class WhatIfGesture(Gesture):
+    """Passes to `put` where a point of the image would be if it moved as the mouse does."""
 
     def __init__(
         self, canvas: Canvas, start: QPointF, point: Points, put: Callable[[Points], None]
     ) -> None:
         super().__init__(canvas, start)
-        self._grip, self._put = point - canvas.viewport.to_image(start), put
+        self._grab_offset = point - canvas.viewport.to_image(start)
+        self._put = put
 
     def moved(self, previous: QPointF) -> None:
-        self._put(self.canvas.viewport.to_image(self.position) + self._grip)
+        self._put(self.view.viewport.to_image(self.position) + self._grab_offset)
 
 
 class BilboPanel(DebuggerPanel):
-    def __init__(self, bench: Bench) -> None:
-        super().__init__(bench)
+    """Runs BILBO on the current object, and shows one step as a sketch, as bars and on the canvas."""
+
+    def __init__(self, context: FeatureContext) -> None:
+        super().__init__(context)
         self.given: BilboInput | None = None
         self.steps: list[BilboStep] = []
         self.corrected: Points = np.zeros((0, 2))
-        self._moved: dict[int, Points] = {}  # by the user, in what-if mode
-        self._subject: object = None  # whose points those are
-        self._inputs: dict[str, tuple[str, int]] = {}
+        self._loaded = context.get(LoadedPredictions)
+        self._moved_points: dict[int, Points] = {}  # by the user, in what-if mode
+        self._subject: object = None  # stands for the object that those points belong to
+        self._passes: dict[str, PassChoice] = {}  # to show on the canvas, by the input's title
         self._tool = Tool("What if: drag an input point. No label changes. Esc ends.", self._press)
-        self.input = choice("The points that BILBO corrects", {"MLLL": None}, self._choose_input)
+
+        self.input = choice(
+            "The points that BILBO corrects", {"MLLL": None}, lambda _: self._choose_input()
+        )
         self.input.setMinimumWidth(135)
-        self.position = slider("Step", 0, 0, 0, lambda _: self.refresh_soon())
-        self.position.setPageStep(1)
-        self.position.setFixedWidth(70)
+        self.step_slider = slider("Step", 0, 0, 0, lambda _: self.refresh_soon())
+        self.step_slider.setPageStep(1)
+        self.step_slider.setFixedWidth(70)
         self.back = flat_button("◀", lambda: self.step(-1))
-        self.on = flat_button("▶", lambda: self.step(1))
-        for widget, name in ((self.back, "Previous step"), (self.on, "Next step")):
+        self.forward = flat_button("▶", lambda: self.step(1))
+        for widget, name in ((self.back, "Previous step"), (self.forward, "Next step")):
             widget.setAccessibleName(name)
             widget.setToolTip(name)
-        self.caption = Line()
+        self.caption = ElidedLine()
         self.what_if = checkbox("What if", self._set_what_if)
         self.what_if.setToolTip("Drag BILBO's input on the canvas, without touching any label")
-        self.sketch, self.bars = Sketch("Measured and projected shape", legend=True), ResidualBars()
+        self.sketch = Sketch("Measured and projected shape", has_legend=True)
         self.sketch.setFixedWidth(240)
-        self.controls = BilboControls(bench)
-        top = row(
+        self.bars = ResidualBars()
+        self.controls = BilboControls(context.session)
+        header = row(
             self.input,
             self.back,
-            self.position,
-            self.on,
+            self.step_slider,
+            self.forward,
             self.caption,
             self.what_if,
-            *self.controls.buttons,
+            self.controls.reset,
+            self.controls.adopt,
         )
-        top.setStretchFactor(self.caption, 1)
-        self.set_body(row(self.sketch, self.bars, self.controls), top)
+        header.setStretchFactor(self.caption, 1)
+        self.set_body(row(self.sketch, self.bars, self.controls), header)
+
         self.sketch.picked.connect(self._select)
         self.bars.picked.connect(self._select)
         self.controls.changed.connect(self.refresh_soon)
-        bench.canvas.tool_changed.connect(self._follow_tool)
-        self._foreign = bench.features["debugger.commands"]
-        self._foreign.changed.connect(self.refresh_soon)
+        self.canvas.tool_changed.connect(self._tool_changed)
+        self._loaded.changed.connect(self.refresh_soon)
 
     @property
-    def shown(self) -> BilboStep:
-        return self.steps[self.position.value()]
+    def shown_step(self) -> BilboStep:
+        return self.steps[self.step_slider.value()]
 
     def step(self, by: int) -> None:
-        self.position.setValue(self.position.value() + by)
+        self.step_slider.setValue(self.step_slider.value() + by)
 
     def opened(self) -> None:
-        self.close_in()
+        self.zoom_to_object()
         self._choose_input()
 
     def closed(self) -> None:
         self._set_what_if(False)
         self.controls.counts.pause()
-        self.session.set_view(traced=View().traced)
+        self.viewer.set_options(shown_pass=DEFAULT_PASS)
 
-    def follow(self) -> str:
-        session, foreign = self.session, self._foreign.shapes
+    def show_scene(self) -> str:
         self._list_inputs()
-        is_foreign = self.input.currentText() == FOREIGN
-        if is_foreign:
-            given = foreign_input(session, foreign, self.labels())
+        loaded = self._loaded.shapes if self.input.currentText() == LOADED_INPUT else None
+        if loaded is not None:
+            given = loaded_input(self.session, loaded, self.labels())
         else:
-            given = traced_input(session, self.labels()) or self.why_no_result()
-        self.given = None if isinstance(given, str) else given
+            given = traced_input(self.scene, self.labels()) or self.why_no_result()
         if isinstance(given, str):
+            self.given = None
             self.caption.set_text("")
             return given
-        subject = session.image, session.instance and session.instance.key, given.scheme.names
-        if subject != self._subject:
-            self._subject, self._moved = subject, {}
-            self.position.setValue(0)
-        points = given.points.copy()
-        for index, point in self._moved.items():
-            points[index] = point
-        settings = self.controls.on_trial(given)
-        self.controls.counts.count(settings, foreign.cases if is_foreign else None)
-        box = given.shape.box_of(points) if given.box is None else given.box
-        self.corrected, self.steps = bilbo.correct(given.shape, points, box, settings)
+        self.given = given
+        points = self._with_moved_points(given)
+        settings = self.controls.trial_settings(given)
+        self.controls.counts.count(settings, None if loaded is None else loaded.cases)
+        box = given.shape_model.box_of(points) if given.box is None else given.box
+        self.corrected, self.steps = bilbo.correct(given.shape_model, points, box, settings)
         self._show_step(given)
-        before, after = (mean_distance(each, given.labels) for each in (points, self.corrected))
-        self.controls.here.set_text(
-            f"This image: error {before:.2f} → {after:.2f} px"
-            if np.isfinite(before)
-            else "This object has no labels to compare with"
-        )
+        before = mean_distance(points, given.labels)
+        after = mean_distance(self.corrected, given.labels)
+        if np.isfinite(before):
+            self.controls.this_image.set_text(f"This image: error {before:.2f} → {after:.2f} px")
+        else:
+            self.controls.this_image.set_text("This object has no labels to compare with")
         return ""
 
+    def _with_moved_points(self, given: BilboInput) -> Points:
+        """Return the input's points with the user's moves, which another object starts without."""
+        instance = self.scene.instance
+        subject = (self.scene.image, instance.key if instance else None, given.scheme.names)
+        if subject != self._subject:
+            self._subject = subject
+            self._moved_points = {}
+            self.step_slider.setValue(0)
+        points = given.points.copy()
+        for index, point in self._moved_points.items():
+            points[index] = point
+        return points
+
     def _list_inputs(self) -> None:
-        model = self.session.prediction.model if self.session.prediction else None
-        if model is None and self._inputs and (FOREIGN in self._inputs) == bool(self._foreign.path):
-            return  # between two predictions
-        inputs = {"MLLL": ("mlll", 0), "MAP": ("map", 0)}
-        for index in range(1, model.settings.troll_passes if model else 0):
-            inputs[f"TROLL pass {index + 1}"] = "troll", index
-        if self._foreign.path:
-            inputs[FOREIGN] = "mlll", 0
-        if inputs != self._inputs:
-            chosen, self._inputs = self.input.currentText(), inputs
+        model = self.scene.prediction.model if self.scene.prediction else None
+        has_loaded = self._loaded.path is not None
+        if model is None and self._passes and (LOADED_INPUT in self._passes) == has_loaded:
+            return  # the list keeps still between two predictions
+        passes = {"MLLL": PassChoice("mlll"), "MAP": PassChoice("map")}
+        if model is not None:
+            for index in range(1, model.settings.troll_passes):  # the first pass is MLLL's
+                passes[f"TROLL pass {index + 1}"] = PassChoice("troll", index)
+        if has_loaded:
+            passes[LOADED_INPUT] = DEFAULT_PASS
+        if passes != self._passes:
+            self._passes = passes
+            chosen = self.input.currentText()
             self.input.clear()
-            self.input.addItems(list(inputs))
+            self.input.addItems(list(passes))
             self.input.setCurrentText(chosen)
             self._choose_input()
 
-    def _choose_input(self, _: object = None) -> None:
+    def _choose_input(self) -> None:
         self._subject = None
-        self.session.set_view(traced=self._inputs.get(self.input.currentText(), ("mlll", 0)))
+        self.viewer.set_options(shown_pass=self._passes.get(self.input.currentText(), DEFAULT_PASS))
 
     def _show_step(self, given: BilboInput) -> None:
-        with QSignalBlocker(self.position):
-            self.position.setMaximum(len(self.steps) - 1)
-        step, place = self.shown, self.position.value()
-        self.back.setEnabled(place > 0)
-        self.on.setEnabled(place < len(self.steps) - 1)
-        outcome = f"threshold {step.threshold:.3f}, {step.replaced.sum() or 'none'} replaced"
+        last_index = len(self.steps) - 1
+        with QSignalBlocker(self.step_slider):
+            self.step_slider.setMaximum(last_index)
+        index = self.step_slider.value()
+        step = self.steps[index]
+        self.back.setEnabled(index > 0)
+        self.forward.setEnabled(index < last_index)
         self.caption.set_text(
-            f"Step {place + 1} of {len(self.steps)}, iteration {step.iteration}: {outcome}"
+            f"Step {index + 1} of {len(self.steps)}, iteration {step.iteration}: "
+            f"threshold {step.threshold:.3f}, {step.replaced.sum() or 'none'} replaced"
         )
         highest = max(np.nanmax([*each.residuals, each.threshold]) for each in self.steps)
-        self.bars.set_step(step, given.scheme.names, self.selected_in(given.columns), highest)
+        self.bars.set_step(step, given.scheme.names, self.selected_in(given.indices), highest)
         extent = np.vstack([self.steps[0].measured, self.steps[0].projected])
         self.sketch.set_drawing(self._draw_sketch, extent, step.measured)
 
     def _select(self, index: int) -> None:
         if self.given:
-            self.select_from(self.given.columns, [index])
+            self.select_from(self.given.indices, [index])
 
-    def _set_what_if(self, wanted: bool) -> None:
-        canvas = self.bench.canvas
-        if wanted != (canvas.tool is self._tool):
-            canvas.set_tool(self._tool if wanted else None)
+    # What if
 
-    def _follow_tool(self) -> None:
-        self.what_if.setChecked(self.bench.canvas.tool is self._tool)
-        self._moved = {}
+    def _set_what_if(self, is_wanted: bool) -> None:
+        is_on = self.canvas.tool is self._tool
+        if is_wanted != is_on:
+            self.canvas.set_tool(self._tool if is_wanted else None)
+
+    def _tool_changed(self) -> None:
+        self.what_if.setChecked(self.canvas.tool is self._tool)
+        self._moved_points = {}
         self.refresh_soon()
 
-    def _press(self, at: QPointF) -> Gesture:
-        canvas = self.bench.canvas
+    def _press(self, position: QPointF) -> Gesture:
         points = self.steps[0].measured if self.given else np.zeros((0, 2))
-        if (index := nearest(canvas.viewport.to_screen(points), at.toTuple())) is None:
-            return Pan(canvas, at)
+        index = nearest_point(self.canvas.viewport.to_screen(points), position)
+        if index is None:
+            return PanGesture(self.canvas, position)
 
         def put(point: Points) -> None:
-            self._moved[index] = point
+            self._moved_points[index] = point
             self.refresh()
 
         self._select(index)
-        self.position.setValue(0)
-        return WhatIfDrag(canvas, at, points[index], put)
+        self.step_slider.setValue(0)
+        return WhatIfGesture(self.canvas, position, points[index], put)
 
-    def draw(self, painter: QPainter, scene: Scene) -> None:
+    # Drawing
+
+    def draw_layer(self, painter: QPainter, context: PaintContext) -> None:
         assert self.given is not None
-        to_screen = scene.viewport.to_screen
-        given, corrected = to_screen(self.steps[0].measured), to_screen(self.corrected)
-        radius = marker_radius(given)
-        self._draw_step(painter, scene.viewport, radius)
-        if self.what_if.isChecked() or self.controls.changes:
-            draw_markers(painter, given, self.given.style, radius * 1.2)
-            draw_markers(
-                painter, corrected[(corrected != given).any(axis=1)], STYLES["bilbo"], radius
-            )
-            draw_moves(painter, given, corrected, STYLES["bilbo"].colour)
+        before = context.viewport.to_screen(self.steps[0].measured)
+        after = context.viewport.to_screen(self.corrected)
+        radius = marker_radius(before)
+        self._draw_step(painter, context.viewport, radius)
+        # Under a trial, the canvas's own layers no longer show this input and its outcome.
+        if self.what_if.isChecked() or self.controls.trial_values:
+            style = LAYER_STYLES["bilbo"]
+            draw_markers(painter, before, self.given.style, radius * 1.2)
+            draw_markers(painter, after[(after != before).any(axis=1)], style, radius)
+            draw_moves(painter, before, after, style.colour)
 
     def _draw_step(self, painter: QPainter, viewport: Viewport, radius: float) -> None:
         assert self.given is not None
-        step = self.shown
-        measured, projected = viewport.to_screen(step.measured), viewport.to_screen(step.projected)
-        draw_edges(painter, projected, self.given.scheme.edges, PROJECTED.colour, 150)
-        draw_lines(painter, measured, projected, PROJECTED.colour)
-        draw_lines(painter, measured[step.replaced], projected[step.replaced], ERROR, 2)
-        draw_markers(painter, projected, PROJECTED, max(2.5, radius * 0.45))
-        draw_markers(painter, measured[step.replaced], REPLACED, radius + 3)
+        step = self.shown_step
+        measured = viewport.to_screen(step.measured)
+        projected = viewport.to_screen(step.projected)
+        colour = PROJECTED_STYLE.colour
+        draw_edges(painter, projected, self.given.scheme.edges, translucent(colour, 150))
+        draw_lines(painter, measured, projected, colour)
+        draw_lines(painter, measured[step.replaced], projected[step.replaced], ERROR, width=2)
+        draw_markers(painter, projected, PROJECTED_STYLE, max(2.5, radius * 0.45))
+        draw_markers(painter, measured[step.replaced], REPLACED_STYLE, radius + 3)
 
     def _draw_sketch(self, painter: QPainter, viewport: Viewport) -> None:
         if self.given is None:
             return
-        measured = viewport.to_screen(self.shown.measured)
+        measured = viewport.to_screen(self.shown_step.measured)
+        selected = measured[self.selected_in(self.given.indices)]
         radius = min(marker_radius(measured) + 1, 5)
         self._draw_step(painter, viewport, radius)
         draw_markers(painter, measured, self.given.style, radius)
-        draw_markers(painter, measured[self.selected_in(self.given.columns)], SELECTED, radius + 5)
-        styles = {"Measured": self.given.style, "Projected": PROJECTED, "Replaced": REPLACED}
-        draw_legend(painter, styles)
+        draw_markers(painter, selected, SELECTED_STYLE, radius + 5)
+        measured_style = self.given.style._replace(title="Measured")
+        draw_legend(painter, [measured_style, PROJECTED_STYLE, REPLACED_STYLE])

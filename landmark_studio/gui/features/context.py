@@ -1,0 +1,55 @@
+"""What a feature is given to work with."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+from PySide6.QtWidgets import QWidget
+
+from landmark_studio.gui.canvas.widget import Canvas
+from landmark_studio.gui.session.session import Session
+from landmark_studio.gui.widgets.commands import CommandRegistry
+from landmark_studio.gui.widgets.drawer import Drawer
+
+T = TypeVar("T")
+
+
+class FeatureContext:
+    """The parts of the window that a feature may use while one data set is open.
+
+    Attributes:
+        session: The state of the data set.
+        canvas: Takes the feature's layers and tools.
+        commands: Takes the feature's menu entries and keys.
+        drawer: Opens the panels under the canvas.
+        page: The widget that holds all of this. Use it as the parent of dialogs.
+        open_path: Closes this data set and opens a path, with `OpenOptions` if they are given.
+    """
+
+    def __init__(
+        self,
+        session: Session,
+        canvas: Canvas,
+        commands: CommandRegistry,
+        drawer: Drawer,
+        page: QWidget,
+        open_path: Callable[..., None],
+    ) -> None:
+        self.session = session
+        self.canvas = canvas
+        self.commands = commands
+        self.drawer = drawer
+        self.page = page
+        self.open_path = open_path
+        self._built: dict[Callable[[FeatureContext], Any], Any] = {}
+
+    def get(self, kind: Callable[[FeatureContext], T]) -> T:
+        """Return this data set's one object of a class, such as `context.get(Saver)`.
+
+        This is how one feature reaches another. The first call builds the object as
+        `kind(context)`.
+        """
+        if kind not in self._built:
+            self._built[kind] = kind(self)
+        return self._built[kind]

@@ -1,0 +1,140 @@
+"""The labels of the open data set: editing them, and undoing and redoing the edits."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+
+from PySide6.QtCore import QObject, Signal
+
+from landmark_studio.gui.session.jobs import JobRunner
+from landmark_studio.gui.session.messages import Messages
+from landmark_studio.gui.session.prediction import Prediction
+from landmark_studio.gui.session.rejections import Rejections
+from landmark_studio.labels import Edit, Instance, Instances
+from landmark_studio.support.errors import Cancelled, StudioError
+from landmark_studio.support.progress import Progress
+from landmark_studio.workspace import Workspace
+
+INSTANCES_AT_ONCE = 20  # a larger step is undone in the background, as it would stall the window
+MOST_NOTES = 3  # of the warnings about one edit
+
+
+class LabelDocument(QObject):
+    """The window's way to change labels. It passes edits to the workspace, and tells the widgets.
+
+    The workspace writes each edit to its journal. Label files change only on a save.
+    """
+
+    labels_changed = Signal(object)  # the names of the images concerned
+    edited = Signal(object)  # an Edit that the user has just made
+    replayed = Signal(object)  # the names of the images that an undo or a redo has changed
+
+    def __init__(self, workspace: Workspace, jobs: JobRunner, messages: Messages) -> None:
+        super().__init__()
+        self.workspace = workspace
+        self.rejections = Rejections(workspace)
+        self.is_replaying = False  # while an undo or a redo runs in the background
+        self.can_undo = False
+        self.can_redo = False
+        self._jobs = jobs
+        self._messages = messages
+        self._edited_images: set[str] = set()  # new proposals stay away from these
+        self._read_history()
+
+    def shown_instances(self, image: str, prediction: Prediction | None) -> Instances:
+        """Return an image's instances, or the newest proposals if the user has not touched it.
+
+        Those proposals enter the journal only when the user edits one: looking writes nothing.
+        """
+        instances = self.workspace.instances(image)
+        is_untouched = image not in self._edited_images and all(map(_is_proposal, instances))
+        if is_untouched and prediction:
+            return self.rejections.filtered(image, prediction.proposals) or instances
+        return instances
+
+    def apply(self, edit: Edit, amend: bool = False) -> bool:
+        """Make an edit, and return whether that worked. If not, the user is told why.
+
+        The edit is one undo step, or with `amend` a part of the step before.
+        """
+        if self.is_replaying:
+            self._messages.tell("One moment: the last step is still being undone or redone.")
+            return False
+        try:
+            notes = self.workspace.amend(edit) if amend else self.workspace.apply(edit)
+        except StudioError as error:
+            self._messages.complain(f"The edit was not made. {error}")
+            self.announce_change()
+            return False
+        self._edited_images.update(edit.images)
+        self.announce_change(edit.images.keys())
+        self.edited.emit(edit)
+        if notes:
+            self._messages.warn(" ".join(notes[:MOST_NOTES]))
+        return True
+
+    def undo(self) -> None:
+        self._replay(redo=False)
+
+    def redo(self) -> None:
+        self._replay(redo=True)
+
+    def announce_change(self, images: Collection[str] = ()) -> None:
+        """Tell the widgets that the labels of these images have changed, or their saved state.
+
+        Call this after changing the workspace by any other means than `apply`.
+        """
+        self._read_history()
+        self.labels_changed.emit(images)
+
+    def output_path(self, ending: str) -> Path:
+        """Suggest a place for a file made from the data set: its folder's path plus `ending`."""
+        root = self.workspace.source.root
+        return root.parent / (root.name + ending)
+
+    def _replay(self, *, redo: bool) -> None:
+        replay = self.workspace.redo if redo else self.workspace.undo
+        if self.workspace.step_size(redo=redo) <= INSTANCES_AT_ONCE:
+            self._announce_replay(replay(), redo=redo)
+            return
+        edit: Edit | None = None
+
+        def run(progress: Progress) -> None:
+            nonlocal edit
+
+            def report(stage: str, done: int, total: int) -> None:
+                with suppress(Cancelled):  # half a step must not be left behind
+                    progress(stage, done, total)
+
+            edit = replay(report)
+
+        def ended() -> None:
+            self.is_replaying = False
+            self._read_history()
+            self._announce_replay(edit, redo=redo)
+
+        self.is_replaying = True
+        self._read_history()
+        self._jobs.start("Redoing" if redo else "Undoing", run, ended=ended, in_process=False)
+
+    def _announce_replay(self, edit: Edit | None, *, redo: bool) -> None:
+        if edit is None:
+            return
+        if not redo:
+            self._edited_images.difference_update(edit.images)
+        marked_images = [image for _, image in edit.marks]
+        images = dict.fromkeys([*edit.images, *marked_images]).keys()  # in order, each once
+        self.replayed.emit(images)
+        self.announce_change(images)
+        verb = "Redone" if redo else "Undone"
+        self._messages.tell(f"{verb}: {edit.title}")
+
+    def _read_history(self) -> None:
+        # Kept in attributes, since asking the journal during a save would stall the window.
+        self.can_undo = not self.is_replaying and bool(self.workspace.undo_title)
+        self.can_redo = not self.is_replaying and bool(self.workspace.redo_title)
+
+
+def _is_proposal(instance: Instance) -> bool:
+    """Whether the instance has points, and all of them are unconfirmed."""
+    return bool((instance.proposed == instance.present).all() and instance.present.any())

@@ -1,0 +1,218 @@
+"""Which image the user is looking at, what is selected in it, and how it is displayed."""
+
+from collections.abc import Collection, Iterable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from PySide6.QtCore import QObject, Signal
+
+from landmark_studio.gui.session.display import DisplayOptions
+from landmark_studio.gui.session.document import LabelDocument
+from landmark_studio.gui.session.image_cache import ImageCache
+from landmark_studio.gui.session.image_order import ImageOrder
+from landmark_studio.gui.session.predictor import Predictor
+from landmark_studio.gui.session.scene import Scene
+from landmark_studio.gui.widgets.ui_thread import DelayedCall
+from landmark_studio.support.errors import StudioError
+
+PREFETCH_BYTES = 110e6  # of images that are decoded ahead
+AFTER_PAINT_MS = 2
+
+
+class Viewer(QObject):
+    """Keeps the `scene` of the current image up to date, and fetches the next images ahead."""
+
+    image_changed = Signal()  # another image is current, or the current one has been decoded
+    prediction_changed = Signal()
+    selection_changed = Signal()
+    options_changed = Signal()
+    order_changed = Signal()
+
+    def __init__(
+        self,
+        document: LabelDocument,
+        images: ImageCache,
+        predictor: Predictor,
+        options: DisplayOptions,
+    ) -> None:
+        super().__init__()
+        self.scene = Scene(document.workspace.scheme, options)
+        self.order = ImageOrder(document.workspace.images)
+        self._document = document
+        self._images = images
+        self._predictor = predictor
+        self._is_prediction_frozen = False
+        self._has_jumped = False  # to an image that is no neighbour of the one before
+        self._prefetch_count = 1  # how many images of the present size fit in PREFETCH_BYTES
+        self._prefetch_after_paint = DelayedCall(self, self._prefetch, AFTER_PAINT_MS)
+        # Qt calls slots in the order of connection, so the scene is fresh when widgets hear of it.
+        document.labels_changed.connect(self._read_labels)
+        document.replayed.connect(self._show_one_of)
+        images.decoded.connect(self._image_decoded)
+        predictor.updated.connect(self._take_prediction)
+
+    def close(self) -> None:
+        self._prefetch_after_paint.stop()
+        self.order.images = ()  # so that nothing is fetched ahead any more
+
+    @property
+    def can_edit(self) -> bool:
+        """Whether the image and its labels are on screen, and no undo is under way."""
+        is_shown = self.scene.pyramid is not None and not self.scene.label_error
+        return is_shown and not self._document.is_replaying
+
+    @property
+    def is_settled(self) -> bool:
+        """Whether the image and the prediction of an up-to-date model have arrived."""
+        image = self.scene.image
+        if self._images.get(image) is None and not self._images.error(image):
+            return False
+        return not self._prefetch_after_paint.isActive() and self._predictor.is_settled
+
+    # Going to an image
+
+    def show(self, image: str, row: int | None = None) -> None:
+        """Go to an image. Giving its `row` in the order saves a search."""
+        if image == self.scene.image:
+            return
+        if row is None:
+            row = self.order.row_of(image)
+        self._has_jumped = abs(row - self.order.row) != 1
+        self.order.row = row
+        self.scene.image = image
+        self.scene.chosen_key = None
+        self._take_image()
+
+    def step(self, by: int) -> None:
+        """Go so many images forwards, or backwards if negative, but not beyond the ends."""
+        order = self.order
+        order.direction = 1 if by > 0 else -1
+        if order.images:
+            row = min(max(order.row + by, 0), len(order.images) - 1)
+            self.show(order.images[row], row)
+
+    def show_next_of(self, images: Sequence[str]) -> None:
+        """Go to the one of these images that follows the current one, or else to the first."""
+        index = images.index(self.scene.image) + 1 if self.scene.image in images else 0
+        self.show(images[index % len(images)])
+
+    def set_order(self, images: Sequence[str]) -> None:
+        """Step through these images from now on."""
+        self.order.images = images
+        self.order.row = self.order.row_of(self.scene.image)
+        self.order_changed.emit()
+
+    def reload_images(self) -> None:
+        """Decode and predict anew. The old image stays on screen until the new one is there."""
+        self._images.clear()
+        self._prefetch()
+        self._predictor.refresh()
+
+    def next_scene(self) -> Scene | None:
+        """Return what one more step the same way will show, if that image has been decoded."""
+        ahead = self.order.ahead(1)
+        if not ahead:
+            return None
+        scene = Scene(self.scene.scheme, self.scene.options, ahead[0])
+        scene.pyramid = self._images.get(scene.image)
+        if scene.pyramid is None:
+            return None
+        scene.selected = self.scene.selected
+        scene.prediction = self._predictor.get(scene.image)
+        try:
+            scene.instances = self._document.shown_instances(scene.image, scene.prediction)
+        except StudioError:
+            return None
+        return scene
+
+    # The selection
+
+    def select(self, landmarks: Iterable[int], key: int | None = None) -> None:
+        """Select these landmarks, in the instance that has `key` or else in the current one."""
+        self.scene.selected = tuple(int(index) for index in landmarks)
+        if key is not None:
+            self.scene.chosen_key = key
+        self.selection_changed.emit()
+
+    # The display options
+
+    def set_options(self, **changes: Any) -> None:
+        """Change fields of the scene's `DisplayOptions`."""
+        self.scene.options = replace(self.scene.options, **changes)
+        self._prefetch()  # another method may be needed now
+        self.options_changed.emit()
+
+    def show_layer(self, layer: str, shown: bool) -> None:
+        """Switch a layer on or off. If all overlays were hidden, they come back."""
+        layers = self.scene.options.layers
+        layers = layers | {layer} if shown else layers - {layer}
+        self.set_options(layers=layers, hides_overlays=False)
+
+    # Keeping the scene up to date
+
+    def freeze_prediction(self, is_frozen: bool) -> None:
+        """Hold new predictions back, so that no proposal is replaced while the mouse is on it."""
+        self._is_prediction_frozen = is_frozen
+        if is_frozen:
+            return
+        newest = self._predictor.get(self.scene.image)
+        if newest is not None and newest is not self.scene.prediction:
+            self._take_prediction()
+
+    def _show_one_of(self, images: Collection[str]) -> None:
+        if images and self.scene.image not in images:
+            self.show(next(iter(images)))
+
+    def _image_decoded(self, image: str) -> None:
+        if image == self.scene.image:
+            self._take_image()
+        else:
+            self._prefetch()
+
+    def _take_image(self) -> None:
+        scene = self.scene
+        scene.pyramid = self._images.get(scene.image)
+        scene.image_error = self._images.error(scene.image)
+        scene.prediction = self._predictor.get(scene.image)
+        if scene.pyramid is None or (self._has_jumped and scene.prediction is None):
+            self._prefetch()
+        else:
+            self._prefetch_after_paint.request()  # busy threads would slow the repaint down
+        self._read_labels()
+        self.image_changed.emit()
+
+    def _take_prediction(self) -> None:
+        newest = self._predictor.get(self.scene.image)
+        if newest is not None and newest is not self.scene.prediction:
+            is_step_back = newest.is_preview and self.scene.has_all_results
+            if not (is_step_back or self._is_prediction_frozen):
+                self.scene.prediction = newest
+                self._read_labels()
+                self._prefetch_after_paint.request()
+        self.prediction_changed.emit()
+
+    def _read_labels(self) -> None:
+        scene = self.scene
+        try:
+            scene.instances = self._document.shown_instances(scene.image, scene.prediction)
+            scene.label_error = ""
+        except StudioError as error:
+            scene.instances = ()
+            scene.label_error = str(error)
+
+    def _prefetch(self) -> None:
+        """Ask for the current image and its neighbours, and for predictions of the first two."""
+        scene = self.scene
+        if scene.pyramid is not None:
+            self._prefetch_count = max(1, int(PREFETCH_BYTES // scene.pyramid.pixels.nbytes))
+        wanted = [scene.image]
+        # After a jump, all cores go to the current image until its overlays are there.
+        if not self._has_jumped or scene.has_all_results or scene.image_error:
+            wanted += self.order.ahead(1, 2, -1)[: self._prefetch_count]
+        self._images.want(wanted)
+        decoded = []
+        if not scene.is_loading:  # decoding comes first
+            decoded = [image for image in wanted[:2] if self._images.get(image) is not None]
+        options = scene.options
+        layers = options.layers | {options.shown_pass.method, options.take_from}
+        self._predictor.want(decoded, layers)
