@@ -1,0 +1,144 @@
+"""What the Evaluation and Tuning panels share: a job, its options, and a table beside a chart."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtWidgets import QMenu, QSplitter, QStackedWidget, QWidget
+
+import landmark_studio as studio
+from landmark_studio.analysis.evaluation import figures
+from landmark_studio.analysis.evaluation.evaluate import Protocol
+from landmark_studio.analysis.evaluation.figures import Chart, Table
+from landmark_studio.analysis.evaluation.scores import Evaluation
+from landmark_studio.gui.features.context import FeatureContext
+from landmark_studio.gui.features.evaluation.figure_views import ChartView, FigureRows, figure_table
+from landmark_studio.gui.features.evaluation.protocol_dialog import ProtocolDialog
+from landmark_studio.gui.features.files.outputs import choose_output
+from landmark_studio.gui.session.jobs import Job
+from landmark_studio.gui.widgets.controls import ElidedLine, button, centred_message, tooltip
+from landmark_studio.support.errors import StudioError
+
+EXPORTS = {"Report with Plots (HTML)…": ".html", "Figures (JSON)…": ".json"}
+
+
+class MeasuringPanel(QWidget):
+    """A panel that measures errors in a background job, and shows and exports the result.
+
+    A subclass lays out the public widgets, and gives `task` and `show_result`.
+
+    Args:
+        name: What the job is called, such as "Evaluation".
+        verb: The text of the button that starts it.
+        hint: What the panel says until there is a result.
+    """
+
+    def __init__(self, context: FeatureContext, name: str, verb: str, hint: str) -> None:
+        super().__init__()
+        self.context = context
+        self.session = context.session
+        self.protocol = Protocol()
+        self.result: Any = None
+        self._name = name
+        self._verb = verb
+        self._hint = hint
+        self._job: Job | None = None
+        self.run_button = button(verb, self._run_or_stop)
+        self.options_button = button("Options…", self._ask_for_options)
+        menu = QMenu(self)
+        for title, suffix in EXPORTS.items():
+            menu.addAction(title, partial(self._ask_where_to_export, suffix))
+        self.export_button = button("Export", lambda: None)
+        self.export_button.setEnabled(False)
+        self.export_button.setMenu(menu)
+        self.caption = ElidedLine(muted=True)
+        self.caption.setMinimumHeight(self.caption.sizeHint().height())
+        self.rows = FigureRows()
+        self.table = figure_table(f"{name} table", self.rows)
+        self.chart = ChartView(f"{name} chart")
+        self._message = centred_message(hint)
+        self._table_and_chart = QSplitter(childrenCollapsible=False)
+        self._table_and_chart.addWidget(self.table)
+        self._table_and_chart.addWidget(self.chart.with_legend())
+        self._table_and_chart.setSizes([4400, 5600])  # too large, so Qt keeps their proportion
+        self.body = QStackedWidget()
+        self.body.addWidget(self._message)
+        self.body.addWidget(self._table_and_chart)
+
+    def task(self) -> Callable[..., Any]:
+        """Return the function to run on the workspace, or raise a `StudioError`."""
+        raise NotImplementedError
+
+    def show_result(self) -> None:
+        """Show `result`, which has just arrived."""
+        raise NotImplementedError
+
+    def show_figures(
+        self, table: Table, chart: Chart, caption: str, evaluation: Evaluation
+    ) -> None:
+        """Fill the body. The evaluation's notes follow the caption, and more go in its tooltip."""
+        self.rows.set_table(table)
+        self.chart.show_chart(chart)
+        self.body.setCurrentWidget(self._table_and_chart)
+        self.caption.set_text(" ".join([caption, *evaluation.all_notes]))
+        self.caption.setToolTip(tooltip("\n".join([caption, *figures.captions(evaluation)])))
+
+    def run(self) -> None:
+        """Start the job, in place of any that is running."""
+        session = self.session
+        if self._job:
+            self._job.cancel()
+        try:
+            task = self.task()
+        except StudioError as error:
+            session.messages.complain(str(error))
+            return
+
+        def ended() -> None:
+            if self._job is job:
+                self._job = None
+                self.run_button.setText(self._verb)
+                self._message.setText(self._hint)
+
+        job = session.jobs.start_task(
+            self._name, task, session.workspace, done=self._take_result, ended=ended
+        )
+        self._job = job
+        self.run_button.setText("Stop")
+        self._message.setText("Working in the background; the status bar shows the progress.")
+
+    def _run_or_stop(self) -> None:
+        if self._job:
+            self._job.cancel()
+        else:
+            self.run()
+
+    def _take_result(self, result: Any) -> None:
+        self.result = result
+        self.export_button.setEnabled(True)
+        self.show_result()
+
+    def _ask_for_options(self) -> None:
+        dialog = ProtocolDialog(self, self.protocol, self.session.scene.scheme)
+
+        def run_with_options() -> None:
+            self.protocol = dialog.protocol()
+            self.run()
+
+        dialog.accepted.connect(run_with_options)
+        dialog.open()
+
+    def _ask_where_to_export(self, suffix: str) -> None:
+        name = self._name.lower()
+        choose_output(self.context, f"Export the {name}", f"-{name}{suffix}", self._export)
+
+    def _export(self, path: Path, force: bool) -> None:
+        session = self.session
+        task = partial(studio.write_report, result=self.result, path=path, force=force)
+        session.jobs.start_task(
+            "Exporting",
+            task,
+            session.workspace,
+            done=lambda _: session.messages.tell(f"Wrote {path}"),
+        )

@@ -1,0 +1,46 @@
+"""The user's choices of what the canvas shows. None of them changes a label."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+from landmark_studio.gui.session.pyramid import NEUTRAL_TONE, Tone
+from landmark_studio.gui.widgets.layer_styles import METHOD_LAYERS, RARE_METHODS
+
+
+class HeatmapKind(StrEnum):
+    """Which score a heatmap shows."""
+
+    LIKELIHOOD = "likelihood"  # how much the image looks like the landmark
+    PRIOR = "prior"  # how often the landmark lies there
+    POSTERIOR = "posterior"  # both together
+
+
+class PassChoice(NamedTuple):
+    """Names one pass of one method. TROLL, for example, makes several passes over an object."""
+
+    method: str
+    pass_index: int = 0
+
+
+DEFAULT_PASS = PassChoice("mlll")
+DEFAULT_LAYERS = frozenset({"labels", "box", "heatmap", *METHOD_LAYERS}) - RARE_METHODS
+
+
+@dataclass(frozen=True)
+class DisplayOptions:
+    """Which overlays the canvas draws, and how. Change them with `Viewer.set_options`."""
+
+    layers: frozenset[str] = DEFAULT_LAYERS
+    hides_overlays: bool = False  # all layers at once
+    heatmap_of_all: bool = False  # of all landmarks, even while some are selected
+    heatmap_kind: HeatmapKind = HeatmapKind.LIKELIHOOD
+    heatmap_opacity: float = 0.6
+    shown_pass: PassChoice = DEFAULT_PASS  # whose heatmaps and search regions are drawn
+    take_from: str = ""  # the method whose result Take Result uses; empty for the most accurate
+    dims_results: bool = False  # so that the review's proposal for a suspect stands out
+    keeps_zoom: bool = False  # when the user steps to another image
+    tone: Tone = NEUTRAL_TONE
+
+    def shows(self, layer: str) -> bool:
+        return layer in self.layers and not self.hides_overlays
