@@ -17,8 +17,9 @@ import numpy as np
 from PySide6.QtWidgets import QApplication
 
 from landmark_studio.formats.point_table import PointWriter
+from landmark_studio.gui.features.review.queue import ReviewQueue
 from landmark_studio.gui.shell.app import SWITCH_SECONDS
-from landmark_studio.gui.shell.window import Window
+from landmark_studio.gui.shell.window import MainWindow
 from landmark_studio.labels import Instance
 from landmark_studio.labels.derive import select_points
 from landmark_studio.tasks.demo import build_demo
@@ -59,19 +60,19 @@ def main():
         os.environ["LANDMARK_STUDIO_HOME"] = home
         (folder := Path(home, "set")).mkdir()
         make_set(folder, count)
-        window = Window(Workspace.open(folder), "starter")
+        window = MainWindow(Workspace.open(folder), "starter")
         window.resize(1366, 768)
         window.show()
-        while not (window.bench and window.bench.is_settled):
+        while not (window.page and window.page.is_settled):
             application.processEvents()
             time.sleep(0.01)
-        started, sheet = time.perf_counter(), window.bench.drawer.open("sheet").sheet
+        started, sheet = time.perf_counter(), window.page.drawer.open("sheet").sheet
         while not sheet.count:
             application.processEvents()
             time.sleep(0.01)
         print(f"{sheet.count:,} tiles after {time.perf_counter() - started:.1f} s")
-        window.bench.features["review.commands"].review.job.cancel()
-        for name, view in {"Sheet": sheet, "Image list": window.bench.images.list}.items():
+        window.page.context.get(ReviewQueue).job.cancel()
+        for name, view in {"Sheet": sheet, "Image list": window.page.images.list}.items():
             bar = view.verticalScrollBar()
             for how, step in {"wheel": 20, "scroll bar": bar.maximum() // 200}.items():
                 times = frames(application, bar, step)

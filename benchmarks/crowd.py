@@ -73,13 +73,13 @@ def in_python(folder):
 def in_window(folder, work):
     from PySide6.QtWidgets import QApplication
 
-    from landmark_studio.gui.shell.window import Window
+    from landmark_studio.gui.shell.window import MainWindow
 
     app = QApplication.instance() or QApplication([])
-    window = Window(Workspace.open(folder), "starter")
+    window = MainWindow(Workspace.open(folder), "starter")
     window.show()
     window.activateWindow()
-    while not window.bench.is_settled or window.bench.session.jobs.running:
+    while not window.page.is_settled or window.page.session.jobs.running:
         app.processEvents()
         time.sleep(0.005)
     result = work(app, window)
@@ -92,24 +92,24 @@ def press(app, window, keys):
     from PySide6.QtTest import QTest
 
     key = QKeySequence(keys)[0]
-    QTest.keyClick(window.bench.canvas, key.key(), key.keyboardModifiers())
+    QTest.keyClick(window.page.canvas, key.key(), key.keyboardModifiers())
     app.processEvents()
 
 
 def nudge_by_key(app, window):
     """From the key to the end of the paint."""
     press(app, window, "S")
-    revision = window.bench.session.workspace.revision
+    revision = window.page.session.workspace.revision
     times = [seconds(press, app, window, "Right") for _ in range(NUDGES)]
-    assert window.bench.session.workspace.revision >= revision + NUDGES
+    assert window.page.session.workspace.revision >= revision + NUDGES
     return statistics.median(times)
 
 
 def undo_by_key(app, window):
     """The longest pause of the event loop, and the time until all is undone."""
-    session, ticks = window.bench.session, [time.perf_counter()]
+    session, ticks = window.page.session, [time.perf_counter()]
     press(app, window, "Ctrl+Z")
-    while session.is_replaying:
+    while session.document.is_replaying:
         ticks.append(time.perf_counter())
         time.sleep(0.002)
         app.processEvents()

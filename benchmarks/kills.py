@@ -158,7 +158,7 @@ class User:
                 self.at = at
                 if action == "save":
                     self.on_disk = states[at]
-        except (EOFError, OSError):
+        except EOFError, OSError:
             process.join()
         assert process.exitcode != 1, "the process failed before it was killed"
         shown = self.read("edit")

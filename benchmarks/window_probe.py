@@ -37,15 +37,15 @@ class Probe(QObject):
         self.painted = self.overlaid = self.complete = None  # the image last painted so far
 
     def watch(self):
-        self.bench = self.window.bench
-        self.session, self.canvas = self.bench.session, self.bench.canvas
+        self.page = self.window.page
+        self.session, self.canvas = self.page.session, self.page.canvas
         self.canvas.installEventFilter(self)
 
     def eventFilter(self, canvas, event):
-        if event.type() == QEvent.Type.Paint and self.session.picture is not None:
-            self.paints, self.painted = self.paints + 1, self.session.image
-            self.overlaid = self.session.prediction and self.painted
-            self.complete = self.session.has_all_results and self.painted
+        if event.type() == QEvent.Type.Paint and self.session.scene.pyramid is not None:
+            self.paints, self.painted = self.paints + 1, self.session.scene.image
+            self.overlaid = self.session.scene.prediction and self.painted
+            self.complete = self.session.scene.has_all_results and self.painted
         return False
 
     def until(self, condition):
@@ -61,7 +61,7 @@ class Probe(QObject):
             time.sleep(0.002)
 
     def first_image(self):
-        self.until(lambda: self.window.bench)
+        self.until(lambda: self.window.page)
         self.watch()
         self.until(lambda: self.painted)
 
@@ -74,14 +74,14 @@ class Probe(QObject):
         times = []
         for _ in range(count):
             self.rest(pause)
-            before, start = self.session.image, clock()
+            before, start = self.session.scene.image, clock()
             self.key(Qt.Key.Key_D)
-            assert self.session.image != before
-            self.until(lambda: self.painted == self.session.image)
+            assert self.session.scene.image != before
+            self.until(lambda: self.painted == self.session.scene.image)
             times.append(clock() - start)
             if overlays is not None:
-                if self.overlaid != self.session.image:
-                    self.until(lambda: self.overlaid == self.session.image)
+                if self.overlaid != self.session.scene.image:
+                    self.until(lambda: self.overlaid == self.session.scene.image)
                 overlays.append(clock() - start - times[-1])
         return times
 
@@ -89,16 +89,16 @@ class Probe(QObject):
         """From the decoding of an image that was not fetched ahead to the paint of its first
         object's overlays, and to that of all."""
         decoded, first, last = [], [], []
-        self.session.image_changed.connect(lambda: decoded.append(clock()))
+        self.session.viewer.image_changed.connect(lambda: decoded.append(clock()))
         for row in (2, 7, 11, 4, 9, 1, 6, 10, 3):
-            self.until(lambda: self.bench.is_settled)
+            self.until(lambda: self.page.is_settled)
             self.session.predictor.refresh()  # forgets the images seen before
             self.rest(0.4)
-            self.session.show(self.session.order[row], row)
-            self.until(lambda: self.overlaid == self.session.image)
+            self.session.viewer.show(self.session.viewer.order.images[row], row)
+            self.until(lambda: self.overlaid == self.session.scene.image)
             first.append(clock() - decoded[-1])
-            if self.complete != self.session.image:
-                self.until(lambda: self.complete == self.session.image)
+            if self.complete != self.session.scene.image:
+                self.until(lambda: self.complete == self.session.scene.image)
             last.append(clock() - decoded[-1])
         return first, last
 
@@ -119,7 +119,7 @@ class Probe(QObject):
         return times
 
     def drag(self):
-        points = self.session.instance.points
+        points = self.session.scene.instance.points
         at = QPointF(*self.canvas.viewport.to_screen(points[min(30, len(points) - 1)]))
         self.mouse(QEvent.Type.MouseButtonPress, at)
         self.rest(0.1)
@@ -158,7 +158,7 @@ def megabytes():
 
 
 def browse(probe, out):
-    count = len(probe.session.order)
+    count = len(probe.session.viewer.order.images)
     probe.window.activateWindow()  # there is no window manager to do it
     probe.until(probe.window.isActiveWindow)
     if count > 11:
@@ -166,13 +166,13 @@ def browse(probe, out):
         out["next_ms"] = summary(probe.steps(0.3, overlays=overlays))
         out["overlay_ms"] = summary(overlays)
         probe.key(Qt.Key.Key_Home)
-        probe.until(lambda: probe.painted == probe.session.image)
+        probe.until(lambda: probe.painted == probe.session.scene.image)
         out["next_nopause_ms"] = summary(probe.steps(0))
         out["overlay_after_jump_ms"], out["all_after_jump_ms"] = map(summary, probe.jumps())
-    probe.until(lambda: probe.bench.is_settled)
+    probe.until(lambda: probe.page.is_settled)
     probe.rest(0.1)
-    out["heatmaps"] = len(probe.canvas.heats)
-    if probe.session.workspace.instances(probe.session.image):
+    out["heatmaps"] = len(probe.canvas.heatmaps)
+    if probe.session.workspace.instances(probe.session.scene.image):
         out["drag_ms"] = summary(probe.drag())
     out["zoom_ms"] = summary(probe.frames(lambda n: probe.canvas.zoom_by(1.25 if n < 20 else 0.8)))
     if count > 3000:
@@ -188,30 +188,32 @@ def jobs(probe, out):
     from landmark_studio.labels import Edit
     from landmark_studio.support.directories import cache_directory
 
-    bench, session, run = probe.bench, probe.session, probe.window.commands.run
+    page, session, run = probe.page, probe.session, probe.window.commands.run
     workspace, figures = session.workspace, out.setdefault("jobs", {})
 
     def measure(name, start):
-        probe.until(lambda: bench.is_settled and not session.jobs.running)
+        probe.until(lambda: page.is_settled and not session.jobs.running)
         probe.rest(0.3)
         figures[name] = probe.job(start)
-        notice = bench.notices.notice
+        notice = page.notices.notice
         assert not notice or notice.level != "error", notice
 
     def moved(image):
         first, *others = workspace.instances(image)
         return first.placed([0], (100, 100)), *others
 
-    measure("export", lambda: start_export(session, bench, session.output_path(".csv"), "csv"))
-    measure("crops", lambda: write_crops(session, 256, session.output_path("-crops")))
+    measure(
+        "export", lambda: start_export(page.context, session.document.output_path(".csv"), "csv")
+    )
+    measure("crops", lambda: write_crops(session, 256, session.document.output_path("-crops")))
     shutil.rmtree(cache_directory() / "models", ignore_errors=True)
     measure("train", lambda: run("train"))
     measure("audit", lambda: run("audit"))
-    measure("evaluate", bench.drawer.open("evaluation").run)
-    measure("tune", bench.drawer.open("tuning").run)
+    measure("evaluate", page.drawer.open("evaluation").run)
+    measure("tune", page.drawer.open("tuning").run)
     run("starter")
     for image in workspace.images:
-        session.apply(Edit("Move", {image: moved(image)}))
+        session.document.apply(Edit("Move", {image: moved(image)}))
     measure("save", lambda: run("save"))
     run("train")
     probe.rest(1)
@@ -220,7 +222,7 @@ def jobs(probe, out):
 
 def measure(app):
     mode, folder = sys.argv[1], Path(sys.argv[2])
-    window = next(w for w in app.topLevelWidgets() if hasattr(w, "bench"))
+    window = next(w for w in app.topLevelWidgets() if hasattr(w, "page"))
     probe, out = Probe(window), {}
     if mode == "open":
         probe.rest(0.5)

@@ -114,7 +114,8 @@ def _spanning_pairs(signatures: Floats) -> Iterator[SimilarPair]:
     for _ in members:
         joining = int(np.where(is_outside, best, -1).argmax())
         if best[joining] >= ALIKE:
-            yield SimilarPair(members[joining], members[partners[joining]], float(best[joining]))
+            partner = int(members[partners[joining]])
+            yield SimilarPair(int(members[joining]), partner, float(best[joining]))
         is_outside[joining] = False
         is_closer = similarity[joining] > best
         best[is_closer] = similarity[joining, is_closer]

@@ -126,5 +126,5 @@ def _load(file: Path) -> _SealedAudit | None:
         suspects = [Suspect(*row) for row in suspect_rows]
         findings = [Finding(*row) for row in finding_rows]
         return _SealedAudit(Audit(suspects, findings, images, **arrays, is_complete=True), seal)
-    except (OSError, ValueError, KeyError, TypeError, EOFError, BadZipFile):
+    except OSError, ValueError, KeyError, TypeError, EOFError, BadZipFile:
         return None

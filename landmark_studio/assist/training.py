@@ -121,7 +121,7 @@ def _load(folder: Path) -> TrainedModels | None:
         index = json.loads((folder / _INDEX_FILE).read_bytes())
         folds = [Model.load(folder / name) if name else None for name in index["folds"]]
         return TrainedModels(Model.load(folder / _FULL_MODEL_FILE), folds, index["fold_of"])
-    except (OSError, ValueError, KeyError, StudioError):
+    except OSError, ValueError, KeyError, StudioError:
         return None
 
 

@@ -27,5 +27,5 @@ def exported_format(folder: Path, top: Path) -> str | None:
         marker = json.loads(peek(folder / MARKER))
         root = folder.parents[marker["levels_below_set"] - 1]
         return str(marker["format"]) if root.is_relative_to(top) else None
-    except (ValueError, LookupError, TypeError):
+    except ValueError, LookupError, TypeError:
         return None

@@ -69,7 +69,7 @@ class Folder:
         """List the folder at `path`. One that cannot be listed counts as empty."""
         try:
             return cls(path, os.listdir(path))
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return cls(path)
 
     def reread(self) -> Folder:

@@ -124,7 +124,10 @@ def test_the_cache_misses_after_a_change_to_an_image(three_kites):
     assert not is_cached(three_kites)
 
 
-def test_the_cache_misses_after_a_change_to_an_embedded_image(embedded):
+@pytest.mark.parametrize("has_file_too", [False, True])
+def test_the_cache_misses_after_a_change_to_an_embedded_image(embedded, has_file_too):
+    if has_file_too:
+        shutil.copy(KITES / "01.png", embedded)
     fill_cache(embedded)
     content = json.loads((embedded / "01.json").read_text())
     content["imageData"] = base64.b64encode(inverted_png("01.png")).decode()

@@ -8,7 +8,7 @@ from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication
 
 from landmark_studio.assist.jobs import stop_idle_processes
-from landmark_studio.gui.shell.window import Window
+from landmark_studio.gui.shell.window import MainWindow
 from landmark_studio.tasks.demo import build_demo
 from landmark_studio.workspace import Workspace
 
@@ -48,7 +48,7 @@ def start(qtbot):
     windows, threads = [], set(threading.enumerate())
 
     def start(path=None, model="starter", wait=True):
-        window = Window(Workspace.open(path) if path else None, model)
+        window = MainWindow(Workspace.open(path) if path else None, model)
         windows.append(window)
         window.showNormal()
         window.resize(1366, 768)

@@ -8,7 +8,6 @@ from pathlib import Path
 import numpy as np
 import pytest
 
-from landmark_studio.gui.canvas.heatmap import traced_pass
 from landmark_studio.labels import Author, State
 from landmark_studio.workspace import Workspace
 
@@ -45,7 +44,7 @@ def test_a_drag_on_the_demo_changes_that_points_numbers_alone(start, demo):
     wanted = user.points[10] + (12.5, 15.25)
     user.drag_point(10, (12.5, 15.25))
     assert contents(demo) == before
-    assert "not saved" in user.bench.status.saved.text
+    assert "not saved" in user.page.status.saved.text
     user.save()
 
     ((name, number, old, new),) = changed_lines(before, contents(demo))
@@ -53,7 +52,7 @@ def test_a_drag_on_the_demo_changes_that_points_numbers_alone(start, demo):
     assert (name, number) == ("landmarks.csv", 11)
     assert old[:4] + old[6:] == new[:4] + new[6:]
     assert [float(cell) for cell in new[4:6]] == pytest.approx(wanted, abs=0.01)
-    assert user.bench.status.saved.text == "Saved to landmarks.csv"
+    assert user.page.status.saved.text == "Saved to landmarks.csv"
 
 
 def test_a_drag_on_bioid_changes_that_points_numbers_alone(start, shared, tmp_path):
@@ -77,14 +76,14 @@ import sys
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QApplication
 from driver import Driver
-from landmark_studio.gui.shell.window import Window
+from landmark_studio.gui.shell.window import MainWindow
 from landmark_studio.workspace import Workspace
 
 app = QApplication([])
-window = Window(Workspace.open(sys.argv[1]), "starter")
+window = MainWindow(Workspace.open(sys.argv[1]), "starter")
 window.show()
-window.bench.session.step(3)
-while window.bench.session.is_loading:
+window.page.session.viewer.step(3)
+while window.page.session.scene.is_loading:
     QTest.qWait(10)
 Driver(window, None).drag_point(0, (9, 7))
 print("dragged", flush=True)
@@ -105,7 +104,7 @@ def test_an_unsaved_edit_and_its_undo_survive_a_kill(start, demo):
             child.kill()
 
     user = start(demo)
-    assert user.session.image == "collins_04.jpg"
+    assert user.session.scene.image == "collins_04.jpg"
     np.testing.assert_allclose(user.points[0], original[0] + (9, 7))
     assert "Unsaved edits" in user.notice
     user.press("Ctrl+Z")
@@ -114,17 +113,19 @@ def test_an_unsaved_edit_and_its_undo_survive_a_kill(start, demo):
 
 def test_a_labelled_set_shows_a_fold_that_never_saw_the_image_and_caches_it(start, demo, user_home):
     user = start(demo, model=None)
-    trained, model = user.session.predictor.models.trained, user.session.prediction.model
+    trained, model = user.session.predictor.models.trained, user.session.scene.prediction.model
     assert model is not trained.full
-    assert trained.full.has_seen(user.session.picture.pixels)
-    assert not model.has_seen(user.session.picture.pixels)
-    shapes = user.session.result.shapes
+    assert trained.full.has_seen(user.session.scene.pyramid.pixels)
+    assert not model.has_seen(user.session.scene.pyramid.pixels)
+    shapes = user.session.scene.result.shapes
     assert np.hypot(*(shapes["bilbo"] - shapes["mlll"]).T).max() > 8
-    assert len(traced_pass(user.session).maps) == len(user.session.scheme)
-    rows = user.bench.landmarks.rows
+    assert len(user.session.scene.shown_pass.maps) == len(user.session.scene.scheme)
+    rows = user.page.landmarks.rows
     troll = rows.distances[:, rows.methods.index("troll")]
     np.testing.assert_allclose(troll, np.hypot(*(shapes["troll"] - user.points).T))
-    assert troll[user.session.scheme.names.index("right_brow_outer")] > 12  # the spoiled label
+    assert (
+        troll[user.session.scene.scheme.names.index("right_brow_outer")] > 12
+    )  # the spoiled label
     user.window.close()
 
     def cached():
@@ -139,8 +140,8 @@ def test_a_labelled_set_shows_a_fold_that_never_saw_the_image_and_caches_it(star
 
 def test_an_unlabelled_folder_gets_proposals_and_then_a_point_table(start, unlabelled):
     before, user = contents(unlabelled), start(unlabelled, model=None)
-    assert user.session.prediction.about == "Starter face model"
-    assert user.session.instance.proposed.all()
+    assert user.session.scene.prediction.about == "Starter face model"
+    assert user.session.scene.instance.proposed.all()
     user.press("D", "A")
     user.settle()
     user.save()
@@ -148,7 +149,7 @@ def test_an_unlabelled_folder_gets_proposals_and_then_a_point_table(start, unlab
 
     shown = user.points
     user.press("Return")
-    assert (user.session.instance.authors == Author.ACCEPTED).all()
+    assert (user.session.scene.instance.authors == Author.ACCEPTED).all()
     user.save()
     with Workspace.open(unlabelled / "landmarks.csv", mode="fresh") as saved:
         np.testing.assert_allclose(saved.instances("collins_02.jpg")[0].points, shown, atol=0.01)
@@ -161,10 +162,10 @@ def test_an_edit_that_the_format_cannot_hold_is_told_twice_and_kept(start, pts_s
     assert "occluded" in user.notice
     user.save()
     assert user.notice.startswith("Saved, except 1 edit that this format cannot hold")
-    assert user.bench.status.saved.text == "Saved, except 1 edit that this format cannot hold"
+    assert user.page.status.saved.text == "Saved, except 1 edit that this format cannot hold"
     assert contents(pts_set) == before
     user.window.close()
-    assert start(pts_set).session.instance.states[0] == State.OCCLUDED
+    assert start(pts_set).session.scene.instance.states[0] == State.OCCLUDED
 
 
 def test_broken_files_show_their_cause_and_the_rest_works(start, pts_set):
@@ -172,13 +173,15 @@ def test_broken_files_show_their_cause_and_the_rest_works(start, pts_set):
     picture = pts_set / "collins_01.jpg"
     picture.write_bytes(picture.read_bytes()[:3000])
     user = start(pts_set)
-    assert "collins_01.jpg" in user.session.picture_error
+    assert "collins_01.jpg" in user.session.scene.image_error
     user.press("N", "D", "D")
     user.settle()
-    assert "collins_03.pts" in user.session.label_error
+    assert "collins_03.pts" in user.session.scene.label_error
     user.press("N")
     assert not user.session.workspace.unsaved
-    statuses = [user.bench.images.rows.status(image).text for image in user.session.order[:4]]
+    statuses = [
+        user.page.images.rows.status(image).text for image in user.session.viewer.order.images[:4]
+    ]
     assert statuses == ["Broken image", "Labelled", "Broken labels", "No labels"]
 
     user.press("A")

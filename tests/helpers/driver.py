@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QApplication, QMessageBox
 
 LEFT, NO_BUTTON = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton
 PLAIN = Qt.KeyboardModifier.NoModifier
-PATIENCE_MS = 120_000
+PATIENCE_MS = 20_000
 
 
 class Driver:
@@ -16,20 +16,20 @@ class Driver:
         self.window, self.qtbot = window, qtbot
 
     @property
-    def bench(self):
-        return self.window.bench
+    def page(self):
+        return self.window.page
 
     @property
     def session(self):
-        return self.bench.session
+        return self.page.session
 
     @property
     def canvas(self):
-        return self.bench.canvas
+        return self.page.canvas
 
     @property
     def points(self):
-        return self.session.instance.points
+        return self.session.scene.instance.points
 
     @property
     def notice(self):
@@ -40,7 +40,7 @@ class Driver:
         self.qtbot.waitUntil(lambda: bool(condition()), timeout=PATIENCE_MS)
 
     def settle(self):
-        self.until(lambda: self.bench and self.bench.is_settled and not self.session.jobs.running)
+        self.until(lambda: self.page and self.page.is_settled and not self.session.jobs.running)
 
     def press(self, *keys):
         """Keys such as "Ctrl+S", sent to whatever has the focus."""
@@ -55,7 +55,7 @@ class Driver:
 
     def save(self):
         self.press("Ctrl+S")
-        self.until(lambda: not self.bench.saver.is_busy)
+        self.until(lambda: not self.page.saver.is_busy)
 
     def mouse(self, kind, at, held=PLAIN, widget=None):
         """`kind` is "Press", "Move", "Hover" or "Release"; `at` is a position in the widget."""

@@ -89,7 +89,7 @@ class _ChangeFitter:
 
         states = source.storable_states(old, new, record)
         for state in np.unique(new.states[states != new.states]):
-            self.losses.append(_LOST_STATES[state])
+            self.losses.append(_LOST_STATES[State(int(state))])
 
         refused = moved.any(axis=1) & source.out_of_range(self._image, values)
         if refused.any():

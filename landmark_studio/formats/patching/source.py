@@ -161,10 +161,6 @@ class PatchingSource(LabelFormat):
         size = self.stated_size(image) if self.options.exif is None else None
         return ImageFile(self.image_path(image), self.exif, size)
 
-    def loader(self, image: str) -> ImageFile:
-        """Return `reference(image)`. Plug-ins written for release 0.1 call it by this name."""
-        return self.reference(image)
-
     def read(self, image: str) -> Instances:
         return self._instances(image, self.records(image))
 

@@ -46,7 +46,7 @@ class ModelStarter:
         if instance is None or not (self._viewer.can_edit and prediction and prediction.model):
             return False
         usable = instance.confirmed().present & (prediction.model_indices >= 0)
-        return usable.sum() >= LEAST_LABELS
+        return int(usable.sum()) >= LEAST_LABELS
 
     def start_from_labels(self, propose: bool = True) -> None:
         """Run the model from the current instance's labels, and `propose` its missing points."""

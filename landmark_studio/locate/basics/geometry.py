@@ -47,7 +47,7 @@ def similarity(factor: ArrayLike, shift: ArrayLike = 0) -> Affine:
         )
     columns = np.empty((*np.broadcast(factor, shift).shape, 3), complex)
     columns[..., 0] = factor
-    columns[..., 1] = np.multiply(factor, 1j)
+    columns[..., 1] = np.asarray(factor) * 1j
     columns[..., 2] = shift
     return np.ascontiguousarray(as_points(columns).mT)
 

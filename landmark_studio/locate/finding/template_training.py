@@ -143,7 +143,7 @@ class TemplateLearner:
         # Clutter matches a template of few cells, or of very uniform objects, more easily.
         of_clutter = _CLUTTER_LIKENESS + _CLUTTER_CELLS / self._mask.sum()
         of_objects = np.median(finder.likeness(objects - mean_background))
-        return replace(finder, threshold=float(max(of_clutter, of_objects / 2)))
+        return replace(finder, threshold=float(np.maximum(of_clutter, of_objects / 2)))
 
 
 def plausible_range(sizes: Doubles) -> Doubles:

@@ -169,7 +169,7 @@ def fit_shape_prior(
 
 def _sound_shapes(shape: ShapeModel, shapes: Points, mirror_order: Indices | None) -> Points:
     """Return a bounded sample of the shapes, aligned with the mean, and without outliers."""
-    incomplete = np.isnan(shapes[:, shape.seen]).any(axis=(1, 2)).sum()
+    incomplete = int(np.isnan(shapes[:, shape.seen]).any(axis=(1, 2)).sum())
     stride = max(len(shapes) // _MOST_SHAPES, incomplete // _MOST_INCOMPLETE) + 1
     shapes = shapes[::stride]
     if mirror_order is not None:

@@ -110,7 +110,7 @@ class Worker:
         request = cloudpickle.dumps(task)
         try:
             write_message(self._requests, request)
-        except (OSError, ValueError):  # the pipe is broken, or was closed by `stop`
+        except OSError, ValueError:  # the pipe is broken, or was closed by `stop`
             raise StudioError(_DIED) from None
 
     def _wait_for_last_reply(self, progress: Progress, on_item: Callable[[Any], object]) -> Reply:

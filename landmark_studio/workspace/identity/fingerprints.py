@@ -61,7 +61,7 @@ class ImageFingerprint(NamedTuple):
         """Whether `path` is this image. A file of the same size and time is not even read."""
         try:
             status = path.stat()
-        except (OSError, ValueError):
+        except OSError, ValueError:
             return False
         if status.st_size != self.size:
             return False

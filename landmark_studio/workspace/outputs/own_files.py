@@ -70,7 +70,7 @@ def file_identity(path: Path) -> FileIdentity | None:
     """Return None if there is no such file."""
     try:
         status = path.stat()
-    except (OSError, ValueError):
+    except OSError, ValueError:
         return None
     return FileIdentity(status.st_dev, status.st_ino)
 

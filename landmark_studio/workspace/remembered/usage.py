@@ -114,7 +114,7 @@ def _read_work(root: Path) -> list[_Work]:
         with closing(UncheckedJournal(root)) as journal:
             edits = edit_times(journal)
             saves = save_times(journal)
-    except (StudioError, OSError):  # a damaged journal is reported if its own set is opened
+    except StudioError, OSError:  # a damaged journal is reported if its own set is opened
         return []
     work = []
     for times, is_save in (edits, False), (saves, True):

@@ -216,6 +216,6 @@ def _read_back(
             replace(record.instance, key=keys_by_digest[record.digest].pop(0))
             for record in source.read_stored(wanted.image_save.image)
         )
-    except (StudioError, IndexError):  # it is broken, or has a record that was not expected
+    except StudioError, IndexError:  # it is broken, or has a record that was not expected
         return None
     return None if any(keys_by_digest.values()) else instances

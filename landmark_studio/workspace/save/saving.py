@@ -137,7 +137,7 @@ def _write(
                 raise StudioError(f"{path}: another program changed it during the save; save again")
             write_content(path, plan.files[path])
             written.append(path)
-    except (StudioError, Cancelled, KeyboardInterrupt):
+    except StudioError, Cancelled, KeyboardInterrupt:
         with suppress(StudioError):  # the first cause is the one to tell
             finish_interrupted(draft)
         raise

@@ -25,7 +25,7 @@ class Rows(FilePerSet):
         return document
 
     def frame(self, image):
-        height = self.loader(image).size()[1]
+        height = self.reference(image).size()[1]
         return Frame((-self.origin, height - self.origin), (1, -1))
 
     def template(self):

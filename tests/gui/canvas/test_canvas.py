@@ -9,7 +9,8 @@ from PySide6.QtCore import QPoint, QPointF, Qt
 from PySide6.QtGui import QWheelEvent
 from PySide6.QtWidgets import QApplication
 
-from landmark_studio.gui.canvas.heatmap import Heat
+from landmark_studio.gui.canvas.heatmap import Heatmap
+from landmark_studio.gui.session.display import PassChoice
 from landmark_studio.locate.basics.geometry import similarity, transform
 
 
@@ -20,8 +21,8 @@ def centroid(weights):
 
 
 def show_only(user, *layers):
-    user.bench.notices.hide()
-    user.session.set_view(layers=frozenset(layers))
+    user.page.notices.hide()
+    user.session.viewer.set_options(layers=frozenset(layers))
     user.settle()
 
 
@@ -55,14 +56,14 @@ def test_a_heatmap_sits_on_the_pixels_it_scores_in_a_turned_frame(start, unlabel
     values = np.zeros((9, 13), np.float32)
     values[2, 8] = 1
     to_image = similarity(1.7 * np.exp(1j * np.radians(degrees)), 300 + 200j)
-    maps = user.session.result.passes["mlll"][0].maps
+    maps = user.session.scene.result.passes["mlll"][0].maps
     maps[0] = replace(maps[0], values=values, to_image=to_image)
-    user.session.picture.pixels[:] = 0
+    user.session.scene.pyramid.pixels[:] = 0
     peak = transform(to_image, [(8, 2)])[0]
     user.canvas.centre_on(peak + 0.3, zoom=40)
     red = user.screen()[:-100, :, 0]
     np.testing.assert_allclose(centroid(np.maximum(red - 10, 0)), user.on_screen(peak), atol=1)
-    assert Heat("", values, to_image).value_at(peak + 0.4) == 1
+    assert Heatmap("", values, to_image).value_at(peak + 0.4) == 1
 
 
 def test_many_heatmaps_laid_together_look_as_when_drawn_one_by_one(start, demo, monkeypatch):
@@ -72,21 +73,21 @@ def test_many_heatmaps_laid_together_look_as_when_drawn_one_by_one(start, demo, 
     bare = user.screen()
     show_only(user, "heatmap")
     each = user.screen()
-    monkeypatch.setattr("landmark_studio.gui.canvas.heatmap.MANY", 1)
+    monkeypatch.setattr("landmark_studio.gui.canvas.heatmap.MERGE_ABOVE", 1)
     show_only(user, "heatmap")
     assert 0 < np.abs(user.screen() - each).sum() < 0.15 * np.abs(each - bare).sum()
 
 
 def test_the_real_heatmap_is_hottest_at_mllls_point_on_a_turned_face(start, demo):
     user = start(demo)
-    user.session.show("collins_06.jpg")
+    user.session.viewer.show("collins_06.jpg")
     user.press("S")
-    user.session.set_view(traced=("troll", 2), heat_opacity=1.0)
+    user.session.viewer.set_options(shown_pass=PassChoice("troll", 2), heatmap_opacity=1.0)
     show_only(user, "heatmap")
     user.canvas.layers.clear()  # the runners-up are marked in white
-    last = user.session.result.passes["troll"][2]
+    last = user.session.scene.result.passes["troll"][2]
     assert abs(np.degrees(np.arctan2(*last.maps[0].to_image[::-1, 0]))) > 5
-    user.session.picture.pixels[:] = 0
+    user.session.scene.pyramid.pixels[:] = 0
     user.canvas.centre_on(last.peaks[0], zoom=20)
     green = user.screen()[:-100, :, 1]
     hottest = user.canvas.viewport.to_image(QPointF(*centroid(green > 0.97 * green.max())))
@@ -101,7 +102,7 @@ def test_each_layer_switches_something_and_h_hides_all(start, demo):
     show_only(user)
     bare = user.screen()
     for layer in ("labels", "mlll", "bilbo", "troll", "box", "regions", "heatmap"):
-        switch = user.bench.layers.switches[layer]
+        switch = user.page.layers.switches[layer]
         user.click((8, switch.height() / 2), widget=switch)
         user.settle()
         assert (user.screen() != bare).any(), layer
@@ -141,7 +142,7 @@ def test_a_twelve_bit_image_fills_the_range_and_brightens(start, tmp_path):
         return user.screen()[y, x, 0]
 
     assert grey() == pytest.approx(128, abs=2)
-    user.bench.layers.brightness.setValue(50)
+    user.page.layers.brightness.setValue(50)
     assert grey() == pytest.approx(255 * 0.5**0.5, abs=2)
 
 

@@ -14,7 +14,7 @@ from PySide6.QtWidgets import QDialogButtonBox, QFileDialog, QLineEdit
 from landmark_studio.analysis.evaluation.diagnosis import tally
 from landmark_studio.assist.debugging import bilbo_cases
 from landmark_studio.assist.settings import adopted_settings
-from landmark_studio.gui.canvas.heatmap import Heat, traced_pass
+from landmark_studio.gui.canvas.heatmap import Heatmap
 from landmark_studio.gui.features.debugger.runners_up import runners_up
 from landmark_studio.gui.features.debugger.settings_dialog import SettingsDialog
 from landmark_studio.locate import SETTINGS, Settings, preset, train
@@ -43,9 +43,9 @@ def rest(user):
 
 
 def open_panel(user, name):
-    user.bench.commands.actions[f"panel-{name}"].trigger()
+    user.page.commands.actions[f"panel-{name}"].trigger()
     rest(user)
-    return user.bench.drawer.panels[name]
+    return user.page.drawer.panels[name]
 
 
 def click(user, widget):
@@ -68,12 +68,12 @@ def type_in(field, text):
 
 
 def open_settings(user):
-    user.bench.commands.actions["settings"].trigger()
+    user.page.commands.actions["settings"].trigger()
     return user.dialog(SettingsDialog)
 
 
 def load_predictions(user, path):
-    user.bench.commands.actions["load-predictions"].trigger()
+    user.page.commands.actions["load-predictions"].trigger()
     dialog = user.dialog(QFileDialog)
     field = dialog.findChild(QLineEdit)
     field.setText(str(path))
@@ -86,9 +86,9 @@ def test_bilbo_steps_through_what_the_model_did_linked_to_the_canvas(start, few)
         workspace.set_mark("settings", "bilbo_threshold", 0.005)  # so that there are several steps
     user = start(few)
     panel = open_panel(user, "bilbo")
-    traced = user.session.result.passes["bilbo"][0]
+    traced = user.session.scene.result.passes["bilbo"][0]
     assert len(panel.steps) == len(traced.steps) > 1
-    np.testing.assert_allclose(panel.corrected, user.session.result.shapes["bilbo"])
+    np.testing.assert_allclose(panel.corrected, user.session.scene.result.shapes["bilbo"])
     np.testing.assert_allclose(panel.bars.bars.opts["height"], traced.steps[0].residuals)
     before = user.screen()
     user.press(".")
@@ -101,14 +101,14 @@ def test_bilbo_steps_through_what_the_model_did_linked_to_the_canvas(start, few)
 
     bar = panel.bars.mapFromScene(panel.bars.plotItem.vb.mapViewToScene(QPointF(7, 0.01)))
     QTest.mouseClick(panel.bars.viewport(), LEFT, pos=bar)
-    assert user.session.selected == (7,)
+    assert user.session.scene.selected == (7,)
     user.click(user.on_screen(user.points[20]))
     rest(user)
-    assert (20, user.session.scheme.names[20]) in panel.bars.getAxis("bottom")._tickLevels[0]
+    assert (20, user.session.scene.scheme.names[20]) in panel.bars.getAxis("bottom")._tickLevels[0]
 
     pick(user, panel.input, "TROLL pass 3")
     rest(user)
-    np.testing.assert_allclose(panel.corrected, user.session.result.shapes["troll"])
+    np.testing.assert_allclose(panel.corrected, user.session.scene.result.shapes["troll"])
     assert user.window.size().toTuple() == (1366, 768)
 
 
@@ -116,7 +116,7 @@ def test_what_if_moves_bilbos_input_and_never_a_label(start, few):
     user = start(few)
     panel = open_panel(user, "bilbo")
     labels, revision = user.points.copy(), user.session.workspace.revision
-    nose = user.session.scheme.names.index("nose_bottom")
+    nose = user.session.scene.scheme.names.index("nose_bottom")
     peak = panel.steps[0].measured[nose]
     click(user, panel.what_if)
     user.drag(user.on_screen(peak), np.multiply((45, 30), user.canvas.viewport.zoom))
@@ -144,17 +144,17 @@ def test_sliders_act_on_the_image_and_the_set_until_adopted(start, few):
     QTest.keyClick(controls.sliders["bilbo_threshold"], Key.Key_Home)
     QTest.keyClick(controls.sliders["bilbo_weight"], Key.Key_Home)
     user.until(lambda: counts.tally.after != usual.after and counts.is_settled)
-    assert panel.shown.replaced.all() and counts.tally.before == usual.before
+    assert panel.shown_step.replaced.all() and counts.tally.before == usual.before
     helped, harmed = counts.tally.helped, counts.tally.harmed
     assert len(helped) + len(harmed) == len(usual.gains) > 2
     assert counts.harmed.text() == f"{len(harmed)} harmed"
     assert not user.session.workspace.marks("settings")
     button, changes = max((counts.helped, helped), (counts.harmed, harmed), key=lambda x: len(x[1]))
     first, second, *_ = sorted(changes, key=changes.get, reverse=True)
-    user.session.show(first)
+    user.session.viewer.show(first)
     rest(user)
     click(user, button)
-    assert user.session.image == second
+    assert user.session.scene.image == second
 
     click(user, controls.reset)
     rest(user)
@@ -170,8 +170,8 @@ def test_sliders_act_on_the_image_and_the_set_until_adopted(start, few):
     click(user, controls.adopt)
     rest(user)
     assert dict(user.session.workspace.marks("settings")) == {"bilbo_threshold": 0.15}
-    assert user.session.prediction.model.settings.bilbo_threshold == 0.15
-    np.testing.assert_allclose(user.session.result.shapes["bilbo"], on_trial)
+    assert user.session.scene.prediction.model.settings.bilbo_threshold == 0.15
+    np.testing.assert_allclose(user.session.scene.result.shapes["bilbo"], on_trial)
     assert not controls.adopt.isEnabled()
 
 
@@ -186,9 +186,9 @@ def test_a_troll_pass_shows_on_the_canvas_and_flags_a_label_out_of_reach(start, 
     user = start(few)
     user.press("D")
     rest(user)
-    view = user.session.view
+    view = user.session.scene.options
     panel = open_panel(user, "troll")
-    passes = user.session.result.passes["troll"]
+    passes = user.session.scene.result.passes["troll"]
     error = np.hypot(*(passes[2].corrected - user.points).T).mean()
     assert f"Error {error:.1f} px" in panel.cards[2].facts.text()
     assert not panel.cards[2].flag.isVisible()
@@ -196,27 +196,27 @@ def test_a_troll_pass_shows_on_the_canvas_and_flags_a_label_out_of_reach(start, 
     crop = panel.cards[1].crop
     user.click(crop.viewport.to_screen(crop.points[12]), widget=crop)
     rest(user)
-    assert user.session.selected == (12,) and user.session.view.shows("regions")
-    np.testing.assert_allclose(traced_pass(user.session).peaks, passes[1].peaks)
-    np.testing.assert_allclose(user.canvas.heats[0].to_image, passes[1].maps[12].to_image)
+    assert user.session.scene.selected == (12,) and user.session.scene.options.shows("regions")
+    np.testing.assert_allclose(user.session.scene.shown_pass.peaks, passes[1].peaks)
+    np.testing.assert_allclose(user.canvas.heatmaps[0].to_image, passes[1].maps[12].to_image)
     user.press(".")
-    np.testing.assert_allclose(traced_pass(user.session).peaks, passes[2].peaks)
+    np.testing.assert_allclose(user.session.scene.shown_pass.peaks, passes[2].peaks)
 
     user.drag_point(12, (0, -90))
     user.press("Esc")
     rest(user)
     assert panel.cards[2].flag.isVisible()
     click(user, panel.cards[2].flag)
-    assert user.session.selected == (12,)
+    assert user.session.scene.selected == (12,)
     open_panel(user, "troll")
-    assert user.session.view == view
+    assert user.session.scene.options == view
 
 
 def test_runners_up_are_the_next_peaks_with_their_shortfall():
     y, x = np.mgrid[:21, :21]
     bumps = [(9, 4, 4), (6.5, 15, 5), (2, 10, 16)]
     values = sum(height * np.exp(-((x - a) ** 2 + (y - b) ** 2) / 4) for height, a, b in bumps)
-    heat = Heat("chin", values.astype(np.float32), np.array([[2.0, 0, 100], [0, 2, 50]]))
+    heat = Heatmap("chin", values.astype(np.float32), np.array([[2.0, 0, 100], [0, 2, 50]]))
     points, shortfalls = runners_up(heat)
     np.testing.assert_allclose(shortfalls, [2.5, 7], atol=0.01)
     np.testing.assert_allclose(points, [(130, 60), (120, 82)], atol=0.01)
@@ -226,7 +226,7 @@ def test_runners_up_show_on_the_canvas_for_the_selected_landmark(start, few):
     user = start(few)
     user.click(user.on_screen(user.points[20]))
     with_heatmap = user.screen()
-    x, y = user.on_screen(runners_up(*user.canvas.heats)[0][0]).astype(int)
+    x, y = user.on_screen(runners_up(*user.canvas.heatmaps)[0][0]).astype(int)
     user.canvas.layers.clear()
     user.canvas.redraw()
     assert (user.screen() != with_heatmap)[y - 6 : y + 7, x - 6 : x + 7].any()
@@ -241,12 +241,12 @@ def test_the_model_panel_follows_the_selection_for_both_kinds_of_template(start,
     assert panel.landmark.currentIndex() == 20
     assert (user.screen(panel.kernels) != before).any()
     pick(user, panel.landmark, "left_pupil")
-    assert user.session.selected == (user.session.scheme.names.index("left_pupil"),)
-    QTest.keyClick(panel.amount, Key.Key_Home)
+    assert user.session.scene.selected == (user.session.scene.scheme.names.index("left_pupil"),)
+    QTest.keyClick(panel.deviations, Key.Key_Home)
     rest(user)
     shape = panel.model.shape
     wanted = shape.mean - 3 * np.sqrt(shape.variances[0]) * shape.modes[0]
-    np.testing.assert_allclose(panel.views["modes"].points, 100 * wanted)
+    np.testing.assert_allclose(panel.modes.points, 100 * wanted)
 
     small = {"face_size": 48, "template_height": 8, "template_width": 12, "block_size": 10}
     settings = preset("paper").updated({**small, "copies": 2})
@@ -267,7 +267,7 @@ def test_panels_say_what_to_do_where_nothing_was_found(start, unlabelled):
         assert panel.message.isVisible() and "Draw a box" in panel.message.text()
     user.press(".", "D")
     rest(user)
-    assert panel.bars.isVisible() and "no labels" in panel.controls.here.text
+    assert panel.bars.isVisible() and "no labels" in panel.controls.this_image.text
     assert panel.controls.counts.summary.text == "No held-out labels to count on"
 
 
@@ -304,8 +304,8 @@ def test_viola_jones_reaches_the_canvas_through_the_settings(start, tmp_path):
     type_in(dialog.rows["copies"].field, "1")
     click(user, dialog.buttons.button(OK))
     rest(user)
-    assert "viola-jones" in user.session.result.shapes
-    assert user.bench.layers.switches["viola-jones"].isChecked()
+    assert "viola-jones" in user.session.scene.result.shapes
+    assert user.page.layers.switches["viola-jones"].isChecked()
 
 
 def test_predictions_load_as_a_layer_and_go_through_bilbo(start, few, tmp_path):
@@ -319,13 +319,13 @@ def test_predictions_load_as_a_layer_and_go_through_bilbo(start, few, tmp_path):
         writer.writeheader()
         writer.writerows(rows)
     user = start(few)
-    nose, bare = user.session.scheme.names.index("nose_bottom"), user.screen()
+    nose, bare = user.session.scene.scheme.names.index("nose_bottom"), user.screen()
     x, y = user.on_screen(user.points[nose] + (50, 0)).astype(int)
     spot = np.s_[y - 6 : y + 7, x - 6 : x + 7]
     load_predictions(user, tmp_path / "other.csv")
     assert "for 5 of 5 images" in user.notice
     assert (user.screen()[spot] != bare[spot]).any()
-    switches = [user.bench.layers.switches[name] for name in ("foreign", "foreign-bilbo")]
+    switches = [user.page.layers.switches[name] for name in ("foreign", "foreign-bilbo")]
     for switch in switches:
         click(user, switch)
     assert (user.screen()[spot] == bare[spot]).all()
@@ -342,6 +342,6 @@ def test_predictions_load_as_a_layer_and_go_through_bilbo(start, few, tmp_path):
     (tmp_path / "notes.json").write_text("{}")
     load_predictions(user, tmp_path / "notes.json")
     assert "notes.json" in user.notice and switches[0].isVisible()
-    user.bench.commands.actions["drop-predictions"].trigger()
+    user.page.commands.actions["drop-predictions"].trigger()
     rest(user)
     assert not switches[0].isVisible() and panel.input.currentText() == "MLLL"

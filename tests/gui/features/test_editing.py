@@ -33,7 +33,7 @@ def test_a_drag_keeps_the_grab_offset_and_is_one_undo_step(user):
 
 def test_a_click_selects_and_moves_nothing_even_if_the_hand_slips(user, demo):
     user.drag(user.on_screen(user.points[BROW]) + 4, (1, 1))
-    assert user.session.selected == (BROW,)
+    assert user.session.scene.selected == (BROW,)
     assert not (demo / ".landmark-studio").exists()
 
 
@@ -106,33 +106,33 @@ def test_the_whole_shape_moves_with_alt_or_after_select_all(user):
 
 def test_a_point_is_marked_occluded_then_missing_then_placed(user):
     user.press("S", "S", "Q")
-    assert user.session.instance.states[1] == State.OCCLUDED
-    assert user.bench.landmarks.rows.names[1] == "left_pupil (occluded)"
+    assert user.session.scene.instance.states[1] == State.OCCLUDED
+    assert user.page.landmarks.rows.names[1] == "left_pupil (occluded)"
     user.press("Del")
-    assert user.session.instance.states[1] == State.MISSING
+    assert user.session.scene.instance.states[1] == State.MISSING
     user.click(user.on_screen((40.25, 50.5)))
     np.testing.assert_allclose(user.points[1], (40.25, 50.5))
-    assert user.session.instance.states[1] == State.VISIBLE
+    assert user.session.scene.instance.states[1] == State.VISIBLE
 
 
 def test_instances_are_added_and_removed(user):
     user.press("N")
-    assert len(user.session.instances) == 2
+    assert len(user.session.scene.instances) == 2
     user.click(user.on_screen((20, 20)))
-    assert user.session.to_place == 1
+    assert user.session.scene.landmark_to_place == 1
     user.press("E", "Shift+Del")
-    (left,) = user.session.instances
+    (left,) = user.session.scene.instances
     np.testing.assert_allclose(left.points[left.present], [(20, 20)])
 
 
 def test_a_methods_result_is_taken_for_one_point_or_all(user):
-    before, shapes, panel = user.points, user.session.result.shapes, user.bench.landmarks
+    before, shapes, panel = user.points, user.session.scene.result.shapes, user.page.landmarks
     cell = panel.table.visualRect(panel.rows.index(3, 1 + panel.rows.methods.index("mlll")))
     QTest.mouseClick(panel.table.viewport(), LEFT, pos=cell.center())
     QTest.mouseDClick(panel.table.viewport(), LEFT, pos=cell.center())
     assert moved(user, before) == [3]
     np.testing.assert_array_equal(user.points[3], shapes["mlll"][3])
-    assert user.session.instance.authors[3] == Author.ACCEPTED
+    assert user.session.scene.instance.authors[3] == Author.ACCEPTED
 
     user.window.commands.actions["take-from-bilbo"].trigger()
     user.settle()
@@ -146,11 +146,11 @@ def test_undo_and_redo_go_to_the_image_that_they_change(user):
     user.press("End")
     user.settle()
     user.press("S", "Q", "Ctrl+Z", "Ctrl+Z")
-    assert user.session.image == "collins_01.jpg"
+    assert user.session.scene.image == "collins_01.jpg"
     assert moved(user, before) == []
     user.press("Ctrl+Y", "Ctrl+Shift+Z")
-    assert user.session.image == "hopper_10.jpg"
-    assert (user.session.instance.states == State.OCCLUDED).sum() == 1
+    assert user.session.scene.image == "hopper_10.jpg"
+    assert (user.session.scene.instance.states == State.OCCLUDED).sum() == 1
 
 
 def test_typing_in_the_search_box_edits_nothing(start, unlabelled):
@@ -164,4 +164,4 @@ def test_a_removed_proposal_stays_away(start, unlabelled):
     user = start(unlabelled)
     user.press("Shift+Del", "D", "A")
     user.settle()
-    assert user.session.instances == ()
+    assert user.session.scene.instances == ()

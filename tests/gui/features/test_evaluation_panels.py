@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QFileDialog
 
 import landmark_studio as studio
 from landmark_studio.assist.settings import adopt_settings, adopted_settings
+from landmark_studio.gui.features.debugger.loaded_predictions import LoadedPredictions
 
 
 @pytest.fixture
@@ -19,9 +20,9 @@ def driver(start, tmp_path):
 
 
 def open_panel(driver, name):
-    driver.bench.commands.actions[f"panel-{name}"].trigger()
+    driver.page.commands.actions[f"panel-{name}"].trigger()
     driver.qtbot.wait(1)
-    return driver.bench.drawer.panels[name]
+    return driver.page.drawer.panels[name]
 
 
 def pick(driver, box, text):
@@ -51,12 +52,12 @@ def test_a_click_on_a_curve_or_row_opens_its_image_and_the_figures_export(driver
     prior = next(curve for curve in panel.chart.chart.curves if curve.name == "prior")
     for x, y, row in zip(prior.x, prior.y, prior.rows, strict=True):
         QTest.mouseClick(panel.chart.viewport(), LEFT, pos=panel.chart.place_of(x, y).toPoint())
-        assert driver.session.image == panel.result.images[row]
+        assert driver.session.scene.image == panel.result.images[row]
 
     pick(driver, panel.table_kind, "Worst")
     for row in (0, 1):
         click_row(panel.table, row)
-        assert driver.session.image == panel.rows.table.rows[row][0]
+        assert driver.session.scene.image == panel.rows.table.rows[row][0]
 
     panel.export_button.menu().actions()[1].trigger()
     give_file(driver, tmp_path / "figures.json")
@@ -81,14 +82,14 @@ def test_a_row_of_a_sweep_can_be_adopted_and_dropped_again(driver):
 def test_predictions_are_evaluated_and_loaded_as_a_layer(driver, tmp_path):
     studio.export(driver.session.workspace, tmp_path / "theirs.csv")
     panel = open_panel(driver, "evaluation")
-    pick(driver, panel.source, "L")
+    pick(driver, panel.subject, "L")
     give_file(driver, tmp_path / "theirs.csv")
     assert panel.rows.table.rows[0][:2] == ["predictions", pytest.approx(0, abs=0.01)]
-    assert driver.bench.features["debugger.commands"].path == tmp_path / "theirs.csv"
+    assert driver.page.context.get(LoadedPredictions).path == tmp_path / "theirs.csv"
 
 
 def test_crops_are_exported_from_the_menu(driver, tmp_path):
-    driver.bench.commands.actions["crops"].trigger()
+    driver.page.commands.actions["crops"].trigger()
     driver.answer("128 pixels")
     give_file(driver, tmp_path / "crops")
     assert len(list((tmp_path / "crops").glob("*.png"))) == 4

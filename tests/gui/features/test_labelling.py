@@ -13,6 +13,7 @@ from small_sets import write_pts
 from landmark_studio import Model, Settings, train
 from landmark_studio.assist import jobs
 from landmark_studio.assist.settings import adopt_settings
+from landmark_studio.gui.features.labelling.commands import LabellingFeature
 from landmark_studio.gui.features.labelling.scheme_dialog import SchemeDialog
 from landmark_studio.workspace import Workspace
 
@@ -49,7 +50,7 @@ def test_a_new_set_is_labelled_saved_and_taken_up_again(start, kites):
     dialog.fields[0].setPlainText("nose\ntop\ntail\nbottom")
     QTest.keyClicks(dialog.fields[1], "nose, top, tail")
     confirm(dialog)
-    user.until(lambda: user.bench and len(user.session.scheme) == 4)
+    user.until(lambda: user.page and len(user.session.scene.scheme) == 4)
     user.settle()
 
     user.press("N")
@@ -58,25 +59,25 @@ def test_a_new_set_is_labelled_saved_and_taken_up_again(start, kites):
     user.settle()
     user.press("G")
     user.settle()
-    second = user.session.image
-    assert user.session.instance.proposed.all()
+    second = user.session.scene.image
+    assert user.session.scene.instance.proposed.all()
     assert np.abs(user.points - truth[second]).max() < 5
 
     before = user.points
     user.drag_point(0, (0, 2))
-    assert user.session.instance.proposed.tolist() == [False, True, True, True]
+    assert user.session.scene.instance.proposed.tolist() == [False, True, True, True]
     assert (user.points[1:] != before[1:]).any()
     assert user.session.workspace.sample(second).instances[0].present.sum() == 1
     user.press("Return")
     user.settle()
     assert user.session.predictor.models.trained.full.instances == 2
-    assert "Error" in user.bench.drawer.open("labelling").error.text()
-    assert user.bench.features["labelling.commands"].latest.pixels < 5
+    assert "Error" in user.page.drawer.open("labelling").error.text()
+    assert user.page.context.get(LabellingFeature).latest.pixels < 5
 
-    doubt = user.bench.features["labelling.commands"].latest.doubt
+    doubt = user.page.context.get(LabellingFeature).latest.doubt
     assert len(set(doubt.values())) == 4
     user.press("G")
-    assert user.session.image == max(doubt, key=doubt.get)
+    assert user.session.scene.image == max(doubt, key=doubt.get)
 
     user.window.commands.actions["propose-all"].trigger()
     user.settle()
@@ -88,9 +89,9 @@ def test_a_new_set_is_labelled_saved_and_taken_up_again(start, kites):
         assert {image for image in truth if saved.instances(image)} == {"0.png", second}
         np.testing.assert_allclose(saved.instances("0.png")[0].points, truth["0.png"], atol=0.01)
     user = start(folder, model=None)
-    assert user.session.scheme.edges == ((0, 1), (1, 2))
+    assert user.session.scene.scheme.edges == ((0, 1), (1, 2))
     assert user.session.predictor.models.trained.full.instances == 2
-    statuses = [user.bench.images.rows.status(image).text for image in truth]
+    statuses = [user.page.images.rows.status(image).text for image in truth]
     assert sorted(statuses) == ["Labelled"] * 2 + ["Unconfirmed"] * 4
 
 
@@ -103,17 +104,17 @@ def test_two_placed_points_start_the_model_and_never_move(start, unlabelled):
     for pupil in pupils:
         user.click(user.on_screen(pupil))
     user.settle()
-    assert user.session.instance.proposed.tolist() == [False] * 2 + [True] * (len(found) - 2)
+    assert user.session.scene.instance.proposed.tolist() == [False] * 2 + [True] * (len(found) - 2)
     np.testing.assert_allclose(user.points[:2], pupils)
     assert np.median(np.hypot(*(user.points - found).T)) < 3
 
 
 def test_a_drawn_box_starts_the_model(start, unlabelled):
     user = start(unlabelled)
-    found, before = user.points, user.session.result
+    found, before = user.points, user.session.scene.result
     draw_box(user, before.box)
     assert user.canvas.tool is None
-    (result,) = user.session.prediction.results
+    (result,) = user.session.scene.prediction.results
     assert (result.box != before.box).any()
     assert np.median(np.hypot(*(user.points - found).T)) < 3
 
@@ -129,29 +130,29 @@ def test_a_rejected_proposal_stays_away_until_the_rejection_is_undone(start, unl
     user = start(unlabelled)
     found = user.points
     user.press("Shift+Del", "N")
-    [added] = user.session.instances
+    [added] = user.session.scene.instances
     assert not added.present.any()
 
     user.press("Ctrl+Z", "D", "A")
     user.window.commands.actions["propose-all"].trigger()
     user.settle()
     assert user.notice.startswith("2 images got proposals")
-    assert user.session.instances == ()
+    assert user.session.scene.instances == ()
 
     user.press("Ctrl+Z")
-    assert user.session.instance.proposed.all()
+    assert user.session.scene.instance.proposed.all()
     np.testing.assert_allclose(user.points, found)
     user.press("Ctrl+Y")
-    assert user.session.instances == ()
+    assert user.session.scene.instances == ()
 
 
 @pytest.mark.parametrize("keys", [["Shift+Del"], ["Shift+Del", "N"]])
 def test_a_box_drawn_after_a_rejection_proposes_its_own_fit(start, unlabelled, keys):
     user = start(unlabelled)
-    found, box = user.points, user.session.result.box
+    found, box = user.points, user.session.scene.result.box
     user.press(*keys)
     draw_box(user, box)
-    [fit] = user.session.instances
+    [fit] = user.session.scene.instances
     assert fit.proposed.all()
     assert 0 < np.median(np.hypot(*(fit.points - found).T)) < 3
 
@@ -159,9 +160,9 @@ def test_a_box_drawn_after_a_rejection_proposes_its_own_fit(start, unlabelled, k
 def test_a_drawn_box_leaves_the_labels_in_it_alone(start, unlabelled):
     user = start(unlabelled)
     user.press("Return")
-    label = user.session.instance
-    draw_box(user, user.session.result.box)
-    assert user.session.instances == (label,)
+    label = user.session.scene.instance
+    draw_box(user, user.session.scene.result.box)
+    assert user.session.scene.instances == (label,)
     assert user.session.workspace.undo_title == "Accept the proposal"
 
 
@@ -185,7 +186,7 @@ def test_an_image_labelled_while_all_are_proposed_gets_no_second_instance(
     user.until(computed.is_set)
     user.drag_point(0, (9, 7))
     user.press("Return")
-    label = user.session.instance
+    label = user.session.scene.instance
     is_labelled.set()
     user.settle()
     assert user.session.workspace.instances("collins_02.jpg") == (label,)

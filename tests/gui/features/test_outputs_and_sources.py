@@ -55,7 +55,7 @@ def test_an_export_asks_before_it_replaces_labels_and_can_be_taken_back(start, d
     assert "replaces 1 file" in user.answer("Replace")
     user.until(lambda: "Exported" in user.notice)
     assert studio.info(theirs)["counts"]["labelled_images"] == 20
-    user.bench.commands.actions["restore-replaced"].trigger()
+    user.page.commands.actions["restore-replaced"].trigger()
     assert str(theirs) in user.answer("Restore")
     user.until(lambda: "Restored 1 file" in user.notice)
     assert theirs.read_bytes() == THEIRS
@@ -72,16 +72,16 @@ def test_an_untouched_export_is_replaced_without_a_question(start, demo, tmp_pat
 
 def test_another_output_asks_too_and_never_takes_the_sets_file(start, demo, theirs):
     user, labels = start(demo), (demo / "landmarks.csv").read_bytes()
-    user.bench.commands.actions["history"].trigger()
+    user.page.commands.actions["history"].trigger()
     give_file(user, demo / "landmarks.csv")
     user.until(lambda: "belongs to the data set" in user.notice)
     assert (demo / "landmarks.csv").read_bytes() == labels
-    user.bench.commands.actions["history"].trigger()
+    user.page.commands.actions["history"].trigger()
     give_file(user, theirs)
     user.answer("Replace")
     user.until(lambda: "Wrote 0 corrections" in user.notice)
     assert theirs.read_text().startswith("time,action")
-    user.bench.commands.actions["restore-replaced"].trigger()
+    user.page.commands.actions["restore-replaced"].trigger()
     user.answer("Choose a File…")
     give_file(user, theirs)
     user.until(lambda: "Restored 1 file" in user.notice)
@@ -90,15 +90,15 @@ def test_another_output_asks_too_and_never_takes_the_sets_file(start, demo, thei
 
 def test_saving_the_model_and_crops_ask_as_well(start, demo, theirs, tmp_path):
     user = start(demo, model=None)
-    user.bench.commands.actions["save-model"].trigger()
+    user.page.commands.actions["save-model"].trigger()
     give_file(user, theirs)
     user.answer("Replace")
     user.until(lambda: "Saved the model" in user.notice)
-    assert studio.Model.load(theirs).scheme.names == user.session.scheme.names
+    assert studio.Model.load(theirs).scheme.names == user.session.scene.scheme.names
 
     (tmp_path / "crops").mkdir()
     (tmp_path / "crops/landmarks.csv").write_bytes(THEIRS)
-    user.bench.commands.actions["crops"].trigger()
+    user.page.commands.actions["crops"].trigger()
     user.answer("128 pixels")
     dialog = user.dialog(QFileDialog)
     dialog.fileSelected.emit(str(tmp_path / "crops"))  # Qt's own dialog would enter the folder
@@ -117,7 +117,7 @@ def test_restore_brings_back_open_labels_that_an_export_replaced(start, splits):
         studio.export(workspace, splits / "val.csv", force=True)
     user = start(splits / "val.csv")
     assert user.points[0].tolist() == [5, 5]
-    user.bench.commands.actions["restore"].trigger()
+    user.page.commands.actions["restore"].trigger()
     user.answer("Restore")
     user.until(lambda: "Restored 1 file" in user.notice)
     assert user.points[0].tolist() == one.points[0].tolist()
@@ -141,7 +141,7 @@ def test_a_tie_is_asked_once_and_the_labels_can_be_switched(start, splits):
     assert "Using val.csv" in user.notice and "go stale: train.csv" in user.notice
     assert studio.info(splits)["path"] == str(splits / "val.csv")
 
-    buttons = user.bench.notices.findChildren(QPushButton)
+    buttons = user.page.notices.findChildren(QPushButton)
     QTest.mouseClick(next(b for b in buttons if b.text() == "Switch…"), LEFT)
     choice = user.dialog(SourceDialog).labels
     QTest.keyClick(choice, Qt.Key.Key_Down)
@@ -157,5 +157,5 @@ def test_the_list_spells_out_a_name_that_is_not_utf_8(start, unlabelled):
     user = start(unlabelled)
     user.press("D")
     user.settle()
-    assert user.bench.images.list.currentIndex().data() == r"d\udce9.jpg"
-    assert user.session.picture is not None
+    assert user.page.images.list.currentIndex().data() == r"d\udce9.jpg"
+    assert user.session.scene.pyramid is not None

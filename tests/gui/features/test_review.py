@@ -12,6 +12,7 @@ from PySide6.QtWidgets import QDialog, QFileDialog
 
 import landmark_studio as studio
 from landmark_studio.assist.review import Status
+from landmark_studio.gui.features.review.queue import ReviewQueue
 from landmark_studio.labels import Author
 from landmark_studio.tasks.demo import SHIFTED, SLIPS, SWAPPED
 from landmark_studio.workspace import Workspace
@@ -33,7 +34,7 @@ def user(start, demo, demo_audit):
 
 
 def review_of(user):
-    return user.bench.features["review.commands"].review
+    return user.page.context.get(ReviewQueue)
 
 
 def saved(folder):
@@ -49,21 +50,21 @@ def changed_points(before, after):
 def go_to(user, image):
     for _ in SPOILED:
         user.press("Space")
-        user.until(lambda: user.session.picture)
-        if user.session.image == image:
+        user.until(lambda: user.session.scene.pyramid)
+        if user.session.scene.image == image:
             return review_of(user).in_view
     raise AssertionError(f"{image} was never reached")
 
 
 def test_undo_takes_back_a_keep_before_an_earlier_drag(user):
-    dragged, before = user.session.image, user.points.copy()
+    dragged, before = user.session.scene.image, user.points.copy()
     user.drag_point(0, (9, 4))
     image = next(each for each in sorted(SPOILED) if each != dragged)
     suspect = go_to(user, image)
     user.press("K")
     assert review_of(user).status(suspect) is Status.KEPT
     user.press("Ctrl+Z")
-    assert user.notice == "Undone: Keep the label" and user.session.image == image
+    assert user.notice == "Undone: Keep the label" and user.session.scene.image == image
     assert review_of(user).status(suspect) is Status.OPEN
     assert (user.session.workspace.instances(dragged)[0].points != before).any()
     user.press("Ctrl+Y")
@@ -80,19 +81,19 @@ def test_space_audits_and_each_decision_reaches_the_files_and_outlives_a_restart
     user.press("Space")
     user.until(lambda: review.audit and review.audit.is_complete and review.in_view)
     user.settle()
-    panel = user.bench.drawer.panels["review"]
+    panel = user.page.drawer.panels["review"]
     assert {suspect.image for suspect in review.suspects} == SPOILED
     assert panel.counter.text() == "0 of 4 reviewed"
 
     swap = go_to(user, "collins_05.jpg")
     user.press("Return")
-    assert user.session.image != swap.image  # on to the next by itself
+    assert user.session.scene.image != swap.image  # on to the next by itself
     go_to(user, "hopper_08.jpg")
     user.press("K")
     slip = go_to(user, "collins_01.jpg")
     user.drag_point(slip.landmarks[0], (9, 14))
     assert panel.counter.text() == "3 of 4 reviewed"
-    assert not user.bench.commands.actions["accept"].isEnabled()
+    assert not user.page.commands.actions["accept"].isEnabled()
     user.save()
     user.window.close()
 
@@ -104,8 +105,8 @@ def test_space_audits_and_each_decision_reaches_the_files_and_outlives_a_restart
     user = start(demo)
     user.press("Space")
     user.until(lambda: review_of(user).in_view)
-    assert user.session.image == "hopper_02.jpg"
-    assert user.bench.drawer.panels["review"].counter.text() == "3 of 4 reviewed"
+    assert user.session.scene.image == "hopper_02.jpg"
+    assert user.page.drawer.panels["review"].counter.text() == "3 of 4 reviewed"
     user.press("Return")
     user.until(lambda: user.notice)  # the audit's job may not have ended yet
     assert "Done: 4 suspects reviewed" in user.notice
@@ -117,13 +118,13 @@ def test_a_suspect_is_shown_close_up_with_its_heatmap_and_proposal(user):
     user.settle()
     user.screen()
     assert user.canvas.viewport.zoom > 2 * whole
-    assert [heat.landmark for heat in user.canvas.heats] == ["left_pupil"]
+    assert [heat.landmark for heat in user.canvas.heatmaps] == ["left_pupil"]
     user.press("9")
     x, y = user.on_screen(suspect.proposed[0]).astype(int)
     ring = user.screen()[y - 12 : y + 12, x - 12 : x + 12]
     user.press("K", "Shift+Space")
     user.settle()
-    assert user.session.image == suspect.image
+    assert user.session.scene.image == suspect.image
     assert np.abs(user.screen()[y - 12 : y + 12, x - 12 : x + 12] - ring).max() > 100
     user.press("D")
     user.settle()
@@ -165,9 +166,9 @@ def test_new_results_change_neither_the_suspect_in_view_nor_a_decision(user, dem
     revised = second._replace(proposed=np.add(second.proposed, 5).tolist())
     review._adopt(replace(demo_audit, suspects=[fourth, third, revised]), {})
     assert list(review.suspects) == [first, second, fourth, third]
-    assert review.done == 1
+    assert review.decided_count == 1
     user.press("Space")
-    assert user.session.image == fourth.image
+    assert user.session.scene.image == fourth.image
 
 
 def test_accepting_many_is_previewed_and_is_one_undo_step(user, demo_audit, monkeypatch):
@@ -184,19 +185,19 @@ def test_accepting_many_is_previewed_and_is_one_undo_step(user, demo_audit, monk
     assert workspace.unsaved == SPOILED - {demo_audit.suspects[1].image}
     user.press("Ctrl+Z")
     assert not workspace.unsaved
-    assert review_of(user).done == 0
+    assert review_of(user).decided_count == 0
 
 
 def test_the_sheet_puts_the_odd_one_first_and_a_drag_in_its_tile_is_saved(user, demo):
-    before, pupil = saved(demo), user.session.scheme.names.index("left_pupil")
+    before, pupil = saved(demo), user.session.scene.scheme.names.index("left_pupil")
     user.press("Ctrl+2", *["S"] * (pupil + 1))
-    sheet = user.bench.drawer.panels["sheet"].sheet
+    sheet = user.page.drawer.panels["sheet"].sheet
     first = [sheet.key(index).image for index in range(2)]
     assert sheet.count == 20
     assert set(first) == {"hopper_02.jpg", "hopper_08.jpg"}
     index = first.index("hopper_02.jpg")
     user.until(lambda: sheet.tiles.get(sheet.key(index)))
-    cut, rect = sheet.tiles.get(sheet.key(index)).cut, sheet.rect_of(index)
+    cut, rect = sheet.tiles.get(sheet.key(index)).region, sheet.rect_of(index)
     wanted = before["hopper_02.jpg"][pupil] - (14, 12)
     start, end = cut.to_tile([before["hopper_02.jpg"][pupil], wanted], rect)
     user.drag(start, end - start, widget=sheet.viewport())
@@ -204,7 +205,7 @@ def test_the_sheet_puts_the_odd_one_first_and_a_drag_in_its_tile_is_saved(user, 
     after = saved(demo)
     assert changed_points(before, after) == {"hopper_02.jpg": {pupil}}
     assert after["hopper_02.jpg"][pupil] == pytest.approx(wanted, abs=0.01)
-    assert review_of(user).done == 1
+    assert review_of(user).decided_count == 1
 
 
 def test_the_sheet_cuts_only_the_tiles_in_view_of_100000(user, demo_audit, monkeypatch):
@@ -212,7 +213,7 @@ def test_the_sheet_cuts_only_the_tiles_in_view_of_100000(user, demo_audit, monke
     many = {name: np.repeat(getattr(demo_audit, name), 5000, axis=0) for name in columns}
     review_of(user)._adopt(replace(demo_audit, **many), {})
     user.press("Ctrl+2")
-    sheet, asked = user.bench.drawer.panels["sheet"].sheet, []
+    sheet, asked = user.page.drawer.panels["sheet"].sheet, []
     monkeypatch.setattr(sheet.tiles, "want", asked.append)
     sheet.verticalScrollBar().setValue(sheet.verticalScrollBar().maximum())
     user.until(lambda: asked)
@@ -226,7 +227,7 @@ def test_one_landmark_steps_through_the_images_at_one_zoom(user):
     zoom = user.canvas.viewport.zoom
     for _ in range(2):
         user.press("D")
-        user.until(lambda: user.session.picture)
+        user.until(lambda: user.session.scene.pyramid)
         assert user.canvas.viewport.zoom == zoom
         assert user.on_screen(user.points[2]) == pytest.approx(middle)
     wanted = user.points[2] + (3, 4)
@@ -243,9 +244,9 @@ def test_pending_changes_are_listed_and_any_can_be_reverted(user, demo):
     user.drag_point(10, (12, 0))
     user.drag_point(14, (0, 9))
     user.press("D")
-    user.until(lambda: user.session.picture)
+    user.until(lambda: user.session.scene.pyramid)
     user.press("Shift+Del", "Ctrl+3")
-    panel = user.bench.drawer.panels["changes"]
+    panel = user.page.drawer.panels["changes"]
     user.until(lambda: len(panel.rows.items) == 3)
     x, y = before["collins_01.jpg"][10]
     shown = [panel.rows.index(0, column).data() for column in (2, 3, 4)]
@@ -262,7 +263,7 @@ def test_pending_changes_are_listed_and_any_can_be_reverted(user, demo):
 def test_the_history_of_corrections_is_exported(user, tmp_path):
     suspect = go_to(user, "hopper_02.jpg")
     user.press("Return")
-    user.bench.commands.actions["history"].trigger()
+    user.page.commands.actions["history"].trigger()
     dialog = user.dialog(QFileDialog)
     dialog.fileSelected.emit(str(tmp_path / "history.csv"))
     dialog.close()
@@ -278,4 +279,4 @@ def test_space_without_labels_says_so(start, unlabelled):
     user = start(unlabelled)
     user.press("Space")
     user.until(lambda: review_of(user).job is None)
-    assert "no labels to audit" in user.bench.drawer.panels["review"].empty.text()
+    assert "no labels to audit" in user.page.drawer.panels["review"].empty.text()

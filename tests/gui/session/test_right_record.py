@@ -11,7 +11,7 @@ from small_sets import SHAPE, move, pts_set, shifted, write_image
 
 from landmark_studio import Edit, Instance, Workspace
 from landmark_studio.gui.canvas.other_instances import CROWD
-from landmark_studio.gui.session.session import INSTANCES_AT_ONCE
+from landmark_studio.gui.session.document import INSTANCES_AT_ONCE
 from landmark_studio.labels import Author
 
 PAIR = """scorer,,,me,me,me,me,me,me,me,me
@@ -48,7 +48,7 @@ def test_accepted_proposals_go_to_the_individuals_that_the_user_names(start, pro
     user.save()
     assert last_row(project) == "labeled-data,v,a.png,100,20,120,30,20,20,40,30"
     user.press("Ctrl+Z", "Ctrl+Z")
-    assert all(one.proposed.all() and not one.track for one in user.session.instances)
+    assert all(one.proposed.all() and not one.track for one in user.session.scene.instances)
 
 
 def test_without_an_answer_nothing_is_saved_until_the_menu_gives_one(start, project):
@@ -91,7 +91,7 @@ def test_a_record_in_doubt_is_asked_about(start, tmp_path, answer, x):
     write_coco(tmp_path, {2: SHAPE, 1: shifted(100)})
     user.save()
     assert "still the instance that you edited" in user.answer(answer)
-    user.until(lambda: not user.bench.saver.is_busy)
+    user.until(lambda: not user.page.saver.is_busy)
     assert first_xs(tmp_path) == {2: x, 1: 110}
 
 
@@ -100,7 +100,7 @@ def test_a_reload_takes_up_other_landmarks_and_keeps_the_edit(start, tmp_path):
     user.drag_point(0, (5, 0))
     write_coco(tmp_path, {1: np.vstack([SHAPE, (3, 3)])}, "Wxyzn")
     user.press("F5")
-    user.until(lambda: user.bench and user.session.scheme.names == tuple("Wxyzn"))
+    user.until(lambda: user.page and user.session.scene.scheme.names == tuple("Wxyzn"))
     user.settle()
     user.save()
     assert first_xs(tmp_path) == {1: 15}
@@ -114,7 +114,7 @@ def test_a_stranded_edit_is_told_of_at_opening_and_can_be_exported(start, tmp_pa
         (folder / "b").with_suffix(suffix).unlink()
     user = start(folder)
     assert "Unsaved edits to b.png are not shown here" in user.notice
-    QTest.mouseClick(user.bench.notices._action, LEFT)
+    QTest.mouseClick(user.page.notices._action, LEFT)
     user.answer("Export…")
     user.dialog(QFileDialog).accept()
     user.until(lambda: user.notice.startswith("Wrote"))
@@ -140,7 +140,7 @@ def test_a_large_step_is_undone_in_the_background_and_takes_no_edit_meanwhile(st
         user.press("Ctrl+Z", "Right", "Ctrl+Z")
         assert [job.title for job in user.session.jobs.running] == ["Undoing"]
     user.until(lambda: user.notice == "Undone: Accept many")
-    assert not user.session.workspace.unsaved and user.session.can_redo
+    assert not user.session.workspace.unsaved and user.session.document.can_redo
     np.testing.assert_array_equal(user.points, SHAPE)
 
 
@@ -149,9 +149,9 @@ def test_a_crowd_is_painted_anew_when_another_of_it_changes(start, tmp_path):
     user = start(write_coco(tmp_path, shapes))
     user.press("Shift+Del")
     user.click(user.on_screen(shapes[25][3]))
-    assert (user.points == shapes[25]).all() and user.session.selected == (3,)
+    assert (user.points == shapes[25]).all() and user.session.scene.selected == (3,)
     user.press("Shift+Del", "Ctrl+Z", "Ctrl+Z")
     again = user.screen()
-    user.canvas._others._sight = None
+    user.canvas._other_instances._geometry = None
     user.canvas.redraw()
     np.testing.assert_array_equal(user.screen(), again)

@@ -14,8 +14,8 @@ from PySide6.QtWidgets import QApplication, QDialog, QDialogButtonBox
 from small_sets import move, pts_set
 
 from landmark_studio.gui.features.files.source_dialog import SourceDialog
-from landmark_studio.gui.session.session import Session
-from landmark_studio.gui.widgets.drawer import PANELS
+from landmark_studio.gui.features.registry import PANELS
+from landmark_studio.gui.session.image_cache import ImageCache
 from landmark_studio.workspace import Workspace
 
 CATEGORIES = [{"id": 1, "name": "moth", "keypoints": ["left", "right"]}]
@@ -46,8 +46,8 @@ def opened(monkeypatch):
 @pytest.fixture
 def decoding(monkeypatch):
     """No image is decoded until this event is set."""
-    allowed, decode = threading.Event(), Session._decode
-    monkeypatch.setattr(Session, "_decode", lambda *args: allowed.wait(60) and decode(*args))
+    allowed, decode = threading.Event(), ImageCache._decode
+    monkeypatch.setattr(ImageCache, "_decode", lambda *args: allowed.wait(60) and decode(*args))
     yield allowed
     allowed.set()
 
@@ -88,10 +88,10 @@ def test_a_set_without_images_gets_a_message(start, tmp_path, listed, is_at_laun
 def test_a_panel_opens_while_the_first_image_loads(start, edited, decoding, number):
     user = start(edited, wait=False)
     user.press(f"Ctrl+{number}")
-    assert user.session.is_loading and user.bench.drawer.current == PANELS[number - 1].id
+    assert user.session.scene.is_loading and user.page.drawer.current == PANELS[number - 1].id
     decoding.set()
     user.settle()
-    assert user.bench.drawer.current == PANELS[number - 1].id
+    assert user.page.drawer.current == PANELS[number - 1].id
 
 
 def test_every_command_is_safe_while_the_first_image_loads(start, edited, decoding):
@@ -105,10 +105,10 @@ def test_every_command_is_safe_while_the_first_image_loads(start, edited, decodi
             QApplication.processEvents()
             for dialog in user.window.findChildren(QDialog):
                 dialog.reject()
-    assert user.session.is_loading
+    assert user.session.scene.is_loading
     decoding.set()
     user.settle()
-    assert user.session.picture is not None
+    assert user.session.scene.pyramid is not None
 
 
 def test_changing_the_origin_does_not_turn_the_picture(start, tmp_path):
@@ -121,19 +121,19 @@ def test_changing_the_origin_does_not_turn_the_picture(start, tmp_path):
     user = start(tmp_path)
 
     def change(field, key):
-        bench = user.bench
+        page = user.page
         user.press("Ctrl+I")
         dialog = user.dialog(SourceDialog)
         QTest.keyClicks(getattr(dialog, field), key)
         ok = dialog.findChild(QDialogButtonBox).button(QDialogButtonBox.StandardButton.Ok)
         QTest.mouseClick(ok, LEFT)
-        user.until(lambda: user.bench is not bench)
+        user.until(lambda: user.page is not page)
         user.settle()
         return user.session.workspace.options
 
     options = change("origin", "1")
     assert (options.origin, options.exif) == (1, None)
-    assert (user.session.picture.width, user.session.picture.height) == (80, 40)
+    assert (user.session.scene.pyramid.width, user.session.scene.pyramid.height) == (80, 40)
     assert user.points.tolist() == [[9, 19], [29, 24]]
     options = change("exif", " ")
     assert (options.origin, options.exif) == (1, False)
@@ -141,10 +141,10 @@ def test_changing_the_origin_does_not_turn_the_picture(start, tmp_path):
 
 def test_reloading_shows_a_replaced_image_and_keeps_the_zoom(start, unlabelled):
     user = start(unlabelled)
-    thumbnails = user.bench.images.rows.thumbnails
+    thumbnails = user.page.images.rows.thumbnails
     user.press("D")
     user.settle()
-    pixels, found = user.session.picture.pixels, user.points
+    pixels, found = user.session.scene.pyramid.pixels, user.points
     user.press("A")
     user.settle()
     user.press("+", "+")
@@ -154,7 +154,7 @@ def test_reloading_shows_a_replaced_image_and_keeps_the_zoom(start, unlabelled):
     shutil.copy(unlabelled / "collins_03.jpg", unlabelled / "collins_02.jpg")
     user.press("F5")
     user.settle()
-    assert np.array_equal(user.session.picture.pixels, pixels)
+    assert np.array_equal(user.session.scene.pyramid.pixels, pixels)
     np.testing.assert_allclose(user.points, found)
     assert thumbnails.get("collins_02.jpg") is not None
     assert thumbnails.get("collins_02.jpg") == thumbnails.get("collins_03.jpg")

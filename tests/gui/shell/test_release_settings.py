@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QApplication
 
-from landmark_studio.gui.shell.window import Window
+from landmark_studio.gui.shell.window import MainWindow
 
 RELEASE = Path(__file__).parents[2] / "release" / "0.1.0"
 
@@ -13,9 +13,9 @@ RELEASE = Path(__file__).parents[2] / "release" / "0.1.0"
 def test_the_window_comes_back_as_it_was_left(start, unlabelled, user_home):
     (user_home / "data").mkdir()
     shutil.copy(RELEASE / "window.ini", user_home / "data")
-    bare = Window()
+    bare = MainWindow()
     assert bare.height() == 560
-    assert [bare.commands.commands[f"recent-{n}"].title for n in (0, 1)] == [
+    assert [bare.commands.by_id[f"recent-{n}"].title for n in (0, 1)] == [
         "sets/moths",
         "sets/kites",
     ]
@@ -25,8 +25,8 @@ def test_the_window_comes_back_as_it_was_left(start, unlabelled, user_home):
 
     user = start(unlabelled)
     assert user.window.commands.actions["theme-dark"].isChecked()
-    assert user.session.view.layers == {"labels", "troll"}
+    assert user.session.scene.options.layers == {"labels", "troll"}
     user.press("D")
-    assert user.session.image == "collins_02.jpg"
+    assert user.session.scene.image == "collins_02.jpg"
     user.press("J")
-    assert user.session.image == "collins_03.jpg"
+    assert user.session.scene.image == "collins_03.jpg"

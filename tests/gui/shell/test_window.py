@@ -42,7 +42,10 @@ def test_a_set_opens_by_dialog_by_drop_and_from_the_recent_list(start, unlabelle
     QApplication.sendEvent(user.window, QDragEnterEvent(QPointF(9, 9), *how))
     QApplication.sendEvent(user.window, QDropEvent(QPointF(9, 9), *how))
     user.settle()
-    assert (user.session.workspace.source.root, user.session.image) == (other, "hopper_03.jpg")
+    assert (user.session.workspace.source.root, user.session.scene.image) == (
+        other,
+        "hopper_03.jpg",
+    )
 
     user.window.commands.actions["recent-1"].trigger()
     user.settle()
@@ -59,28 +62,28 @@ def test_a_folder_without_images_says_so(start, tmp_path):
 def test_search_filter_and_sort_decide_where_the_keys_go(start, demo):
     user = start(demo)
     user.press("Ctrl+F")
-    QTest.keyClicks(user.bench.images.search, "HOPPER_0")
+    QTest.keyClicks(user.page.images.search, "HOPPER_0")
     user.press("Return", "D")
     user.settle()
-    assert (user.session.image, len(user.session.order)) == ("hopper_02.jpg", 9)
-    assert not user.bench.images.rows.thumbnails.get("hopper_02.jpg").isNull()
+    assert (user.session.scene.image, len(user.session.viewer.order.images)) == ("hopper_02.jpg", 9)
+    assert not user.page.images.rows.thumbnails.get("hopper_02.jpg").isNull()
     user.press("S", "Q")
-    choose(user.bench.images.sort, "Rev")
-    assert user.session.order[0] == "hopper_09.jpg"
-    choose(user.bench.images.filter, "Not")
-    assert user.session.order == ["hopper_02.jpg"]
-    assert user.bench.images.rows.status("hopper_02.jpg").text == "Edited, not saved"
+    choose(user.page.images.sort, "Rev")
+    assert user.session.viewer.order.images[0] == "hopper_09.jpg"
+    choose(user.page.images.filter, "Not")
+    assert user.session.viewer.order.images == ["hopper_02.jpg"]
+    assert user.page.images.rows.status("hopper_02.jpg").text == "Edited, not saved"
 
 
 def test_a_late_result_never_lands_on_another_image(start, demo):
     user, seen = start(demo), []
     session = user.session
     session.changed.connect(
-        lambda: seen.append((session.image, session.picture, session.prediction))
+        lambda: seen.append((session.scene.image, session.scene.pyramid, session.scene.prediction))
     )
     user.press(*"DDDDDDAADDD")
     user.settle()
-    assert session.image == "collins_08.jpg"
+    assert session.scene.image == "collins_08.jpg"
     for image, picture, prediction in {(*state,) for state in seen if state[1] and state[2]}:
         pixels = session.workspace.source.reference(image).pixels()
         assert (picture.pixels == pixels).all()
@@ -89,7 +92,7 @@ def test_a_late_result_never_lands_on_another_image(start, demo):
 
 def test_a_remapped_key_and_the_layers_are_remembered(start, demo):
     user = start(demo)
-    user.press("3", "F1")
+    user.press("3", "?")
     dialog = user.dialog(KeysDialog)
     dialog.tree.setCurrentItem(dialog.items["next"])
     QTest.keyClick(dialog.keys, Qt.Key.Key_Q)
@@ -100,8 +103,8 @@ def test_a_remapped_key_and_the_layers_are_remembered(start, demo):
 
     user = start(demo)
     user.press("D", "Q")
-    assert user.session.image == "collins_02.jpg"
-    assert "mlll" not in user.session.view.layers
+    assert user.session.scene.image == "collins_02.jpg"
+    assert "mlll" not in user.session.scene.options.layers
 
 
 def test_no_two_commands_share_a_key(start, demo):
@@ -132,7 +135,7 @@ def test_an_ambiguous_table_is_previewed_and_asked_about_once(start, unlabelled)
     for y_axis, y in (("Down", 20), ("Up from the b", 460)):
         QTest.keyClick(dialog.choices["y_axis"], Qt.Key.Key_Home if y == 20 else Qt.Key.Key_Down)
         assert dialog.choices["y_axis"].currentText().startswith(y_axis)
-        user.until(lambda y=y: dialog.preview.shown and dialog.preview.shown[1][0, 1] == y)
+        user.until(lambda y=y: dialog.preview.content and dialog.preview.content.points[0, 1] == y)
     dialog.accept()
     user.settle()
     user.window.close()
@@ -168,7 +171,7 @@ def test_an_unexpected_exception_is_shown_and_logged_and_loses_nothing(
     monkeypatch.setattr(sys, "excepthook", sys.excepthook)
     report_exceptions(user.window)
     user.press("S", "Q")
-    monkeypatch.setattr(user.session, "select", lambda *args: 1 / 0)
+    monkeypatch.setattr(user.session.viewer, "select", lambda *args: 1 / 0)
     user.press("S")
     assert "ZeroDivisionError" in user.notice
     assert "Traceback" in (user_home / "data" / "errors.log").read_text()
@@ -222,8 +225,8 @@ def test_a_crowd_shows_its_first_face_before_the_rest_and_can_be_left(start, unl
     cv2.imwrite(str(unlabelled / "z_crowd.png"), np.tile(face, (3, 4, 1)))
     user = start(unlabelled)
     session, shown = user.session, []
-    session.prediction_changed.connect(
-        lambda: shown.append((session.prediction, session.instances))
+    session.viewer.prediction_changed.connect(
+        lambda: shown.append((session.scene.prediction, session.scene.instances))
     )
     user.press("End")
     user.settle()

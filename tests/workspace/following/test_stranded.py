@@ -151,7 +151,7 @@ def test_an_image_whose_name_is_not_utf8_can_be_edited(tmp_path, opened, has_pts
     name = os.fsdecode(b"caf\xe9.png")
     try:
         write_picture(tmp_path / name, 0)
-    except (OSError, UnicodeError):
+    except OSError, UnicodeError:
         pytest.skip("this file system takes only UTF-8 names")
     if has_pts:
         write_pts((tmp_path / name).with_suffix(".pts"), SHAPE)

@@ -33,15 +33,14 @@ class _LabelledImage(ImageFile):
     by_size: bool = True
 
     def fingerprint(self) -> str:
-        if self.path.is_file():
-            return super().fingerprint()
-        return f"{self!r} {stamp(self.label)}"
+        # An embedded image wins even over an image file that exists.
+        return f"{super().fingerprint()} {stamp(self.label)}"
 
     def embedded(self) -> bytes | None:
         data = read_content(self.label).get("imageData")
         try:
             return base64.b64decode(data) if data else None
-        except (ValueError, TypeError):
+        except ValueError, TypeError:
             raise StudioError(f"{self.label}: its imageData is damaged") from None
 
     def size_in_labels(self) -> Size | None:
