@@ -4,7 +4,7 @@
 from landmark_studio.analysis.audit.report import Audit as Audit
 from landmark_studio.analysis.audit.report import Finding as Finding
 from landmark_studio.analysis.audit.report import Suspect as Suspect
-from landmark_studio.analysis.evaluation.evaluate import Protocol as Protocol
+from landmark_studio.analysis.evaluation.protocol import Protocol as Protocol
 from landmark_studio.analysis.evaluation.scores import Evaluation as Evaluation
 from landmark_studio.analysis.evaluation.scores import Measure as Measure
 from landmark_studio.analysis.evaluation.tune import Sweep as Sweep

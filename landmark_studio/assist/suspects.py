@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from landmark_studio.analysis.audit.report import Audit, Finding, Suspect
-from landmark_studio.assist.review import Status, status_of
+from landmark_studio.assist.decisions import Status, status_of
 from landmark_studio.labels import Dataset
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress

@@ -10,7 +10,7 @@ import landmark_studio as studio
 from landmark_studio.analysis.evaluation import figures
 from landmark_studio.analysis.evaluation.report import as_json
 from landmark_studio.analysis.folds import FOLDS
-from landmark_studio.assist.settings import adopt_settings, adopted_settings
+from landmark_studio.assist.adopted_settings import adopt_settings, adopted_settings
 from landmark_studio.cli.options import (
     AsJson,
     DatasetPath,

@@ -35,7 +35,7 @@ def train(
     force: Force = False,
 ) -> None:
     """Train a model on a data set's labels."""
-    from landmark_studio.assist.settings import adopted_settings
+    from landmark_studio.assist.adopted_settings import adopted_settings
 
     with open_read_only(dataset, options) as workspace, progress_bar() as progress:
         settings = settings_from(preset, changes, adopted_settings(workspace))

@@ -5,13 +5,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
 
-from landmark_studio.analysis.evaluation.evaluate import Protocol, cross_validate, evaluate_model
+from landmark_studio.analysis.evaluation.evaluate import cross_validate, evaluate_model
 from landmark_studio.analysis.evaluation.predictions import evaluate_predictions
+from landmark_studio.analysis.evaluation.protocol import Protocol
 from landmark_studio.analysis.evaluation.report import as_html, as_json
 from landmark_studio.analysis.evaluation.scores import Evaluation
 from landmark_studio.analysis.evaluation.tune import Sweep, sweep
 from landmark_studio.analysis.grouping import images_like
-from landmark_studio.assist.settings import adopted_settings
+from landmark_studio.assist.adopted_settings import adopted_settings
 from landmark_studio.formats import open_source, read_dataset
 from landmark_studio.formats.source import OpenOptions
 from landmark_studio.labels import Dataset

@@ -7,7 +7,7 @@ from tempfile import TemporaryDirectory
 
 from landmark_studio import locate
 from landmark_studio.analysis.grouping import images_like
-from landmark_studio.assist.settings import adopted_settings
+from landmark_studio.assist.adopted_settings import adopted_settings
 from landmark_studio.formats.source import OpenOptions, Source
 from landmark_studio.labels.derive import select_points
 from landmark_studio.support.errors import StudioError

@@ -9,8 +9,8 @@ import pytest
 from small_sets import change
 
 from landmark_studio import train
-from landmark_studio.assist import training
-from landmark_studio.assist.training import train_models
+from landmark_studio.assist import model_training as training
+from landmark_studio.assist.model_training import train_models
 from landmark_studio.tasks.demo import build_demo
 from landmark_studio.workspace import Workspace
 from landmark_studio.workspace.address import WorkspaceAddress

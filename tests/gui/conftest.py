@@ -7,8 +7,8 @@ from driver import Driver
 from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication
 
-from landmark_studio.assist.jobs import stop_idle_processes
 from landmark_studio.gui.shell.window import MainWindow
+from landmark_studio.support.workers.background import stop_idle_processes
 from landmark_studio.tasks.demo import build_demo
 from landmark_studio.workspace import Workspace
 

@@ -16,9 +16,9 @@ import pytest
 from small_sets import contents
 
 from landmark_studio import Author, Model, Settings, State, Workspace, read_image
-from landmark_studio.assist import audits
-from landmark_studio.assist.review import Status, is_kept
-from landmark_studio.assist.settings import adopted_settings
+from landmark_studio.assist import stored_audit
+from landmark_studio.assist.adopted_settings import adopted_settings
+from landmark_studio.assist.decisions import Status, is_kept
 from landmark_studio.workspace.address import WorkspaceAddress
 
 RELEASE = Path(__file__).parent / "0.1.0"
@@ -217,10 +217,12 @@ def test_the_stored_audit_is_taken_up(tmp_path, user_home, monkeypatch):
     with np.load(stored) as arrays:
         seal, [stored_suspect], *_ = json.loads(arrays["text"].tobytes())
     # The seal covers the images' paths and times, which no checkout keeps.
-    monkeypatch.setattr(audits, "_seal", lambda dataset, audit: seal)
+    monkeypatch.setattr(stored_audit, "_seal", lambda dataset, audit: seal)
 
     with Workspace.open(folder) as workspace:
-        [(audit, statuses)] = audits.audit_for_review(WorkspaceAddress.to(workspace), afresh=False)
+        [(audit, statuses)] = stored_audit.audit_for_review(
+            WorkspaceAddress.to(workspace), afresh=False
+        )
         key = workspace.instances("05.png")[0].key
     [suspect] = audit.suspects
     assert (suspect.image, list(suspect.landmarks)) == ("05.png", [2])
@@ -245,7 +247,7 @@ def test_an_audit_is_sealed_as_the_release_sealed_it(tmp_path):
         image = f"ImageFile(path={path!r}, exif=False, stated_size=None)"
         digest.update(f"({sample.image!r}, {image}, {path.stat().st_mtime_ns})".encode())
         digest.update(sample.instances[0].points.tobytes())
-    assert audits._seal(dataset, SimpleNamespace(suspects=[])) == digest.hexdigest()
+    assert stored_audit._seal(dataset, SimpleNamespace(suspects=[])) == digest.hexdigest()
 
 
 @pytest.mark.parametrize("opened_by", ["", "a.png"])

@@ -10,9 +10,9 @@ from pathlib import Path
 import pytest
 from processes import busy_workers, is_running, nested_job, wait_until
 
-from landmark_studio.assist.jobs import NICENESS, run_in_process, stop_idle_processes
 from landmark_studio.support.errors import Cancelled, StudioError
 from landmark_studio.support.progress import silent
+from landmark_studio.support.workers.background import NICENESS, run_in_process, stop_idle_processes
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs signals and priorities")
 
@@ -23,7 +23,7 @@ from pathlib import Path
 sys.path.append({str(Path(__file__).parents[1] / "helpers")!r})
 from processes import nested_job
 from landmark_studio.support.progress import silent
-from landmark_studio.assist.jobs import run_in_process
+from landmark_studio.support.workers.background import run_in_process
 print("started", flush=True)
 if sys.argv[2] == "job":
     run_in_process(nested_job, Path(sys.argv[1]), progress=silent)

@@ -11,17 +11,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from landmark_studio.analysis.audit.distribution import DeviationModel
-from landmark_studio.analysis.audit.faults import Faults, find_faults, neighbour_groups
-from landmark_studio.analysis.audit.report import Reason
-from landmark_studio.analysis.audit.statistics import evenly_spaced, known_median, row_means
-from landmark_studio.analysis.audit.support import ImageEvidence, SupportLoss
-from landmark_studio.analysis.audit.usual import (
+from landmark_studio.analysis.audit.alignment import (
     MOST_SHAPES,
     is_registrable,
     robust_poses,
     undo_poses,
 )
+from landmark_studio.analysis.audit.distribution import DeviationModel
+from landmark_studio.analysis.audit.faults import Faults, find_faults, neighbour_groups
+from landmark_studio.analysis.audit.report import Reason
+from landmark_studio.analysis.audit.statistics import evenly_spaced, known_median, row_means
+from landmark_studio.analysis.audit.support import ImageEvidence, SupportLoss
 from landmark_studio.labels import Points, Scheme
 from landmark_studio.locate.basics.arrays import Affine, Doubles, Indices, Mask
 from landmark_studio.locate.basics.geometry import factor_of

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from landmark_studio.analysis.audit import checks
+from landmark_studio.analysis.audit.alignment import mean_shape
 from landmark_studio.analysis.audit.coordinate_frames import find_coordinate_fault
 from landmark_studio.analysis.audit.fitting import FittedImage, FittingTask, HeldOutFitter
 from landmark_studio.analysis.audit.judge import REASONS, Judge, Verdicts
@@ -20,7 +21,6 @@ from landmark_studio.analysis.audit.report import (
     Suspect,
 )
 from landmark_studio.analysis.audit.support import ImageEvidence
-from landmark_studio.analysis.audit.usual import mean_shape
 from landmark_studio.labels import Dataset, Sample
 from landmark_studio.locate.basics.arrays import Mask
 from landmark_studio.support.errors import StudioError

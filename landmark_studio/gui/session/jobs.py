@@ -85,7 +85,7 @@ class JobRunner(QObject):
                 self.changed.emit()
 
         def work() -> None:
-            from landmark_studio.assist.jobs import run_in_process
+            from landmark_studio.support.workers.background import run_in_process
 
             try:
                 if in_process:

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from landmark_studio.assist.models import columns_of, proposals_of, taken
+from landmark_studio.assist.model_choice import columns_of, proposals_of, taken
 from landmark_studio.labels import Author, Instance, Instances, Points, Scheme
 from landmark_studio.labels.matching import match_shapes
 from landmark_studio.locate import Model

@@ -5,8 +5,8 @@ from collections.abc import Callable, Collection, Generator, Sequence
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from landmark_studio.assist.models import ModelChoice, ModelChooser
-from landmark_studio.assist.training import TrainedModels, train_models
+from landmark_studio.assist.model_choice import ModelChoice, ModelChooser
+from landmark_studio.assist.model_training import TrainedModels, train_models
 from landmark_studio.gui.session.image_cache import ImageCache
 from landmark_studio.gui.session.jobs import Job, JobRunner
 from landmark_studio.gui.session.prediction import Prediction

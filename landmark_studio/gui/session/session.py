@@ -2,7 +2,7 @@
 
 from PySide6.QtCore import QObject, Signal
 
-from landmark_studio.assist.models import ModelChoice
+from landmark_studio.assist.model_choice import ModelChoice
 from landmark_studio.gui.session.display import DisplayOptions
 from landmark_studio.gui.session.document import LabelDocument
 from landmark_studio.gui.session.editing import Editor

@@ -17,7 +17,7 @@ from PySide6.QtWidgets import (
     QMainWindow,
 )
 
-from landmark_studio.assist.models import ModelChoice
+from landmark_studio.assist.model_choice import ModelChoice
 from landmark_studio.formats import AmbiguousLabels, AmbiguousTable, OpenOptions
 from landmark_studio.gui.session.display import DEFAULT_LAYERS, DisplayOptions
 from landmark_studio.gui.session.session import Session

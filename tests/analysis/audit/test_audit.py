@@ -9,6 +9,7 @@ from posed_portraits import portraits
 from scipy.stats import multivariate_normal
 
 from landmark_studio.analysis.audit import checks
+from landmark_studio.analysis.audit.alignment import mean_shape
 from landmark_studio.analysis.audit.coordinate_frames import find_coordinate_fault
 from landmark_studio.analysis.audit.distribution import DeviationModel
 from landmark_studio.analysis.audit.fitting import FittedImage
@@ -16,7 +17,6 @@ from landmark_studio.analysis.audit.judge import REASONS, Judge
 from landmark_studio.analysis.audit.report import SUSPECT_SCORE, Reason
 from landmark_studio.analysis.audit.run import audit_stages
 from landmark_studio.analysis.audit.support import ImageEvidence
-from landmark_studio.analysis.audit.usual import mean_shape
 from landmark_studio.analysis.duplicates import signature
 from landmark_studio.formats import open_source, read_dataset
 from landmark_studio.labels import Dataset, Instance, Sample, Scheme

@@ -12,8 +12,8 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QDialogButtonBox, QFileDialog, QLineEdit
 
 from landmark_studio.analysis.evaluation.diagnosis import tally
-from landmark_studio.assist.debugging import bilbo_cases
-from landmark_studio.assist.settings import adopted_settings
+from landmark_studio.assist.adopted_settings import adopted_settings
+from landmark_studio.assist.bilbo_cases import bilbo_cases
 from landmark_studio.gui.canvas.heatmap import Heatmap
 from landmark_studio.gui.features.debugger.runners_up import runners_up
 from landmark_studio.gui.features.debugger.settings_dialog import SettingsDialog

@@ -7,7 +7,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog
 
 import landmark_studio as studio
-from landmark_studio.assist.settings import adopt_settings, adopted_settings
+from landmark_studio.assist.adopted_settings import adopt_settings, adopted_settings
 from landmark_studio.gui.features.debugger.loaded_predictions import LoadedPredictions
 
 

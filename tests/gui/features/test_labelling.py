@@ -11,10 +11,10 @@ from PySide6.QtWidgets import QDialogButtonBox, QFileDialog, QLineEdit
 from small_sets import write_pts
 
 from landmark_studio import Model, Settings, train
-from landmark_studio.assist import jobs
-from landmark_studio.assist.settings import adopt_settings
+from landmark_studio.assist.adopted_settings import adopt_settings
 from landmark_studio.gui.features.labelling.commands import LabellingFeature
 from landmark_studio.gui.features.labelling.scheme_dialog import SchemeDialog
+from landmark_studio.support.workers import background as jobs
 from landmark_studio.workspace import Workspace
 
 KITE = np.array([(-55, 0), (10, -32), (60, 4), (14, 36)], float)

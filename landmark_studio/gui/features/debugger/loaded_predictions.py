@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QPainter
 
-from landmark_studio.assist.settings import adopted_settings
+from landmark_studio.assist.adopted_settings import adopted_settings
 from landmark_studio.gui.canvas.layers import RESULT_MARKER_SCALE
 from landmark_studio.gui.canvas.markers import draw_markers, draw_moves, marker_radius
 from landmark_studio.gui.canvas.viewport import PaintContext
@@ -22,7 +22,7 @@ from landmark_studio.labels import Points
 from landmark_studio.workspace.address import WorkspaceAddress
 
 if TYPE_CHECKING:
-    from landmark_studio.assist.debugging import ForeignShapes
+    from landmark_studio.assist.bilbo_cases import ForeignShapes
 
 LOADED_LAYER = "foreign"
 CORRECTED_LAYER = "foreign-bilbo"
@@ -52,7 +52,7 @@ class LoadedPredictions(QObject):
         choose_file(self._context.page, "Load predictions from a label file", self.load, root)
 
     def load(self, path: Path) -> None:
-        from landmark_studio.assist.debugging import load_predictions
+        from landmark_studio.assist.bilbo_cases import load_predictions
 
         if self._job:
             self._job.cancel()

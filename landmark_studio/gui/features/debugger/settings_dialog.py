@@ -11,7 +11,7 @@ from functools import partial
 from PySide6.QtCore import QEvent, QObject
 from PySide6.QtWidgets import QComboBox, QGridLayout, QLineEdit, QScrollArea, QWidget
 
-from landmark_studio.assist.settings import adopt_settings, adopted_settings
+from landmark_studio.assist.adopted_settings import adopt_settings, adopted_settings
 from landmark_studio.gui.session.session import Session
 from landmark_studio.gui.widgets.controls import (
     STRETCH,

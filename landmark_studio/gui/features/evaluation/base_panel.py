@@ -9,8 +9,8 @@ from PySide6.QtWidgets import QMenu, QSplitter, QStackedWidget, QWidget
 
 import landmark_studio as studio
 from landmark_studio.analysis.evaluation import figures
-from landmark_studio.analysis.evaluation.evaluate import Protocol
 from landmark_studio.analysis.evaluation.figures import Chart, Table
+from landmark_studio.analysis.evaluation.protocol import Protocol
 from landmark_studio.analysis.evaluation.scores import Evaluation
 from landmark_studio.gui.features.context import FeatureContext
 from landmark_studio.gui.features.evaluation.figure_views import ChartView, FigureRows, figure_table

@@ -13,7 +13,7 @@ from PySide6.QtWidgets import (
 )
 
 import landmark_studio as studio
-from landmark_studio.analysis.evaluation.evaluate import Protocol
+from landmark_studio.analysis.evaluation.protocol import Protocol
 from landmark_studio.gui.widgets.controls import button, column, label, row
 from landmark_studio.gui.widgets.dialogs import Dialog, StandardButton, choose_file
 from landmark_studio.labels import Scheme

@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 import landmark_studio as studio
 from landmark_studio.analysis.evaluation.figures import Chart, Table
 from landmark_studio.analysis.evaluation.tune import Sweep, describe, suggested_values
-from landmark_studio.assist.settings import adopt_settings, adopted_settings
+from landmark_studio.assist.adopted_settings import adopt_settings, adopted_settings
 from landmark_studio.gui.features.context import FeatureContext
 from landmark_studio.gui.features.evaluation.base_panel import MeasuringPanel
 from landmark_studio.gui.widgets.controls import button, choice, column, row, tooltip

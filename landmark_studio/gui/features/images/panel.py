@@ -136,7 +136,7 @@ class ImagesPanel(QWidget):
             self._arrange()
 
         if title == ImageFilter.BROKEN:
-            from landmark_studio.assist.survey import broken_images
+            from landmark_studio.assist.broken_images import broken_images
 
             session = self._session
             session.jobs.start_task(

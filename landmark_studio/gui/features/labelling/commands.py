@@ -5,8 +5,8 @@ from functools import partial
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from landmark_studio.assist.learning import Assessment, assess, propose_all
-from landmark_studio.assist.training import TrainedModels
+from landmark_studio.assist.labelling import Assessment, assess, propose_all
+from landmark_studio.assist.model_training import TrainedModels
 from landmark_studio.gui.features.context import FeatureContext
 from landmark_studio.gui.features.images.panel import ImagesPanel
 from landmark_studio.gui.session.jobs import Job

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from landmark_studio.assist.training import learned_model
+from landmark_studio.assist.model_training import learned_model
 from landmark_studio.gui.canvas.gestures import BoxGesture, Tool
 from landmark_studio.gui.canvas.widget import Canvas
 from landmark_studio.gui.features.context import FeatureContext

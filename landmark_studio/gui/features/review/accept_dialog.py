@@ -10,7 +10,7 @@ from PySide6.QtGui import QMouseEvent, QPainter, QPen
 from PySide6.QtWidgets import QDialogButtonBox, QSpinBox, QWidget
 
 from landmark_studio.analysis.audit.report import Suspect
-from landmark_studio.assist.review import accepting
+from landmark_studio.assist.decisions import accepting
 from landmark_studio.gui.canvas.markers import draw_markers, draw_plate
 from landmark_studio.gui.canvas.tiles import TileGrid, TileRegion
 from landmark_studio.gui.features.review.queue import ReviewQueue

@@ -8,9 +8,9 @@ from PySide6.QtCore import QPointF, QRect, Qt
 from PySide6.QtGui import QMouseEvent, QPainter, QPen, QShowEvent
 from PySide6.QtWidgets import QWidget
 
+from landmark_studio.analysis.audit.alignment import robust_poses
 from landmark_studio.analysis.audit.report import Audit
-from landmark_studio.analysis.audit.usual import robust_poses
-from landmark_studio.assist.review import instance_of
+from landmark_studio.assist.decisions import instance_of
 from landmark_studio.gui.canvas.gestures import CLICK_SLOP
 from landmark_studio.gui.canvas.markers import draw_markers
 from landmark_studio.gui.canvas.tiles import Tile, TileGrid, TileRegion

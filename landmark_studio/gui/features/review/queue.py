@@ -6,7 +6,7 @@ import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from landmark_studio.analysis.audit.report import Audit, Suspect
-from landmark_studio.assist.review import Status, accepting, keep, status_of, unmoved
+from landmark_studio.assist.decisions import Status, accepting, keep, status_of, unmoved
 from landmark_studio.gui.features.context import FeatureContext
 from landmark_studio.gui.session.jobs import Job
 from landmark_studio.gui.widgets.commands import key_of
@@ -61,7 +61,7 @@ class ReviewQueue(QObject):
 
     def start_audit(self, afresh: bool) -> None:
         """Audit in the background. Unless `afresh`, a stored audit may serve."""
-        from landmark_studio.assist.audits import audit_for_review
+        from landmark_studio.assist.stored_audit import audit_for_review
 
         def failed(error: StudioError) -> None:
             self.error = str(error)

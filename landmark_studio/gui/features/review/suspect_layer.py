@@ -5,7 +5,7 @@ from PySide6.QtCore import QObject, QRectF
 from PySide6.QtGui import QPainter
 
 from landmark_studio.analysis.audit.report import Suspect
-from landmark_studio.assist.review import Status
+from landmark_studio.assist.decisions import Status
 from landmark_studio.gui.canvas.insets import Align, draw_caption
 from landmark_studio.gui.canvas.markers import marker_radius
 from landmark_studio.gui.canvas.viewport import PaintContext, Viewport

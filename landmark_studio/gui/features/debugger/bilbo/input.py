@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from landmark_studio.assist.debugging import ForeignShapes
-from landmark_studio.assist.settings import adopted_settings
+from landmark_studio.assist.adopted_settings import adopted_settings
+from landmark_studio.assist.bilbo_cases import ForeignShapes
 from landmark_studio.gui.features.debugger.loaded_predictions import LOADED_LAYER, LOADED_STYLES
 from landmark_studio.gui.session.scene import Scene
 from landmark_studio.gui.session.session import Session

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from PySide6.QtWidgets import QWidget
 
 from landmark_studio.analysis.evaluation.diagnosis import BilboCases, Tally, tally
-from landmark_studio.assist.debugging import bilbo_cases
+from landmark_studio.assist.bilbo_cases import bilbo_cases
 from landmark_studio.gui.session.jobs import Job
 from landmark_studio.gui.session.session import Session
 from landmark_studio.gui.widgets.controls import ElidedLine, button, column, row

@@ -17,7 +17,7 @@ from zipfile import BadZipFile
 import numpy as np
 
 from landmark_studio.analysis.audit.report import Audit, Finding, Suspect
-from landmark_studio.assist.review import Status, status_of
+from landmark_studio.assist.decisions import Status, status_of
 from landmark_studio.assist.suspects import FILE_PROBLEM, AuditInput, find_suspects, read_for_audit
 from landmark_studio.labels import Dataset
 from landmark_studio.labels.differences import by_key

@@ -16,8 +16,8 @@ import numpy as np
 from landmark_studio.analysis.evaluation.diagnosis import BilboCases, find_cases, match_cases
 from landmark_studio.analysis.evaluation.predictions import predicted_shapes, shapes_of
 from landmark_studio.analysis.folds import split_folds
-from landmark_studio.assist.models import ModelChoice, ModelChooser
-from landmark_studio.assist.training import MAX_TRAINING_IMAGES, train_models
+from landmark_studio.assist.model_choice import ModelChoice, ModelChooser
+from landmark_studio.assist.model_training import MAX_TRAINING_IMAGES, train_models
 from landmark_studio.formats import open_source, read_dataset
 from landmark_studio.labels import Dataset, Points, Sample, Scheme
 from landmark_studio.labels.derive import Derivation, match_schemes

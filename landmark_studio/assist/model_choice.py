@@ -9,8 +9,8 @@ from typing import Final, Literal, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from landmark_studio.assist.settings import locating_settings, needs_training
-from landmark_studio.assist.training import TrainedModels
+from landmark_studio.assist.adopted_settings import locating_settings, needs_training
+from landmark_studio.assist.model_training import TrainedModels
 from landmark_studio.labels import Author, Instance, Instances, Points, Scheme, builtin_scheme
 from landmark_studio.locate import Model, Settings, starter_model
 from landmark_studio.locate.trace import Result

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from landmark_studio.analysis.evaluation.evaluate import Protocol, locate_labelled
-from landmark_studio.assist.models import proposals_of
-from landmark_studio.assist.training import TrainedModels
+from landmark_studio.analysis.evaluation.outcomes import locate_labelled
+from landmark_studio.analysis.evaluation.protocol import Protocol
+from landmark_studio.assist.model_choice import proposals_of
+from landmark_studio.assist.model_training import TrainedModels
 from landmark_studio.labels import Dataset, Instances, Sample, Scheme
 from landmark_studio.labels.matching import mean_distance, ruler_length, shape_radius
 from landmark_studio.locate import Model

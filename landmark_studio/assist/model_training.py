@@ -16,7 +16,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from landmark_studio import locate
-from landmark_studio.assist.settings import locating_settings, training_settings
+from landmark_studio.assist.adopted_settings import locating_settings, training_settings
 from landmark_studio.labels import Dataset
 from landmark_studio.locate import Model, Settings
 from landmark_studio.support.directories import cache_directory, name_for
