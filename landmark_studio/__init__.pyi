@@ -33,7 +33,7 @@ from landmark_studio.support.progress import Progress as Progress
 from landmark_studio.tasks.apply.task import ApplyReport as ApplyReport
 from landmark_studio.tasks.apply.task import apply as apply
 from landmark_studio.tasks.audit import audit as audit
-from landmark_studio.tasks.crops import Cropped as Cropped
+from landmark_studio.tasks.crops import CropReport as CropReport
 from landmark_studio.tasks.crops import export_crops as export_crops
 from landmark_studio.tasks.evaluate import evaluate as evaluate
 from landmark_studio.tasks.evaluate import tune as tune

@@ -44,7 +44,7 @@ class FaceWarp:
     brow_lift: float
 
     @classmethod
-    def draw(cls, points: Points, random: np.random.Generator) -> "FaceWarp":
+    def draw(cls, points: Points, random: np.random.Generator) -> FaceWarp:
         """Draw a random warp for the face with these points. Half of them leave the jaw shut."""
         named = dict(zip(SCHEME.names, as_complex(points), strict=True))
         eye_distance = abs(named["left_pupil"] - named["right_pupil"])

@@ -21,8 +21,8 @@ from landmark_studio.locate.basics.geometry import (
 from landmark_studio.media.reference import Pixels
 from landmark_studio.support.errors import StudioError
 
-SIZE = 256  # the default side of a crop, in pixels
-MARGIN = 0.25  # the default room on each side of the shape, as a share of its extent
+DEFAULT_CROP_SIZE = 256  # the default side of a crop, in pixels
+DEFAULT_CROP_MARGIN = 0.25  # the default room on each side of the shape, as a share of its extent
 
 _SMALLEST_SIZE = 8
 _LARGEST_SIZE = 4096
@@ -37,7 +37,9 @@ class RegisteredCrop(NamedTuple):
     instance: Instance
 
 
-def reference_shape(dataset: Dataset, size: int = SIZE, margin: float = MARGIN) -> Points:
+def reference_shape(
+    dataset: Dataset, size: int = DEFAULT_CROP_SIZE, margin: float = DEFAULT_CROP_MARGIN
+) -> Points:
     """Return where the landmarks go in a crop: the mean shape, centred, with a margin round it."""
     if not (_SMALLEST_SIZE <= size <= _LARGEST_SIZE and 0 <= margin <= _LARGEST_MARGIN):
         raise StudioError(
@@ -54,7 +56,7 @@ def reference_shape(dataset: Dataset, size: int = SIZE, margin: float = MARGIN) 
 
 
 def registered_crops(
-    pixels: Pixels, instances: Sequence[Instance], reference: Points, size: int = SIZE
+    pixels: Pixels, instances: Sequence[Instance], reference: Points, size: int = DEFAULT_CROP_SIZE
 ) -> list[RegisteredCrop | None]:
     """Cut out each instance of an image so that its points lie on the `reference_shape`.
 

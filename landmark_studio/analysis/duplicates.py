@@ -14,7 +14,7 @@ from landmark_studio.labels import Sample
 from landmark_studio.locate.basics.arrays import Floats, Indices
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.parallel import parallel_map
-from landmark_studio.support.progress import Progress, silent, tracked
+from landmark_studio.support.progress import Progress, silent, with_progress
 
 # Degrees of similarity.
 ALIKE = 0.75  # another crop of one photo, but also two subjects in one studio
@@ -78,7 +78,7 @@ def similar_pairs(signatures: Floats, progress: Progress = silent) -> list[Simil
     random = np.random.default_rng(0)
     trees = _TREES if len(signatures) > _LEAF_SIZE else 1
     similarities: dict[tuple[int, int], float] = {}
-    for tree in tracked(range(trees), "Pairing", progress):
+    for tree in with_progress(range(trees), "Pairing", progress):
         for leaf in _leaves(signatures, np.arange(len(signatures)), random):
             progress("Pairing", tree, _TREES)
             for pair in _spanning_pairs(signatures[leaf]):

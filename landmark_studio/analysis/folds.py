@@ -1,7 +1,5 @@
 """Splitting a data set into folds, and training for each fold a model that has not seen it."""
 
-from __future__ import annotations
-
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -21,7 +19,7 @@ from landmark_studio.support.errors import StudioError
 from landmark_studio.support.parallel import parallel_map, worth_a_pool
 from landmark_studio.support.progress import Progress, silent
 
-FOLDS = 3  # by default
+DEFAULT_FOLDS = 3  # by default
 _SECONDS_PER_IMAGE = 0.01  # a low guess at the cost of training
 
 
@@ -95,7 +93,7 @@ def can_train(dataset: Dataset) -> bool:
 def split_folds(
     dataset: Dataset,
     progress: Progress = silent,
-    count: int = FOLDS,
+    count: int = DEFAULT_FOLDS,
     group_by: str | None = None,
     *,
     exclude: Collection[str] = (),

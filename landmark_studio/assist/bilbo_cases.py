@@ -4,8 +4,6 @@ The debugger shows how BILBO, the correction by a shape model, changes a landmar
 module collects the cases to show: from our own model, or from another program's predictions.
 """
 
-from __future__ import annotations
-
 from collections import defaultdict
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -14,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from landmark_studio.analysis.evaluation.diagnosis import BilboCases, find_cases, match_cases
-from landmark_studio.analysis.evaluation.predictions import predicted_shapes, shapes_of
+from landmark_studio.analysis.evaluation.predictions import learn_shape_model, predicted_shapes
 from landmark_studio.analysis.folds import split_folds
 from landmark_studio.assist.model_choice import ModelChoice, ModelChooser
 from landmark_studio.assist.model_training import MAX_TRAINING_IMAGES, train_models
@@ -25,7 +23,7 @@ from landmark_studio.locate import Model
 from landmark_studio.locate.basics.shape import ShapeModel
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress, silent
-from landmark_studio.support.sampling import spread
+from landmark_studio.support.sampling import even_sample
 from landmark_studio.workspace.address import WorkspaceAddress
 from landmark_studio.workspace.options import MarkKind
 
@@ -58,7 +56,7 @@ def bilbo_cases(
 
 
 @dataclass(frozen=True, eq=False)
-class ForeignShapes:
+class ExternalPredictions:
     """Another program's predictions, cut down to the landmarks that the labels have too.
 
     The last three fields are empty until BILBO's shape models have been fitted to the labels.
@@ -88,7 +86,7 @@ class ForeignShapes:
 
 def load_predictions(
     address: WorkspaceAddress, path: Path, progress: Progress = silent
-) -> Iterator[ForeignShapes]:
+) -> Iterator[ExternalPredictions]:
     """Read another program's predictions for a data set from the label file or folder `path`.
 
     They are yielded as soon as they are read. If the data set has labels, they are then yielded
@@ -106,7 +104,7 @@ def load_predictions(
         yield _with_shape_models(foreign, labels, excluded, progress)
 
 
-def _match_to_images(predictions: Dataset, dataset: Dataset, path: Path) -> ForeignShapes:
+def _match_to_images(predictions: Dataset, dataset: Dataset, path: Path) -> ExternalPredictions:
     ours, theirs = match_schemes(Derivation.identity(dataset.scheme), predictions.scheme)
     shapes_by_sample = predicted_shapes(dataset.samples, predictions)
     all_shapes: list[Points] = []
@@ -118,12 +116,12 @@ def _match_to_images(predictions: Dataset, dataset: Dataset, path: Path) -> Fore
             all_shapes += with_points
     if not all_shapes:
         raise StudioError(f"{path}: has no points for these images")
-    return ForeignShapes(ours, theirs.points(np.array(all_shapes)), rows)
+    return ExternalPredictions(ours, theirs.points(np.array(all_shapes)), rows)
 
 
 def _with_shape_models(
-    foreign: ForeignShapes, labels: Dataset, excluded: Collection[str], progress: Progress
-) -> ForeignShapes:
+    foreign: ExternalPredictions, labels: Dataset, excluded: Collection[str], progress: Progress
+) -> ExternalPredictions:
     split = split_folds(labels, progress, exclude=excluded)
     shared_labels = foreign.shared.dataset(labels)
     models = []
@@ -141,11 +139,11 @@ def _with_shape_models(
 
 def _fit_shape_model(labels: Dataset) -> ShapeModel | None:
     try:
-        return shapes_of(labels)
+        return learn_shape_model(labels)
     except StudioError:  # there are too few labels
         return None
 
 
 def _labelled_subset(dataset: Dataset) -> Dataset:
     """Keep the labelled images, but no more of them than the window trains on."""
-    return Dataset(dataset.scheme, spread(dataset.labelled().samples, MAX_TRAINING_IMAGES))
+    return Dataset(dataset.scheme, even_sample(dataset.labelled().samples, MAX_TRAINING_IMAGES))

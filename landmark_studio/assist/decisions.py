@@ -14,13 +14,13 @@ from numpy.typing import NDArray
 from landmark_studio.analysis.audit.report import Suspect
 from landmark_studio.labels import Author, Edit, Instance, Instances
 from landmark_studio.labels.differences import by_key
-from landmark_studio.labels.merge import ROUNDING
+from landmark_studio.labels.merge import MOST_ROUNDING
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.wording import counted
 from landmark_studio.workspace.options import MarkKind
-from landmark_studio.workspace.workspace import DECISIONS, Workspace
+from landmark_studio.workspace.workspace import DECISION_TITLES, Workspace
 
-_KeptShape = list[list[float | None]]
+type _KeptShape = list[list[float | None]]
 """A kept label's points as its mark stores them: [x, y] for each, with None for NaN."""
 
 
@@ -32,7 +32,7 @@ class Status(StrEnum):
     KEPT = "Kept"
 
 
-def instance_of(workspace: Workspace, image: str, key: int) -> Instance | None:
+def find_instance(workspace: Workspace, image: str, key: int) -> Instance | None:
     """Find an instance by its key. Return None if it was removed, or its file is now broken."""
     try:
         return by_key(workspace.instances(image)).get(key)
@@ -42,26 +42,26 @@ def instance_of(workspace: Workspace, image: str, key: int) -> Instance | None:
 
 def status_of(workspace: Workspace, suspect: Suspect) -> Status:
     """Work out the status from the label as it is now. Any move or removal is a correction."""
-    instance = instance_of(workspace, suspect.image, suspect.key)
+    instance = find_instance(workspace, suspect.image, suspect.key)
     if instance is None:
         return Status.CORRECTED
     if is_kept(workspace, suspect.image, instance):
         return Status.KEPT
-    return Status.OPEN if unmoved(suspect, instance).all() else Status.CORRECTED
+    return Status.OPEN if unmoved_points(suspect, instance).all() else Status.CORRECTED
 
 
-def unmoved(suspect: Suspect, instance: Instance) -> NDArray[np.bool_]:
+def unmoved_points(suspect: Suspect, instance: Instance) -> NDArray[np.bool_]:
     """Tell for each of `suspect.landmarks` whether it is still where the audit saw it."""
     points = instance.confirmed().points[list(suspect.landmarks)]
     from_label = np.abs(points - suspect.labelled).max(axis=1)
-    is_unmoved = from_label <= ROUNDING  # a save may have rounded it
+    is_unmoved = from_label <= MOST_ROUNDING  # a save may have rounded it
     if suspect.proposed:  # an accepted proposal can lie within that rounding too
         from_proposal = np.abs(points - suspect.proposed).max(axis=1)
         is_unmoved &= from_label <= from_proposal
     return is_unmoved
 
 
-def accepting(workspace: Workspace, suspects: Iterable[Suspect]) -> Edit:
+def acceptance_edit(workspace: Workspace, suspects: Iterable[Suspect]) -> Edit:
     """Make the one edit that accepts the audit's proposals for all these suspects."""
     changed: dict[str, Instances] = {}
     count = 0
@@ -78,7 +78,7 @@ def _with_proposal(instance: Instance, suspect: Suspect) -> Instance:
     """Move the suspect points to the proposal, except those that were moved since the audit."""
     if not suspect.proposed:
         return instance
-    is_unmoved = unmoved(suspect, instance)
+    is_unmoved = unmoved_points(suspect, instance)
     landmarks = np.array(suspect.landmarks)[is_unmoved]
     positions = np.array(suspect.proposed)[is_unmoved]
     return instance.placed(landmarks, positions, Author.ACCEPTED)
@@ -94,7 +94,7 @@ def keep(workspace: Workspace, image: str, instance: Instance, kept: bool = True
 
     If `kept` is false, the mark is taken away.
     """
-    keep_title, raise_again_title = DECISIONS[MarkKind.KEPT]
+    keep_title, raise_again_title = DECISION_TITLES[MarkKind.KEPT]
     shapes = [one for one in _kept_shapes(workspace, image) if not _is_shape_of(one, instance)]
     if kept:
         shapes.append(_as_kept_shape(instance))
@@ -116,4 +116,4 @@ def _is_shape_of(shape: _KeptShape, instance: Instance) -> bool:
     if len(shape) != len(instance):
         return False
     points = instance.confirmed().points
-    return np.allclose(np.array(shape, float), points, rtol=0, atol=ROUNDING, equal_nan=True)
+    return np.allclose(np.array(shape, float), points, rtol=0, atol=MOST_ROUNDING, equal_nan=True)

@@ -18,7 +18,7 @@ from landmark_studio.locate import Model
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.parallel import parallel_map
 from landmark_studio.support.progress import Progress, silent
-from landmark_studio.support.sampling import spread
+from landmark_studio.support.sampling import even_sample
 from landmark_studio.workspace.address import WorkspaceAddress
 from landmark_studio.workspace.workspace import Workspace
 
@@ -59,9 +59,11 @@ def assess(
     labelled = list(trained.fold_of)
     with address.open() as workspace:
         scheme = workspace.scheme
-        checked = _readable_samples(workspace, spread(labelled, MAX_CHECKED_IMAGES))
+        checked = _readable_samples(workspace, even_sample(labelled, MAX_CHECKED_IMAGES))
         # Each new label shifts the sample, so that in time all of a large set is looked at.
-        candidates = spread(_unlabelled_images(workspace), MAX_RANKED_IMAGES, shift=len(labelled))
+        candidates = even_sample(
+            _unlabelled_images(workspace), MAX_RANKED_IMAGES, shift=len(labelled)
+        )
         ranked = _readable_samples(workspace, candidates)
 
     errors: list[_ObjectError] = []

@@ -1,7 +1,5 @@
 """Choosing the model that serves an image, and turning its results into proposals."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Final, Literal, NamedTuple
@@ -20,7 +18,7 @@ from landmark_studio.workspace.workspace import STARTER_SCHEME, Workspace
 
 STARTER: Final = "starter"
 
-ModelChoice = Path | Literal["starter"] | None
+type ModelChoice = Path | Literal["starter"] | None
 """What the user wants to predict with: a model file, the bundled face model, or None.
 
 None means models that are learned from the data set's own labels.
@@ -114,23 +112,23 @@ class ModelChooser:
         return adjusted
 
 
-def columns_of(model: Model, scheme: Scheme) -> NDArray[np.intp]:
+def landmark_indices(model: Model, scheme: Scheme) -> NDArray[np.intp]:
     """For each landmark of `scheme`, give the index of the model's landmark of that name, or -1."""
     index_in_model = {name: index for index, name in enumerate(model.scheme.names)}
     return np.array([index_in_model.get(name, _NO_COLUMN) for name in scheme.names], dtype=np.intp)
 
 
-def taken(points: Points, columns: NDArray[np.intp]) -> Points:
-    """Put a model's (n, 2) points in the order that `columns_of` gave, with NaN for the unknown."""
+def in_scheme_order(points: Points, columns: NDArray[np.intp]) -> Points:
+    """Put a model's (n, 2) points in the order that `landmark_indices` gave. Others are NaN."""
     return np.where(columns[:, None] == _NO_COLUMN, np.nan, points[columns])
 
 
 def proposals_of(model: Model, results: Sequence[Result], scheme: Scheme) -> Instances:
     """Turn a model's results into proposals in `scheme`, leaving out any without a point."""
-    columns = columns_of(model, scheme)
+    columns = landmark_indices(model, scheme)
     proposals = []
     for result in results:
-        points = taken(result.shapes[model.default_method], columns)
+        points = in_scheme_order(result.shapes[model.default_method], columns)
         proposal = Instance.of(points, authors=Author.PROPOSAL)
         if proposal.present.any():
             proposals.append(proposal)

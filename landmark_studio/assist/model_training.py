@@ -4,8 +4,6 @@ The cache holds one folder for each data set. Inside it is a folder named by a f
 everything that the models depend on, so that any change leads to new training.
 """
 
-from __future__ import annotations
-
 import hashlib
 import json
 import shutil
@@ -19,9 +17,9 @@ from landmark_studio import locate
 from landmark_studio.assist.adopted_settings import locating_settings, training_settings
 from landmark_studio.labels import Dataset
 from landmark_studio.locate import Model, Settings
-from landmark_studio.support.directories import cache_directory, name_for
+from landmark_studio.support.directories import cache_directory, hashed_name
 from landmark_studio.support.errors import StudioError
-from landmark_studio.support.files import stamp
+from landmark_studio.support.files import file_stamp
 from landmark_studio.support.progress import Progress, silent
 from landmark_studio.workspace.address import WorkspaceAddress
 from landmark_studio.workspace.training_set import training_set
@@ -71,7 +69,7 @@ def train_models(
     with address.open() as workspace:
         dataset = training_set(workspace, progress, most=MAX_TRAINING_IMAGES)
         settings = training_settings(workspace)
-        set_cache = cache_directory() / "models" / name_for(workspace.source.path)
+        set_cache = cache_directory() / "models" / hashed_name(workspace.source.path)
     folder = set_cache / _fingerprint(dataset, settings)
     cached = _load(folder)
     if cached is not None or not can_train(dataset):
@@ -105,7 +103,7 @@ def learned_model(address: WorkspaceAddress, progress: Progress = silent) -> Mod
 def _fingerprint(dataset: Dataset, settings: Settings) -> str:
     """Hash the labels, the images, the settings and the landmarker's source files."""
     # The source files count so that an upgrade trains anew.
-    code = [(str(file), stamp(file)) for file in sorted(LANDMARKER_SOURCE.rglob("*.py"))]
+    code = [(str(file), file_stamp(file)) for file in sorted(LANDMARKER_SOURCE.rglob("*.py"))]
     images = [sample.reference.fingerprint() for sample in dataset.samples]
     digest = hashlib.sha256(repr((dataset.scheme, settings, code, images)).encode())
     for sample in dataset.samples:

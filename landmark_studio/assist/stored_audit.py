@@ -21,7 +21,7 @@ from landmark_studio.assist.decisions import Status, status_of
 from landmark_studio.assist.suspects import FILE_PROBLEM, AuditInput, find_suspects, read_for_audit
 from landmark_studio.labels import Dataset
 from landmark_studio.labels.differences import by_key
-from landmark_studio.support.directories import cache_directory, name_for
+from landmark_studio.support.directories import cache_directory, hashed_name
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import replace_file
 from landmark_studio.support.progress import Progress, silent
@@ -32,7 +32,7 @@ from landmark_studio.workspace.workspace import Workspace
 VERSION = 1  # part of the seal, so raising it discards every cached audit
 _ARRAY_FIELDS = ("keys", "numbers", "scores", "point_scores", "mean")  # the rest is stored as JSON
 
-Statuses = Mapping[tuple[str, int], Status]
+type Statuses = Mapping[tuple[str, int], Status]
 """The review status of suspects, by image and instance key. One that is not listed is open."""
 
 
@@ -51,7 +51,7 @@ def audit_for_review(
     """
     with address.open() as workspace:
         audit_input = read_for_audit(workspace, progress)
-        file = cache_directory() / "audits" / f"{name_for(workspace.source.path)}.npz"
+        file = cache_directory() / "audits" / f"{hashed_name(workspace.source.path)}.npz"
         cached = None if afresh else _valid_cached_audit(file, workspace, audit_input)
         if cached is not None:
             statuses = {(one.image, one.key): status_of(workspace, one) for one in cached.suspects}

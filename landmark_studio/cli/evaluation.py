@@ -9,7 +9,7 @@ from typer import Option
 import landmark_studio as studio
 from landmark_studio.analysis.evaluation import figures
 from landmark_studio.analysis.evaluation.report import as_json
-from landmark_studio.analysis.folds import FOLDS
+from landmark_studio.analysis.folds import DEFAULT_FOLDS
 from landmark_studio.assist.adopted_settings import adopt_settings, adopted_settings
 from landmark_studio.cli.options import (
     AsJson,
@@ -63,7 +63,7 @@ def evaluate(
     subsets: Annotated[
         str | None, Option(metavar="RULE", help=f"Report apart: {_GROUPING_HELP}")
     ] = None,
-    folds: FoldCount = FOLDS,
+    folds: FoldCount = DEFAULT_FOLDS,
     group_by: GroupBy = None,
     exclude: Exclude = None,
     preset: PresetName = None,
@@ -130,7 +130,7 @@ def tune(
     points: PointSelection = None,
     ruler: RulerName = DEFAULT_RULER,
     failure: FailureThreshold = DEFAULT_FAILURE,
-    folds: FoldCount = FOLDS,
+    folds: FoldCount = DEFAULT_FOLDS,
     group_by: GroupBy = None,
     exclude: Exclude = None,
     preset: PresetName = None,

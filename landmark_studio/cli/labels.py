@@ -29,7 +29,7 @@ def info(
     print(json.dumps(facts) if as_json else _info_text(facts))
 
 
-def _info_text(facts: "studio.DatasetInfo") -> str:
+def _info_text(facts: studio.DatasetInfo) -> str:
     counts = facts["counts"]
     scheme = facts["scheme"]
     origin = facts["frame"]["origin"]
@@ -95,7 +95,7 @@ def export(
     print(f"Wrote {files}: {out}")
 
 
-def _print_planned_effects(prepared: "studio.Export", force: bool) -> None:
+def _print_planned_effects(prepared: studio.Export, force: bool) -> None:
     """List the existing files that an export would replace or remove."""
     effects = prepared.effects
     needs_force = set() if force else set(effects.protected)
@@ -138,7 +138,7 @@ def apply(
     print(f"Would change {extent}")
 
 
-def _correction_text(correction: "studio.Correction") -> str:
+def _correction_text(correction: studio.Correction) -> str:
     point = f"{correction.image}, instance {correction.instance}, point {correction.index}"
     text = f"{point}: {_position_text(correction.old)} -> {_position_text(correction.new)}"
     if correction.state == studio.State.OCCLUDED:

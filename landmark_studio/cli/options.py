@@ -49,9 +49,7 @@ Scheduler = Annotated[
 ]
 
 
-def settings_from(
-    preset: str | None, changes: Iterable[str] | None, base: "Settings"
-) -> "Settings":
+def settings_from(preset: str | None, changes: Iterable[str] | None, base: Settings) -> Settings:
     """Apply the changes of `--set` to the preset of `--preset`, or without one to `base`."""
     from landmark_studio import locate
 

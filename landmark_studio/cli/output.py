@@ -25,7 +25,7 @@ def note(*lines: str) -> None:
 
 
 @contextmanager
-def open_read_only(dataset: Path, options: OpenOptions) -> Iterator["Workspace"]:
+def open_read_only(dataset: Path, options: OpenOptions) -> Iterator[Workspace]:
     """Open a data set for a command that only reads it, and remark on any unsaved edits."""
     from landmark_studio.workspace import Workspace
 

@@ -1,7 +1,5 @@
 """Bounding boxes in label files: the one that a new instance gets, and how one follows an edit."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
@@ -13,7 +11,7 @@ from landmark_studio.formats.syntax.patch import Patch
 from landmark_studio.formats.syntax.text import Span, Text
 from landmark_studio.labels import Points
 
-BoxEdges = NDArray[np.float64]
+type BoxEdges = NDArray[np.float64]
 """A box as a (2, 2) array: its left and top, then its right and bottom."""
 
 MARGIN = 0.1

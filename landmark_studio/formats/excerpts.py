@@ -1,7 +1,5 @@
 """Copies of a record's text, kept so that undo can put back what a save changed or removed."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple

@@ -16,7 +16,7 @@ from landmark_studio.labels import Dataset, Instances, Sample, Scheme
 from landmark_studio.media.images import ImageFile
 from landmark_studio.media.listing import absolute
 from landmark_studio.support.errors import StudioError
-from landmark_studio.support.progress import Progress, silent, tracked
+from landmark_studio.support.progress import Progress, silent, with_progress
 
 _FORMAT_BY_SUFFIX = {".csv": "csv", ".json": "coco", ".xml": "imglab", ".tps": "tps"}
 
@@ -63,7 +63,7 @@ def plan_export(
 
     changes = []
     images_by_loss: dict[str, list[str]] = defaultdict(list)
-    for name, path in tracked(list(zip(names, samples, strict=True)), "Exporting", progress):
+    for name, path in with_progress(list(zip(names, samples, strict=True)), "Exporting", progress):
         instances = tuple(instance.confirmed() for instance in samples[path].instances)
         instances = _convert_turn(instances, own_images[path], target_images[path])
         instances = _with_spare_tracks(instances, spare_tracks)

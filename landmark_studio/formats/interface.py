@@ -1,7 +1,5 @@
 """`LabelFormat`: everything that a format may override, each with the default that most keep."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -140,7 +138,7 @@ class LabelFormat(Source):
         return Plan({path: patch.data() for path, patch in patches.items()})
 
     # Undoing a save. The defaults suit a record that has its lines to itself. Also see `adapted`
-    # and `vacancy` in `Source`.
+    # and `empty_entry` in `Source`.
 
     def id_of(self, image: str, record: Record) -> str | None:
         """Return the id that tells the record from the image's others, if the format has ids."""
@@ -175,7 +173,7 @@ class LabelFormat(Source):
         self._insert_pieces(patches, rewrite.image, list(excerpt.pieces.values()))
 
     def vacate(self, patch: Patch, change: Change, records: list[Record]) -> bool:
-        """Replace all the image's records by `change.vacancy`. Return False if that cannot be."""
+        """Replace all the image's records by `change.empty_entry`. Return whether it could."""
         return False
 
     def _insert_pieces(self, patches: Patches, image: str, pieces: Sequence[Piece]) -> None:

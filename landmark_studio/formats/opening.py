@@ -25,8 +25,8 @@ from landmark_studio.labels import Dataset, Sample
 from landmark_studio.media.listing import IMAGE_SUFFIXES, Listing, absolute
 from landmark_studio.media.search import IMAGE_FOLDER, LABEL_FOLDER, LEVELS_SEARCHED
 from landmark_studio.support.errors import StudioError
-from landmark_studio.support.files import peek
-from landmark_studio.support.progress import Progress, silent, tracked
+from landmark_studio.support.files import peek_text
+from landmark_studio.support.progress import Progress, silent, with_progress
 
 NO_OPTIONS = OpenOptions()
 NO_USAGE = Usage()
@@ -59,7 +59,7 @@ def read_dataset(source: Source, progress: Progress = silent) -> Dataset:
     """Read the labels of every image. Raises `StudioError` at the first broken label file."""
     samples = [
         Sample(image, source.reference(image), source.read(image))
-        for image in tracked(source.images, "Reading labels", progress)
+        for image in with_progress(source.images, "Reading labels", progress)
     ]
     return Dataset(source.scheme, samples)
 
@@ -84,7 +84,7 @@ def _open_path(path: Path, options: OpenOptions, usage: Usage) -> Source:
 def _open_label_file(path: Path, options: OpenOptions) -> Source:
     if options.format:
         return load_source(format_named(options.format), path, options)
-    sample = peek(path)
+    sample = peek_text(path)
     suffixes = [path.suffix.lower()]
     for format_class in chain(built_in_formats(suffixes), plug_in_formats(suffixes)):
         if format_class.recognises(sample):
@@ -151,7 +151,7 @@ def _find_empty_file(listing: Listing, suffixes: Iterable[str]) -> Path | None:
     for suffix in suffixes:
         for folder in listing.holding(suffix):
             for name in sorted(folder.by_suffix[suffix]):
-                if not peek(folder.path / name).strip():
+                if not peek_text(folder.path / name).strip():
                     return folder.path / name
     return None
 

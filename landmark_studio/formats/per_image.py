@@ -1,14 +1,11 @@
 """The base class for formats that have a label file for each image, such as .pts and YOLO."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
-from typing import TypeVar
 
 from landmark_studio.formats.excerpts import WHOLE, Excerpt
 from landmark_studio.formats.patching.folder_source import FolderSource
@@ -19,12 +16,10 @@ from landmark_studio.formats.syntax.items import ItemList, LineList
 from landmark_studio.formats.syntax.patch import Patch, Patches
 from landmark_studio.formats.syntax.text import Span, Text
 from landmark_studio.support.errors import StudioError
-from landmark_studio.support.files import peek
+from landmark_studio.support.files import peek_text
 from landmark_studio.support.limits import MAX_IMAGE_FILE_BYTES
 from landmark_studio.support.progress import Progress, silent
-from landmark_studio.support.sampling import spread
-
-T = TypeVar("T")
+from landmark_studio.support.sampling import even_sample
 
 # Limits on how much `sample` reads.
 _ENOUGH_CHARACTERS = 2**19
@@ -81,7 +76,7 @@ class FilePerImage(FolderSource):
         if categories:
             self.use_count(int(self.use_category(categories)))
 
-    def sample(self, parse: Callable[[Text], T], most: int = 9) -> list[T]:
+    def sample[T](self, parse: Callable[[Text], T], most: int = 9) -> list[T]:
         """Return what `parse` makes of at most `most` label files, spread over the set.
 
         The file that the user named comes first. Other broken files are passed over, unless all
@@ -113,7 +108,7 @@ class FilePerImage(FolderSource):
         if self.named_file:
             seen.add(self.named_file)
             yield self.named_file
-        for image in chain(spread(self.images, most), self.images):
+        for image in chain(even_sample(self.images, most), self.images):
             for path in self.file_index.existing_files(image):
                 if len(seen) >= most + _MOST_BROKEN_FILES:
                     return
@@ -122,7 +117,7 @@ class FilePerImage(FolderSource):
                     yield path
 
     def _is_without_instances(self, path: Path) -> bool:
-        return self.holds_several and not peek(path, _EMPTY_FILE_PEEK_BYTES).strip()
+        return self.holds_several and not peek_text(path, _EMPTY_FILE_PEEK_BYTES).strip()
 
     @property
     def has_file_per_instance(self) -> bool:

@@ -1,14 +1,12 @@
 """The base class for formats that have one label file for many images, such as COCO and TPS."""
 
-from __future__ import annotations
-
 import os
 from abc import abstractmethod
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
-from typing import Generic, NamedTuple, TypeVar, cast
+from typing import NamedTuple, cast
 
 from landmark_studio.formats.patching.source import PatchingSource
 from landmark_studio.formats.record import NO_EXTRA, Record, Shape
@@ -21,15 +19,13 @@ from landmark_studio.media.listing import Listing, refuse_undecodable, relative_
 from landmark_studio.media.reference import Size
 from landmark_studio.media.search import ImageFinder, clean_name
 from landmark_studio.support.errors import StudioError
-from landmark_studio.support.files import file_holds, peek, stamp
+from landmark_studio.support.files import file_holds, file_stamp, peek_text
 from landmark_studio.support.limits import MAX_SET_FILE_BYTES
-from landmark_studio.support.sampling import spread
-from landmark_studio.support.wording import readable
+from landmark_studio.support.sampling import even_sample
+from landmark_studio.support.wording import printable
 
-Entry = TypeVar("Entry")
 """What a format notes about an instance while it scans the file, in order to parse it later."""
 
-Extra = TypeVar("Extra")
 """Whatever else a format keeps about the whole file."""
 
 _FILES_PEEKED_AT = 200  # with one suffix in one folder
@@ -37,7 +33,7 @@ _SLOW_TO_WRITE = 2**24  # bytes; such a file cannot be written twice within one 
 
 
 @dataclass
-class Document(Generic[Entry, Extra]):
+class Document[Entry, Extra]:
     """One version of a label file, with an index of its images. It is not changed once in use."""
 
     text: Text
@@ -54,8 +50,8 @@ class Document(Generic[Entry, Extra]):
         if name not in self.entries:
             if not name or "\0" in name:
                 raise self.text.error(position, "the image has no usable name")
-            if readable(name) != name and not os.path.isfile(self.text.path.parent / name):
-                raise self.text.error(position, f"{readable(name)} is not UTF-8; save as UTF-8")
+            if printable(name) != name and not os.path.isfile(self.text.path.parent / name):
+                raise self.text.error(position, f"{printable(name)} is not UTF-8; save as UTF-8")
             self.entries[name] = []
         return self.entries[name]
 
@@ -67,7 +63,7 @@ class _PlannedVersion(NamedTuple):
     make_document: Callable[[], Document]
 
 
-class FilePerSet(PatchingSource, Generic[Entry, Extra]):
+class FilePerSet[Entry, Extra](PatchingSource):
     """A format with one label file for a whole data set.
 
     A subclass must set `format`, `title` and `suffixes`, and write `scan`, `template` and `add`.
@@ -146,8 +142,8 @@ class FilePerSet(PatchingSource, Generic[Entry, Extra]):
                 names = folder.by_suffix[suffix]
                 if len(names) > _FILES_PEEKED_AT:  # most are side files of images
                     names = [folder.stems(suffix)[stem] for stem in folder.unpaired(suffix, folder)]
-                for name in sorted(spread(names, _FILES_PEEKED_AT)):
-                    if cls.recognises(peek(folder.path / name)):
+                for name in sorted(even_sample(names, _FILES_PEEKED_AT)):
+                    if cls.recognises(peek_text(folder.path / name)):
                         yield folder.path / name
 
     def load(self, listing: Listing | None) -> None:
@@ -156,7 +152,7 @@ class FilePerSet(PatchingSource, Generic[Entry, Extra]):
 
     def refresh(self) -> None:
         super().refresh()
-        new_stamp = stamp(self.path)
+        new_stamp = file_stamp(self.path)
         if new_stamp and new_stamp == self._stamp:
             file_size = new_stamp[0]
             if file_size > _SLOW_TO_WRITE:

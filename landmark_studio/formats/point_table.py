@@ -4,8 +4,6 @@ Its columns are image,instance,index,landmark,x,y,state, and more may follow. Th
 with the rows. `builtin/tables/long_table.py` opens such a table as a data set.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -31,7 +29,7 @@ from landmark_studio.labels import Instance, Scheme, State
 from landmark_studio.media.listing import absolute, relative_name
 from landmark_studio.media.search import clean_name
 from landmark_studio.support.limits import MAX_SET_FILE_BYTES
-from landmark_studio.support.wording import readable
+from landmark_studio.support.wording import printable
 
 COLUMNS = ("image", "instance", "index", "landmark", "x", "y", "state")
 IMAGE_HEADINGS = r"(image|img|file|photo|frame|picture)(file)?(name|path|id)?|path|filepath"
@@ -238,7 +236,7 @@ class PointTable:
         if not (index or landmark):
             raise text.error(position, "the landmark is not named")
         number = self.whole_number(index, row) if index else None
-        return PointValues(image, instance, number, readable(from_text(landmark)), x, y, state)
+        return PointValues(image, instance, number, printable(from_text(landmark)), x, y, state)
 
     def whole_number(self, word: str, row: Row) -> int:
         """Read a count from 0, which a spreadsheet may have spelled as 3.0."""

@@ -4,14 +4,12 @@ A format reads a `Record`, and is given a `Point` or a `Shape` to write. Its `Fr
 file's numbers relate to image coordinates, and its `Style` how they are spelled.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cache
 from itertools import islice
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -21,8 +19,6 @@ from landmark_studio.formats.syntax.patch import Patch
 from landmark_studio.formats.syntax.text import Span, Text
 from landmark_studio.labels import Instance, Points, State
 from landmark_studio.support.limits import MAX_POINTS
-
-Extra = TypeVar("Extra")
 
 NO_EXTRA: Any = None
 """The default for a field `extra`, whatever type a format gives that field."""
@@ -53,7 +49,7 @@ class LazyCells:
 
 
 @dataclass
-class Record(Generic[Extra]):
+class Record[Extra]:
     """One instance in a label file: its values, and where in the text they stand."""
 
     text: Text

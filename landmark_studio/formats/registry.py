@@ -9,7 +9,7 @@ from landmark_studio.formats.patching.source import PatchingSource
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import cause_of
 
-FormatClass = type[PatchingSource]
+type FormatClass = type[PatchingSource]
 
 ENTRY_POINT_GROUP = "landmark_studio.formats"
 PLAIN_TABLE = "landmarks.csv"  # where the labels of a plain folder of images go

@@ -1,13 +1,11 @@
 """`Source`, through which the rest of the program reads and changes a data set's label files."""
 
-from __future__ import annotations
-
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from landmark_studio.formats.capabilities import Capabilities
 from landmark_studio.formats.excerpts import Excerpt
@@ -16,9 +14,7 @@ from landmark_studio.labels import Instance, Instances, Scheme
 from landmark_studio.media.images import ImageFile, ImagesNotFound
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress, silent
-from landmark_studio.support.sampling import spread
-
-T = TypeVar("T")
+from landmark_studio.support.sampling import even_sample
 
 _IMAGES_CHECKED = 20
 
@@ -75,14 +71,16 @@ class Change:
     kept: tuple[Instance | None, ...]  # one for each instance now in the file; None removes it
     added: Instances = ()
     edited: Collection[int] | None = None  # if known, the indices in `kept` that can differ
-    vacancy: str | None = None  # see `Source.vacancy`; given when all that was added goes again
+    empty_entry: str | None = (
+        None  # see `Source.empty_entry`; given when all that was added goes again
+    )
 
     @property
     def edited_places(self) -> Collection[int]:
         """The indices in `kept` of the instances that may differ from the file."""
         return range(len(self.kept)) if self.edited is None else self.edited
 
-    def kept_of(self, records: Sequence[T]) -> list[T]:
+    def kept_of[T](self, records: Sequence[T]) -> list[T]:
         """Given the image's records, return those that this change does not remove."""
         return [record for record, kept in zip(records, self.kept, strict=False) if kept]
 
@@ -155,7 +153,7 @@ class Source(Capabilities, ABC):
 
     def require_images(self) -> None:
         """Raise `ImagesNotFound` if not one of a sample of the images can be found."""
-        sample = spread(self.images, _IMAGES_CHECKED)
+        sample = even_sample(self.images, _IMAGES_CHECKED)
         if sample and not any(self.has_image(image) for image in sample):
             raise ImagesNotFound(
                 f"{self.path}: its images, such as {sample[0]}, were not found; "
@@ -258,9 +256,9 @@ class Source(Capabilities, ABC):
         the digest of each returning record.
         """
 
-    def vacancy(self, image: str) -> str | None:
+    def empty_entry(self, image: str) -> str | None:
         """Return the text that lists an image without instances, if adding one replaces it.
 
-        An example is LM=0 in TPS. `Change.vacancy` hands it back when the addition is undone.
+        An example is LM=0 in TPS. `Change.empty_entry` hands it back when the addition is undone.
         """
         return None

@@ -1,7 +1,5 @@
 """Images with their labels. They hold no pixels, so they are cheap to send to another process."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path

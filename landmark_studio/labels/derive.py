@@ -1,7 +1,5 @@
 """Deriving one scheme from another, by picking some of its points and taking means of others."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 
@@ -13,10 +11,10 @@ from landmark_studio.labels.instance import Instance, Points
 from landmark_studio.labels.scheme import Pair, Scheme, builtin_schemes
 from landmark_studio.support.errors import StudioError
 
-Recipes = Mapping[str, tuple[str, ...]]
+type Recipes = Mapping[str, tuple[str, ...]]
 """For the name of each derived point, the names of the points whose mean it is."""
 
-Part = tuple[int, ...]
+type Part = tuple[int, ...]
 """The indices of the points whose mean is one derived point."""
 
 _LIDS = ("upper_lid_outer", "upper_lid_inner", "lower_lid_inner", "lower_lid_outer")

@@ -1,7 +1,5 @@
 """Comparing two versions of an instance, and working out which of it a save would write."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import NamedTuple
@@ -44,9 +42,13 @@ class Difference(NamedTuple):
         new = later.new
         if self.new is not None and later.old is not None:
             if old is not None:
-                old = replace(taking(later.old, self._kept_points(), old), track=old.track)
+                old = replace(
+                    with_points_from(later.old, self._kept_points(), old), track=old.track
+                )
             if new is not None:
-                new = replace(taking(self.new, later._kept_points(), new), track=new.track)
+                new = replace(
+                    with_points_from(self.new, later._kept_points(), new), track=new.track
+                )
         return later._replace(old=old, new=new)
 
     def _kept_points(self) -> NDArray[np.bool_]:
@@ -126,7 +128,9 @@ def changed_points(a: Instance, b: Instance, tolerance: float = TOLERANCE) -> ND
     return moved_points(a, b, tolerance) | (a.states != b.states)
 
 
-def taking(instance: Instance, which: Sequence[int] | NDArray, donor: Instance) -> Instance:
+def with_points_from(
+    instance: Instance, which: Sequence[int] | NDArray, donor: Instance
+) -> Instance:
     """Return a copy of `instance` with the points `which` as `donor` has them."""
     points = instance.points.copy()
     points[which] = donor.points[which]

@@ -1,7 +1,5 @@
 """An instance, which is one object in one image, and the states of its points."""
 
-from __future__ import annotations
-
 import secrets
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -11,10 +9,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-Points = NDArray[np.float64]
+type Points = NDArray[np.float64]
 """(n, 2) positions as x, y. NaN marks a point that has none."""
 
-Indices = Sequence[int] | NDArray[np.integer] | NDArray[np.bool_]
+type Indices = Sequence[int] | NDArray[np.integer] | NDArray[np.bool_]
 """Picks some of an instance's points, by their indices or by a mask."""
 
 _KEY_BITS = 52  # so that a key is exact as a floating-point number, as in JSON
@@ -152,5 +150,5 @@ class Instance:
         return self.marked(self.proposed, State.MISSING) if self.proposed.any() else self
 
 
-Instances = tuple[Instance, ...]
+type Instances = tuple[Instance, ...]
 """All the instances of one image."""

@@ -16,7 +16,7 @@ from landmark_studio.labels.scheme import Scheme
 REACH = 1.5
 
 
-def known_mean(values: NDArray, axis: int | None = -1) -> NDArray[np.float64]:
+def finite_mean(values: NDArray, axis: int | None = -1) -> NDArray[np.float64]:
     """Return the mean of the finite values along an axis, or NaN where there are none.
 
     Over the distances of an object's points from their labels, this is the paper's Eq. 20.
@@ -28,7 +28,7 @@ def known_mean(values: NDArray, axis: int | None = -1) -> NDArray[np.float64]:
 
 def mean_distance(first: Points, second: Points) -> float:
     """Return the mean distance over the points that both shapes have, or NaN without any."""
-    return float(known_mean(np.linalg.norm(first - second, axis=1)))
+    return float(finite_mean(np.linalg.norm(first - second, axis=1)))
 
 
 def shape_radius(points: Points) -> float:
@@ -73,9 +73,9 @@ def match_shapes(labels: Sequence[Points], found: Sequence[Points]) -> list[int 
 
 def _relative_distances(label: Points, shapes: Points, radii: NDArray) -> NDArray[np.float64]:
     """How far each shape is from the label, in radii of the larger; NaN if one has no points."""
-    distances = known_mean(np.linalg.norm(shapes - label, axis=2))
+    distances = finite_mean(np.linalg.norm(shapes - label, axis=2))
     if np.isnan(distances).any():  # no point in common
-        centres = np.linalg.norm(known_mean(shapes, 1) - known_mean(label, 0), axis=1)
+        centres = np.linalg.norm(finite_mean(shapes, 1) - finite_mean(label, 0), axis=1)
         distances = np.where(np.isnan(distances), centres, distances)
     radii = np.maximum(radii, shape_radius(label))
     # Two lone points give no scale, so the nearest is taken however far it is.

@@ -18,17 +18,17 @@ from landmark_studio.labels.differences import (
     changed_points,
     is_unsaved,
     moved_points,
-    taking,
+    with_points_from,
 )
 from landmark_studio.labels.instance import Instance, Instances, State
 from landmark_studio.support.errors import StudioError
 
-ROUNDING = 0.501  # pixels; a save may round a point this much
+MOST_ROUNDING = 0.501  # pixels; a save may round a point this much
 
-Position = tuple[float, float]
+type Position = tuple[float, float]
 """The x and y of one point."""
 
-Side = Literal["mine", "theirs"]
+type Side = Literal["mine", "theirs"]
 """Which version wins a conflict: the unsaved edit, or the label file."""
 
 
@@ -149,9 +149,9 @@ def merge_change(
             conflict = Conflict(image, key, index, position(mine, index), position(theirs, index))
             side = side_of(conflict)
             if side is None:
-                new_base = taking(new_base, [index], base)
+                new_base = with_points_from(new_base, [index], base)
             elif side == "theirs":
-                result = taking(result, [index], theirs)
+                result = with_points_from(result, [index], theirs)
         return change._replace(old=new_base, new=result)
 
     # At most one side has it. A removal conflicts only with a change on the other side.
@@ -207,10 +207,10 @@ def replayed(step: Difference, now: Instance | None) -> Instance | None:
     expected = start.confirmed()
     found = now.confirmed()
     if goal is None:
-        return now if changed_points(expected, found, ROUNDING).any() else None
-    is_as_expected = ~moved_points(expected, found, ROUNDING)
+        return now if changed_points(expected, found, MOST_ROUNDING).any() else None
+    is_as_expected = ~moved_points(expected, found, MOST_ROUNDING)
     is_in_step = moved_points(start, goal) | (start.authors != goal.authors)
-    result = taking(now, is_as_expected & is_in_step, goal)
+    result = with_points_from(now, is_as_expected & is_in_step, goal)
     # Occlusion goes its own way, as in a merge.
     changes_state = (start.states != goal.states) & start.present & goal.present
     states = np.where(found.present, now.states, result.states)

@@ -1,6 +1,6 @@
 """Putting a model's proposals into the gaps among an image's labels."""
 
-from landmark_studio.labels.differences import by_key, taking
+from landmark_studio.labels.differences import by_key, with_points_from
 from landmark_studio.labels.instance import Instance, Instances
 
 
@@ -19,7 +19,7 @@ def with_proposals(instances: Instances, guesses: Instances) -> Instances:
         guess = unused.pop(instance.key, None)
         if guess is not None:
             label = instance.confirmed()
-            result.append(taking(label, guess.proposed & ~label.present, guess))
+            result.append(with_points_from(label, guess.proposed & ~label.present, guess))
     # An unused guess with labels in it is for an instance that has been removed since.
     return (*result, *filter(_is_only_proposed, unused.values()))
 

@@ -1,7 +1,5 @@
 """What the points of an instance are called and how they relate."""
 
-from __future__ import annotations
-
 import json
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -14,7 +12,7 @@ from numpy.typing import NDArray
 
 from landmark_studio.support.errors import StudioError
 
-Pair = tuple[int, int]
+type Pair = tuple[int, int]
 """The indices of two landmarks."""
 
 _BUILTIN_BY_COUNT = {20: "bioid-20", 68: "ibug-68", 189: "facelab-189"}
@@ -98,7 +96,7 @@ class Scheme:
         )
 
 
-def earlier_places(old: Sequence[str], new: Sequence[str]) -> list[int]:
+def old_indices(old: Sequence[str], new: Sequence[str]) -> list[int]:
     """Return, for each of the `new` landmark names, its index among the `old` ones, or -1.
 
     If both lists are as long and no name has moved, the names that differ count as renamed.

@@ -72,7 +72,7 @@ def _correct_in_place(
     shape: ShapeModel, unit_shapes: Points, settings: Settings
 ) -> Iterator[_Projection]:
     """Correct (count, n, 2) shapes in unit space, and yield each step after it is applied."""
-    modes = shape.modes[: settings.bilbo_modes or shape.usual_modes]
+    modes = shape.modes[: settings.bilbo_modes or shape.default_modes]
     basis = modes.reshape(len(modes), -1)
     present = np.isfinite(unit_shapes).all(axis=2) & shape.seen
     # The projection is the least-squares fit to the points that are there, so each shape has its

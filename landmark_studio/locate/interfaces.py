@@ -4,8 +4,6 @@
 protocols. Every part must be immutable and picklable, since threads and processes share a model.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Protocol

@@ -1,7 +1,5 @@
 """A trained landmarker: the ways to run it on an image, and to save and load it."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from functools import cache
@@ -32,7 +30,7 @@ from landmark_studio.locate.trace import Result
 from landmark_studio.media.reference import Pixels
 from landmark_studio.support.errors import StudioError
 
-MethodNames = Iterable[str] | None
+type MethodNames = Iterable[str] | None
 
 
 @dataclass(frozen=True, eq=False)

@@ -4,11 +4,9 @@ A `Run` offers these steps for one object in one image. A `Method` says which of
 in what order; the methods are declared in `locate.methods`.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -22,8 +20,6 @@ from landmark_studio.locate.parts import ModelParts
 from landmark_studio.locate.peaks import best_points
 from landmark_studio.locate.settings import Settings
 from landmark_studio.locate.trace import Pass, Result, ScoreMap
-
-T = TypeVar("T")
 
 
 class Found(NamedTuple):
@@ -113,7 +109,7 @@ class Run:
             result = method.extend_result(self, result)
         return result
 
-    def once(self, compute: Callable[[Run], T]) -> T:
+    def once[T](self, compute: Callable[[Run], T]) -> T:
         """Return `compute(self)`, which is called only the first time that any method asks."""
         if compute not in self._computed:
             self._computed[compute] = compute(self)

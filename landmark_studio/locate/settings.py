@@ -4,8 +4,6 @@ Each field of `Settings` carries its own range and help text. The command line a
 panels read those from `SETTINGS`, so a new setting needs only its field.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping
 from dataclasses import dataclass, field, fields, replace
 from enum import IntEnum
@@ -16,7 +14,7 @@ from typing import Any
 from landmark_studio.labels import Scheme
 from landmark_studio.support.errors import StudioError
 
-Value = bool | int | float | str
+type Value = bool | int | float | str
 
 _TRUE_WORDS = "true", "yes", "on", "1"
 _FALSE_WORDS = "false", "no", "off", "0"

@@ -5,8 +5,6 @@ Positions are in image coordinates unless they are said to be in unit space, and
 of landmarks.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -70,7 +68,7 @@ class ScoreStack(NamedTuple):
         """Split the stack into one map for each landmark."""
         first_cells = self.centres - self.step * self.radius * (1 + 1j)
         to_image = compose(self.pose, similarity(self.step, first_cells))
-        return list(map(ScoreMap, self.values, to_image))
+        return list(map(ScoreMap, self.values, to_image, strict=True))
 
     def values_at(self, points: Complex) -> Floats:
         """Return each map's score in the cell that is nearest to its one of the (n,) points."""

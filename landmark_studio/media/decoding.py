@@ -4,8 +4,6 @@ Pillow reads the header and explains faults. OpenCV decodes, because it keeps 16
 Both are slow to import, so they are imported on first use.
 """
 
-from __future__ import annotations
-
 import io
 from collections.abc import Iterator
 from contextlib import contextmanager

@@ -4,8 +4,6 @@ A camera stores the pixels as its sensor saw them, and notes in the EXIF orienta
 turn or mirror them for display. Some labelling tools obey the tag and others ignore it.
 """
 
-from __future__ import annotations
-
 from typing import TYPE_CHECKING, NamedTuple
 
 from landmark_studio.media.reference import Pixels

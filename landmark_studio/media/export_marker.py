@@ -7,7 +7,7 @@ import json
 import os
 from pathlib import Path
 
-from landmark_studio.support.files import peek
+from landmark_studio.support.files import peek_text
 
 MARKER = ".exported-landmarks.json"
 VERSION = 1
@@ -24,7 +24,7 @@ def exported_format(folder: Path, top: Path) -> str | None:
     if not os.path.isfile(f"{folder}/{MARKER}"):
         return None
     try:
-        marker = json.loads(peek(folder / MARKER))
+        marker = json.loads(peek_text(folder / MARKER))
         root = folder.parents[marker["levels_below_set"] - 1]
         return str(marker["format"]) if root.is_relative_to(top) else None
     except ValueError, LookupError, TypeError:

@@ -1,7 +1,5 @@
 """The reference to an image that is a file of its own, such as a JPEG."""
 
-from __future__ import annotations
-
 import os
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, replace
@@ -15,7 +13,7 @@ from landmark_studio.media.decoding import decode_pixels, open_header
 from landmark_studio.media.exif import NO_TURN, ExifTurn, read_turn
 from landmark_studio.media.reference import ImageReference, Pixels, Size
 from landmark_studio.support.errors import StudioError
-from landmark_studio.support.files import read_file, stamp
+from landmark_studio.support.files import file_stamp, read_file
 from landmark_studio.support.limits import MAX_IMAGE_BYTES
 
 if TYPE_CHECKING:
@@ -55,7 +53,7 @@ class ImageFile(ImageReference):
         return turn.apply(pixels)
 
     def fingerprint(self) -> str:
-        return f"{self!r} {stamp(self.path)}"
+        return f"{self!r} {file_stamp(self.path)}"
 
     def size(self) -> Size:
         with self._open_header() as header:

@@ -3,8 +3,6 @@
 File names are kept as plain strings, because a set may have 100,000 images and `Path` is slow.
 """
 
-from __future__ import annotations
-
 import os
 import re
 import unicodedata
@@ -17,8 +15,8 @@ from pathlib import Path
 from landmark_studio.media.export_marker import exported_format
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import cause_of
-from landmark_studio.support.sampling import spread
-from landmark_studio.support.wording import readable
+from landmark_studio.support.sampling import even_sample
+from landmark_studio.support.wording import printable
 
 IMAGE_SUFFIXES = frozenset(
     ".jpg .jpeg .jpe .jfif .png .bmp .tif .tiff .pgm .ppm .pbm .pnm .webp .jp2".split()  # noqa: SIM905
@@ -52,7 +50,7 @@ class Folder:
 
     def _add_group(self, ending: str, names: list[str]) -> None:
         """Sort names with one ending into files and folders. A name without a dot is its ending."""
-        sample = list(spread(names, _NAMES_CHECKED))
+        sample = list(even_sample(names, _NAMES_CHECKED))
         if ending in names:
             sample.append(ending)
         if any(os.path.isdir(f"{self.path}/{name}") for name in sample):
@@ -177,9 +175,9 @@ def relative_name(path: Path, folder: Path) -> str:
 def refuse_undecodable(names: Iterable[str], images: Iterable[Path], format_title: str) -> None:
     """Raise if a label file would have to name an image by bytes that are not UTF-8."""
     for name, image in zip(names, images, strict=True):
-        if readable(name) != name:
+        if printable(name) != name:
             raise StudioError(
-                f"{readable(str(image))}: the name is not UTF-8, so the {format_title} format "
+                f"{printable(str(image))}: the name is not UTF-8, so the {format_title} format "
                 "cannot refer to it; rename the image or its folder"
             )
 

@@ -1,7 +1,5 @@
 """A reference to an image: all that the rest of the program needs in order to get its pixels."""
 
-from __future__ import annotations
-
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -13,7 +11,7 @@ from numpy.typing import NDArray
 Pixels = NDArray
 """(height, width) grey or (height, width, 3) RGB, as uint8 or uint16."""
 
-Size = tuple[int, int]
+type Size = tuple[int, int]
 """Width and height in pixels."""
 
 

@@ -23,7 +23,7 @@ def data_directory() -> Path:
     return _directory("data", platformdirs.user_data_path(APP, appauthor=False))
 
 
-def name_for(path: Path) -> str:
+def hashed_name(path: Path) -> str:
     """Hash a path into a file name, under which these folders keep what belongs to that path."""
     normalised = os.path.normcase(path.resolve())
     return blake2b(os.fsencode(normalised), digest_size=10).hexdigest()

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from landmark_studio.support.errors import StudioError
 
-PIECE = 2**18  # bytes that are handled at a time, where a file is not needed all at once
+CHUNK_BYTES = 2**18  # bytes that are handled at a time, where a file is not needed all at once
 RETRY_PAUSES = (0.01, 0.02, 0.05, 0.1, 0.2, 0.4, 0.8)  # seconds between tries on a locked file
 _MEGABYTE = 2**20
 _SAME_OWNER = -1  # for `os.chown`
@@ -37,7 +37,7 @@ def read_file(path: Path, limit: int) -> bytes:
         raise StudioError(f"{path}: cannot be read: {cause_of(error)}") from error
 
 
-def stamp(path: Path) -> tuple[int, ...] | None:
+def file_stamp(path: Path) -> tuple[int, ...] | None:
     """Return numbers that change whenever the file does, or None if there is no such file.
 
     They are its size, its times of modification and of status change, and its inode.
@@ -49,7 +49,7 @@ def stamp(path: Path) -> tuple[int, ...] | None:
     return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino
 
 
-def peek(path: Path, size: int = 2**16) -> str:
+def peek_text(path: Path, size: int = 2**16) -> str:
     """Return the first and last `size` bytes of a file as text, to recognise its format by.
 
     The text is empty if the file cannot be read.
@@ -159,8 +159,8 @@ def file_holds(path: Path, data: bytes) -> bool:
     """Whether the file can be read and has exactly these contents."""
     # Compared piece by piece, as a second copy of a large file takes long to allocate.
     with suppress(OSError), path.open("rb") as file:
-        starts = range(0, len(data), PIECE)
-        is_same = all(data.startswith(file.read(PIECE), start) for start in starts)
+        starts = range(0, len(data), CHUNK_BYTES)
+        is_same = all(data.startswith(file.read(CHUNK_BYTES), start) for start in starts)
         return is_same and file.tell() == len(data) and not file.read(1)
     return False
 

@@ -1,7 +1,5 @@
 """File locks between processes. The system releases a lock when its holder dies."""
 
-from __future__ import annotations
-
 from pathlib import Path
 from typing import TYPE_CHECKING
 

@@ -1,7 +1,5 @@
 """Applying a function to many items: in this process, on all cores, or on a Dask cluster."""
 
-from __future__ import annotations
-
 import multiprocessing
 import pickle
 import time
@@ -12,13 +10,10 @@ from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
 from itertools import islice
 from queue import SimpleQueue
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress, silent
-
-In = TypeVar("In")
-Out = TypeVar("Out")
 
 MIN_POOL_SECONDS = 3.0  # with less work left, starting processes costs more than it saves
 WARM_UP_SECONDS = 0.3  # of work in this process, from which the time of the rest is estimated
@@ -36,7 +31,7 @@ class _Pool(NamedTuple):
     workers: int
 
 
-def parallel_map(
+def parallel_map[In, Out](
     function: Callable[[In], Out],
     items: Collection[In],
     stage: str,
@@ -44,7 +39,7 @@ def parallel_map(
     *,
     scheduler: str | None = None,
     seconds_each: float | None = None,
-) -> Generator[Out, None, None]:
+) -> Generator[Out]:
     """Yield `function(item)` for each item, in order, holding only a few outputs at a time.
 
     Work starts in this process and moves to all cores once it proves long enough; give
@@ -96,7 +91,7 @@ def worth_a_pool(count: int, seconds_each: float) -> bool:
     return count > 1 and count * seconds_each > MIN_POOL_SECONDS and _cores() > 1
 
 
-def _batched(items: Iterator[In], size: int) -> Iterator[list[In]]:
+def _batched[In](items: Iterator[In], size: int) -> Iterator[list[In]]:
     while batch := list(islice(items, size)):
         yield batch
 

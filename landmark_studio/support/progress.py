@@ -1,11 +1,8 @@
 """How long work reports its progress and is cancelled."""
 
 from collections.abc import Callable, Collection, Iterator
-from typing import TypeVar
 
-T = TypeVar("T")
-
-Progress = Callable[[str, int, int], None]
+type Progress = Callable[[str, int, int], None]
 """A callback that long work calls with (stage, done, total) several times a second.
 
 `stage` names the step for the user, and `total` is 0 if it is not known. The callback may raise
@@ -17,7 +14,7 @@ def silent(stage: str, done: int, total: int) -> None:
     """The default progress callback, which reports nothing."""
 
 
-def tracked(items: Collection[T], stage: str, progress: Progress) -> Iterator[T]:
+def with_progress[T](items: Collection[T], stage: str, progress: Progress) -> Iterator[T]:
     """Yield `items`, reporting progress before each one and after the last."""
     for done, item in enumerate(items):
         progress(stage, done, len(items))

@@ -1,12 +1,9 @@
 """Taking an evenly spaced sample of a long list."""
 
 from collections.abc import Sequence
-from typing import TypeVar
-
-T = TypeVar("T")
 
 
-def spread(items: Sequence[T], most: int, shift: int = 0) -> Sequence[T]:
+def even_sample[T](items: Sequence[T], most: int, shift: int = 0) -> Sequence[T]:
     """Return `most` evenly spaced items in their order, or all if there are no more than that.
 
     `shift` moves the sample along by that many items, wrapping round at the end.

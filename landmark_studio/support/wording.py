@@ -7,7 +7,7 @@ def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{ending}"
 
 
-def readable(name: str) -> str:
+def printable(name: str) -> str:
     """Make a name from a file safe to print, by escaping any bytes that were not UTF-8."""
     if name.isascii():
         return name

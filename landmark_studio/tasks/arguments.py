@@ -8,8 +8,8 @@ from landmark_studio.formats.source import OpenOptions, Source
 from landmark_studio.workspace.options import Mode
 from landmark_studio.workspace.workspace import Workspace
 
-AnyPath = str | PathLike[str]
-PathOrWorkspace = AnyPath | Workspace
+type AnyPath = str | PathLike[str]
+type PathOrWorkspace = AnyPath | Workspace
 
 
 def as_workspace(

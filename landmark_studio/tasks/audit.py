@@ -13,7 +13,7 @@ from landmark_studio.labels import Dataset
 from landmark_studio.support.progress import Progress, silent
 from landmark_studio.tasks.arguments import AnyPath, PathOrWorkspace, as_workspace
 from landmark_studio.workspace.outputs.guard import check_output, write_output
-from landmark_studio.workspace.workspace import ASSUMED
+from landmark_studio.workspace.workspace import DEFAULT_OPTIONS
 
 EXTRA_COLUMNS = ("score", "reason", "proposed_x", "proposed_y")
 _SCORE_DECIMALS = 2
@@ -27,7 +27,7 @@ def audit(
     top: int | None = None,
     scheduler: str | None = None,
     force: bool = False,
-    options: OpenOptions = ASSUMED,
+    options: OpenOptions = DEFAULT_OPTIONS,
     progress: Progress = silent,
 ) -> Audit:
     """Rank the labelled instances by how likely they are to be wrong.

@@ -11,7 +11,12 @@ from typing import NamedTuple
 
 import cv2
 
-from landmark_studio.analysis.crops import MARGIN, SIZE, reference_shape, registered_crops
+from landmark_studio.analysis.crops import (
+    DEFAULT_CROP_MARGIN,
+    DEFAULT_CROP_SIZE,
+    reference_shape,
+    registered_crops,
+)
 from landmark_studio.formats.point_table import PointWriter
 from landmark_studio.formats.source import OpenOptions, Plan
 from landmark_studio.formats.syntax.text import encoded
@@ -21,18 +26,18 @@ from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import replace_file
 from landmark_studio.support.parallel import parallel_map
 from landmark_studio.support.progress import Progress, silent
-from landmark_studio.support.wording import readable
+from landmark_studio.support.wording import printable
 from landmark_studio.tasks.arguments import AnyPath, PathOrWorkspace, as_workspace
 from landmark_studio.workspace.outputs.guard import check_output, note_output, plan_output
 from landmark_studio.workspace.remembered.output_records import CROPS
-from landmark_studio.workspace.workspace import ASSUMED
+from landmark_studio.workspace.workspace import DEFAULT_OPTIONS
 
 TABLE = "landmarks.csv"  # the name of the crops' point table
 _UNDECODABLE_BYTE = re.compile(r"[\udc80-\udcff]")  # how Python keeps one in a file name
 
 
 @dataclass
-class Cropped:
+class CropReport:
     """What `export_crops` has written."""
 
     count: int = 0  # of crops
@@ -53,13 +58,13 @@ class _ImageCrops(NamedTuple):
 def export_crops(
     dataset: PathOrWorkspace,
     out: AnyPath,
-    size: int = SIZE,
-    margin: float = MARGIN,
+    size: int = DEFAULT_CROP_SIZE,
+    margin: float = DEFAULT_CROP_MARGIN,
     *,
     force: bool = False,
-    options: OpenOptions = ASSUMED,
+    options: OpenOptions = DEFAULT_OPTIONS,
     progress: Progress = silent,
-) -> Cropped:
+) -> CropReport:
     """Write a square PNG of each labelled object, turned and scaled to match the mean shape.
 
     A point table goes with the crops, so the folder is a data set of its own. The table also
@@ -78,7 +83,7 @@ def export_crops(
         The number of crops, and a message for each file or object that was left out.
     """
     out = absolute(out)
-    report = Cropped()
+    report = CropReport()
     with as_workspace(dataset, options) as workspace:
         source = workspace.source
         _check_folder(out, Path(workspace.path), force)
@@ -115,7 +120,12 @@ def _check_folder(out: Path, dataset: Path, force: bool) -> None:
 
 
 def _write_crops(
-    labels: Dataset, mean_shape: Points, size: int, out: Path, report: Cropped, progress: Progress
+    labels: Dataset,
+    mean_shape: Points,
+    size: int,
+    out: Path,
+    report: CropReport,
+    progress: Progress,
 ) -> None:
     """Write the crops and their table into the empty folder `out`, and count them in `report`."""
     table = io.StringIO()
@@ -126,7 +136,7 @@ def _write_crops(
         with closing(parallel_map(crop_image, labels.samples, "Cropping", progress)) as results:
             for sample, (crops, problems) in zip(labels.samples, results, strict=True):
                 report.skipped += problems
-                image = readable(sample.image)
+                image = printable(sample.image)
                 for crop in crops:
                     path = out / _claim_name(sample.image, crop.number, used_names)
                     replace_file(path, crop.png)

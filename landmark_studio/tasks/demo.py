@@ -20,7 +20,7 @@ from landmark_studio.media.images import read_image
 from landmark_studio.media.reference import Pixels
 from landmark_studio.support.directories import data_directory
 from landmark_studio.support.files import replace_file
-from landmark_studio.support.progress import Progress, silent, tracked
+from landmark_studio.support.progress import Progress, silent, with_progress
 
 PORTRAITS = {"collins": "astronaut.png", "hopper": "grace_hopper.jpg"}  # in resources/demo
 LABELS = "landmarks.csv"
@@ -91,7 +91,7 @@ def build_demo(progress: Progress = silent) -> Path:
     scheme = model.scheme
     table = io.StringIO(newline="")
     writer = PointWriter(table, folder, scheme)
-    for person, file in tracked(PORTRAITS.items(), "Making pictures", progress):
+    for person, file in with_progress(PORTRAITS.items(), "Making pictures", progress):
         with as_file(files("landmark_studio.resources") / "demo" / file) as path:
             portrait = read_image(path)
         largest_face = max(model.locate(portrait), key=lambda result: np.ptp(result.box))

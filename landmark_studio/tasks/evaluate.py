@@ -22,7 +22,7 @@ from landmark_studio.support.progress import Progress, silent
 from landmark_studio.tasks.arguments import AnyPath, PathOrWorkspace, as_workspace
 from landmark_studio.workspace.options import MarkKind
 from landmark_studio.workspace.outputs.guard import write_output
-from landmark_studio.workspace.workspace import ASSUMED, Workspace
+from landmark_studio.workspace.workspace import DEFAULT_OPTIONS, Workspace
 
 DEFAULT_PROTOCOL = Protocol()
 
@@ -41,7 +41,7 @@ def evaluate(
     *,
     predictions: AnyPath | None = None,
     bilbo: bool = False,
-    options: OpenOptions = ASSUMED,
+    options: OpenOptions = DEFAULT_OPTIONS,
     progress: Progress = silent,
 ) -> Evaluation:
     """Measure how far predicted points lie from the labels.
@@ -87,7 +87,7 @@ def evaluate(
         if settings is not None:
             model = model.with_settings(settings)
         evaluation = evaluate_model(labels, model, protocol, progress)
-    return evaluation.noting(notes)
+    return evaluation.with_notes(notes)
 
 
 def tune(
@@ -96,7 +96,7 @@ def tune(
     settings: Settings | None = None,
     protocol: Protocol = DEFAULT_PROTOCOL,
     *,
-    options: OpenOptions = ASSUMED,
+    options: OpenOptions = DEFAULT_OPTIONS,
     progress: Progress = silent,
 ) -> Sweep:
     """Cross-validate each combination of the values of one or two settings.
@@ -119,7 +119,7 @@ def tune(
         workspace.source.require_images()
         settings = settings or adopted_settings(workspace)
     result = sweep(labels, settings, axes, protocol, progress)
-    return replace(result, evaluation=result.evaluation.noting(notes))
+    return replace(result, evaluation=result.evaluation.with_notes(notes))
 
 
 def write_report(
@@ -143,7 +143,7 @@ def write_report(
     path = Path(path)
     progress("Writing the report", 0, 1)
     content = as_json(result) if path.suffix.lower() == ".json" else as_html(result)
-    with as_workspace(dataset, ASSUMED) as workspace:
+    with as_workspace(dataset, DEFAULT_OPTIONS) as workspace:
         write_output(workspace.source, path, content, force)
 
 

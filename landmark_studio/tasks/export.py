@@ -15,8 +15,8 @@ from landmark_studio.tasks.arguments import (
     as_workspace,
     requested_images,
 )
-from landmark_studio.workspace.outputs.guard import Effects, Output, plan_output
-from landmark_studio.workspace.workspace import ASSUMED
+from landmark_studio.workspace.outputs.guard import Output, OutputEffects, plan_output
+from landmark_studio.workspace.workspace import DEFAULT_OPTIONS
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ class Export:
     losses: tuple[str, ...]  # a sentence on each thing that the export leaves out
     unsaved: int  # how many of its images have unsaved edits, which are exported too
     output: Output  # does the writing, with the checks that protect other files
-    effects: Effects  # the files that it replaces or removes, as found when it was prepared
+    effects: OutputEffects  # the files that it replaces or removes, as found when it was prepared
 
     @property
     def files(self) -> tuple[Path, ...]:
@@ -47,7 +47,7 @@ def export(
     *,
     origin: float | None = None,
     force: bool = False,
-    options: OpenOptions = ASSUMED,
+    options: OpenOptions = DEFAULT_OPTIONS,
     progress: Progress = silent,
 ) -> Export:
     """Write the labels to another place, with their unsaved edits and without proposals.
@@ -81,7 +81,7 @@ def prepare_export(
     format: str | None = None,
     *,
     origin: float | None = None,
-    options: OpenOptions = ASSUMED,
+    options: OpenOptions = DEFAULT_OPTIONS,
     progress: Progress = silent,
 ) -> Export:
     """Work out an export without writing it. The arguments are those of `export`.

@@ -12,7 +12,7 @@ from landmark_studio.support.progress import Progress, silent
 from landmark_studio.tasks.arguments import AnyPath, PathOrWorkspace, as_workspace
 from landmark_studio.workspace.history import Correction
 from landmark_studio.workspace.outputs.guard import write_output
-from landmark_studio.workspace.workspace import ASSUMED, Workspace
+from landmark_studio.workspace.workspace import DEFAULT_OPTIONS, Workspace
 
 # No column is called x or y, so that the table is never taken for a data set's labels.
 HEADER = "time,action,image,instance,index,landmark,old_x,old_y,new_x,new_y,state,source"
@@ -24,7 +24,7 @@ def export_history(
     out: AnyPath,
     *,
     force: bool = False,
-    options: OpenOptions = ASSUMED,
+    options: OpenOptions = DEFAULT_OPTIONS,
     progress: Progress = silent,
 ) -> int:
     """Write a CSV table with a row for each change of a point, the old position beside the new.

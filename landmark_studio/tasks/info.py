@@ -18,7 +18,7 @@ from landmark_studio.support.parallel import parallel_map
 from landmark_studio.support.progress import Progress, silent
 from landmark_studio.tasks.arguments import PathOrWorkspace, as_workspace
 from landmark_studio.workspace.options import MarkKind
-from landmark_studio.workspace.workspace import ASSUMED, Workspace
+from landmark_studio.workspace.workspace import DEFAULT_OPTIONS, Workspace
 
 VERSION = 1  # of the description's layout
 
@@ -74,7 +74,7 @@ def info(
     dataset: PathOrWorkspace,
     *,
     check_images: bool = False,
-    options: OpenOptions = ASSUMED,
+    options: OpenOptions = DEFAULT_OPTIONS,
     progress: Progress = silent,
 ) -> DatasetInfo:
     """Read every label file of a data set, and describe it. Nothing is written.

@@ -1,7 +1,5 @@
 """Finding the landmarks in every image, into a point table that grows as the work goes on."""
 
-from __future__ import annotations
-
 import json
 import os
 import time
@@ -18,12 +16,12 @@ from landmark_studio.formats.source import OpenOptions, Source
 from landmark_studio.labels import Instance
 from landmark_studio.locate import Model, starter_model
 from landmark_studio.media.reference import ImageReference
-from landmark_studio.support.directories import cache_directory, name_for
+from landmark_studio.support.directories import cache_directory, hashed_name
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import cause_of, remove_file, replace_file
 from landmark_studio.support.locks import try_lock
 from landmark_studio.support.parallel import parallel_map
-from landmark_studio.support.progress import Progress, silent, tracked
+from landmark_studio.support.progress import Progress, silent, with_progress
 from landmark_studio.tasks.arguments import (
     AnyPath,
     PathOrWorkspace,
@@ -31,7 +29,7 @@ from landmark_studio.tasks.arguments import (
     requested_images,
 )
 from landmark_studio.workspace.outputs.guard import check_output, move_to_output
-from landmark_studio.workspace.workspace import ASSUMED
+from landmark_studio.workspace.workspace import DEFAULT_OPTIONS
 
 CHECKPOINT_VERSION = 1
 CHECKPOINT_SECONDS = 1.0  # the most work that an interruption may cost
@@ -56,7 +54,7 @@ def predict(
     *,
     scheduler: str | None = None,
     force: bool = False,
-    options: OpenOptions = ASSUMED,
+    options: OpenOptions = DEFAULT_OPTIONS,
     progress: Progress = silent,
 ) -> PredictReport:
     """Find the landmarks in every image, on all cores, and write them to a point table.
@@ -127,7 +125,7 @@ class _PartialTable:
         extra_columns: Sequence[str],
     ) -> None:
         self.path = out.with_name(f"{out.name}.partial")
-        self.checkpoint_file = cache_directory() / f"predict-{name_for(out)}.json"
+        self.checkpoint_file = cache_directory() / f"predict-{hashed_name(out)}.json"
         self.report = PredictReport()
         self._source = source
         self._images = images
@@ -239,7 +237,7 @@ def _model_hash(model: Model) -> str:
 
 def _extra_columns(source: Source, images: Sequence[str], progress: Progress) -> list[str]:
     """Name the columns that follow the usual ones of a point table."""
-    for image in tracked(images, "Checking orientations", progress):
+    for image in with_progress(images, "Checking orientations", progress):
         if source.reference(image).ignores_a_turn():
             return ["source", "exif"]  # so that a reader turns the images as the data set does
     return ["source"]
@@ -257,7 +255,7 @@ def _predict_image(model: Model, method: str, reference: ImageReference) -> _Ima
 @contextmanager
 def _locked(out: Path) -> Iterator[None]:
     """Keep other runs from writing `out`, and turn a system error into a message about it."""
-    lock = try_lock(cache_directory() / f"predict-{name_for(out)}.lock")
+    lock = try_lock(cache_directory() / f"predict-{hashed_name(out)}.lock")
     if lock is None:
         raise StudioError(f"{out}: another run is writing it")
     try:

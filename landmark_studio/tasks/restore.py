@@ -8,14 +8,14 @@ from landmark_studio.support.progress import Progress, silent
 from landmark_studio.tasks.arguments import PathOrWorkspace, as_workspace
 from landmark_studio.workspace.options import Mode
 from landmark_studio.workspace.outputs.replaced import can_restore_output, restore_output
-from landmark_studio.workspace.workspace import ASSUMED, Workspace
+from landmark_studio.workspace.workspace import DEFAULT_OPTIONS, Workspace
 
 
 def restore(
     dataset: PathOrWorkspace,
     *,
     force: bool = False,
-    options: OpenOptions = ASSUMED,
+    options: OpenOptions = DEFAULT_OPTIONS,
     progress: Progress = silent,
 ) -> list[Path]:
     """Put files back as they were before the last change. Repeat it to reach the originals.

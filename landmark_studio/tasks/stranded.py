@@ -17,7 +17,7 @@ from landmark_studio.support.progress import Progress, silent
 from landmark_studio.tasks.arguments import AnyPath, PathOrWorkspace, as_workspace
 from landmark_studio.workspace.journal.unsaved import UnsavedInstance
 from landmark_studio.workspace.outputs.guard import check_output, write_output
-from landmark_studio.workspace.workspace import ASSUMED, Workspace
+from landmark_studio.workspace.workspace import DEFAULT_OPTIONS, Workspace
 
 
 class _StrandedGroup(NamedTuple):
@@ -32,7 +32,7 @@ def export_stranded(
     out: AnyPath,
     *,
     force: bool = False,
-    options: OpenOptions = ASSUMED,
+    options: OpenOptions = DEFAULT_OPTIONS,
     progress: Progress = silent,
 ) -> list[Path]:
     """Write the unsaved edits that the open labels cannot show, such as those to a lost image.

@@ -14,7 +14,7 @@ from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress, silent
 from landmark_studio.tasks.arguments import AnyPath, PathOrWorkspace, as_workspace
 from landmark_studio.workspace.outputs.guard import check_output, write_output
-from landmark_studio.workspace.workspace import ASSUMED
+from landmark_studio.workspace.workspace import DEFAULT_OPTIONS
 
 
 def train(
@@ -25,7 +25,7 @@ def train(
     points: str | None = None,
     exclude: Iterable[str] = (),
     force: bool = False,
-    options: OpenOptions = ASSUMED,
+    options: OpenOptions = DEFAULT_OPTIONS,
     progress: Progress = silent,
 ) -> locate.Model:
     """Train a model on a data set's labels, including their unsaved edits.

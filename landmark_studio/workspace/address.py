@@ -1,7 +1,5 @@
 """How a background process gets at the data set that a window has open."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path

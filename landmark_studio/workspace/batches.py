@@ -2,16 +2,13 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from typing import TypeVar
 
 from landmark_studio.support.progress import Progress
-
-T = TypeVar("T")
 
 _PAUSE_SECONDS = 0.0005  # long enough for a thread that waits for the journal to get its turn
 
 
-def batches(
+def batches[T](
     items: Sequence[T], stage: str, progress: Progress, size: int = 10
 ) -> Iterator[Sequence[T]]:
     """Yield `items` a few at a time, with a progress report before each batch and a pause after."""

@@ -7,7 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 
 from landmark_studio.labels import Edit, Instance, Instances
-from landmark_studio.labels.differences import by_key, changed_points, labels_to_save, taking
+from landmark_studio.labels.differences import (
+    by_key,
+    changed_points,
+    labels_to_save,
+    with_points_from,
+)
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.wording import counted
 from landmark_studio.workspace.workspace import Workspace
@@ -51,7 +56,7 @@ def _changes_of_image(workspace: Workspace, image: str) -> Iterator[PendingChang
             yield PendingChange(image, key, landmarks, old.get(key), new.get(key))
 
 
-def reverting(workspace: Workspace, changes: Sequence[PendingChange]) -> Edit:
+def revert_edit(workspace: Workspace, changes: Sequence[PendingChange]) -> Edit:
     """Return the edit that puts these points and instances back as the files have them."""
     images: dict[str, Instances] = {}
     for change in changes:
@@ -68,7 +73,7 @@ def _reverted(shown: Instances, saved: Instances, change: PendingChange) -> Inst
     if key not in stored:
         instances.pop(key, None)
     elif key in instances and change.new is not None:
-        instances[key] = taking(instances[key], list(change.landmarks), stored[key])
+        instances[key] = with_points_from(instances[key], list(change.landmarks), stored[key])
     else:
         instances[key] = stored[key]
     stored_first = stored | instances

@@ -5,7 +5,7 @@ from typing import Any, Protocol
 
 from landmark_studio.labels import Dataset, Sample, Scheme
 from landmark_studio.support.progress import Progress, silent
-from landmark_studio.support.sampling import spread
+from landmark_studio.support.sampling import even_sample
 from landmark_studio.workspace.options import MarkKind
 
 
@@ -46,7 +46,7 @@ def training_set(
     if not images:
         return Dataset(workspace.scheme, [])
     if most is not None:
-        images = spread(images, most)
+        images = even_sample(images, most)
     samples = workspace.dataset(progress, problems, only=images).samples
     return Dataset(workspace.scheme, [sample for sample in samples if _has_shape(sample)])
 

@@ -1,7 +1,5 @@
 """`Workspace`: an open data set, as the window, the commands and scripts use it."""
 
-from __future__ import annotations
-
 import threading
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import nullcontext, suppress
@@ -18,7 +16,7 @@ from landmark_studio.labels.merge import Conflict, Side, with_changes
 from landmark_studio.labels.proposals import with_proposals
 from landmark_studio.media.images import ImagesNotFound
 from landmark_studio.support.errors import StudioError
-from landmark_studio.support.progress import Progress, silent, tracked
+from landmark_studio.support.progress import Progress, silent, with_progress
 from landmark_studio.support.wording import counted
 from landmark_studio.workspace import undo
 from landmark_studio.workspace.draft import Draft
@@ -37,7 +35,7 @@ from landmark_studio.workspace.schemes import change_scheme
 from landmark_studio.workspace.stranded import Stranded, discard_stranded, find_stranded
 from landmark_studio.workspace.training_set import training_set
 
-ASSUMED = OpenOptions()  # overrides nothing
+DEFAULT_OPTIONS = OpenOptions()  # overrides nothing
 STARTER_SCHEME = "starter-face"  # the built-in scheme of a folder that has no labels yet
 
 
@@ -49,7 +47,7 @@ class DecisionTitles(NamedTuple):
 
 
 # The kinds of mark that are review decisions, and so can be undone.
-DECISIONS: dict[str, DecisionTitles] = {
+DECISION_TITLES: dict[str, DecisionTitles] = {
     MarkKind.EXCLUDED: DecisionTitles("Leave the image out", "Take the image in again"),
     MarkKind.KEPT: DecisionTitles("Keep the label", "Raise the label again"),
 }
@@ -73,7 +71,10 @@ class Workspace:
 
     @classmethod
     def open(
-        cls, path: str | PathLike[str], options: OpenOptions = ASSUMED, mode: Mode | str = Mode.EDIT
+        cls,
+        path: str | PathLike[str],
+        options: OpenOptions = DEFAULT_OPTIONS,
+        mode: Mode | str = Mode.EDIT,
     ) -> Self:
         """Open a folder, a label file or one image. Opening writes nothing beside the data.
 
@@ -82,7 +83,7 @@ class Workspace:
         path = Path(path).absolute()
         mode = Mode.named(mode)
         source, all_options = open_as_chosen(path, options)
-        if mode is Mode.EDIT and options != ASSUMED:
+        if mode is Mode.EDIT and options != DEFAULT_OPTIONS:
             remember(path, source, all_options)
         return cls(path, all_options, open_draft(path, source, all_options, mode, STARTER_SCHEME))
 
@@ -190,7 +191,9 @@ class Workspace:
             problems = []
         samples = []
         not_found = []
-        for image in tracked(self.images if only is None else only, "Reading labels", progress):
+        for image in with_progress(
+            self.images if only is None else only, "Reading labels", progress
+        ):
             try:
                 samples.append(self.sample(image, empty=empty))
             except ImagesNotFound:
@@ -250,8 +253,10 @@ class Workspace:
     def set_mark(self, kind: MarkKind | str, key: str, value: Any) -> None:
         """Journal a JSON value, or with None remove it. A review decision is an undo step."""
         self._check_editable()
-        if kind in DECISIONS:
-            title = DECISIONS[kind].removing if value is None else DECISIONS[kind].setting
+        if kind in DECISION_TITLES:
+            title = (
+                DECISION_TITLES[kind].removing if value is None else DECISION_TITLES[kind].setting
+            )
             self.apply(Edit(title, {}, {(kind, key): value}))
         elif value is not None or key in self.marks(kind):
             with self._journal.mutex:

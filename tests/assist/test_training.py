@@ -9,7 +9,7 @@ import pytest
 from small_sets import change
 
 from landmark_studio import train
-from landmark_studio.assist import model_training as training
+from landmark_studio.assist import model_training
 from landmark_studio.assist.model_training import train_models
 from landmark_studio.tasks.demo import build_demo
 from landmark_studio.workspace import Workspace
@@ -48,7 +48,7 @@ def window_model(folder):
 
 
 def test_a_set_as_large_as_the_limit_is_learned_whole(kites, monkeypatch):
-    monkeypatch.setattr(training, "MAX_TRAINING_IMAGES", 12)
+    monkeypatch.setattr(model_training, "MAX_TRAINING_IMAGES", 12)
     assert window_model(kites).instances == 12
 
 
@@ -110,8 +110,8 @@ def inverted_png(name):
 def test_the_cache_misses_after_a_change_to_source_in_a_subfolder(
     three_kites, tmp_path, monkeypatch
 ):
-    source = shutil.copytree(training.LANDMARKER_SOURCE, tmp_path / "locate")
-    monkeypatch.setattr(training, "LANDMARKER_SOURCE", source)
+    source = shutil.copytree(model_training.LANDMARKER_SOURCE, tmp_path / "locate")
+    monkeypatch.setattr(model_training, "LANDMARKER_SOURCE", source)
     fill_cache(three_kites)
     with max(source.glob("*/*.py")).open("a") as file:
         file.write("# changed\n")

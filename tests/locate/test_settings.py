@@ -63,5 +63,5 @@ def test_settings_know_how_much_training_a_change_spoils(name, key, stage):
 
 
 def test_the_manual_lists_every_setting(pytestconfig):
-    manual = (pytestconfig.rootpath / "docs" / "methods.md").read_text(encoding="utf-8")
+    manual = (pytestconfig.rootpath / "docs" / "methods" / "papers.md").read_text(encoding="utf-8")
     assert [name for name in SETTINGS if f"| `{name}`" not in manual] == []

@@ -63,7 +63,7 @@ class Model:
             elif now is not None and goal is None:
                 new = None if now == left else now
             elif now is not None:
-                new = list(map(self.point_back, now, left, goal))
+                new = list(map(self.point_back, now, left, goal, strict=True))
             step[tag] = (now, new) if new != now else (left, goal)
             self.put(self.shown, tag, new)
         target.append(step)

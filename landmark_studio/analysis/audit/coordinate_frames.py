@@ -26,7 +26,7 @@ from landmark_studio.locate.basics.picture import Picture
 from landmark_studio.locate.features.gradients import DIRECTIONS, gradient_features
 from landmark_studio.media.images import ImageFile
 from landmark_studio.support.errors import StudioError
-from landmark_studio.support.progress import Progress, tracked
+from landmark_studio.support.progress import Progress, with_progress
 from landmark_studio.support.wording import counted
 
 _STAGE = "Checking the frame"
@@ -78,7 +78,7 @@ def _axis_fault(samples: Sequence[Sample], progress: Progress) -> Finding | None
     objects = _labelled_pictures(samples, progress)
     as_read = _likeness(objects, [each.points for each in objects])
     gains = {}
-    for cause, correct in tracked(_CORRECTIONS.items(), _STAGE, progress):
+    for cause, correct in with_progress(_CORRECTIONS.items(), _STAGE, progress):
         shapes = [correct(each.points, each.last_pixel) for each in objects]
         gains[cause] = _clear_gain(_likeness(objects, shapes), as_read)
     cause = max(gains, key=lambda cause: gains[cause])
@@ -90,7 +90,7 @@ def _axis_fault(samples: Sequence[Sample], progress: Progress) -> Finding | None
 
 def _exif_fault(samples: Sequence[Sample], progress: Progress) -> Finding | None:
     turned = {}
-    for sample in tracked(samples, _STAGE, progress):
+    for sample in with_progress(samples, _STAGE, progress):
         if _under_other_rule(sample):
             turned[sample.image] = sample
     doubted = _labelled_pictures(list(turned.values()), progress)
@@ -137,7 +137,7 @@ def _under_other_rule(sample: Sample) -> ImageFile | None:
 def _labelled_pictures(samples: Sequence[Sample], progress: Progress) -> list[_LabelledPicture]:
     """Return the most complete instance of each of a few readable images."""
     objects = []
-    for row in tracked(evenly_spaced(len(samples), _MOST_IMAGES).tolist(), _STAGE, progress):
+    for row in with_progress(evenly_spaced(len(samples), _MOST_IMAGES).tolist(), _STAGE, progress):
         sample = samples[row]
         points = max(sample.instances, key=lambda instance: instance.present.sum()).points
         if not extent(points):

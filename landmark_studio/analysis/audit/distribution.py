@@ -5,8 +5,6 @@ aligned label minus the mean shape. Once the image has been looked at, the secon
 the model's fit. A wrong point is off by the same amount in both.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 
 import numpy as np

@@ -5,8 +5,6 @@ fitted by least squares. Its *gain* is how much it lowers the instance's *misfit
 Mahalanobis distance under the `DeviationModel`. Lengths are in rulers.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

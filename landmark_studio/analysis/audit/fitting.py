@@ -1,7 +1,5 @@
 """Fitting each labelled instance with a model that has seen neither its image nor a copy of it."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -13,7 +11,7 @@ from landmark_studio.analysis.audit.support import ImageEvidence
 from landmark_studio.analysis.duplicates import NEAR_DUPLICATE, signature, similar_pairs
 from landmark_studio.analysis.folds import Split, assign_folds, train_folds
 from landmark_studio.labels import Dataset, Points, Sample
-from landmark_studio.labels.matching import known_mean, match_shapes
+from landmark_studio.labels.matching import finite_mean, match_shapes
 from landmark_studio.locate import Model, Settings
 from landmark_studio.locate.basics.arrays import Floats
 from landmark_studio.locate.basics.picture import Picture
@@ -125,8 +123,8 @@ def _find_lost_objects(
     model: Model, picture: Picture, labels: list[Points], evidence: ImageEvidence
 ) -> None:
     """Where labels and fit both miss the object, replace the fit by the nearest unclaimed one."""
-    has_poor_labels = known_mean(evidence.label_support) < _POOR_LABEL_SUPPORT
-    has_poor_fit = known_mean(evidence.fit_support) < _POOR_FIT_SUPPORT
+    has_poor_labels = finite_mean(evidence.label_support) < _POOR_LABEL_SUPPORT
+    has_poor_fit = finite_mean(evidence.fit_support) < _POOR_FIT_SUPPORT
     is_lost = has_poor_labels & has_poor_fit
     if not is_lost.any():
         return
@@ -136,9 +134,9 @@ def _find_lost_objects(
     for row in np.flatnonzero(is_lost).tolist():
         if not unclaimed:
             break
-        distances = [known_mean(abs(shape - labels[row]), None) for shape in unclaimed]
+        distances = [finite_mean(abs(shape - labels[row]), None) for shape in unclaimed]
         nearest = int(np.argmin(distances))
         support = model.support(picture, unclaimed[nearest])
-        if known_mean(support) > known_mean(evidence.fit_support[row]) + _BETTER_SUPPORT:
+        if finite_mean(support) > finite_mean(evidence.fit_support[row]) + _BETTER_SUPPORT:
             evidence.fits[row] = unclaimed.pop(nearest)
             evidence.fit_support[row] = support

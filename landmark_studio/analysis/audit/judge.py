@@ -3,8 +3,6 @@
 A score is roughly the log odds that the instance's labels are wrong.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple

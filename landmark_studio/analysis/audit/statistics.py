@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from landmark_studio.labels.matching import known_mean
+from landmark_studio.labels.matching import finite_mean
 from landmark_studio.locate.basics.arrays import Doubles, Indices, Mask
 
 
@@ -23,7 +23,7 @@ def known_median(values: Doubles, default: float) -> Doubles:
 
 def row_means(values: Doubles) -> Doubles:
     """Return the mean of the known values in each row, or 0 without any."""
-    return np.nan_to_num(known_mean(values))
+    return np.nan_to_num(finite_mean(values))
 
 
 def group_by_gaps(known: Mask) -> Iterator[tuple[Indices, Indices]]:

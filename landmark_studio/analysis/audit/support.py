@@ -4,8 +4,6 @@
 correct shape from a wrong one.
 """
 
-from __future__ import annotations
-
 from typing import NamedTuple
 
 import numpy as np

@@ -1,7 +1,5 @@
 """For the debugger: what TROLL's passes did to one object, and what BILBO does to a whole set."""
 
-from __future__ import annotations
-
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
@@ -13,7 +11,7 @@ from landmark_studio.analysis.evaluation.protocol import Protocol
 from landmark_studio.analysis.evaluation.scores import Measure
 from landmark_studio.labels import Dataset, Points
 from landmark_studio.labels.derive import Derivation, match_schemes
-from landmark_studio.labels.matching import known_mean, match_shapes, mean_distance
+from landmark_studio.labels.matching import finite_mean, match_shapes, mean_distance
 from landmark_studio.locate import Model, Settings
 from landmark_studio.locate.basics.arrays import Doubles, Indices
 from landmark_studio.locate.basics.geometry import invert, transform
@@ -84,7 +82,7 @@ class BilboCases:
         if settings:
             points = correct_many(self.shape, points, self.boxes, settings)
         distances = np.linalg.norm(self.to_shared.points(points) - self.labels, axis=2)
-        return known_mean(distances) / self.units
+        return finite_mean(distances) / self.units
 
 
 class _Case(NamedTuple):
@@ -145,7 +143,7 @@ def _stack(
 
 
 @dataclass(frozen=True)
-class Tally:
+class BilboEffect:
     """What BILBO does to a set. Errors are in percent of the ruler."""
 
     gains: dict[str, float]  # by image: how much its objects' errors fall in all
@@ -163,7 +161,7 @@ class Tally:
         return {image: -gain for image, gain in self.gains.items() if gain < -_NO_CHANGE}
 
 
-def tally(cases: Iterable[BilboCases], settings: Settings) -> Tally:
+def bilbo_effect(cases: Iterable[BilboCases], settings: Settings) -> BilboEffect:
     """Compare the errors of all cases before and after BILBO with these settings."""
     gains: dict[str, float] = {}
     errors = []
@@ -175,6 +173,6 @@ def tally(cases: Iterable[BilboCases], settings: Settings) -> Tally:
                 gains[image] = gains.get(image, 0) + before - after
                 errors.append((before, after))
     if not errors:
-        return Tally(gains, np.nan, np.nan)
+        return BilboEffect(gains, np.nan, np.nan)
     mean_before, mean_after = np.mean(errors, axis=0).tolist()
-    return Tally(gains, mean_before, mean_after)
+    return BilboEffect(gains, mean_before, mean_after)

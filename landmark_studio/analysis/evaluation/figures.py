@@ -3,8 +3,6 @@
 `group` names a group of landmarks, and `subset` a subset of the objects, as in `Evaluation`.
 """
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
@@ -12,11 +10,11 @@ import numpy as np
 
 from landmark_studio.analysis.evaluation.predictions import AFTER_BILBO, AS_GIVEN
 from landmark_studio.analysis.evaluation.scores import ALL, Evaluation, Score
-from landmark_studio.labels.matching import known_mean
+from landmark_studio.labels.matching import finite_mean
 from landmark_studio.locate import METHOD_BY_NAME
 from landmark_studio.locate.basics.arrays import Doubles, Indices
 
-Cell = str | int | float | None
+type Cell = str | int | float | None
 SCORE_COLUMNS = ("mean", "median", "RMS", "failed %", "missed")
 
 _MOST_CURVE_POINTS = 500  # that are drawn
@@ -213,7 +211,7 @@ def _mean_by_method(evaluation: Evaluation, points: Sequence[int], subset: str) 
 
 def _object_errors(evaluation: Evaluation, method: str, rows: Indices, group: str) -> Doubles:
     """Return the mean error of each of these objects; NaN for one that was missed."""
-    return known_mean(evaluation.errors[method][rows][:, evaluation.groups[group]])
+    return finite_mean(evaluation.errors[method][rows][:, evaluation.groups[group]])
 
 
 def _rising_order(values: Doubles) -> Indices:

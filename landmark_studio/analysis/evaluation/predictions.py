@@ -15,7 +15,7 @@ from landmark_studio.locate import Settings
 from landmark_studio.locate.basics.shape import ShapeModel, fit_shape_model
 from landmark_studio.locate.bilbo import correct_many
 from landmark_studio.support.errors import StudioError
-from landmark_studio.support.progress import Progress, silent, tracked
+from landmark_studio.support.progress import Progress, silent, with_progress
 
 # The names under which the predictions appear among an evaluation's methods.
 AS_GIVEN = "predictions"
@@ -42,7 +42,7 @@ def evaluate_predictions(
     by_sample = predicted_shapes(dataset.samples, predictions)
     pairs = list(zip(shared.samples, by_sample, strict=True))
     outcomes = {}
-    for sample, shapes in tracked(pairs, "Matching", progress):
+    for sample, shapes in with_progress(pairs, "Matching", progress):
         outcomes[sample.image] = _match(sample, [from_predictions.points(each) for each in shapes])
 
     notes = []
@@ -73,12 +73,12 @@ def _add_corrections(
 ) -> None:
     """Give each found object a second shape, corrected by a model that has not seen its labels."""
     split = protocol.split(dataset, progress)
-    for fold in tracked(range(split.count), "Correcting", progress):
-        shape_model = shapes_of(split.training(dataset, fold))
+    for fold in with_progress(range(split.count), "Correcting", progress):
+        shape_model = learn_shape_model(split.training(dataset, fold))
         found: list[FoundObject] = []
         for sample in split.held_out(dataset, fold).samples:
             found += filter(None, outcomes[sample.image].found)
-        shapes = corrected(shape_model, [each.shapes[AS_GIVEN] for each in found], settings)
+        shapes = correct_shapes(shape_model, [each.shapes[AS_GIVEN] for each in found], settings)
         for each, shape in zip(found, shapes, strict=True):
             each.shapes[AFTER_BILBO] = shape
 
@@ -96,7 +96,7 @@ def predicted_shapes(samples: Sequence[Sample], predictions: Dataset) -> list[li
     return shapes
 
 
-def shapes_of(dataset: Dataset) -> ShapeModel:
+def learn_shape_model(dataset: Dataset) -> ShapeModel:
     """Learn the shape model that BILBO needs, from the labels alone."""
     shapes = [instance.points for sample in dataset.samples for instance in sample.instances]
     shapes = [points for points in shapes if np.isfinite(points[:, 0]).sum() >= 3]
@@ -105,7 +105,7 @@ def shapes_of(dataset: Dataset) -> ShapeModel:
     return fit_shape_model(np.array(shapes), [None] * len(shapes))
 
 
-def corrected(model: ShapeModel, shapes: Sequence[Points], settings: Settings) -> Points:
+def correct_shapes(model: ShapeModel, shapes: Sequence[Points], settings: Settings) -> Points:
     """Correct each shape with BILBO, and return them as (count, n, 2).
 
     Each is corrected in the box that it implies. One with too few points for that stays as it is.

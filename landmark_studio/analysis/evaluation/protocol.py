@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from landmark_studio.analysis.evaluation.scores import ALL, Measure
-from landmark_studio.analysis.folds import FOLDS, Split, split_folds
+from landmark_studio.analysis.folds import DEFAULT_FOLDS, Split, split_folds
 from landmark_studio.analysis.grouping import group_images
 from landmark_studio.labels import Dataset
 from landmark_studio.labels.derive import select_points
@@ -26,7 +26,7 @@ class Protocol:
     methods: Sequence[str] = ()  # without any, all that the model has
     measure: Measure = field(default_factory=Measure)
     subsets: str | None = None  # a rule of `group_images`; each group is also reported on its own
-    folds: int = FOLDS
+    folds: int = DEFAULT_FOLDS
     group_by: str | None = None  # a rule of `group_images`; each group stays in one fold
     exclude: Collection[str] = ()  # images that are evaluated, but never trained on
     scheduler: str | None = None  # the address of a Dask cluster to do the work

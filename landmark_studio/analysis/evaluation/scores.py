@@ -1,7 +1,5 @@
 """The result of an evaluation: predictions beside their labels, and the papers' error measures."""
 
-from __future__ import annotations
-
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
@@ -12,7 +10,7 @@ import numpy as np
 
 from landmark_studio.labels import Points, Scheme
 from landmark_studio.labels.derive import Derivation, select_points
-from landmark_studio.labels.matching import known_mean, ruler_length
+from landmark_studio.labels.matching import finite_mean, ruler_length
 from landmark_studio.locate.basics.arrays import Doubles, Indices, Mask
 from landmark_studio.support.errors import StudioError
 
@@ -174,7 +172,7 @@ class Evaluation:
     ) -> Score:
         """Summarise one array of `errors` or `pass_errors`."""
         by_point = errors[:, group or slice(None)][self.measurable(group, subset)]
-        by_object = known_mean(by_point)
+        by_object = finite_mean(by_point)
         found = by_object[np.isfinite(by_object)]
         missed = len(by_object) - len(found)
         if not len(found):
@@ -189,7 +187,7 @@ class Evaluation:
             failure_rate=float(1 - np.mean(by_object <= self.measure.failure)),
         )
 
-    def noting(self, notes: Sequence[str]) -> Evaluation:
+    def with_notes(self, notes: Sequence[str]) -> Evaluation:
         """Return a copy with further notes."""
         return replace(self, notes=[*self.notes, *notes])
 
@@ -254,7 +252,7 @@ class Evaluation:
         return {**vars(self.score(errors, subset=subset)), "groups": groups}
 
     def _objects_json(self) -> list[dict[str, Any]]:
-        by_method = {method: known_mean(errors) for method, errors in self.errors.items()}
+        by_method = {method: finite_mean(errors) for method, errors in self.errors.items()}
         objects = []
         for row, image in enumerate(self.images):
             errors = {method: _json_number(means[row]) for method, means in by_method.items()}

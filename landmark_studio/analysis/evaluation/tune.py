@@ -1,7 +1,5 @@
 """Sweeps: trying each combination of values of one or two settings, by cross-validation."""
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
@@ -42,7 +40,7 @@ _BEFORE_BILBO = {"bilbo": "mlll", "map-bilbo": "map"}
 _SUGGESTED_FACTORS = 0.5, 0.75, 1.5, 2  # on a setting's present value
 _SUGGESTED_FOR_ZERO = [2, 4, 8, 16]
 
-Axes = Mapping[str, Sequence[Value]]
+type Axes = Mapping[str, Sequence[Value]]
 """The values to try for each setting. A key is NAME or NAME@landmarks."""
 
 
@@ -50,8 +48,8 @@ Axes = Mapping[str, Sequence[Value]]
 class Sweep:
     """The result of a sweep.
 
-    In `evaluation`, each combination stands in place of a method, under the name that `describe`
-    gives it. The first is the settings that were current.
+    In `evaluation`, each combination stands in place of a method, under the name that
+    `combination_name` gives it. The first is the settings that were current.
     """
 
     current: Settings
@@ -76,7 +74,7 @@ class Sweep:
     @property
     def best_settings(self) -> Settings:
         """The settings with the best combination, or the current ones if those beat it."""
-        if self.error(describe(self.best)) > self.error(_CURRENT):
+        if self.error(combination_name(self.best)) > self.error(_CURRENT):
             return self.current
         return self.current.updated(self.best)
 
@@ -88,11 +86,12 @@ class Sweep:
 
     def verdict(self) -> str:
         """Return a sentence that says which settings are best."""
-        best = self.error(describe(self.best))
+        best = self.error(combination_name(self.best))
         now = self.error(_CURRENT)
         if best > now:
             return f"The current settings are best, with {now:.2f}; the sweep reached {best:.2f}."
-        return f"Best for {self.method}: {describe(self.best)}, {best:.2f} against {now:.2f} now."
+        name = combination_name(self.best)
+        return f"Best for {self.method}: {name}, {best:.2f} against {now:.2f} now."
 
     def table(self) -> Table:
         """Tabulate the scores of the current settings and of each combination."""
@@ -114,7 +113,7 @@ class Sweep:
         x = np.array(values if is_number else range(len(values)), float)
 
         def curve(label: str, fixed: Mapping[str, Value], group: str = ALL) -> Curve:
-            combinations = [describe({name: value, **fixed}) for value in values]
+            combinations = [combination_name({name: value, **fixed}) for value in values]
             errors = np.array([self.error(combination, group) for combination in combinations])
             is_measured = np.isfinite(errors)
             return Curve(label, x[is_measured], errors[is_measured])
@@ -206,7 +205,7 @@ def suggested_values(name: str, settings: Settings) -> list[str]:
     return [_value_text(value) for value in values.tolist()]
 
 
-def describe(changes: Mapping[str, Value]) -> str:
+def combination_name(changes: Mapping[str, Value]) -> str:
     """Return the name of a combination of values, such as "seed=1 mirror=false"."""
     return " ".join(f"{name}={_value_text(value)}" for name, value in changes.items())
 
@@ -217,7 +216,7 @@ def _value_text(value: Value) -> str:
 
 def _combinations(axes: Axes) -> dict[str, dict[str, Value]]:
     changes = [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
-    return {describe(each): each for each in changes}
+    return {combination_name(each): each for each in changes}
 
 
 def _parse_axes(axes: Mapping[str, Sequence[object]], settings: Settings) -> Axes:

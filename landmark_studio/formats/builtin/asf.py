@@ -17,7 +17,7 @@ _POINT = _COLUMNS.index("point")
 _TO = _COLUMNS.index("to")
 _MOST_INDEX_DIGITS = 9
 
-_Rows = list[list[Span]]
+type _Rows = list[list[Span]]
 
 
 class Asf(FilePerImage):

@@ -19,7 +19,7 @@ from landmark_studio.formats.syntax.json_text import JsonNode
 from landmark_studio.formats.syntax.patch import Patch, Patches
 from landmark_studio.formats.syntax.text import Span, Text
 from landmark_studio.support.errors import StudioError
-from landmark_studio.support.wording import readable
+from landmark_studio.support.wording import printable
 
 _LJSON_KEYS = re.compile(
     r'"(connectivity|mask)"\s*:\s*\[|"landmarks"\s*:\s*(\{\s*"points"|\[\s*\{\s*"point")'
@@ -151,7 +151,7 @@ def _read_groups(root: JsonNode) -> dict[str, _PointGroup]:
     match root.value.get("groups"):
         case dict():  # version 3
             members = root["groups"].members
-            return {readable(name): _read_group(group) for name, group in members.items()}
+            return {printable(name): _read_group(group) for name, group in members.items()}
         case list():  # version 1, whose groups are parts of one shape
             parts = root["groups"].items
             points = [landmark["point"] for part in parts for landmark in part["landmarks"].items]

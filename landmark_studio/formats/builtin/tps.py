@@ -7,8 +7,6 @@ IMAGE=wing.jpg
 ID=0
 """
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -49,7 +47,7 @@ class _Specimen:
 
 # A document's entries are the records of the shown category. Its `extra` has all specimens.
 _SpecimensByImage = dict[str, list[_Specimen]]
-_TpsDocument = Document[Record, _SpecimensByImage]
+type _TpsDocument = Document[Record, _SpecimensByImage]
 
 
 class Tps(FilePerSet[Record, _SpecimensByImage]):
@@ -164,14 +162,14 @@ class Tps(FilePerSet[Record, _SpecimensByImage]):
         else:
             super().put_back(patches, rewrite, excerpt)
 
-    def vacancy(self, image: str) -> str | None:
+    def empty_entry(self, image: str) -> str | None:
         placeholder = self._placeholder(image)
         return placeholder.record.text[placeholder.lm_line] if placeholder else None
 
     def vacate(self, patch: Patch, change: Change, records: list[Record]) -> bool:
         first, *others = records
         _, last_y = first.cells[len(first.cells) - 1]
-        patch.replace((first.span[0], last_y[1]), change.vacancy or "")
+        patch.replace((first.span[0], last_y[1]), change.empty_entry or "")
         for record in others:
             self.remove(patch, record)
         return True

@@ -19,7 +19,7 @@ from landmark_studio.support.errors import StudioError
 
 LARGE_FILE = 2**24  # bytes; not worth parsing only to compare it with another of its format
 
-SourceFilter = Callable[[PatchingSource], bool]
+type SourceFilter = Callable[[PatchingSource], bool]
 
 
 class Candidate(NamedTuple):

@@ -1,7 +1,5 @@
 """Fitting an edit to a format: rounding its coordinates, and dropping what cannot be held."""
 
-from __future__ import annotations
-
 from dataclasses import replace
 
 import numpy as np

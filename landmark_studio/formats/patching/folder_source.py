@@ -1,7 +1,5 @@
 """Finding, or laying out for an export, the folders of a set with a label file for each image."""
 
-from __future__ import annotations
-
 from abc import abstractmethod
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, islice
@@ -27,8 +25,8 @@ from landmark_studio.media.listing import (
 )
 from landmark_studio.media.search import LABEL_FOLDER
 from landmark_studio.support.errors import StudioError
-from landmark_studio.support.files import peek
-from landmark_studio.support.sampling import spread
+from landmark_studio.support.files import peek_text
+from landmark_studio.support.sampling import even_sample
 
 _PEEK_BYTES = 4096
 _FILES_PEEKED_AT = 40  # in each folder, to tell whether it holds labels
@@ -59,7 +57,7 @@ class FolderSource(PatchingSource):
 
     @classmethod
     def is_label_file(cls, path: Path) -> bool:
-        return cls.recognises(peek(path, _PEEK_BYTES))
+        return cls.recognises(peek_text(path, _PEEK_BYTES))
 
     @classmethod
     def _suffixes_in(cls, folders: Sequence[Folder]) -> tuple[str, ...]:
@@ -73,8 +71,8 @@ class FolderSource(PatchingSource):
     @classmethod
     def _has_label_files(cls, folder: Folder, suffix: str) -> bool:
         names = folder.by_suffix.get(suffix, [])
-        spread_first = chain(spread(names, _FILES_PEEKED_AT), names)
-        samples = (peek(folder.path / name, _PEEK_BYTES) for name in spread_first)
+        spread_first = chain(even_sample(names, _FILES_PEEKED_AT), names)
+        samples = (peek_text(folder.path / name, _PEEK_BYTES) for name in spread_first)
         # Empty files do not count against it: YOLO has one for each image without an object.
         telling = (sample for sample in samples if sample.strip() or cls.recognises(sample))
         return any(map(cls.recognises, islice(telling, _FILES_PEEKED_AT)))

@@ -1,7 +1,5 @@
 """Looking up and naming the label files of a set that has one for each image."""
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Iterator, Mapping
 from itertools import chain, count, islice
 from pathlib import Path

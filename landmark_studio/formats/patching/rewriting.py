@@ -1,7 +1,5 @@
 """Records as text: recognising one, copying it out of its file, and putting such a copy back."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from zlib import crc32
 

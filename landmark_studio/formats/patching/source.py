@@ -1,7 +1,5 @@
 """`PatchingSource`, which makes a working `Source` out of the hooks of any format."""
 
-from __future__ import annotations
-
 import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -32,9 +30,9 @@ from landmark_studio.formats.syntax.text import Text
 from landmark_studio.labels import Instances, Scheme
 from landmark_studio.media.images import ImageFile
 from landmark_studio.support.errors import StudioError
-from landmark_studio.support.progress import Progress, silent, tracked
-from landmark_studio.support.sampling import spread
-from landmark_studio.support.wording import readable
+from landmark_studio.support.progress import Progress, silent, with_progress
+from landmark_studio.support.sampling import even_sample
+from landmark_studio.support.wording import printable
 
 # Each edit is fitted to its image's records, so those of a crowded image are kept parsed.
 _CROWDED = 30  # records
@@ -84,9 +82,9 @@ class PatchingSource(LabelFormat):
 
         Names that merely number the points count as no names, unless `keep_numbers` is true.
         """
-        if any(readable(name) != name for name in names):
+        if any(printable(name) != name for name in names):
             self.remarks.append("Some landmark names are not UTF-8, and are shown as codes.")
-        names = tuple(map(readable, names))
+        names = tuple(map(printable, names))
         if names == self.scheme.names:
             return
         if names == Scheme.numbered(len(names)).names and not keep_numbers:
@@ -146,7 +144,7 @@ class PatchingSource(LabelFormat):
 
     def lost_images(self) -> list[str]:
         """Return a sentence on the images that were not found, if there are any."""
-        sample = spread(self.images, _IMAGES_CHECKED)
+        sample = even_sample(self.images, _IMAGES_CHECKED)
         lost = [image for image in sample if not self.has_image(image)]
         if not lost:
             return []
@@ -207,7 +205,7 @@ class PatchingSource(LabelFormat):
                 patches.of(text)
         fitted = [
             write_change(self, patches, change)
-            for change in tracked(changes, "Preparing the files", progress)
+            for change in with_progress(changes, "Preparing the files", progress)
         ]
         return self.finish(patches, fitted) if patches else Plan({})
 

@@ -1,7 +1,5 @@
 """Writing one image's change into patches, through the hooks of its format."""
 
-from __future__ import annotations
-
 import numpy as np
 
 from landmark_studio.formats.boxes import box_after_edit
@@ -26,7 +24,7 @@ def write_change(source: LabelFormat, patches: Patches, change: Change) -> Chang
     only_removes = not (change.added or any(change.kept))
     coordinate_frame = Frame((0, 0)) if only_removes else source.frame(change.image)
 
-    may_vacate = bool(records) and change.vacancy is not None
+    may_vacate = bool(records) and change.empty_entry is not None
     if may_vacate and source.vacate(patches.of(records[0].text), change, records):
         return change
     for place in change.edited_places:

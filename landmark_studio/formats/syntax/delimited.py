@@ -1,7 +1,5 @@
 """Reading and editing CSV and similar tables while keeping the position of every cell."""
 
-from __future__ import annotations
-
 import csv
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
@@ -13,7 +11,7 @@ from landmark_studio.formats.syntax.patch import Patch
 from landmark_studio.formats.syntax.text import BYTE_ORDER_MARK, Span, Text
 from landmark_studio.media.listing import IMAGE_SUFFIXES
 from landmark_studio.support.limits import MAX_COLUMNS
-from landmark_studio.support.wording import readable
+from landmark_studio.support.wording import printable
 
 _QUOTED = r'"[^"]*(?:""[^"]*)*"'
 _IMAGE_ENDINGS = tuple(IMAGE_SUFFIXES | {suffix.upper() for suffix in IMAGE_SUFFIXES})
@@ -160,7 +158,7 @@ class DelimitedText:
 def describe_other_columns(headings: Sequence[str], used: Collection[int]) -> str:
     """Name the columns that are not `used`, as a phrase for a format's `extras`."""
     others = [heading for column, heading in enumerate(headings) if heading and column not in used]
-    return f"further columns ({readable(', '.join(others))})" if others else ""
+    return f"further columns ({printable(', '.join(others))})" if others else ""
 
 
 def plain_heading(heading: str) -> str:

@@ -1,7 +1,5 @@
 """Adding items to a JSON list and removing them, in the layout that the list already has."""
 
-from __future__ import annotations
-
 import json
 from collections import defaultdict
 from collections.abc import Sequence

@@ -1,7 +1,5 @@
 """Reading JSON while keeping the position of every value. The standard decoder does the work."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Callable

@@ -1,14 +1,12 @@
 """Collecting edits to the text of label files, and building the files that result."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 from io import BytesIO
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -21,9 +19,7 @@ from landmark_studio.formats.syntax.text import (
     decoded,
     encoded,
 )
-from landmark_studio.support.files import PIECE
-
-T = TypeVar("T")
+from landmark_studio.support.files import CHUNK_BYTES
 
 _REST_OF_LINE = re.compile(r"[ \t]*(?:\r\n|\n|\r|\Z)")
 
@@ -82,7 +78,7 @@ class Patch:
         """Add lines, given without line ends, at the end of the file."""
         self._appended_lines += lines
 
-    def shared(self, key: Hashable, make: Callable[[], T]) -> T:
+    def shared[T](self, key: Hashable, make: Callable[[], T]) -> T:
         """Return an object that all edits of this patch share, such as a counter of free ids.
 
         `make` creates it when `key` is first asked for.
@@ -136,8 +132,8 @@ class Patch:
         for start, end, new in [*self.splices, end_of_file]:
             if start < done:
                 raise self.text.error(start, "two edits overlap")
-            for position in range(done, start, PIECE):
-                yield string[position : min(position + PIECE, start)]
+            for position in range(done, start, CHUNK_BYTES):
+                yield string[position : min(position + CHUNK_BYTES, start)]
             yield new
             done = end
 

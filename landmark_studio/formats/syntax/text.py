@@ -4,8 +4,6 @@ Formats keep the position of each number that they read, so that a save can repl
 characters. `patch.py` does the replacing.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import suppress

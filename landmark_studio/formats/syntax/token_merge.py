@@ -4,8 +4,6 @@ This is a three-way merge. It works on tokens (numbers, words and punctuation) a
 because the other program may have laid out the text anew, or spelled its numbers differently.
 """
 
-from __future__ import annotations
-
 import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, NamedTuple
@@ -18,7 +16,7 @@ if TYPE_CHECKING:
 _TOKEN = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?|\w+|\S")
 _MOST_TOKENS_MATCHED_EXACTLY = 2000  # exact matching takes quadratic time
 
-_TokenValue = float | str
+type _TokenValue = float | str
 
 
 class _Hunk(NamedTuple):

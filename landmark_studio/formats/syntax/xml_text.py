@@ -4,8 +4,6 @@ No XML library will do: dlib writes files that are not well-formed, and position
 Nothing is fetched and no declared entity is expanded.
 """
 
-from __future__ import annotations
-
 import html
 import re
 from collections.abc import Iterable, Sequence
@@ -19,7 +17,7 @@ from landmark_studio.formats.syntax.text import Span, Text, encoded, is_small_nu
 from landmark_studio.media.reference import Size
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.limits import MAX_NESTING
-from landmark_studio.support.wording import readable
+from landmark_studio.support.wording import printable
 
 _ATTRIBUTE = re.compile(r"""([^\s=<>/]++)\s*+=\s*+(?:"([^"]*+)"|'([^']*+)')""")
 # Its groups are the slash of a closing tag, the name, and the slash of a tag that closes itself.
@@ -223,7 +221,7 @@ def unescaped(value: str) -> str:
 
 def in_declared_encoding(text: Text, name: str) -> str:
     """Decode a name that is not UTF-8 with the encoding that the file declares."""
-    if readable(name) == name:
+    if printable(name) == name:
         return name
     declared = re.search(r"encoding=.([\w-]+)", text.string[:_DECLARATION_LENGTH])
     if declared:

@@ -34,7 +34,7 @@ class PointHit(NamedTuple):
 
 
 def point_at(view: ZoomableView, position: QPointF) -> PointHit | None:
-    """Return the nearest point that can be grabbed. Of points that coincide, a selected one wins."""
+    """Return the nearest point that can be grabbed. In a tie, a selected one wins."""
     scene = view.session.scene
     current = scene.instance
     if not (view.session.viewer.can_edit and scene.options.shows("labels")):

@@ -43,7 +43,7 @@ class OtherInstances:
 
 
 def _are_identical(first: list[Instance], second: list[Instance]) -> bool:
-    return len(first) == len(second) and all(map(operator.is_, first, second))
+    return len(first) == len(second) and all(map(operator.is_, first, second, strict=True))
 
 
 def _draw_all(painter: QPainter, context: PaintContext, instances: list[Instance]) -> None:

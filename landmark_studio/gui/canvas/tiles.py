@@ -1,7 +1,5 @@
 """A scrolling grid of tiles: square cut-outs of images. Only those in view are ever cut."""
 
-from __future__ import annotations
-
 import math
 from collections.abc import Hashable
 from typing import Any, NamedTuple

@@ -1,7 +1,5 @@
 """The zoom and pan, which say where the image lies on the screen."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import NamedTuple
 

@@ -25,7 +25,7 @@ from landmark_studio.labels import Instance
 PAINT_AHEAD_MS = 40  # after the last repaint
 COLOUR_BAR_ROOM = 200  # screen pixels at the bottom right, which the hint leaves free
 
-Layer = Callable[[QPainter, PaintContext], None]
+type Layer = Callable[[QPainter, PaintContext], None]
 """Draws something of a feature's own over the image, and under the labels."""
 
 
@@ -195,7 +195,7 @@ class Canvas(ZoomableView):
                 return
 
     def _paint_next_backdrop(self) -> None:
-        """Paint the next image while the user looks at this one, so that a step shows it at once."""
+        """Paint the next image while the user looks at this one, so that a step is instant."""
         scene = self.session.viewer.next_scene() if self._gesture is None else None
         if scene is not None:
             self._next_backdrop = self._backdrop_for(scene, self.viewport_for(scene))

@@ -17,7 +17,7 @@ INSTANCE_MARGIN = 0.16  # share of the canvas that stays free on each side of a 
 ZOOM_PER_NOTCH = 1.25
 WHEEL_NOTCH = 120  # Qt's units of wheel movement
 
-FitRule = Callable[[Scene], Viewport]
+type FitRule = Callable[[Scene], Viewport]
 """Works out the viewport for a scene, such as the one that shows the whole image."""
 
 
@@ -79,7 +79,7 @@ class ZoomableView(QWidget):
         return self._fit_rule(scene) if self._refits_images else self.viewport
 
     def fit_new_image(self) -> None:
-        """Apply the rule if the image is another one. A reloaded one of equal size keeps its zoom."""
+        """Fit the image if it is another one. A reloaded one of equal size keeps its zoom."""
         scene = self.session.scene
         size = (scene.pyramid.width, scene.pyramid.height) if scene.pyramid else None
         is_new = (scene.image, size) != self._shown_image

@@ -1,9 +1,7 @@
 """What a feature is given to work with."""
 
-from __future__ import annotations
-
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any
 
 from PySide6.QtWidgets import QWidget
 
@@ -11,8 +9,6 @@ from landmark_studio.gui.canvas.widget import Canvas
 from landmark_studio.gui.session.session import Session
 from landmark_studio.gui.widgets.commands import CommandRegistry
 from landmark_studio.gui.widgets.drawer import Drawer
-
-T = TypeVar("T")
 
 
 class FeatureContext:
@@ -44,7 +40,7 @@ class FeatureContext:
         self.open_path = open_path
         self._built: dict[Callable[[FeatureContext], Any], Any] = {}
 
-    def get(self, kind: Callable[[FeatureContext], T]) -> T:
+    def get[T](self, kind: Callable[[FeatureContext], T]) -> T:
         """Return this data set's one object of a class, such as `context.get(Saver)`.
 
         This is how one feature reaches another. The first call builds the object as

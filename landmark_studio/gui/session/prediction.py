@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from landmark_studio.assist.model_choice import columns_of, proposals_of, taken
+from landmark_studio.assist.model_choice import in_scheme_order, landmark_indices, proposals_of
 from landmark_studio.labels import Author, Instance, Instances, Points, Scheme
 from landmark_studio.labels.matching import match_shapes
 from landmark_studio.locate import Model
@@ -56,7 +56,7 @@ class Prediction:
         """For each landmark of the data set, its index in the model's scheme, or -1."""
         if self.model is None:
             return np.full(len(self.scheme), -1)
-        return columns_of(self.model, self.scheme)
+        return landmark_indices(self.model, self.scheme)
 
     @property
     def shares_landmarks(self) -> bool:
@@ -79,7 +79,7 @@ class Prediction:
         points = result.shapes.get(method or self.model.default_method)
         if points is None:
             return np.full((len(self.scheme), 2), np.nan)
-        return taken(points, self.model_indices)
+        return in_scheme_order(points, self.model_indices)
 
     def in_model_scheme(self, points: Points) -> Points:
         """Reorder points of the data set for the model, with NaN for landmarks only it has."""
@@ -96,7 +96,7 @@ class Prediction:
         if not (free.any() and self.model and result and result.fit):
             return instance
         labels = self.in_model_scheme(instance.confirmed().points)
-        points = taken(self.model.follow(result, labels), self.model_indices)
+        points = in_scheme_order(self.model.follow(result, labels), self.model_indices)
         placed = free & np.isfinite(points[:, 0])
         return instance.placed(placed, points[placed], Author.PROPOSAL)
 

@@ -26,7 +26,7 @@ TRAINING_DELAY_SECONDS = 0.5
 QUICK_TRAINING_SECONDS = 8
 DELAY_PER_SLOW_SECOND = 3
 
-ManualStart = Callable[..., Result]
+type ManualStart = Callable[..., Result]
 """`Model.refine` or `Model.locate_in`, with the user's points or box filled in."""
 
 
@@ -132,7 +132,7 @@ class Predictor(QObject):
     # Training
 
     def use(self, choice: ModelChoice) -> None:
-        """Switch to a model file, to the starter model, or with None to learning from the labels."""
+        """Switch to a model file, to the starter model, or with None to the learned models."""
         self.models.choose(choice)
         self._manual_starts.clear()
         self.train()

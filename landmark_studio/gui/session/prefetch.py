@@ -5,13 +5,10 @@ from collections import OrderedDict
 from collections.abc import Callable, Generator, Hashable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from functools import partial
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from landmark_studio.gui.widgets.ui_thread import Mailbox
 from landmark_studio.support.errors import StudioError
-
-K = TypeVar("K", bound=Hashable)
-V = TypeVar("V")
 
 PAINT_SECONDS = 0.012  # how long the work pauses after a preview, so that it is painted quickly
 
@@ -21,7 +18,7 @@ class _Computation(NamedTuple):
     stop: threading.Event
 
 
-class Prefetcher(Generic[K, V]):
+class Prefetcher[K: Hashable, V]:
     """A cache that fills itself in the background with the values of the keys that are wanted.
 
     Args:

@@ -73,7 +73,7 @@ def run(
     return app.exec()
 
 
-def report_exceptions(window: "MainWindow") -> None:
+def report_exceptions(window: MainWindow) -> None:
     """From now on, show and log any unexpected exception, and let the program go on."""
     log_path = data_directory() / "errors.log"
 
@@ -95,7 +95,7 @@ def report_exceptions(window: "MainWindow") -> None:
     sys.excepthook = report
 
 
-def _take_screenshot(window: "MainWindow", path: Path) -> None:
+def _take_screenshot(window: MainWindow, path: Path) -> None:
     from PySide6.QtTest import QTest
 
     settled_checks = 0

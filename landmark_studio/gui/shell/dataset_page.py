@@ -152,7 +152,7 @@ class DatasetPage(QWidget):
     def _split(
         self, name: str, along: Qt.Orientation, sizes: dict[QWidget, int], grows: QWidget
     ) -> QSplitter:
-        """Put widgets into a splitter, at the sizes that the user left it with or else at `sizes`."""
+        """Put widgets into a splitter, at their remembered sizes or else at `sizes`."""
         splitter = QSplitter(along, childrenCollapsible=False, handleWidth=3)
         for widget in sizes:
             splitter.addWidget(widget)

@@ -32,7 +32,7 @@ from landmark_studio.gui.widgets.ui_thread import collect_garbage_on_ui_thread
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.wording import counted
 from landmark_studio.workspace import Workspace
-from landmark_studio.workspace.workspace import ASSUMED
+from landmark_studio.workspace.workspace import DEFAULT_OPTIONS
 
 if TYPE_CHECKING:
     from landmark_studio.gui.shell.manual import ManualWindow
@@ -85,7 +85,7 @@ class MainWindow(QMainWindow):
 
     # Opening data sets
 
-    def open_path(self, path: Path, options: OpenOptions = ASSUMED) -> None:
+    def open_path(self, path: Path, options: OpenOptions = DEFAULT_OPTIONS) -> None:
         """Open a data set in the background.
 
         The open one is closed first, since it may be the same. Its edits stay in its journal.
@@ -131,7 +131,7 @@ class MainWindow(QMainWindow):
         if page is not None:
             page.stop()
 
-    def _show_welcome(self) -> "WelcomePage":
+    def _show_welcome(self) -> WelcomePage:
         from landmark_studio.gui.shell.welcome_page import WelcomePage
 
         commands = self._start_new_page()

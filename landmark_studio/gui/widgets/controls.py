@@ -6,7 +6,7 @@ Where a function takes a `name`, that is what a screen reader calls the widget.
 
 import html
 from collections.abc import Callable, Mapping
-from typing import Any, TypeVar
+from typing import Any
 
 from PySide6.QtCore import QAbstractItemModel, QModelIndex, QPersistentModelIndex, QSize, Qt
 from PySide6.QtGui import QPainter, QPaintEvent, QPalette
@@ -26,9 +26,8 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-W = TypeVar("W", bound=QWidget)
-ModelIndex = QModelIndex | QPersistentModelIndex
-LayoutItem = QWidget | QLayout | None
+type ModelIndex = QModelIndex | QPersistentModelIndex
+type LayoutItem = QWidget | QLayout | None
 
 STRETCH = None  # in a `row` or a `column`: empty space that takes up the room that is left
 SPACING = 6  # pixels between the items of a layout
@@ -151,13 +150,13 @@ def _fill(layout: QBoxLayout, items: tuple[LayoutItem, ...], margin: int) -> QBo
     return layout
 
 
-def _without_click_focus(widget: W) -> W:
+def _without_click_focus[W: QWidget](widget: W) -> W:
     widget.setFocusPolicy(Qt.FocusPolicy.TabFocus)
     return widget
 
 
 class ElidedLine(QWidget):
-    """One line of text, shortened to fit. Unlike in a QLabel, a new text never shifts the layout."""
+    """One line of text, shortened to fit. Unlike a QLabel, it never shifts the layout."""
 
     def __init__(self, width: int = 0, muted: bool = False) -> None:
         super().__init__()

@@ -14,7 +14,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-Answers = Mapping[str, Callable[[], object]]
+type Answers = Mapping[str, Callable[[], object]]
 """The text of each button of a question, and what a click on it does."""
 
 StandardButton = QDialogButtonBox.StandardButton

@@ -3,20 +3,20 @@
 import numpy as np
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float32]
+type Floats = NDArray[np.float32]
 """Single precision: pixels, features and scores."""
 
-Doubles = NDArray[np.float64]
+type Doubles = NDArray[np.float64]
 """Double precision: statistics and linear algebra."""
 
-Indices = NDArray[np.intp]
+type Indices = NDArray[np.intp]
 
-Mask = NDArray[np.bool_]
+type Mask = NDArray[np.bool_]
 
-Complex = NDArray[np.complex128]
+type Complex = NDArray[np.complex128]
 """Positions written as x + iy, so that turning and scaling them is one multiplication."""
 
-Affine = NDArray[np.float64]
+type Affine = NDArray[np.float64]
 """A (2, 3) matrix that maps (x, y, 1) to a new (x, y).
 
 Where it places a 2-D array in an image, it takes (column, row, 1), and (0, 0) is the centre of the

@@ -20,7 +20,7 @@ from landmark_studio.locate.basics.picture import Picture
 from landmark_studio.locate.basics.shape import ShapeModel
 from landmark_studio.locate.settings import Settings
 from landmark_studio.support.errors import StudioError
-from landmark_studio.support.progress import Progress, tracked
+from landmark_studio.support.progress import Progress, with_progress
 
 _ENOUGH_EXAMPLES = 160
 _FEWEST_INSTANCES = 5  # a smaller set gets hardly more copies, since they would add nothing new
@@ -82,7 +82,7 @@ class TrainingExamples:
         mirror_order = self.mirror_order if mirror else None
         instances_so_far = 0
         is_mirrored = False
-        for done, sample in enumerate(tracked(self.dataset.samples, stage, self.progress)):
+        for done, sample in enumerate(with_progress(self.dataset.samples, stage, self.progress)):
             self.last_report = stage, done, len(self.dataset)
             first_number = instances_so_far
             instances_so_far += len(sample.instances)

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from landmark_studio.labels import Points
-from landmark_studio.labels.matching import known_mean
+from landmark_studio.labels.matching import finite_mean
 from landmark_studio.locate.basics.arrays import Affine, Complex
 
 FLIP = np.array([-1.0, 1.0])
@@ -152,7 +152,7 @@ def procrustes_mean(shapes: Points) -> Points:
     mean = shapes[most_complete]
     for _ in range(_PROCRUSTES_ROUNDS):
         mean = (mean - np.nanmean(mean, axis=0)) / extent(mean)
-        mean = known_mean(transform(fit_similarity(shapes, mean), shapes), 0)
+        mean = finite_mean(transform(fit_similarity(shapes, mean), shapes), 0)
     angles = np.angle(factor_of(fit_similarity(mean, shapes)))
     mean_angle = np.angle(np.nansum(np.exp(1j * angles)))
     return transform(similarity(np.exp(1j * mean_angle)), mean)

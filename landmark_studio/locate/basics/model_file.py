@@ -4,8 +4,6 @@ A model file may come from anyone, so reading it runs no code, and checks the sh
 each array.
 """
 
-from __future__ import annotations
-
 import json
 import os
 import secrets
@@ -26,7 +24,7 @@ FORMAT = "landmark-studio model"
 VERSION = 2
 MOST_BYTES = 2 << 30  # that a file may unpack to
 
-Arrays = Mapping[str, NDArray]
+type Arrays = Mapping[str, NDArray]
 """The arrays of a model file by name, such as "shape/mean"."""
 
 _DEFAULT_LIMITS = -1e12, 1e12

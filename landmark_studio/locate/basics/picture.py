@@ -1,7 +1,5 @@
 """An image that is made ready for cutting out crops at any position, angle and scale."""
 
-from __future__ import annotations
-
 import zlib
 
 import cv2

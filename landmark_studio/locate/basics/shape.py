@@ -5,8 +5,6 @@ the similarity from unit space to an image. A box gives a pose, and so does *reg
 fits the mean shape to some points in the image.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -83,7 +81,7 @@ class ShapeModel(StoredFields):
         return DisplayCrop(geometry.similarity(1 / scale, complex(*low)), (width, height))
 
     @cached_property
-    def usual_modes(self) -> int:
+    def default_modes(self) -> int:
         """The number of modes that BILBO uses unless the settings give one.
 
         They explain most of the variance, yet are too few to reproduce a misplaced point.

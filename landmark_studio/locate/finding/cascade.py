@@ -24,7 +24,7 @@ from landmark_studio.locate.basics.picture import Picture
 from landmark_studio.locate.interfaces import Detection
 from landmark_studio.support.errors import StudioError
 
-Squares = NDArray[np.float64]
+type Squares = NDArray[np.float64]
 """(..., 3): the x and y of a square's centre, and its side."""
 
 
@@ -265,7 +265,7 @@ def _run_cascade(grey: NDArray, least: int, greatest: int, size_step: float) -> 
     return np.reshape(sorted(distinct), (-1, 4))  # OpenCV's threads report in any order
 
 
-def _load_classifier() -> "cv2.CascadeClassifier":
+def _load_classifier() -> cv2.CascadeClassifier:
     file = Path(cv2.__file__).parent / "data" / "haarcascade_frontalface_alt2.xml"
     if not (hasattr(cv2, "CascadeClassifier") and file.is_file()):
         raise StudioError(

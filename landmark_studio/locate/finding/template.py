@@ -193,7 +193,7 @@ class TemplateFinder(StoredFields):
     def _examine(self, picture: Picture, centres: Complex, axes: Complex) -> list[_Match]:
         centres, axes = self._move_onto_object(picture, centres, axes, steps=3)
         scores = self.likeness(self._vectors(picture, centres, axes))
-        return list(map(_Match, scores.tolist(), centres, axes))
+        return list(map(_Match, scores.tolist(), centres, axes, strict=True))
 
     def _vectors(self, picture: Picture, centres: Complex, axes: Complex) -> Floats:
         """Return the (count, d) vectors of some windows, minus the background."""

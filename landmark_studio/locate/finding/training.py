@@ -16,7 +16,7 @@ from landmark_studio.locate.finding.template import overlapping
 from landmark_studio.locate.finding.template_training import TemplateLearner, plausible_range
 from landmark_studio.locate.interfaces import TrainedFinder
 from landmark_studio.support.errors import StudioError
-from landmark_studio.support.progress import Progress, silent, tracked
+from landmark_studio.support.progress import Progress, silent, with_progress
 
 MOST_INSTANCES = 48  # that training looks at, however large the set is
 _BOX_REACH = 0.6  # from the middle of the template's box to its side, in extents of the shape
@@ -51,7 +51,7 @@ def train_finder(dataset: Dataset, progress: Progress = silent) -> TrainedFinder
     trial = _CascadeTrial()
     failures = []
     samples = np.unique(labels.samples[chosen]).tolist()
-    for sample in tracked(samples, "Learning to find the object", progress):
+    for sample in with_progress(samples, "Learning to find the object", progress):
         try:
             picture = Picture(dataset.samples[sample].load())
         except StudioError as error:

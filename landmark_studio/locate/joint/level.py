@@ -5,8 +5,6 @@ features at a square of *taps*, a few cells apart. Landmark and background are t
 same covariance, so the score of Eq. 5 is a weighted sum of what the taps read.
 """
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import lru_cache

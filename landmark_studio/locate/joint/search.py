@@ -3,8 +3,6 @@
 *Support* is a score on a common scale: 0 on background, and about 1 on a training label.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple

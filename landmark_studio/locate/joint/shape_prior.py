@@ -3,8 +3,6 @@
 Shapes are in unit space. As a vector of length 2n, a shape is x0, y0, x1, y1, and so on.
 """
 
-from __future__ import annotations
-
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from landmark_studio.labels import Points
-from landmark_studio.labels.matching import known_mean
+from landmark_studio.labels.matching import finite_mean
 from landmark_studio.locate.basics import geometry
 from landmark_studio.locate.basics.arrays import Affine, Complex, Doubles, Floats, Indices, Mask
 from landmark_studio.locate.basics.geometry import (
@@ -139,7 +137,7 @@ def fit_shape_prior(
     With a `mirror_order`, their mirror images count too.
     """
     aligned = _sound_shapes(shape, shapes, mirror_order)
-    mean = known_mean(aligned, 0)
+    mean = finite_mean(aligned, 0)
     mean = np.where(np.isnan(mean), shape.mean, mean)
     offsets = (align(aligned, shape.masked(mean)) - mean).reshape(len(aligned), mean.size)
     gaps = np.isnan(offsets) & np.repeat(shape.seen, 2)

@@ -4,8 +4,6 @@ A Haar feature is a difference between the sums of neighbouring rectangles of pi
 adds up the votes of *stumps*, each of which compares one such feature with a threshold.
 """
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
@@ -21,7 +19,7 @@ from landmark_studio.locate.basics.geometry import grid_to_image
 from landmark_studio.locate.basics.model_file import StoredFields
 from landmark_studio.locate.basics.picture import Picture
 from landmark_studio.locate.trace import ScoreMap
-from landmark_studio.support.progress import tracked
+from landmark_studio.support.progress import with_progress
 
 # Lengths are in cells of the registered image.
 _BOX_SIZE = 80  # across the finder's box
@@ -104,7 +102,7 @@ def train_haar(examples: TrainingExamples) -> HaarDetectors:
     thresholds = np.zeros(size, np.float32)
     votes = np.zeros((*size, 2), np.float32)
     labelled = np.flatnonzero(present.any(axis=1)).tolist()
-    for landmark in tracked(labelled, "Boosting", examples.progress):
+    for landmark in with_progress(labelled, "Boosting", examples.progress):
         responses = _responses(windows[landmark, present[landmark]], pool)
         is_landmark = np.arange(len(responses)) % (1 + _BACKGROUNDS) == 0
         stumps = boost(responses, is_landmark, rounds, random)

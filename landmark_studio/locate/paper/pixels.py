@@ -4,8 +4,6 @@ Lengths are in pixels of the registered image, which has `face_size` of them acr
 landmark has its own `Settings`, since the paper's nose template is smaller than the others.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar, NamedTuple
@@ -28,7 +26,7 @@ from landmark_studio.locate.paper.correlation import SpatialCorrelation, Spectra
 from landmark_studio.locate.paper.subspace import SampleStatistics, Subspace, build_subspace
 from landmark_studio.locate.settings import Settings
 from landmark_studio.locate.trace import ScoreMap
-from landmark_studio.support.progress import Progress, tracked
+from landmark_studio.support.progress import Progress, with_progress
 
 _LANDMARKS_AT_ONCE = 4  # each needs 50 MB while it trains, at the sizes of Table I
 _MOST_BYTES_FOR_REUSE = 640 << 20  # of statistics that a model keeps, to rebuild its subspaces
@@ -60,8 +58,8 @@ class PixelTemplates:
         statistics = [subspace.statistics for subspace in self.subspaces if subspace.statistics]
         if len(statistics) < len(settings):
             return None
-        each_landmark = tracked(statistics, "Building subspaces", progress)
-        return PixelTemplates(tuple(map(build_subspace, each_landmark, settings)))
+        each_landmark = with_progress(statistics, "Building subspaces", progress)
+        return PixelTemplates(tuple(map(build_subspace, each_landmark, settings, strict=True)))
 
     def arrays(self) -> dict[str, NDArray]:
         arrays: dict[str, NDArray] = {}

@@ -1,7 +1,5 @@
 """The MAP paper's prior: a histogram of where each landmark lies in aligned shapes (its §4.1)."""
 
-from __future__ import annotations
-
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial

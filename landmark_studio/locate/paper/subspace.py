@@ -5,8 +5,6 @@ features are uncorrelated with variance 1, and on the landmark uncorrelated with
 Where an array has an axis of length 2, the landmark comes first and the background second.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property

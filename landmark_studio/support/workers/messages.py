@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from enum import Enum, auto
 from typing import IO, Any, NamedTuple
 
-Task = Callable[..., Any]
+type Task = Callable[..., Any]
 """A function to run in a worker, which is called with the one keyword `progress`.
 
 It either returns a result, or is a generator whose items are sent back one by one.

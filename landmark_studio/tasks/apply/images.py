@@ -9,7 +9,7 @@ import numpy as np
 from landmark_studio.formats.point_table import PointRow, read_rows
 from landmark_studio.formats.source import Source
 from landmark_studio.support.errors import StudioError
-from landmark_studio.support.progress import Progress, tracked
+from landmark_studio.support.progress import Progress, with_progress
 
 _ROWS_PER_REPORT = 5000
 
@@ -48,7 +48,7 @@ def _images_by_path(source: Source, wanted: Collection[Path], progress: Progress
     """
     wanted_stems = {path.stem.lower() for path in wanted}
     images = {}
-    for image in tracked(source.images, "Finding images", progress):
+    for image in with_progress(source.images, "Finding images", progress):
         file_name = image.rpartition("/")[2].lower()
         stem = file_name.rpartition(".")[0]
         if stem in wanted_stems or file_name in wanted_stems:  # a name may lack its suffix

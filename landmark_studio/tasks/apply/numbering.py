@@ -6,8 +6,6 @@ use numbers that the label file itself gives. One numbering is never taken for a
 disagree and the table does not show which it uses, the table is refused.
 """
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
@@ -21,7 +19,7 @@ from landmark_studio.workspace.workspace import Workspace
 
 TABLE_ROUNDING = 1e-6  # pixels; a table has six decimals
 
-KeysByNumber = dict[int, int | None]
+type KeysByNumber = dict[int, int | None]
 """For each number in the table, the key of the instance that it means, or None for a new one."""
 
 

@@ -19,7 +19,7 @@ import numpy as np
 from landmark_studio.formats.point_table import PointRow
 from landmark_studio.formats.source import Source
 from landmark_studio.labels import Author, Instance, Instances, State
-from landmark_studio.labels.differences import by_key, taking
+from landmark_studio.labels.differences import by_key, with_points_from
 from landmark_studio.labels.matching import match_shapes
 from landmark_studio.tasks.apply.numbering import (
     AmbiguousNumbers,
@@ -184,9 +184,9 @@ def _with_given_points(
         before = new.marked(listed, State.MISSING) if key is None else instances[key]
         # A point that the table has merely rounded keeps its exact position and its author.
         is_same = same_positions(before.points, new.points)
-        exact = taking(new, is_same, before)
+        exact = with_points_from(new, is_same, before)
         after = Instance.of(exact.points, new.states, exact.authors)
-        instances[before.key] = taking(before, listed, after)
+        instances[before.key] = with_points_from(before, listed, after)
     return tuple(instances.values())
 
 

@@ -10,7 +10,7 @@ from landmark_studio.labels import Edit
 from landmark_studio.labels.merge import Conflict, Conflicts, Side
 from landmark_studio.media.listing import absolute
 from landmark_studio.support.errors import StudioError
-from landmark_studio.support.progress import Progress, silent, tracked
+from landmark_studio.support.progress import Progress, silent, with_progress
 from landmark_studio.tasks.apply.images import read_rows_by_image
 from landmark_studio.tasks.apply.numbering import Numberings
 from landmark_studio.tasks.apply.table_rules import TableRules
@@ -18,7 +18,7 @@ from landmark_studio.tasks.arguments import AnyPath
 from landmark_studio.workspace.history import Correction, corrections_between
 from landmark_studio.workspace.options import Mode
 from landmark_studio.workspace.save.saving import SaveReport
-from landmark_studio.workspace.workspace import ASSUMED, Workspace
+from landmark_studio.workspace.workspace import DEFAULT_OPTIONS, Workspace
 
 _POINT_TABLE = "csv"  # the name of that format
 
@@ -40,7 +40,7 @@ def apply(
     dry_run: bool = False,
     proposed: bool = False,
     replace: bool = False,
-    options: OpenOptions = ASSUMED,
+    options: OpenOptions = DEFAULT_OPTIONS,
     progress: Progress = silent,
 ) -> ApplyReport:
     """Write a table's points into the data set's own files, and leave all other points alone.
@@ -74,7 +74,7 @@ def apply(
         rows_by_image = read_rows_by_image(table, source, progress)
         changed_images = {}
         corrections: list[Correction] = []
-        for image in tracked(rows_by_image, "Matching points", progress):
+        for image in with_progress(rows_by_image, "Matching points", progress):
             old = workspace.instances(image)
             new = rules.applied(Numberings.of(workspace, image), rows_by_image[image])
             image_corrections = list(corrections_between(image, old, new, title))

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping
 from pathlib import PurePosixPath
 
 from landmark_studio.formats.source import Source
-from landmark_studio.support.files import stamp
+from landmark_studio.support.files import file_stamp
 from landmark_studio.workspace.draft import Draft
 from landmark_studio.workspace.following.evidence import has_known_records
 from landmark_studio.workspace.identity.fingerprints import ImageFingerprint
@@ -85,7 +85,7 @@ def _find_by_content(
         if image in taken:
             continue
         path = source.image_path(image)
-        status = stamp(path)  # starts with the size, which spares reading most files
+        status = file_stamp(path)  # starts with the size, which spares reading most files
         found = ImageFingerprint.of_file(path) if status and status[0] in sizes else None
         if found is not None:
             by_content[found.size, found.digest].append((image, found))

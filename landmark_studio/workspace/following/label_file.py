@@ -4,8 +4,8 @@ from collections import defaultdict
 from pathlib import Path, PurePosixPath
 
 from landmark_studio.labels import Scheme
-from landmark_studio.support.files import stamp
-from landmark_studio.support.sampling import spread
+from landmark_studio.support.files import file_stamp
+from landmark_studio.support.sampling import even_sample
 from landmark_studio.workspace.following.evidence import SAMPLE_SIZE, has_known_records
 from landmark_studio.workspace.journal import JournalTables, renaming
 from landmark_studio.workspace.journal.conventions import Convention, schemes_by_scope
@@ -27,7 +27,7 @@ def follow_label_file(journalled: JournalledSource, old_path: Path | None = None
     gone = defaultdict(list)  # the scopes of each label path that no longer exists
     for scope in schemes:
         format, path, _ = split_scope(scope, source.root)
-        if format == source.format and stamp(source.root / path) is None:
+        if format == source.format and file_stamp(source.root / path) is None:
             gone[path].append(scope)
 
     def is_earlier_name(path: str) -> bool:
@@ -67,7 +67,7 @@ def _has_records_of(journalled: JournalledSource, scope: str, scheme: Scheme) ->
         images = [image for kind in IMAGE_MARKS for image in tables.marks.of_kind(kind)]
     listed = set(source.images)
     votes = []
-    for image in spread(images, SAMPLE_SIZE):
+    for image in even_sample(images, SAMPLE_SIZE):
         had_records = bool(tables.records.fingerprints(image))
         if image in listed and (had_records or scheme.names == source.scheme.names):
             votes.append(has_known_records(source, image, tables.records, image))

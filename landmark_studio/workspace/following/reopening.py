@@ -9,7 +9,7 @@ from landmark_studio.formats import open_source
 from landmark_studio.formats.reordered import file_order, in_order
 from landmark_studio.formats.source import OpenOptions, SchemeChanged, Source
 from landmark_studio.support.errors import StudioError
-from landmark_studio.support.sampling import spread
+from landmark_studio.support.sampling import even_sample
 from landmark_studio.workspace.draft import Draft
 from landmark_studio.workspace.following.images import follow_images, missing_images
 from landmark_studio.workspace.following.label_file import follow_label_file
@@ -76,7 +76,9 @@ def _follow_to(draft: Draft, new: Source, old: Source) -> bool:
 def _is_copy(new: Source, old: Source) -> bool:
     """Whether `new` has the text of a spread of the records that `old` still has in memory."""
     with suppress(StudioError):
-        images = spread([image for image in old.images if old.has_labels(image)], _IMAGES_COMPARED)
+        images = even_sample(
+            [image for image in old.images if old.has_labels(image)], _IMAGES_COMPARED
+        )
         digests = _digests(old, images)
         return any(digests) and digests == _digests(new, images)
     return False

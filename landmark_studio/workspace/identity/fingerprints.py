@@ -1,7 +1,5 @@
 """Checksums by which a record or an image file is known again, wherever it has moved."""
 
-from __future__ import annotations
-
 import os
 from pathlib import Path
 from typing import NamedTuple

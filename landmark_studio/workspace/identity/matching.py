@@ -16,10 +16,10 @@ from landmark_studio.workspace.identity.nearness import is_far, nearest_pairs
 READ_BACK_TOLERANCE = 1e-3  # pixels between a point as it was written and as it is read back
 _MOST_CANDIDATES = 3  # rows that are considered for one key by their shared points
 
-_Signature = Callable[[RecordFingerprint], Hashable]
+type _Signature = Callable[[RecordFingerprint], Hashable]
 """Gives what two fingerprints must share to be paired, or 0 or None if this one lacks it."""
 
-_IsSure = Callable[[int, RecordFingerprint], bool]
+type _IsSure = Callable[[int, RecordFingerprint], bool]
 """Tells whether the pairing of a row with a known record is certain."""
 
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from landmark_studio.labels import Instance
-from landmark_studio.labels.matching import known_mean, mean_distance, shape_radius
+from landmark_studio.labels.matching import finite_mean, mean_distance, shape_radius
 
 NEAR = 0.5  # radii of a shape, within which another is probably the same object
 _SMALLEST_RADIUS = 2  # pixels; a lone point has none of its own
@@ -26,8 +26,8 @@ def nearest_pairs(rows: Mapping[int, Instance], instances: Sequence[Instance]) -
         return {}
     from scipy.spatial import KDTree  # slow to import, and seldom needed
 
-    tree = KDTree([known_mean(rows[row].points, 0) for row in candidates])
-    centres = [known_mean(instance.points, 0) for instance in instances]
+    tree = KDTree([finite_mean(rows[row].points, 0) for row in candidates])
+    centres = [finite_mean(instance.points, 0) for instance in instances]
     ranks = list(range(1, min(_NEIGHBOURS, len(candidates)) + 1))
     _, neighbours = tree.query(centres, ranks)
     close = []

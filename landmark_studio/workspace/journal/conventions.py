@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from landmark_studio.labels import Instance, Scheme
-from landmark_studio.labels.scheme import earlier_places
+from landmark_studio.labels.scheme import old_indices
 from landmark_studio.workspace.journal.blobs import convention_of, pack_instance, unpack_instance
 from landmark_studio.workspace.journal.database import Journal
 
@@ -102,7 +102,7 @@ class ConventionTable:
     def _work_out_conversion(self, number: int, generation: int) -> _Conversion:
         """`generation` is only a key for the cache: a rollback frees a number for another use."""
         origin, scheme = convention_numbered(self._journal, number)
-        indices = earlier_places(self.current.scheme.names, scheme.names)
+        indices = old_indices(self.current.scheme.names, scheme.names)
         return _Conversion(origin - self.current.origin, np.array(indices, np.intp))
 
 

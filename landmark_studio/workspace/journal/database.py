@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import Any
 
 from landmark_studio.media.listing import relative_name
-from landmark_studio.support.directories import data_directory, name_for
+from landmark_studio.support.directories import data_directory, hashed_name
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import cause_of
 from landmark_studio.support.locks import Lock, try_lock
@@ -250,4 +250,4 @@ def is_writable(path: Path) -> bool:
 
 def _fallback_folder(root: Path) -> Path:
     """Return the folder, in the user's data directory, for the journal of a read-only set."""
-    return data_directory() / "journals" / name_for(root)
+    return data_directory() / "journals" / hashed_name(root)

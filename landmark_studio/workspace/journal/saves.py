@@ -147,7 +147,7 @@ class SaveTable:
             yield PieceMove(save, image, self._decode(*row))
 
     def empty_entry(self, image: str) -> str | None:
-        """Return how the file last listed the image without instances. See `Source.vacancy`."""
+        """Return how the file last listed the image without instances. See `Source.empty_entry`."""
         query = f"""SELECT vacancy FROM save_images {_IN_ENDED_SAVES}
             AND image = ? AND vacancy NOT NULL ORDER BY save DESC"""
         return self._journal.value(query, self._scope, image)

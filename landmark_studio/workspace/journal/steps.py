@@ -28,7 +28,7 @@ class MarkChange(NamedTuple):
     new: Any
 
 
-MarkChanges = Mapping[tuple[str, str], MarkChange]
+type MarkChanges = Mapping[tuple[str, str], MarkChange]
 """Changes to marks, by the mark's kind and key."""
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 from landmark_studio.formats.point_table import COLUMNS
 from landmark_studio.formats.registry import format_named
 from landmark_studio.media.listing import IMAGE_SUFFIXES
-from landmark_studio.support.files import peek
+from landmark_studio.support.files import peek_text
 from landmark_studio.workspace.remembered.output_records import (
     OutputRecord,
     Provenance,
@@ -58,7 +58,7 @@ class EarlierOutputs:
                 return Protection.BACKUP if record.is_export else Protection.NONE
             if record.provenance == self._provenance and record.supersedes(path, digest):
                 return Protection.BACKUP  # a run that was cut short had the consent
-        if _is_model(path) or _RESULT_START.match(peek(path, _START_BYTES)):
+        if _is_model(path) or _RESULT_START.match(peek_text(path, _START_BYTES)):
             return Protection.NONE
         is_recorded = any(record.digest_of(path) for record in self.records)
         if not is_recorded and self._is_uncorrected_table(path):
@@ -104,7 +104,7 @@ class EarlierOutputs:
 
     def _is_uncorrected_table(self, path: Path) -> bool:
         """Whether it is an unedited table of predictions or suspects, as from another computer."""
-        if not peek(path, _HEADING_BYTES).startswith(",".join(COLUMNS)):
+        if not peek_text(path, _HEADING_BYTES).startswith(",".join(COLUMNS)):
             return False
         return format_named("csv").is_report(path) and not self._usage.last_worked_on("csv", path)
 

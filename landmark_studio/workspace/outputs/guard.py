@@ -4,8 +4,6 @@ A file of the open set is never overwritten. Other files, unless they are this p
 untouched output, are replaced only by `force`, and can then be restored.
 """
 
-from __future__ import annotations
-
 import os
 import time
 from collections.abc import Iterable, Mapping, Sequence
@@ -21,7 +19,7 @@ from landmark_studio.media.export_marker import MARKER, marker_content
 from landmark_studio.media.listing import absolute, relative_name
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import remove_file, remove_leftovers, rename_file
-from landmark_studio.support.progress import Progress, silent, tracked
+from landmark_studio.support.progress import Progress, silent, with_progress
 from landmark_studio.support.wording import counted
 from landmark_studio.workspace.outputs.earlier_outputs import EarlierOutputs, Protection, is_image
 from landmark_studio.workspace.outputs.own_files import OwnFiles, file_identity
@@ -59,7 +57,7 @@ class WouldReplace(StudioError):
 
 
 @dataclass
-class Effects:
+class OutputEffects:
     """What an output does to the files that are there already."""
 
     replaced: list[Path] = field(default_factory=list)
@@ -80,10 +78,10 @@ class Output:
     files: Mapping[Path, Content]  # None removes a file
     copies: Mapping[Path, Path]  # the path of each image to be copied, by that of its copy
 
-    def effects(self) -> Effects:
+    def effects(self) -> OutputEffects:
         """Work out what writing would do to the files that are on disk now."""
         earlier = EarlierOutputs(self.destination, self.provenance)
-        effects = Effects()
+        effects = OutputEffects()
         for path in filter(Path.is_file, [*self.files, *self.copies]):
             digest = digest_on_disk(path)
             effects.on_disk[path] = digest
@@ -102,7 +100,7 @@ class Output:
                 effects.protected.append(path)
         return effects
 
-    def write(self, progress: Progress = silent, *, force: bool = False) -> Effects:
+    def write(self, progress: Progress = silent, *, force: bool = False) -> OutputEffects:
         """Write the files that differ from those on disk. After a kill, call it again.
 
         Without `force` it raises `WouldReplace`, before anything is written, if a file needs it.
@@ -111,7 +109,7 @@ class Output:
         if effects.protected and not force:
             raise WouldReplace(self.out, effects.protected)
         digests = {}
-        for path in tracked([*self.files, *self.copies], "Preparing the files", progress):
+        for path in with_progress([*self.files, *self.copies], "Preparing the files", progress):
             if digest := self._digest(path):
                 digests[path] = digest
 
@@ -276,9 +274,9 @@ def _write_files(
     for path in files:
         if path.name == MARKER:
             write_content(path, files[path])
-    for copy, image in tracked(copies.items(), "Copying images", progress):
+    for copy, image in with_progress(copies.items(), "Copying images", progress):
         write_content(copy, read_content(image))
-    for path, content in tracked(files.items(), "Writing labels", progress):
+    for path, content in with_progress(files.items(), "Writing labels", progress):
         if path.name != MARKER:
             write_content(path, content)
 

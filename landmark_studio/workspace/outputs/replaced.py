@@ -9,7 +9,7 @@ from pathlib import Path
 
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import remove_leftovers
-from landmark_studio.support.progress import Progress, silent, tracked
+from landmark_studio.support.progress import Progress, silent, with_progress
 from landmark_studio.workspace.batches import batches
 from landmark_studio.workspace.journal import Journal, UncheckedJournal, outputs, save_files
 from landmark_studio.workspace.journal.outputs import OutputSave
@@ -133,7 +133,7 @@ def _take_back(journal: Journal, save: OutputSave, progress: Progress, force: bo
     if save.is_cut_short:
         remove_leftovers(*(change.path for change in changes))
     changes = [change for change in changes if change.existed or change.path.exists()]
-    for change in tracked(changes, "Checking", progress):
+    for change in with_progress(changes, "Checking", progress):
         original_of(change, force)  # raises before any file is touched
     files = [change.path for change in changes]
     # What comes back is not this output, and must not be taken for it and replaced unasked.
@@ -142,7 +142,7 @@ def _take_back(journal: Journal, save: OutputSave, progress: Progress, force: bo
         for record in records_at(destination):
             if any(map(record.digest_of, files)):
                 record.forget()
-    for change in tracked(changes, "Restoring", progress):
+    for change in with_progress(changes, "Restoring", progress):
         change.put_back(original_of(change, force))
     delete_save(journal, save.number)
     return files

@@ -13,7 +13,7 @@ from landmark_studio.formats import AmbiguousTable, open_source
 from landmark_studio.formats.registry import PLAIN_TABLE
 from landmark_studio.formats.source import OpenOptions, Source
 from landmark_studio.labels import Scheme
-from landmark_studio.support.directories import data_directory, name_for
+from landmark_studio.support.directories import data_directory, hashed_name
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import replace_file
 from landmark_studio.workspace.remembered.usage import RecordedUsage, note_pick
@@ -145,8 +145,8 @@ def _load(file: Path) -> OpenOptions:
 
 
 def _file_for_path(path: Path) -> Path:
-    return data_directory() / "choices" / f"{name_for(path)}-path.json"
+    return data_directory() / "choices" / f"{hashed_name(path)}-path.json"
 
 
 def _file_for_labels(source: Source) -> Path:
-    return data_directory() / "choices" / f"{name_for(source.path)}-{source.format}.json"
+    return data_directory() / "choices" / f"{hashed_name(source.path)}-{source.format}.json"

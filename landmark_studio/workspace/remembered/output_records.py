@@ -3,8 +3,6 @@
 By these notes an untouched output, which may be replaced, is told from someone's own work.
 """
 
-from __future__ import annotations
-
 import json
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -13,7 +11,7 @@ from pathlib import Path
 
 from landmark_studio.formats.source import Source
 from landmark_studio.media.listing import relative_name
-from landmark_studio.support.directories import data_directory, name_for
+from landmark_studio.support.directories import data_directory, hashed_name
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import cause_of, replace_file
 
@@ -113,4 +111,4 @@ def digest_on_disk(path: Path) -> str:
 
 
 def _folder(destination: Path) -> Path:
-    return data_directory() / "outputs" / name_for(destination)
+    return data_directory() / "outputs" / hashed_name(destination)

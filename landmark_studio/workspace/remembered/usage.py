@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from landmark_studio.formats.choosing.precedence import Usage
 from landmark_studio.media.listing import absolute
-from landmark_studio.support.directories import data_directory, name_for
+from landmark_studio.support.directories import data_directory, hashed_name
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import replace_file
 from landmark_studio.workspace.journal import UncheckedJournal
@@ -133,4 +133,4 @@ def _picked_at(format: str, path: Path) -> float:
 
 
 def _pick_file(format: str, path: Path) -> Path:
-    return data_directory() / "picks" / f"{name_for(path)}-{format}.json"
+    return data_directory() / "picks" / f"{hashed_name(path)}-{format}.json"

@@ -11,10 +11,10 @@ from functools import cache
 from landmark_studio.formats.excerpts import Excerpt, taken_back
 from landmark_studio.formats.source import Rewrite, Source
 from landmark_studio.labels import Instance, Instances
-from landmark_studio.labels.differences import changed_points, taking
-from landmark_studio.labels.merge import ROUNDING
+from landmark_studio.labels.differences import changed_points, with_points_from
+from landmark_studio.labels.merge import MOST_ROUNDING
 from landmark_studio.support.errors import StudioError
-from landmark_studio.support.progress import Progress, tracked
+from landmark_studio.support.progress import Progress, with_progress
 from landmark_studio.workspace.draft import Draft
 from landmark_studio.workspace.editing import change_for_format
 from landmark_studio.workspace.journal.saves import SavedRecord
@@ -48,7 +48,7 @@ def with_earlier_text(draft: Draft, image_saves: Sequence[ImageSave], progress: 
     source = draft.source
     gaps = Gaps(draft.tables.saves)
     texts = []
-    for image_save in tracked(image_saves, "Looking up earlier text", progress):
+    for image_save in with_progress(image_saves, "Looking up earlier text", progress):
         wanted = _wanted_text(draft, image_save, gaps)
         if wanted.in_file or wanted.returning:
             texts.append(wanted)
@@ -137,7 +137,7 @@ def _refused_keys(source: Source, image_save: ImageSave) -> set[int]:
     refused = set()
     for fitted in filter(None, change.kept):
         label = labels.get(fitted.key)
-        if label is not None and changed_points(fitted, label, ROUNDING).any():
+        if label is not None and changed_points(fitted, label, MOST_ROUNDING).any():
             refused.add(fitted.key)
     return refused
 
@@ -154,14 +154,15 @@ def _saves_to_take_back(
     best_score = 0, 0
     first = len(history)
     taken_back_to = current
+    written = current
     for index, record in reversed(list(enumerate(history))):
+        # A removal counts together with the later save that brought the record back.
+        written = record.new or written
         if record.old is None or record.text_before is None:
             continue
-        if record.new is not None:
-            # Only what this save changed goes back. What another program changed stays.
-            is_ours = changed_points(record.old, record.new)
-            is_ours &= ~changed_points(record.new, taken_back_to)
-            taken_back_to = taking(taken_back_to, is_ours, record.old)
+        # Only what this save changed goes back. What another program changed stays.
+        is_ours = changed_points(record.old, written) & ~changed_points(written, taken_back_to)
+        taken_back_to = with_points_from(taken_back_to, is_ours, record.old)
         differing = changed_points(taken_back_to, wanted)
         regained = int((to_change & ~differing).sum())
         score = regained, -int(differing.sum())

@@ -15,7 +15,7 @@ from itertools import groupby
 from landmark_studio.formats.excerpts import BOX, Excerpt
 from landmark_studio.workspace.journal.saves import SaveTable, pieces_after, pieces_before
 
-_Ranks = dict[tuple[str, int, str], int]
+type _Ranks = dict[tuple[str, int, str], int]
 """The ranks of the pieces that are out of one list, by image, key and the piece's name."""
 
 

@@ -17,7 +17,7 @@ from landmark_studio.labels.differences import (
     is_unsaved,
     label_to_save,
 )
-from landmark_studio.labels.merge import ROUNDING, Conflict, Conflicts, Side
+from landmark_studio.labels.merge import MOST_ROUNDING, Conflict, Conflicts, Side
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress
 from landmark_studio.workspace.batches import batches
@@ -54,11 +54,11 @@ class ImageSave:
         stored = self.stored if self.rewritten is None else self.rewritten
         change, losses = source.fit(change_for_format(self.image, stored, self.labels))
         is_emptied = not (change.added or any(change.kept))
-        self.change = replace(change, vacancy=empty_entry) if is_emptied else change
+        self.change = replace(change, empty_entry=empty_entry) if is_emptied else change
         self.notes += losses
         fitted = by_key([*filter(None, change.kept), *change.added])
         # If the format has refused nothing, whatever it has changed is rounding.
-        most_rounding = ROUNDING if losses else np.inf
+        most_rounding = MOST_ROUNDING if losses else np.inf
         for key, _, old, label in self.edits.values():
             new = fitted.get(key)
             unrounded = None

@@ -1,7 +1,5 @@
 """The files of each save, kept in the journal so that the save can be finished or taken back."""
 
-from __future__ import annotations
-
 import sys
 import zlib
 from contextlib import suppress
@@ -10,14 +8,14 @@ from hashlib import sha1
 from pathlib import Path
 
 from landmark_studio.support.errors import StudioError
-from landmark_studio.support.files import cause_of, read_file, remove_file, replace_file, stamp
+from landmark_studio.support.files import cause_of, file_stamp, read_file, remove_file, replace_file
 from landmark_studio.workspace.journal import Journal, is_writable, save_files
 from landmark_studio.workspace.journal.save_files import FileRow
 from landmark_studio.workspace.save.delta import apply_delta, make_delta
 
 WHOLE_LIMIT = 16 << 20  # bytes; a larger original is kept as a delta alone
 
-Content = bytes | None
+type Content = bytes | None
 """The bytes of a file, or None for a file that is not there."""
 
 
@@ -128,7 +126,7 @@ class FileChange:
 
 
 def read_content(path: Path) -> Content:
-    return None if stamp(path) is None else read_file(path, sys.maxsize)
+    return None if file_stamp(path) is None else read_file(path, sys.maxsize)
 
 
 def write_content(path: Path, content: Content) -> None:
@@ -136,7 +134,7 @@ def write_content(path: Path, content: Content) -> None:
     # Removing a symbolic link changes its own folder; writing through it changes its target's.
     folder = path.parent if content is None else path.resolve().parent
     for needed in path, folder:
-        if stamp(needed) and not is_writable(needed):
+        if file_stamp(needed) and not is_writable(needed):
             raise StudioError(f"{path}: cannot be written: {needed.name} is read-only")
     if content is not None:
         replace_file(path, content)

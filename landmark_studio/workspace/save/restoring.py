@@ -7,7 +7,7 @@ from landmark_studio.labels import Instances
 from landmark_studio.labels.differences import differences
 from landmark_studio.labels.merge import Conflict, Side
 from landmark_studio.support.errors import StudioError
-from landmark_studio.support.progress import Progress, tracked
+from landmark_studio.support.progress import Progress, with_progress
 from landmark_studio.workspace.batches import batches
 from landmark_studio.workspace.draft import Draft
 from landmark_studio.workspace.journal.saves import delete_save
@@ -31,13 +31,13 @@ def restore(
         # Every file is checked before any is touched.
         originals = [
             (change, original_of(change, force))
-            for change in tracked(changes, "Checking", progress)
+            for change in with_progress(changes, "Checking", progress)
         ]
         shown = {}
         if draft.tables.saves.is_in_scope(number):
             for image in draft.tables.saves.files_by_image(number):
                 shown[image] = draft.merged_even_if_broken(image).instances
-        for change, original in tracked(originals, "Restoring", progress):
+        for change, original in with_progress(originals, "Restoring", progress):
             change.put_back(original)
         catch_up()
         _show_restored(draft, number, shown, progress)

@@ -12,8 +12,8 @@ from pathlib import Path
 from landmark_studio.formats.source import Plan
 from landmark_studio.labels.merge import Conflict, Side
 from landmark_studio.support.errors import Cancelled, StudioError
-from landmark_studio.support.files import stamp
-from landmark_studio.support.progress import Progress, tracked
+from landmark_studio.support.files import file_stamp
+from landmark_studio.support.progress import Progress, with_progress
 from landmark_studio.support.wording import counted
 from landmark_studio.workspace.batches import batches
 from landmark_studio.workspace.draft import Draft
@@ -26,7 +26,7 @@ from landmark_studio.workspace.save.image_saves import ImageSave, merge_with_fil
 from landmark_studio.workspace.save.originals import file_row, read_content, write_content
 from landmark_studio.workspace.save.outcomes import SaveReport
 
-_Stamps = dict[Path, tuple[int, ...] | None]
+type _Stamps = dict[Path, tuple[int, ...] | None]
 """For each file, a value that changes whenever the file does."""
 
 
@@ -84,7 +84,7 @@ def _stamps(draft: Draft) -> _Stamps:
     for image in images:
         with suppress(StudioError):  # the error is reported when the image's labels are read
             paths.update(draft.source.label_files(image))
-    return {path: stamp(path) for path in paths}
+    return {path: file_stamp(path) for path in paths}
 
 
 def _plan(
@@ -96,7 +96,7 @@ def _plan(
     """
     source = with_earlier_text(draft, image_saves, progress)
     fitted = []
-    for image_save in tracked(image_saves, "Fitting to the format", progress):
+    for image_save in with_progress(image_saves, "Fitting to the format", progress):
         try:
             image_save.fit(source, _empty_entry(draft, image_save))
         except StudioError as error:
@@ -132,8 +132,8 @@ def _write(
     written: list[Path] = []
     try:
         paths = _journal_plan(draft, image_saves, plan, progress)
-        for path in tracked(paths, "Saving", progress):
-            if path in stamps and stamp(path) != stamps[path]:
+        for path in with_progress(paths, "Saving", progress):
+            if path in stamps and file_stamp(path) != stamps[path]:
                 raise StudioError(f"{path}: another program changed it during the save; save again")
             write_content(path, plan.files[path])
             written.append(path)
@@ -177,7 +177,7 @@ def _journal_plan(
                 image = image_save.image
                 files = dict.fromkeys([*source.label_files(image), *plan.images.get(image, ())])
                 names = [changing[path] for path in files if path in changing]
-                empty_entry = None if image_save.stored else source.vacancy(image)
+                empty_entry = None if image_save.stored else source.empty_entry(image)
                 tables.saves.add_image(number, image, names, empty_entry, image_save.records)
     return list(changing)
 

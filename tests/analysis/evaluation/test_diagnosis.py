@@ -5,10 +5,10 @@ import pytest
 from drawn import NEVER_READ
 
 from landmark_studio.analysis.evaluation.diagnosis import (
+    bilbo_effect,
     match_cases,
     outside_regions,
     report_passes,
-    tally,
 )
 from landmark_studio.labels import Dataset, Instance, Sample, Scheme
 from landmark_studio.labels.derive import Derivation
@@ -51,7 +51,7 @@ def test_the_tally_agrees_with_correcting_each_image_alone():
         model,
         Derivation.identity(scheme),
     )
-    counted = tally([cases], Settings())
+    counted = bilbo_effect([cases], Settings())
     assert (set(counted.helped), set(counted.harmed)) == ({"0", "1", "2"}, {"3"})
     errors = [
         np.hypot(*(bilbo.correct(model, points, model.box_of(points), Settings())[0] - truth).T)
@@ -59,5 +59,5 @@ def test_the_tally_agrees_with_correcting_each_image_alone():
         for points, truth in zip(found, labels, strict=True)
     ]
     assert counted.after == pytest.approx(100 * np.mean(errors))
-    lenient = tally([cases], Settings(bilbo_threshold=1))
+    lenient = bilbo_effect([cases], Settings(bilbo_threshold=1))
     assert not lenient.helped and not lenient.harmed

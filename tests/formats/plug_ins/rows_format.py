@@ -1,4 +1,4 @@
-"""A plug-in with one file for the set, written for release 0.1. It must keep working as it stands.
+"""A plug-in with one file for the set, which uses only the documented modules.
 
 Each line has an image's name and then the points of one instance, with y counted upwards.
 """

@@ -11,7 +11,7 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QDialogButtonBox, QFileDialog, QLineEdit
 
-from landmark_studio.analysis.evaluation.diagnosis import tally
+from landmark_studio.analysis.evaluation.diagnosis import bilbo_effect
 from landmark_studio.assist.adopted_settings import adopted_settings
 from landmark_studio.assist.bilbo_cases import bilbo_cases
 from landmark_studio.gui.canvas.heatmap import Heatmap
@@ -164,7 +164,7 @@ def test_sliders_act_on_the_image_and_the_set_until_adopted(start, few):
     user.until(lambda: counts.is_settled)
     cases = bilbo_cases(WorkspaceAddress.to(user.session.workspace), "starter")
     assert counts.tally.gains == pytest.approx(
-        tally(cases, Settings(bilbo_threshold=0.15)).gains, abs=1e-3
+        bilbo_effect(cases, Settings(bilbo_threshold=0.15)).gains, abs=1e-3
     )
     on_trial = panel.corrected
     click(user, controls.adopt)

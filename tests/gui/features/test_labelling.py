@@ -14,7 +14,7 @@ from landmark_studio import Model, Settings, train
 from landmark_studio.assist.adopted_settings import adopt_settings
 from landmark_studio.gui.features.labelling.commands import LabellingFeature
 from landmark_studio.gui.features.labelling.scheme_dialog import SchemeDialog
-from landmark_studio.support.workers import background as jobs
+from landmark_studio.support.workers import background
 from landmark_studio.workspace import Workspace
 
 KITE = np.array([(-55, 0), (10, -32), (60, 4), (14, 36)], float)
@@ -170,7 +170,7 @@ def test_an_image_labelled_while_all_are_proposed_gets_no_second_instance(
     start, unlabelled, monkeypatch
 ):
     computed, is_labelled = threading.Event(), threading.Event()
-    run_in_process = jobs.run_in_process
+    run_in_process = background.run_in_process
 
     def run_with_late_results(*args, on_item, **more):
         results = []
@@ -181,7 +181,7 @@ def test_an_image_labelled_while_all_are_proposed_gets_no_second_instance(
             on_item(result)
 
     user = start(unlabelled)
-    monkeypatch.setattr(jobs, "run_in_process", run_with_late_results)
+    monkeypatch.setattr(background, "run_in_process", run_with_late_results)
     user.window.commands.actions["propose-all"].trigger()
     user.until(computed.is_set)
     user.drag_point(0, (9, 7))

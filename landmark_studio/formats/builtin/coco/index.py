@@ -3,8 +3,6 @@
 The file may be too large to hold as objects, so an annotation is decoded again when it is needed.
 """
 
-from __future__ import annotations
-
 import re
 from array import array
 from bisect import bisect_left, bisect_right

@@ -1,7 +1,5 @@
 """COCO keypoints: one JSON file, in which each annotation has an x, y, v triple for each point."""
 
-from __future__ import annotations
-
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -23,18 +21,18 @@ from landmark_studio.formats.syntax.patch import Patch, Patches
 from landmark_studio.formats.syntax.text import Span, Text, spliced
 from landmark_studio.formats.syntax.yaml_config import strings
 from landmark_studio.labels import Instance, Scheme, State
-from landmark_studio.labels.scheme import earlier_places
+from landmark_studio.labels.scheme import old_indices
 from landmark_studio.media.reference import Size
 from landmark_studio.media.search import clean_name
 from landmark_studio.support.errors import StudioError
-from landmark_studio.support.wording import readable
+from landmark_studio.support.wording import printable
 
 _FEWEST_FACE_POINTS = 68
 _ALL_VISIBLE = "No point has v=2, so v=1 is read as visible, as in mmpose's converted face sets."
 _BOX_DECIMALS = 2
 
 # A document's entries are the numbers of annotations in its index.
-_CocoDocument = Document[int, CocoIndex]
+type _CocoDocument = Document[int, CocoIndex]
 
 
 class _Annotation(NamedTuple):
@@ -268,9 +266,9 @@ class Coco(FilePerSet[int, CocoIndex]):
         listed = self._coco_images.get(image)
         if listed and node.value.get("image_id") != listed.id:
             replacements.append((node["image_id"].span, json.dumps(listed.id)))
-        old_indices = earlier_places(excerpt.names, self.scheme.names)
-        if old_indices != list(range(len(excerpt.names))):
-            replacements.append(_reordered_keypoints(node["keypoints"], old_indices))
+        order = old_indices(excerpt.names, self.scheme.names)
+        if order != list(range(len(excerpt.names))):
+            replacements.append(_reordered_keypoints(node["keypoints"], order))
         text = spliced(node.text.string, replacements)
         return excerpt.with_texts([text], names=self.scheme.names)
 
@@ -307,7 +305,7 @@ def _keypoint_categories(index: CocoIndex) -> dict[str, _Category]:
         index.text.within_limit(len(names), 0)
         point_count = len(names) or index.point_counts.get(category_id)
         if point_count:
-            title = readable(str(stated.get("name", category_id)))
+            title = printable(str(stated.get("name", category_id)))
             if title in categories:
                 title = f"{title} {category_id}"
             point_names = names or Scheme.numbered(point_count).names
@@ -319,7 +317,7 @@ def _point_names(index: CocoIndex) -> list[tuple[Any, Any]]:
     return [(each.get("id"), each.get("keypoints")) for each in index.category_objects()]
 
 
-def _reordered_keypoints(keypoints: JsonNode, old_indices: Sequence[int]) -> tuple[Span, str]:
+def _reordered_keypoints(keypoints: JsonNode, order: Sequence[int]) -> tuple[Span, str]:
     """Return the span of the numbers, and its text with the triples in a new order.
 
     A landmark that is new, and so has the old index -1, is missing.
@@ -328,6 +326,6 @@ def _reordered_keypoints(keypoints: JsonNode, old_indices: Sequence[int]) -> tup
     words = [keypoints.text[span] for span in spans]
     separator = keypoints.text[spans[0][1], spans[1][0]]
     reordered = []
-    for index in old_indices:
+    for index in order:
         reordered += words[3 * index : 3 * index + 3] or ["0", "0", "0"]
     return (spans[0][0], spans[-1][1]), separator.join(reordered)

@@ -1,7 +1,5 @@
 """The values of a DeepLabCut table, whether they come from its CSV or its HDF5 file."""
 
-from __future__ import annotations
-
 from dataclasses import dataclass
 from typing import Any
 

@@ -3,8 +3,6 @@
 They are handled with h5py, because pandas would run code from their attributes.
 """
 
-from __future__ import annotations
-
 import io
 import pickle
 from collections.abc import Iterator

@@ -6,8 +6,6 @@
 A scorer is a person who labels. A lone CSV outside any project opens too.
 """
 
-from __future__ import annotations
-
 import copy
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -44,7 +42,7 @@ from landmark_studio.media.listing import (
 )
 from landmark_studio.media.search import ImageFinder
 from landmark_studio.support.errors import StudioError
-from landmark_studio.support.files import peek
+from landmark_studio.support.files import peek_text
 
 _DATA_FOLDER = "labeled-data"
 _FILE_PREFIX = "CollectedData_"
@@ -73,7 +71,7 @@ class DlcProject(PatchingSource):
 
     @classmethod
     def is_report(cls, path: Path) -> bool:
-        return "likelihood" in peek(path)
+        return "likelihood" in peek_text(path)
 
     @classmethod
     def find(cls, listing: Listing) -> Iterable[Path]:
@@ -87,7 +85,7 @@ class DlcProject(PatchingSource):
             else:
                 for name in folder.by_suffix.get(".csv", [])[:_FILES_PEEKED_AT]:
                     path = folder.path / name
-                    if not name.startswith("machinelabels") and cls.recognises(peek(path)):
+                    if not name.startswith("machinelabels") and cls.recognises(peek_text(path)):
                         found.append(path)
         return list(dict.fromkeys(found))
 

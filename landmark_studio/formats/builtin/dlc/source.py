@@ -4,12 +4,10 @@ An image has one row, and each individual has its own columns in it. So a record
 or removed as text: its cells are filled or emptied.
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from itertools import chain
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,8 +22,6 @@ from landmark_studio.formats.syntax.patch import Patch, Patches
 from landmark_studio.formats.syntax.text import Span
 from landmark_studio.labels import Instances, Points
 from landmark_studio.support.errors import StudioError
-
-T = TypeVar("T")
 
 
 class _Individual(NamedTuple):
@@ -180,7 +176,7 @@ class DeepLabCut(DlcProject):
         cells = {column: texts.get(name, "") for name, column in columns.items()}
         self._write_cells(patches, image, cells)
 
-    def _by_piece_name(self, individual: str, points: Iterable[Sequence[T]]) -> dict[str, T]:
+    def _by_piece_name[T](self, individual: str, points: Iterable[Sequence[T]]) -> dict[str, T]:
         """Name the x and y that are given for each body part, as in "mouse1/snout/x"."""
         return {
             f"{individual}/{part}/{axis}": value
@@ -188,7 +184,7 @@ class DeepLabCut(DlcProject):
             for axis, value in zip("xy", point, strict=False)
         }
 
-    def vacancy(self, image: str) -> str | None:
+    def empty_entry(self, image: str) -> str | None:
         has_no_row = image in self.image_rows and self.image_rows[image].row is None
         return "" if has_no_row else None
 

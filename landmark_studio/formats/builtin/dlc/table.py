@@ -8,8 +8,6 @@
 A project with several animals has a header row of individuals too.
 """
 
-from __future__ import annotations
-
 from itertools import islice
 from math import isnan
 from pathlib import Path
@@ -19,7 +17,7 @@ import numpy as np
 from landmark_studio.formats.builtin.dlc.grid import LEVEL_NAMES, CoordinateGrid, Key, row_name
 from landmark_studio.formats.syntax.delimited import DelimitedText, Row, cell_for, is_formula
 from landmark_studio.formats.syntax.text import Text
-from landmark_studio.support.wording import readable
+from landmark_studio.support.wording import printable
 
 NEW_KEY_WIDTH = 3  # a new table parts an image's path into labeled-data, video and file name
 
@@ -49,7 +47,7 @@ class DlcTable:
             raise text.error(axis_row.span[0], "the header rows do not name x and y columns")
 
         columns = [
-            (*(readable(row.values[column]) for row in name_rows), axes[column])
+            (*(printable(row.values[column]) for row in name_rows), axes[column])
             for column in range(self.key_width, self.width)
         ]
         self.individuals = self._pair_columns(columns, header_start=header[0].span[0])
@@ -112,7 +110,7 @@ class DlcTable:
         keys: dict[Key, None] = {}
         values = np.full((len(self.rows), len(columns)), np.nan)
         for index, ((start, _), words) in enumerate(self.rows):
-            key = tuple(map(readable, words[: self.key_width]))
+            key = tuple(map(printable, words[: self.key_width]))
             if len(key) < self.key_width or not key[-1] or "\0" in "".join(key) or key in keys:
                 raise self.text.error(start, "the row names no image, or one that has a row")
             if any(words[self.width :]):

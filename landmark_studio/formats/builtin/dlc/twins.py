@@ -1,7 +1,5 @@
 """One folder's labels in a DeepLabCut project: a CSV and its HDF5 twin, which must agree."""
 
-from __future__ import annotations
-
 from pathlib import Path
 
 from landmark_studio.formats.builtin.dlc.grid import CoordinateGrid

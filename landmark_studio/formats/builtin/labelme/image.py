@@ -1,7 +1,5 @@
 """The image of a labelme file, which that file may embed."""
 
-from __future__ import annotations
-
 import base64
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -12,7 +10,7 @@ from landmark_studio.formats.syntax.text import Text
 from landmark_studio.media.images import ImageFile
 from landmark_studio.media.reference import Size
 from landmark_studio.support.errors import StudioError
-from landmark_studio.support.files import stamp
+from landmark_studio.support.files import file_stamp
 from landmark_studio.support.limits import MAX_IMAGE_FILE_BYTES
 
 
@@ -34,7 +32,7 @@ class _LabelledImage(ImageFile):
 
     def fingerprint(self) -> str:
         # An embedded image wins even over an image file that exists.
-        return f"{super().fingerprint()} {stamp(self.label)}"
+        return f"{super().fingerprint()} {file_stamp(self.label)}"
 
     def embedded(self) -> bytes | None:
         data = read_content(self.label).get("imageData")

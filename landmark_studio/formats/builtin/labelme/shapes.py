@@ -1,7 +1,5 @@
 """The list of "shapes" in a labelme file, and how its point shapes group into instances."""
 
-from __future__ import annotations
-
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,9 +8,9 @@ from typing import Any, NamedTuple
 from landmark_studio.formats.syntax.json_text import JsonNode, is_number_list
 from landmark_studio.formats.syntax.patch import Patch
 from landmark_studio.formats.syntax.text import Span, quoted
-from landmark_studio.support.wording import readable
+from landmark_studio.support.wording import printable
 
-JsonShape = dict[str, Any]
+type JsonShape = dict[str, Any]
 """One item of "shapes", as decoded."""
 
 
@@ -56,7 +54,7 @@ def read_groups(root: JsonNode, names: Sequence[str]) -> list[ShapeGroup]:
     times_seen: Counter[tuple[Any, int]] = Counter()
     places: dict[_InstanceKey, dict[int, int]] = {}
     for place, shape in point_shapes(root).items():
-        index = index_of.get(readable(shape["label"]))
+        index = index_of.get(printable(shape["label"]))
         if index is None:
             cause = f"{quoted(shape['label'])} is a new landmark; open the set by this file"
             raise root["shapes"].items[place].error(cause)

@@ -1,7 +1,5 @@
 """labelme and X-AnyLabeling: a JSON file for each image, in which a landmark is a point shape."""
 
-from __future__ import annotations
-
 import json
 import os
 import re
@@ -40,7 +38,7 @@ from landmark_studio.media.listing import absolute, natural_key, refuse_undecoda
 from landmark_studio.media.search import clean_name
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.limits import MAX_IMAGE_FILE_BYTES
-from landmark_studio.support.wording import readable
+from landmark_studio.support.wording import printable
 
 MOST_SKIMMED = 10_000  # images; a larger set would not open at once, and goes by its sample
 _FILES_SAMPLED = 64
@@ -281,7 +279,7 @@ def _points_in(text: Text) -> list[JsonShape]:
 
 
 def _distinct_labels(shapes: list[JsonShape]) -> list[str]:
-    return list(dict.fromkeys(readable(shape["label"]) for shape in shapes))
+    return list(dict.fromkeys(printable(shape["label"]) for shape in shapes))
 
 
 def _read_without_image(label_file: str) -> bytes:

@@ -1,7 +1,5 @@
 """Indexing a table with one row for each point: its rows by image, and the landmarks they name."""
 
-from __future__ import annotations
-
 from array import array
 from collections import defaultdict
 from collections.abc import Mapping
@@ -42,7 +40,7 @@ class RowIndex(NamedTuple):
         return [(start, end) for start, end in self.spans[numbers].tolist()]
 
 
-LongDocument = Document[RowNumbers, RowIndex]
+type LongDocument = Document[RowNumbers, RowIndex]
 
 
 def index_rows(

@@ -1,7 +1,5 @@
 """A table with one row for each point, as a data set. A plain folder of images gets one."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -48,7 +46,7 @@ from landmark_studio.media.images import ImageFile
 from landmark_studio.media.listing import Listing, natural_key
 from landmark_studio.media.search import clean_name
 from landmark_studio.support.errors import StudioError
-from landmark_studio.support.files import peek
+from landmark_studio.support.files import peek_text
 
 _ROWS_SAMPLED = 500
 _MOST_ID_DIGITS = 11
@@ -91,7 +89,7 @@ class LongTable(FilePerSet[RowNumbers, RowIndex]):
     @classmethod
     def is_report(cls, path: Path) -> bool:
         try:
-            table = PointTable(DelimitedText.of_sample(peek(path)))
+            table = PointTable(DelimitedText.of_sample(peek_text(path)))
             first = next(table.rows(), None)
         except StudioError:
             return False

@@ -7,7 +7,7 @@ from landmark_studio.formats.excerpts import Excerpt
 from landmark_studio.formats.syntax.delimited import DelimitedText, as_path_text
 from landmark_studio.formats.syntax.patch import Patch
 from landmark_studio.formats.syntax.text import Text
-from landmark_studio.labels.scheme import earlier_places
+from landmark_studio.labels.scheme import old_indices
 from landmark_studio.media.search import clean_name
 
 
@@ -52,7 +52,7 @@ class RowLayout:
         values = self._values(row, excerpt.context["delimiter"])
         old_headings = excerpt.context["headings"]
         if old_headings and self.headings:
-            old_columns = earlier_places(old_headings, self.headings)
+            old_columns = old_indices(old_headings, self.headings)
             values = [values[old] if 0 <= old < len(values) else "" for old in old_columns]
         return self.delimited.line(values)
 

@@ -1,7 +1,5 @@
 """Working out which columns hold what, in a table with one row for each instance."""
 
-from __future__ import annotations
-
 import re
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,7 +13,7 @@ from landmark_studio.formats.syntax.text import NO_VALUE, is_small_number
 from landmark_studio.formats.table_layout import TableLayout
 from landmark_studio.media.listing import IMAGE_SUFFIXES
 
-PointColumns = tuple[int, ...]
+type PointColumns = tuple[int, ...]
 """The columns of one point: x, y and perhaps a visibility flag."""
 
 _AXIS = r"(?P<axis>x|y|v|vis|visibility)"

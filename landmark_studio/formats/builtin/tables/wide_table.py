@@ -4,8 +4,6 @@ image,nose_x,nose_y,tail_x,tail_y
 a.jpg,10.5,20,30,40
 """
 
-from __future__ import annotations
-
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -37,7 +35,7 @@ from landmark_studio.formats.table_layout import AmbiguousTable, TableLayout, ch
 from landmark_studio.labels import Points, State
 from landmark_studio.media.listing import Listing
 from landmark_studio.support.errors import StudioError
-from landmark_studio.support.files import peek
+from landmark_studio.support.files import peek_text
 
 _SPECIMEN_HEADINGS = ("", "id", "specimen", "specimen_id", "individual")
 _WORDS_FOR_MISSING = ("NA", "NaN", "nan", "-1")
@@ -58,7 +56,7 @@ class WideStructure:
     width: int  # the number of cells in a row
 
 
-_WideDocument = Document[Span, WideStructure]
+type _WideDocument = Document[Span, WideStructure]
 
 
 class WideTable(FilePerSet[Span, WideStructure]):
@@ -96,7 +94,7 @@ class WideTable(FilePerSet[Span, WideStructure]):
 
         Numbers under headings that name no points are about something else.
         """
-        columns = _columns_in(peek(path))
+        columns = _columns_in(peek_text(path))
         return columns is not None and (bool(columns.names) or columns.header is None)
 
     def find_columns(self, delimited: DelimitedText) -> WideColumns | None:

@@ -4,8 +4,6 @@ An instance is either a <skeleton> with a named <points> child for each landmark
 element with a plain list of unnamed points.
 """
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Mapping

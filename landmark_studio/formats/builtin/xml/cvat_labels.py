@@ -1,7 +1,5 @@
 """The labels of a CVAT file: which skeletons and lists of points it has, and their landmarks."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterator, Sequence
 from html import escape
@@ -12,7 +10,7 @@ import numpy as np
 from landmark_studio.formats.syntax.text import Text
 from landmark_studio.formats.syntax.xml_text import XmlElement, unescaped
 from landmark_studio.labels import Scheme
-from landmark_studio.support.wording import readable
+from landmark_studio.support.wording import printable
 
 _SKELETON_OR_POINTS = re.compile(r"<!--.*?-->|<(?P<tag>/?skeleton|points)\b[^<>]*>", re.DOTALL)
 _LABEL = re.compile(r"""\slabel\s*=\s*(["'])(?P<label>.*?)\1""")
@@ -66,12 +64,12 @@ def find_categories(root: XmlElement) -> dict[str, CvatCategory]:
             used_skeletons.add(tag.skeleton)
 
     categories = {
-        readable(label): CvatCategory(label, len(names), tuple(names), label in used_skeletons)
+        printable(label): CvatCategory(label, len(names), tuple(names), label in used_skeletons)
         for label, names in parts.items()
     }
     for tag in plain_lists:
         title = f"{tag.label} ({tag.point_count} points)" if tag.label in categories else tag.label
-        categories[readable(title)] = CvatCategory(tag.label, tag.point_count, is_used=True)
+        categories[printable(title)] = CvatCategory(tag.label, tag.point_count, is_used=True)
     return categories
 
 

@@ -1,7 +1,5 @@
 """The XML of dlib's imglab: images hold boxes, and boxes hold named parts at whole pixels."""
 
-from __future__ import annotations
-
 import os
 import re
 from collections import defaultdict

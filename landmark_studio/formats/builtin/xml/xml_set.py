@@ -13,7 +13,7 @@ from landmark_studio.formats.syntax.xml_text import XmlChildren, XmlElement
 from landmark_studio.media.reference import Size
 from landmark_studio.support.errors import StudioError
 
-XmlDocument = Document[XmlElement, None]
+type XmlDocument = Document[XmlElement, None]
 
 
 class XmlSet(FilePerSet[XmlElement, None]):
@@ -52,7 +52,7 @@ class XmlSet(FilePerSet[XmlElement, None]):
             raise StudioError(f"{self.path}: has no image {image}")
         return XmlChildren([element.with_children() for element in elements], image)
 
-    def vacancy(self, image: str) -> str | None:
+    def empty_entry(self, image: str) -> str | None:
         """Return how an <image> without children ends, such as "/>" or "></image>"."""
         match self._image_elements(image):
             case [element] if "<" not in element.text[element.inside]:
@@ -65,7 +65,7 @@ class XmlSet(FilePerSet[XmlElement, None]):
             return False
         if "<!" in element.text[element.span]:  # someone's comment
             return False
-        patch.replace(_after_attributes(element), change.vacancy or "")
+        patch.replace(_after_attributes(element), change.empty_entry or "")
         return True
 
 

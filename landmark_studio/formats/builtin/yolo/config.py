@@ -1,7 +1,5 @@
 """The YAML file that describes a YOLO data set: its classes, and the number and names of points."""
 
-from __future__ import annotations
-
 import re
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
@@ -15,7 +13,7 @@ from landmark_studio.labels import Scheme
 from landmark_studio.media.listing import Folder
 from landmark_studio.support.errors import StudioError
 
-YoloConfig = Mapping[str, Any]
+type YoloConfig = Mapping[str, Any]
 
 CONFIG_SUFFIXES = (".yaml", ".yml")
 KEYPOINT_SHAPE_KEY = re.compile(r"(?m)^kpt_shape\s*:")

@@ -4,15 +4,12 @@ A row has the class, the centre and size of a box, and then each point as x, y a
 visibility flag. All positions are fractions of the image's size.
 """
 
-from __future__ import annotations
-
 import re
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
 from statistics import mode
-from typing import TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,14 +35,12 @@ from landmark_studio.formats.syntax.patch import Patch, Patches
 from landmark_studio.formats.syntax.text import Span, Text, is_small_number
 from landmark_studio.formats.syntax.yaml_config import read_config
 from landmark_studio.labels import Points, State
-from landmark_studio.labels.scheme import earlier_places
+from landmark_studio.labels.scheme import old_indices
 from landmark_studio.media.images import ImageFile
 from landmark_studio.media.listing import Folder, Listing
 from landmark_studio.media.search import count_shared_words
 from landmark_studio.support.errors import StudioError
-from landmark_studio.support.files import peek
-
-T = TypeVar("T")
+from landmark_studio.support.files import peek_text
 
 _FIRST_POINT = 5  # the class and the four numbers of the box come before it
 # How many values a point has.
@@ -97,7 +92,7 @@ class Yolo(FilePerImage):
     @classmethod
     def find(cls, listing: Listing) -> Iterable[Path]:
         # A set that is yet to be labelled has only its YAML file and a folder for labels.
-        samples = map(peek, yaml_files(listing.folders[0]))
+        samples = map(peek_text, yaml_files(listing.folders[0]))
         has_config = any(map(KEYPOINT_SHAPE_KEY.search, samples))
         if has_config and any(folder.path.name == "labels" for folder in listing.folders):
             return [listing.path]
@@ -233,7 +228,7 @@ class Yolo(FilePerImage):
         is_missing = record.values.points.min(axis=1) < 0
         return record.with_states(np.where(is_missing, State.MISSING, State.VISIBLE))
 
-    def _split_into_points(self, row: list[T]) -> list[list[T]]:
+    def _split_into_points[T](self, row: list[T]) -> list[list[T]]:
         step = self._values_per_point
         return [row[start : start + step] for start in range(_FIRST_POINT, len(row), step)]
 
@@ -285,14 +280,14 @@ class Yolo(FilePerImage):
         return Plan(super().finish(patches, changes).files | removals)
 
     def adapted(self, image: str, excerpt: Excerpt) -> Excerpt:
-        old_indices = earlier_places(excerpt.names, self.scheme.names)
-        if old_indices == list(range(len(excerpt.names))):
+        order = old_indices(excerpt.names, self.scheme.names)
+        if order == list(range(len(excerpt.names))):
             return excerpt
         words = excerpt.pieces[WHOLE].text.split()
         old_points = self._split_into_points(words)
         missing = [self.blank, self.blank, "0"][: self._values_per_point]
         row = words[:_FIRST_POINT]
-        for index in old_indices:
+        for index in order:
             row += old_points[index] if index >= 0 else missing
         return excerpt.with_texts([" ".join(row)], names=self.scheme.names)
 

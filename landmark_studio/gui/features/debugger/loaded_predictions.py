@@ -1,7 +1,5 @@
 """Predictions made by another program, and what BILBO makes of them, as layers of the canvas."""
 
-from __future__ import annotations
-
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -22,7 +20,7 @@ from landmark_studio.labels import Points
 from landmark_studio.workspace.address import WorkspaceAddress
 
 if TYPE_CHECKING:
-    from landmark_studio.assist.bilbo_cases import ForeignShapes
+    from landmark_studio.assist.bilbo_cases import ExternalPredictions
 
 LOADED_LAYER = "foreign"
 CORRECTED_LAYER = "foreign-bilbo"
@@ -40,7 +38,7 @@ class LoadedPredictions(QObject):
     def __init__(self, context: FeatureContext) -> None:
         super().__init__(context.page)
         self.path: Path | None = None
-        self.shapes: ForeignShapes | None = None
+        self.shapes: ExternalPredictions | None = None
         self._context = context
         self._session = context.session
         self._job: Job | None = None
@@ -87,16 +85,16 @@ class LoadedPredictions(QObject):
 
     def _corrected(self, image: str) -> Points | None:
         """Return BILBO's result for each prediction in an image, under the adopted settings."""
-        from landmark_studio.analysis.evaluation.predictions import corrected
+        from landmark_studio.analysis.evaluation.predictions import correct_shapes
 
         assert self.shapes is not None
         shape_model = self.shapes.model_for(image)
         if not shape_model:
             return None
         settings = adopted_settings(self._session.workspace)
-        return corrected(shape_model, list(self.shapes.of(image)), settings)
+        return correct_shapes(shape_model, list(self.shapes.of(image)), settings)
 
-    def _take(self, path: Path, shapes: ForeignShapes) -> None:
+    def _take(self, path: Path, shapes: ExternalPredictions) -> None:
         """Take the job's result. It comes twice: first bare, then with BILBO's shape models."""
         self.path = path
         self.shapes = shapes

@@ -16,7 +16,7 @@ from landmark_studio.labels import Points
 
 LEGEND_HEIGHT = 18
 
-Drawing = Callable[[QPainter, Viewport], None]
+type Drawing = Callable[[QPainter, Viewport], None]
 """Paints a sketch. The viewport takes its points to the screen."""
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from landmark_studio.analysis.evaluation import figures
 from landmark_studio.analysis.evaluation.figures import Chart, Table
 from landmark_studio.analysis.evaluation.scores import Evaluation
-from landmark_studio.labels.matching import known_mean
+from landmark_studio.labels.matching import finite_mean
 from landmark_studio.support.progress import Progress
 
 MOST_WORST_ROWS = 1000
@@ -94,7 +94,7 @@ def _table_and_objects(
 
 def _group_means(evaluation: Evaluation, errors: np.ndarray, group: str) -> np.ndarray:
     """Reduce (objects, landmarks) errors to each object's mean over a group of landmarks."""
-    return known_mean(errors[:, evaluation.groups[group]])
+    return finite_mean(errors[:, evaluation.groups[group]])
 
 
 def _part_of_method_table(whole: Table, kind: TableKind) -> Table:

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 
 import landmark_studio as studio
 from landmark_studio.analysis.evaluation.figures import Chart, Table
-from landmark_studio.analysis.evaluation.tune import Sweep, describe, suggested_values
+from landmark_studio.analysis.evaluation.tune import Sweep, combination_name, suggested_values
 from landmark_studio.assist.adopted_settings import adopt_settings, adopted_settings
 from landmark_studio.gui.features.context import FeatureContext
 from landmark_studio.gui.features.evaluation.base_panel import MeasuringPanel
@@ -32,7 +32,7 @@ class SweepAxis:
     An axis without a `default` setting is optional. `chosen` is called when the user picks one.
     """
 
-    def __init__(self, name: str, default: str, chosen: Callable[["SweepAxis"], None]) -> None:
+    def __init__(self, name: str, default: str, chosen: Callable[[SweepAxis], None]) -> None:
         self._default = default
         self.setting = choice(name, {}, lambda _: chosen(self))
         self.setting.setMinimumContentsLength(13)
@@ -154,5 +154,7 @@ class TuningPanel(MeasuringPanel):
         session.predictor.refresh()  # some settings hold at once, and for any model
         session.predictor.train_soon()
         self.reset_button.setEnabled(settings != Settings())
-        changes = describe(session.workspace.marks(MarkKind.SETTINGS)) or "the default settings"
+        changes = (
+            combination_name(session.workspace.marks(MarkKind.SETTINGS)) or "the default settings"
+        )
         session.messages.tell(f"This data set's models now train with {changes}.")

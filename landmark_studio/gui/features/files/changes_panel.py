@@ -18,7 +18,7 @@ from landmark_studio.gui.widgets.text_rows import FLEXIBLE, TextRows
 from landmark_studio.labels import Author, Instance, Points, State
 from landmark_studio.labels.matching import shape_radius
 from landmark_studio.support.wording import counted
-from landmark_studio.workspace.pending import PendingChange, pending_changes, reverting
+from landmark_studio.workspace.pending import PendingChange, pending_changes, revert_edit
 
 TILE_SIDE = 150
 COLUMN_WIDTHS = {
@@ -135,7 +135,7 @@ class ChangesPanel(QWidget):
         return [self.rows.items[index.row()] for index in selected]
 
     def _revert(self, changes: list[PendingChange]) -> None:
-        self._session.document.apply(reverting(self._session.workspace, changes))
+        self._session.document.apply(revert_edit(self._session.workspace, changes))
 
     def _go_to_change(self, index: QModelIndex) -> None:
         if index.isValid():

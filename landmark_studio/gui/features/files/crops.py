@@ -1,7 +1,5 @@
 """The command that exports crops: each object turned and scaled to the mean shape."""
 
-from __future__ import annotations
-
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -15,7 +13,7 @@ from landmark_studio.gui.widgets.dialogs import ask, choose_new_file
 from landmark_studio.support.wording import counted
 
 if TYPE_CHECKING:
-    from landmark_studio.tasks.crops import Cropped
+    from landmark_studio.tasks.crops import CropReport
 
 CROP_SIZES = (256, 128, 512)  # pixels; the first is the default
 
@@ -55,7 +53,7 @@ def _write_if_allowed(context: FeatureContext, size: int, out: Path) -> None:
 def write_crops(session: Session, size: int, out: Path, force: bool = False) -> None:
     """Start the job that writes crops of `size` pixels into the folder `out`."""
 
-    def done(cropped: Cropped) -> None:
+    def done(cropped: CropReport) -> None:
         text = f"Wrote {counted(cropped.count, 'crop')} to {out}."
         if cropped.skipped:
             text += f" Left out {len(cropped.skipped)}: {cropped.skipped[0]}"

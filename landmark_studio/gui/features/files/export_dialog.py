@@ -1,4 +1,4 @@
-"""Exporting: the user chooses format and place, hears what would be lost, and then it is written."""
+"""Exporting: the user chooses a format and a place, and is told what would be lost."""
 
 from functools import partial
 from pathlib import Path
@@ -17,7 +17,7 @@ from landmark_studio.gui.widgets.controls import button, label, row
 from landmark_studio.gui.widgets.dialogs import Dialog, StandardButton, ask, choose_folder
 from landmark_studio.support.wording import counted
 from landmark_studio.tasks.export import Export, prepare_export
-from landmark_studio.workspace.outputs.guard import Effects
+from landmark_studio.workspace.outputs.guard import OutputEffects
 
 FILE_SUFFIXES = {"csv": ".csv", "coco": ".json", "imglab": ".xml", "tps": ".tps"}  # others: folders
 MOST_LOSSES_SHOWN = 5  # the rest go under the question's details
@@ -94,7 +94,7 @@ def start_export(context: FeatureContext, out: Path, format_name: str) -> None:
     session.jobs.start_task("Preparing the export", prepare, session.workspace, done=prepared)
 
 
-def _describe_effects(effects: Effects, out: Path) -> str:
+def _describe_effects(effects: OutputEffects, out: Path) -> str:
     parts = []
     if effects.replaced:
         parts.append(f"replaces {counted(len(effects.replaced), 'file')}")

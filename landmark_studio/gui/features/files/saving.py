@@ -203,7 +203,7 @@ class Saver:
             self._start("Reloading", lambda progress: self._workspace.refresh(), reloaded, failed)
 
     def _open_again(self) -> None:
-        """Rebuild the window, because the set has other images or landmarks now. No edit is lost."""
+        """Rebuild the window, because the set has other images or landmarks. No edit is lost."""
         reopen = partial(self._context.open_path, self._workspace.path, self._workspace.options)
         QTimer.singleShot(0, self._context.page, reopen)
 

@@ -11,7 +11,7 @@ from landmark_studio.gui.session.session import Session
 from landmark_studio.gui.widgets.controls import ModelIndex, tooltip
 from landmark_studio.gui.widgets.theme import ACCENT, ERROR, WARNING, translucent
 from landmark_studio.support.errors import StudioError
-from landmark_studio.support.wording import readable
+from landmark_studio.support.wording import printable
 from landmark_studio.workspace import Workspace
 from landmark_studio.workspace.options import MarkKind
 
@@ -75,8 +75,8 @@ class ImageRows(QAbstractListModel):
     def data(self, index: ModelIndex, role: int = Qt.ItemDataRole.DisplayRole) -> str | None:
         image = self.order.images[index.row()]
         if role == Qt.ItemDataRole.ToolTipRole:
-            return tooltip(readable(f"{image}\n{self.status(image).detail}".strip()))
-        return readable(image) if role == Qt.ItemDataRole.DisplayRole else None
+            return tooltip(printable(f"{image}\n{self.status(image).detail}".strip()))
+        return printable(image) if role == Qt.ItemDataRole.DisplayRole else None
 
     def _forget_statuses(self) -> None:
         self._statuses.clear()
@@ -108,7 +108,7 @@ class ImageRowPainter(QStyledItemDelegate):
         left = square.right() + 10
         middle = rect.center().y()
         room = rect.right() - left - 4
-        name = option.fontMetrics.elidedText(readable(image), Qt.TextElideMode.ElideLeft, room)
+        name = option.fontMetrics.elidedText(printable(image), Qt.TextElideMode.ElideLeft, room)
         painter.setPen(palette.text().color())
         painter.drawText(left, middle - 3, name)
         status = self._rows.status(image)

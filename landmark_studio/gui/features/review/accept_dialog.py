@@ -10,7 +10,7 @@ from PySide6.QtGui import QMouseEvent, QPainter, QPen
 from PySide6.QtWidgets import QDialogButtonBox, QSpinBox, QWidget
 
 from landmark_studio.analysis.audit.report import Suspect
-from landmark_studio.assist.decisions import accepting
+from landmark_studio.assist.decisions import acceptance_edit
 from landmark_studio.gui.canvas.markers import draw_markers, draw_plate
 from landmark_studio.gui.canvas.tiles import TileGrid, TileRegion
 from landmark_studio.gui.features.review.queue import ReviewQueue
@@ -120,7 +120,7 @@ class AcceptDialog(Dialog):
         revision_before = session.workspace.revision
         end = min(start + AT_ONCE, len(chosen))
         edit = replace(
-            accepting(session.workspace, chosen[start:end]), title="Accept many proposals"
+            acceptance_edit(session.workspace, chosen[start:end]), title="Accept many proposals"
         )
         session.messages.tell(f"Accepted {counted(end, 'proposal')}. {key_of('undo')} undoes all.")
         is_made = session.document.apply(edit, amend=has_undo_step)

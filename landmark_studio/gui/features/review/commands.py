@@ -82,7 +82,7 @@ class ReviewFeature(QObject):
         )
 
     def _extended_accept(self) -> Command:
-        """Return the Edit menu's Accept, which now also takes the audit's proposal for a suspect."""
+        """Return the Edit menu's Accept, which also takes the audit's proposal for a suspect."""
         editor = self._context.session.editor
 
         def accept() -> None:

@@ -1,4 +1,4 @@
-"""The contact sheet: a close-up of one landmark in every instance of the set, most suspect first."""
+"""The contact sheet: a close-up of one landmark in every instance, most suspect first."""
 
 from collections.abc import Collection
 from typing import NamedTuple
@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QWidget
 
 from landmark_studio.analysis.audit.alignment import robust_poses
 from landmark_studio.analysis.audit.report import Audit
-from landmark_studio.assist.decisions import instance_of
+from landmark_studio.assist.decisions import find_instance
 from landmark_studio.gui.canvas.gestures import CLICK_SLOP
 from landmark_studio.gui.canvas.markers import draw_markers
 from landmark_studio.gui.canvas.tiles import Tile, TileGrid, TileRegion
@@ -91,7 +91,7 @@ class ContactSheet(TileGrid):
         )
 
     def region(self, tile: LandmarkTileKey) -> TileRegion:
-        instance = instance_of(self._session.workspace, tile.image, tile.key)
+        instance = find_instance(self._session.workspace, tile.image, tile.key)
         audit = self.audit
         if audit is None or instance is None or not instance.present[tile.landmark]:
             raise StudioError("The point was removed")
@@ -125,7 +125,7 @@ class ContactSheet(TileGrid):
         """Return where the tile's label is now, in image coordinates."""
         if tile.image not in self._edited_images:
             return np.array([region.centre.real, region.centre.imag])
-        instance = instance_of(self._session.workspace, tile.image, tile.key)
+        instance = find_instance(self._session.workspace, tile.image, tile.key)
         return np.full(2, np.nan) if instance is None else instance.points[tile.landmark]
 
     def _labels_changed(self, images: Collection[str]) -> None:

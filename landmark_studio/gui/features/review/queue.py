@@ -6,7 +6,13 @@ import numpy as np
 from PySide6.QtCore import QObject, Signal
 
 from landmark_studio.analysis.audit.report import Audit, Suspect
-from landmark_studio.assist.decisions import Status, accepting, keep, status_of, unmoved
+from landmark_studio.assist.decisions import (
+    Status,
+    acceptance_edit,
+    keep,
+    status_of,
+    unmoved_points,
+)
 from landmark_studio.gui.features.context import FeatureContext
 from landmark_studio.gui.session.jobs import Job
 from landmark_studio.gui.widgets.commands import key_of
@@ -16,7 +22,7 @@ from landmark_studio.workspace.address import WorkspaceAddress
 
 NONE_VISITED = -1
 
-InstanceId = tuple[str, int]
+type InstanceId = tuple[str, int]
 """Names an instance within the whole set, by its image and its key."""
 
 
@@ -178,7 +184,7 @@ class ReviewQueue(QObject):
         instance = self._scene.instance
         if not (suspect and suspect.proposed and instance) or self.status(suspect) is Status.KEPT:
             return None
-        remaining = np.flatnonzero(unmoved(suspect, instance)).tolist()
+        remaining = np.flatnonzero(unmoved_points(suspect, instance)).tolist()
         if not remaining:
             return None
         return suspect._replace(
@@ -221,7 +227,7 @@ class ReviewQueue(QObject):
         """Move the points of the suspect in view to where the audit proposes."""
         proposal = self.proposal()
         assert proposal is not None
-        self._session.document.apply(accepting(self._workspace, [proposal]))
+        self._session.document.apply(acceptance_edit(self._workspace, [proposal]))
         self._go_on()
 
     def toggle_kept(self) -> None:

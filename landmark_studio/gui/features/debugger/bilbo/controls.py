@@ -65,7 +65,7 @@ class BilboControls(QWidget):
         self.setFixedWidth(self.fontMetrics().averageCharWidth() * 42)
 
     def trial_settings(self, given: BilboInput) -> Settings:
-        """Return the input's settings with the trial values put in, and show them on the sliders."""
+        """Return the input's settings with the trial values, and show them on the sliders."""
         stored = given.settings
         self.trial_values = {
             name: value
@@ -83,7 +83,7 @@ class BilboControls(QWidget):
                 widget.setValue(round(value * spec.notches_per_unit))
             text = f"{value:g}"
             if name == "bilbo_modes" and not value:
-                text = f"auto {given.shape_model.usual_modes}"
+                text = f"auto {given.shape_model.default_modes}"
             self._value_labels[name].setText(text)
         self.reset.setEnabled(bool(self.trial_values))
         self.adopt.setEnabled(bool(self.trial_values))

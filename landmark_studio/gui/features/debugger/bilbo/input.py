@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from landmark_studio.assist.adopted_settings import adopted_settings
-from landmark_studio.assist.bilbo_cases import ForeignShapes
+from landmark_studio.assist.bilbo_cases import ExternalPredictions
 from landmark_studio.gui.features.debugger.loaded_predictions import LOADED_LAYER, LOADED_STYLES
 from landmark_studio.gui.session.scene import Scene
 from landmark_studio.gui.session.session import Session
@@ -52,7 +52,7 @@ def traced_input(scene: Scene, labels: Points) -> BilboInput | None:
     )
 
 
-def loaded_input(session: Session, loaded: ForeignShapes, labels: Points) -> BilboInput | str:
+def loaded_input(session: Session, loaded: ExternalPredictions, labels: Points) -> BilboInput | str:
     """Return the loaded prediction for the current instance, or a sentence on why there is none."""
     scene = session.scene
     shapes = list(loaded.of(scene.image))

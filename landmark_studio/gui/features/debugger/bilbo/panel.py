@@ -63,7 +63,7 @@ class WhatIfGesture(Gesture):
 
 
 class BilboPanel(DebuggerPanel):
-    """Runs BILBO on the current object, and shows one step as a sketch, as bars and on the canvas."""
+    """Runs BILBO on the current object, and shows one step in a sketch and on the canvas."""
 
     def __init__(self, context: FeatureContext) -> None:
         super().__init__(context)

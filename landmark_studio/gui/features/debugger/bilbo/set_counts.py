@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 
 from PySide6.QtWidgets import QWidget
 
-from landmark_studio.analysis.evaluation.diagnosis import BilboCases, Tally, tally
+from landmark_studio.analysis.evaluation.diagnosis import BilboCases, BilboEffect, bilbo_effect
 from landmark_studio.assist.bilbo_cases import bilbo_cases
 from landmark_studio.gui.session.jobs import Job
 from landmark_studio.gui.session.session import Session
@@ -26,7 +26,7 @@ class SetCounts(QWidget):
 
     def __init__(self, session: Session) -> None:
         super().__init__()
-        self.tally: Tally | None = None
+        self.tally: BilboEffect | None = None
         self._session = session
         self._settings = Settings()
         self._loaded_cases: Sequence[BilboCases] | None = None  # these take the place of MLLL's
@@ -118,9 +118,9 @@ class SetCounts(QWidget):
         self._show()
 
     def _run_tally(self, cases: Sequence[BilboCases], settings: Settings) -> None:
-        self._mailbox.post(self._tally_arrived, tally(cases, settings))
+        self._mailbox.post(self._tally_arrived, bilbo_effect(cases, settings))
 
-    def _tally_arrived(self, answer: Tally) -> None:
+    def _tally_arrived(self, answer: BilboEffect) -> None:
         self.tally = answer
         self._is_tallying = False
         self._start_tally()  # the settings may have moved on meanwhile
