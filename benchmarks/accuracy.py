@@ -23,7 +23,7 @@ from landmark_studio.labels.matching import match_shapes, ruler_length
 from landmark_studio.locate import Model, Result, train
 from landmark_studio.locate.basics.picture import Picture, to_grey
 from landmark_studio.locate.finding.training import train_finder
-from landmark_studio.locate.joint.search import CHI_SQUARED_90
+from landmark_studio.locate.trace import CHI_SQUARED_90
 
 ROWS = [
     "bioid:10",

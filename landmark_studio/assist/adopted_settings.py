@@ -4,9 +4,14 @@ They are kept as marks in the journal. The key of a mark is the name of a settin
 `NAME@LANDMARKS` where the value holds for some landmarks only.
 """
 
-from landmark_studio.locate import SETTINGS, Model, Settings
+from typing import TYPE_CHECKING
+
+from landmark_studio.locate import SETTINGS, Settings
 from landmark_studio.workspace.options import MarkKind
 from landmark_studio.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from landmark_studio.locate import Model
 
 
 def adopted_settings(workspace: Workspace) -> Settings:

@@ -2,19 +2,24 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Final, Literal, NamedTuple
+from typing import TYPE_CHECKING, Final, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
+from landmark_studio import locate
 from landmark_studio.assist.adopted_settings import locating_settings, needs_training
 from landmark_studio.assist.model_training import TrainedModels
 from landmark_studio.labels import Author, Instance, Instances, Points, Scheme, builtin_scheme
-from landmark_studio.locate import Model, Settings, starter_model
+from landmark_studio.locate import Settings
 from landmark_studio.locate.trace import Result
 from landmark_studio.support.wording import counted
 from landmark_studio.workspace.options import MarkKind
 from landmark_studio.workspace.workspace import STARTER_SCHEME, Workspace
+
+if TYPE_CHECKING:
+    from landmark_studio.locate import Model
+
 
 STARTER: Final = "starter"
 
@@ -52,7 +57,7 @@ class ModelChooser:
 
     def choose(self, choice: ModelChoice) -> None:
         """Take the user's choice. Raises `StudioError` if it is a file that cannot be loaded."""
-        self._model_from_file = Model.load(choice) if isinstance(choice, Path) else None
+        self._model_from_file = locate.Model.load(choice) if isinstance(choice, Path) else None
         self.choice = choice
 
     def has_labels(self) -> bool:
@@ -76,7 +81,7 @@ class ModelChooser:
         if isinstance(self.choice, Path):
             return ServingModel(self._model_from_file, f"Model: {self.choice.name}")
         if self.choice == STARTER or self._starter_is_best():
-            return ServingModel(starter_model(), "Starter face model")
+            return ServingModel(locate.starter_model(), "Starter face model")
         if trained is None:
             reason = "No model yet" if self.has_labels() else "Label one image to get a model"
             return ServingModel(None, reason)

@@ -12,17 +12,22 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from landmark_studio import locate
 from landmark_studio.assist.adopted_settings import locating_settings, training_settings
 from landmark_studio.labels import Dataset
-from landmark_studio.locate import Model, Settings
+from landmark_studio.locate import Settings
 from landmark_studio.support.directories import cache_directory, hashed_name
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import file_stamp
 from landmark_studio.support.progress import Progress, silent
 from landmark_studio.workspace.address import WorkspaceAddress
 from landmark_studio.workspace.training_set import training_set
+
+if TYPE_CHECKING:
+    from landmark_studio.locate import Model
+
 
 MAX_TRAINING_IMAGES = 2000  # sampled from a larger set; more would add time and little accuracy
 LANDMARKER_SOURCE = Path(locate.__file__).parent
@@ -117,8 +122,8 @@ def _load(folder: Path) -> TrainedModels | None:
     """Read what `_store` wrote. Return None if it is absent, incomplete or damaged."""
     try:
         index = json.loads((folder / _INDEX_FILE).read_bytes())
-        folds = [Model.load(folder / name) if name else None for name in index["folds"]]
-        return TrainedModels(Model.load(folder / _FULL_MODEL_FILE), folds, index["fold_of"])
+        folds = [locate.Model.load(folder / name) if name else None for name in index["folds"]]
+        return TrainedModels(locate.Model.load(folder / _FULL_MODEL_FILE), folds, index["fold_of"])
     except OSError, ValueError, KeyError, StudioError:
         return None
 

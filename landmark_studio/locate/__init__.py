@@ -8,12 +8,18 @@ appendix numbers refer to "the paper", *A Practical Subspace Approach to Landmar
 paper" is *A MAP Approach to Landmarking*.
 """
 
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from landmark_studio.locate.methods import METHOD_BY_NAME, METHODS
-from landmark_studio.locate.model import Model, starter_model
 from landmark_studio.locate.pipeline import Found, Locator, Method
 from landmark_studio.locate.settings import PRESETS, SETTINGS, Setting, Settings, Stage, preset
 from landmark_studio.locate.trace import BilboStep, Pass, Result, ScoreMap
-from landmark_studio.locate.training import train
+
+if TYPE_CHECKING:
+    from landmark_studio.locate.model import Model, starter_model
+    from landmark_studio.locate.training import train
+
 
 __all__ = [
     "METHODS",
@@ -35,3 +41,12 @@ __all__ = [
     "starter_model",
     "train",
 ]
+
+# These bring in all the numerics, which the window must not wait for before its first image.
+_IMPORTED_ON_USE = {"Model": "model", "starter_model": "model", "train": "training"}
+
+
+def __getattr__(name: str) -> object:
+    if name not in _IMPORTED_ON_USE:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_IMPORTED_ON_USE[name]}"), name)

@@ -6,7 +6,7 @@ in what order; the methods are declared in `locate.methods`.
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -14,12 +14,14 @@ from landmark_studio.labels import Points
 from landmark_studio.locate import bilbo
 from landmark_studio.locate.basics.arrays import Affine
 from landmark_studio.locate.basics.geometry import compose, invert, transform
-from landmark_studio.locate.basics.picture import Picture
-from landmark_studio.locate.interfaces import Scorer
-from landmark_studio.locate.parts import ModelParts
 from landmark_studio.locate.peaks import best_points
 from landmark_studio.locate.settings import Settings
 from landmark_studio.locate.trace import Pass, Result, ScoreMap
+
+if TYPE_CHECKING:
+    from landmark_studio.locate.basics.picture import Picture
+    from landmark_studio.locate.interfaces import Scorer
+    from landmark_studio.locate.parts import ModelParts
 
 
 class Found(NamedTuple):

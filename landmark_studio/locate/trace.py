@@ -16,6 +16,8 @@ from landmark_studio.labels import Points
 from landmark_studio.locate.basics.arrays import Affine, Complex, Doubles, Floats, Mask
 from landmark_studio.locate.basics.geometry import as_points, compose, similarity, transform
 
+CHI_SQUARED_90 = -2 * np.log(0.1)  # the squared Mahalanobis radius of the 90% ellipse
+
 
 @dataclass(frozen=True)
 class ScoreMap:

@@ -46,8 +46,10 @@ class ImageFile(ImageReference):
     stated_size: Size | None = None
 
     def pixels(self) -> Pixels:
-        data = self.embedded() or read_file(self._existing_path(), MAX_IMAGE_BYTES)
-        with open_header(self.path, data) as header:
+        embedded = self.embedded()
+        data = embedded or read_file(self._existing_path(), MAX_IMAGE_BYTES)
+        # Given a path, Pillow imports the decoder for its suffix alone, which speeds up the launch.
+        with open_header(self.path, embedded) as header:
             turn = self._turn(header)
             pixels = decode_pixels(data, header)
         return turn.apply(pixels)

@@ -26,8 +26,7 @@ from landmark_studio.gui.widgets.layer_styles import (
 from landmark_studio.gui.widgets.theme import translucent
 from landmark_studio.labels import Instance, Points, State
 from landmark_studio.locate import METHOD_BY_NAME
-from landmark_studio.locate.joint.search import CHI_SQUARED_90
-from landmark_studio.locate.trace import Result
+from landmark_studio.locate.trace import CHI_SQUARED_90, Result
 
 # With more objects than this, a small one shows one method only: markers would run together.
 FEW_OBJECTS = 4

@@ -85,10 +85,10 @@ class JobRunner(QObject):
                 self.changed.emit()
 
         def work() -> None:
-            from landmark_studio.support.workers.background import run_in_process
-
             try:
                 if in_process:
+                    from landmark_studio.support.workers.background import run_in_process
+
                     on_item = partial(self._mailbox.post, deliver, item)
                     result = run_in_process(function, *args, on_item=on_item, progress=job.progress)
                 else:

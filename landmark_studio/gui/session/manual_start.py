@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
+from landmark_studio import locate
 from landmark_studio.gui.session.document import LabelDocument
 from landmark_studio.gui.session.prediction import Prediction
 from landmark_studio.gui.session.predictor import Predictor
 from landmark_studio.gui.session.viewer import Viewer
 from landmark_studio.labels import Author, Edit, Instance, Points
-from landmark_studio.locate import Model
 
 LEAST_LABELS = 2  # fewer points fix neither the size nor the angle of an object
 
@@ -56,13 +56,13 @@ class ModelStarter:
         if propose:
             self.blank_key = None
             self._from_labels = _PendingStart(scene.image, scene.prediction, scene.instance.key)
-        self._predictor.add_manual_start(scene.image, partial(Model.refine, start=labels))
+        self._predictor.add_manual_start(scene.image, partial(locate.Model.refine, start=labels))
 
     def start_in_box(self, corners: Points) -> None:
         """Run the model in a box, given by (4, 2) corners, and propose what it finds there."""
         scene = self._scene
         self._from_box = _PendingStart(scene.image, scene.prediction)
-        self._predictor.add_manual_start(scene.image, partial(Model.locate_in, box=corners))
+        self._predictor.add_manual_start(scene.image, partial(locate.Model.locate_in, box=corners))
 
     def _propose_missing_points(self) -> None:
         scene = self._scene

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cached_property
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,8 +10,11 @@ from numpy.typing import NDArray
 from landmark_studio.assist.model_choice import in_scheme_order, landmark_indices, proposals_of
 from landmark_studio.labels import Author, Instance, Instances, Points, Scheme
 from landmark_studio.labels.matching import match_shapes
-from landmark_studio.locate import Model
 from landmark_studio.locate.trace import Result
+
+if TYPE_CHECKING:
+    from landmark_studio.locate import Model
+
 
 CROWD = 100  # instances in one image, above which matching first sorts out the distant ones
 

@@ -32,8 +32,6 @@ def run(
 
     With `screenshot`, save a picture of the window there once it has settled, and return.
     """
-    # Launching makes many objects and little garbage, so the large imports come after this.
-    gc.disable()
     check_environment()
     from landmark_studio.workspace import Workspace
 

@@ -14,14 +14,9 @@ from landmark_studio.labels import Points
 from landmark_studio.locate.basics.arrays import Doubles
 from landmark_studio.locate.basics.examples import Example, TrainingExamples
 from landmark_studio.locate.basics.geometry import as_points, invert, transform
-from landmark_studio.locate.joint.search import (
-    CHI_SQUARED_90,
-    FEWEST_LEVELS,
-    Calibration,
-    JointSolver,
-)
+from landmark_studio.locate.joint.search import FEWEST_LEVELS, Calibration, JointSolver
 from landmark_studio.locate.joint.shape_prior import diagonal_blocks
-from landmark_studio.locate.trace import LevelFit
+from landmark_studio.locate.trace import CHI_SQUARED_90, LevelFit
 
 # `Calibration.doubtful` and `absent`, as shares of the trials' median support.
 _DOUBTFUL_SHARE = 0.82

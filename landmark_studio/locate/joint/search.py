@@ -30,7 +30,6 @@ from landmark_studio.locate.trace import LevelFit, ScoreStack
 
 FEWEST_LEVELS = 3
 MOST_LEVELS = 5
-CHI_SQUARED_90 = -2 * np.log(0.1)  # the squared Mahalanobis radius of the 90% ellipse
 
 _FEWEST_CELLS = 8  # across the shape, on a level of a model file
 _MOST_CELLS = 2048

@@ -24,9 +24,8 @@ from landmark_studio.locate.finding.finder import ObjectFinder
 from landmark_studio.locate.interfaces import Detection
 from landmark_studio.locate.joint.level import TAP_SPACING, TEMPLATE_REACH
 from landmark_studio.locate.joint.posterior import solve
-from landmark_studio.locate.joint.search import CHI_SQUARED_90
 from landmark_studio.locate.joint.shape_prior import fit_shape_prior
-from landmark_studio.locate.trace import ScoreStack
+from landmark_studio.locate.trace import CHI_SQUARED_90, ScoreStack
 from landmark_studio.media.reference import ImageInMemory
 from landmark_studio.support.errors import StudioError
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from landmark_studio.assist.model_training import learned_model
 from landmark_studio.gui.canvas.gestures import BoxGesture, Tool
@@ -13,9 +14,11 @@ from landmark_studio.gui.session.session import Session
 from landmark_studio.gui.widgets.commands import Command
 from landmark_studio.gui.widgets.dialogs import choose_file
 from landmark_studio.labels import Points
-from landmark_studio.locate import Model
 from landmark_studio.workspace.address import WorkspaceAddress
 from landmark_studio.workspace.options import MarkKind
+
+if TYPE_CHECKING:
+    from landmark_studio.locate import Model
 
 
 def install(context: FeatureContext) -> None:
