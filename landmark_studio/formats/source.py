@@ -160,6 +160,13 @@ class Source(Capabilities, ABC):
                 "name their folder with --images"
             )
 
+    def adopt_scheme(self, scheme: Scheme) -> bool:
+        """Take a scheme for files that have no points yet, and return whether that was possible.
+
+        It saves opening the set again with `OpenOptions.scheme`, which is slow in a large folder.
+        """
+        return False
+
     def can_add_image(self, image: str) -> bool:
         """Whether instances can be saved for an image that the files do not list."""
         return False

@@ -42,7 +42,8 @@ def open_draft(
     if not scheme and not source.scheme:
         scheme = builtin_scheme(default_scheme)
     if scheme and options.scheme is None:
-        source = open_source(path, replace(options, scheme=scheme))
+        if not source.adopt_scheme(scheme):
+            source = open_source(path, replace(options, scheme=scheme))
         journalled.use(in_chosen_order(source, options))
     with suppress(StudioError):
         follow_landmarks(journalled)

@@ -41,7 +41,7 @@ from landmark_studio.formats.syntax.items import ItemList, LineList
 from landmark_studio.formats.syntax.patch import Patch, Patches
 from landmark_studio.formats.syntax.text import Span, Text, as_in_file, is_small_number
 from landmark_studio.formats.table_layout import checked_layout
-from landmark_studio.labels import Instance, Instances, State
+from landmark_studio.labels import Instance, Instances, Scheme, State
 from landmark_studio.media.images import ImageFile
 from landmark_studio.media.listing import Listing, natural_key
 from landmark_studio.media.search import clean_name
@@ -107,6 +107,14 @@ class LongTable(FilePerSet[RowNumbers, RowIndex]):
         in_table = self.document.entries.keys()
         if in_table and in_folder and not in_table & in_folder:  # it is about images elsewhere
             self.images = list(in_table)
+
+    def adopt_scheme(self, scheme: Scheme) -> bool:
+        if self.document.entries:
+            return False
+        self.options = replace(self.options, scheme=scheme)
+        self.scheme = scheme
+        self.document = self.scan(self.document.text)
+        return True
 
     def read_text(self) -> Text:
         """A table that is empty or does not exist yet is read as one with just a header."""
