@@ -52,6 +52,9 @@ class Capabilities:
     has_firm_ids = False
     """Whether a record keeps its id when other programs save the file, and is not renumbered."""
 
+    has_set_wide_ids = False
+    """Whether records of different images must have different ids too."""
+
     # Anything else
 
     extras = ""

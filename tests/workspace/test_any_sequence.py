@@ -447,7 +447,9 @@ def test_any_sequence_of_steps_keeps_the_labels_right(tmp_path, format, seed):
     play(tmp_path, format, seed)
 
 
-@pytest.mark.parametrize(("format", "seed"), [("ljson", 211), ("asf", 246), ("dlc", 246)])
+@pytest.mark.parametrize(
+    ("format", "seed"), [("ljson", 211), ("asf", 246), ("dlc", 246), ("coco", 438)]
+)
 def test_rare_sequences_with_changes_by_another_program(tmp_path, format, seed):
     play(tmp_path, format, seed)
 

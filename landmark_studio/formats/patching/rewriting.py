@@ -40,8 +40,8 @@ def copy_out(source: LabelFormat, image: str, records: Sequence[Record]) -> list
     return excerpts
 
 
-def write_rewrite(source: LabelFormat, patches: Patches, rewrite: Rewrite) -> list[int]:
-    """Add a rewrite to `patches`, and return the digest of each record that it brings back."""
+def rewrite_stored(source: LabelFormat, patches: Patches, rewrite: Rewrite) -> None:
+    """Add to `patches` what a rewrite does to the records that are in the file."""
     records = source.records(rewrite.image)
     for place, excerpt in rewrite.kept.items():
         record = records[place]
@@ -49,6 +49,10 @@ def write_rewrite(source: LabelFormat, patches: Patches, rewrite: Rewrite) -> li
             source.remove(patches.of(record.text), record)
         else:
             source.revert(patches, rewrite.image, record, excerpt)
+
+
+def bring_back(source: LabelFormat, patches: Patches, rewrite: Rewrite) -> list[int]:
+    """Add a rewrite's returning records to `patches`, and return the digest of each."""
     # A box that is a shape of its own never left the file.
     returning = [
         source.with_free_id(patches, rewrite, excerpt.without_box())

@@ -10,10 +10,11 @@ from landmark_studio.formats.excerpts import Excerpt
 from landmark_studio.formats.interface import LabelFormat
 from landmark_studio.formats.patching.fitting import fit_change
 from landmark_studio.formats.patching.rewriting import (
+    bring_back,
     copy_out,
+    rewrite_stored,
     shape_digest,
     text_digest,
-    write_rewrite,
 )
 from landmark_studio.formats.patching.writing import write_change
 from landmark_studio.formats.record import Record
@@ -219,7 +220,9 @@ class PatchingSource(LabelFormat):
 
     def rewritten(self, rewrites: Sequence[Rewrite]) -> tuple[Self, list[list[int]]]:
         patches = Patches()
-        digests = [write_rewrite(self, patches, rewrite) for rewrite in rewrites]
+        for rewrite in rewrites:  # first, since a removal frees an id
+            rewrite_stored(self, patches, rewrite)
+        digests = [bring_back(self, patches, rewrite) for rewrite in rewrites]
         patches.make_deferred_insertions()
         source = copy.copy(self)
         source.source_on_disk = self

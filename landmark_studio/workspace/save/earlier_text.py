@@ -47,11 +47,18 @@ def with_earlier_text(draft: Draft, image_saves: Sequence[ImageSave], progress: 
     """
     source = draft.source
     gaps = Gaps(draft.tables.saves)
-    texts = []
-    for image_save in with_progress(image_saves, "Looking up earlier text", progress):
-        wanted = _wanted_text(draft, image_save, gaps)
-        if wanted.in_file or wanted.returning:
-            texts.append(wanted)
+    looked_up = [
+        _wanted_text(draft, image_save, gaps)
+        for image_save in with_progress(image_saves, "Looking up earlier text", progress)
+    ]
+    # A returning record may need the id or the place of one that goes in the same save.
+    needs_all_ids = source.has_set_wide_ids and any(wanted.returning for wanted in looked_up)
+    for wanted in looked_up:
+        if wanted.returning or needs_all_ids:
+            _include_removals(wanted)
+    texts = [wanted for wanted in looked_up if wanted.in_file or wanted.returning]
+    for wanted in texts:
+        _note_digests(draft, wanted)
     while texts:
         rewritten, results = _try_rewriting(source, texts)
         if rewritten is not None and None not in results:
@@ -111,18 +118,24 @@ def _wanted_text(draft: Draft, image_save: ImageSave, gaps: Gaps) -> _WantedText
         elif text != current and key not in refused_keys():
             returning_pieces = [name for name in text.pieces if name not in current.pieces]
             wanted.in_file[places[key]] = gaps.placed(image, key, text, returning_pieces)
-
-    if wanted.returning:  # a returning record may need the id or the place of one that goes
-        for key, edit in image_save.edits.items():
-            if edit.new is None:
-                wanted.in_file[places[key]] = None
-    if wanted.in_file or wanted.returning:
-        for place, known in enumerate(draft.snapshot(image).fingerprints):
-            if place not in wanted.in_file:
-                wanted.digests[known.key] = known.digest
-            elif replacement := wanted.in_file[place]:
-                wanted.digests[known.key] = replacement.digest
     return wanted
+
+
+def _include_removals(wanted: _WantedText) -> None:
+    """Let the rewrite itself remove the records that the save is to remove."""
+    edits = wanted.image_save.edits
+    for place, instance in enumerate(wanted.image_save.stored):
+        if instance.key in edits and edits[instance.key].new is None:
+            wanted.in_file[place] = None
+
+
+def _note_digests(draft: Draft, wanted: _WantedText) -> None:
+    """Note the checksum that each record which stays will have, to know it again by."""
+    for place, known in enumerate(draft.snapshot(wanted.image_save.image).fingerprints):
+        if place not in wanted.in_file:
+            wanted.digests[known.key] = known.digest
+        elif replacement := wanted.in_file[place]:
+            wanted.digests[known.key] = replacement.digest
 
 
 def _refused_keys(source: Source, image_save: ImageSave) -> set[int]:

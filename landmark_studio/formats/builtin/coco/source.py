@@ -59,6 +59,7 @@ class Coco(FilePerSet[int, CocoIndex]):
     holds_names = True
     holds_empty = True
     has_firm_ids = True
+    has_set_wide_ids = True
     extras = "boxes, outlines, category names and other attributes"
 
     _shown_category_ids: Sequence[Any] = (1,)
