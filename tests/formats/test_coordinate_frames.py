@@ -35,7 +35,7 @@ FRAMES = {
     "imglab": ("d.xml", IMGLAB, (10, 20)),
     "cvat": ("d.xml", CVAT, (9.5, 19.5)),
     "dlc": ("d.csv", "scorer,s,s\nbodyparts,p,p\ncoords,x,y\na.png,10,20\n", (10, 20)),
-    "muct": ("muct76.csv", MUCT, (30, 10)),
+    "muct": ("muct76.csv", MUCT, (30, 9)),
     "muct opencv": ("muct76-opencv.csv", MUCT, (-10, 20)),
 }
 

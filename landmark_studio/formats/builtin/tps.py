@@ -9,7 +9,7 @@ ID=0
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from itertools import chain, count
 from pathlib import PurePath
@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from landmark_studio.formats.excerpts import WHOLE, Excerpt
 from landmark_studio.formats.per_set import Document, FilePerSet
-from landmark_studio.formats.record import Frame, Record, Shape
+from landmark_studio.formats.record import Frame, Point, Record, Shape
 from landmark_studio.formats.source import Change, Rewrite
 from landmark_studio.formats.syntax.patch import Patch, Patches
 from landmark_studio.formats.syntax.text import Span, Text, is_small_number, spliced
@@ -43,6 +43,7 @@ class _Specimen:
     lm_line: Span
     keys: dict[str, str]  # the lines after the points, such as IMAGE and SCALE
     record: Record[_Specimen]
+    is_all_zero: bool  # as geomorph's digitize2d lists a specimen that is yet to be labelled
 
 
 # A document's entries are the records of the shown category. Its `extra` has all specimens.
@@ -103,6 +104,14 @@ class Tps(FilePerSet[Record, _SpecimensByImage]):
                 keys["ID"] = next(free_ids)
             patch.append_lines(block)
             patch.append_lines(f"{key}={value}" for key, value in keys.items() if value)
+
+    def write_points(
+        self, patch: Patch, record: Record[_Specimen], points: Mapping[int, Point]
+    ) -> None:
+        if record.extra.is_all_zero:  # beside a real point, 0 0 would count as a point too
+            missing = Point(self.blank, self.blank, State.MISSING)
+            points = {index: points.get(index, missing) for index in range(len(record.cells))}
+        super().write_points(patch, record, points)
 
     def _keys_for_new_specimen(self, image: str) -> dict[str, str]:
         if specimens := self.document.extra.get(image):
@@ -203,7 +212,10 @@ def _read_specimen(text: Text, lm_line: re.Match[str], end: int) -> _Specimen:
     record.span = lm_line.start("key"), record_end
     if "IMAGE" in keys and stated:  # without an image, as in scaled files, negatives are real
         record.values = record.values.marked(_both_negative(record.values.points), State.MISSING)
-    record.extra = _Specimen((lm_line.start("key"), lm_line.end()), keys, record)
+    is_all_zero = stated > 1 and bool((record.values.points == 0).all())
+    if is_all_zero:
+        record.values = record.values.marked(range(stated), State.MISSING)
+    record.extra = _Specimen((lm_line.start("key"), lm_line.end()), keys, record, is_all_zero)
     return record.extra
 
 

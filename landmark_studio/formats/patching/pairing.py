@@ -4,7 +4,7 @@ import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from itertools import islice
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
@@ -85,8 +85,15 @@ def find_image_folder(
             return len(folder.images)
         return sum(stem in folder.image_stems for stem in sample)
 
-    def rank(folder: Folder) -> tuple[int, int]:
-        return count_shared_words(folder.path, labels.path), count_matches(folder)
+    mirrored = _mirrored_image_folder(labels.path)
+
+    def rank(folder: Folder) -> tuple[bool, int, int, int]:
+        return (
+            folder.path == mirrored,
+            _count_shared_ending(folder.path, labels.path),
+            count_shared_words(folder.path, labels.path),
+            count_matches(folder),
+        )
 
     def folders_by_distance() -> Iterator[list[Folder]]:
         if given:
@@ -101,6 +108,20 @@ def find_image_folder(
         if matching:
             return max(matching, key=rank)
     return None
+
+
+def _mirrored_image_folder(labels: Path) -> Path | None:
+    """Apply Ultralytics' rule: the last `labels` of a path stands for `images`."""
+    for folder in (labels, *labels.parents):
+        if folder.name == "labels":
+            return folder.with_name("images") / labels.relative_to(folder)
+    return None
+
+
+def _count_shared_ending(one: Path, other: Path) -> int:
+    """Count the last parts that two paths share, as images/a/b and points/a/b share two."""
+    pairs = zip(reversed(one.parts), reversed(other.parts), strict=False)
+    return len(list(takewhile(lambda pair: pair[0] == pair[1], pairs)))
 
 
 def common_folder(paths: Iterable[Path]) -> Path:

@@ -1,5 +1,6 @@
 """The YAML files in which trainers describe a data set. A save never changes them."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -7,6 +8,8 @@ from landmark_studio.formats.syntax.text import encoded
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import cause_of, read_file
 from landmark_studio.support.limits import MAX_CONFIG_BYTES
+
+_NUMBER_LIKE = re.compile(r"[-+]?(0o[0-7]+|[\d._]+([eE][-+]?\d+)?)$")
 
 
 def read_config(path: Path) -> dict[str, Any]:
@@ -24,7 +27,11 @@ def config_data(config: dict[str, Any]) -> bytes:
     """Return the content of a new YAML file, for an export."""
     import yaml
 
-    return encoded(yaml.safe_dump(config, sort_keys=False, default_flow_style=None))
+    class Dumper(yaml.SafeDumper):
+        """Quotes names such as 08 and 1e3, which are numbers to a reader of YAML 1.2."""
+
+    Dumper.add_implicit_resolver("tag:yaml.org,2002:float", _NUMBER_LIKE, list("+-.0123456789"))
+    return encoded(yaml.dump(config, Dumper=Dumper, sort_keys=False, default_flow_style=None))
 
 
 def strings(value: Any) -> list[str]:

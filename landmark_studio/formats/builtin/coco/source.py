@@ -118,7 +118,8 @@ class Coco(FilePerSet[int, CocoIndex]):
         self._shown_category_ids = [categories[title].id for title in shown]
         category = categories[shown[0]]
         self.use_names(category.names)
-        self.use_edges(category.stated.get("skeleton"), first=1)
+        skeleton = category.stated.get("skeleton")
+        self.use_edges(skeleton, first=0 if _mentions_point_0(skeleton) else 1)
 
         # mmpose's converters of face sets give every point v=1, and mean visible.
         is_unnamed = not category.stated.get("keypoints")
@@ -312,6 +313,12 @@ def _keypoint_categories(index: CocoIndex) -> dict[str, _Category]:
             point_names = names or Scheme.numbered(point_count).names
             categories[title] = _Category(category_id, point_names, stated)
     return categories
+
+
+def _mentions_point_0(skeleton: Any) -> bool:
+    """COCO counts a skeleton's points from 1, but some tools count from 0."""
+    edges = skeleton if isinstance(skeleton, list) else []
+    return any(isinstance(edge, list) and 0 in edge for edge in edges)
 
 
 def _point_names(index: CocoIndex) -> list[tuple[Any, Any]]:

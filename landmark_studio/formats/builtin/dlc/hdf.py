@@ -211,4 +211,6 @@ def _set_strings(node: Any, **attributes: str) -> None:
 
     for key, word in attributes.items():
         data = word.encode()
-        node.attrs.create(key, data, dtype=h5py.string_dtype("utf-8", len(data)))
+        # PyTables reads the spelling of None as None only if it is stored as bytes, not as text.
+        encoding = "ascii" if word == _UNNAMED else "utf-8"
+        node.attrs.create(key, data, dtype=h5py.string_dtype(encoding, len(data)))

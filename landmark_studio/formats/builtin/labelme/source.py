@@ -73,6 +73,8 @@ class Labelme(FilePerImage):
         """No file lists the scheme, so it is gathered from the labels of the files' points."""
         files = self.sample(_points_in, _FILES_SAMPLED) + list(self._files_with_new_labels())
         self._marks_difficult = any("difficult" in shape for shape in chain.from_iterable(files))
+        if self._marks_difficult and self.options.exif is None:
+            self.exif = False  # only X-AnyLabeling writes that key, and it ignores EXIF turns
         fullest_first = sorted(map(_distinct_labels, files), key=len, reverse=True)
         names = list(dict.fromkeys(chain.from_iterable(fullest_first)))
         if not set(names) <= set(self.scheme.names):

@@ -11,7 +11,7 @@ import numpy as np
 from landmark_studio.formats.boxes import BoxCells, BoxEdges
 from landmark_studio.formats.builtin.tables.wide_columns import PointColumns, WideColumns
 from landmark_studio.formats.builtin.tables.wide_table import WideTable
-from landmark_studio.formats.record import Record, Shape, Style
+from landmark_studio.formats.record import Frame, Record, Shape, Style
 from landmark_studio.formats.source import Change, Plan
 from landmark_studio.formats.syntax.delimited import DelimitedText, Row, cell_for
 from landmark_studio.formats.syntax.patch import Patch, Patches
@@ -80,6 +80,13 @@ class Muct(_KnownTable):
         is_centred = len(values) > 0 and (values[:, 0] < 0).mean() > _MUCT_CENTRED_SHARE
         if is_centred and "opencv" not in self.path.name:
             self.layout = replace(self.layout, y_axis=self.layout.y_axis or "centre")
+
+    def frame(self, image: str) -> Frame:
+        frame = super().frame(image)
+        if self.layout.y_axis != "centre":
+            return frame
+        x, y = frame.offset
+        return replace(frame, offset=(x, y - 1))  # so that MUCT's two tables agree
 
     def image_path(self, image: str) -> Path:
         return super().image_path(image if Path(image).suffix else image + ".jpg")
