@@ -19,7 +19,7 @@ from landmark_studio.support.errors import StudioError
 from landmark_studio.support.parallel import parallel_map, worth_a_pool
 from landmark_studio.support.progress import Progress, silent
 
-DEFAULT_FOLDS = 3  # by default
+DEFAULT_FOLDS = 3
 _SECONDS_PER_IMAGE = 0.01  # a low guess at the cost of training
 
 

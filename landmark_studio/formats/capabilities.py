@@ -15,7 +15,7 @@ class Capabilities:
     # Points
 
     holds_missing = False
-    """Whether a point can be absent from an instance."""
+    """Whether a point can be absent. Also set `blank`, the word to write for its x and y."""
 
     holds_occluded = False
     """Whether a point can be marked as occluded."""

@@ -10,7 +10,14 @@ from pathlib import Path
 import numpy as np
 
 from landmark_studio.formats.patching.source import PatchingSource
-from landmark_studio.formats.registry import FormatClass, format_named, format_names
+from landmark_studio.formats.per_set import FilePerSet
+from landmark_studio.formats.registry import (
+    FormatClass,
+    built_in_formats,
+    format_named,
+    format_names,
+    plug_in_formats,
+)
 from landmark_studio.formats.source import Change, OpenOptions, Plan
 from landmark_studio.labels import Dataset, Instances, Sample, Scheme
 from landmark_studio.media.images import ImageFile
@@ -18,7 +25,7 @@ from landmark_studio.media.listing import absolute
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress, silent, with_progress
 
-_FORMAT_BY_SUFFIX = {".csv": "csv", ".json": "coco", ".xml": "imglab", ".tps": "tps"}
+_FORMAT_BY_SUFFIX = {".csv": "csv", ".json": "coco", ".xml": "imglab"}  # which several formats use
 
 
 def plan_export(
@@ -83,10 +90,19 @@ def plan_export(
 
 def format_for(out: Path, format: str | None) -> FormatClass:
     """Return the format that is named, or else the one that the suffix of `out` stands for."""
-    format = format or _FORMAT_BY_SUFFIX.get(out.suffix.lower())
+    suffix = out.suffix.lower()
+    format = format or _FORMAT_BY_SUFFIX.get(suffix) or _only_format_of_one_file(suffix)
     if format is None:
         raise StudioError(f"{out}: say with --format which of {', '.join(format_names())} to write")
     return format_named(format)
+
+
+def _only_format_of_one_file(suffix: str) -> str | None:
+    """Return the format that keeps a whole set in a file with this suffix, if just one uses it."""
+    formats = [*built_in_formats([suffix]), *plug_in_formats([suffix])]
+    if len(formats) == 1 and issubclass(formats[0], FilePerSet):
+        return formats[0].format
+    return None
 
 
 def _samples_by_path(dataset: Dataset) -> dict[Path, Sample]:

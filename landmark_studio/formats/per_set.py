@@ -24,17 +24,17 @@ from landmark_studio.support.limits import MAX_SET_FILE_BYTES
 from landmark_studio.support.sampling import even_sample
 from landmark_studio.support.wording import printable
 
-"""What a format notes about an instance while it scans the file, in order to parse it later."""
-
-"""Whatever else a format keeps about the whole file."""
-
 _FILES_PEEKED_AT = 200  # with one suffix in one folder
 _SLOW_TO_WRITE = 2**24  # bytes; such a file cannot be written twice within one tick of the clock
 
 
 @dataclass
 class Document[Entry, Extra]:
-    """One version of a label file, with an index of its images. It is not changed once in use."""
+    """One version of a label file, with an index of its images. It is not changed once in use.
+
+    An `Entry` is what a format notes about an instance while it scans the file, in order to parse
+    it later. `Extra` is whatever else it keeps about the whole file.
+    """
 
     text: Text
     entries: dict[str, list[Entry]]  # by image, in file order

@@ -17,7 +17,7 @@ from landmark_studio.locate.paper.pixels import background_offsets
 from landmark_studio.locate.paper.prior import HISTOGRAM_RADIUS
 from landmark_studio.locate.trace import ScoreMap
 
-_STAR_SIZE = 17  # pixels along the side of the drawing of one tap
+_STAR_SIZE = 17  # pixels along the side of the drawing of a tap, a place that a template reads
 _STROKE_REACH = 1.2  # pixels from the middle of a stroke to where it has faded
 
 

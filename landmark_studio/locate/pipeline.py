@@ -49,7 +49,7 @@ class Method:
     """Does the work. The answer is the last pass's corrected points, or else the mean shape."""
 
     colour: str
-    marker: str  # a shape that the canvas can draw, such as "cross", "square" or "diamond"
+    marker: str  # plus, cross, square, diamond, triangle, wedge, pentagon, hourglass or circle
     corrects: str | None = None  # the method whose points this one sets out to improve
 
     is_available: Callable[[ModelParts], bool] = lambda model: True

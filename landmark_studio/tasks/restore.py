@@ -4,10 +4,12 @@ from pathlib import Path
 
 from landmark_studio.formats.source import OpenOptions
 from landmark_studio.media.listing import absolute
+from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress, silent
 from landmark_studio.tasks.arguments import PathOrWorkspace, as_workspace
 from landmark_studio.workspace.options import Mode
 from landmark_studio.workspace.outputs.replaced import can_restore_output, restore_output
+from landmark_studio.workspace.save.restoring import restore_unreadable
 from landmark_studio.workspace.workspace import DEFAULT_OPTIONS, Workspace
 
 
@@ -34,5 +36,10 @@ def restore(
     """
     if not isinstance(dataset, Workspace) and can_restore_output(absolute(dataset)):
         return restore_output(absolute(dataset), progress, force=force)
-    with as_workspace(dataset, options, Mode.FRESH) as workspace:
+    try:
+        opened = as_workspace(dataset, options, Mode.FRESH)
+    except StudioError as error:
+        assert not isinstance(dataset, Workspace)
+        return restore_unreadable(absolute(dataset), error, progress, force)
+    with opened as workspace:
         return workspace.restore(progress, force=force)

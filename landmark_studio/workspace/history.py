@@ -32,7 +32,7 @@ class Correction:
 
 
 def corrections(steps: StepTable) -> Iterator[Correction]:
-    """Yield those of all windows, oldest first, without what was undone or is only proposed."""
+    """Yield the corrections of all windows, oldest first. Undone edits and proposals are none."""
     for seconds, title, image, change in steps.history():
         yield from _point_by_point(image, change, title, datetime.fromtimestamp(seconds, UTC))
 

@@ -32,7 +32,7 @@ from landmark_studio.support.wording import counted
 _STAGE = "Checking the frame"
 _MOST_IMAGES = 24
 _LONGEST_SIDE = 1024  # in pixels; larger images are reduced
-_CELLS_ACROSS = 64  # the shape, in a cut-out
+_CELLS_ACROSS = 64  # the shape's extent in a cut-out
 _MARGIN = 6  # cells round the shape
 _LEAST_INSIDE = 0.75  # the share of its points that a shape on its object has in the image
 _SMALLEST_SHAPE = 4  # pixels across
@@ -46,7 +46,7 @@ _LIKENESS_NOISE = 0.03  # a floor under the standard deviation of the gains
 Correction = Callable[[Points, Doubles], Points]
 """Takes (n, 2) points and the x, y of the image's last pixel, and returns the corrected points."""
 
-# The key ends the sentence "The labels would lie on their objects if ...".
+# The key ends the sentence "The labels do not lie on their objects, but would if ...".
 _CORRECTIONS: dict[str, Correction] = {
     "y counts up from the bottom": lambda xy, last: xy * (1, -1) + last * (0, 1),
     "x counts from the right": lambda xy, last: xy * (-1, 1) + last * (1, 0),
@@ -166,9 +166,9 @@ def _likeness(objects: Sequence[_LabelledPicture], shapes: Sequence[Points]) -> 
 
     vectors = np.zeros((len(objects), width * height * _AXES))
     for vector, each, shape in zip(vectors, objects, reduced, strict=True):
-        # Of two fits to one shape, the better is the larger.
+        # A poor fit shrinks the shape, so take the fit with the larger scale.
         pose = max(fit_similarity(mean, shape), fit_mirrored(mean, shape), key=_scale_of)
-        # Beyond the image its edge continues, which looks alike in any two.
+        # Outside the image, cut-outs repeat its edge and look falsely alike.
         is_inside = ((shape >= 0) & (shape < each.picture.grey.shape[::-1])).all(axis=1)
         is_outside = is_inside.sum() < _LEAST_INSIDE * np.isfinite(shape[:, 0]).sum()
         if is_outside or _scale_of(pose) < _SMALLEST_SHAPE:

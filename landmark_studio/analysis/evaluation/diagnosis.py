@@ -169,7 +169,7 @@ def bilbo_effect(cases: Iterable[BilboCases], settings: Settings) -> BilboEffect
         uncorrected = each.errors(None).tolist()
         corrected = each.errors(settings).tolist()
         for image, before, after in zip(each.images, uncorrected, corrected, strict=True):
-            if before >= 0:  # false for NaN, which it is without a ruler
+            if not np.isnan(before):  # it is NaN for an instance without a ruler
                 gains[image] = gains.get(image, 0) + before - after
                 errors.append((before, after))
     if not errors:

@@ -125,7 +125,7 @@ class SourceChooser:
         unsaved_table = self._listing.path / PLAIN_TABLE
         if self._found and not unsaved_table.exists() and self._allows("csv", unsaved_table):
             files = [opened.path for opened in self._opened if opened.path.is_file()]
-            if self._options.pinned or self._usage.is_awaited(unsaved_table, files):
+            if self._options.pinned or self._usage.is_unsaved_table_in_use(unsaved_table, files):
                 self._open(Candidate(format_named("csv"), unsaved_table), self._listing, accept)
 
     def _open(self, candidate: Candidate, listing: Listing | None, accept: SourceFilter) -> None:
@@ -155,6 +155,7 @@ class SourceChooser:
         for candidate in self._unread:
             if candidate.format_class in tied_formats and self._usage_rank(candidate) == top.usage:
                 tied.append(candidate)
+        # A tie is an error only if the user has used none of them.
         if len(tied) > 1 and top.has_image and not top.usage.last_used:
             raise AmbiguousLabels(self._listing.path, list(map(self._alternative, tied)))
         return self._opened[tied[0]]

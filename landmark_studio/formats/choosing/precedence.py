@@ -45,7 +45,7 @@ class Usage:
         """Whether this program wrote the file from another data set."""
         return False
 
-    def is_awaited(self, table: Path, label_files: Sequence[Path]) -> bool:
+    def is_unsaved_table_in_use(self, table: Path, label_files: Sequence[Path]) -> bool:
         """Whether a plain folder's table, though never saved, is in use.
 
         It is if it has unsaved edits, or if one of `label_files` was exported from it.

@@ -222,7 +222,9 @@ class Canvas(ZoomableView):
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             if not scene.options.hides_overlays:
                 for layer in self.layers:
+                    painter.save()  # so that one layer's pen or transform cannot affect the next
                     layer(painter, context)
+                    painter.restore()
             if scene.options.shows("labels"):
                 self._other_instances.draw(painter, context)
             if self.heatmaps:

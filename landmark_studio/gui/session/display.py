@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from landmark_studio.gui.session.pyramid import NEUTRAL_TONE, Tone
 from landmark_studio.gui.widgets.layer_styles import METHOD_LAYERS, RARE_METHODS
+from landmark_studio.gui.widgets.preferences import recall, remember
 
 
 class HeatmapKind(StrEnum):
@@ -44,3 +45,14 @@ class DisplayOptions:
 
     def shows(self, layer: str) -> bool:
         return layer in self.layers and not self.hides_overlays
+
+
+def remember_layers(layers: frozenset[str]) -> None:
+    remember("layers", sorted(layers))
+    remember("default_layers", sorted(DEFAULT_LAYERS))
+
+
+def recall_layers() -> frozenset[str]:
+    """Return the layers that were on last time, and those that have been added since."""
+    added = DEFAULT_LAYERS.difference(recall("default_layers", list(DEFAULT_LAYERS)))
+    return added.union(recall("layers", list(DEFAULT_LAYERS)))

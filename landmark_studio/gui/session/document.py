@@ -115,7 +115,7 @@ class LabelDocument(QObject):
 
         self.is_replaying = True
         self._read_history()
-        self._jobs.start("Redoing" if redo else "Undoing", run, ended=ended, in_process=False)
+        self._jobs.start("Redoing" if redo else "Undoing", run, ended=ended, own_process=False)
 
     def _announce_replay(self, edit: Edit | None, *, redo: bool) -> None:
         if edit is None:

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from landmark_studio.gui.session.document import LabelDocument
-from landmark_studio.gui.session.manual_start import ModelStarter
+from landmark_studio.gui.session.manual_start import ManualStarter
 from landmark_studio.gui.session.viewer import Viewer
 from landmark_studio.labels import Author, Edit, Instance, Points, State
 from landmark_studio.locate import METHOD_BY_NAME
@@ -21,7 +21,7 @@ class Editor:
     Positions and distances are in image pixels.
     """
 
-    def __init__(self, document: LabelDocument, viewer: Viewer, starter: ModelStarter) -> None:
+    def __init__(self, document: LabelDocument, viewer: Viewer, starter: ManualStarter) -> None:
         self._document = document
         self._viewer = viewer
         self._scene = viewer.scene

@@ -58,7 +58,7 @@ class JobRunner(QObject):
         item: Callable[[Any], object] = lambda item: None,
         failed: Callable[[StudioError], object] | None = None,
         ended: Callable[[], object] = lambda: None,
-        in_process: bool = True,
+        own_process: bool = True,
     ) -> Job:
         """Run `function(*args, progress=...)` in the background.
 
@@ -67,7 +67,7 @@ class JobRunner(QObject):
             item: Gets each value that a generator function yields in a process.
             failed: Gets a `StudioError`. By default the user sees its message.
             ended: Is called last, however the job has ended.
-            in_process: Run in another process, for which function and arguments must pickle.
+            own_process: Run in another process, for which function and arguments must pickle.
                 A thread suits only work that is brief or mostly waits, as it slows the window.
         """
         job = Job(title)
@@ -86,7 +86,7 @@ class JobRunner(QObject):
 
         def work() -> None:
             try:
-                if in_process:
+                if own_process:
                     from landmark_studio.support.workers.background import run_in_process
 
                     on_item = partial(self._mailbox.post, deliver, item)

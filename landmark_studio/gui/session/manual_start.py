@@ -23,7 +23,7 @@ class _PendingStart(NamedTuple):
     key: int | None = None  # of the instance whose labels the model starts from
 
 
-class ModelStarter:
+class ManualStarter:
     """Starts the model from labels or from a drawn box, and proposes what it then finds."""
 
     def __init__(self, document: LabelDocument, viewer: Viewer, predictor: Predictor) -> None:

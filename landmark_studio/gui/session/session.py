@@ -8,7 +8,7 @@ from landmark_studio.gui.session.document import LabelDocument
 from landmark_studio.gui.session.editing import Editor
 from landmark_studio.gui.session.image_cache import ImageCache
 from landmark_studio.gui.session.jobs import JobRunner
-from landmark_studio.gui.session.manual_start import ModelStarter
+from landmark_studio.gui.session.manual_start import ManualStarter
 from landmark_studio.gui.session.messages import Messages
 from landmark_studio.gui.session.predictor import Predictor
 from landmark_studio.gui.session.viewer import Viewer
@@ -54,7 +54,7 @@ class Session(QObject):
             self.jobs.changed,
         ):
             signal.connect(self.changed)
-        self.starter = ModelStarter(self.document, self.viewer, self.predictor)
+        self.starter = ManualStarter(self.document, self.viewer, self.predictor)
         self.editor = Editor(self.document, self.viewer, self.starter)
         self.jobs.failed.connect(self.messages.complain)
 

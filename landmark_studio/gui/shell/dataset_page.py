@@ -12,6 +12,7 @@ from landmark_studio.gui.features.editing.landmarks_panel import LandmarksPanel
 from landmark_studio.gui.features.files.saving import Saver
 from landmark_studio.gui.features.images.panel import ImagesPanel
 from landmark_studio.gui.features.view.layers_panel import LayersPanel
+from landmark_studio.gui.session.display import remember_layers
 from landmark_studio.gui.session.session import Session
 from landmark_studio.gui.shell.status import StatusLine
 from landmark_studio.gui.widgets.commands import CommandRegistry
@@ -83,7 +84,7 @@ class DatasetPage(QWidget):
         for name, splitter in self._splitters.items():
             if all(splitter.sizes()):  # a hidden part has no size to remember
                 remember(f"splitters/{name}", splitter.saveState())
-        remember("layers", sorted(self.session.scene.options.layers))
+        remember_layers(self.session.scene.options.layers)
         self.saver.wait()
         self.images.stop()
         self.session.close()

@@ -48,7 +48,7 @@ class Opener:
 
         self._is_busy = True
         self.jobs.start(
-            "Opening", work, done=hand_over, failed=failed, ended=self._ended, in_process=False
+            "Opening", work, done=hand_over, failed=failed, ended=self._ended, own_process=False
         )
 
     def close(self) -> None:

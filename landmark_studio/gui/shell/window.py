@@ -19,7 +19,7 @@ from PySide6.QtWidgets import (
 
 from landmark_studio.assist.model_choice import ModelChoice
 from landmark_studio.formats import AmbiguousLabels, AmbiguousTable, OpenOptions
-from landmark_studio.gui.session.display import DEFAULT_LAYERS, DisplayOptions
+from landmark_studio.gui.session.display import DisplayOptions, recall_layers
 from landmark_studio.gui.session.session import Session
 from landmark_studio.gui.shell.dataset_page import DatasetPage
 from landmark_studio.gui.shell.opener import Opener
@@ -153,8 +153,7 @@ class MainWindow(QMainWindow):
             return
         remember_recent(str(workspace.path))
         commands = self._start_new_page()
-        layers = frozenset(recall("layers", list(DEFAULT_LAYERS)))
-        session = Session(workspace, model, DisplayOptions(layers=layers))
+        session = Session(workspace, model, DisplayOptions(layers=recall_layers()))
         page = DatasetPage(session, commands, self.open_path)
         self.page = page
         self._notices = page.notices

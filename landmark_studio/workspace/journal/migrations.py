@@ -12,6 +12,9 @@ Table and column names are a stored format, and some differ from the words that 
     asked            an instance to be saved, before the format rounded it
     before, after    a record's text before and after a save
     vacancy          the entry by which a label file lists an image without instances
+    moves            whether a save put pieces of a record's text into the file, or took some out
+    doubtful         whether the record that was found for a key is only a guess
+    link, follows    see `save_files.FileRow`
 """
 
 import json

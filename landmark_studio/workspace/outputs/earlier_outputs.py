@@ -39,7 +39,7 @@ class Protection(Enum):
 
 
 class EarlierOutputs:
-    """The earlier outputs to a destination, as seen by a new one from the labels `provenance`."""
+    """What earlier runs wrote to `destination`. `provenance` names the new output's labels."""
 
     def __init__(self, destination: Path, provenance: Provenance) -> None:
         self.records = records_at(destination)
@@ -51,13 +51,13 @@ class EarlierOutputs:
         """Return what it takes to replace the file `path`, whose content has this digest."""
         if path.stat().st_size == 0:
             return Protection.NONE
-        if path.suffix == ".cache":  # a trainer's, which it makes again
+        if path.suffix == ".cache":  # a training tool's cache, which it rebuilds
             return Protection.BACKUP
         for record in self.records:
             if self._may_replace[record.kind] and record.digest_of(path) == digest:
                 return Protection.BACKUP if record.is_export else Protection.NONE
             if record.provenance == self._provenance and record.supersedes(path, digest):
-                return Protection.BACKUP  # a run that was cut short had the consent
+                return Protection.BACKUP  # the user allowed this in a run that was cut short
         if _is_model(path) or _RESULT_START.match(peek_text(path, _START_BYTES)):
             return Protection.NONE
         is_recorded = any(record.digest_of(path) for record in self.records)

@@ -62,7 +62,7 @@ class RecordedUsage(Usage):
         """
         return any(map(self._has_its_set, self._outputs(label_file)))
 
-    def is_awaited(self, table: Path, label_files: Sequence[Path]) -> bool:
+    def is_unsaved_table_in_use(self, table: Path, label_files: Sequence[Path]) -> bool:
         work = [one for one in self._work_at(table.parent) if one.path == table]
         if work:
             return not any(one.is_save for one in work)  # else the user has deleted the table

@@ -77,7 +77,9 @@ class FileChange:
         """Whether this is what the file had before the save."""
         if self.digest is None:
             return content == self.old_from(None)
-        return self.is_new(self.new_from(content))
+        # A delta replaces its stretches whatever they hold, so check the way back as well.
+        new = self.new_from(content)
+        return self.is_new(new) and self.old_from(new) == content
 
     def new_from(self, old: Content) -> Content:
         if self.digest is None:

@@ -1,6 +1,7 @@
 """Taking back a save, byte for byte."""
 
 from collections.abc import Callable, Mapping
+from contextlib import closing
 from pathlib import Path
 
 from landmark_studio.labels import Instances
@@ -10,7 +11,8 @@ from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress, with_progress
 from landmark_studio.workspace.batches import batches
 from landmark_studio.workspace.draft import Draft
-from landmark_studio.workspace.journal.saves import delete_save
+from landmark_studio.workspace.journal import Journal
+from landmark_studio.workspace.journal.saves import delete_save, last_save
 from landmark_studio.workspace.save.originals import Content, FileChange, read_content
 from landmark_studio.workspace.save.outcomes import ChangedSinceSave
 
@@ -44,6 +46,27 @@ def restore(
         with journal.transaction():
             delete_save(journal, number)
             draft.outdate_snapshots()
+    return [change.path for change in changes]
+
+
+def restore_unreadable(
+    path: Path, error: StudioError, progress: Progress, force: bool
+) -> list[Path]:
+    """Put back the files of the last save in a set that `error` keeps from opening.
+
+    Raises that error unless it is about one of those files.
+    """
+    folder = path if path.is_dir() else path.parent
+    with closing(Journal(folder)) as journal:
+        number = last_save(journal, None)
+        changes = [] if number is None else FileChange.of_save(journal, number)
+        if number is None or not any(str(error).startswith(str(each.path)) for each in changes):
+            raise error
+        with journal.save_lock(progress):
+            originals = [(change, original_of(change, force)) for change in changes]
+            for change, original in with_progress(originals, "Restoring", progress):
+                change.put_back(original)
+            delete_save(journal, number)
     return [change.path for change in changes]
 
 

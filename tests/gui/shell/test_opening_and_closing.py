@@ -15,6 +15,7 @@ from small_sets import move, pts_set
 
 from landmark_studio.gui.features.files.source_dialog import SourceDialog
 from landmark_studio.gui.features.registry import PANELS
+from landmark_studio.gui.features.view.commands import KEYED_PANELS
 from landmark_studio.gui.session.image_cache import ImageCache
 from landmark_studio.workspace import Workspace
 
@@ -84,7 +85,7 @@ def test_a_set_without_images_gets_a_message(start, tmp_path, listed, is_at_laun
     assert user.notice == f"{file}: lists no images, so there is nothing to show"
 
 
-@pytest.mark.parametrize("number", range(1, len(PANELS) + 1))
+@pytest.mark.parametrize("number", range(1, KEYED_PANELS + 1))
 def test_a_panel_opens_while_the_first_image_loads(start, edited, decoding, number):
     user = start(edited, wait=False)
     user.press(f"Ctrl+{number}")

@@ -16,6 +16,7 @@ from PySide6.QtWidgets import QApplication, QFileDialog
 from landmark_studio.gui.features.files.export_dialog import ExportDialog
 from landmark_studio.gui.features.files.source_dialog import SourceDialog
 from landmark_studio.gui.features.files.table_dialog import TableDialog
+from landmark_studio.gui.session import display
 from landmark_studio.gui.session.prefetch import Prefetcher
 from landmark_studio.gui.shell.app import report_exceptions
 from landmark_studio.gui.shell.keys_dialog import KeysDialog
@@ -252,3 +253,12 @@ def test_work_that_is_no_longer_wanted_stops_at_its_next_preview(qtbot):
     qtbot.waitUntil(lambda: values.is_idle)
     assert (values.get(endless), values.get(3)) == (None, 3)
     values.close()
+
+
+def test_a_layer_that_is_new_since_the_last_run_starts_switched_on(start, demo, monkeypatch):
+    with monkeypatch.context() as earlier_release:
+        earlier_release.setattr(display, "DEFAULT_LAYERS", display.DEFAULT_LAYERS - {"troll"})
+        user = start(demo)
+        user.press("3")
+        user.window.close()
+    assert start(demo).session.scene.options.layers == display.DEFAULT_LAYERS - {"mlll"}

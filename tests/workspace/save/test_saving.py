@@ -4,8 +4,19 @@ import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from small_sets import SHAPE, change, contents, move, point, shifted, write_pts, write_table
+from small_sets import (
+    SHAPE,
+    change,
+    contents,
+    move,
+    point,
+    shifted,
+    write_image,
+    write_pts,
+    write_table,
+)
 
+import landmark_studio as studio
 from landmark_studio.labels import Edit, Instance, State
 from landmark_studio.support.errors import StudioError
 from landmark_studio.workspace import ChangedSinceSave, Conflicts
@@ -240,3 +251,36 @@ def test_a_delta_applies_both_ways(seed, splices):
 def test_a_delta_of_edits_far_apart_is_small():
     old = np.random.default_rng(0).bytes(1_000_000)
     assert len(make_delta(old, old[:10] + b"longer" + old[12:-50] + old[-40:])) < 300
+
+
+@pytest.mark.parametrize("by_file", [False, True])
+def test_a_label_file_that_no_longer_parses_can_be_restored(tmp_path, opened, by_file):
+    write_image(tmp_path / "a.png")
+    file = tmp_path / "wings.tps"
+    file.write_text(original := "LM=2\n10 20\n30 40\nIMAGE=a.png\n")
+    workspace = opened(tmp_path)
+    move(workspace, "a.png", 0, (1, 2))
+    workspace.save()
+    workspace.close()
+    file.write_text("LM=2\n10\n")
+    path = file if by_file else tmp_path
+    with pytest.raises(StudioError, match="changed since it was saved"):
+        studio.restore(path)
+    assert studio.restore(path, force=True) == [file] and file.read_text() == original
+    file.write_text("LM=2\n10\n")
+    with pytest.raises(StudioError, match="line"):
+        studio.restore(path)
+
+
+def test_restore_does_not_take_a_change_to_the_saved_numbers_for_the_original(pts, opened):
+    file = pts / "a.pts"
+    original = file.read_text()
+    workspace = opened(pts)
+    move(workspace, "a.png", 0, (77, 7))
+    workspace.save()
+    first_point = original.split("{")[1].split()[0]
+    file.write_text(original.replace(first_point, "9" * len(first_point), 1))
+    with pytest.raises(StudioError, match="changed since it was saved"):
+        workspace.restore()
+    workspace.restore(force=True)
+    assert file.read_text() == original

@@ -62,12 +62,13 @@ class DlcProject(PatchingSource):
 
     image_rows: dict[str, ImageRow]
     body_parts: Sequence[str] = ()  # the scheme's names as the files have them
-    _shows_unique = False  # whether they are the parts of which an image has one, or an animal's
+    _shows_unique = False  # whether those are the unique parts, which belong to no animal
 
     @classmethod
     def recognises(cls, sample: str) -> bool:
         row_starts = {word.lower() for word in _HEADER_START.findall(sample)}
-        return sample.startswith("HDF\r\n") or len(row_starts) == 2
+        is_hdf5 = sample.startswith("HDF\r\n")  # its signature, less a first byte that is no text
+        return is_hdf5 or len(row_starts) == 2
 
     @classmethod
     def is_report(cls, path: Path) -> bool:

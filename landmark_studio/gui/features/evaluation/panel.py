@@ -133,7 +133,7 @@ class EvaluationPanel(MeasuringPanel):
             subset=self.subset.currentData(),
             chart=self.chart_kind.currentData(),
         )
-        self._drawing = self.session.jobs.start("Drawing", work, done=self._show, in_process=False)
+        self._drawing = self.session.jobs.start("Drawing", work, done=self._show, own_process=False)
 
     def _show(self, contents: EvaluationContents) -> None:
         self._contents = contents

@@ -121,7 +121,7 @@ class TuningPanel(MeasuringPanel):
                 self.adopt_button.setEnabled(True)
 
         self.adopt_button.setEnabled(False)
-        self.session.jobs.start("Drawing", work, done=show, in_process=False)
+        self.session.jobs.start("Drawing", work, done=show, own_process=False)
 
     def _row_settings(self) -> list[Settings]:
         """Return the settings that each row of the table stands for."""

@@ -39,7 +39,7 @@ def choose_output(
             lambda progress: check_output(session.workspace.source, path),
             done=lambda _: write(path, False),
             failed=partial(refused, path),
-            in_process=False,
+            own_process=False,
         )
 
     def refused(path: Path, error: StudioError) -> None:
@@ -112,4 +112,4 @@ def restore_replaced(context: FeatureContext, out: Path, force: bool = False) ->
         else:
             session.messages.complain(str(error))
 
-    session.jobs.start("Restoring", restore, done=restored, failed=failed, in_process=False)
+    session.jobs.start("Restoring", restore, done=restored, failed=failed, own_process=False)

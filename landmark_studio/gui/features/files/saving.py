@@ -219,7 +219,7 @@ class Saver:
     ) -> None:
         ended = partial(self._ended, moves_labels)
         self._job = self._session.jobs.start(
-            title, work, done=done, failed=failed, ended=ended, in_process=False
+            title, work, done=done, failed=failed, ended=ended, own_process=False
         )
         self._session.changed.emit()  # `status_text` has changed
 

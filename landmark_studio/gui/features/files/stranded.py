@@ -39,7 +39,7 @@ class StrandedEdits:
             "Looking for unsaved edits",
             lambda progress: self._workspace.stranded(),
             done=then,
-            in_process=False,
+            own_process=False,
         )
 
     def _announce(self, found: list[Stranded]) -> None:
@@ -76,7 +76,7 @@ class StrandedEdits:
                 "Exporting",
                 partial(export_stranded, self._workspace, out, force=force),
                 done=lambda tables: session.messages.tell(f"Wrote {', '.join(map(str, tables))}"),
-                in_process=False,
+                own_process=False,
             )
 
         choose_output(self._context, "Export stranded edits", "-stranded.csv", write)

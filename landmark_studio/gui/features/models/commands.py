@@ -9,7 +9,7 @@ from landmark_studio.assist.model_training import learned_model
 from landmark_studio.gui.canvas.gestures import BoxGesture, Tool
 from landmark_studio.gui.canvas.widget import Canvas
 from landmark_studio.gui.features.context import FeatureContext
-from landmark_studio.gui.session.manual_start import ModelStarter
+from landmark_studio.gui.session.manual_start import ManualStarter
 from landmark_studio.gui.session.session import Session
 from landmark_studio.gui.widgets.commands import Command
 from landmark_studio.gui.widgets.dialogs import choose_file
@@ -90,7 +90,7 @@ def _commands(context: FeatureContext) -> Iterator[Command]:
     )
 
 
-def _draw_box(canvas: Canvas, starter: ModelStarter) -> None:
+def _draw_box(canvas: Canvas, starter: ManualStarter) -> None:
     def start(corners: Points) -> None:
         canvas.set_tool(None)
         top_left, _, bottom_right, _ = corners
@@ -131,7 +131,7 @@ def _save_model(context: FeatureContext) -> None:
             "Saving the model",
             lambda progress: write_model(session.workspace.source, model, path, force),
             done=lambda _: session.messages.tell(f"Saved the model as {path}"),
-            in_process=False,
+            own_process=False,
         )
 
     choose_output(context, "Save the learned model", ".model", learn)

@@ -122,7 +122,7 @@ class ReviewFeature(QObject):
                 session.messages.tell(f"Wrote {counted(count, 'correction')}: {out}")
 
             export = partial(export_history, session.workspace, out, force=force)
-            session.jobs.start("Exporting the history", export, done=done, in_process=False)
+            session.jobs.start("Exporting the history", export, done=done, own_process=False)
 
         choose_output(self._context, "Export the History of Corrections", "-corrections.csv", write)
 
