@@ -16,6 +16,7 @@ from PySide6.QtGui import (
     QTextDocument,
     QTextFormat,
     QTextFragment,
+    QTextFrameFormat,
     QTextTable,
 )
 from PySide6.QtSvg import QSvgRenderer
@@ -62,6 +63,7 @@ class MarkdownView(QTextBrowser):
         self.setFrameShape(QFrame.Shape.NoFrame)
         # Always there, so that the pictures' width does not depend on the page's length.
         self.setVerticalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOn)
+        self.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self.document().setUndoRedoEnabled(False)
         font = self.font()
         font.setPointSizeF(font.pointSizeF() * TEXT_SCALE)
@@ -155,6 +157,7 @@ class MarkdownView(QTextBrowser):
             if isinstance(child, QTextTable):
                 style = child.format()
                 style.setBorder(1)
+                style.setBorderStyle(QTextFrameFormat.BorderStyle.BorderStyle_Solid)
                 style.setBorderCollapse(True)
                 style.setBorderBrush(self.palette().mid())
                 style.setCellPadding(CELL_PADDING)

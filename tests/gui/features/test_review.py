@@ -66,6 +66,8 @@ def test_undo_takes_back_a_keep_before_an_earlier_drag(user):
     user.press("Ctrl+Z")
     assert user.notice == "Undone: Keep the label" and user.session.scene.image == image
     assert review_of(user).status(suspect) is Status.OPEN
+    assert review_of(user).suspects[review_of(user).row] == suspect
+    assert user.session.scene.selected == tuple(suspect.landmarks[:1])
     assert (user.session.workspace.instances(dragged)[0].points != before).any()
     user.press("Ctrl+Y")
     assert review_of(user).status(suspect) is Status.KEPT

@@ -40,6 +40,9 @@ def ask_about_conflicts(
     viewer.show(first.image)
     viewer.select([] if first.index is None else [first.index], first.key)
     text += f"\n\n{_describe(first, scheme)}"
+    keys = [instance.key for instance in viewer.scene.instances]
+    if len(keys) > 1 and first.key in keys:
+        text += f" This is instance {keys.index(first.key) + 1} of {len(keys)}, now selected."
     ask(context.page, "Changed on both sides", text, answers, details)
 
 
@@ -50,5 +53,5 @@ def _describe(conflict: Conflict, scheme: Scheme) -> str:
     )
     if conflict.is_doubt:
         return f"{conflict.image}: yours is {mine}; the likeliest in the file is {theirs}."
-    what = "an instance" if conflict.index is None else scheme.names[conflict.index]
+    what = "an instance" if conflict.index is None else f"point {scheme.names[conflict.index]}"
     return f"{conflict.image}, {what}: yours is {mine}; the file's is {theirs}."

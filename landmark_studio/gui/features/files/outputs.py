@@ -72,7 +72,7 @@ def note_replacement(out: Path) -> None:
 
 
 def restore_question(out: Path) -> str:
-    return f"Put {out} back as it was before the last output replaced files there?"
+    return f"Put back the files that were last replaced at {out}?"
 
 
 def ask_what_to_restore(context: FeatureContext) -> None:

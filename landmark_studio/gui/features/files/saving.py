@@ -125,7 +125,7 @@ class Saver:
         return images is not self._listed_images and not set(images).issuperset(self._listed_images)
 
     def _save_failed(self, choices: Mapping[Conflict, Side], error: StudioError) -> None:
-        self._has_failed = True
+        self._has_failed = not isinstance(error, Conflicts)
         if isinstance(error, Conflicts):
             from landmark_studio.gui.features.files.conflicts import ask_about_conflicts
 
@@ -183,10 +183,9 @@ class Saver:
 
     def reload(self) -> None:
         """Show what other programs have changed. Unsaved edits stay."""
-        images_before = self._workspace.images
 
         def reloaded(_: None) -> None:
-            if self._workspace.images != images_before:
+            if self._workspace.images != self._listed_images:
                 self._open_again()
                 return
             self._session.viewer.reload_images()

@@ -65,7 +65,7 @@ class StrandedEdits:
         text = "\n\n".join([*sentences[:MOST_TOLD], advice])
         details = sentences[MOST_TOLD:]
         for group in found:
-            details += [f"{each.image}, instance {each.place}" for each in group.instances]
+            details += [f"{each.image}, instance {each.place + 1}" for each in group.instances]
         ask(self._context.page, TITLE, text, answers, "\n".join(details))
 
     def _export(self) -> None:

@@ -55,7 +55,10 @@ class ReviewQueue(QObject):
         self._statuses: dict[InstanceId, Status] = {}
         self._changed_images: set[str] = set()  # since the audit read their labels
         self._is_user_waiting = False  # has asked for the next suspect before there was one
+        self._just_reopened: int | None = None  # the row of a suspect, during the change
+        self._session.document.replayed.connect(self._return_to_reopened)
         self._session.document.labels_changed.connect(self._labels_changed)
+        self._session.document.labels_changed.connect(self._forget_reopened)
         self._session.viewer.image_changed.connect(self._image_changed)
 
     # The audit
@@ -122,6 +125,7 @@ class ReviewQueue(QObject):
         self, suspects: Sequence[Suspect], statuses: dict[InstanceId, Status]
     ) -> None:
         self.suspects = suspects
+        self._just_reopened = None
         self._statuses = statuses
         self._rows = {}
         for row, suspect in enumerate(suspects):
@@ -154,6 +158,17 @@ class ReviewQueue(QObject):
         self._read_statuses([*images, self._scene.image])
         self.decided.emit()
 
+    def _return_to_reopened(self, images: Collection[str]) -> None:
+        """After an undo has taken back one decision, go to that suspect again."""
+        if len(images) != 1 or self.row == NONE_VISITED:
+            return
+        self._read_statuses(images)
+        if self._just_reopened is not None:
+            self.visit(self._just_reopened)
+
+    def _forget_reopened(self) -> None:
+        self._just_reopened = None
+
     def _image_changed(self) -> None:
         if self._scene.image in self._rows:  # another program may have changed its labels
             self._labels_changed([self._scene.image])
@@ -161,7 +176,11 @@ class ReviewQueue(QObject):
     def _read_statuses(self, images: Collection[str]) -> None:
         for image in self._rows.keys() & images:
             for key, row in self._rows[image].items():
-                self._statuses[image, key] = status_of(self._workspace, self.suspects[row])
+                suspect = self.suspects[row]
+                was_open = self.is_open(suspect)
+                self._statuses[image, key] = status_of(self._workspace, suspect)
+                if self.is_open(suspect) and not was_open:
+                    self._just_reopened = row
 
     # The suspect in view
 
