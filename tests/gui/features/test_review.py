@@ -143,6 +143,8 @@ def test_undo_and_a_second_k_reopen_a_suspect(user):
     assert review.status(suspect) is Status.OPEN
     user.press("K")
     assert review.status(suspect) is Status.KEPT
+    user.press("Shift+Space")  # back, since K has gone on to the next suspect
+    user.until(lambda: review.in_view == suspect)
     user.press("K")
     assert review.status(suspect) is Status.OPEN
 
