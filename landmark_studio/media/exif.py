@@ -4,7 +4,8 @@ A camera stores the pixels as its sensor saw them, and notes in the EXIF orienta
 turn or mirror them for display. Some labelling tools obey the tag and others ignore it.
 """
 
-from typing import TYPE_CHECKING, NamedTuple
+import os
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 from landmark_studio.media.reference import Pixels
 
@@ -12,6 +13,8 @@ if TYPE_CHECKING:
     from PIL.Image import Image
 
 _ORIENTATION_TAG = 0x0112
+_PNG_TAG_MARKS = (b"eXIf", b"Raw profile type exif", b"XML:com.adobe.xmp")
+_PNG_TAIL_BYTES = 2**18  # searched for those marks; a camera's tags take at most a quarter
 # The codes that `cv2.flip` takes.
 _FLIP_X = 1
 _FLIP_Y = 0
@@ -48,7 +51,7 @@ class ExifTurn(NamedTuple):
 
 NO_TURN = ExifTurn()
 
-_TURN_BY_ORIENTATION = {
+_TURN_BY_ORIENTATION: dict[object, ExifTurn] = {
     2: ExifTurn(flip_x=True),
     3: ExifTurn(flip_x=True, flip_y=True),
     4: ExifTurn(flip_y=True),
@@ -59,18 +62,25 @@ _TURN_BY_ORIENTATION = {
 }
 
 
-def read_turn(header: Image) -> ExifTurn:
-    """Return the turn that an opened image's EXIF data asks for."""
-    # Pillow's `getexif` would decode a whole PNG. A TIFF needs no turn from us, because Pillow
-    # and OpenCV always turn it themselves.
-    from PIL.Image import Exif
+def turn_for(orientation: object) -> ExifTurn:
+    """Return the turn for a value of the orientation tag. One that is not valid asks for none."""
+    return _TURN_BY_ORIENTATION.get(orientation, NO_TURN)
 
-    if "exif" not in header.info:
-        return NO_TURN
-    tags = Exif()
+
+def read_turn(header: Image, file: BinaryIO) -> ExifTurn:
+    """Return the turn that Pillow's `exif_transpose` would give the image opened from `file`."""
+    from PIL.Image import Image
+
     try:
-        tags.load(header.info["exif"])
-        orientation = int(tags.get(_ORIENTATION_TAG, 1))
+        # A PNG's own `getexif` decodes all the pixels, in case the tags come after them.
+        has_late_tags = header.format == "PNG" and _ends_with_tags(file)
+        tags = header.getexif() if has_late_tags else Image.getexif(header)
+        return turn_for(tags.get(_ORIENTATION_TAG))
     except Exception:  # damaged EXIF data does not make the image unusable
         return NO_TURN
-    return _TURN_BY_ORIENTATION.get(orientation, NO_TURN)
+
+
+def _ends_with_tags(png: BinaryIO) -> bool:
+    png.seek(max(0, png.seek(0, os.SEEK_END) - _PNG_TAIL_BYTES))
+    tail = png.read()
+    return any(mark in tail for mark in _PNG_TAG_MARKS)

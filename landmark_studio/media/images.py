@@ -4,20 +4,15 @@ import os
 from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from landmark_studio.media.decoding import decode_pixels, open_header
-from landmark_studio.media.exif import NO_TURN, ExifTurn, read_turn
+from landmark_studio.media.decoding import OpenImage, open_image
+from landmark_studio.media.exif import NO_TURN, ExifTurn
 from landmark_studio.media.reference import ImageReference, Pixels, Size
 from landmark_studio.support.errors import StudioError
-from landmark_studio.support.files import file_stamp, read_file
-from landmark_studio.support.limits import MAX_IMAGE_BYTES
-
-if TYPE_CHECKING:
-    from PIL.Image import Image
+from landmark_studio.support.files import file_stamp
 
 
 class ImagesNotFound(StudioError):
@@ -46,21 +41,18 @@ class ImageFile(ImageReference):
     stated_size: Size | None = None
 
     def pixels(self) -> Pixels:
-        embedded = self.embedded()
-        data = embedded or read_file(self._existing_path(), MAX_IMAGE_BYTES)
-        # Given a path, Pillow imports the decoder for its suffix alone, which speeds up the launch.
-        with open_header(self.path, embedded) as header:
-            turn = self._turn(header)
-            pixels = decode_pixels(data, header)
+        with self._open() as image:
+            turn = self._turn(image)
+            pixels = image.decode()
         return turn.apply(pixels)
 
     def fingerprint(self) -> str:
         return f"{self!r} {file_stamp(self.path)}"
 
     def size(self) -> Size:
-        with self._open_header() as header:
-            width, height = header.size
-            if self._turn(header).swap_axes:
+        with self._open() as image:
+            width, height = image.size
+            if self._turn(image).swap_axes:
                 return height, width
             return width, height
 
@@ -78,8 +70,8 @@ class ImageFile(ImageReference):
 
     def turn(self) -> ExifTurn:
         """Return the turn that `pixels` applies to the stored pixels."""
-        with self._open_header() as header:
-            return self._turn(header)
+        with self._open() as image:
+            return self._turn(image)
 
     def ignores_a_turn(self) -> bool:
         """Whether the image's EXIF data asks for a turn that this reference does not apply."""
@@ -106,9 +98,9 @@ class ImageFile(ImageReference):
             points = points[:, ::-1]
         return np.where(other_turn.flips, np.subtract(other.size(), 1) - points, points)
 
-    def _turn(self, header: Image) -> ExifTurn:
-        turn = read_turn(header)
-        width, height = header.size
+    def _turn(self, image: OpenImage) -> ExifTurn:
+        turn = image.turn()
+        width, height = image.size
         if turn.swap_axes and width != height:
             stated = self.size_in_labels()
             if stated == (height, width):
@@ -117,10 +109,10 @@ class ImageFile(ImageReference):
                 return NO_TURN
         return turn if self.exif else NO_TURN
 
-    def _open_header(self) -> AbstractContextManager[Image]:
+    def _open(self) -> AbstractContextManager[OpenImage]:
         data = self.embedded()
         path = self._existing_path() if data is None else self.path
-        return open_header(path, data)
+        return open_image(path, data)
 
     def _existing_path(self) -> Path:
         if not os.path.isfile(self.path):
