@@ -96,7 +96,8 @@ class ModelChooser:
 
     def _starter_is_best(self) -> bool:
         starter_landmarks = set(builtin_scheme(STARTER_SCHEME).names)
-        if not starter_landmarks.issuperset(self._workspace.scheme.names):
+        names = self._workspace.scheme.names
+        if not names or not starter_landmarks.issuperset(names):
             return False
         if self.trained is None:
             return True
@@ -118,7 +119,14 @@ class ModelChooser:
 
 
 def landmark_indices(model: Model, scheme: Scheme) -> NDArray[np.intp]:
-    """For each landmark of `scheme`, give the index of the model's landmark of that name, or -1."""
+    """For each landmark of `scheme`, give the index of the model's landmark of that name, or -1.
+
+    Points without names go by their order, if the other side has as many.
+    """
+    is_either_numbered = scheme.is_numbered or model.scheme.is_numbered
+    has_other_names = set(scheme.names).isdisjoint(model.scheme.names)
+    if is_either_numbered and has_other_names and len(scheme) == len(model.scheme):
+        return np.arange(len(scheme))
     index_in_model = {name: index for index, name in enumerate(model.scheme.names)}
     return np.array([index_in_model.get(name, _NO_COLUMN) for name in scheme.names], dtype=np.intp)
 

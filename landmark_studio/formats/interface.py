@@ -16,7 +16,7 @@ from landmark_studio.formats.source import Change, Plan, Rewrite, Source
 from landmark_studio.formats.syntax.items import ItemList
 from landmark_studio.formats.syntax.patch import Patch, Patches
 from landmark_studio.formats.syntax.text import Span
-from landmark_studio.labels import Instance, Instances, Points, Scheme, State, scheme_for_count
+from landmark_studio.labels import Instance, Instances, Points, Scheme, State
 from landmark_studio.media.images import ImageFile
 from landmark_studio.media.listing import Listing
 from landmark_studio.media.reference import Size
@@ -55,8 +55,12 @@ class LabelFormat(Source):
         return False
 
     def default_scheme(self, count: int) -> Scheme:
-        """Return the scheme for files that have this many points and do not name them."""
-        return scheme_for_count(count)
+        """Return the scheme for files that have this many points and do not name them.
+
+        Override it if the format itself implies a scheme. Numbered points still get a built-in
+        scheme if their shapes fit it.
+        """
+        return Scheme.numbered(count)
 
     # Converting coordinates
 

@@ -113,7 +113,7 @@ def match_schemes(labels: Derivation, other: Scheme) -> tuple[Derivation, Deriva
     known. Unnamed points are matched in order to a scheme with as many.
     """
     source = labels.source
-    is_either_unnamed = _is_unnamed(other) or _is_unnamed(source)
+    is_either_unnamed = other.is_numbered or source.is_numbered
     if is_either_unnamed and len(other) == len(source):
         return labels, replace(labels, source=other)
     ours = dict(zip(labels.scheme.names, labels.parts, strict=True))
@@ -131,10 +131,6 @@ def match_schemes(labels: Derivation, other: Scheme) -> tuple[Derivation, Deriva
     if tuple(theirs) != labels.scheme.names:
         labels = _derivation(source, {name: ours[name] for name in theirs})
     return labels, Derivation(other, labels.scheme, tuple(theirs.values()))
-
-
-def _is_unnamed(scheme: Scheme) -> bool:
-    return scheme.names == Scheme.numbered(len(scheme)).names
 
 
 def _find_part(scheme: Scheme, name: str, recipes: Recipes) -> Part:

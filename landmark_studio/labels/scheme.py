@@ -61,6 +61,11 @@ class Scheme:
                 return scheme
         return cls(f"{len(names)} points", tuple(names), mirror=side_pairs(names))
 
+    @property
+    def is_numbered(self) -> bool:
+        """Whether the landmarks have only their numbers for names."""
+        return self.names == Scheme.numbered(len(self)).names
+
     def mirrored_order(self) -> NDArray[np.intp]:
         """Return the permutation that renames the points of a flipped image."""
         order = np.arange(len(self))
@@ -139,7 +144,10 @@ def builtin_scheme(name: str) -> Scheme:
 
 
 def scheme_for_count(count: int) -> Scheme:
-    """Return the scheme to assume for a file that has `count` points and does not name them."""
+    """Return the face scheme that is by custom written as `count` points without names.
+
+    It is for writing files. When reading, a count is no evidence: see `recognising.py`.
+    """
     if count in _BUILTIN_BY_COUNT:
         return builtin_scheme(_BUILTIN_BY_COUNT[count])
     return Scheme.numbered(count)

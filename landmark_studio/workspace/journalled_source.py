@@ -179,7 +179,15 @@ class JournalledSource:
         if any(scope == own for scope, _ in known):
             return own
         for scope, scheme in known:
-            is_alike = scope.startswith(unnamed) and scheme == self.source.scheme
+            is_alike = scope.startswith(unnamed) and _is_same_kind(scheme, self.source.scheme)
             if is_alike and unnamed in (scope, own):
                 return scope
         return own
+
+
+def _is_same_kind(earlier: Scheme, now: Scheme) -> bool:
+    """Whether the schemes are equal, but for what a built-in scheme adds to a file's points."""
+    if earlier.title == now.title:
+        return earlier == now
+    is_either_numbered = earlier.is_numbered or now.is_numbered
+    return earlier.names == now.names or (is_either_numbered and len(earlier) == len(now))

@@ -22,7 +22,7 @@ from landmark_studio.workspace.following.landmarks import follow_landmarks
 from landmark_studio.workspace.journal import Journal
 from landmark_studio.workspace.journalled_source import JournalledSource
 from landmark_studio.workspace.options import MarkKind, Mode
-from landmark_studio.workspace.schemes import in_chosen_order
+from landmark_studio.workspace.schemes import in_chosen_order, settled_guess
 
 APPLIED_DRAFT = "draft"  # the key of the one mark of the kind `MarkKind.APPLIED`
 
@@ -38,7 +38,7 @@ def open_draft(
     journalled = JournalledSource(journal, in_chosen_order(source, options))
     with suppress(StudioError):
         follow_label_file(journalled)
-    scheme = journalled.fuller_scheme()
+    scheme = settled_guess(journalled, options) or journalled.fuller_scheme()
     if not scheme and not source.scheme:
         scheme = builtin_scheme(default_scheme)
     if scheme and options.scheme is None:

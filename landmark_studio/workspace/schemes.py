@@ -1,4 +1,7 @@
-"""Giving an open data set a scheme that the user has chosen."""
+"""The scheme of an open data set, where its files leave that open.
+
+The user may choose one. Until then it is guessed, and the first save settles the guess.
+"""
 
 from dataclasses import replace
 from pathlib import Path
@@ -6,10 +9,44 @@ from pathlib import Path
 from landmark_studio.formats import open_source
 from landmark_studio.formats.reordered import file_order, in_order
 from landmark_studio.formats.source import OpenOptions, Source
+from landmark_studio.formats.patching.source import PatchingSource
 from landmark_studio.labels import Scheme
+from landmark_studio.labels.recognising import can_recognise
+from landmark_studio.workspace.journalled_source import JournalledSource
 from landmark_studio.support.errors import StudioError
 from landmark_studio.workspace.draft import Draft
 from landmark_studio.workspace.remembered.choices import remember
+
+# The kind and the key of the journal's mark that holds a settled guess.
+_SCHEME_MARK = "scheme"
+
+
+def is_guessed(source: Source, options: OpenOptions) -> bool:
+    """Whether the points were named or numbered by their shapes alone."""
+    is_left_open = isinstance(source, PatchingSource) and source.leaves_scheme_open
+    is_chosen = options.scheme is not None and len(options.scheme) == len(source.scheme)
+    return is_left_open and not is_chosen
+
+
+def settle_guess(journalled: JournalledSource, options: OpenOptions) -> None:
+    """Journal a guessed scheme before a save, since the new shapes might suggest another."""
+    scheme = journalled.source.scheme
+    marks = journalled.tables.marks
+    if is_guessed(journalled.source, options) and can_recognise(len(scheme)):
+        with journalled.journal.mutex:
+            if not marks.of_kind(_SCHEME_MARK):
+                marks.set(_SCHEME_MARK, _SCHEME_MARK, scheme.to_json())
+
+
+def settled_guess(journalled: JournalledSource, options: OpenOptions) -> Scheme | None:
+    """Return the scheme that a save has settled, if the shapes now suggest another."""
+    source = journalled.source
+    stored = journalled.tables.marks.of_kind(_SCHEME_MARK).get(_SCHEME_MARK)
+    if not stored or not is_guessed(source, options):
+        return None
+    settled = Scheme.from_json(stored)
+    has_flipped = len(settled) == len(source.scheme) and settled.names != source.scheme.names
+    return settled if has_flipped else None
 
 
 def in_chosen_order(source: Source, options: OpenOptions) -> Source:

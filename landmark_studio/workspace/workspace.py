@@ -10,7 +10,8 @@ from typing import Any, NamedTuple, Self
 
 from landmark_studio.formats.reordered import file_order
 from landmark_studio.formats.source import OpenOptions, Source
-from landmark_studio.labels import Dataset, Edit, Instances, Sample, Scheme
+from landmark_studio.labels import Dataset, Edit, Instances, Sample, Scheme, builtin_scheme
+from landmark_studio.labels.recognising import schemes_with
 from landmark_studio.labels.differences import Difference, differences, labels_to_save
 from landmark_studio.labels.merge import Conflict, Side, with_changes
 from landmark_studio.labels.proposals import with_proposals
@@ -31,12 +32,13 @@ from landmark_studio.workspace.remembered.choices import (
     remember_if_emptied,
 )
 from landmark_studio.workspace.save.outcomes import SaveReport
-from landmark_studio.workspace.schemes import change_scheme
+from landmark_studio.workspace.schemes import change_scheme, is_guessed, settle_guess
 from landmark_studio.workspace.stranded import Stranded, discard_stranded, find_stranded
 from landmark_studio.workspace.training_set import training_set
 
 DEFAULT_OPTIONS = OpenOptions()  # overrides nothing
 STARTER_SCHEME = "starter-face"  # the built-in scheme of a folder that has no labels yet
+NO_POINTS = Scheme("No points", ())  # given as the scheme, it keeps such a folder from getting that
 
 
 class DecisionTitles(NamedTuple):
@@ -83,8 +85,8 @@ class Workspace:
         path = Path(path).absolute()
         mode = Mode.named(mode)
         source, all_options = open_as_chosen(path, options)
-        if mode is Mode.EDIT and options != DEFAULT_OPTIONS:
-            remember(path, source, all_options)
+        if mode is Mode.EDIT and _without_empty_scheme(options) != DEFAULT_OPTIONS:
+            remember(path, source, _without_empty_scheme(all_options))
         return cls(path, all_options, open_draft(path, source, all_options, mode, STARTER_SCHEME))
 
     def close(self) -> None:
@@ -112,6 +114,23 @@ class Workspace:
     @property
     def scheme(self) -> Scheme:
         return self.source.scheme
+
+    @property
+    def is_scheme_guessed(self) -> bool:
+        """Whether the files do not name their points, and the user has not either."""
+        return is_guessed(self.source, self.options)
+
+    def possible_schemes(self) -> dict[str, Scheme]:
+        """Return the built-in schemes that numbered points could have, by their short names."""
+        is_open = self.is_scheme_guessed and self.scheme.is_numbered
+        return schemes_with(len(self.scheme)) if is_open else {}
+
+    def assumes_faces(self) -> bool:
+        """Whether the set has the starter's scheme only because nothing was labelled yet."""
+        if self.options.scheme is not None or self.scheme != builtin_scheme(STARTER_SCHEME):
+            return False
+        has_work = self.touched or self.redo_title
+        return not has_work and not any(map(self.source.has_labels, self.images))
 
     @property
     def images(self) -> Sequence[str]:
@@ -314,6 +333,8 @@ class Workspace:
         self._check_editable()
         with self._stepping:
             undo.finish_interrupted(self._draft)
+        if self.unsaved:
+            settle_guess(self._draft.journalled, self.options)
         report = save(self._draft, self._catch_up, progress, choices or {}, only)
         if report.files:
             remember_if_emptied(self.path, self.source)
@@ -413,3 +434,8 @@ class Workspace:
     def _check_editable(self) -> None:
         if self._journal.is_copy:
             raise StudioError(f"{self.path}: opened only to be looked at")
+
+
+def _without_empty_scheme(options: OpenOptions) -> OpenOptions:
+    """`NO_POINTS` is no choice of the user's, so it is not remembered."""
+    return replace(options, scheme=options.scheme or None)

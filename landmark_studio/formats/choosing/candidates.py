@@ -40,6 +40,7 @@ def load_source(
     source = format_class(path, options)
     try:
         source.load(listing)
+        source.recognise_points()
     except MemoryError:
         raise StudioError(f"{path}: there is not enough memory to read it") from None
     return source

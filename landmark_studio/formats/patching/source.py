@@ -1,7 +1,9 @@
 """`PatchingSource`, which makes a working `Source` out of the hooks of any format."""
 
 import copy
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from itertools import chain, islice
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -28,7 +30,8 @@ from landmark_studio.formats.source import (
 )
 from landmark_studio.formats.syntax.patch import Patches
 from landmark_studio.formats.syntax.text import Text
-from landmark_studio.labels import Instances, Scheme
+from landmark_studio.labels import Instances, Points, Scheme, builtin_schemes
+from landmark_studio.labels.recognising import recognise_scheme
 from landmark_studio.media.images import ImageFile
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress, silent, with_progress
@@ -39,6 +42,9 @@ from landmark_studio.support.wording import printable
 _CROWDED = 30  # records
 _CROWDED_IMAGES_KEPT = 4
 _IMAGES_CHECKED = 1000
+# Limits on the search for shapes by which to recognise a scheme.
+_IMAGES_SPREAD = 7
+_MOST_IMAGES_READ = 200
 
 
 class PatchingSource(LabelFormat):
@@ -52,6 +58,8 @@ class PatchingSource(LabelFormat):
     # that differ from the disk. A file that is removed has None.
     source_on_disk: Self | None = None
     texts_in_memory: Mapping[Path, Text | None] = {}
+
+    leaves_scheme_open = False  # neither the files nor their format say what the points are
 
     _export_images: Mapping[str, ImageFile] = {}  # they may not have been copied into place yet
     _crowded_records: Mapping[str, list[Record]] = {}
@@ -75,8 +83,10 @@ class PatchingSource(LabelFormat):
         if self.point_count not in (None, count):
             cause = f"{self.file_noun} holds {self.point_count} points, not {count}"
             raise StudioError(f"{self.path}: {cause}")
+        default = self.default_scheme(count)
+        self.leaves_scheme_open = default.is_numbered
         if len(self.scheme) != count:
-            self.scheme = self.default_scheme(count)
+            self.scheme = default
 
     def use_names(self, names: Sequence[str], keep_numbers: bool = False) -> None:
         """Choose the scheme for files that name their points.
@@ -86,10 +96,11 @@ class PatchingSource(LabelFormat):
         if any(printable(name) != name for name in names):
             self.remarks.append("Some landmark names are not UTF-8, and are shown as codes.")
         names = tuple(map(printable, names))
-        if names == self.scheme.names:
-            return
         if names == Scheme.numbered(len(names)).names and not keep_numbers:
             self.use_count(len(names))
+            return
+        self.leaves_scheme_open = False
+        if names == self.scheme.names:
             return
         try:
             self.scheme = Scheme.named(names)
@@ -97,11 +108,13 @@ class PatchingSource(LabelFormat):
             raise StudioError(f"{self.path}: {error}") from None
 
     def use_edges(self, edges: Any, first: int = 0) -> None:
-        """Give a scheme without edges those in a file's list, whose indices count from `first`.
+        """Give the scheme the edges in a file's list, whose indices count from `first`.
 
-        The list need not have been checked: whatever is no pair of points is passed over.
+        Edges that the user or an earlier call gave stay. The list need not have been checked:
+        whatever is no pair of points is passed over.
         """
-        if self.scheme.edges or not isinstance(edges, list):
+        is_built_in = self.scheme != self.options.scheme and self.scheme in builtin_schemes().values()
+        if (self.scheme.edges and not is_built_in) or not isinstance(edges, list):
             return
         indices = range(first, first + len(self.scheme))
         valid = [edge for edge in edges if _is_edge(edge, indices)]
@@ -139,6 +152,24 @@ class PatchingSource(LabelFormat):
         """Add other labels of this format to the `alternatives` that the user can switch to."""
         options = OpenOptions(self.format, images=self.options.images, category=category)
         self.alternatives = [*self.alternatives, Alternative(title, path, options)]
+
+    # What is done once a format has opened
+
+    def recognise_points(self) -> None:
+        """Give numbered points the built-in scheme that their shapes fit, if there is one."""
+        given = self.options.scheme
+        if not self.leaves_scheme_open or (given and given.names == self.scheme.names):
+            return
+        if scheme := recognise_scheme(len(self.scheme), self._some_shapes()):
+            self.scheme = replace(scheme, mirror=self.scheme.mirror or scheme.mirror)
+
+    def _some_shapes(self) -> Iterator[Points]:
+        """Yield the points of instances in the files' own frame, first from all over the set."""
+        spread = even_sample(self.images, _IMAGES_SPREAD)
+        others = (image for image in self.images if image not in spread)
+        for image in islice(filter(self.has_labels, chain(spread, others)), _MOST_IMAGES_READ):
+            with suppress(StudioError):  # a broken file is reported with its image
+                yield from (instance.points for instance in self.read_unplaced(image))
 
     def problems(self) -> list[str]:
         return list(self.remarks)
