@@ -32,6 +32,7 @@ def info(
 def _info_text(facts: studio.DatasetInfo) -> str:
     counts = facts["counts"]
     scheme = facts["scheme"]
+    names = ", ".join(scheme["names"])
     origin = facts["frame"]["origin"]
     exif = "applied" if facts["frame"]["exif"] else "ignored"
     images = (
@@ -50,7 +51,11 @@ def _info_text(facts: studio.DatasetInfo) -> str:
         rows.append(("Category", facts["category"]))
     rows += [
         ("Frame", f"origin {origin:g}, EXIF orientation {exif}"),
-        ("Scheme", f"{scheme['title']}: {', '.join(scheme['names'])}"),
+        ("Scheme", f"{scheme['title']}: {names}" if names else scheme["title"]),
+    ]
+    if facts["scheme_note"]:
+        rows.append(("", facts["scheme_note"]))
+    rows += [
         ("Images", images),
         ("Instances", f"{counts['instances']:,}"),
         ("Points", points),

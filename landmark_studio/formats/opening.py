@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from itertools import chain
 from math import isfinite
 from pathlib import Path
@@ -121,14 +122,28 @@ def _open_folder(
     listing: Listing, options: OpenOptions, usage: Usage, image: Path | None = None
 ) -> Source:
     """Open the labels in a folder, or else those around it, or else begin new ones."""
-    chooser = SourceChooser(_find_candidates(listing, options), listing, options, usage, image)
+    found = _find_candidates(listing, options)
+    chooser = SourceChooser(found, listing, options, usage, image)
     source = chooser.choose() or _open_labels_around(listing, options, usage, image)
     if source is None:
         format_class = format_named(options.format or "csv")
-        path = _path_for_new_labels(format_class, listing, options)
+        try:
+            path = _path_for_new_labels(format_class, listing, options)
+        except StudioError as error:
+            unread = _name_unread_files(listing, found, usage)
+            raise StudioError(". ".join([str(error), *unread[:1]])) from None
         source = load_source(format_class, path, options, listing)
         chooser.offer_others(source)
+    source.name_unread_files = partial(_name_unread_files, listing, found, usage)
     return source
+
+
+def _name_unread_files(
+    listing: Listing, found: list[Candidate], usage: Usage, source: PatchingSource | None = None
+) -> list[str]:
+    from landmark_studio.formats.choosing.unread import UnreadFiles  # kept off the launch path
+
+    return UnreadFiles(listing, found, usage, source).sentences()
 
 
 def _path_for_new_labels(format_class: FormatClass, listing: Listing, options: OpenOptions) -> Path:

@@ -10,6 +10,7 @@ from typing import TypedDict, cast
 
 import numpy as np
 
+from landmark_studio.assist.faces import shows_faces
 from landmark_studio.formats.source import OpenOptions, Source
 from landmark_studio.labels import Instances, State
 from landmark_studio.media.reference import ImageReference
@@ -18,9 +19,11 @@ from landmark_studio.support.parallel import parallel_map
 from landmark_studio.support.progress import Progress, silent
 from landmark_studio.tasks.arguments import PathOrWorkspace, as_workspace
 from landmark_studio.workspace.options import MarkKind
-from landmark_studio.workspace.workspace import DEFAULT_OPTIONS, Workspace
+from landmark_studio.workspace.workspace import DEFAULT_OPTIONS, NO_POINTS, Workspace
 
 VERSION = 1  # of the description's layout
+
+_NO_FACES = "There are no labels, and no face was found. Choose points in Edit > Landmark Scheme."
 
 
 class CoordinateFrameInfo(TypedDict):
@@ -65,6 +68,8 @@ class DatasetInfo(TypedDict):
     category: str | None  # the one in use, if the files hold several schemes
     frame: CoordinateFrameInfo
     scheme: SchemeInfo
+    scheme_note: str | None  # a sentence on what was guessed, if the files leave the scheme open
+    possible_schemes: list[str]  # built-in ones that numbered points could have, by short name
     counts: DatasetCounts
     other_labels: list[str]  # the titles of further label sources in the folder
     problems: list[str]  # a sentence on each
@@ -95,6 +100,11 @@ def info(
         labels = _read_labels(workspace, problems, progress)
         if check_images:
             problems += _image_problems(source, progress)
+        counts = _count(workspace, labels)
+        scheme, scheme_note = source.scheme, workspace.scheme_note()
+        if workspace.assumes_faces() and not shows_faces(workspace, progress):
+            scheme, scheme_note = NO_POINTS, _NO_FACES
+            counts["landmarks"] = 0
         return DatasetInfo(
             version=VERSION,
             path=str(source.path),
@@ -102,8 +112,10 @@ def info(
             format_title=source.title,
             category=source.category,
             frame=CoordinateFrameInfo(origin=source.origin, exif=source.exif),
-            scheme=cast(SchemeInfo, source.scheme.to_json()),
-            counts=_count(workspace, labels),
+            scheme=cast(SchemeInfo, scheme.to_json()),
+            scheme_note=scheme_note,
+            possible_schemes=list(workspace.possible_schemes()),
+            counts=counts,
             other_labels=[title for title, _, _ in source.alternatives],
             problems=list(dict.fromkeys(problems)),
         )

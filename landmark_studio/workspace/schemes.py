@@ -7,14 +7,14 @@ from dataclasses import replace
 from pathlib import Path
 
 from landmark_studio.formats import open_source
+from landmark_studio.formats.patching.source import PatchingSource
 from landmark_studio.formats.reordered import file_order, in_order
 from landmark_studio.formats.source import OpenOptions, Source
-from landmark_studio.formats.patching.source import PatchingSource
 from landmark_studio.labels import Scheme
-from landmark_studio.labels.recognising import can_recognise
-from landmark_studio.workspace.journalled_source import JournalledSource
+from landmark_studio.labels.recognising import can_recognise, schemes_with
 from landmark_studio.support.errors import StudioError
 from landmark_studio.workspace.draft import Draft
+from landmark_studio.workspace.journalled_source import JournalledSource
 from landmark_studio.workspace.remembered.choices import remember
 
 # The kind and the key of the journal's mark that holds a settled guess.
@@ -26,6 +26,24 @@ def is_guessed(source: Source, options: OpenOptions) -> bool:
     is_left_open = isinstance(source, PatchingSource) and source.leaves_scheme_open
     is_chosen = options.scheme is not None and len(options.scheme) == len(source.scheme)
     return is_left_open and not is_chosen
+
+
+def possible_schemes(source: Source, options: OpenOptions) -> dict[str, Scheme]:
+    """Return the built-in schemes with as many points as were numbered for want of evidence."""
+    is_open = is_guessed(source, options) and source.scheme.is_numbered
+    return schemes_with(len(source.scheme)) if is_open else {}
+
+
+def note_on_guess(source: Source, options: OpenOptions) -> str | None:
+    """Return a sentence on a scheme that the shapes suggested, or on those that could be meant."""
+    if titles := [scheme.title for scheme in possible_schemes(source, options).values()]:
+        return (
+            f"The points have no names, so they are numbered. If they follow {' or '.join(titles)}, "
+            "choose that in Edit > Landmark Scheme."
+        )
+    if is_guessed(source, options) and not source.scheme.is_numbered:
+        return f"The points have no names in the files, but their shapes fit {source.scheme.title}."
+    return None
 
 
 def settle_guess(journalled: JournalledSource, options: OpenOptions) -> None:

@@ -11,7 +11,6 @@ from typing import Any, NamedTuple, Self
 from landmark_studio.formats.reordered import file_order
 from landmark_studio.formats.source import OpenOptions, Source
 from landmark_studio.labels import Dataset, Edit, Instances, Sample, Scheme, builtin_scheme
-from landmark_studio.labels.recognising import schemes_with
 from landmark_studio.labels.differences import Difference, differences, labels_to_save
 from landmark_studio.labels.merge import Conflict, Side, with_changes
 from landmark_studio.labels.proposals import with_proposals
@@ -32,7 +31,12 @@ from landmark_studio.workspace.remembered.choices import (
     remember_if_emptied,
 )
 from landmark_studio.workspace.save.outcomes import SaveReport
-from landmark_studio.workspace.schemes import change_scheme, is_guessed, settle_guess
+from landmark_studio.workspace.schemes import (
+    change_scheme,
+    note_on_guess,
+    possible_schemes,
+    settle_guess,
+)
 from landmark_studio.workspace.stranded import Stranded, discard_stranded, find_stranded
 from landmark_studio.workspace.training_set import training_set
 
@@ -115,15 +119,13 @@ class Workspace:
     def scheme(self) -> Scheme:
         return self.source.scheme
 
-    @property
-    def is_scheme_guessed(self) -> bool:
-        """Whether the files do not name their points, and the user has not either."""
-        return is_guessed(self.source, self.options)
-
     def possible_schemes(self) -> dict[str, Scheme]:
         """Return the built-in schemes that numbered points could have, by their short names."""
-        is_open = self.is_scheme_guessed and self.scheme.is_numbered
-        return schemes_with(len(self.scheme)) if is_open else {}
+        return possible_schemes(self.source, self.options)
+
+    def scheme_note(self) -> str | None:
+        """Return a sentence on the scheme, if it was guessed or a built-in one could be meant."""
+        return note_on_guess(self.source, self.options)
 
     def assumes_faces(self) -> bool:
         """Whether the set has the starter's scheme only because nothing was labelled yet."""

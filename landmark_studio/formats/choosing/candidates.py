@@ -14,6 +14,7 @@ from landmark_studio.formats.choosing.precedence import (
 from landmark_studio.formats.patching.source import PatchingSource
 from landmark_studio.formats.registry import PLAIN_TABLE, FormatClass, format_named
 from landmark_studio.formats.source import Alternative, OpenOptions
+from landmark_studio.formats.table_layout import AmbiguousTable
 from landmark_studio.media.listing import Listing, relative_name
 from landmark_studio.support.errors import StudioError
 
@@ -84,7 +85,7 @@ class SourceChooser:
         self._raise_if_better_one_is_broken(best)
         self.offer_others(best)
         for candidate, error in self._errors.items():
-            if not candidate.format_class.is_table:
+            if not isinstance(error, AmbiguousTable):  # that one is merely offered
                 best.remarks.append(f"Not opened: {error}")
         return best
 

@@ -1,10 +1,10 @@
 """`PatchingSource`, which makes a working `Source` out of the hooks of any format."""
 
 import copy
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from itertools import chain, islice
 from dataclasses import replace
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, Self
 
@@ -71,6 +71,8 @@ class PatchingSource(LabelFormat):
         self.images = []
         self.alternatives = []
         self.remarks: list[str] = []
+        # Set when a folder is opened. It looks into other files, so it is called only on demand.
+        self.name_unread_files: Callable[[PatchingSource], list[str]] = lambda source: []
         if options.origin is not None:
             self.origin = options.origin
         if options.exif is not None:
@@ -113,7 +115,9 @@ class PatchingSource(LabelFormat):
         Edges that the user or an earlier call gave stay. The list need not have been checked:
         whatever is no pair of points is passed over.
         """
-        is_built_in = self.scheme != self.options.scheme and self.scheme in builtin_schemes().values()
+        is_built_in = (
+            self.scheme != self.options.scheme and self.scheme in builtin_schemes().values()
+        )
         if (self.scheme.edges and not is_built_in) or not isinstance(edges, list):
             return
         indices = range(first, first + len(self.scheme))
@@ -172,7 +176,7 @@ class PatchingSource(LabelFormat):
                 yield from (instance.points for instance in self.read_unplaced(image))
 
     def problems(self) -> list[str]:
-        return list(self.remarks)
+        return self.remarks + self.name_unread_files(self)
 
     def lost_images(self) -> list[str]:
         """Return a sentence on the images that were not found, if there are any."""

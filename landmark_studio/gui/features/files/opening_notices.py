@@ -6,14 +6,20 @@ from pathlib import Path
 from landmark_studio.formats import OpenOptions
 from landmark_studio.gui.features.context import FeatureContext
 from landmark_studio.gui.features.files.saving import other_label_files
+from landmark_studio.gui.widgets.commands import key_of
 from landmark_studio.gui.widgets.dialogs import choose_folder
-from landmark_studio.gui.widgets.notices import NoticeButton
+from landmark_studio.gui.widgets.notices import Notice, NoticeBar, NoticeButton, NoticeLevel
 from landmark_studio.media.images import ImagesNotFound
 from landmark_studio.support.wording import counted
 
+MOST_PROBLEMS_TOLD = 3  # in the notice, which covers a part of the image
+
 
 def tell_about_files(context: FeatureContext) -> None:
-    """Post the notices that apply. The most urgent comes last, and so is the one that stays."""
+    """Post the notices that apply. The most urgent comes last, and so is the one that stays.
+
+    The set's problems are looked for in the background, and then join that notice.
+    """
     _tell_of_other_labels(context)
     unsaved = context.session.workspace.unsaved
     if unsaved:
@@ -21,6 +27,42 @@ def tell_about_files(context: FeatureContext) -> None:
             f"Unsaved edits to {counted(len(unsaved), 'image')} are back."
         )
     _tell_of_missing_images(context)
+    _offer_schemes(context)
+    source = context.session.workspace.source
+    context.session.jobs.start(
+        "Checking the files",
+        lambda progress: source.problems(),
+        done=partial(_tell_of_problems, context),
+        own_process=False,
+    )
+
+
+def _offer_schemes(context: FeatureContext) -> None:
+    workspace = context.session.workspace
+    note = workspace.scheme_note()
+    if note and workspace.possible_schemes():
+        choose = NoticeButton("Choose a Scheme…", partial(context.commands.run, "scheme"))
+        _add_to_notice(context, Notice(note, NoticeLevel.INFO, choose))
+
+
+def _tell_of_problems(context: FeatureContext, problems: list[str]) -> None:
+    if not problems:
+        return
+    lines = problems[:MOST_PROBLEMS_TOLD]
+    if len(problems) > len(lines):
+        lines.append(f"{key_of('source')} lists all {len(problems)} problems.")
+    details = NoticeButton("Details…", partial(context.commands.run, "source"))
+    _add_to_notice(context, Notice("\n".join(lines), NoticeLevel.WARNING, details))
+
+
+def _add_to_notice(context: FeatureContext, notice: Notice) -> None:
+    """Post a notice without hiding the one on show, which keeps its button."""
+    bar = context.canvas.findChild(NoticeBar)
+    if bar and bar.notice and not bar.isHidden():
+        shown = bar.notice
+        level = max(shown.level, notice.level, key=lambda level: level.value)
+        notice = Notice(f"{shown.text}\n{notice.text}", level, shown.button or notice.button)
+    context.session.messages.posted.emit(notice)
 
 
 def _tell_of_other_labels(context: FeatureContext) -> None:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout
+from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QPlainTextEdit
 
 from landmark_studio.gui.features.context import FeatureContext
 from landmark_studio.gui.widgets.controls import STRETCH, button, label, row
@@ -15,7 +15,6 @@ ORIGINS = {
     0.5: "0.5: counted from its corner",
     1.0: "1: as in MATLAB and iBUG",
 }
-MOST_PROBLEMS = 5
 
 
 class SourceDialog(Dialog):
@@ -49,12 +48,12 @@ class SourceDialog(Dialog):
         form.addRow(
             "Images", row(self._folder_label, STRETCH, button("Choose…", self._choose_images))
         )
-        problems = source.problems()
-        if problems:
-            lines = problems[:MOST_PROBLEMS]
-            if len(problems) > MOST_PROBLEMS:
-                lines.append(f"… and {len(problems) - MOST_PROBLEMS} more")
-            form.addRow("Problems", label("\n".join(lines), wrap=True))
+        if note := self._workspace.scheme_note():
+            form.addRow("Points", label(note, wrap=True))
+        self.problems = QPlainTextEdit("\n\n".join(source.problems()), readOnly=True)
+        self.problems.setTabChangesFocus(True)
+        if self.problems.toPlainText():
+            form.addRow("Problems", self.problems)
         form.addRow(self.button_box())
         self.setMinimumWidth(560)
         self.accepted.connect(self._apply)

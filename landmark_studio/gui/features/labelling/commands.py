@@ -1,9 +1,8 @@
-"""Labelling from nothing: the scheme, the next image to label, and proposals for the whole set."""
+"""Labelling from nothing: the next image to label, and proposals for the whole set."""
 
 from collections.abc import Iterator, Mapping
-from functools import partial
 
-from PySide6.QtCore import QObject, QTimer, Signal
+from PySide6.QtCore import QObject, Signal
 
 from landmark_studio.assist.labelling import Assessment, assess, propose_all
 from landmark_studio.assist.model_training import TrainedModels
@@ -11,8 +10,7 @@ from landmark_studio.gui.features.context import FeatureContext
 from landmark_studio.gui.features.images.panel import ImagesPanel
 from landmark_studio.gui.session.jobs import Job
 from landmark_studio.gui.widgets.commands import Command, key_of
-from landmark_studio.gui.widgets.notices import NoticeButton
-from landmark_studio.labels import Instances, Scheme
+from landmark_studio.labels import Instances
 from landmark_studio.support.wording import counted
 from landmark_studio.workspace.address import WorkspaceAddress
 
@@ -43,7 +41,6 @@ class LabellingFeature(QObject):
         self._session.viewer.prediction_changed.connect(self._assess)
         if not self._predictor.models.has_labels():
             self._wants_assessments = True
-            self._offer_scheme()
 
     def start_assessing(self) -> None:
         """Assess the present model, and each one that follows."""
@@ -51,7 +48,6 @@ class LabellingFeature(QObject):
         self._assess()
 
     def _commands(self) -> Iterator[Command]:
-        yield Command("scheme", "Edit#scheme", "Landmark Scheme…", self._choose_scheme)
         yield Command(
             "suggest", "Go#image", "Most Informative Unlabelled Image", self._suggest, keys=("G",)
         )
@@ -62,28 +58,6 @@ class LabellingFeature(QObject):
             self._propose_all,
             enabled=self._can_propose,
         )
-
-    def _offer_scheme(self) -> None:
-        if self._workspace.options.scheme is None:
-            text = "No labels yet. Faces get the starter's points; other objects need a scheme."
-            self._session.messages.offer(
-                text, NoticeButton("Choose a Scheme…", self._choose_scheme)
-            )
-
-    def _choose_scheme(self) -> None:
-        from landmark_studio.gui.features.labelling.scheme_dialog import SchemeDialog
-
-        context = self._context
-        workspace = self._workspace
-
-        def use(scheme: Scheme) -> None:
-            workspace.set_scheme(scheme)
-            QTimer.singleShot(0, context.page, partial(context.open_path, workspace.path))
-
-        has_own_scheme = self._predictor.models.has_labels() or workspace.options.scheme
-        SchemeDialog(
-            self._session.scene.scheme if has_own_scheme else None, use, context.page
-        ).open()
 
     def _assess(self) -> None:
         trained = self._predictor.models.trained

@@ -31,7 +31,9 @@ class SchemeDialog(Dialog):
         super().__init__("Landmark scheme", parent)
         self._use = use
         builtin = [scheme for scheme in builtin_schemes().values() if scheme != current]
-        self._schemes = [current, *sorted(builtin, key=len)]  # None stands for a new scheme
+        count = len(current or ())
+        builtin.sort(key=lambda scheme: (len(scheme) != count, len(scheme)))  # what fits is first
+        self._schemes = [current, *builtin]  # None stands for a new scheme
         if current is not None:
             self._schemes.append(None)
         self.start = QComboBox()
