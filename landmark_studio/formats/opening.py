@@ -130,7 +130,8 @@ def _open_folder(
         try:
             path = _path_for_new_labels(format_class, listing, options)
         except StudioError as error:
-            unread = _name_unread_files(listing, found, usage)
+            labels = [each for each in found if not each.format_class.is_report(each.path)]
+            unread = _name_unread_files(listing, labels, usage)
             raise StudioError(". ".join([str(error), *unread[:1]])) from None
         source = load_source(format_class, path, options, listing)
         chooser.offer_others(source)

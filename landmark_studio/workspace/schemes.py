@@ -19,6 +19,7 @@ from landmark_studio.workspace.remembered.choices import remember
 
 # The kind and the key of the journal's mark that holds a settled guess.
 _SCHEME_MARK = "scheme"
+_FEWEST_POINTS_OFFERED = 5  # the smaller built-in schemes are only selections from a face
 
 
 def is_guessed(source: Source, options: OpenOptions) -> bool:
@@ -30,16 +31,17 @@ def is_guessed(source: Source, options: OpenOptions) -> bool:
 
 def possible_schemes(source: Source, options: OpenOptions) -> dict[str, Scheme]:
     """Return the built-in schemes with as many points as were numbered for want of evidence."""
+    count = len(source.scheme)
     is_open = is_guessed(source, options) and source.scheme.is_numbered
-    return schemes_with(len(source.scheme)) if is_open else {}
+    return schemes_with(count) if is_open and count >= _FEWEST_POINTS_OFFERED else {}
 
 
 def note_on_guess(source: Source, options: OpenOptions) -> str | None:
     """Return a sentence on a scheme that the shapes suggested, or on those that could be meant."""
     if titles := [scheme.title for scheme in possible_schemes(source, options).values()]:
         return (
-            f"The points have no names, so they are numbered. If they follow {' or '.join(titles)}, "
-            "choose that in Edit > Landmark Scheme."
+            "The points have no names, so they are numbered. "
+            f"If they follow {' or '.join(titles)}, choose that in Edit > Landmark Scheme."
         )
     if is_guessed(source, options) and not source.scheme.is_numbered:
         return f"The points have no names in the files, but their shapes fit {source.scheme.title}."

@@ -84,7 +84,7 @@ class SourceChooser:
         best = self._best()
         self._raise_if_better_one_is_broken(best)
         self.offer_others(best)
-        for candidate, error in self._errors.items():
+        for error in self._errors.values():
             if not isinstance(error, AmbiguousTable):  # that one is merely offered
                 best.remarks.append(f"Not opened: {error}")
         return best

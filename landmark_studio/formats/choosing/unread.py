@@ -53,7 +53,7 @@ class UnreadFiles:
     def sentences(self) -> list[str]:
         """Return a sentence on each kind of unread file, with the reason and what to do."""
         suffixes = {suffix for folder in self._listing.folders for suffix in folder.by_suffix}
-        sentences = []
+        sentences: list[str] = []
         for suffix in sorted(suffixes - IMAGE_SUFFIXES, key=_usual_first)[:_MOST_SUFFIXES]:
             if suffix in _UNREAD_IMAGE_SUFFIXES:
                 sentences += self._on_images(suffix)
@@ -65,8 +65,8 @@ class UnreadFiles:
         _, without_copy = self._files(suffix)
         if without_copy:
             yield (
-                f"{self._named(without_copy)}: not shown, as the program does not read {suffix} "
-                "images; convert to PNG, TIFF or JPEG."
+                f"Not shown: {self._named(without_copy)}. The program does not read {suffix} "
+                "images; convert them to PNG, TIFF or JPEG."
             )
 
     def _on_labels(self, suffix: str) -> Iterator[str]:
@@ -78,7 +78,7 @@ class UnreadFiles:
                 if self._looks_unread(path, is_expected):
                     unread_by_cause[_cause(path)].append(file)
         for cause, files in unread_by_cause.items():
-            yield f"{self._named(files)}: may hold labels, but not read, as {cause}."
+            yield f"Not read: {self._named(files)}. {cause}"
 
     def _files(self, suffix: str) -> tuple[list[str], list[str]]:
         """Return the paths that the source does not read: those named like an image, and others."""
@@ -135,19 +135,19 @@ def _holds(candidate: Candidate, path: Path, sample: str) -> bool:
 
 
 def _cause(path: Path) -> str:
-    """Say why a file was not read and what to do, in words that follow "as"."""
+    """Say why a file was not read, and what to do."""
     suffix = path.suffix.lower()
     sample = peek_text(path)
-    for format_class in built_in_formats([suffix]):
-        if format_class.recognises(sample) and format_class.is_report(path):
-            return "these are a model's predictions; open such a file by name to see them"
+    formats = [each for each in built_in_formats([suffix]) if each.recognises(sample)]
+    if any(format_class.is_report(path) for format_class in formats):
+        return "That is a model's predictions, which open only if you name the file."
     if advice := (ADVICE_FOR_TOOL_FILES | ADVICE_FOR_CONTAINERS).get(suffix):
-        return f"the program does not read these {suffix} files; {advice}"
-    if any(format_class.recognises(sample) for format_class in built_in_formats([suffix])):
-        return "the content alone leaves that in doubt; open such a file by name"
+        return f"The program does not read such {suffix} files; to use labels in one, {advice}."
+    if formats:
+        return "The content leaves in doubt whether that is labels; if so, open the file by name."
     return (
-        "no known format finds landmarks there; convert to a CSV table with the columns "
-        "image, landmark, x and y"
+        "No known format finds landmarks there; if there are any, convert them to a CSV table "
+        "with the columns image, landmark, x and y."
     )
 
 

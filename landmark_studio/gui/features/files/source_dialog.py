@@ -48,8 +48,8 @@ class SourceDialog(Dialog):
         form.addRow(
             "Images", row(self._folder_label, STRETCH, button("Choose…", self._choose_images))
         )
-        if note := self._workspace.scheme_note():
-            form.addRow("Points", label(note, wrap=True))
+        if scheme_note := self._workspace.scheme_note():
+            form.addRow("Points", label(scheme_note, wrap=True))
         self.problems = QPlainTextEdit("\n\n".join(source.problems()), readOnly=True)
         self.problems.setTabChangesFocus(True)
         if self.problems.toPlainText():

@@ -54,8 +54,8 @@ class SchemeChooser:
     def _ask_for_points(self) -> None:
         self._offer("No labels yet, and no face was found. Which points do you want to place?")
         commands = self._context.commands
-        needing = (commands.by_id[name] for name in COMMANDS_THAT_NEED_POINTS)
-        commands.add([command._replace(run=self.choose, enabled=None) for command in needing])
+        for name in COMMANDS_THAT_NEED_POINTS:
+            commands.add([commands.by_id[name]._replace(run=self.choose, enabled=lambda: True)])
 
     def _searched(self, has_faces: bool) -> None:
         if not has_faces:

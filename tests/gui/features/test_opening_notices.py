@@ -1,0 +1,67 @@
+"""What the window asks and tells about a set that it has just opened."""
+
+import numpy as np
+from driver import LEFT
+from PIL import Image
+from PySide6.QtCore import Qt
+from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QDialogButtonBox, QPushButton
+
+from landmark_studio.gui.features.files.source_dialog import SourceDialog
+from landmark_studio.gui.features.labelling.scheme_dialog import SchemeDialog
+from landmark_studio.labels import builtin_scheme
+
+
+def click_notice(user, title):
+    [button] = [
+        each for each in user.page.notices.findChildren(QPushButton) if each.text() == title
+    ]
+    QTest.mouseClick(button, LEFT)
+
+
+def confirm(dialog):
+    QTest.mouseClick(dialog.buttons.button(QDialogButtonBox.StandardButton.Ok), LEFT)
+
+
+def test_a_folder_without_faces_asks_for_its_points(start, tmp_path):
+    Image.new("L", (80, 60)).save(tmp_path / "a.png")
+    (tmp_path / "a.mat").write_bytes(b"\1")
+    user = start(tmp_path, model=None)
+    assert not user.session.scene.scheme
+    assert "no face was found" in user.notice and "a.mat" in user.notice
+
+    user.press("N")
+    dialog = user.dialog(SchemeDialog)
+    QTest.keyClicks(dialog.fields[0], "3")
+    confirm(dialog)
+    user.until(lambda: user.page and len(user.session.scene.scheme) == 3)
+
+
+def test_a_folder_of_faces_keeps_the_starters_points(start, unlabelled):
+    user = start(unlabelled, model=None)
+    assert user.session.scene.scheme == builtin_scheme("starter-face")
+    assert user.session.scene.instance.proposed.all()
+
+
+def test_a_scheme_with_as_many_points_is_offered(start, tmp_path):
+    Image.new("L", (80, 60)).save(tmp_path / "a.png")
+    rows = "".join(f"{x} {y}\n" for x, y in np.random.default_rng(0).integers(1, 60, (21, 2)))
+    (tmp_path / "a.pts").write_text(f"{{\n{rows}}}\n")
+    user = start(tmp_path)
+    assert user.session.scene.scheme.is_numbered and "Hand 21" in user.notice
+    click_notice(user, "Choose a Scheme…")
+    dialog = user.dialog(SchemeDialog)
+    QTest.keyClick(dialog.start, Qt.Key.Key_Down)
+    confirm(dialog)
+    user.until(lambda: user.page and user.session.scene.scheme == builtin_scheme("hand-21"))
+
+
+def test_every_problem_can_be_read(start, pts):
+    names = [f"points.{suffix}" for suffix in ("mat", "npy", "pkl", "rds", "slp", "xls", "zip")]
+    for name in names:
+        (pts / name).write_bytes(b"\1")
+    user = start(pts)
+    assert names[0] in user.notice and "all 7 problems" in user.notice
+    click_notice(user, "Details…")
+    listed = user.dialog(SourceDialog).problems.toPlainText()
+    assert all(name in listed for name in names)
