@@ -41,6 +41,7 @@ _CONTROL_CHARACTER = re.compile(r"[\x01-\x08\x0e-\x19]")
 _WORD = re.compile(r"""[^\s,;:=|"'()\[\]{}<>]+""")
 _NUMBER = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?")
 
+_MORE_HEADING_LINES = 3
 _FEWEST_NUMBERS = 4  # different ones, so that a list of classes or flags does not count
 # The least share of a file's words that are numbers. Prose has fewer.
 _SHARE_IN_MARKUP = 0.08
@@ -80,16 +81,19 @@ def looks_like_labels(path: Path, sample: str, is_expected: bool) -> bool:
         return share >= _SHARE_IN_MARKUP
     if _COORDINATE_WORD.search(_heading_lines(sample)):
         return share >= _SHARE_UNDER_HEADINGS
+    # Numbers under other headings are about other things, unless the file's name says otherwise.
     return is_likely and share >= _SHARE_IF_BARE and (is_named_so or not _has_headings(sample))
 
 
 def _heading_lines(sample: str) -> str:
-    """Return the lines that may say what the numbers are: the first one, and any comments."""
+    """Return the lines that may say what the numbers are: headings near the top, and comments."""
     first, *others = sample.lstrip().splitlines()
-    return "\n".join([first, *(line for line in others if line.startswith("#"))])
+    headings = filter(_has_headings, others[:_MORE_HEADING_LINES])
+    comments = (line for line in others if line.startswith("#"))
+    return "\n".join([first, *headings, *comments])
 
 
 def _has_headings(sample: str) -> bool:
-    """Whether it starts as a table does whose columns have names, and so are about other things."""
+    """Whether it starts with a line of several words and no number, as headings are."""
     words = _WORD.findall(sample.lstrip().partition("\n")[0])
     return len(words) > 2 and not any(map(_NUMBER.fullmatch, words))

@@ -73,6 +73,8 @@ def _tell_of_other_labels(context: FeatureContext) -> None:
     named = others[0] if len(others) == 1 else f"{others[0]} and {len(others) - 1} more"
     text = f"Using {source.path.name} ({source.title}). Not updated, and will go stale: {named}."
     switch = NoticeButton("Switch…", partial(context.commands.run, "source"))
+    if not context.session.workspace.scheme:
+        text += f" Or choose new points to place, with {key_of('add')}."
     context.session.messages.offer(text, switch)
 
 
