@@ -14,6 +14,7 @@ from landmark_studio.formats.choosing.precedence import (
 from landmark_studio.formats.patching.source import PatchingSource
 from landmark_studio.formats.registry import PLAIN_TABLE, FormatClass, format_named
 from landmark_studio.formats.source import Alternative, OpenOptions
+from landmark_studio.formats.table_layout import AmbiguousTable
 from landmark_studio.media.listing import Listing, relative_name
 from landmark_studio.support.errors import StudioError
 
@@ -40,6 +41,7 @@ def load_source(
     source = format_class(path, options)
     try:
         source.load(listing)
+        source.recognise_points()
     except MemoryError:
         raise StudioError(f"{path}: there is not enough memory to read it") from None
     return source
@@ -82,8 +84,8 @@ class SourceChooser:
         best = self._best()
         self._raise_if_better_one_is_broken(best)
         self.offer_others(best)
-        for candidate, error in self._errors.items():
-            if not candidate.format_class.is_table:
+        for error in self._errors.values():
+            if not isinstance(error, AmbiguousTable):  # that one is merely offered
                 best.remarks.append(f"Not opened: {error}")
         return best
 
