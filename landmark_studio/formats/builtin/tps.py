@@ -5,49 +5,51 @@ LM=2
 30 40.25
 IMAGE=wing.jpg
 ID=0
+
+The landmarks are shown. In a file that has none, the points of the curves are.
 """
 
+import os
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from itertools import chain, count
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import accumulate, chain, count, islice
 from pathlib import PurePath
 
 import numpy as np
 from numpy.typing import NDArray
 
+from landmark_studio.formats.builtin.tps_specimens import (
+    Specimen,
+    both_negative,
+    keys_in,
+    read_curves,
+    read_specimens,
+)
 from landmark_studio.formats.excerpts import WHOLE, Excerpt
 from landmark_studio.formats.per_set import Document, FilePerSet
 from landmark_studio.formats.record import Frame, Point, Record, Shape
-from landmark_studio.formats.source import Change, Rewrite
+from landmark_studio.formats.source import Change, Plan, Rewrite
 from landmark_studio.formats.syntax.patch import Patch, Patches
-from landmark_studio.formats.syntax.text import Span, Text, is_small_number, spliced
+from landmark_studio.formats.syntax.text import (
+    FROM_WINDOWS_1252,
+    TO_WINDOWS_1252,
+    Text,
+    is_small_number,
+    spliced,
+)
 from landmark_studio.labels import Points, State
 from landmark_studio.media.listing import IMAGE_SUFFIXES
 from landmark_studio.media.search import clean_name
+from landmark_studio.support.wording import counted
 
-_LM_LINE = re.compile(
-    r"(?<![^\r\n\ufeff])[ \t]*(?P<key>LM3?)[ \t]*=[ \t]*(?P<count>[^\s;]*)", re.IGNORECASE
-)
-_KEY_LINE_START = re.compile(r"(?<=[\r\n])[ \t]*+\w++[ \t]*+=")
-_KEY_LINE = re.compile(r"(?P<key>\w+)[ \t]*=[ \t]*(?P<value>.*)")
 _IMAGE_LINE = re.compile(r'(?im)^[ \t]*IMAGE[ \t]*=[ \t]*"?(?P<name>[^"\r\n]*[^"\s])')
 _MOST_ID_DIGITS = 11
 
 
-@dataclass
-class _Specimen:
-    """One block of the file. It has no points if it starts with LM=0."""
-
-    lm_line: Span
-    keys: dict[str, str]  # the lines after the points, such as IMAGE and SCALE
-    record: Record[_Specimen]
-    is_all_zero: bool  # as geomorph's digitize2d lists a specimen that is yet to be labelled
-
-
 # A document's entries are the records of the shown category. Its `extra` has all specimens.
-_SpecimensByImage = dict[str, list[_Specimen]]
+_SpecimensByImage = dict[str, list[Specimen]]
 type _TpsDocument = Document[Record, _SpecimensByImage]
 
 
@@ -62,23 +64,31 @@ class Tps(FilePerSet[Record, _SpecimensByImage]):
     holds_empty = True
     extras = "curves, scales, IDs and comments"
 
+    _shows_curves = False
+    _curve_lengths: Sequence[int] = ()  # of the category that is shown, if that is one of curves
+
     @classmethod
     def recognises(cls, sample: str) -> bool:
         return bool(sample.strip())
 
     def scan(self, text: Text) -> _TpsDocument:
-        specimens = _read_specimens(text)
-        counts = Counter(len(each.record.cells) for each in specimens if each.record.cells)
-        if counts and self.is_opening:
-            categories = [str(points) for points, _ in counts.most_common()]
-            self.use_count(int(self.use_category(categories)))
+        specimens = read_specimens(text)
+        if self.is_opening:
+            self._shows_curves = not any(specimen.record.cells for specimen in specimens)
+        if self._shows_curves:
+            for specimen in specimens:
+                if specimen.has_curves and not specimen.record.cells:
+                    read_curves(specimen)
+        if self.is_opening:
+            self._choose_scheme(specimens)
 
         document: _TpsDocument = Document(text, {}, {})
         for number, specimen in enumerate(specimens, 1):
-            name = specimen.keys.get("IMAGE") or specimen.keys.get("ID") or f"specimen {number}"
+            spelled = specimen.keys.get("IMAGE") or specimen.keys.get("ID") or f"specimen {number}"
+            name = self._image_name(spelled)
             entries = document.entries_for(name, specimen.lm_line[0])
-            document.extra.setdefault(clean_name(name), []).append(specimen)
-            if specimen.record.cells and len(specimen.record.cells) == len(self.scheme):
+            document.extra.setdefault(name, []).append(specimen)
+            if self._is_shown(specimen):
                 entries.append(specimen.record)
 
         if self.is_opening or specimens:
@@ -88,13 +98,70 @@ class Tps(FilePerSet[Record, _SpecimensByImage]):
             self.blank = "-1" if all_have_images and not uses_na else "NA"
         return document
 
+    def _choose_scheme(self, specimens: list[Specimen]) -> None:
+        with_points = [specimen for specimen in specimens if specimen.record.cells]
+        if not with_points:
+            self._shows_curves = False
+            return
+        counts = Counter(specimen.category for specimen in with_points)
+        category = self.use_category([category for category, _ in counts.most_common()])
+        shown = next(specimen for specimen in with_points if specimen.category == category)
+        self.use_count(len(shown.record.cells))
+        self._curve_lengths = shown.curve_lengths
+        self.use_edges(_curve_edges(shown.curve_lengths))
+        if self._shows_curves:
+            self.remarks.append("The file has no landmarks, so the points of its curves are shown.")
+        elif with_curves := sum(specimen.has_curves for specimen in specimens):
+            curves = f"The curves of {counted(with_curves, 'specimen')}"
+            self.remarks.append(f"{curves} are kept, but only the landmarks are shown.")
+
+    def _is_shown(self, specimen: Specimen) -> bool:
+        has_count = 0 < len(specimen.record.cells) == len(self.scheme)
+        return has_count and specimen.curve_lengths == tuple(self._curve_lengths)
+
+    def _image_name(self, spelled: str) -> str:
+        """A TPS file names no encoding. Bytes that are not UTF-8 are tpsDig's Windows-1252."""
+        as_bytes = clean_name(spelled)
+        name = as_bytes.translate(FROM_WINDOWS_1252)
+        # An archive from Windows may have been unpacked with those very bytes in its file names.
+        is_named_in_bytes = name != as_bytes and os.path.isfile(self.path.parent / as_bytes)
+        return as_bytes if is_named_in_bytes else name
+
+    def _spelled(self, image: str) -> str:
+        """Spell a new name in Windows-1252 if the file has such bytes, and else in UTF-8."""
+        return image.translate(TO_WINDOWS_1252) if self.document.text.has_other_bytes else image
+
+    def problems(self) -> list[str]:
+        images = [
+            image
+            for image, records in self.document.entries.items()
+            for record in records
+            if "-" in record.text[record.span]
+            and self._has_one_negative(image, record.values.points)
+        ]
+        return super().problems() + _one_negative_remarks(images)
+
+    def _has_one_negative(self, image: str, values: Points) -> bool:
+        return self._names_an_image(image) and bool((values < 0).any())
+
+    def finish(self, patches: Patches, changes: Sequence[Change]) -> Plan:
+        images = []
+        for change in changes:
+            edited = [change.kept[place] for place in change.edited_places]
+            for instance in filter(None, [*edited, *change.added]):
+                values = self.frame(change.image).to_file(instance.points)
+                if self._has_one_negative(change.image, values):
+                    images.append(change.image)
+        plan = super().finish(patches, changes)
+        return replace(plan, notes=(*plan.notes, *_one_negative_remarks(images)))
+
     def template(self) -> str:
         if not all(map(_has_image_suffix, self.images)):
             self.blank = "NA"
         return ""
 
     def add(self, patch: Patch, change: Change, shapes: list[Shape]) -> None:
-        blocks = list(map(_point_lines, shapes))
+        blocks = list(map(self._point_lines, shapes))
         if placeholder := self._placeholder(change.image):
             patch.replace(placeholder.lm_line, "\n".join(blocks.pop(0)))
         keys = self._keys_for_new_specimen(change.image)
@@ -105,8 +172,17 @@ class Tps(FilePerSet[Record, _SpecimensByImage]):
             patch.append_lines(block)
             patch.append_lines(f"{key}={value}" for key, value in keys.items() if value)
 
+    def _point_lines(self, shape: Shape) -> list[str]:
+        rows = (f"{x} {y}" for x, y, _ in shape.points)
+        if not self._curve_lengths:
+            return [f"LM={len(shape.points)}", *rows]
+        lines = ["LM=0", f"CURVES={len(self._curve_lengths)}"]
+        for length in self._curve_lengths:
+            lines += [f"POINTS={length}", *islice(rows, length)]
+        return lines
+
     def write_points(
-        self, patch: Patch, record: Record[_Specimen], points: Mapping[int, Point]
+        self, patch: Patch, record: Record[Specimen], points: Mapping[int, Point]
     ) -> None:
         if record.extra.is_all_zero:  # beside a real point, 0 0 would count as a point too
             missing = Point(self.blank, self.blank, State.MISSING)
@@ -117,7 +193,7 @@ class Tps(FilePerSet[Record, _SpecimensByImage]):
         if specimens := self.document.extra.get(image):
             return {key: specimens[0].keys.get(key, "") for key in ("IMAGE", "ID", "SCALE")}
         if _has_image_suffix(image):
-            return {"IMAGE": image, "ID": ""}
+            return {"IMAGE": self._spelled(image), "ID": ""}
         return {"IMAGE": "", "ID": PurePath(image).name}
 
     def _free_ids(self) -> Iterator[str]:
@@ -125,7 +201,7 @@ class Tps(FilePerSet[Record, _SpecimensByImage]):
         numbers = [int(word) for word in ids if is_small_number(word, _MOST_ID_DIGITS)]
         return map(str, count(max(numbers, default=-1) + 1))
 
-    def _placeholder(self, image: str) -> _Specimen | None:
+    def _placeholder(self, image: str) -> Specimen | None:
         """Return the block with LM=0 by which tpsUtil lists an image that is yet to be labelled."""
         specimens = self.document.extra.get(image)
         if specimens and not specimens[-1].record.cells:
@@ -144,12 +220,12 @@ class Tps(FilePerSet[Record, _SpecimensByImage]):
         return Frame((-self.origin, height - self.origin), scale=(1, -1))
 
     def out_of_range(self, image: str, values: Points) -> NDArray[np.bool_]:
-        reads_as_missing = _both_negative(values) & self._names_an_image(image)
+        reads_as_missing = both_negative(values) & self._names_an_image(image)
         return reads_as_missing | super().out_of_range(image, values)
 
     # Undoing a save
 
-    def id_of(self, image: str, record: Record[_Specimen]) -> str | None:
+    def id_of(self, image: str, record: Record[Specimen]) -> str | None:
         return record.extra.keys.get("ID")
 
     def record_starts(self, document: _TpsDocument) -> Iterable[int]:
@@ -158,14 +234,14 @@ class Tps(FilePerSet[Record, _SpecimensByImage]):
     def adapted(self, image: str, excerpt: Excerpt) -> Excerpt:
         text = excerpt.pieces[WHOLE].text
         line = _IMAGE_LINE.search(text)
-        if line and clean_name(line["name"]) != image:
-            return excerpt.with_texts([spliced(text, [(line.span("name"), image)])])
+        if line and self._image_name(line["name"]) != image:
+            return excerpt.with_texts([spliced(text, [(line.span("name"), self._spelled(image))])])
         return excerpt
 
     def put_back(self, patches: Patches, rewrite: Rewrite, excerpt: Excerpt) -> None:
         placeholder = self._placeholder(rewrite.image)
         text = excerpt.pieces[WHOLE].text
-        if placeholder and _keys_in(Text(self.path, text)) == placeholder.keys:
+        if placeholder and keys_in(Text(self.path, text)) == placeholder.keys:
             record = placeholder.record
             patches.of(record.text).replace(self.pieces(record)[WHOLE], text)
         else:
@@ -184,56 +260,23 @@ class Tps(FilePerSet[Record, _SpecimensByImage]):
         return True
 
 
-def _read_specimens(text: Text) -> list[_Specimen]:
-    lm_lines = list(_LM_LINE.finditer(text.string))
-    if not lm_lines and next(text.lines("#"), None):
-        raise text.error(0, "no record starts with LM=")
-    ends = [line.start() for line in lm_lines[1:]] + [len(text.string)]
-    return [_read_specimen(text, line, end) for line, end in zip(lm_lines, ends, strict=False)]
-
-
-def _read_specimen(text: Text, lm_line: re.Match[str], end: int) -> _Specimen:
-    if lm_line["key"].upper() == "LM3":
-        raise text.error(lm_line.start(), "LM3= holds 3D points, which have no place in an image")
-    stated = text.count(lm_line.span("count"))
-    first_key = _KEY_LINE_START.search(text.string, lm_line.end(), end)
-    points_end = first_key.start() if first_key else end
-    record = Record.of_lines(text, (lm_line.end(), points_end))
-    if len(record.cells) != stated:
-        amount = "fewer" if len(record.cells) < stated else "more"
-        raise text.error(lm_line.start(), f"{amount} than the {stated} stated points follow")
-
-    keys: dict[str, str] = {}
-    record_end = lm_line.end() + len(text[record.span].rstrip())
-    for line in text.lines("#", (points_end, end)):
-        if match := _KEY_LINE.fullmatch(text[line]):
-            keys.setdefault(match["key"].upper(), match["value"].strip('"'))
-        record_end = line[1]
-    record.span = lm_line.start("key"), record_end
-    if "IMAGE" in keys and stated:  # without an image, as in scaled files, negatives are real
-        record.values = record.values.marked(_both_negative(record.values.points), State.MISSING)
-    is_all_zero = stated > 1 and bool((record.values.points == 0).all())
-    if is_all_zero:
-        record.values = record.values.marked(range(stated), State.MISSING)
-    record.extra = _Specimen((lm_line.start("key"), lm_line.end()), keys, record, is_all_zero)
-    return record.extra
-
-
-def _keys_in(block: Text) -> dict[str, str]:
-    lm_line = _LM_LINE.search(block.string)
-    return _read_specimen(block, lm_line, len(block.string)).keys if lm_line else {}
-
-
-def _all_specimens(document: _TpsDocument) -> Iterator[_Specimen]:
+def _all_specimens(document: _TpsDocument) -> Iterator[Specimen]:
     return chain.from_iterable(document.extra.values())
 
 
-def _point_lines(shape: Shape) -> list[str]:
-    return [f"LM={len(shape.points)}", *(f"{x} {y}" for x, y, _ in shape.points)]
+def _curve_edges(lengths: Sequence[int]) -> list[tuple[int, int]]:
+    ends = list(accumulate(lengths))
+    return [(index - 1, index) for index in range(1, sum(lengths)) if index not in ends]
 
 
-def _both_negative(values: Points) -> NDArray[np.bool_]:
-    return values.max(axis=1) < 0
+def _one_negative_remarks(images: Sequence[str]) -> list[str]:
+    if not images:
+        return []
+    return [
+        f"A point lies left of or below the image in {counted(len(images), 'specimen')}, such as "
+        f"{images[0]}. It has a negative coordinate, so geomorph's readland.tps with "
+        "negNA = TRUE reads it as missing too."
+    ]
 
 
 def _has_image_suffix(name: str) -> bool:

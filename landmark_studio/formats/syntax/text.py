@@ -25,6 +25,13 @@ NO_VALUE = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?"})
 BYTE_ORDER_MARK = "\ufeff"
 LINE_END = re.compile(r"\r\n|\n|\r")
 
+# Tables for `str.translate`, between the bytes that `decoded` lets pass and their letters.
+_HIGH_BYTES = bytes(range(128, 256))
+_PASSED_BYTES = _HIGH_BYTES.decode("ascii", "surrogateescape")
+_WINDOWS_LETTERS = _HIGH_BYTES.decode("cp1252", "surrogateescape")
+FROM_WINDOWS_1252 = str.maketrans(_PASSED_BYTES, _WINDOWS_LETTERS)
+TO_WINDOWS_1252 = str.maketrans(_WINDOWS_LETTERS, _PASSED_BYTES)
+
 _LINE = re.compile(r"[^\s\ufeff\x1a](?:[^\r\n]*[^\s\x1a])?")  # DOS ends a file with \x1a
 _TRAILING_SPACE = re.compile(r"[ \t]+(?=[\r\n]|\Z)")
 _WORD = re.compile(r"[^\s;,]+(?:,[^\s;,]+)*")  # commas within are decimal commas
@@ -68,6 +75,11 @@ class Text:
         """The line end that the file uses."""
         found = LINE_END.search(self.string, 0, _SEARCHED_FOR_LINE_END)
         return found[0] if found else "\n"
+
+    @cached_property
+    def has_other_bytes(self) -> bool:
+        """Whether some bytes are not UTF-8, and have been let pass."""
+        return bool(re.search(f"[{_PASSED_BYTES}]", self.string))
 
     def error(self, position: int, cause: str) -> StudioError:
         """Return an error to raise, which names the file and the line of `position`."""
