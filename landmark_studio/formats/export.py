@@ -72,7 +72,7 @@ def plan_export(
     images_by_loss: dict[str, list[str]] = defaultdict(list)
     for name, path in with_progress(list(zip(names, samples, strict=True)), "Exporting", progress):
         instances = tuple(instance.confirmed() for instance in samples[path].instances)
-        instances = _convert_turn(instances, own_images[path], target_images[path])
+        instances = _convert_turn(instances, own_images[path], target.reference(name))
         instances = _with_spare_tracks(instances, spare_tracks)
         change, sentences = _fit_for_export(target, Change(name, (), instances))
         changes.append(change)

@@ -1,10 +1,14 @@
 """The values of a DeepLabCut table, whether they come from its CSV or its HDF5 file."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from landmark_studio.support.errors import StudioError
 
 Key = tuple[str, ...]
 """The name of a row or a column, with one part for each level of the index."""
@@ -56,6 +60,16 @@ class CoordinateGrid:
 def row_name(row: Key) -> str:
     """Join a row's key into the image's path, with forward slashes."""
     return "/".join(row).replace("\\", "/")
+
+
+def refuse_video_predictions(path: Path, rows: Iterable[Key], columns: Iterable[Key]) -> None:
+    """Raise if a table's rows are numbered frames, as those of a video that a model analysed."""
+    has_frame_numbers = any(row_name(row).isdecimal() for row in rows)
+    if has_frame_numbers and any(column[-1] == "likelihood" for column in columns):
+        raise StudioError(
+            f"{path}: holds DeepLabCut's predictions for the frames of a video, not labels of "
+            "images; extract frames in DeepLabCut, and open the project's folder"
+        )
 
 
 def differ(one: NDArray[Any], other: NDArray[Any]) -> NDArray[np.bool_]:

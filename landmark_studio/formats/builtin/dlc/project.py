@@ -3,12 +3,13 @@
     project/config.yaml
     project/labeled-data/VIDEO/CollectedData_SCORER.csv, .h5, and the images
 
-A scorer is a person who labels. A lone CSV outside any project opens too.
+A scorer is a person who labels. A lone CSV outside any project opens too, such as that of
+Lightning Pose. Tables and config.yaml may differ in their body parts: all of them are shown.
 """
 
 import copy
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import count, islice
 from pathlib import Path
@@ -18,19 +19,29 @@ import numpy as np
 
 from landmark_studio.formats.builtin.dlc.config import (
     CONFIG_NAME,
+    DATA_FOLDER,
+    FILE_PREFIX,
     UNIQUE,
     columns_of,
+    is_project_table,
     new_config,
     skeleton_edges,
 )
-from landmark_studio.formats.builtin.dlc.grid import CoordinateGrid
+from landmark_studio.formats.builtin.dlc.grid import CoordinateGrid, Key
+from landmark_studio.formats.builtin.dlc.new_project import image_names, plan_upright_copies
+from landmark_studio.formats.builtin.dlc.remarks import (
+    MACHINE_PREFIX,
+    NOT_FOR_TRAINING,
+    machine_label_remarks,
+    table_remarks,
+)
 from landmark_studio.formats.builtin.dlc.table import NEW_KEY_WIDTH, DlcTable
 from landmark_studio.formats.builtin.dlc.twins import TwinFiles
-from landmark_studio.formats.patching.pairing import common_folder
 from landmark_studio.formats.patching.source import PatchingSource
 from landmark_studio.formats.source import Change, Plan, SchemeChanged
 from landmark_studio.formats.syntax.delimited import Row, is_formula
-from landmark_studio.formats.syntax.patch import Patches
+from landmark_studio.formats.syntax.patch import Patch, Patches
+from landmark_studio.formats.syntax.text import Text, as_in_file
 from landmark_studio.formats.syntax.yaml_config import config_data, read_config
 from landmark_studio.media.images import ImageFile
 from landmark_studio.media.listing import (
@@ -43,10 +54,15 @@ from landmark_studio.media.listing import (
 from landmark_studio.media.search import ImageFinder
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import peek_text
+from landmark_studio.support.sampling import even_sample
+from landmark_studio.support.wording import printable
 
-_DATA_FOLDER = "labeled-data"
-_FILE_PREFIX = "CollectedData_"
-_HEADER_START = re.compile(r"(?i)(?<![^\r\n])\W{0,3}(scorer|bodyparts)\b")
+_ROW_TITLE = re.compile(  # at the start of a line, or in a mirrored table at its end
+    r'(?im)(?:^|\r)\W{0,3}(scorer|bodyparts)\b|[,;\t]"?(scorer|bodyparts)"?\r?$'
+)
+_CONFIG_KEY = re.compile(r"(?m)^(multianimal)?bodyparts\s*:")
+_PHOTOS_CHECKED = 20
+_CREATE_AGAIN = "In DeepLabCut, create the training data set again."
 _FILES_PEEKED_AT = 50  # in one folder
 
 
@@ -66,7 +82,7 @@ class DlcProject(PatchingSource):
 
     @classmethod
     def recognises(cls, sample: str) -> bool:
-        row_starts = {word.lower() for word in _HEADER_START.findall(sample)}
+        row_starts = {"".join(words).lower() for words in _ROW_TITLE.findall(sample)}
         is_hdf5 = sample.startswith("HDF\r\n")  # its signature, less a first byte that is no text
         return is_hdf5 or len(row_starts) == 2
 
@@ -78,15 +94,15 @@ class DlcProject(PatchingSource):
     def find(cls, listing: Listing) -> Iterable[Path]:
         found = []
         for folder in listing.folders:
-            if folder.path.parent.name == _DATA_FOLDER:
+            if folder.path.parent.name == DATA_FOLDER:
                 project = folder.path.parents[1]
-                if _files_by_scorer(folder) or (project / CONFIG_NAME).is_file():
+                if _files_by_scorer(folder) or _CONFIG_KEY.search(peek_text(project / CONFIG_NAME)):
                     # The user may have opened only a part of the project.
                     found.append(project if project.is_relative_to(listing.path) else listing.path)
             else:
                 for name in folder.by_suffix.get(".csv", [])[:_FILES_PEEKED_AT]:
                     path = folder.path / name
-                    if not name.startswith("machinelabels") and cls.recognises(peek_text(path)):
+                    if not name.startswith(MACHINE_PREFIX) and cls.recognises(peek_text(path)):
                         found.append(path)
         return list(dict.fromkeys(found))
 
@@ -100,31 +116,33 @@ class DlcProject(PatchingSource):
         config_file = self.root / CONFIG_NAME
         self._config = read_config(config_file) if config_file.is_file() else {}
 
-        is_in_project = folder.parent.name == _DATA_FOLDER and opened.name.startswith(_FILE_PREFIX)
-        if named_table and not is_in_project:
-            self._csv_files = [opened if suffix == ".csv" else opened.with_suffix(".csv")]
-        else:
+        self._is_project = not named_table or is_project_table(named_table)
+        if self._is_project:
             self._csv_files = self._find_tables(folder, named_table)
+        else:
+            self._csv_files = [opened if suffix == ".csv" else opened.with_suffix(".csv")]
         self.refresh()
         self._choose_scheme()
 
     def _find_tables(self, folder: Path, named_table: Path | None) -> list[Path]:
         """Return one scorer's CSV for each video that was opened, and offer those of others."""
-        data = Folder.read(self.root / _DATA_FOLDER)
+        data = Folder.read(self.root / DATA_FOLDER)
         all_videos = [data.path / name for name in data.subfolders if not name.endswith("_labeled")]
-        videos = [folder] if folder.parent.name == _DATA_FOLDER else all_videos
+        videos = [folder] if folder.parent.name == DATA_FOLDER else all_videos
         self.path = self.root if videos == all_videos else folder
-        files = {video: _files_by_scorer(Folder.read(video)) for video in videos}
+        folders = list(map(Folder.read, videos))
+        files = {folder.path: _files_by_scorer(folder) for folder in folders}
+        self.remarks += machine_label_remarks(folders)
 
         scorer = str(self._config.get("scorer", ""))
         scorers_found = [name for by_scorer in files.values() for name in by_scorer]
         if scorers_found and scorer not in scorers_found:
             scorer = scorers_found[0]
-        if named_table and named_table.stem != _FILE_PREFIX + scorer:
+        if named_table and named_table.stem != FILE_PREFIX + scorer:
             self.path = named_table
-            scorer = named_table.stem.removeprefix(_FILE_PREFIX)
+            scorer = named_table.stem.removeprefix(FILE_PREFIX)
         if not scorer or not videos or "/" in scorer or "\\" in scorer:
-            raise StudioError(f"{folder}: holds no {_DATA_FOLDER}/*/{_FILE_PREFIX}*.csv")
+            raise StudioError(f"{folder}: holds no {DATA_FOLDER}/*/{FILE_PREFIX}*.csv")
 
         tables = []
         for video, by_scorer in files.items():
@@ -142,8 +160,8 @@ class DlcProject(PatchingSource):
                 for file in (twins.csv, twins.hdf):
                     self.offer(f"{file.parent.name}/{file.name}, as the copy that is right", file)
         parts = {
-            "animals": _body_parts(self._twins, unique=False),
-            "unique": _body_parts(self._twins, unique=True),
+            "animals": self._parts_in(self._twins, unique=False),
+            "unique": self._parts_in(self._twins, unique=True),
         }
         category = self.use_category([name for name in parts if parts[name]])
         self._shows_unique = category == "unique"
@@ -152,10 +170,45 @@ class DlcProject(PatchingSource):
         self.use_edges(skeleton_edges(self._config, self.body_parts))
 
         tables = [twins.table for twins in self._twins]
-        individuals = [name for table in tables for name in self.columns_by_individual(table)]
+        individuals = [name for table in tables for name in table.individuals]
+        individuals += [
+            printable(column[1]) for column in self._config_columns(self._twins) if len(column) == 4
+        ]
+        if self._shows_unique:
+            individuals = []
         self.tracks = list(dict.fromkeys(filter(track_of, individuals)))
         self.holds_tracks = bool(self.tracks)
         self.style = replace(self.style, comma=any(table.has_decimal_commas for table in tables))
+
+    def _config_columns(self, all_twins: Iterable[TwinFiles]) -> list[Key]:
+        """Return the columns that config.yaml asks for, unless it is for another kind of table."""
+        levels = {len(twins.table.header.rows) for twins in all_twins}
+        columns = columns_of(self._config) if self._is_project else []
+        return [column for column in columns if len(column) in levels]
+
+    def _parts_in(self, all_twins: Collection[TwinFiles], unique: bool) -> list[str]:
+        """Return the body parts of the animals, or with `unique` those that belong to none."""
+        parts: list[str] = []
+        for twins in all_twins:
+            for individual, columns in twins.table.individuals.items():
+                if (individual == UNIQUE) == unique:
+                    parts += columns
+        for _, *owner, part, _ in self._config_columns(all_twins):
+            if (owner == [UNIQUE]) == unique:
+                parts.append(printable(part))
+        return list(dict.fromkeys(parts))
+
+    def wanted_columns(self) -> list[Key]:
+        """Return the columns that a table needs for all that is shown, with no scorer's name."""
+        individuals = [UNIQUE] if self._shows_unique else self.tracks
+        owners = [(), *((as_in_file(name),) for name in individuals)]
+        return [
+            ("", *owner, as_in_file(part), axis)
+            for owner in owners
+            if owner or not self._shows_unique
+            for part in self.body_parts
+            for axis in "xy"
+        ]
 
     def refresh(self) -> None:
         super().refresh()
@@ -167,7 +220,7 @@ class DlcProject(PatchingSource):
         for path in self._csv_files:
             if path not in twins:
                 twins[path] = self._new_twins(path, like=next(iter(twins.values()), None))
-        parts = _body_parts(twins.values(), self._shows_unique)
+        parts = self._parts_in(twins.values(), self._shows_unique)
         if self.body_parts and set(self.body_parts) != set(parts):
             raise SchemeChanged(self.path)
         self._use_twins([twins[path] for path in self._csv_files])
@@ -195,7 +248,7 @@ class DlcProject(PatchingSource):
 
     def _unlisted_images(self, folder: Path, listed: list[str]) -> list[str]:
         """Return the images in a video's folder that are yet to be labelled."""
-        if folder.parent != self.root / _DATA_FOLDER:
+        if folder.parent != self.root / DATA_FOLDER:
             return []
         listed_files = {image.rpartition("/")[2] for image in listed}
         prefix = prefix_of(folder, self.root)
@@ -217,10 +270,12 @@ class DlcProject(PatchingSource):
 
     def columns_by_individual(self, table: DlcTable) -> dict[str, list[list[int]]]:
         """For each individual that is shown, return the columns of each point: x and y, or none."""
+        shown = [name for name in table.individuals if (name == UNIQUE) == self._shows_unique]
+        if "" not in table.individuals:  # it has a header row of individuals, so it can take more
+            shown += [UNIQUE] if self._shows_unique else self.tracks
         return {
-            individual: [columns.get(part, []) for part in self.body_parts]
-            for individual, columns in table.individuals.items()
-            if (individual == UNIQUE) == self._shows_unique
+            name: [table.individuals.get(name, {}).get(part, []) for part in self.body_parts]
+            for name in shown
         }
 
     def image_path(self, image: str) -> Path:
@@ -229,19 +284,47 @@ class DlcProject(PatchingSource):
     def label_files(self, image: str) -> Sequence[Path]:
         if image not in self.image_rows:
             return []
-        twins = self.image_rows[image].twins
-        return [twins.csv, twins.hdf]
+        return self.image_rows[image].twins.files
 
     def problems(self) -> list[str]:
         disagreements = filter(None, (twins.problem() for twins in self._twins))
-        return [*super().problems(), *disagreements, *self.lost_images()]
+        tables = [twins.table for twins in self._twins if twins.table.rows]
+        config = self._config if self._is_project else {}
+        return [
+            *super().problems(),
+            *disagreements,
+            *([NOT_FOR_TRAINING] if self._holds_machine_labels else []),
+            *table_remarks(tables, self.wanted_columns(), config),
+            *self._turned_photo_remarks(),
+            *self.lost_images(),
+        ]
+
+    def _turned_photo_remarks(self) -> list[str]:
+        for image in even_sample(self.images, _PHOTOS_CHECKED):
+            if self.reference(image).ignores_a_turn():
+                return [
+                    f"Photos such as {image} have an EXIF turn, which DeepLabCut's trainer applies "
+                    "and its labels ignore. An export as DeepLabCut makes upright copies."
+                ]
+        return []
+
+    @property
+    def _holds_machine_labels(self) -> bool:
+        return self.path.is_file() and self.path.name.startswith(MACHINE_PREFIX)
 
     def finish(self, patches: Patches, changes: Sequence[Change]) -> Plan:
         files: dict[Path, bytes | None] = {}
         for twins in self._twins:
             if twins.csv in patches:
-                files |= twins.new_contents(patches[twins.csv])
-        return Plan(files, notes=("In DeepLabCut, create the training data set again.",))
+                files |= twins.new_contents(self.finished_text(patches[twins.csv]))
+        if self._holds_machine_labels:
+            return Plan(files, notes=(NOT_FOR_TRAINING,))
+        is_trained_on = any(path.suffix == ".h5" for path in files) and not self._export_images
+        return Plan(files, notes=(_CREATE_AGAIN,) if is_trained_on else ())
+
+    def finished_text(self, patch: Patch) -> Text:
+        """Return the text that a save gives a table."""
+        return patch.result
 
     def begin_export(
         self, images: Mapping[Path, ImageFile], most_untracked: int
@@ -261,7 +344,8 @@ class DlcProject(PatchingSource):
                 )
         self._config = new_config(self.path, self.scheme, self.tracks)
 
-        names = self._export_names(list(images))
+        names = image_names(list(images))
+        refuse_undecodable(names, images, self.title)
         twins: dict[Path, TwinFiles] = {}
         self.image_rows = {}
         for name in names:
@@ -271,24 +355,15 @@ class DlcProject(PatchingSource):
             self.image_rows[name] = ImageRow(twins[csv], None)
         self._twins = list(twins.values())
         self.images = names
-        self._export_images = dict(zip(names, images.values(), strict=True))
+        self._export_images = {
+            name: image.by_rule(True) for name, image in zip(names, images.values(), strict=True)
+        }
 
         # DeepLabCut reads only the folders that are named after one of the project's videos.
         self._config["video_sets"] = {f"videos/{csv.parent.name}.mp4": {} for csv in sorted(twins)}
-        copies = {self.root / name: path for name, path in zip(names, images, strict=True)}
-        return names, Plan({self.root / CONFIG_NAME: config_data(self._config)}, copies=copies)
-
-    def _export_names(self, images: list[Path]) -> list[str]:
-        """Name the images' copies, so that each of their folders becomes one video."""
-        base = common_folder(path.parent for path in images).parent
-        names = []
-        for path in images:
-            video = prefix_of(path.parent, base).strip("/").replace("/", "_") or "video"
-            names.append(f"{_DATA_FOLDER}/{video}/{path.name}")
-        refuse_undecodable(names, images, self.title)
-        if len(set(names)) < len(names):
-            raise StudioError(f"{base}: two of its folders would get one name in {_DATA_FOLDER}")
-        return names
+        plan = plan_upright_copies({self.root / name: self.reference(name) for name in names})
+        plan.files[self.root / CONFIG_NAME] = config_data(self._config)
+        return names, plan
 
 
 def track_of(individual: str) -> str | None:
@@ -298,31 +373,21 @@ def track_of(individual: str) -> str | None:
 
 def _project_root(folder: Path) -> Path:
     for inner in (folder, folder.parent):
-        if inner.name == _DATA_FOLDER:
+        if inner.name == DATA_FOLDER:
             return inner.parent
     return folder
 
 
 def _csv_name(scorer: str) -> str:
-    return f"{_FILE_PREFIX}{scorer}.csv"
+    return f"{FILE_PREFIX}{scorer}.csv"
 
 
 def _files_by_scorer(folder: Folder) -> dict[str, str]:
     """Return the name of each scorer's label file in a folder: the CSV, or else the HDF5."""
     names = [*folder.by_suffix.get(".h5", []), *folder.by_suffix.get(".csv", [])]
     by_scorer = {
-        Path(name).stem.removeprefix(_FILE_PREFIX): name
+        Path(name).stem.removeprefix(FILE_PREFIX): name
         for name in names
-        if name.startswith(_FILE_PREFIX)
+        if name.startswith(FILE_PREFIX)
     }
     return dict(sorted(by_scorer.items()))
-
-
-def _body_parts(all_twins: Iterable[TwinFiles], unique: bool) -> list[str]:
-    """Return the body parts of the animals, or with `unique` those of which an image has one."""
-    parts: list[str] = []
-    for twins in all_twins:
-        for individual, columns in twins.table.individuals.items():
-            if (individual == UNIQUE) == unique:
-                parts += columns
-    return list(dict.fromkeys(parts))

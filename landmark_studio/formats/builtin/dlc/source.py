@@ -4,30 +4,35 @@ An image has one row, and each individual has its own columns in it. So a record
 or removed as text: its cells are filled or emptied.
 """
 
-from collections.abc import Iterable, Sequence
+import copy
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
+from pathlib import Path
 from typing import NamedTuple
 
-import numpy as np
-from numpy.typing import NDArray
-
+from landmark_studio.formats.builtin.dlc.columns import narrowed, widened
 from landmark_studio.formats.builtin.dlc.project import DlcProject, track_of
 from landmark_studio.formats.builtin.dlc.table import DlcTable
 from landmark_studio.formats.excerpts import Excerpt
+from landmark_studio.formats.patching.source import PatchingSource
 from landmark_studio.formats.record import Point, Record, Shape
-from landmark_studio.formats.source import Change, Rewrite
+from landmark_studio.formats.source import Change, Plan, Rewrite
 from landmark_studio.formats.syntax.items import ItemList, LineList
 from landmark_studio.formats.syntax.patch import Patch, Patches
-from landmark_studio.formats.syntax.text import Span
-from landmark_studio.labels import Instances, Points
+from landmark_studio.formats.syntax.text import Span, Text
+from landmark_studio.labels import Instances
 from landmark_studio.support.errors import StudioError
+from landmark_studio.support.progress import Progress, silent
+
+_EMPTY_ROW = "row of "  # starts the `empty_entry` of an image that has a row, without points
 
 
 class _Individual(NamedTuple):
     """One individual in one table."""
 
     table: DlcTable
+    image: str
     name: str
     columns: list[list[int]]  # for each point those of x and y, or none if the table lacks it
 
@@ -36,11 +41,15 @@ class DeepLabCut(DlcProject):
     format = "dlc"
     title = "DeepLabCut"
     suffixes = (".csv", ".h5")
-    range_rule = "a body part that this folder's table has no column for"
 
     holds_missing = True
     holds_names = True
     has_firm_ids = True
+
+    # Set only on a source that `rewritten` made, where an earlier text had fewer columns: the
+    # names of the pieces that each image lacked, and the width that each table had.
+    _pieces_taken_back: Mapping[str, set[str]] = {}
+    _earlier_widths: Mapping[Path, int] = {}
 
     # Reading
 
@@ -56,7 +65,9 @@ class DeepLabCut(DlcProject):
         records = []
         for name, columns in self.columns_by_individual(table).items():
             cells = [[row_cells[column] for column in point] for point in columns]
-            record = Record.of(table.text, row.span, cells, extra=_Individual(table, name, columns))
+            record = Record.of(
+                table.text, row.span, cells, extra=_Individual(table, image, name, columns)
+            )
             if record.values.present.any():
                 record.values = replace(record.values, track=track_of(name))
                 records.append(record)
@@ -74,12 +85,29 @@ class DeepLabCut(DlcProject):
     def capacity(self, image: str) -> int | None:
         return len(self._columns(image))
 
-    def out_of_range(self, image: str, values: Points) -> NDArray[np.bool_]:
-        by_point = zip(*self._columns(image).values(), strict=True)
-        lacks_columns = [not all(of_each_individual) for of_each_individual in by_point]
-        if not lacks_columns:  # the table has no individual of this category at all
-            return np.ones(len(values), bool)
-        return super().out_of_range(image, values) | np.array(lacks_columns)
+    def plan(self, changes: Sequence[Change], progress: Progress = silent) -> Plan:
+        tables = {self.table_of(change.image) for change in changes if self._needs_columns(change)}
+        if not tables:
+            return super().plan(changes, progress)
+        wider = copy.copy(self)
+        wider.texts_in_memory = dict(self.texts_in_memory) | {
+            table.text.path: widened(table, table.lacking(self.wanted_columns()))
+            for table in tables
+        }
+        wider.read_from_patches(Patches())
+        return PatchingSource.plan(wider, changes, progress)
+
+    def _needs_columns(self, change: Change) -> bool:
+        """Whether the change has a point that its table has no columns for."""
+        columns = self._columns(change.image)
+        for instance in filter(None, [*change.kept, *change.added]):
+            own = columns.get(instance.track or next(iter(columns), ""), [])
+            if any(
+                is_present and not pair
+                for is_present, pair in zip(instance.present, own, strict=False)
+            ):
+                return True
+        return False
 
     def assign_tracks(self, change: Change, records: list[Record], losses: list[str]) -> Instances:
         """An instance that names no individual is taken only if just one is left."""
@@ -104,11 +132,11 @@ class DeepLabCut(DlcProject):
     def write_point(
         self, patch: Patch, record: Record[_Individual], index: int, point: Point
     ) -> None:
-        table, _, columns = record.extra
+        table, _, _, columns = record.extra
         table.delimited.write(patch, record.span, point.cells_in(columns[index]))
 
     def remove(self, patch: Patch, record: Record[_Individual]) -> None:
-        table, _, columns = record.extra
+        table, _, _, columns = record.extra
         table.delimited.write(patch, record.span, dict.fromkeys(chain(*columns), ""))
 
     def add_all(self, patches: Patches, change: Change, shapes: list[Shape]) -> None:
@@ -131,7 +159,7 @@ class DeepLabCut(DlcProject):
 
         # Several calls may fill the new row, so it is written at the end.
         def begin_row() -> dict[int, str]:
-            new_row = dict(enumerate(table.key_for(image)))
+            new_row = dict(zip(table.header.key_columns, table.key_for(image), strict=True))
 
             def append_row() -> None:
                 values = [new_row.get(column, "") for column in range(table.width)]
@@ -149,7 +177,9 @@ class DeepLabCut(DlcProject):
 
     def pieces(self, record: Record[_Individual]) -> dict[str, Span]:
         cells = (record.cells[index] for index in range(len(self.body_parts)))
-        return self._by_piece_name(record.extra.name, cells)
+        taken_back = self._pieces_taken_back.get(record.extra.image, ())
+        spans = self._by_piece_name(record.extra.name, cells)
+        return {name: span for name, span in spans.items() if name not in taken_back}
 
     def item_list(self, image: str) -> ItemList:
         return LineList(self.table_of(image).text, [])
@@ -176,6 +206,27 @@ class DeepLabCut(DlcProject):
         cells = {column: texts.get(name, "") for name, column in columns.items()}
         self._write_cells(patches, image, cells)
 
+        if gained := columns.keys() - texts.keys():  # the table had no such columns then
+            table = self.table_of(image)
+            patch = patches.of(table.text)
+            patch.shared("gained", dict[str, set[str]]).setdefault(image, set()).update(gained)
+            patch.shared("widths", list[int]).append(_first_column(table, individual, gained))
+
+    def read_from_patches(self, patches: Patches) -> None:
+        super().read_from_patches(patches)
+        for path, patch in patches.items():
+            gained = patch.shared("gained", dict[str, set[str]])
+            self._pieces_taken_back = {**self._pieces_taken_back, **gained}
+            if widths := patch.shared("widths", list[int]):
+                self._earlier_widths = {**self._earlier_widths, path: min(widths)}
+
+    def finished_text(self, patch: Patch) -> Text:
+        """The columns that a save added go again, once all that was put in them is undone."""
+        widths = list(patch.shared("widths", list[int]))
+        if patch.text.path in self._earlier_widths:
+            widths.append(self._earlier_widths[patch.text.path])
+        return narrowed(DlcTable(patch.result), min(widths)) if widths else patch.result
+
     def _by_piece_name[T](self, individual: str, points: Iterable[Sequence[T]]) -> dict[str, T]:
         """Name the x and y that are given for each body part, as in "mouse1/snout/x"."""
         return {
@@ -185,20 +236,39 @@ class DeepLabCut(DlcProject):
         }
 
     def empty_entry(self, image: str) -> str | None:
-        has_no_row = image in self.image_rows and self.image_rows[image].row is None
-        return "" if has_no_row else None
+        """It is empty for an image without a row. A table that may gain columns adds its width."""
+        if image not in self.image_rows:
+            return None
+        table = self.table_of(image)
+        has_row = self.image_rows[image].row is not None
+        if table.lacking(self.wanted_columns()):
+            return f"{_EMPTY_ROW if has_row else ''}{table.width}"
+        return None if has_row else ""
 
     def vacate(self, patch: Patch, change: Change, records: list[Record[_Individual]]) -> bool:
         """The row goes, unless it holds more or is the last: HDF5 cannot hold a table of none."""
+        entry = change.empty_entry or ""
+        if width := entry.removeprefix(_EMPTY_ROW):
+            patch.shared("widths", list[int]).append(int(width))
         table = self.table_of(change.image)
         row = self.image_rows[change.image].row
         vacated = patch.shared("vacated", list[str])
-        if row is None or len(vacated) + 1 == len(table.rows):
+        if row is None or entry.startswith(_EMPTY_ROW) or len(vacated) + 1 == len(table.rows):
             return False
         own_columns = {column for record in records for column in chain(*record.extra.columns)}
-        other_columns = set(range(table.key_width, len(row.values))) - own_columns
+        other_columns = set(range(len(row.values))) - {*table.header.key_columns, *own_columns}
         if any(row.values[column] for column in other_columns):
             return False
         vacated.append(change.image)
         patch.delete(row.span)
         return True
+
+
+def _first_column(table: DlcTable, individual: str, pieces: Collection[str]) -> int:
+    """Return the first column that any individual has for the body parts of these pieces."""
+    return min(
+        min(pair)
+        for parts in table.individuals.values()
+        for part, pair in parts.items()
+        if f"{individual}/{part}/x" in pieces
+    )

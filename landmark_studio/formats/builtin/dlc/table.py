@@ -8,15 +8,24 @@
 A project with several animals has a header row of individuals too.
 """
 
-from itertools import islice
+from collections.abc import Iterable
+from itertools import chain, islice
 from math import isnan
 from pathlib import Path
 
 import numpy as np
 
-from landmark_studio.formats.builtin.dlc.grid import LEVEL_NAMES, CoordinateGrid, Key, row_name
-from landmark_studio.formats.syntax.delimited import DelimitedText, Row, cell_for, is_formula
-from landmark_studio.formats.syntax.text import Text
+from landmark_studio.formats.builtin.dlc.grid import (
+    LEVEL_NAMES,
+    CoordinateGrid,
+    Key,
+    refuse_video_predictions,
+    row_name,
+)
+from landmark_studio.formats.builtin.dlc.header import Header, cell_at
+from landmark_studio.formats.syntax.delimited import DelimitedText, cell_for, is_formula
+from landmark_studio.formats.syntax.text import Text, as_in_file
+from landmark_studio.support.errors import StudioError
 from landmark_studio.support.wording import printable
 
 NEW_KEY_WIDTH = 3  # a new table parts an image's path into labeled-data, video and file name
@@ -28,32 +37,37 @@ _ROWS_SAMPLED = 50
 class DlcTable:
     """A checked DeepLabCut CSV.
 
-    The first `key_width` columns name the image, and there are `width` columns in all.
-    `individuals` has the columns of x and y, by individual and body part. In a project with a
-    single animal, that has the name "".
+    `key_width` columns name the image, and there are `width` columns in all. `individuals` has
+    the columns of x and y, by individual and body part. In a project with a single animal, that
+    has the name "". Any further columns are left as they are, and listed in `other_headings`.
     """
 
     def __init__(self, text: Text) -> None:
         self.text = text
         self.delimited = DelimitedText(text)
-        header = _find_header(text, list(islice(self.delimited.rows(), _ROWS_SEARCHED_FOR_HEADER)))
-        *name_rows, axis_row = header
-        axes = [word.lower() for word in axis_row.values]
-        self.key_width = axes.index("x") if "x" in axes else 0
-        self.width = max(column for column, word in enumerate(axes) if word) + 1
-        # A body part above the image's columns has lost its x, and its numbers would join the key.
-        lacks_x = any(name_rows[-1].values[1 : self.key_width])
-        if not self.key_width or lacks_x or any(len(row.values) < self.width for row in header):
-            raise text.error(axis_row.span[0], "the header rows do not name x and y columns")
+        self.header = Header(text, list(islice(self.delimited.rows(), _ROWS_SEARCHED_FOR_HEADER)))
+        self.key_width = len(self.header.key_columns)
+        self.width = self.header.width
+        self.individuals = self._pair_columns()
+        first_key = tuple(cell_at(self.header.first_row, key) for key in self.header.key_columns)
+        refuse_video_predictions(text.path, [first_key], self.header.names.values())
+        self.rows = list(self.delimited.rows(self.header.rows[-1].span[1]))
 
-        columns = [
-            (*(printable(row.values[column]) for row in name_rows), axes[column])
-            for column in range(self.key_width, self.width)
+        # DeepLabCut's trainer takes an individual's columns to be together, and x to precede y.
+        paired = [
+            column for parts in self.individuals.values() for column in chain(*parts.values())
         ]
-        self.individuals = self._pair_columns(columns, header_start=header[0].span[0])
-        self.rows = list(self.delimited.rows(axis_row.span[1]))
-        self.grid = self._read_grid(columns)
-        words = [word for row in self.rows[:_ROWS_SAMPLED] for word in row.values[self.key_width :]]
+        others = sorted(self.header.names.keys() - set(paired))
+        self.scorer = as_in_file(self.header.names[paired[0]][0])
+        self.other_headings = [
+            _heading(self.header.names[column], column)
+            for column in others
+            if self._is_used(column)
+        ]
+        self.grid = self._read_grid([*paired, *filter(self._belongs_in_grid, others)])
+        words = [
+            cell_at(row.values, column) for row in self.rows[:_ROWS_SAMPLED] for column in paired
+        ]
         self.has_decimal_commas = self.delimited.has_decimal_commas(words)
 
     @classmethod
@@ -79,21 +93,30 @@ class DlcTable:
             names.append(name.replace("/./", "/").removeprefix("./"))
         return names
 
+    def lacking(self, columns: Iterable[Key]) -> list[Key]:
+        """Return those of the columns that the table lacks and could have, under its own scorer."""
+        return [
+            (self.scorer, *column[1:])
+            for column in columns
+            if len(column) == len(self.header.rows)
+            and printable(column[-2])
+            not in self.individuals.get(printable("".join(column[1:-2])), ())
+        ]
+
     def key_for(self, image: str) -> list[str]:
-        """Return the first cells of a new row, which name the image as the other rows do."""
+        """Return the `key_columns` of a new row, which name the image as the other rows do."""
         parts = image.rsplit("/", self.key_width - 1)
         # DeepLabCut joins the cells into a path, which ./ leaves as it is.
         parts = [f"./{part}" if is_formula(part) else part for part in parts]
-        if self.key_width == 1 and self.rows and "\\" in self.rows[0].values[0]:
+        if self.key_width == 1 and self.rows and "\\" in self.grid.rows[0][0]:
             return [parts[0].replace("/", "\\")]
         return [""] * (self.key_width - len(parts)) + parts
 
-    def _pair_columns(
-        self, columns: list[Key], header_start: int
-    ) -> dict[str, dict[str, list[int]]]:
+    def _pair_columns(self) -> dict[str, dict[str, list[int]]]:
+        header_start = self.header.rows[0].span[0]
+        names = self.header.names
         individuals: dict[str, dict[str, list[int]]] = {}
-        without_scorer = (column[1:] for column in columns)
-        number_of = {key: number for number, key in enumerate(without_scorer, self.key_width)}
+        number_of = {name[1:]: number for number, name in names.items()}
         for key, x_column in number_of.items():
             *individual, part, axis = key
             y_key = *individual, part, "y"
@@ -102,29 +125,45 @@ class DlcTable:
                 parts[part] = [x_column, number_of[y_key]]
                 self.text.within_limit(len(parts), header_start)
         paired = 2 * sum(map(len, individuals.values()))
-        if not paired or paired != sum(column[-1] in ("x", "y") for column in columns):
-            raise self.text.error(header_start, "each body part needs one x and one y column")
+        if not paired or paired != sum(name[-1] in ("x", "y") for name in names.values()):
+            cause = "the header rows do not name x and y columns once for each body part"
+            raise self.text.error(header_start, cause)
         return individuals
 
-    def _read_grid(self, columns: list[Key]) -> CoordinateGrid:
+    def _is_used(self, column: int) -> bool:
+        return any(self.header.names[column]) or any(
+            cell_at(row.values, column) for row in self.rows
+        )
+
+    def _belongs_in_grid(self, column: int) -> bool:
+        """Whether a further column has numbers on a body part, as one of likelihoods has."""
+        *individual, part, axis = self.header.names[column][1:]
+        if not axis or part not in self.individuals.get("".join(individual), ()):
+            return False
+        try:
+            for row in self.rows:
+                self.text.value_of(cell_at(row.values, column), row.span[0])
+        except StudioError:
+            return False
+        return True
+
+    def _read_grid(self, columns: list[int]) -> CoordinateGrid:
         keys: dict[Key, None] = {}
         values = np.full((len(self.rows), len(columns)), np.nan)
         for index, ((start, _), words) in enumerate(self.rows):
-            key = tuple(map(printable, words[: self.key_width]))
-            if len(key) < self.key_width or not key[-1] or "\0" in "".join(key) or key in keys:
-                raise self.text.error(start, "the row names no image, or one that has a row")
             if any(words[self.width :]):
                 raise self.text.error(start, "the row has more cells than the header")
+            words = words + [""] * (self.width - len(words))
+            key = tuple(printable(words[column]) for column in self.header.key_columns)
+            if not key[-1] or "\0" in "".join(key):
+                raise self.text.error(start, "the row names no image")
+            if key in keys:
+                raise self.text.error(start, f"{key[-1]} has a row already; remove one of the two")
             keys[key] = None
-            coordinates = words[self.key_width : self.width]
-            values[index, : len(coordinates)] = [self.text.value_of(w, start) for w in coordinates]
-        return CoordinateGrid(list(keys), columns, values)
+            values[index] = [self.text.value_of(words[column], start) for column in columns]
+        return CoordinateGrid(list(keys), [self.header.names[column] for column in columns], values)
 
 
-def _find_header(text: Text, rows: list[Row]) -> list[Row]:
-    first_cells = [row.values[0].lower() for row in rows]
-    start = first_cells.index("scorer") if "scorer" in first_cells else 0
-    for names in LEVEL_NAMES.values():
-        if first_cells[start : start + len(names)] == names:
-            return rows[start : start + len(names)]
-    raise text.error(0, "expected header rows that start with scorer, bodyparts and coords")
+def _heading(name: Key, column: int) -> str:
+    """Name a column by the lowest of its header cells that is filled, or else by its number."""
+    return next(filter(None, reversed(name)), f"column {column + 1}")

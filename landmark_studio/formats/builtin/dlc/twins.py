@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from landmark_studio.formats.builtin.dlc.grid import CoordinateGrid
+from landmark_studio.formats.builtin.dlc.config import is_project_table
+from landmark_studio.formats.builtin.dlc.grid import CoordinateGrid, refuse_video_predictions
 from landmark_studio.formats.builtin.dlc.hdf import hdf_data, read_grid
 from landmark_studio.formats.builtin.dlc.table import DlcTable
-from landmark_studio.formats.syntax.patch import Patch
-from landmark_studio.formats.syntax.text import Text
+from landmark_studio.formats.syntax.text import Text, encoded
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.limits import MAX_SET_FILE_BYTES
 
@@ -38,6 +38,7 @@ class TwinFiles:
                     raise
                 self.disagreement = str(error)
         if self._hdf_grid and not self.csv.exists():
+            refuse_video_predictions(self.hdf, self._hdf_grid.rows[:1], self._hdf_grid.columns)
             return DlcTable.of(self.csv, self._hdf_grid)
         table = DlcTable(Text.read(self.csv, MAX_SET_FILE_BYTES))
         if self._hdf_grid:
@@ -58,11 +59,17 @@ class TwinFiles:
             advice = "to save, open the one of the two files that is right"
         return f"{self.disagreement}; {advice}."
 
-    def new_contents(self, patch: Patch) -> dict[Path, bytes | None]:
-        """Return both files as they are after this patch of the table."""
+    @property
+    def files(self) -> list[Path]:
+        """The files that a save writes. A table of Lightning Pose, say, has no twin."""
+        has_twin = is_project_table(self.csv) or self.hdf.exists()
+        return [self.csv, self.hdf] if has_twin else [self.csv]
+
+    def new_contents(self, text: Text) -> dict[Path, bytes | None]:
+        """Return the files as they are once the table has this text."""
         if self.disagreement and not self._preferred:
             raise StudioError(self.problem())
-        files = {self.csv: patch.data()}
-        if self.hdf.exists() or self.csv.name.startswith("CollectedData"):
-            files[self.hdf] = hdf_data(self.hdf, DlcTable(patch.result).grid, self._hdf_grid)
+        files: dict[Path, bytes | None] = {self.csv: encoded(text.string, text.encoding)}
+        if self.hdf in self.files:
+            files[self.hdf] = hdf_data(self.hdf, DlcTable(text).grid, self._hdf_grid)
         return files

@@ -1,0 +1,88 @@
+"""Sentences on what is uneven in a DeepLabCut project, or is there but not shown."""
+
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from landmark_studio.formats.builtin.dlc.config import CONFIG_NAME, columns_of
+from landmark_studio.formats.builtin.dlc.grid import Key
+from landmark_studio.formats.builtin.dlc.table import DlcTable
+from landmark_studio.media.listing import Folder
+from landmark_studio.support.wording import counted, printable
+
+MACHINE_PREFIX = "machinelabels"
+NOT_FOR_TRAINING = (
+    "These are a model's predictions, which DeepLabCut never trains on. Corrections reach training "
+    "only in a CollectedData table: open the project's folder to edit that."
+)
+
+_MOST_NAMED = 5
+
+
+def table_remarks(
+    tables: Sequence[DlcTable], wanted: Sequence[Key], config: Mapping[str, Any]
+) -> Iterator[str]:
+    """Say how the tables differ from the columns that are `wanted`, and from each other."""
+    for table in tables:
+        if table.other_headings:
+            headings = _listed(table.other_headings)
+            yield f"{_name(table)} has further columns, which are kept as they are: {headings}."
+    if lacking := [table for table in tables if table.lacking(wanted)]:
+        parts = _listed(_part(column) for table in lacking for column in table.lacking(wanted))
+        yield f"{_which(lacking)} no columns yet for {parts}. A save adds them when needed."
+    if reordered := [table for table in tables[1:] if _order_differs(table, tables[0])]:
+        first = _name(tables[0])
+        yield f"{_which(reordered)} another order of columns than {first}; names decide."
+
+    if in_config := set(map(_part, columns_of(config))):
+        parts_in_tables = (_part(column) for table in tables for column in table.grid.columns)
+        if unlisted := [part for part in parts_in_tables if part not in in_config]:
+            yield f"{CONFIG_NAME} does not list {_listed(unlisted)}, which training passes over."
+        scorer = printable(str(config.get("scorer")))
+        if foreign := [table for table in tables if printable(table.scorer) != scorer]:
+            cause = "so training passes over these labels"
+            yield f"{_which(foreign)} another scorer than {scorer} of {CONFIG_NAME}, {cause}."
+
+
+def machine_label_remarks(videos: Iterable[Folder]) -> Iterator[str]:
+    """Name the predictions that DeepLabCut has put beside outlier frames, to be refined."""
+    files = []
+    for folder in videos:
+        names = [*folder.by_suffix.get(".h5", []), *folder.by_suffix.get(".csv", [])]
+        if found := [name for name in names if name.startswith(MACHINE_PREFIX)]:
+            files.append(f"{folder.path.name}/{found[0]}")
+    if files:
+        yield (
+            f"Not shown: a model's predictions in {_listed(files)}. "
+            "Refine them in DeepLabCut, or label those frames here."
+        )
+
+
+def _order_differs(one: DlcTable, other: DlcTable) -> bool:
+    ones = [name[1:] for name in one.header.names.values()]
+    others = [name[1:] for name in other.header.names.values()]
+    shared = set(ones) & set(others)
+    return [key for key in ones if key in shared] != [key for key in others if key in shared]
+
+
+def _part(column: Key) -> str:
+    """Name a column's body part, with its individual if it has one."""
+    return printable("/".join(column[1:-1]))
+
+
+def _name(table: DlcTable) -> str:
+    path: Path = table.text.path
+    return f"{path.parent.name}/{path.name}"
+
+
+def _which(tables: Sequence[DlcTable]) -> str:
+    """Begin a sentence on what these tables have."""
+    if len(tables) == 1:
+        return f"{_name(tables[0])} has"
+    return f"{counted(len(tables), 'table')}, such as {_name(tables[0])}, have"
+
+
+def _listed(names: Iterable[str]) -> str:
+    distinct = list(dict.fromkeys(names))
+    more = f" and {len(distinct) - _MOST_NAMED} more" if len(distinct) > _MOST_NAMED else ""
+    return ", ".join(distinct[:_MOST_NAMED]) + more
