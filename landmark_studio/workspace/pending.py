@@ -3,9 +3,13 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from typing import cast
 
 import numpy as np
 
+from landmark_studio.formats.interface import LabelFormat
+from landmark_studio.formats.record import Frame, Style
+from landmark_studio.formats.source import Change
 from landmark_studio.labels import Edit, Instance, Instances
 from landmark_studio.labels.differences import (
     by_key,
@@ -15,6 +19,7 @@ from landmark_studio.labels.differences import (
 )
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.wording import counted
+from landmark_studio.workspace.editing import change_for_format
 from landmark_studio.workspace.workspace import Workspace
 
 MOST_LISTED_SINGLY = 8  # changed points of one instance; more are listed as one change
@@ -32,6 +37,9 @@ class PendingChange:
     landmarks: Sequence[int]
     old: Instance | None
     new: Instance | None
+    # Where the points are and will be, in the label file's own numbers. See `_position_in_file`.
+    old_position: str = ""
+    new_position: str = ""
 
 
 def pending_changes(workspace: Workspace) -> Iterator[PendingChange]:
@@ -41,10 +49,24 @@ def pending_changes(workspace: Workspace) -> Iterator[PendingChange]:
             yield from _changes_of_image(workspace, image)
 
 
+def unsaved_change(workspace: Workspace, image: str) -> Change:
+    """Describe an image's unsaved edits as a format takes them."""
+    saved = workspace.saved_instances(image)
+    labels = labels_to_save(workspace.instances(image), saved)
+    return change_for_format(image, saved, dict.fromkeys(by_key(saved)) | by_key(labels))
+
+
 def _changes_of_image(workspace: Workspace, image: str) -> Iterator[PendingChange]:
     saved = workspace.saved_instances(image)
     old = by_key(saved)
     new = by_key(labels_to_save(workspace.instances(image), saved))
+    # A source that shows its landmarks in another order passes these calls on to its format.
+    label_format = cast(LabelFormat, workspace.source)
+    try:
+        coordinate_frame = label_format.frame(image)
+    except StudioError:  # it needs an image that is gone, but the edits must still be listed
+        coordinate_frame = Frame((0, 0))
+    records = dict(zip(old, label_format.records(image), strict=False))
     for key, either in (old | new).items():
         if key in old and key in new:
             indices = np.flatnonzero(changed_points(old[key], new[key])).tolist()
@@ -52,8 +74,23 @@ def _changes_of_image(workspace: Workspace, image: str) -> Iterator[PendingChang
             groups = [indices] if is_many else [[index] for index in indices]
         else:
             groups = [np.flatnonzero(either.present).tolist()]
+        style = label_format.style_of(records[key]) if key in records else label_format.style
+        sides = old.get(key), new.get(key)
         for landmarks in groups:
-            yield PendingChange(image, key, landmarks, old.get(key), new.get(key))
+            old_position, new_position = (
+                _position_in_file(side, landmarks, coordinate_frame, style) for side in sides
+            )
+            yield PendingChange(image, key, landmarks, *sides, old_position, new_position)
+
+
+def _position_in_file(
+    instance: Instance | None, landmarks: list[int], coordinate_frame: Frame, style: Style
+) -> str:
+    """Spell a point's x and y as the file does, or those of the centre of several points."""
+    if instance is None or not instance.present[landmarks].any():
+        return ""
+    centre = np.nanmean(coordinate_frame.to_file(instance.points[landmarks]), axis=0)
+    return ("; " if style.comma else ", ").join(map(style.spell, centre.tolist()))
 
 
 def revert_edit(workspace: Workspace, changes: Sequence[PendingChange]) -> Edit:

@@ -24,8 +24,8 @@ TILE_SIDE = 150
 COLUMN_WIDTHS = {
     "Image": FLEXIBLE,
     "Points": FLEXIBLE,
-    "In the file": 105,
-    "Now": 105,
+    "In the file": 175,
+    "Now": 175,
     "Moved": 65,
     "By": 55,
 }
@@ -153,8 +153,16 @@ class ChangesPanel(QWidget):
         old_points, new_points = _old_and_new_points(change)
         distances = np.linalg.norm(old_points - new_points, axis=1)
         moved = f"{np.nanmax(distances):.1f} px" if (distances > 0).any() else ""
-        old = "absent" if change.old is None else _position_text(change.old, landmarks)
-        new = "removed" if change.new is None else _position_text(change.new, landmarks)
+        old = (
+            "absent"
+            if change.old is None
+            else _position_text(change.old, landmarks, change.old_position)
+        )
+        new = (
+            "removed"
+            if change.new is None
+            else _position_text(change.new, landmarks, change.new_position)
+        )
         author = "you"
         if change.new is not None and (change.new.authors[landmarks] == Author.ACCEPTED).all():
             author = "model"
@@ -169,10 +177,11 @@ def _old_and_new_points(change: PendingChange) -> list[Points]:
     return [missing if side is None else side.points[landmarks] for side in sides]
 
 
-def _position_text(instance: Instance, landmarks: list[int]) -> str:
+def _position_text(instance: Instance, landmarks: list[int], position: str) -> str:
     """Say where a point is, or where the centre of several is."""
-    if not instance.present[landmarks].any():
+    if not position:
         return "missing"
-    x, y = np.nanmean(instance.points[landmarks], axis=0)
+    if len(landmarks) > 1:
+        position = f"around {position}"
     is_occluded = (instance.states[landmarks] == State.OCCLUDED).all()
-    return f"occluded, {x:.1f}, {y:.1f}" if is_occluded else f"{x:.1f}, {y:.1f}"
+    return f"occluded, {position}" if is_occluded else position
