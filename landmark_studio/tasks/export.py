@@ -1,10 +1,12 @@
 """Writing a data set's labels to another place, in any format."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from landmark_studio.formats import plan_export
+from landmark_studio.formats.copying import plan_copy
 from landmark_studio.formats.export import format_for
 from landmark_studio.formats.source import OpenOptions, Plan, Source
 from landmark_studio.support.errors import StudioError
@@ -16,7 +18,8 @@ from landmark_studio.tasks.arguments import (
     requested_images,
 )
 from landmark_studio.workspace.outputs.guard import Output, OutputEffects, plan_output
-from landmark_studio.workspace.workspace import DEFAULT_OPTIONS
+from landmark_studio.workspace.pending import unsaved_change
+from landmark_studio.workspace.workspace import DEFAULT_OPTIONS, Workspace
 
 
 @dataclass(frozen=True)
@@ -51,6 +54,8 @@ def export(
     progress: Progress = silent,
 ) -> Export:
     """Write the labels to another place, with their unsaved edits and without proposals.
+
+    An export to the set's own format keeps all else that its files hold, such as curves and boxes.
 
     Args:
         dataset: The path of a data set, or an open `Workspace`. The path of one image, or of its
@@ -94,27 +99,48 @@ def prepare_export(
         source = workspace.source
         images = requested_images(dataset, source)
         unsaved = set(workspace.unsaved).intersection(images)
-        problems: list[str] = []
-        labels = workspace.dataset(progress, problems, empty=True, only=images)
-        if problems and not labels.labelled().samples:
-            raise StudioError(problems[0])
-
-        plan, format_losses = plan_export(labels, out, format, origin, progress, source.tracks)
+        plan, losses = _plan(workspace, images, out, format, origin, progress)
         only_image = images[0] if len(images) < len(workspace.images) else None
+        if only_image:
+            losses.append(f"Only {only_image} is exported; name {source.path} for the whole set.")
+        losses += workspace.remarks()
         output = plan_output(source, out, format_for(out, format).format, plan, only_image)
-        losses = (
-            *format_losses,
-            *_left_in_source(source, images),
-            *workspace.remarks(),
-            *(f"Left out: {problem}" for problem in problems),
-        )
-    return Export(plan, losses, len(unsaved), output, output.effects())
+    return Export(plan, tuple(losses), len(unsaved), output, output.effects())
 
 
-def _left_in_source(source: Source, images: Sequence[str]) -> Iterator[str]:
-    """Yield a sentence on each part of the source that is not exported, whatever the format."""
-    if len(images) < len(source.images):
-        yield f"Only {images[0]} is exported; name {source.path} for the whole set."
+def _plan(
+    workspace: Workspace,
+    images: Sequence[str],
+    out: Path,
+    format: str | None,
+    origin: float | None,
+    progress: Progress,
+) -> tuple[Plan, list[str]]:
+    """Copy the set's own files if the format stays the same, and else convert its landmarks."""
+    source = workspace.source
+    copy = None
+    if format_for(out, format).format == source.format:
+        with suppress(StudioError):  # a conversion leaves out what is broken, and names it
+            changes = [
+                unsaved_change(workspace, image) for image in images if image in workspace.unsaved
+            ]
+            copy = plan_copy(source, changes, images, out, format, origin, progress)
+    if copy and not copy[1]:
+        return copy
+
+    problems: list[str] = []
+    labels = workspace.dataset(progress, problems, empty=True, only=images)
+    if problems and not labels.labelled().samples:
+        raise StudioError(problems[0])
+    plan, losses = plan_export(labels, out, format, origin, progress, source.tracks)
+    if copy and losses:  # new files would not hold everything either
+        return copy
+    left_out = (f"Left out: {problem}" for problem in problems)
+    return plan, [*losses, *_left_in_source(source), *left_out]
+
+
+def _left_in_source(source: Source) -> Iterator[str]:
+    """Yield a sentence on each part of the source that a conversion does not take along."""
     if source.extras:
         yield f"Only landmarks are exported, not the {source.title} set's {source.extras}."
     if source.category:

@@ -46,6 +46,13 @@ from landmark_studio.support.wording import counted
 
 _IMAGE_LINE = re.compile(r'(?im)^[ \t]*IMAGE[ \t]*=[ \t]*"?(?P<name>[^"\r\n]*[^"\s])')
 _MOST_ID_DIGITS = 11
+_EXTRAS = {
+    "POINTS": "curves",
+    "SCALE": "scales",
+    "ID": "IDs",
+    "COMMENT": "comments",
+    "VARIABLES": "variables",
+}
 
 
 # A document's entries are the records of the shown category. Its `extra` has all specimens.
@@ -62,7 +69,6 @@ class Tps(FilePerSet[Record, _SpecimensByImage]):
 
     holds_missing = True
     holds_empty = True
-    extras = "curves, scales, IDs and comments"
 
     _shows_curves = False
     _curve_lengths: Sequence[int] = ()  # of the category that is shown, if that is one of curves
@@ -99,6 +105,7 @@ class Tps(FilePerSet[Record, _SpecimensByImage]):
         return document
 
     def _choose_scheme(self, specimens: list[Specimen]) -> None:
+        self.extras = _describe_extras(specimens, self._shows_curves)
         with_points = [specimen for specimen in specimens if specimen.record.cells]
         if not with_points:
             self._shows_curves = False
@@ -223,6 +230,19 @@ class Tps(FilePerSet[Record, _SpecimensByImage]):
         reads_as_missing = both_negative(values) & self._names_an_image(image)
         return reads_as_missing | super().out_of_range(image, values)
 
+    def with_image_names(self, text: Text, new_names: Mapping[str, str]) -> Text:
+        """Return a version of the file that names these images anew, for a copy elsewhere."""
+        patch = Patch(text)
+        for specimen in read_specimens(text):
+            spelled = specimen.keys.get("IMAGE") or specimen.keys.get("ID", "")
+            if name := new_names.get(self._image_name(spelled)):
+                start, end = specimen.record.span
+                if line := _IMAGE_LINE.search(text.string, start, end):
+                    patch.replace(line.span("name"), self._spelled(name))
+                else:  # its ID has named the image so far
+                    patch.insert(end, f"\nIMAGE={self._spelled(name)}")
+        return patch.result
+
     # Undoing a save
 
     def id_of(self, image: str, record: Record[Specimen]) -> str | None:
@@ -262,6 +282,16 @@ class Tps(FilePerSet[Record, _SpecimensByImage]):
 
 def _all_specimens(document: _TpsDocument) -> Iterator[Specimen]:
     return chain.from_iterable(document.extra.values())
+
+
+def _describe_extras(specimens: list[Specimen], shows_curves: bool) -> str:
+    """Name what the specimens have besides the points that are shown."""
+    keys = {key for specimen in specimens for key, value in specimen.keys.items() if value}
+    if shows_curves:
+        keys.discard("POINTS")
+    return " and ".join(
+        ", ".join(word for key, word in _EXTRAS.items() if key in keys).rsplit(", ", 1)
+    )
 
 
 def _curve_edges(lengths: Sequence[int]) -> list[tuple[int, int]]:

@@ -1,0 +1,181 @@
+"""Planning an export to the format that a data set already has.
+
+Such an export is a copy of the set's own files with the unsaved edits patched in, as a save would
+patch them. So it keeps all that is not landmarks too, such as curves, scales, boxes and classes.
+"""
+
+import json
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Protocol, runtime_checkable
+
+from landmark_studio.formats.export import format_for, notes_on_readers, unheld_names
+from landmark_studio.formats.patching.source import PatchingSource
+from landmark_studio.formats.per_image import FilePerImage
+from landmark_studio.formats.per_set import FilePerSet
+from landmark_studio.formats.source import Change, OpenOptions, Plan, Source
+from landmark_studio.formats.syntax.image_names import with_image_names
+from landmark_studio.formats.syntax.text import Text, decoded, encoded
+from landmark_studio.media.listing import IMAGE_SUFFIXES, Folder, absolute
+from landmark_studio.support.errors import StudioError
+from landmark_studio.support.files import read_file
+from landmark_studio.support.limits import MAX_CONFIG_BYTES, MAX_SET_FILE_BYTES
+from landmark_studio.support.progress import Progress, silent, with_progress
+
+_CONFIG_SUFFIXES = (".yaml", ".yml")
+_ROOT_SETTING = re.compile(r"(?m)^(path|project_path):.*?(?=\r?$)(\r?\n[ \t]+\S.*?(?=\r?$))*")
+
+
+@runtime_checkable
+class NamesImages(Protocol):
+    """A format of one file that is neither JSON, XML nor a table, and says how to rename images."""
+
+    def with_image_names(self, text: Text, new_names: Mapping[str, str]) -> Text: ...
+
+
+def plan_copy(
+    source: Source,
+    changes: Sequence[Change],
+    images: Sequence[str],
+    out: Path,
+    format: str | None = None,
+    origin: float | None = None,
+    progress: Progress = silent,
+) -> tuple[Plan, list[str]] | None:
+    """Return the files of a copy at `out`, and a sentence on each thing that it loses.
+
+    `changes` are the unsaved edits of `images`. Returns None if the export cannot be a copy, as
+    when it has another format or origin. It is then a job for `plan_export`.
+    """
+    out = absolute(out)
+    if not isinstance(source, PatchingSource) or format_for(out, format) is not type(source):
+        return None
+    target = type(source)(out, OpenOptions(origin=origin, scheme=source.scheme))
+    target.use_count(len(source.scheme))
+    is_whole_files = len(images) == len(source.images) or isinstance(source, FilePerImage)
+    if not (is_whole_files and _reads_alike(source, target)):
+        return None
+
+    try:
+        losses = [sentence for change in changes for sentence in source.fit(change)[1]]
+        edited = source.plan(changes, progress).files
+    except StudioError:  # the files cannot take these edits
+        return None
+    if isinstance(source, FilePerSet):
+        plan = _copy_of_file(source, target, edited)
+    else:
+        plan = _copy_of_folder(source, target, edited, images, progress)
+    if plan is None:
+        return None
+    plan = replace(plan, notes=tuple(notes_on_readers(target)))
+    return plan, [*dict.fromkeys(losses), *unheld_names(target)]
+
+
+def _reads_alike(source: PatchingSource, target: PatchingSource) -> bool:
+    """Whether a copy, opened without the user's options, would mean what the set means."""
+    options = source.options
+    is_named_by_user = source.holds_names and options.scheme is not None
+    has_own_frame = source.origin != target.origin or options.exif not in (None, target.exif)
+    # A point table is always written in its standard form, which `apply` relies on.
+    return not (is_named_by_user or has_own_frame or options.layout or source.format == "csv")
+
+
+def _copy_of_file(
+    source: FilePerSet, target: PatchingSource, edited: Mapping[Path, bytes | None]
+) -> Plan | None:
+    """Copy a set's one file, and have it name the images as a new file in its place would."""
+    found = {
+        image: absolute(source.image_path(image))
+        for image in source.images
+        if source.has_image(image)
+    }
+    references = {path: source.reference(image) for image, path in found.items()}
+    names, empty_set = target.begin_export(references, 0)
+    if target.root.is_file():
+        return None
+    name_by_path = dict(zip(references, names, strict=True))
+    new_names = {
+        image: name_by_path[path] for image, path in found.items() if name_by_path[path] != image
+    }
+
+    text = source.document.text
+    if data := edited.get(source.path):
+        text = replace(text, string=decoded(data, text.encoding))
+    text = replace(text, path=target.path)
+    if isinstance(source, NamesImages):
+        text = source.with_image_names(text, new_names)
+    elif new_names:
+        if not all(Path(image).suffix.lower() in IMAGE_SUFFIXES for image in new_names):
+            return None  # a name such as 12 could not be told from a coordinate
+        text = with_image_names(text, new_names)
+
+    expected = {new_names.get(image, image) for image in source.images}
+    if new_names and not _lists_only(source, text, expected):
+        return None
+    copies = {copy: image for copy, image in empty_set.copies.items() if copy != image}
+    return Plan({target.path: encoded(text.string, text.encoding)}, copies=copies)
+
+
+def _lists_only(source: FilePerSet, text: Text, images: set[str]) -> bool:
+    """Whether a text in the source's format reads back with no other images than these."""
+    try:
+        return type(source)(text.path, source.options).scan(text).entries.keys() <= images
+    except StudioError:
+        return False
+
+
+def _copy_of_folder(
+    source: PatchingSource,
+    target: PatchingSource,
+    edited: Mapping[Path, bytes | None],
+    images: Sequence[str],
+    progress: Progress,
+) -> Plan | None:
+    """Copy the label files, the images and the trainer's configuration, each to its own place."""
+    out = target.path
+    references = {image: source.reference(image) for image in images}
+    if out.is_file() or any(".." in Path(image).parts or os.path.isabs(image) for image in images):
+        return None
+    if any(reference.path.is_relative_to(out) for reference in references.values()):
+        return None  # the labels are to go beside the images as they are
+
+    label_files = {path for image in images for path in source.label_files(image)}
+    label_files |= {path for path, data in edited.items() if data is not None}
+    if not all(path.is_relative_to(source.root) for path in label_files):
+        return None
+
+    _, empty_set = target.begin_export({each.path: each for each in references.values()}, 0)
+    if any(path.suffix.lower() in IMAGE_SUFFIXES for path in empty_set.files):
+        return None  # the format has to encode some images anew
+    plan = Plan(_configs(source.root, out) if empty_set.files else {})
+    if empty_set.files and not plan.files:
+        return None
+    for path in with_progress(sorted(label_files), "Exporting", progress):
+        if path in edited:
+            data = edited[path]
+        else:
+            data = read_file(path, MAX_SET_FILE_BYTES) if os.path.isfile(path) else None
+        if data is not None:
+            plan.files[out / path.relative_to(source.root)] = data
+    for image, reference in references.items():
+        if os.path.isfile(reference.path):
+            plan.copies[out / image] = reference.path
+    return plan
+
+
+def _configs(root: Path, out: Path) -> dict[Path, bytes | None]:
+    """Copy the YAML files of a set, which must then lead the trainer to the copy."""
+    folder = Folder.read(root)
+    new_root = json.dumps(str(out), ensure_ascii=False)
+    in_old_root = re.compile(rf"""(?m)^((?:train|val|test): *["']?){re.escape(root.as_posix())}/""")
+    files: dict[Path, bytes | None] = {}
+    for suffix in _CONFIG_SUFFIXES:
+        for name in folder.by_suffix.get(suffix, []):
+            text = Text.read(root / name, MAX_CONFIG_BYTES)
+            string = _ROOT_SETTING.sub(lambda setting: f"{setting[1]}: {new_root}", text.string)
+            string = in_old_root.sub(lambda setting: f"{setting[1]}{out.as_posix()}/", string)
+            files[out / name] = encoded(string, text.encoding)
+    return files
