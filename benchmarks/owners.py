@@ -116,7 +116,6 @@ def make_originals(folder, check):
 
 def write_plain_cvat(workspace, folder):
     """Write CVAT's unnamed points, since our exports have skeletons, which Datumaro cannot read."""
-    shutil.copytree(workspace.path, folder / "images", ignore=shutil.ignore_patterns("*.csv"))
     lines = ["<annotations><version>1.1</version>"]
     lines.append("<meta><task><labels><label><name>bee</name></label></labels></task></meta>")
     for number, sample in enumerate(workspace.dataset().samples):
@@ -169,13 +168,17 @@ def add_body_part(project):
 def cases(check, folder):
     """Yield the title, the folder and the true labels of each data set to load."""
     exported = folder / "exported"
-    with Workspace.open(make_originals(folder / "originals", check)) as workspace:
+    # Datumaro refuses an image's name with .. in it, so its images lie below the label file.
+    keeps_images_below = check.owner == "datumaro"
+    originals = exported / "images" if keeps_images_below else folder / "originals"
+    with Workspace.open(make_originals(originals, check)) as workspace:
         if check.format == "cvat":
             write_plain_cvat(workspace, exported)
         else:
             studio.export(workspace, exported, check.format, origin=check.export_origin)
             yield "export", exported, labels_of(workspace)
 
+    (originals / "landmarks.csv").unlink()
     options = studio.OpenOptions(origin=check.export_origin)
     with Workspace.open(exported, options) as workspace:
         edit(workspace)
@@ -183,7 +186,8 @@ def cases(check, folder):
         studio.export(workspace, folder / "copy", check.format, origin=check.export_origin)
         workspace.save()
     yield "saved edits", exported, labels
-    yield "export to the same format", folder / "copy", labels
+    if not keeps_images_below:
+        yield "export to the same format", folder / "copy", labels
     if check.format == "dlc":
         yield "part added in config.yaml", exported, add_body_part(exported)
 

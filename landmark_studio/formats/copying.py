@@ -12,13 +12,14 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Protocol, runtime_checkable
 
-from landmark_studio.formats.export import format_for, notes_on_readers, unheld_names
+from landmark_studio.formats.export import format_for, notes_on_readers
 from landmark_studio.formats.patching.source import PatchingSource
 from landmark_studio.formats.per_image import FilePerImage
 from landmark_studio.formats.per_set import FilePerSet
 from landmark_studio.formats.source import Change, OpenOptions, Plan, Source
 from landmark_studio.formats.syntax.image_names import with_image_names
 from landmark_studio.formats.syntax.text import Text, decoded, encoded
+from landmark_studio.labels import Scheme
 from landmark_studio.media.listing import IMAGE_SUFFIXES, Folder, absolute
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import read_file
@@ -71,7 +72,10 @@ def plan_copy(
     if plan is None:
         return None
     plan = replace(plan, notes=tuple(notes_on_readers(target)))
-    return plan, [*dict.fromkeys(losses), *unheld_names(target)]
+    named_by_user = source.options.scheme
+    if named_by_user and named_by_user.names != Scheme.numbered(len(named_by_user)).names:
+        losses.append(f"The {source.title} format holds the order of points, not their names.")
+    return plan, list(dict.fromkeys(losses))
 
 
 def _reads_alike(source: PatchingSource, target: PatchingSource) -> bool:
@@ -121,8 +125,10 @@ def _copy_of_file(
 
 def _lists_only(source: FilePerSet, text: Text, images: set[str]) -> bool:
     """Whether a text in the source's format reads back with no other images than these."""
+    reader = type(source)(text.path, source.options)
+    reader.root = text.path.parent
     try:
-        return type(source)(text.path, source.options).scan(text).entries.keys() <= images
+        return reader.scan(text).entries.keys() <= images
     except StudioError:
         return False
 

@@ -86,7 +86,7 @@ def plan_export(
     notes = (*empty_set.notes, *filled.notes, *notes_on_readers(target))
     plan = Plan(empty_set.files | filled.files, notes)
     _add_image_copies(plan, empty_set.copies, own_images)
-    return plan, losses + (unheld_names(target) or _unused_names(target, changes))
+    return plan, losses + _lost_names(target, changes)
 
 
 def format_for(out: Path, format: str | None) -> FormatClass:
@@ -96,6 +96,13 @@ def format_for(out: Path, format: str | None) -> FormatClass:
     if format is None:
         raise StudioError(f"{out}: say with --format which of {', '.join(format_names())} to write")
     return format_named(format)
+
+
+def notes_on_readers(target: PatchingSource) -> list[str]:
+    """Return a sentence on each well-known program that will read the export otherwise."""
+    if target.format == "pts" and target.origin != 1:
+        return ["menpo subtracts 1 from every .pts file; export with the origin 1 for it."]
+    return []
 
 
 def _only_format_of_one_file(suffix: str) -> str | None:
@@ -188,27 +195,14 @@ def _add_image_copies(
             plan.copies[destination] = original
 
 
-def notes_on_readers(target: PatchingSource) -> list[str]:
-    """Return a sentence on each well-known program that will read the export otherwise."""
-    if target.format == "pts" and target.origin != 1:
-        return ["menpo subtracts 1 from every .pts file; export with the origin 1 for it."]
-    return []
-
-
-def unheld_names(target: PatchingSource) -> list[str]:
-    """Return a sentence on it if the format has no place for the landmarks' names."""
+def _lost_names(target: PatchingSource, changes: list[Change]) -> list[str]:
+    """Return a sentence on the landmark names that would not be read back, if there are any."""
     names = target.scheme.names
     if not target.holds_names:
         reader = type(target)(Path(), OpenOptions())
         reader.use_count(len(names))
         if names not in (reader.scheme.names, Scheme.numbered(len(names)).names):
             return [f"The {target.title} format holds the order of points, not their names."]
-    return []
-
-
-def _unused_names(target: PatchingSource, changes: list[Change]) -> list[str]:
-    """Return a sentence on the names that are lost because no instance has their points."""
-    names = target.scheme.names
     if not target.holds_unused_names:
         is_used = np.zeros(len(names), bool)
         for change in changes:

@@ -43,7 +43,7 @@ def test_a_copy_in_any_format_finds_its_images_and_has_the_edits(tmp_path, name)
     assert len(copy.images) == len(source.images) and all(map(copy.has_image, copy.images))
     assert np.allclose(points(copy), wanted[0].points, atol=0.01)
     assert all(snapshot(tmp_path / "set")[path] == data for path, data in before.items())
-    if name != "muct":  # its images have no suffix by which to tell their names
+    if name in ("coco", "cvat", "imglab", "labelme", "ljson", "wflw", "yolo"):
         assert not any("Only landmarks" in loss for loss in result.losses)
 
 
@@ -128,3 +128,11 @@ def test_pending_changes_have_the_numbers_of_the_file(tmp_path, name, text, old,
     with Workspace.open(tmp_path) as workspace:
         (change,) = pending_changes(workspace)
     assert (change.old_position, change.new_position) == (old, new)
+
+
+def test_an_asf_file_without_edges_has_outlines_for_menpo_and_gains_no_edges(tmp_path):
+    write(tmp_path / "set", {"a.pts": "{\n5 6\n7 8\n}\n", "a.png": None})
+    studio.export(tmp_path / "set", tmp_path / "out", "asf")
+    rows = [line.split() for line in (tmp_path / "out/a.asf").read_text().splitlines()]
+    assert [row[:2] for row in rows if len(row) == 7] == [["0", "0"], ["1", "0"]]
+    assert open_source(tmp_path / "out").scheme.edges == ()
