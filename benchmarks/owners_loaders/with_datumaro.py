@@ -17,6 +17,7 @@ def load(format, folder):
     images = {}
     for item in dataset:
         shapes = [each for each in item.annotations if isinstance(each, datumaro.Points)]
+        shapes.sort(key=lambda shape: shape.id)
         images[Path(item.id).name] = list(map(points_of, shapes))
     return {"data set": images}
 

@@ -31,10 +31,14 @@ _ROOT_SETTING = re.compile(r"(?m)^(path|project_path):.*?(?=\r?$)(\r?\n[ \t]+\S.
 
 
 @runtime_checkable
-class NamesImages(Protocol):
-    """A format of one file that is neither JSON, XML nor a table, and says how to rename images."""
+class Relocatable(Protocol):
+    """A format of one file that has its own way to lead a copy elsewhere to the images."""
 
-    def with_image_names(self, text: Text, new_names: Mapping[str, str]) -> Text: ...
+    def relocated(self, text: Text, new_names: Mapping[str, str]) -> Text:
+        """Adapt a version of the file to its new place, which is `text.path`.
+
+        `new_names` has the name that a new file there would give an image, where that differs.
+        """
 
 
 def plan_copy(
@@ -109,16 +113,14 @@ def _copy_of_file(
     if data := edited.get(source.path):
         text = replace(text, string=decoded(data, text.encoding))
     text = replace(text, path=target.path)
-    if isinstance(source, NamesImages):
-        text = source.with_image_names(text, new_names)
+    if isinstance(source, Relocatable):
+        text = source.relocated(text, new_names)
     elif new_names:
         if not all(Path(image).suffix.lower() in IMAGE_SUFFIXES for image in new_names):
             return None  # a name such as 12 could not be told from a coordinate
         text = with_image_names(text, new_names)
-
-    expected = {new_names.get(image, image) for image in source.images}
-    if new_names and not _lists_only(source, text, expected):
-        return None
+        if not _lists_only(source, text, {new_names.get(image, image) for image in source.images}):
+            return None
     copies = {copy: image for copy, image in empty_set.copies.items() if copy != image}
     return Plan({target.path: encoded(text.string, text.encoding)}, copies=copies)
 

@@ -230,7 +230,7 @@ class Tps(FilePerSet[Record, _SpecimensByImage]):
         reads_as_missing = both_negative(values) & self._names_an_image(image)
         return reads_as_missing | super().out_of_range(image, values)
 
-    def with_image_names(self, text: Text, new_names: Mapping[str, str]) -> Text:
+    def relocated(self, text: Text, new_names: Mapping[str, str]) -> Text:
         """Return a version of the file that names these images anew, for a copy elsewhere."""
         patch = Patch(text)
         for specimen in read_specimens(text):
