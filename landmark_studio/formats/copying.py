@@ -27,6 +27,7 @@ from landmark_studio.support.limits import MAX_CONFIG_BYTES, MAX_SET_FILE_BYTES
 from landmark_studio.support.progress import Progress, silent, with_progress
 
 _CONFIG_SUFFIXES = (".yaml", ".yml")
+# The setting that names the set's folder, with any indented lines that continue it.
 _ROOT_SETTING = re.compile(r"(?m)^(path|project_path):.*?(?=\r?$)(\r?\n[ \t]+\S.*?(?=\r?$))*")
 
 
@@ -158,8 +159,9 @@ def _copy_of_folder(
     _, empty_set = target.begin_export({each.path: each for each in references.values()}, 0)
     if any(path.suffix.lower() in IMAGE_SUFFIXES for path in empty_set.files):
         return None  # the format has to encode some images anew
-    plan = Plan(_configs(source.root, out) if empty_set.files else {})
-    if empty_set.files and not plan.files:
+    needs_config = bool(empty_set.files)
+    plan = Plan(_configs(source.root, out) if needs_config else {})
+    if needs_config and not plan.files and not _has_no_config(source):
         return None
     for path in with_progress(sorted(label_files), "Exporting", progress):
         if path in edited:
@@ -174,16 +176,25 @@ def _copy_of_folder(
     return plan
 
 
+def _has_no_config(source: PatchingSource) -> bool:
+    """Whether a set without YAML files in its folder does not rely on any above that either."""
+    is_numbered = source.scheme.names == Scheme.numbered(len(source.scheme)).names
+    return is_numbered and not _config_names(source.root.parent)
+
+
+def _config_names(path: Path) -> list[str]:
+    folder = Folder.read(path)
+    return [name for suffix in _CONFIG_SUFFIXES for name in folder.by_suffix.get(suffix, [])]
+
+
 def _configs(root: Path, out: Path) -> dict[Path, bytes | None]:
     """Copy the YAML files of a set, which must then lead the trainer to the copy."""
-    folder = Folder.read(root)
     new_root = json.dumps(str(out), ensure_ascii=False)
     in_old_root = re.compile(rf"""(?m)^((?:train|val|test): *["']?){re.escape(root.as_posix())}/""")
     files: dict[Path, bytes | None] = {}
-    for suffix in _CONFIG_SUFFIXES:
-        for name in folder.by_suffix.get(suffix, []):
-            text = Text.read(root / name, MAX_CONFIG_BYTES)
-            string = _ROOT_SETTING.sub(lambda setting: f"{setting[1]}: {new_root}", text.string)
-            string = in_old_root.sub(lambda setting: f"{setting[1]}{out.as_posix()}/", string)
-            files[out / name] = encoded(string, text.encoding)
+    for name in _config_names(root):
+        text = Text.read(root / name, MAX_CONFIG_BYTES)
+        string = _ROOT_SETTING.sub(lambda setting: f"{setting[1]}: {new_root}", text.string)
+        string = in_old_root.sub(lambda setting: f"{setting[1]}{out.as_posix()}/", string)
+        files[out / name] = encoded(string, text.encoding)
     return files

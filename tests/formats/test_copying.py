@@ -107,6 +107,13 @@ def test_yolo_keeps_classes_and_splits_and_trains_on_the_copy(tmp_path):
     assert copied["names"] == ["cat", "dog"]
 
 
+def test_yolo_labels_without_a_yaml_file_keep_their_classes_too(tmp_path):
+    row = "3 0.5 0.5 0.9 0.9 0.25 0.5 2\n"
+    write(tmp_path / "set", {"images/a.png": None, "labels/a.txt": row})
+    assert studio.export(tmp_path / "set", tmp_path / "out", "yolo").losses == ()
+    assert (tmp_path / "out/labels/a.txt").read_text() == row
+
+
 def test_another_origin_is_converted(tmp_path):
     write(tmp_path / "set", {"a.pts": "{\n5 6\n}\n", "a.png": None})
     result = studio.export(tmp_path / "set", tmp_path / "out", "pts", options=OpenOptions(origin=1))

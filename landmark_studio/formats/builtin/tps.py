@@ -23,6 +23,7 @@ from numpy.typing import NDArray
 from landmark_studio.formats.builtin.tps_specimens import (
     Specimen,
     both_negative,
+    count_curve_points,
     keys_in,
     read_curves,
     read_specimens,
@@ -80,7 +81,7 @@ class Tps(FilePerSet[Record, _SpecimensByImage]):
     def scan(self, text: Text) -> _TpsDocument:
         specimens = read_specimens(text)
         if self.is_opening:
-            self._shows_curves = not any(specimen.record.cells for specimen in specimens)
+            self._shows_curves = self._has_only_curves(specimens)
         if self._shows_curves:
             for specimen in specimens:
                 if specimen.has_curves and not specimen.record.cells:
@@ -103,6 +104,13 @@ class Tps(FilePerSet[Record, _SpecimensByImage]):
             uses_na = re.search(r"NA[ \t]+NA\b", text.string)
             self.blank = "-1" if all_have_images and not uses_na else "NA"
         return document
+
+    def _has_only_curves(self, specimens: list[Specimen]) -> bool:
+        """A scheme that fits no specimen's curves is for landmarks that are yet to be placed."""
+        if any(specimen.record.cells for specimen in specimens):
+            return False
+        scheme = self.options.scheme
+        return scheme is None or len(scheme) in map(count_curve_points, specimens)
 
     def _choose_scheme(self, specimens: list[Specimen]) -> None:
         self.extras = _describe_extras(specimens, self._shows_curves)

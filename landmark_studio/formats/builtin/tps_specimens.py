@@ -78,6 +78,12 @@ def read_curves(specimen: Specimen) -> None:
         _mark_negatives_missing(specimen)
 
 
+def count_curve_points(specimen: Specimen) -> int:
+    text = specimen.record.text
+    lines = _POINTS_LINE.finditer(text.string, *specimen.record.span)
+    return sum(text.count(line.span("count")) for line in lines)
+
+
 def both_negative(values: Points) -> NDArray[np.bool_]:
     return values.max(axis=1) < 0
 

@@ -4,7 +4,7 @@ import pytest
 from format_kit import HEIGHT, add, move, points, save, write
 
 from landmark_studio.formats import OpenOptions, open_source
-from landmark_studio.labels import Edit, Instance, State
+from landmark_studio.labels import Edit, Instance, Scheme, State
 from landmark_studio.support.errors import StudioError
 from landmark_studio.workspace.workspace import Workspace
 
@@ -67,6 +67,13 @@ def test_curves_of_other_lengths_are_another_category(tmp_path):
     write(tmp_path, {"s.tps": CURVES + other, "a.png": None, "b.png": None})
     source = open_source(tmp_path, OpenOptions(category="5"))
     assert list(filter(source.has_labels, source.images)) == ["b.png"]
+
+
+def test_landmarks_can_be_added_to_curves_in_a_scheme_of_their_own(tmp_path):
+    write(tmp_path, {"s.tps": CURVES, "a.png": None})
+    source = open_source(tmp_path, OpenOptions(scheme=Scheme.named(["tip"])))
+    save(source, add(source, "a.png", [[1, HEIGHT - 2]]))
+    assert source.path.read_text() == CURVES.replace("LM=0", "LM=1\n1 2")
 
 
 def test_a_curve_that_is_cut_short_is_refused(tmp_path):
