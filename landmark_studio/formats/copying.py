@@ -62,7 +62,7 @@ def plan_copy(
     target = type(source)(out, OpenOptions(origin=origin, scheme=source.scheme))
     target.use_count(len(source.scheme))
     is_whole_files = len(images) == len(source.images) or isinstance(source, FilePerImage)
-    if not (is_whole_files and _reads_alike(source, target)):
+    if not (images and is_whole_files and _reads_alike(source, target)):
         return None
 
     try:
@@ -96,18 +96,16 @@ def _copy_of_file(
     source: FilePerSet, target: PatchingSource, edited: Mapping[Path, bytes | None]
 ) -> Plan | None:
     """Copy a set's one file, and have it name the images as a new file in its place would."""
-    found = {
-        image: absolute(source.image_path(image))
-        for image in source.images
-        if source.has_image(image)
-    }
-    references = {path: source.reference(image) for image, path in found.items()}
+    paths = {image: absolute(source.image_path(image)) for image in source.images}
+    references = {path: source.reference(image) for image, path in paths.items()}
     names, empty_set = target.begin_export(references, 0)
     if target.root.is_file():
         return None
     name_by_path = dict(zip(references, names, strict=True))
     new_names = {
-        image: name_by_path[path] for image, path in found.items() if name_by_path[path] != image
+        image: name_by_path[path]
+        for image, path in paths.items()
+        if name_by_path[path] != image and source.has_image(image)
     }
 
     text = source.document.text

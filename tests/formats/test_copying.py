@@ -62,6 +62,12 @@ def test_tps_keeps_an_id_that_names_the_image_and_a_specimen_without_one(tmp_pat
     assert (tmp_path / "w.tps").read_text() == text.replace("a.png", "a.png\nIMAGE=set/a.png")
 
 
+def test_a_file_whose_images_are_not_here_is_copied_as_it_is(tmp_path):
+    write(tmp_path / "set", {"w.tps": TPS})
+    assert studio.export(tmp_path / "set/w.tps", tmp_path / "w.tps").losses == ()
+    assert (tmp_path / "w.tps").read_bytes() == TPS.encode()
+
+
 def test_a_conversion_names_only_what_the_file_has(tmp_path):
     write(tmp_path, {"w.tps": "LM=1\n1 2\nIMAGE=a.png\nID=7\nSCALE=2\n", "a.png": None})
     assert studio.prepare_export(tmp_path, tmp_path / "out.csv").losses == (

@@ -24,8 +24,8 @@ TILE_SIDE = 150
 COLUMN_WIDTHS = {
     "Image": FLEXIBLE,
     "Points": FLEXIBLE,
-    "In the file": 175,
-    "Now": 175,
+    "In the file": 150,
+    "Now": 150,
     "Moved": 65,
     "By": 55,
 }
