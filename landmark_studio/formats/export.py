@@ -72,7 +72,7 @@ def plan_export(
     images_by_loss: dict[str, list[str]] = defaultdict(list)
     for name, path in with_progress(list(zip(names, samples, strict=True)), "Exporting", progress):
         instances = tuple(instance.confirmed() for instance in samples[path].instances)
-        instances = _convert_turn(instances, own_images[path], target_images[path])
+        instances = _convert_turn(instances, own_images[path], target.reference(name))
         instances = _with_spare_tracks(instances, spare_tracks)
         change, sentences = _fit_for_export(target, Change(name, (), instances))
         changes.append(change)
@@ -82,8 +82,9 @@ def plan_export(
     if losses and not any(change.added for change in changes):
         raise StudioError(f"{out}: no label would be exported. {losses[0]}")
 
-    label_files = empty_set.files | target.plan(changes, progress).files
-    plan = Plan(label_files, empty_set.notes)
+    filled = target.plan(changes, progress)
+    notes = (*empty_set.notes, *filled.notes, *notes_on_readers(target))
+    plan = Plan(empty_set.files | filled.files, notes)
     _add_image_copies(plan, empty_set.copies, own_images)
     return plan, losses + _lost_names(target, changes)
 
@@ -95,6 +96,13 @@ def format_for(out: Path, format: str | None) -> FormatClass:
     if format is None:
         raise StudioError(f"{out}: say with --format which of {', '.join(format_names())} to write")
     return format_named(format)
+
+
+def notes_on_readers(target: PatchingSource) -> list[str]:
+    """Return a sentence on each well-known program that will read the export otherwise."""
+    if target.format == "pts" and target.origin != 1:
+        return ["menpo subtracts 1 from every .pts file; export with the origin 1 for it."]
+    return []
 
 
 def _only_format_of_one_file(suffix: str) -> str | None:
