@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from enum import Enum, auto
 
 import numpy as np
-from numpy.typing import NDArray
 
 from landmark_studio.formats.syntax.patch import Patch
 from landmark_studio.formats.syntax.text import Span, Text
 from landmark_studio.labels import Points
+from landmark_studio.labels.boxes import Box
 
-type BoxEdges = NDArray[np.float64]
-"""A box as a (2, 2) array: its left and top, then its right and bottom."""
+type BoxEdges = Box
+"""A box in a label file, in the units that the function at hand states."""
 
 MARGIN = 0.1
 """The share of the points' extent that is added on each side of a box that a trainer crops by."""

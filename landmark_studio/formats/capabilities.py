@@ -49,6 +49,12 @@ class Capabilities:
     For `FilePerImage` only. With neither this nor `holds_several`, an image has one instance.
     """
 
+    shares_records = False
+    """Whether an instance is only a part of its record, as a hand is of a person's.
+
+    Removing such an instance removes its points, and leaves the record.
+    """
+
     has_firm_ids = False
     """Whether a record keeps its id when other programs save the file, and is not renumbered."""
 

@@ -11,7 +11,7 @@ WHOLE = ""
 """The name of the only piece of a record that is all in one place."""
 
 BOX = "\0box"
-"""The name of the piece for a box that is a shape of its own, and stays when its points go."""
+"""The name of the piece for a box that is a shape of its own."""
 
 
 class Piece(NamedTuple):
@@ -49,10 +49,6 @@ class Excerpt:
         }
         return replace(self, pieces=pieces, **changes)
 
-    def without_box(self) -> Excerpt:
-        pieces = {name: piece for name, piece in self.pieces.items() if name != BOX}
-        return replace(self, pieces=pieces)
-
     def to_json(self) -> list[Any]:
         return [self.pieces, self.names, self.holder, self.context]
 
@@ -65,7 +61,7 @@ class Excerpt:
 
 def digest_of(texts: Mapping[str, str]) -> int:
     """Return a checksum of a record's pieces, by which it is recognised wherever it moves to."""
-    joined = "\0".join(f"{name}\0{texts[name]}" for name in sorted(texts) if name != BOX)
+    joined = "\0".join(f"{name}\0{texts[name]}" for name in sorted(texts))
     with_single_spaces = " ".join(joined.split())
     return crc32(with_single_spaces.encode("utf-8", "surrogatepass"))
 
@@ -83,8 +79,6 @@ def taken_back(now: Excerpt, before: Excerpt, after: Excerpt) -> Excerpt:
         if old and saved and present:  # the save may have edited the piece
             text = revert_change(present.text, old.text, saved.text)
             pieces[name] = present._replace(text=text)
-        elif name == BOX:
-            continue
         elif old and not saved and not present:  # the save removed it
             pieces[name] = old
         elif saved and present and token_values(present.text) == token_values(saved.text):

@@ -9,12 +9,17 @@ from typing import NamedTuple
 
 from landmark_studio.formats.capabilities import Capabilities
 from landmark_studio.formats.excerpts import Excerpt
+from landmark_studio.formats.record import Record
 from landmark_studio.formats.table_layout import TableLayout
 from landmark_studio.labels import Instance, Instances, Scheme
+from landmark_studio.labels.boxes import Box
 from landmark_studio.media.images import ImageFile, ImagesNotFound
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress, silent
 from landmark_studio.support.sampling import even_sample
+
+JOURNAL_FOLDER = ".landmark-studio"
+"""The folder in a set's `root` that has its unsaved edits and its history."""
 
 _IMAGES_CHECKED = 20
 
@@ -126,6 +131,7 @@ class Source(Capabilities, ABC):
     alternatives: Sequence[Alternative] = ()
     category: str | None = None  # the one shown, if the files hold several schemes
     asked_image: str | None = None  # if the set was opened by one of its images or their labels
+    labelled_part: Path | None = None  # what `path` would be without the unlabelled folders
     tracks: Sequence[str] = ()  # the individuals, if each instance has to be one of them
 
     # Images
@@ -199,6 +205,10 @@ class Source(Capabilities, ABC):
     def read_stored(self, image: str) -> list[StoredInstance]:
         """Return the instances as `read` does, each with what identifies its record."""
 
+    def waiting_boxes(self, image: str) -> dict[int, Box]:
+        """Return the boxes of the instances that have no points yet, by their index in `read`."""
+        return {}
+
     def first_labelled(self) -> str | None:
         """Return the first image that has an instance, or a broken file that may hold one."""
         for image in filter(self.has_labels, self.images):
@@ -228,6 +238,10 @@ class Source(Capabilities, ABC):
         """
 
     # Saving
+
+    def holds_empty_record(self, record: Record) -> bool:
+        """Whether this record stays in the file when it loses all its points."""
+        return self.holds_empty
 
     @abstractmethod
     def fit(self, change: Change) -> tuple[Change, list[str]]:

@@ -6,7 +6,7 @@ from types import MappingProxyType
 from typing import Any
 
 from landmark_studio.formats.source import Change
-from landmark_studio.labels import Edit, Instance, Instances
+from landmark_studio.labels import Edit, Instance, Instances, State
 from landmark_studio.labels.differences import Difference, by_key, differences, label_to_save
 from landmark_studio.support.errors import StudioError
 from landmark_studio.workspace.draft import Draft
@@ -85,12 +85,23 @@ class DraftEditor:
         if not is_known or image in draft.lost:
             raise StudioError(f"{draft.source.path}: there is no image {image}")
         stored = draft.snapshot(image).instances
+        if draft.source.shares_records:
+            instances = _with_removed_ones_emptied(instances, shown, stored)
         return _checked_instances(image, instances, shown, stored, len(draft.source.scheme))
 
     def _is_listed(self, image: str) -> bool:
         if image not in self._images:
             self._images = frozenset(self._draft.source.images)
         return image in self._images
+
+
+def _with_removed_ones_emptied(new: Instances, shown: Instances, stored: Instances) -> Instances:
+    """Keep the stored instances that `new` lacks, but without their points."""
+    stored_keys = by_key(stored)
+    emptied = {
+        one.key: one.marked(one.present, State.MISSING) for one in shown if one.key in stored_keys
+    }
+    return tuple((emptied | by_key(new)).values())
 
 
 def _checked_instances(

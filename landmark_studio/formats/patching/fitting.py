@@ -99,9 +99,10 @@ class _ChangeFitter:
         if record is None and not source.holds_missing and not fitted.present.all():
             self.losses.append("an incomplete shape")
             return None
-        if not source.holds_empty and not fitted.present.any():
-            return None
-        return fitted
+        if fitted.present.any():
+            return fitted
+        may_be_empty = source.holds_empty_record(record) if record else source.holds_empty
+        return fitted if may_be_empty else None
 
 
 def _moved_coordinates(old: Instance, new: Instance) -> NDArray[np.bool_]:

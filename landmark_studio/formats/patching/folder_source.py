@@ -12,7 +12,7 @@ from landmark_studio.formats.patching.pairing import (
     find_image_folder,
 )
 from landmark_studio.formats.patching.source import PatchingSource
-from landmark_studio.formats.source import Plan
+from landmark_studio.formats.source import JOURNAL_FOLDER, Plan
 from landmark_studio.media.images import ImageFile
 from landmark_studio.media.listing import (
     IMAGE_SUFFIXES,
@@ -50,6 +50,12 @@ class FolderSource(PatchingSource):
     def label_folder_rank(self, labels: Folder) -> int:
         """Rank a folder of label files. Of several for the same images, the lowest is opened."""
         return 0 if labels.images else 1
+
+    def unlabelled_folders(
+        self, folders: Sequence[tuple[Folder, Folder]], listing: Listing
+    ) -> list[tuple[Folder, Folder]]:
+        """Given the folders of labels and images, return more such pairs that have no labels."""
+        return []
 
     @classmethod
     def find(cls, listing: Listing) -> Iterable[Path]:
@@ -96,18 +102,40 @@ class FolderSource(PatchingSource):
                 if folder.images and folder.path not in labelled:
                     folders.append((folder, folder))
         elif folders:
+            if not given:
+                folders += self._folders_to_join(folders, listing)
             self.path = common_folder(labels.path for labels, _ in folders)
             if given:
                 self.root = self.path
                 image_root = given.path
             else:
-                self.root = common_folder([self.path, *(images.path for _, images in folders)])
+                self.root = _root_of(folders)
                 image_root = self.root
 
         self.use_file_index(LabelFileIndex(self.path, image_root, folders, self._file_rules()))
         self.survey()
         if self.named_file:
             self.asked_image = self._image_of(self.named_file)
+
+    def _folders_to_join(
+        self, folders: list[tuple[Folder, Folder]], listing: Listing
+    ) -> list[tuple[Folder, Folder]]:
+        """Return the unlabelled folders, unless the set would leave its journal behind for them."""
+        unlabelled = self.unlabelled_folders(folders, listing)
+        if not unlabelled:
+            return []
+        old_root = _root_of(folders)
+        new_root = _root_of(folders + unlabelled)
+        if old_root == new_root:
+            self.labelled_part = common_folder(labels.path for labels, _ in folders)
+        elif (old_root / JOURNAL_FOLDER).exists() and not (new_root / JOURNAL_FOLDER).exists():
+            names = ", ".join(relative_name(images.path, new_root) for _, images in unlabelled)
+            self.remarks.append(
+                f"The unlabelled images in {names} are not shown, since {old_root.name} has a "
+                f"history of its own. Save, and remove its {JOURNAL_FOLDER} folder to include them."
+            )
+            return []
+        return unlabelled
 
     def _file_rules(self) -> LabelFileRules:
         return LabelFileRules(self.suffixes, self.numbered, self.is_label_file)
@@ -193,6 +221,10 @@ class FolderSource(PatchingSource):
         self.images = names
         copies = dict(zip(map(self.image_path, names), images, strict=True))
         return names, Plan({}, copies=copies)
+
+
+def _root_of(folders: Sequence[tuple[Folder, Folder]]) -> Path:
+    return common_folder(folder.path for pair in folders for folder in pair)
 
 
 def _is_empty_label_folder(folder: Folder) -> bool:

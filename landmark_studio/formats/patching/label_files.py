@@ -100,6 +100,10 @@ class LabelFileIndex:
             if top is None or pair.images.path.is_relative_to(top)
         ]
 
+    def listed_folders(self) -> dict[Path, Folder]:
+        """Return the folders of label files as they were listed, which saves listing them again."""
+        return {pair.labels.path: pair.labels for pair in self._pairs.values()}
+
     def all_files(self) -> Iterator[str]:
         """Yield the path of every label file, as a plain string since there may be 100,000."""
         for pair in self._pairs.values():

@@ -85,7 +85,7 @@ def find_image_folder(
             return len(folder.images)
         return sum(stem in folder.image_stems for stem in sample)
 
-    mirrored = _mirrored_image_folder(labels.path)
+    mirrored = mirrored_folder(labels.path, "labels", "images")
 
     def rank(folder: Folder) -> tuple[bool, int, int, int]:
         return (
@@ -110,11 +110,11 @@ def find_image_folder(
     return None
 
 
-def _mirrored_image_folder(labels: Path) -> Path | None:
-    """Apply Ultralytics' rule: the last `labels` of a path stands for `images`."""
-    for folder in (labels, *labels.parents):
-        if folder.name == "labels":
-            return folder.with_name("images") / labels.relative_to(folder)
+def mirrored_folder(path: Path, old: str, new: str) -> Path | None:
+    """Replace the last folder named `old`, as Ultralytics goes from `images` to `labels`."""
+    for folder in (path, *path.parents):
+        if folder.name == old:
+            return folder.with_name(new) / path.relative_to(folder)
     return None
 
 

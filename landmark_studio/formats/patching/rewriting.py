@@ -53,11 +53,7 @@ def rewrite_stored(source: LabelFormat, patches: Patches, rewrite: Rewrite) -> N
 
 def bring_back(source: LabelFormat, patches: Patches, rewrite: Rewrite) -> list[int]:
     """Add a rewrite's returning records to `patches`, and return the digest of each."""
-    # A box that is a shape of its own never left the file.
-    returning = [
-        source.with_free_id(patches, rewrite, excerpt.without_box())
-        for excerpt in rewrite.returning
-    ]
+    returning = [source.with_free_id(patches, rewrite, excerpt) for excerpt in rewrite.returning]
     for excerpt in returning:
         source.put_back(patches, rewrite, excerpt)
     return [excerpt.digest for excerpt in returning]

@@ -11,6 +11,7 @@ from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
+from landmark_studio.formats.source import JOURNAL_FOLDER
 from landmark_studio.media.listing import relative_name
 from landmark_studio.support.directories import data_directory, hashed_name
 from landmark_studio.support.errors import StudioError
@@ -27,7 +28,7 @@ from landmark_studio.workspace.journal.connection import (
     storable,
 )
 
-FOLDER = ".landmark-studio"
+FOLDER = JOURNAL_FOLDER
 
 # The file is rewritten to free unused space only if that is more than both of these.
 _SPARE_SHARE = 1 / 4

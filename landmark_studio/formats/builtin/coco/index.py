@@ -7,6 +7,7 @@ import re
 from array import array
 from bisect import bisect_left, bisect_right
 from collections import defaultdict
+from copy import deepcopy
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -21,14 +22,39 @@ from landmark_studio.formats.syntax.json_text import (
     walk_object,
 )
 from landmark_studio.formats.syntax.patch import Patch, Splice
-from landmark_studio.formats.syntax.text import Span, Text
+from landmark_studio.formats.syntax.text import Span, Text, is_small_number
 
 FLAGS_KEY = "keypoint_visibility"
 """The key in "info" under which an export explains its flags, where they could be misread."""
 
+BODY = "keypoints"
+PART_KEYS = ("face_kpts", "lefthand_kpts", "righthand_kpts", "foot_kpts")
+"""The members in which an annotation of COCO-WholeBody has points besides those of the body."""
+
+CONFIDENCE = 0.5
+"""Stands for any third value of a point that is not one of COCO's flags."""
+
 _ID = re.compile(r'"id"\s*:\s*"?([^",}\s]*)')
 _ID_TYPES = (int, str, float, type(None))
 _LARGEST_ID = 2**63
+_MOST_ID_DIGITS = 18
+
+
+def id_text(value: Any) -> str:
+    """Spell an id so that 7, 7.0 and "7" agree, since converters mix them."""
+    return str(int(value) if type(value) is float and value.is_integer() else value)
+
+
+def is_nested(points: Any) -> bool:
+    """Whether each point is a list of its own, as in the Animal-Pose data set."""
+    return type(points) is list and bool(points) and type(points[0]) is list
+
+
+def flattened(points: list[Any]) -> list[Any]:
+    """Return the x, y, v of all the points as one list."""
+    if is_nested(points) and all(type(point) is list and len(point) == 3 for point in points):
+        return [value for point in points for value in point]
+    return points
 
 
 class CocoImage(NamedTuple):
@@ -56,16 +82,22 @@ class CocoIndex:
         self.starts = array("q")
         self.ends = array("q")
         self.image_ids: list[Any] = []
-        self.category_ids: list[Any] = []  # None for an annotation that is not about keypoints
-        self.point_counts: dict[Any, int] = {}  # by category id
+        self.category_ids: list[str | None] = []  # see `id_text`; None for a crowd
+        self.has_points: list[bool] = []  # whether the annotation has any, or is only a box
+        # These two go by the category's id and the member that has the points.
+        self.point_counts: dict[tuple[str, str], int] = {}
+        self.examples: dict[tuple[str, str], dict[str, Any]] = {}  # the first such annotation
         self.last_id = 0  # the highest id of any annotation
-        self.has_flag_2 = False  # whether any point has v=2
+        self.flag_kinds: dict[str, set[float]] = defaultdict(set)  # 1, 2 or `CONFIDENCE`, by member
+        self.is_result_list = text.string.startswith("[", skip_space(text, 0))
         self.explains_flags = False  # see `FLAGS_KEY`
         self._numbers_by_id: dict[str, list[int]] | None = None
         self._earlier: CocoIndex | None = None
         self._untouched_runs: dict[int, slice] = {}
         if earlier and earlier.span and patch:
             self._update_from(earlier, patch, earlier.span[0])
+        elif self.is_result_list:
+            expect_end(text, self._read_member("annotations", skip_space(text, 0)))
         else:
             end = walk_object(text, skip_space(text, 0), self._read_member)
             expect_end(text, end)
@@ -97,7 +129,8 @@ class CocoIndex:
         self.categories = earlier.categories
         self.point_counts = dict(earlier.point_counts)
         self.last_id = earlier.last_id
-        self.has_flag_2 = earlier.has_flag_2
+        self.examples = dict(earlier.examples)
+        self.flag_kinds = deepcopy(earlier.flag_kinds)
         self.explains_flags = earlier.explains_flags
         self._untouched_runs = _untouched_runs(earlier, patch)
         self._earlier = earlier
@@ -107,6 +140,8 @@ class CocoIndex:
     # Each of these reads the value at `start`, and returns where it ends.
 
     def _read_member(self, key: str, start: int) -> int:
+        if key == "images" and self.text.string.startswith("{", start):
+            return walk_object(self.text, start, self._read_image_name)
         if key == "images":
             return walk_list(self.text, start, self._read_image)
         if key == "annotations":
@@ -131,6 +166,15 @@ class CocoIndex:
                 return end
         raise self.text.error(start, "an image needs an id and a file_name")
 
+    def _read_image_name(self, image_id: str, start: int) -> int:
+        """The Animal-Pose data set has the file names by id, in place of a list."""
+        name, end = decode(self.text, start)
+        if not isinstance(name, str):
+            raise self.text.error(start, '"images" is neither a list nor file names by id')
+        own_id = int(image_id) if is_small_number(image_id, _MOST_ID_DIGITS) else image_id
+        self.images.append(CocoImage(own_id, name, (None, None)))
+        return end
+
     def _read_annotation(self, start: int) -> int:
         if self._earlier and start in self._untouched_runs:
             return self._copy_run(self._earlier, start, self._untouched_runs[start])
@@ -142,24 +186,39 @@ class CocoIndex:
         if type(image_id) not in _ID_TYPES or type(category_id) not in _ID_TYPES:
             raise self.text.error(start, "image_id and category_id must be numbers or names")
 
-        keypoints = annotation.get("keypoints")
-        if keypoints and annotation.get("iscrowd") not in (1, "1"):
-            if type(keypoints) is not list:
-                raise self.text.error(start, "keypoints is not a list")
-            if category_id not in self.point_counts:
-                self.point_counts[category_id] = self.text.within_limit(len(keypoints) // 3, start)
-            self.has_flag_2 = self.has_flag_2 or 2 in keypoints[2::3]
-        else:
-            category_id = None
+        category = None
+        has_points = False
+        if annotation.get("iscrowd") not in (1, "1"):
+            category = id_text(category_id)
+            for key in (BODY, *PART_KEYS):
+                if annotation.get(key):
+                    has_points |= self._note_points(annotation, category, key, start)
 
         annotation_id = annotation.get("id")
+        if isinstance(annotation_id, str) and is_small_number(annotation_id, _MOST_ID_DIGITS):
+            annotation_id = int(annotation_id)
         if isinstance(annotation_id, int | float) and self.last_id < annotation_id < _LARGEST_ID:
             self.last_id = int(annotation_id)
         self.starts.append(start)
         self.ends.append(end)
         self.image_ids.append(image_id)
-        self.category_ids.append(category_id)
+        self.category_ids.append(category)
+        self.has_points.append(has_points)
         return end
+
+    def _note_points(self, annotation: dict[str, Any], category: str, key: str, start: int) -> bool:
+        """Take note of one list of points, and return whether any of them is placed."""
+        if type(annotation[key]) is not list:
+            raise self.text.error(start, f"{key} is not a list")
+        values = flattened(annotation[key])
+        if (category, key) not in self.point_counts:
+            self.point_counts[category, key] = self.text.within_limit(len(values) // 3, start)
+            self.examples[category, key] = annotation
+        flags = values[2::3]
+        kinds = self.flag_kinds[key]
+        if 2 not in kinds:  # one 2 settles what the others mean
+            kinds.update(flag if flag in (1, 2) else CONFIDENCE for flag in flags if flag)
+        return any(flags)
 
     def _copy_run(self, earlier: CocoIndex, start: int, run: slice) -> int:
         shift = start - earlier.starts[run.start]
@@ -168,6 +227,7 @@ class CocoIndex:
             positions.frombytes(shifted.tobytes())
         self.image_ids += earlier.image_ids[run]
         self.category_ids += earlier.category_ids[run]
+        self.has_points += earlier.has_points[run]
         return self.ends[-1]
 
 

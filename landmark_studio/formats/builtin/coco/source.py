@@ -3,14 +3,44 @@
 import json
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from functools import cache
 from itertools import count
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from landmark_studio.formats.boxes import MARGIN, BoxCells, BoxEdges, BoxLayout
-from landmark_studio.formats.builtin.coco.index import FLAGS_KEY, CocoIndex
+from landmark_studio.formats.boxes import BoxCells, BoxEdges, BoxLayout
+from landmark_studio.formats.builtin.coco.annotations import (
+    BOX_DECIMALS,
+    Annotation,
+    listed_like,
+    new_annotation,
+    number_spans,
+    part_member,
+    reordered_points,
+    triples_of,
+)
+from landmark_studio.formats.builtin.coco.categories import (
+    Category,
+    keypoint_categories,
+    point_names,
+)
+from landmark_studio.formats.builtin.coco.index import (
+    BODY,
+    CONFIDENCE,
+    FLAGS_KEY,
+    CocoIndex,
+    flattened,
+    id_text,
+)
+from landmark_studio.formats.builtin.coco.results import (
+    annotation_files_beside,
+    complete_results,
+    is_result_list,
+)
 from landmark_studio.formats.excerpts import WHOLE, Excerpt
+from landmark_studio.formats.patching.boxed import CONFIDENCES_REMARK, BoxedFormat
 from landmark_studio.formats.per_set import Document, FilePerSet
 from landmark_studio.formats.record import LazyCells, Point, Record, Shape, flag_for, flag_states
 from landmark_studio.formats.source import Change, Rewrite
@@ -19,17 +49,16 @@ from landmark_studio.formats.syntax.json_lists import JsonListEditor
 from landmark_studio.formats.syntax.json_text import JsonNode, is_number, is_number_list
 from landmark_studio.formats.syntax.patch import Patch, Patches
 from landmark_studio.formats.syntax.text import Span, Text, spliced
-from landmark_studio.formats.syntax.yaml_config import strings
-from landmark_studio.labels import Instance, Scheme, State
+from landmark_studio.labels import Instance, State
+from landmark_studio.labels.boxes import Box, area_of
 from landmark_studio.labels.scheme import old_indices
 from landmark_studio.media.reference import Size
 from landmark_studio.media.search import clean_name
 from landmark_studio.support.errors import StudioError
-from landmark_studio.support.wording import printable
+from landmark_studio.support.files import peek_text
 
+_ALL_VISIBLE = "No point has v=2, so v=1 is read as visible, as many tools mean it."
 _FEWEST_FACE_POINTS = 68
-_ALL_VISIBLE = "No point has v=2, so v=1 is read as visible, as in mmpose's converted face sets."
-_BOX_DECIMALS = 2
 
 # A document's entries are the numbers of annotations in its index.
 type _CocoDocument = Document[int, CocoIndex]
@@ -40,13 +69,7 @@ class _Annotation(NamedTuple):
     number: int
 
 
-class _Category(NamedTuple):
-    id: Any
-    names: Sequence[str]  # of its points
-    stated: dict[str, Any]  # its object in the file; empty if the file does not list it
-
-
-class Coco(FilePerSet[int, CocoIndex]):
+class Coco(BoxedFormat, FilePerSet[int, CocoIndex]):
     format = "coco"
     title = "COCO"
     suffixes = (".json",)
@@ -62,12 +85,21 @@ class Coco(FilePerSet[int, CocoIndex]):
     has_set_wide_ids = True
     extras = "boxes, outlines, category names and other attributes"
 
-    _shown_category_ids: Sequence[Any] = (1,)
+    _shown: Sequence[Category] = (Category("1", (), {}),)
 
     @classmethod
     def recognises(cls, sample: str) -> bool:
         is_coco = re.search(r'"(images|annotations|categories)"\s*:\s*\[', sample)
-        return bool(is_coco and re.search(r'"(num_)?keypoints"\s*:', sample))
+        has_points = re.search(r'"(num_)?keypoints"\s*:', sample)
+        return bool(is_coco and has_points) or is_result_list(sample)
+
+    @classmethod
+    def is_report(cls, path: Path) -> bool:
+        return is_result_list(peek_text(path)) and bool(annotation_files_beside(path))
+
+    @property
+    def _points_key(self) -> str:
+        return self._shown[0].points_key
 
     # Opening
 
@@ -75,6 +107,8 @@ class Coco(FilePerSet[int, CocoIndex]):
         index = CocoIndex(text)
         if index.span is None:
             raise text.error(0, 'there is no list of "annotations"')
+        if index.is_result_list:
+            self._remark(complete_results(index, self.options.images))
         if self.is_opening:
             self._choose_scheme(index)
         document = self._group_by_image(index)
@@ -93,41 +127,55 @@ class Coco(FilePerSet[int, CocoIndex]):
         entries = {image.id: document.entries_for(image.file_name, 0) for image in index.images}
         if len(entries) < len(index.images):
             raise StudioError(f"{self.path}: two images have the same id")
-        shown = set(self._shown_category_ids)
+        shown = {category.id for category in self._shown}
+        if respelled := {each for each in index.image_ids if each not in entries}:
+            by_text = {id_text(image_id): listed for image_id, listed in entries.items()}
+            respelled = {each for each in respelled if id_text(each) in by_text}
+            entries |= {each: by_text[id_text(each)] for each in respelled}
         without_image: list[int] = []
         for number, category_id in enumerate(index.category_ids):
             if category_id in shown:
                 entries.get(index.image_ids[number], without_image).append(number)
-        if without_image and self.is_opening:
-            self.remarks.append(
-                f"{len(without_image)} annotations name an image that is not listed."
-            )
+        if respelled:
+            self._remark("Image ids are numbers in one place and text in another, yet are matched.")
+        if without_image:
+            self._remark(f"{len(without_image)} annotations name an image that is not listed.")
         return document
 
+    def _remark(self, sentence: str) -> None:
+        if self.is_opening:
+            self.remarks.append(sentence)
+
     def _choose_scheme(self, index: CocoIndex) -> None:
-        categories = _keypoint_categories(index)
+        categories = keypoint_categories(index)
         if not categories:
             raise StudioError(f"{self.path}: no category has keypoints")
+        # Parts are never shown together, though both hands have the same points.
+        shown = self.use_alike(
+            {title: (each.points_key, *each.names) for title, each in categories.items()}
+        )
+        self._shown = [categories[title] for title in shown]
+        self.shares_records = self._points_key != BODY
+        self.use_names(self._shown[0].names)
+        self.use_edges(*self._shown[0].edges)
+        self._choose_flag_meaning(index)
 
-        def rank(title: str) -> tuple[bool, int]:
-            is_unused = categories[title].id not in index.point_counts
-            return is_unused, -len(categories[title].names)
+        if crowds := index.category_ids.count(None):
+            self._remark(f"Annotations of crowds (iscrowd) are not shown: {crowds}.")
+        with_points = {None, *(category.id for category in categories.values())}
+        if others := sum(each not in with_points for each in index.category_ids):
+            self._remark(f"Annotations of categories without keypoints are not shown: {others}.")
 
-        ranked = sorted(categories, key=rank)
-        shown = self.use_alike({title: categories[title].names for title in ranked})
-        self._shown_category_ids = [categories[title].id for title in shown]
-        category = categories[shown[0]]
-        self.use_names(category.names)
-        skeleton = category.stated.get("skeleton")
-        self.use_edges(skeleton, first=0 if _mentions_point_0(skeleton) else 1)
-
-        # mmpose's converters of face sets give every point v=1, and mean visible.
-        is_unnamed = not category.stated.get("keypoints")
-        may_be_converted = is_unnamed or len(self.scheme) >= _FEWEST_FACE_POINTS
-        are_flags_clear = index.has_flag_2 or index.explains_flags
-        if may_be_converted and index.point_counts and not are_flags_clear:
+    def _choose_flag_meaning(self, index: CocoIndex) -> None:
+        """By COCO's rule v=1 is occluded, but no set has only occluded points unless it says so."""
+        kinds = index.flag_kinds[self._points_key]
+        # Exports of release 0.1.0 do not explain their flags.
+        is_export = self._shown[0].is_exported and len(self.scheme) < _FEWEST_FACE_POINTS
+        if CONFIDENCE in kinds:
+            self._remark(CONFIDENCES_REMARK)
+        if 1 in kinds and not (2 in kinds or index.explains_flags or is_export):
             self.holds_occluded = False
-            self.remarks.append(_ALL_VISIBLE)
+            self._remark(_ALL_VISIBLE)
 
     def trust_flags(self) -> None:
         self.holds_occluded = True
@@ -136,9 +184,9 @@ class Coco(FilePerSet[int, CocoIndex]):
     def has_same_landmarks(self, document: _CocoDocument) -> bool:
         new = document.extra
         expected = len(self.scheme)
-        counts = {new.point_counts.get(key, expected) for key in self._shown_category_ids}
-        has_same_names = _point_names(new) == _point_names(self.document.extra)
-        flags_changed_meaning = new.has_flag_2 and not self.holds_occluded
+        counts = {new.point_counts.get((one.id, one.points_key), expected) for one in self._shown}
+        has_same_names = point_names(new) == point_names(self.document.extra)
+        flags_changed_meaning = 2 in new.flag_kinds[self._points_key] and not self.holds_occluded
         return has_same_names and counts == {expected} and not flags_changed_meaning
 
     # Reading
@@ -146,25 +194,41 @@ class Coco(FilePerSet[int, CocoIndex]):
     def stated_size(self, image: str) -> Size | None:
         return self._coco_images[image].size if image in self._coco_images else None
 
+    def has_labels(self, image: str) -> bool:
+        has_points = self.document.extra.has_points
+        return any(has_points[number] for number in self.document.entries.get(image, ()))
+
     def parse(self, document: _CocoDocument, entries: list[int]) -> list[Record]:
         return [self._record(document.extra, number) for number in entries]
 
     def _record(self, index: CocoIndex, number: int) -> Record[_Annotation]:
         node = JsonNode(index.text, index.starts[number])
-        numbers = [node.number(value) for value in node.value["keypoints"]]
+        key = self._points_key
+        numbers = [node.number(value) for value in flattened(node.value.get(key) or [])]
+        size = len(self.scheme)
+        if len(numbers) != 3 * size and not any(numbers):  # only a box
+            return Record.of(index.text, node.span, [[]] * size, extra=_Annotation(node, number))
         if len(numbers) % 3:
-            raise node.error("keypoints does not hold x, y, v triples")
+            raise node.error(f"{key} does not hold x, y, v triples")
         triples = np.reshape(numbers, (-1, 3))
         states = flag_states(triples[:, 2])
         if not self.holds_occluded:
             states[states == State.OCCLUDED] = State.VISIBLE
 
+        all_spans = cache(lambda: number_spans(node[key]))
+
         def find_cells(point: int) -> list[Span]:
-            return [item.span for item in node["keypoints"].items[3 * point : 3 * point + 3]]
+            return all_spans()[3 * point : 3 * point + 3]
 
         cells = LazyCells(len(triples), find_cells)
         values = Instance.of(triples[:, :2], states, key=0)
         return Record(index.text, node.span, cells, values, _Annotation(node, number))
+
+    def box_of(self, record: Record[_Annotation]) -> Box | None:
+        """A part that has no box of its own lies somewhere in that of the whole object."""
+        cells = [self.box_cells(record), _box_cells(record.extra.node, "bbox")]
+        boxes = [each.edges() for each in cells if each]
+        return next((box for box in boxes if area_of(box) > 0), None)
 
     # Writing
 
@@ -174,63 +238,78 @@ class Coco(FilePerSet[int, CocoIndex]):
     def write_points(
         self, patch: Patch, record: Record[_Annotation], points: Mapping[int, Point]
     ) -> None:
-        super().write_points(patch, record, points)
+        node = record.extra.node
+        key = self._points_key
+        if record.cells[0]:
+            super().write_points(patch, record, points)
+            for index, point in points.items():
+                if point.state != record.values.states[index]:
+                    record.write_flag(patch, index, flag_for(point.state, self.holds_occluded))
+        else:
+            missing = Point(self.blank, self.blank, State.MISSING)
+            all_points = [points.get(index, missing) for index in range(len(self.scheme))]
+            triples = triples_of(all_points, self.holds_occluded)
+            node.set(patch, key, listed_like(triples, self._example(self._shown[0])))
+
         present = record.values.present.copy()
         for index, point in points.items():
             present[index] = point.state is not State.MISSING
-            if point.state != record.values.states[index]:
-                record.write_flag(patch, index, flag_for(point.state, self.holds_occluded))
-        node = record.extra.node
         total = int(present.sum())
-        if total != record.values.present.sum() and node.value.get("num_keypoints") != total:
-            node.set(patch, "num_keypoints", total)
+        if key == BODY:
+            if total != record.values.present.sum() and node.value.get("num_keypoints") != total:
+                node.set(patch, "num_keypoints", total)
+        elif bool(total) != record.values.present.any():
+            node.set(patch, part_member(key, "valid"), bool(total))
 
     def box_cells(self, record: Record[_Annotation]) -> BoxCells | None:
-        node = record.extra.node
-        if not is_number_list(node.value.get("bbox"), 4):
-            return None
-        x, y, width, height = (item.span for item in node["bbox"].items)
-        return BoxCells(record.text, [x, width], [y, height], BoxLayout.START_AND_SIZE)
+        key = "bbox" if self._points_key == BODY else part_member(self._points_key, "box")
+        return _box_cells(record.extra.node, key)
 
     def write_box(
         self, patch: Patch, record: Record[_Annotation], box: BoxCells, edges: BoxEdges
     ) -> None:
         """An `area` that was the box's follows it. That of an outline stays."""
         super().write_box(patch, record, box, edges)
+        if self._points_key != BODY:
+            return
         node = record.extra.node
         area = node.value.get("area")
         _, _, width, height = node.value["bbox"]
         if is_number(area) and abs(area - width * height) <= 1 + area / 1000:  # but for rounding
-            node.set(patch, "area", round(float(np.prod(edges[1] - edges[0])), _BOX_DECIMALS))
+            node.set(patch, "area", round(float(np.prod(edges[1] - edges[0])), BOX_DECIMALS))
 
     def remove(self, patch: Patch, record: Record[_Annotation]) -> None:
         self._editor(patch).removed.add(record.extra.number)
 
     def add(self, patch: Patch, change: Change, shapes: list[Shape]) -> None:
-        category_id = self._shown_category_ids[0]
+        index = self.document.extra
+        category = self._shown[0]
         if neighbours := self.document.entries[change.image]:
-            category_id = self.document.extra.category_ids[neighbours[0]]
+            category = next(
+                one for one in self._shown if one.id == index.category_ids[neighbours[0]]
+            )
+        example = self._example(category)
         for shape in shapes:
-            left, top, right, bottom = shape.bounds(MARGIN)
-            width = right - left
-            height = bottom - top
-            keypoints = []
-            for x, y, state in shape.points:
-                keypoints += [json.loads(x), json.loads(y), flag_for(state, self.holds_occluded)]
-            annotation = {
+            ids = {
                 "id": next(self._new_ids(patch)),
                 "image_id": self._coco_images[change.image].id,
-                "category_id": category_id,
-                "keypoints": keypoints,
-                "num_keypoints": int(shape.values.present.sum()),
-                "bbox": [round(value, _BOX_DECIMALS) for value in (left, top, width, height)],
-                "area": round(width * height, _BOX_DECIMALS),
-                "iscrowd": 0,
+                "category_id": category.stated.get("id", example.get("category_id", 1)),
             }
+            members = new_annotation(shape, self._points_key, self.holds_occluded, example)
+            annotation = ids | members | ids
+            if index.is_result_list:
+                annotation = {key: annotation[key] for key in example}
             self._editor(patch).add(annotation)
 
-    def _new_ids(self, patch: Patch) -> Iterator[int]:
-        return patch.shared("ids", lambda: count(self.document.extra.last_id + 1))
+    def _example(self, category: Category) -> Annotation:
+        """Return an annotation that shows which members the category's have, if there is one."""
+        return self.document.extra.examples.get((category.id, category.points_key), {})
+
+    def _new_ids(self, patch: Patch) -> Iterator[int | str]:
+        """Count on from the highest id. Where the file's ids are text, so are these."""
+        numbers = count(self.document.extra.last_id + 1)
+        are_text = isinstance(self._example(self._shown[0]).get("id"), str)
+        return patch.shared("ids", lambda: map(str, numbers) if are_text else numbers)
 
     def _editor(self, patch: Patch) -> JsonListEditor:
         return self.document.extra.annotation_list().editor(patch)
@@ -244,9 +323,7 @@ class Coco(FilePerSet[int, CocoIndex]):
             images.append(image)
         skeleton = [[start + 1, end + 1] for start, end in self.scheme.edges]
         category = {"id": 1, "name": "object", "keypoints": self.scheme.names, "skeleton": skeleton}
-        info = {}
-        if len(self.scheme) >= _FEWEST_FACE_POINTS:
-            info[FLAGS_KEY] = "0 missing, 1 occluded, 2 visible"
+        info = {FLAGS_KEY: "0 missing, 1 occluded, 2 visible"}
         content = {"info": info, "images": images, "categories": [category], "annotations": []}
         return json.dumps(content) + "\n"
 
@@ -266,11 +343,11 @@ class Coco(FilePerSet[int, CocoIndex]):
         node = self._node_of(excerpt)
         replacements = []
         listed = self._coco_images.get(image)
-        if listed and node.value.get("image_id") != listed.id:
+        if listed and id_text(node.value.get("image_id")) != id_text(listed.id):
             replacements.append((node["image_id"].span, json.dumps(listed.id)))
         order = old_indices(excerpt.names, self.scheme.names)
-        if order != list(range(len(excerpt.names))):
-            replacements.append(_reordered_keypoints(node["keypoints"], order))
+        if order != list(range(len(excerpt.names))) and node.value.get(self._points_key):
+            replacements += reordered_points(node[self._points_key], order)
         text = spliced(node.text.string, replacements)
         return excerpt.with_texts([text], names=self.scheme.names)
 
@@ -287,53 +364,15 @@ class Coco(FilePerSet[int, CocoIndex]):
             return excerpt
         new_id = next(free for free in self._new_ids(patch) if free not in returned_ids)
         returned_ids.add(new_id)
-        return excerpt.with_texts([spliced(node.text.string, [(node["id"].span, str(new_id))])])
+        replacement = node["id"].span, json.dumps(new_id)
+        return excerpt.with_texts([spliced(node.text.string, [replacement])])
 
     def _node_of(self, excerpt: Excerpt) -> JsonNode:
         return JsonNode.root(Text(self.path, excerpt.pieces[WHOLE].text))
 
 
-def _keypoint_categories(index: CocoIndex) -> dict[str, _Category]:
-    """Return the categories that have points, listed or merely used, by a title for the user."""
-    listed = {
-        category["id"]: category
-        for category in index.category_objects()
-        if isinstance(category.get("id"), int | float | str)
-    }
-    categories: dict[str, _Category] = {}
-    for category_id in dict.fromkeys([*listed, *index.point_counts]):
-        stated = listed.get(category_id, {})
-        names = strings(stated.get("keypoints"))
-        index.text.within_limit(len(names), 0)
-        point_count = len(names) or index.point_counts.get(category_id)
-        if point_count:
-            title = printable(str(stated.get("name", category_id)))
-            if title in categories:
-                title = f"{title} {category_id}"
-            point_names = names or Scheme.numbered(point_count).names
-            categories[title] = _Category(category_id, point_names, stated)
-    return categories
-
-
-def _mentions_point_0(skeleton: Any) -> bool:
-    """COCO counts a skeleton's points from 1, but some tools count from 0."""
-    edges = skeleton if isinstance(skeleton, list) else []
-    return any(isinstance(edge, list) and 0 in edge for edge in edges)
-
-
-def _point_names(index: CocoIndex) -> list[tuple[Any, Any]]:
-    return [(each.get("id"), each.get("keypoints")) for each in index.category_objects()]
-
-
-def _reordered_keypoints(keypoints: JsonNode, order: Sequence[int]) -> tuple[Span, str]:
-    """Return the span of the numbers, and its text with the triples in a new order.
-
-    A landmark that is new, and so has the old index -1, is missing.
-    """
-    spans = [item.span for item in keypoints.items]
-    words = [keypoints.text[span] for span in spans]
-    separator = keypoints.text[spans[0][1], spans[1][0]]
-    reordered = []
-    for index in order:
-        reordered += words[3 * index : 3 * index + 3] or ["0", "0", "0"]
-    return (spans[0][0], spans[-1][1]), separator.join(reordered)
+def _box_cells(annotation: JsonNode, key: str) -> BoxCells | None:
+    if not is_number_list(annotation.value.get(key), 4):
+        return None
+    x, y, width, height = (item.span for item in annotation[key].items)
+    return BoxCells(annotation.text, [x, width], [y, height], BoxLayout.START_AND_SIZE)

@@ -1,13 +1,16 @@
 """The list of "shapes" in a labelme file, and how its point shapes group into instances."""
 
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
+import numpy as np
+
+from landmark_studio.formats.patching.assembling import Assembly, BoxShape, ImageShapes, PointShape
 from landmark_studio.formats.syntax.json_text import JsonNode, is_number_list
 from landmark_studio.formats.syntax.patch import Patch
-from landmark_studio.formats.syntax.text import Span, quoted
+from landmark_studio.formats.syntax.text import Span
+from landmark_studio.labels.boxes import Box, corners_of, extent_of
 from landmark_studio.support.wording import printable
 
 type JsonShape = dict[str, Any]
@@ -16,20 +19,22 @@ type JsonShape = dict[str, Any]
 
 @dataclass(frozen=True)
 class ShapeGroup:
-    """The point shapes of one instance. A place is an index in the file's list of shapes."""
+    """The shapes of one instance. A place is an index in the file's list of shapes."""
 
     root: JsonNode
-    id: Any  # the `group_id` that they share, which may be None
-    places: dict[int, int]  # by the index of the landmark
-    by_order: bool  # whether only their order tells it from another instance with the same id
-    box_place: int | None  # of the group's rectangle
+    assembly: Assembly
+    places: dict[int, int]  # of its points, by the index of the landmark
+    all_shapes: ImageShapes  # of its file
+
+    def node_at(self, place: int) -> JsonNode:
+        return self.root["shapes"].items[place]
 
     def shape(self, index: int) -> JsonNode:
         """Return the shape of the landmark with this index."""
-        return self.root["shapes"].items[self.places[index]]
+        return self.node_at(self.places[index])
 
     def box(self) -> JsonNode | None:
-        return None if self.box_place is None else self.root["shapes"].items[self.box_place]
+        return self.node_at(self.assembly.box.place) if self.assembly.box else None
 
     def cells(self, index: int) -> list[Span]:
         """Return where the x and y of the landmark with this index stand."""
@@ -37,39 +42,23 @@ class ShapeGroup:
         return [number.span for number in position.items]
 
 
-class _InstanceKey(NamedTuple):
-    group_id: Any
-    repeat: int  # a landmark that comes again within one group begins another instance
-
-    def sort_key(self) -> tuple[bool, float, str, int]:
-        """Instances without an id come first, then those with a name, then those with a number."""
-        if isinstance(self.group_id, int | float):
-            return True, self.group_id, "", self.repeat
-        return self.group_id is not None, -1, str(self.group_id), self.repeat
-
-
-def read_groups(root: JsonNode, names: Sequence[str]) -> list[ShapeGroup]:
-    """Sort a file's point shapes into instances of the scheme that has these landmark names."""
-    index_of = {name: index for index, name in enumerate(names)}
-    times_seen: Counter[tuple[Any, int]] = Counter()
-    places: dict[_InstanceKey, dict[int, int]] = {}
+def read_shapes(root: JsonNode, object_labels: Collection[str] = ()) -> ImageShapes:
+    """Read a file's points and rectangles."""
+    points = []
     for place, shape in point_shapes(root).items():
-        index = index_of.get(printable(shape["label"]))
-        if index is None:
-            cause = f"{quoted(shape['label'])} is a new landmark; open the set by this file"
-            raise root["shapes"].items[place].error(cause)
-        group_id = shape.get("group_id")
-        key = _InstanceKey(group_id, times_seen[group_id, index])
-        places.setdefault(key, {})[index] = place
-        times_seen[group_id, index] += 1
+        position = np.array([[root.number(value) for value in shape["points"][0]]], float)
+        points.append(PointShape(place, printable(shape["label"]), position, shape.get("group_id")))
+    return ImageShapes(points, _rectangles(root), object_labels)
 
-    box_places = _rectangles(root)
-    groups = []
-    for key in sorted(places, key=_InstanceKey.sort_key):
-        by_order = _InstanceKey(key.group_id, repeat=1) in places
-        box_place = None if by_order else box_places.get(key.group_id)
-        groups.append(ShapeGroup(root, key.group_id, places[key], by_order, box_place))
-    return groups
+
+def display_order(assembly: Assembly) -> tuple[bool, float, str, int]:
+    """Instances without an id come first, then those with a name, then those with a number."""
+    box = assembly.box
+    group_id = box.group if box and box.group is not None else assembly.group
+    place = box.place if box else -1
+    if isinstance(group_id, int | float):
+        return True, group_id, "", place
+    return group_id is not None, -1, str(group_id), place
 
 
 def point_shapes(root: JsonNode) -> dict[int, JsonShape]:
@@ -92,15 +81,24 @@ def _is_well_formed_point(shape: JsonShape) -> bool:
     return False
 
 
-def _rectangles(root: JsonNode) -> dict[Any, int]:
-    """Return the place of each group's rectangle, which has two corners or four."""
-    places = {}
+def _rectangles(root: JsonNode) -> list[BoxShape]:
+    """Return the rectangles, which have two corners or four, and X-AnyLabeling's turned ones."""
+    boxes = []
     for place, shape in enumerate(root.value["shapes"]):
         match shape:
-            case {"shape_type": "rectangle", "group_id": int() | str(), "points": list(corners)}:
-                if len(corners) in (2, 4) and all(is_number_list(xy, 2) for xy in corners):
-                    places[shape["group_id"]] = place
-    return places
+            case {"shape_type": "rectangle" | "rotation", "points": list(corners)}:
+                group_id = shape.get("group_id")
+                has_corners = len(corners) in (2, 4) and all(is_number_list(c, 2) for c in corners)
+                if has_corners and not isinstance(group_id, list | dict):
+                    edges = extent_of(np.array([list(map(root.number, xy)) for xy in corners]))
+                    label = printable(str(shape.get("label")))
+                    boxes.append(BoxShape(place, label, edges.astype(float), group_id))
+    return boxes
+
+
+def rectangle_points(box: Box, *, all_corners: bool) -> list[list[float]]:
+    """Return the "points" of a rectangle. labelme gives two corners, and X-AnyLabeling all four."""
+    return (corners_of(box) if all_corners else box).round(2).tolist()
 
 
 def next_group_id(shapes: JsonNode) -> int:

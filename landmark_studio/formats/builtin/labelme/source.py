@@ -5,25 +5,29 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from itertools import chain, pairwise
+from itertools import chain, count, pairwise
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from landmark_studio.formats.boxes import BoxCells
+from landmark_studio.formats.boxes import MARGIN, BoxCells
 from landmark_studio.formats.builtin.labelme.image import labelled_image, read_content
 from landmark_studio.formats.builtin.labelme.shapes import (
     JsonShape,
     ShapeGroup,
+    display_order,
     is_occluded,
     next_group_id,
-    point_shapes,
-    read_groups,
+    read_shapes,
+    rectangle_points,
     set_occluded,
 )
+from landmark_studio.formats.builtin.yolo.config import configs_near, pose_classes
 from landmark_studio.formats.excerpts import BOX, Excerpt
+from landmark_studio.formats.patching.assembling import BoxUsage, ImageShapes
+from landmark_studio.formats.patching.boxed import BoxedFormat, positions_after
 from landmark_studio.formats.per_image import FilePerImage
 from landmark_studio.formats.record import LazyCells, Point, Record, Shape, Style
 from landmark_studio.formats.source import Change, Plan, Rewrite
@@ -31,14 +35,14 @@ from landmark_studio.formats.syntax.items import ItemList
 from landmark_studio.formats.syntax.json_lists import JsonList, JsonListEditor
 from landmark_studio.formats.syntax.json_text import JsonNode
 from landmark_studio.formats.syntax.patch import Patch, Patches
-from landmark_studio.formats.syntax.text import Span, Text, as_in_file
+from landmark_studio.formats.syntax.text import Span, Text, as_in_file, quoted
 from landmark_studio.labels import Instance, State, builtin_schemes
+from landmark_studio.labels.boxes import Box
 from landmark_studio.media.images import ImageFile
 from landmark_studio.media.listing import absolute, natural_key, refuse_undecodable, relative_name
 from landmark_studio.media.search import clean_name
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.limits import MAX_IMAGE_FILE_BYTES
-from landmark_studio.support.wording import printable
 
 MOST_SKIMMED = 10_000  # images; a larger set would not open at once, and goes by its sample
 _FILES_SAMPLED = 64
@@ -46,7 +50,12 @@ _SKIMMED_BYTES = 2**16
 _LABEL_OR_TYPE = re.compile(rb'"(?:label|shape_type)"\s*+:\s*+"((?:[^"\\]++|\\.)*+)')
 
 
-class Labelme(FilePerImage):
+class _SurveyedFile(NamedTuple):
+    shapes: ImageShapes
+    marks_difficult: bool
+
+
+class Labelme(BoxedFormat, FilePerImage):
     format = "labelme"
     title = "labelme"
     suffixes = (".json",)
@@ -63,6 +72,7 @@ class Labelme(FilePerImage):
     extras = "other shapes, flags and attributes"
 
     _marks_difficult = False  # whether the set says occluded in X-AnyLabeling's way
+    _box_usage = BoxUsage()
 
     @classmethod
     def recognises(cls, sample: str) -> bool:
@@ -71,8 +81,8 @@ class Labelme(FilePerImage):
 
     def survey(self) -> None:
         """No file lists the scheme, so it is gathered from the labels of the files' points."""
-        files = self.sample(_points_in, _FILES_SAMPLED) + list(self._files_with_new_labels())
-        self._marks_difficult = any("difficult" in shape for shape in chain.from_iterable(files))
+        files = self.sample(_survey_file, _FILES_SAMPLED) + list(self._files_with_new_labels())
+        self._marks_difficult = any(file.marks_difficult for file in files)
         if self._marks_difficult and self.options.exif is None:
             self.exif = False  # only X-AnyLabeling writes that key, and it ignores EXIF turns
         fullest_first = sorted(map(_distinct_labels, files), key=len, reverse=True)
@@ -80,6 +90,16 @@ class Labelme(FilePerImage):
         if not set(names) <= set(self.scheme.names):
             ordered = self._in_scheme_order(names)
             self.use_names([as_in_file(name) for name in ordered], keep_numbers=True)
+        if any(file.shapes.boxes for file in files):
+            self._survey_boxes([file.shapes for file in files])
+
+    def _survey_boxes(self, images: list[ImageShapes]) -> None:
+        """Find out which rectangles are objects. X-AnyLabeling lists them in a YAML file."""
+        classes = pose_classes(configs_near(self.path, self.file_index.listed_folders()))
+        self._box_usage = BoxUsage.of(images, classes)
+        self.remarks += self._box_usage.remarks
+        if classes and not self.scheme:
+            self.use_names(list(dict.fromkeys(chain.from_iterable(classes.values()))), True)
 
     def _in_scheme_order(self, names: list[str]) -> list[str]:
         """Order names by their numbers, by the scheme that was given, or as a built-in one."""
@@ -92,8 +112,8 @@ class Labelme(FilePerImage):
                 return list(scheme.names)
         return names
 
-    def _files_with_new_labels(self) -> Iterator[list[JsonShape]]:
-        """Skim every file, and yield the points of the few that show something not seen before."""
+    def _files_with_new_labels(self) -> Iterator[_SurveyedFile]:
+        """Skim every file, and yield the few that show something not seen before."""
         if len(self.images) > MOST_SKIMMED:
             return
         seen: set[tuple[bytes, bytes]] = set()
@@ -102,26 +122,40 @@ class Labelme(FilePerImage):
                 # Pairs of neighbours tell a point with some label from a polygon with that label.
                 found = set(pairwise(_LABEL_OR_TYPE.findall(_read_without_image(path))))
                 if not found <= seen:
-                    yield _points_in(Text.read(Path(path), MAX_IMAGE_FILE_BYTES))
+                    yield _survey_file(Text.read(Path(path), MAX_IMAGE_FILE_BYTES))
                     seen |= found
 
     # Reading
 
     def parse(self, text: Text) -> list[Record[ShapeGroup]]:
-        groups = read_groups(JsonNode.root(text), self.scheme.names)
-        return [self._record(group) for group in groups]
+        root = JsonNode.root(text)
+        shapes = read_shapes(root, self._box_usage.object_labels)
+        index_of = {name: index for index, name in enumerate(self.scheme.names)}
+        for shape in shapes.shapes:
+            if shape.name not in index_of:
+                cause = f"{quoted(shape.name)} is a new landmark; open the set by this file"
+                raise root["shapes"].items[shape.place].error(cause)
+        records = []
+        for assembly in sorted(shapes.assemble(), key=display_order) if index_of else []:
+            places = {index_of[name]: shape.place for name, shape in assembly.shapes.items()}
+            records.append(self._record(ShapeGroup(root, assembly, places, shapes)))
+        return records
 
     def _record(self, group: ShapeGroup) -> Record[ShapeGroup]:
         root = group.root
-        count = len(self.scheme)
-        points = np.zeros((count, 2))
-        states = np.full(count, State.MISSING)
+        size = len(self.scheme)
+        points = np.zeros((size, 2))
+        states = np.full(size, State.MISSING)
         for index, place in group.places.items():
             shape = root.value["shapes"][place]
-            points[index] = [root.number(value) for value in shape["points"][0]]
+            points[index] = group.assembly.shapes[self.scheme.names[index]].points[0]
             states[index] = State.OCCLUDED if is_occluded(shape) else State.VISIBLE
         values = Instance.of(points, states, key=0)
-        return Record(root.text, root.span, LazyCells(count, group.cells), values, group)
+        return Record(root.text, root.span, LazyCells(size, group.cells), values, group)
+
+    def box_of(self, record: Record[ShapeGroup]) -> Box | None:
+        box = record.extra.assembly.box
+        return box.edges if box else None
 
     def image_path(self, image: str) -> Path:
         """Where no image has the label file's name, follow the file's `imagePath`."""
@@ -150,7 +184,7 @@ class Labelme(FilePerImage):
     def storable_states(
         self, old: Instance, new: Instance, record: Record[ShapeGroup] | None
     ) -> NDArray[np.uint8]:
-        if record and record.extra.by_order and new.present.any():
+        if record and record.extra.assembly.by_order and new.present.any():
             # Adding or removing one point would shift a point between the instances.
             return np.where(new.present == old.present, new.states, old.states)
         return new.states.copy()
@@ -160,32 +194,59 @@ class Labelme(FilePerImage):
     ) -> None:
         group = record.extra
         editor = _shapes_editor(patch, group.root)
+        group_id = self._group_id_after(patch, record, points)
+        last_place = max(member.place for member in group.assembly.members)
         for index, point in points.items():
             if index not in group.places:  # its shape goes before those of later landmarks
                 later = [place for other, place in group.places.items() if other > index]
-                before = min(later, default=max(group.places.values()) + 1)
-                editor.add(self._new_shape(index, point, group.id), before)
+                before = min(later, default=last_place + 1)
+                editor.add(self._new_point(index, point, group_id), before)
             elif point.state is State.MISSING:
                 editor.removed.add(group.places[index])
             else:
                 self.write_point(patch, record, index, point)
                 set_occluded(patch, group.shape(index), point.state is State.OCCLUDED)
 
+    def _group_id_after(
+        self, patch: Patch, record: Record[ShapeGroup], points: Mapping[int, Point]
+    ) -> Any:
+        """Return the instance's group id. It is given one if the edit would else break it up."""
+        group = record.extra
+        assembly = group.assembly
+        positions = positions_after(record, points)
+        changes = {self.scheme.names[index]: positions[[index]] for index in points}
+        if group.all_shapes.survives(assembly, changes):
+            return assembly.group
+        group_id = assembly.own_id(_new_group_ids(patch, group.root))
+        for member in assembly.staying(changes):
+            if member.group != group_id:
+                group.node_at(member.place).set(patch, "group_id", group_id)
+        return group_id
+
     def box_cells(self, record: Record[ShapeGroup]) -> BoxCells | None:
+        """Only an upright rectangle that has their group id follows the points."""
         box = record.extra.box()
-        if box is None:
+        if (
+            box is None
+            or not record.extra.assembly.is_tied
+            or box.value["shape_type"] == "rotation"
+        ):
             return None
         corners = [corner.items for corner in box["points"].items]
         return BoxCells(record.text, [x.span for x, _ in corners], [y.span for _, y in corners])
 
     def remove(self, patch: Patch, record: Record[ShapeGroup]) -> None:
         group = record.extra
-        _shapes_editor(patch, group.root).removed.update(group.places.values())
+        _shapes_editor(patch, group.root).removed.update(
+            one.place for one in group.assembly.members
+        )
 
     def add(self, patch: Patch, change: Change, shapes: list[Shape]) -> None:
         root = JsonNode.root(patch.text)
         editor = _shapes_editor(patch, root)
-        for new_shape in self._new_shapes(shapes, next_group_id(root["shapes"])):
+        assemblies = read_shapes(root, self._box_usage.object_labels).assemble()
+        box_label = self._box_usage.label_for_new_box(assemblies)
+        for new_shape in self._new_shapes(shapes, _new_group_ids(patch, root), box_label):
             editor.add(new_shape)
 
     def render(self, image: str, shapes: list[Shape]) -> str:
@@ -195,7 +256,7 @@ class Labelme(FilePerImage):
         content: dict[str, Any] = {
             "version": "5.0.0",
             "flags": {},
-            "shapes": self._new_shapes(shapes, first_group_id=0),
+            "shapes": self._new_shapes(shapes, count(), self._box_usage.new_label),
             "imagePath": relative_name(self.image_path(image), self.label_files(image)[0].parent),
             "imageData": None,
             "imageHeight": height,
@@ -203,19 +264,31 @@ class Labelme(FilePerImage):
         }
         return json.dumps(content, indent=2, ensure_ascii=False) + "\n"
 
-    def _new_shapes(self, shapes: list[Shape], first_group_id: int) -> list[JsonShape]:
+    def _new_shapes(
+        self, shapes: list[Shape], group_ids: Iterator[int], box_label: str | None
+    ) -> list[JsonShape]:
         new_shapes = []
-        for group_id, shape in enumerate(shapes, first_group_id):
+        for shape, group_id in zip(shapes, group_ids, strict=False):
+            if box_label is not None:
+                box = np.reshape(shape.bounds(MARGIN), (2, 2)).clip(min=0)
+                corners = rectangle_points(box, all_corners=self._marks_difficult)
+                new_shapes.append(self._new_shape("rectangle", box_label, corners, group_id))
             for index, point in enumerate(shape.points):
                 if point.state is not State.MISSING:
-                    new_shapes.append(self._new_shape(index, point, group_id))
+                    new_shapes.append(self._new_point(index, point, group_id))
         return new_shapes
 
-    def _new_shape(self, index: int, point: Point, group_id: Any) -> JsonShape:
+    def _new_point(self, index: int, point: Point, group_id: Any) -> JsonShape:
+        position = [[float(point.x), float(point.y)]]
         occluded = point.state is State.OCCLUDED
+        return self._new_shape("point", self.scheme.names[index], position, group_id, occluded)
+
+    def _new_shape(
+        self, kind: str, label: str, points: list, group_id: Any, occluded: bool = False
+    ) -> JsonShape:
         shape = {
-            "label": as_in_file(self.scheme.names[index]),
-            "points": [[float(point.x), float(point.y)]],
+            "label": as_in_file(label),
+            "points": points,
             "group_id": group_id,
             "description": "",
         }
@@ -224,7 +297,7 @@ class Labelme(FilePerImage):
             shape["difficult"] = occluded
         elif occluded:
             flags["occluded"] = True
-        return shape | {"shape_type": "point", "flags": flags}
+        return shape | {"shape_type": kind, "flags": flags}
 
     def begin_export(
         self, images: Mapping[Path, ImageFile], most_untracked: int
@@ -235,8 +308,8 @@ class Labelme(FilePerImage):
     # Undoing a save. Each shape is a piece.
 
     def id_of(self, image: str, record: Record[ShapeGroup]) -> str | None:
-        group = record.extra
-        return None if group.by_order or group.id is None else str(group.id)
+        assembly = record.extra.assembly
+        return None if assembly.by_order or assembly.group is None else str(assembly.group)
 
     def pieces(self, record: Record[ShapeGroup]) -> dict[str, Span]:
         group = record.extra
@@ -249,14 +322,16 @@ class Labelme(FilePerImage):
         return JsonList.of(JsonNode.root(self.text_to_add_to(image))["shapes"], name=image)
 
     def context(self, image: str, record: Record[ShapeGroup]) -> dict[str, object]:
-        return {"by_order": record.extra.by_order}
+        """Such a record comes back with the id that it had, even if others have it too."""
+        assembly = record.extra.assembly
+        return {"by_order": assembly.by_order or (bool(assembly.box) and not assembly.is_tied)}
 
     def with_free_id(self, patches: Patches, rewrite: Rewrite, excerpt: Excerpt) -> Excerpt:
         shapes = [JsonNode.root(Text(self.path, piece.text)) for piece in excerpt.pieces.values()]
         group_id = shapes[0].value.get("group_id")
         text = self.text_to_add_to(rewrite.image)
         taken_ids = patches.of(text).shared(
-            "group ids", lambda: {record.extra.id for record in self.records_staying(rewrite)}
+            "group ids", lambda: {one.extra.assembly.group for one in self.records_staying(rewrite)}
         )
         if group_id in taken_ids and not excerpt.context["by_order"]:
             above_taken = [taken + 1 for taken in taken_ids if type(taken) is int]
@@ -270,18 +345,25 @@ def _shapes_editor(patch: Patch, root: JsonNode) -> JsonListEditor:
     return JsonList.of(root["shapes"]).editor(patch)
 
 
+def _new_group_ids(patch: Patch, root: JsonNode) -> Iterator[int]:
+    return patch.shared("new group ids", lambda: count(next_group_id(root["shapes"])))
+
+
 def _with_group_id(shape: JsonNode, group_id: int) -> str:
     patch = Patch(shape.text)
     shape.set(patch, "group_id", group_id)
     return patch.result.string
 
 
-def _points_in(text: Text) -> list[JsonShape]:
-    return list(point_shapes(JsonNode.root(text)).values())
+def _survey_file(text: Text) -> _SurveyedFile:
+    root = JsonNode.root(text)
+    shapes = read_shapes(root)
+    listed = (shape for shape in root.value["shapes"] if isinstance(shape, dict))
+    return _SurveyedFile(shapes, any("difficult" in shape for shape in listed))
 
 
-def _distinct_labels(shapes: list[JsonShape]) -> list[str]:
-    return list(dict.fromkeys(printable(shape["label"]) for shape in shapes))
+def _distinct_labels(file: _SurveyedFile) -> list[str]:
+    return list(dict.fromkeys(shape.name for shape in file.shapes.shapes))
 
 
 def _read_without_image(label_file: str) -> bytes:

@@ -1,50 +1,62 @@
 """CVAT's XML for images.
 
-An instance is either a <skeleton> with a named <points> child for each landmark, or one <points>
-element with a plain list of unnamed points.
+An instance is a skeleton, a plain list of points, or single points that each have a label of their
+own; see `ShapeKind`. It may have a box too, or only a box.
 """
 
+import os
 import re
-from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from html import escape
-from typing import NamedTuple
+from itertools import count
+from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from landmark_studio.formats.boxes import BoxCells
+from landmark_studio.formats.boxes import MARGIN, BoxCells
 from landmark_studio.formats.builtin.xml.cvat_labels import (
+    SEPARATE_POINTS,
     CvatCategory,
-    declare_skeleton,
+    ShapeKind,
     declared_labels,
     find_categories,
     points_tags,
     skeleton_edges,
 )
+from landmark_studio.formats.builtin.xml.cvat_shapes import CvatImage, CvatInstance, box_cells
+from landmark_studio.formats.builtin.xml.cvat_writing import (
+    IMAGE_FOLDER_TAG,
+    box_lines,
+    instance_lines,
+    new_file,
+    points_lines,
+    skeleton_point_lines,
+)
 from landmark_studio.formats.builtin.xml.xml_set import XmlDocument, XmlSet
 from landmark_studio.formats.excerpts import BOX, WHOLE
+from landmark_studio.formats.patching.assembling import BoxUsage, ImageShapes
+from landmark_studio.formats.patching.boxed import BoxedFormat, positions_after
+from landmark_studio.formats.patching.pairing import common_folder
 from landmark_studio.formats.per_set import Document
 from landmark_studio.formats.record import Point, Record, Shape, Style
 from landmark_studio.formats.source import Change
 from landmark_studio.formats.syntax.patch import Patch
-from landmark_studio.formats.syntax.text import Span, Text, quoted
+from landmark_studio.formats.syntax.text import Span, Text
 from landmark_studio.formats.syntax.xml_text import XmlElement, in_declared_encoding, parse_xml
 from landmark_studio.labels import Instance, State
+from landmark_studio.labels.boxes import Box
+from landmark_studio.media.listing import absolute, relative_name
+from landmark_studio.media.search import ImageFinder
 from landmark_studio.support.errors import StudioError
+from landmark_studio.support.sampling import even_sample
 
-_PAIR = re.compile(r"\s*([^\s,;]+)\s*,\s*([^\s,;]+)\s*(?:;|$)")
 _NEW_LABEL = "object"
-_NO_GROUP = ("", "0")
+_IMAGES_SAMPLED = 64
 
 
-class _ShapeElements(NamedTuple):
-    shape: XmlElement
-    children: list[XmlElement | None]  # of a skeleton, for each landmark
-    box: XmlElement | None  # the box that is grouped with the shape
-
-
-class Cvat(XmlSet):
+class Cvat(BoxedFormat, XmlSet):
     format = "cvat"
     title = "CVAT"
     suffixes = (".xml",)
@@ -61,6 +73,8 @@ class Cvat(XmlSet):
     extras = "other shapes, tags and attributes"
 
     _shown: CvatCategory
+    _box_usage = BoxUsage()
+    _image_folder: Path | None = None  # if the file is an export that names it
 
     @classmethod
     def recognises(cls, sample: str) -> bool:
@@ -76,6 +90,8 @@ class Cvat(XmlSet):
             raise tracks[0].error('this is "CVAT for video"; export the task as "CVAT for images"')
         if self.is_opening:
             self._choose_scheme(root)
+            self._survey_boxes(root)
+            self._image_folder = self._stated_image_folder(root)
         document: XmlDocument = Document(text, {})
         images = root.find_all("image")
         has_subsets = len({image.get("subset") for image in images}) > 1
@@ -91,26 +107,51 @@ class Cvat(XmlSet):
         if not categories and self.scheme:  # all its points have been removed
             labels = declared_labels(root)
             label = labels[0].content_of("name") if labels else _NEW_LABEL
-            categories[label] = CvatCategory(label, len(self.scheme))
+            categories[label] = CvatCategory(ShapeKind.LIST, label, len(self.scheme))
         if not categories:
             raise StudioError(f"{self.path}: holds neither points nor skeletons")
 
         def rank(title: str) -> tuple[bool, bool, int]:
             category = categories[title]
-            return category.is_used, category.is_skeleton, category.point_count
+            if category.kind is ShapeKind.SEPARATE and not _forms_instances(root, category):
+                return False, False, 0
+            return category.is_used, category.kind is ShapeKind.SKELETON, category.point_count
 
         self._shown = categories[self.use_category(sorted(categories, key=rank, reverse=True))]
         root.text.within_limit(self._shown.point_count, 0)
-        if self._shown.is_skeleton:
+        self.holds_missing = self._shown.kind is not ShapeKind.LIST
+        self.holds_empty = self._shown.kind is ShapeKind.SKELETON
+        if self._shown.kind is ShapeKind.LIST:
+            self.use_count(self._shown.point_count)
+        else:
             self.use_names(self._shown.part_names)
             self.use_edges(skeleton_edges(root, self._shown))
-        else:
-            self.holds_missing = False
-            self.holds_empty = False
-            self.use_count(self._shown.point_count)
+        if self._shown.kind is ShapeKind.SEPARATE:
+            self.remarks.append(
+                f'In the category "{SEPARATE_POINTS}", each label of single points is a landmark.'
+            )
+
+    def _survey_boxes(self, root: XmlElement) -> None:
+        if self._shown.kind is ShapeKind.SEPARATE or "<box" in root.text.string:
+            samples = _sample(root, self._shown, "<points") | _sample(root, self._shown, "<box")
+            self._box_usage = BoxUsage.of(list(samples.values()), [self._shown.label])
+            self.remarks += self._box_usage.remarks
+
+    def _stated_image_folder(self, root: XmlElement) -> Path | None:
+        for meta in root.find_all("meta"):
+            folder = absolute(self.path.parent / meta.content_of(IMAGE_FOLDER_TAG))
+            if folder != self.path.parent and os.path.isdir(folder):
+                return folder
+        return None
+
+    def add_images(self, images: Sequence[str]) -> None:
+        super().add_images(images)
+        self._finder = ImageFinder(
+            self.path, self.options.images or self._image_folder, self.images
+        )
 
     def has_same_landmarks(self, document: XmlDocument) -> bool:
-        if not self._shown.is_skeleton:
+        if self._shown.kind is not ShapeKind.SKELETON:
             return True
         tags = points_tags(document.text)
         names = {tag.label for tag in tags if tag.skeleton == self._shown.label}
@@ -118,157 +159,161 @@ class Cvat(XmlSet):
 
     # Reading
 
-    @property
-    def _shape_tag(self) -> str:
-        return "skeleton" if self._shown.is_skeleton else "points"
-
     def has_labels(self, image: str) -> bool:
-        label = re.escape(escape(self._shown.label))
-        return self.image_contains(image, rf"<{self._shape_tag}\b[^<>]*?label=.{label}[\"']")
+        labels = "|".join(re.escape(escape(label)) for label in self._shown.shape_labels)
+        return self.image_contains(image, rf"<{self._shown.tag}\b[^<>]*?label=.(?:{labels})[\"']")
 
     def parse(self, document: XmlDocument, entries: list[XmlElement]) -> list[Record]:
-        shapes = [shape for image in entries for shape in image.with_children().children]
-        shown = list(filter(self._is_shown, shapes))
-        group_sizes = Counter(shape.get("group_id") for shape in shown)
-        boxes = {}  # by group; a box follows its points only if it is upright and theirs alone
-        for box in (shape for shape in shapes if shape.tag == "box"):
-            group = box.get("group_id")
-            is_rotated = box.get("rotation").strip("0.") != ""
-            if group not in _NO_GROUP and group_sizes[group] == 1 and not is_rotated:
-                boxes[group] = box
-        return [self._record(shape, boxes.get(shape.get("group_id"))) for shape in shown]
+        return CvatImage(entries, self._shown, self._box_usage.object_labels).records()
 
-    def _is_shown(self, shape: XmlElement) -> bool:
-        if shape.tag != self._shape_tag or shape.get("label") != self._shown.label:
-            return False
-        return self._shown.is_skeleton or len(_point_cells(shape)) == len(self.scheme)
+    def box_of(self, record: Record[CvatInstance]) -> Box | None:
+        box = record.extra.assembly.box
+        return box.edges if box else None
 
-    def _record(self, shape: XmlElement, box: XmlElement | None) -> Record[_ShapeElements]:
-        if not self._shown.is_skeleton:
-            elements = _ShapeElements(shape, [], box)
-            return Record.of(shape.text, shape.span, _point_cells(shape), _state(shape), elements)
-        by_name: dict[str, XmlElement | None] = dict.fromkeys(self._shown.part_names)
-        for child in shape.find_all("points"):
-            name = child.get("label")
-            if name not in by_name or by_name[name] is not None or len(_point_cells(child)) != 1:
-                cause = f"{quoted(name)} must be one point of the skeleton, and come once"
-                raise child.error(cause)
-            by_name[name] = child
-        children = list(by_name.values())
-        cells = [_point_cells(child)[0] if child else [] for child in children]
-        states = [_state(child) if child else State.MISSING for child in children]
-        elements = _ShapeElements(shape, children, box)
-        return Record.of(shape.text, shape.span, cells, states, elements)
-
-    def pieces(self, record: Record[_ShapeElements]) -> dict[str, Span]:
-        spans = {WHOLE: record.span}
+    def pieces(self, record: Record[CvatInstance]) -> dict[str, Span]:
+        image, assembly, _ = record.extra
+        spans = {name: image.elements[one.place].span for name, one in assembly.shapes.items()}
         if record.extra.box:
             spans[BOX] = record.extra.box.span
         return spans
 
     # Writing
 
-    def box_cells(self, record: Record[_ShapeElements]) -> BoxCells | None:
+    def box_cells(self, record: Record[CvatInstance]) -> BoxCells | None:
+        """Only an upright box that has their group id follows the points."""
         box = record.extra.box
-        if box is None or not box.attributes.keys() >= {"xtl", "ytl", "xbr", "ybr"}:
+        if box is None or not record.extra.assembly.is_tied or box.get("rotation").strip("0."):
             return None
-        xs = [box.span_of("xtl"), box.span_of("xbr")]
-        ys = [box.span_of("ytl"), box.span_of("ybr")]
-        return BoxCells(box.text, xs, ys)
+        return box_cells(box)
 
     def storable_states(
-        self, old: Instance, new: Instance, record: Record | None
+        self, old: Instance, new: Instance, record: Record[CvatInstance] | None
     ) -> NDArray[np.uint8]:
+        if record and record.extra.box and not new.present.any():
+            return new.states.copy()  # the box waits for points again
         states = super().storable_states(old, new, record)
         present = states != State.MISSING
-        if self._shown.is_skeleton or len(set(states[present])) < 2:
+        if self._shown.kind is ShapeKind.SEPARATE and record and record.extra.assembly.by_order:
+            # Adding or removing one point would shift a point between the instances.
+            return np.where(present == old.present, states, old.states) if present.any() else states
+        if self._shown.kind is not ShapeKind.LIST:
+            return states
+        if record and not present.all():
+            return old.states.copy()
+        if len(set(states[present])) < 2:
             return states
         # A plain list has one flag for all its points. Where they disagree, it stays as it was.
         shared_state = old.states.max() if old.present.any() else State.VISIBLE
         return np.where(present, shared_state, State.MISSING).astype(np.uint8)
 
     def write_points(
-        self, patch: Patch, record: Record[_ShapeElements], points: Mapping[int, Point]
+        self, patch: Patch, record: Record[CvatInstance], points: Mapping[int, Point]
     ) -> None:
-        shape, children, _ = record.extra
+        instance = record.extra
+        group = self._group_after(patch, record, points)
+        if not instance.assembly.shapes:
+            missing = Point(self.blank, self.blank, State.MISSING)
+            all_points = [points.get(index, missing) for index in range(len(self.scheme))]
+            lines = instance_lines(self._shown, all_points, group)
+            instance.image.add_after(patch, instance.last, lines)
+            return
         for index, point in points.items():
-            element = children[index] if self._shown.is_skeleton else shape
+            element = instance.elements[index]
             if element is None:
-                shape.add(patch, self._new_child(index, point))
-            elif point.state is State.MISSING:  # it keeps its coordinates, as it does in CVAT
-                _set_flag(patch, element, "outside", True)
-            else:
+                self._add_point(patch, instance, self._shown.part_names[index], point, group)
+            elif point.state is not State.MISSING:
                 self.write_point(patch, record, index, point)
                 _set_flag(patch, element, "outside", False)
                 _set_flag(patch, element, "occluded", point.state is State.OCCLUDED)
+            elif self._shown.kind is ShapeKind.SKELETON:  # it keeps its coordinates, as in CVAT
+                _set_flag(patch, element, "outside", True)
+            else:
+                patch.delete(element.span)
+
+    def _add_point(
+        self, patch: Patch, instance: CvatInstance, name: str, point: Point, group: Hashable
+    ) -> None:
+        if instance.whole:
+            instance.whole.add(patch, skeleton_point_lines(name, point))
+        else:
+            instance.image.add_after(patch, instance.last, points_lines(name, [point], group))
+
+    def _group_after(
+        self, patch: Patch, record: Record[CvatInstance], points: Mapping[int, Point]
+    ) -> Hashable:
+        """Return the instance's group id. It is given one if the edit would else break it up."""
+        image, assembly, _ = record.extra
+        positions = positions_after(record, points)
+        changes = {WHOLE: positions}
+        if self._shown.kind is ShapeKind.SEPARATE:
+            changes = {self._shown.part_names[index]: positions[[index]] for index in points}
+        # A skeleton stays when it loses its points, and then no box is round it.
+        is_emptied = self._shown.kind is ShapeKind.SKELETON and np.isnan(positions).all()
+        if not (is_emptied and assembly.box) and image.shapes.survives(assembly, changes):
+            return assembly.group
+        group = assembly.own_id(_new_group_ids(patch, image))
+        for member in assembly.members if is_emptied else assembly.staying(changes):
+            if member.group != group:
+                image.elements[member.place].set(patch, "group_id", escape(str(group)))
+        return group
+
+    def remove(self, patch: Patch, record: Record[CvatInstance]) -> None:
+        for span in self.pieces(record).values():
+            patch.delete(span)
 
     def add(self, patch: Patch, change: Change, shapes: list[Shape]) -> None:
-        label = _label_attributes(self._shown.label)
+        entries = self.document.entries[change.image]
+        image = CvatImage(entries, self._shown, self._box_usage.object_labels)
+        box_label = self._box_usage.label_for_new_box(image.shapes.assemble())
+        needs_group = box_label is not None or self._shown.kind is ShapeKind.SEPARATE
         lines = []
         for shape in shapes:
-            if self._shown.is_skeleton:
-                lines.append(f'<skeleton {label} z_order="0">')
-                for index, point in enumerate(shape.points):
-                    lines += ["  " + line for line in self._new_child(index, point)]
-                lines.append("</skeleton>")
-            else:
-                occluded = int(shape.points[0].state is State.OCCLUDED)
-                pairs = ";".join(f"{x},{y}" for x, y, _ in shape.points)
-                lines.append(f'<points {label} occluded="{occluded}" points="{pairs}" z_order="0">')
-                lines.append("</points>")
+            group = next(_new_group_ids(patch, image)) if needs_group else None
+            if box_label is not None:
+                lines += box_lines(box_label, shape.bounds(MARGIN), group)
+            lines += instance_lines(self._shown, shape.points, group)
         self.add_to_image(patch, change.image, lines)
 
-    def _new_child(self, index: int, point: Point) -> list[str]:
-        label = _label_attributes(self._shown.part_names[index])
-        outside = int(point.state is State.MISSING)
-        occluded = int(point.state is State.OCCLUDED)
-        flags = f'outside="{outside}" occluded="{occluded}"'
-        return [f'<points {label} {flags} points="{point.x},{point.y}">', "</points>"]
+    # Exporting
+
+    def export_folder(self, images: Collection[Path]) -> Path:
+        """CVAT matches images by their names within the folder that the task was made from."""
+        self._image_folder = common_folder(path.parent for path in images)
+        return self._image_folder
 
     def template(self) -> str:
-        self._shown = CvatCategory(_NEW_LABEL, len(self.scheme), self.scheme.names)
-        lines = [
-            '<?xml version="1.0" encoding="utf-8"?>',
-            "<annotations>",
-            "  <version>1.1</version>",
-            "  <meta><task><labels>",
-            *("    " + label for label in declare_skeleton(_NEW_LABEL, self.scheme)),
-            "  </labels></task></meta>",
-        ]
-        for number, name in enumerate(self.images):
-            size = self.size_if_found(name)
-            stated_size = f' width="{size[0]}" height="{size[1]}"' if size else ""
-            lines.append(f'  <image id="{number}" name="{escape(name)}"{stated_size}>')
-            lines.append("  </image>")
-        lines.append("</annotations>")
-        return "\n".join(lines) + "\n"
+        names = self.scheme.names
+        self._shown = CvatCategory(ShapeKind.SKELETON, _NEW_LABEL, len(names), names)
+        folder = relative_name(self._image_folder or self.root, self.root)
+        sizes = {image: self.size_if_found(image) for image in self.images}
+        return new_file(_NEW_LABEL, self.scheme, folder, sizes)
 
 
-def _point_cells(shape: XmlElement) -> list[list[Span]]:
-    """Return where the x and y of each point in the attribute `points` stand."""
-    position, end = shape.span_of("points")
-    cells: list[list[Span]] = []
-    while position < end or not cells:
-        match = _PAIR.match(shape.text.string, position, end)
-        if match is None:
-            raise shape.error("points must be x,y pairs, parted by semicolons")
-        cells.append([match.span(1), match.span(2)])
-        position = match.end()
-        shape.text.within_limit(len(cells), position)
-    return cells
+def _sample(root: XmlElement, category: CvatCategory, markup: str) -> dict[Span, ImageShapes]:
+    """Read some of the images that contain `markup`. A broken one is reported when it is shown."""
+    images = [one for one in root.find_all("image") if root.text.string.find(markup, *one.span) > 0]
+    sample = {}
+    for image in even_sample(images, _IMAGES_SAMPLED):
+        with suppress(StudioError):
+            sample[image.span] = CvatImage([image], category, ()).shapes
+    return sample
 
 
-def _state(shape: XmlElement) -> State:
-    if shape.get("outside") == "1":
-        return State.MISSING
-    return State.OCCLUDED if shape.get("occluded") == "1" else State.VISIBLE
+def _forms_instances(root: XmlElement, category: CvatCategory) -> bool:
+    """Whether single points are the landmarks of objects, and not things that were counted."""
+    images = _sample(root, category, "<points").values()
+    assemblies = [one for image in images for one in image.assemble() if one.shapes]
+    clear = [one for one in assemblies if not one.by_order]
+    are_alike = len({frozenset(one.shapes) for one in assemblies}) == 1
+    has_several = any(len(one.shapes) > 1 for one in assemblies)
+    return has_several and (are_alike or 2 * len(clear) >= len(assemblies))
+
+
+def _new_group_ids(patch: Patch, image: CvatImage) -> Iterator[int]:
+    return patch.shared(("group ids", image.start), lambda: count(image.next_group_id()))
 
 
 def _set_flag(patch: Patch, element: XmlElement, name: str, value: bool) -> None:
     was_set = element.get(name) == "1"
     if value != was_set:
         element.set(patch, name, "1" if value else "0")
-
-
-def _label_attributes(label: str) -> str:
-    return f'label="{escape(label)}" source="manual"'

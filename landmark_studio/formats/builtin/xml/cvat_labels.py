@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from enum import Enum, auto
 from html import escape
 from typing import NamedTuple
 
@@ -21,17 +22,35 @@ _CIRCLE_CENTRE = 50
 _CIRCLE_RADIUS = 40
 
 
-class CvatCategory(NamedTuple):
-    """A kind of shape: a skeleton, or a plain list of so many points, with some label."""
+SEPARATE_POINTS = "all points"
+"""The title of the category in which each label of single points is one landmark."""
 
+
+class ShapeKind(Enum):
+    """How the points of an instance are drawn."""
+
+    SKELETON = auto()  # one <skeleton>, with a named <points> child for each landmark
+    LIST = auto()  # one <points> element, with a plain list of unnamed points
+    SEPARATE = auto()  # a <points> element for each landmark, whose label names it
+
+
+class CvatCategory(NamedTuple):
+    """A kind of instance that a file holds."""
+
+    kind: ShapeKind
     label: str
     point_count: int
-    part_names: tuple[str, ...] = ()  # the labels of a skeleton's points; none for a plain list
+    part_names: tuple[str, ...] = ()  # the labels of its points; none for a plain list
     is_used: bool = False  # whether any image has such a shape
 
     @property
-    def is_skeleton(self) -> bool:
-        return bool(self.part_names)
+    def tag(self) -> str:
+        return "skeleton" if self.kind is ShapeKind.SKELETON else "points"
+
+    @property
+    def shape_labels(self) -> tuple[str, ...]:
+        """The labels that its shapes in an <image> have."""
+        return self.part_names if self.kind is ShapeKind.SEPARATE else (self.label,)
 
 
 class PointsTag(NamedTuple):
@@ -64,13 +83,35 @@ def find_categories(root: XmlElement) -> dict[str, CvatCategory]:
             used_skeletons.add(tag.skeleton)
 
     categories = {
-        printable(label): CvatCategory(label, len(names), tuple(names), label in used_skeletons)
+        printable(label): CvatCategory(
+            ShapeKind.SKELETON, label, len(names), tuple(names), label in used_skeletons
+        )
         for label, names in parts.items()
     }
     for tag in plain_lists:
         title = f"{tag.label} ({tag.point_count} points)" if tag.label in categories else tag.label
-        categories[printable(title)] = CvatCategory(tag.label, tag.point_count, is_used=True)
+        categories[printable(title)] = CvatCategory(
+            ShapeKind.LIST, tag.label, tag.point_count, is_used=True
+        )
+    names = _single_point_labels(root, list(plain_lists))
+    if len(names) > 1:
+        category = CvatCategory(ShapeKind.SEPARATE, "", len(names), names, is_used=True)
+        categories.setdefault(SEPARATE_POINTS, category)
     return categories
+
+
+def _single_point_labels(root: XmlElement, used: Sequence[PointsTag]) -> tuple[str, ...]:
+    """Return the labels of single points in the task's order, with those that it has yet to use."""
+    singles = [tag.label for tag in used if tag.point_count == 1]
+    lists = {tag.label for tag in used if tag.point_count != 1}
+    declared = [
+        label.content_of("name")
+        for label in declared_labels(root)
+        if not label.content_of("parent")
+        and (label.content_of("type") == "points" or label.content_of("name") in singles)
+    ]
+    names = dict.fromkeys([*declared, *singles] if singles else [])
+    return tuple(name for name in names if name not in lists)
 
 
 def points_tags(text: Text) -> Iterator[PointsTag]:

@@ -6,7 +6,10 @@ from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
+import numpy as np
+
 from landmark_studio.formats.builtin.xml.xml_set import XmlDocument, XmlSet
+from landmark_studio.formats.patching.boxed import BoxedFormat
 from landmark_studio.formats.per_set import Document
 from landmark_studio.formats.record import Point, Record, Shape, Style
 from landmark_studio.formats.source import Change
@@ -19,6 +22,7 @@ from landmark_studio.formats.syntax.xml_text import (
     unescaped,
 )
 from landmark_studio.labels import Scheme, State, scheme_for_count
+from landmark_studio.labels.boxes import Box
 from landmark_studio.media.listing import natural_key
 
 # Finds the labels of boxes and the names of parts, with their quotes, without parsing the file.
@@ -26,6 +30,9 @@ _BOX_OR_PART = re.compile(
     r"""<!--.*?-->|<(?P<box>box)\b(?:[^<>]*?\slabel\s*=\s*(?P<label>'[^']*'|"[^"]*"))?"""
     r"""|<part\b[^<>]*?\sname\s*=\s*(?P<part>'[^']*'|"[^"]*")""",
     re.DOTALL,
+)
+_IGNORED_BOX = re.compile(
+    r"<box\b[^<>]*?\signore\s*=\s*.1[^<>]*+>(?:(?<=/>)|(?!\s*<(?:part|label)))"
 )
 _NO_LABEL = "unlabelled"  # the category of boxes without a label
 
@@ -35,7 +42,7 @@ class _BoxElements(NamedTuple):
     parts: list[XmlElement | None]  # for each landmark
 
 
-class Imglab(XmlSet):
+class Imglab(BoxedFormat, XmlSet):
     """dlib numbers landmarks by the text order of their names, so the scheme does too."""
 
     format = "imglab"
@@ -64,6 +71,10 @@ class Imglab(XmlSet):
             raise root.error("expected <dataset>")
         if self.is_opening:
             self._choose_scheme(self._choose_boxes(text))
+            if ignored := len(_IGNORED_BOX.findall(text.string)):
+                self.remarks.append(
+                    f"Boxes that are marked ignore and have no parts are not shown: {ignored}."
+                )
         document: XmlDocument = Document(text, {})
         for image in root.find_all("images", "image"):
             name = text[image.span_of("file")]
@@ -134,6 +145,15 @@ class Imglab(XmlSet):
         parts = list(by_name.values())
         cells = [[part.span_of("x"), part.span_of("y")] if part else [] for part in parts]
         return Record.of(box.text, box.span, cells, extra=_BoxElements(box, parts))
+
+    def box_of(self, record: Record[_BoxElements]) -> Box | None:
+        """dlib's box covers whole pixels. It is a detector's, so it never follows the points."""
+        box = record.extra.box
+        names = "left", "top", "width", "height"
+        if not box.attributes.keys() >= set(names):
+            return None
+        left, top, width, height = (box.text.number(box.span_of(name)) for name in names)
+        return np.array([(left, top), (left + width, top + height)]) - 0.5
 
     # Writing
 

@@ -33,10 +33,13 @@ def yaml_files(folder: Folder) -> list[Path]:
     return [folder.path / name for name in sorted(names)[:_MOST_FILES]]
 
 
-def configs_near(label_folder: Path) -> Iterator[YoloConfig]:
-    """Yield the readable YAML files in a folder and those above it, nearest first."""
+def configs_near(label_folder: Path, listed: Mapping[Path, Folder]) -> Iterator[YoloConfig]:
+    """Yield the readable YAML files in a folder and those above it, nearest first.
+
+    `listed` has folders that need not be listed again.
+    """
     for folder in [label_folder, *label_folder.parents[:_LEVELS_SEARCHED]]:
-        for path in yaml_files(Folder.read(folder)):
+        for path in yaml_files(listed.get(folder) or Folder.read(folder)):
             with suppress(StudioError):
                 yield read_config(path)
 
@@ -71,6 +74,14 @@ def read_classes(config: YoloConfig) -> dict[int, YoloClass]:
             points = point_names.get(number) or point_names.get(name)
             classes[int(number)] = YoloClass(name, strings(points))
     return classes
+
+
+def pose_classes(configs: Iterable[YoloConfig]) -> dict[str, list[str]]:
+    """Return each class with the names of its points, from X-AnyLabeling's file among these."""
+    for config in configs:
+        if isinstance(config.get("classes"), dict):
+            return {name: points for name, points in read_classes(config).values() if points}
+    return {}
 
 
 def mirror_pairs(config: YoloConfig, count: int) -> tuple[tuple[int, int], ...] | None:

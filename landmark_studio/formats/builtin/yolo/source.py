@@ -20,16 +20,26 @@ from landmark_studio.formats.builtin.yolo.config import (
     KEYPOINT_SHAPE_KEY,
     YoloConfig,
     configs_near,
-    keypoint_shape,
     mirror_pairs,
     new_config_data,
     read_classes,
     scheme_statements,
     yaml_files,
 )
+from landmark_studio.formats.builtin.yolo.rows import (
+    FIRST_POINT,
+    WITH_FLAG,
+    Row,
+    RowLayout,
+    is_flag,
+    likely_layout,
+    stated_layout,
+)
+from landmark_studio.formats.builtin.yolo.splits import unlabelled_splits
 from landmark_studio.formats.excerpts import WHOLE, Excerpt
+from landmark_studio.formats.patching.boxed import CONFIDENCES_REMARK, BoxedFormat
 from landmark_studio.formats.per_image import FilePerImage
-from landmark_studio.formats.record import Frame, Point, Record, Shape, Style, flag_states
+from landmark_studio.formats.record import Frame, Point, Record, Shape, Style, flag_for, flag_states
 from landmark_studio.formats.source import Change, Plan, SchemeChanged
 from landmark_studio.formats.syntax.patch import Patch, Patches
 from landmark_studio.formats.syntax.text import Span, Text, is_small_number
@@ -42,22 +52,17 @@ from landmark_studio.media.search import count_shared_words
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import peek_text
 
-_FIRST_POINT = 5  # the class and the four numbers of the box come before it
-# How many values a point has.
-_WITH_FLAG = 3
-_WITHOUT_FLAG = 2
 # Training skips an image that has a value outside these.
 _LOWEST = -0.01
 _HIGHEST = 1.01
 
 _FRACTION = r"[ \t]+-?(?:[0-2](?:[.,]\d*)?|\.\d+)(?:[eE][-+]\d+)?"
 _POSE_ROW = re.compile(rf"(?m)^[ \t]*\d{{1,5}}(?:\.0*)?(?:{_FRACTION}){{6,}}(?![\d.])")
-_FLAG = re.compile(r"[012]([.,]0*)?")
 _FILES_SAMPLED = 24
 _MOST_FOLDERS = 1000
 
 
-class Yolo(FilePerImage):
+class Yolo(BoxedFormat, FilePerImage):
     format = "yolo"
     title = "YOLO pose"
     suffixes = (".txt",)
@@ -76,7 +81,7 @@ class Yolo(FilePerImage):
     holds_several = True
     extras = "boxes and classes"
 
-    _values_per_point = _WITH_FLAG
+    _layout = RowLayout(points=0)
     _flag_decimals = ""  # such as ".000000"
     _shown_classes: Sequence[int] | None = None  # None if all are shown
     _new_class = 0  # the class of an instance that is added
@@ -120,66 +125,86 @@ class Yolo(FilePerImage):
             rank -= 1
         return rank
 
+    def unlabelled_folders(
+        self, folders: Sequence[tuple[Folder, Folder]], listing: Listing
+    ) -> list[tuple[Folder, Folder]]:
+        return unlabelled_splits(folders, listing)
+
     def survey(self) -> None:
-        files = self.sample(_words_by_row, _FILES_SAMPLED)
-        rows = [row for file in files for row in file if len(row) > _FIRST_POINT]
+        all_rows = [row for file in self.sample(_words_by_row, _FILES_SAMPLED) for row in file]
+        rows = [row for row in all_rows if not _is_box_only(row)]
         configs = self._read_configs()
         self._scheme_statements = scheme_statements(configs)
+        config = self._choose_layout(rows, configs)
+        self._learn_flags([row for row in rows if self._layout.fits(row)])
 
-        # The number of values that all the points of a row have together.
-        values = mode(map(len, rows)) - _FIRST_POINT if rows else self._stated_values(configs)
-        fitting = [config for config in configs if keypoint_shape(config) in _shapes_of(values)]
-        self._learn_point_layout(rows, values, fitting[0] if fitting else None)
-
-        classes = Counter(row[0].partition(".")[0] for row in rows)
+        classes = Counter(row[0].partition(".")[0] for row in rows or all_rows)
         numbers = [int(word) for word, _ in classes.most_common() if is_small_number(word)]
         self._new_class = numbers[0] if numbers else 0
-
-        if not fitting:  # X-AnyLabeling's file has no kpt_shape
-            fitting = [config for config in configs if isinstance(config.get("classes"), dict)]
-        self._use_config(fitting[0] if fitting else {}, values // self._values_per_point)
+        if config is None:  # X-AnyLabeling's file has no kpt_shape
+            config = next((each for each in configs if isinstance(each.get("classes"), dict)), {})
+        self._use_config(config, self._layout.points)
+        if len(rows) < len(all_rows):
+            self.remarks.append(
+                "Some rows have a box but no points. They wait for their points, and until then "
+                "Ultralytics skips their images."
+            )
 
     def _read_configs(self) -> list[YoloConfig]:
         named = [read_config(self._config_file)] if self._config_file else []
-        return [*named, *configs_near(self.path)]
+        return [*named, *configs_near(self.path, self.file_index.listed_folders())]
 
-    def _stated_values(self, configs: list[YoloConfig]) -> int:
-        """Return the number of point values in a row, for a set that has no rows yet."""
-        for config in configs:
-            shape = re.fullmatch(r"([1-9]\d{0,3}) ([23])", " ".join(keypoint_shape(config)))
-            if shape:
-                return int(shape[1]) * int(shape[2])
-        if not self.scheme:
-            raise StudioError(f"{self.path}: holds no YOLO rows with keypoints")
-        return _WITH_FLAG * len(self.scheme)
-
-    def _learn_point_layout(
-        self, rows: list[list[str]], values: int, config: YoloConfig | None
-    ) -> None:
-        """Settle whether points have flags, from the YAML file or else from each third value."""
-        full_rows = [row for row in rows if len(row) == _FIRST_POINT + values]
-        flags = [flag for row in full_rows for flag in row[_FIRST_POINT + 2 :: _WITH_FLAG]]
-        has_flags = values % _WITH_FLAG == 0 and all(map(_FLAG.fullmatch, flags))
-        have_one_length = len(set(map(len, rows))) == 1
-        if config:
-            self._values_per_point = int(keypoint_shape(config)[1])
-        elif not _shapes_of(values) or not (has_flags or have_one_length):
+    def _choose_layout(self, rows: list[Row], configs: list[YoloConfig]) -> YoloConfig | None:
+        """Settle what the values of a row mean, and return the YAML file that says so, if any."""
+        length = mode(map(len, rows)) if rows else 0
+        usual = [row for row in rows if len(row) == length]
+        stated = [(layout, config) for config in configs if (layout := stated_layout(config))]
+        stated.sort(key=lambda each: each[0].end != length)
+        for layout, config in stated:
+            if all(map(layout.fits, usual)):
+                self._layout = layout._replace(trailing=max(length - layout.end, 0))
+                return config
+        if not rows:
+            if not self.scheme:
+                raise StudioError(f"{self.path}: holds no YOLO rows with keypoints")
+            self._layout = RowLayout(len(self.scheme))
+            return None
+        likely = likely_layout(usual, have_one_length=len(usual) == len(rows))
+        if likely is None:
             cause = "look like outlines, not keypoints; a data.yaml with kpt_shape would settle it"
             raise StudioError(f"{self.path}: its YOLO rows {cause}")
-        elif has_flags or values % _WITHOUT_FLAG:
-            self._values_per_point = _WITH_FLAG
-        else:
-            self._values_per_point = _WITHOUT_FLAG
+        self._layout = likely
+        read_as = f"they are read as {likely.points} points of {likely.width} values"
+        if stated:
+            self.remarks.append(f"The YAML file's kpt_shape does not fit the rows, so {read_as}.")
+        elif not all(map(is_flag, likely.third_values(usual))):
+            self.remarks.append(f"No YAML file has a kpt_shape for the rows; {read_as}.")
+        return None
 
+    def _learn_flags(self, rows: list[Row]) -> None:
+        """Settle what the third value of a point means, and how it is spelled."""
+        thirds = self._layout.third_values(rows)
         if not self._has_flags:
             self.holds_occluded = False
             self.blank = "-0.001"  # negative means missing, and this is above `_LOWEST`
-        elif has_flags and flags:
-            self._flag_decimals = flags[0][1:]
+        elif not all(map(is_flag, thirds)):
+            self.remarks.append(CONFIDENCES_REMARK)
+            flags = {word[0] for word in thirds if is_flag(word)}
+            self.holds_occluded = "2" in flags or "1" not in flags  # else 1 is full confidence
+        elif thirds:
+            self._flag_decimals = thirds[0][1:]
+        if any(len(row) > self._layout.end for row in rows):
+            self.remarks.append(
+                "Rows end with a confidence or a track's id. That is kept, but Ultralytics does "
+                "not train on such rows."
+            )
+
+    def trust_flags(self) -> None:
+        self.holds_occluded = self._has_flags
 
     @property
     def _has_flags(self) -> bool:
-        return self._values_per_point == _WITH_FLAG
+        return self._layout.width == WITH_FLAG
 
     def _use_config(self, config: YoloConfig, count: int) -> None:
         """Choose the classes to show and their scheme, which has `count` points."""
@@ -207,30 +232,38 @@ class Yolo(FilePerImage):
 
     def parse(self, text: Text) -> list[Record]:
         records = []
-        expected = _FIRST_POINT + self._values_per_point * len(self.scheme)
+        end = FIRST_POINT + self._layout.width * len(self.scheme)
         for line in text.lines("#"):
             words = text.words(line)
-            if len(words) == _FIRST_POINT:  # an object without points
-                continue
-            if len(words) != expected:
-                raise text.error(line[0], f"has {len(words)} numbers where {expected} are expected")
+            row = [text[word] for word in words]
+            has_points = len(row) in (end, end + self._layout.trailing)
+            if not (has_points or _is_box_only(row)):
+                cause = f"has {len(words)} numbers where {end} are expected"
+                raise text.error(line[0], cause)
             # The box is read too, so that a broken one is reported now.
-            class_number, *_ = [text.number(word) for word in words[:_FIRST_POINT]]
+            class_number, *_ = [text.number(word) for word in words[:FIRST_POINT]]
             if self._shown_classes is None or class_number in self._shown_classes:
-                records.append(self._record(text, line, words))
+                records.append(self._record(text, line, words if has_points else []))
         return records
 
     def _record(self, text: Text, line: Span, words: list[Span]) -> Record:
+        """Read a row from its words, which are left out for one that has only a box."""
         cells = self._split_into_points(words)
         record = Record.of(text, line, cells)
+        if not words:
+            return record
         if self._has_flags:
-            return record.with_states(flag_states([text.number(flag) for _, _, flag in cells]))
+            states = flag_states([text.number(flag) for _, _, flag in cells])
+            if not self.holds_occluded:
+                states[states == State.OCCLUDED] = State.VISIBLE
+            return record.with_states(states)
         is_missing = record.values.points.min(axis=1) < 0
         return record.with_states(np.where(is_missing, State.MISSING, State.VISIBLE))
 
     def _split_into_points[T](self, row: list[T]) -> list[list[T]]:
-        step = self._values_per_point
-        return [row[start : start + step] for start in range(_FIRST_POINT, len(row), step)]
+        step = self._layout.width
+        starts = range(FIRST_POINT, FIRST_POINT + step * len(self.scheme), step)
+        return [row[start : start + step] for start in starts]
 
     def frame(self, image: str) -> Frame:
         return Frame((-self.origin, -self.origin), scale=self.reference(image).size())
@@ -241,13 +274,22 @@ class Yolo(FilePerImage):
         lowest = _LOWEST if self._has_flags else 0
         return (values.min(axis=1) < lowest) | (values.max(axis=1) > _HIGHEST)
 
+    def write_points(self, patch: Patch, record: Record, points: Mapping[int, Point]) -> None:
+        if record.cells[0]:
+            super().write_points(patch, record, points)
+            return
+        missing = Point(self.blank, self.blank, State.MISSING)
+        words = self._point_words([points.get(index, missing) for index in range(len(self.scheme))])
+        _, end_of_box = record.text.words(record.span)[FIRST_POINT - 1]
+        patch.insert(end_of_box, " " + " ".join(words))
+
     def write_point(self, patch: Patch, record: Record, index: int, point: Point) -> None:
         super().write_point(patch, record, index, point)
         if self._has_flags and point.state != record.values.states[index]:
-            record.write_flag(patch, index, point.state)
+            record.write_flag(patch, index, flag_for(point.state, self.holds_occluded))
 
     def box_cells(self, record: Record) -> BoxCells | None:
-        x, y, width, height = record.text.words(record.span)[1:_FIRST_POINT]
+        x, y, width, height = record.text.words(record.span)[1:FIRST_POINT]
         return BoxCells(record.text, [x, width], [y, height], BoxLayout.CENTRE_AND_SIZE)
 
     def write_box(self, patch: Patch, record: Record, box: BoxCells, edges: BoxEdges) -> None:
@@ -266,11 +308,15 @@ class Yolo(FilePerImage):
         left, top, right, bottom = np.clip(shape.bounds(MARGIN), 0, 1).tolist()
         box = (left + right) / 2, (top + bottom) / 2, right - left, bottom - top
         words = [str(self._new_class), *map(self.style.spell, box)]
-        for x, y, state in shape.points:
+        return " ".join(words + self._point_words(shape.points))
+
+    def _point_words(self, points: Sequence[Point]) -> list[str]:
+        words = []
+        for x, y, state in points:
             words += [x, y]
             if self._has_flags:
-                words.append(f"{state.value}{self._flag_decimals}")
-        return " ".join(words)
+                words.append(f"{flag_for(state, self.holds_occluded)}{self._flag_decimals}")
+        return words
 
     def finish(self, patches: Patches, changes: Sequence[Change]) -> Plan:
         # Ultralytics may take its cache for fresh after an edit, and train on the old labels.
@@ -284,11 +330,15 @@ class Yolo(FilePerImage):
         if order == list(range(len(excerpt.names))):
             return excerpt
         words = excerpt.pieces[WHOLE].text.split()
-        old_points = self._split_into_points(words)
-        missing = [self.blank, self.blank, "0"][: self._values_per_point]
-        row = words[:_FIRST_POINT]
+        if _is_box_only(words):
+            return excerpt.with_texts([excerpt.pieces[WHOLE].text], names=self.scheme.names)
+        step = self._layout.width
+        missing = [self.blank, self.blank, "0"][:step]
+        row = words[:FIRST_POINT]
         for index in order:
-            row += old_points[index] if index >= 0 else missing
+            start = FIRST_POINT + step * index
+            row += words[start : start + step] if index >= 0 else missing
+        row += words[FIRST_POINT + step * len(excerpt.names) :]
         return excerpt.with_texts([" ".join(row)], names=self.scheme.names)
 
     def begin_export(
@@ -302,7 +352,6 @@ def _words_by_row(text: Text) -> list[list[str]]:
     return [[text[word] for word in text.words(line)] for line in text.lines("#")]
 
 
-def _shapes_of(values: int) -> list[tuple[str, str]]:
-    """Return each `kpt_shape` that would give the points of a row so many values."""
-    widths = [width for width in (_WITHOUT_FLAG, _WITH_FLAG) if values % width == 0]
-    return [(str(values // width), str(width)) for width in widths]
+def _is_box_only(row: Row) -> bool:
+    """A detector's prediction has its confidence after the box."""
+    return len(row) in (FIRST_POINT, FIRST_POINT + 1)
