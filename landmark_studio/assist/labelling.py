@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -10,9 +10,11 @@ import numpy as np
 
 from landmark_studio.analysis.evaluation.outcomes import locate_labelled
 from landmark_studio.analysis.evaluation.protocol import Protocol
-from landmark_studio.assist.model_choice import proposals_of
+from landmark_studio.assist.model_choice import in_scheme_order, landmark_indices, proposals_of
 from landmark_studio.assist.model_training import TrainedModels
+from landmark_studio.assist.waiting_boxes import results_in_boxes, with_proposal
 from landmark_studio.labels import Dataset, Instances, Sample, Scheme
+from landmark_studio.labels.boxes import Box
 from landmark_studio.labels.matching import mean_distance, ruler_length, shape_radius
 from landmark_studio.locate import Model
 from landmark_studio.support.errors import StudioError
@@ -20,6 +22,7 @@ from landmark_studio.support.parallel import parallel_map
 from landmark_studio.support.progress import Progress, silent
 from landmark_studio.support.sampling import even_sample
 from landmark_studio.workspace.address import WorkspaceAddress
+from landmark_studio.workspace.boxes import waiting_boxes
 from landmark_studio.workspace.workspace import Workspace
 
 MAX_CHECKED_IMAGES = 60  # labelled images on which the error is measured
@@ -50,6 +53,11 @@ class _ObjectError(NamedTuple):
 
     pixels: float
     share: float  # of the ruler
+
+
+class _ProposalJob(NamedTuple):
+    sample: Sample
+    boxes: dict[int, Box]  # that wait for points, by the key of their instance
 
 
 def assess(
@@ -90,17 +98,29 @@ def assess(
 def propose_all(
     address: WorkspaceAddress, model: Model, progress: Progress = silent
 ) -> Iterator[dict[str, Instances]]:
-    """Run the model on every unlabelled image. Yield batches to pass to `Workspace.propose`."""
+    """Run the model on every unlabelled image, and in every box that waits for its points.
+
+    Yields batches to pass to `Workspace.propose`.
+    """
     with address.open() as workspace:
         scheme = workspace.scheme
-        samples = _readable_samples(workspace, _unlabelled_images(workspace))
-    proposals = parallel_map(partial(_propose, model, scheme), samples, "Proposing", progress)
+        jobs = list(_proposal_jobs(workspace))
+    proposals = parallel_map(partial(_propose, model, scheme), jobs, "Proposing", progress)
     batch = {}
-    for sample, instances in zip(samples, proposals, strict=True):
-        batch[sample.image] = instances
-        if len(batch) == PROPOSAL_BATCH or sample is samples[-1]:
+    for job, instances in zip(jobs, proposals, strict=True):
+        batch[job.sample.image] = instances
+        if len(batch) == PROPOSAL_BATCH or job is jobs[-1]:
             yield batch
             batch = {}
+
+
+def _proposal_jobs(workspace: Workspace) -> Iterator[_ProposalJob]:
+    for image in workspace.images:
+        boxes = waiting_boxes(workspace, image)
+        if boxes or not workspace.has_labels(image):
+            for sample in _readable_samples(workspace, [image]):
+                instances = workspace.instances(image) if boxes else sample.instances
+                yield _ProposalJob(replace(sample, instances=instances), boxes)
 
 
 def _unlabelled_images(workspace: Workspace) -> list[str]:
@@ -147,9 +167,21 @@ def _doubt(model: Model, sample: Sample) -> float:
     return float(max(doubts, default=_DOUBT_IF_NOT_FOUND))
 
 
-def _propose(model: Model, scheme: Scheme, sample: Sample) -> Instances:
+def _propose(model: Model, scheme: Scheme, job: _ProposalJob) -> Instances:
+    sample, boxes = job
     try:
-        results = model.locate(sample.load())
+        pixels = sample.load()
+        results = model.locate(pixels)
     except StudioError:
         return ()
-    return proposals_of(model, results, scheme)
+    if not boxes:
+        return proposals_of(model, results, scheme)
+    in_boxes = results_in_boxes(model, pixels, results, sample.instances, boxes)
+    columns = landmark_indices(model, scheme)
+    instances = []
+    for instance in sample.instances:
+        if instance.key in in_boxes and not instance.confirmed().present.any():
+            points = in_boxes[instance.key].shapes[model.default_method]
+            instance = with_proposal(instance, in_scheme_order(points, columns))
+        instances.append(instance)
+    return tuple(instances)

@@ -4,16 +4,18 @@ import json
 import os
 import time
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field, fields
 from functools import partial
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO, TypedDict
 
+from landmark_studio.assist.waiting_boxes import joined, results_in_boxes
 from landmark_studio.formats.point_table import PointWriter
 from landmark_studio.formats.source import OpenOptions, Source
-from landmark_studio.labels import Instance
+from landmark_studio.labels import Instance, Instances
+from landmark_studio.labels.boxes import Box
 from landmark_studio.locate import Model, starter_model
 from landmark_studio.media.reference import ImageReference
 from landmark_studio.support.directories import cache_directory, hashed_name
@@ -59,7 +61,8 @@ def predict(
 ) -> PredictReport:
     """Find the landmarks in every image, on all cores, and write them to a point table.
 
-    The data set's labels are neither used nor changed; `apply` brings the table into them.
+    The model also starts from each box that the label files have without points. The labels are
+    not changed; `apply` brings the table into them.
 
     Rows go to OUT.partial, which becomes `out` at the end. After an interruption the same call
     goes on from there, provided that the model and the images done so far are unchanged.
@@ -96,6 +99,12 @@ def predict(
         move_to_output(source, out, table.path, force)
         remove_file(table.checkpoint_file)
     return table.report
+
+
+class _ImageJob(NamedTuple):
+    reference: ImageReference
+    instances: Instances = ()  # in the label file; needed only if there are `boxes`
+    boxes: dict[int, Box] | None = None  # that wait for points, by the key of their instance
 
 
 class _ImagePrediction(NamedTuple):
@@ -140,9 +149,9 @@ class _PartialTable:
     def complete(self, scheduler: str | None, progress: Progress) -> None:
         """Predict the images that are not yet done, and append their rows."""
         images = self._images[self.report.images :]
-        references = [self._source.reference(image) for image in images]
+        jobs = [_job_for(self._source, image) for image in images]
         locate = partial(_predict_image, self._model, self._method)
-        predictions = parallel_map(locate, references, "Predicting", progress, scheduler=scheduler)
+        predictions = parallel_map(locate, jobs, "Predicting", progress, scheduler=scheduler)
         folder = self.path.parent
         folder.mkdir(parents=True, exist_ok=True)
         with (
@@ -243,12 +252,23 @@ def _extra_columns(source: Source, images: Sequence[str], progress: Progress) ->
     return ["source"]
 
 
-def _predict_image(model: Model, method: str, reference: ImageReference) -> _ImagePrediction:
+def _job_for(source: Source, image: str) -> _ImageJob:
+    with suppress(StudioError):  # an image whose labels are broken can still be searched
+        if boxes := source.waiting_boxes(image):
+            return _ImageJob(source.reference(image), source.read(image), boxes)
+    return _ImageJob(source.reference(image))
+
+
+def _predict_image(model: Model, method: str, job: _ImageJob) -> _ImagePrediction:
     try:
-        pixels = reference.pixels()
+        pixels = job.reference.pixels()
     except StudioError as error:
         return _ImagePrediction([], str(error))
-    results = model.locate(pixels, [method])
+    found = model.locate(pixels, [method])
+    in_boxes = results_in_boxes(
+        model, pixels, found, job.instances, job.boxes or {}, methods=[method]
+    )
+    results = joined(found, in_boxes)
     return _ImagePrediction([Instance.of(result.shapes[method]) for result in results])
 
 

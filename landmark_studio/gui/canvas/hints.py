@@ -20,6 +20,8 @@ def hint_for(session: Session) -> str:
         return f"Click to place {which}. {key_of('next-landmark')} skips it."
     if instance is not None and instance.proposed.any():
         return f"Dashed points are proposals. Drag the wrong ones, then {key_of('accept')} accepts."
+    if instance is not None and instance.key in scene.boxes and not instance.present.any():
+        return "This box waits for its points. Click in it to begin."
     if instance is not None and _is_newly_labelled(session.workspace, scene.image):
         return f"{key_of('suggest')} goes to the next image to label, {key_of('save')} saves."
     if prediction is not None and prediction.model is not None and not prediction.results:

@@ -25,6 +25,7 @@ from landmark_studio.gui.widgets.layer_styles import (
 )
 from landmark_studio.gui.widgets.theme import translucent
 from landmark_studio.labels import Instance, Points, State
+from landmark_studio.labels.boxes import corners_of
 from landmark_studio.locate import METHOD_BY_NAME
 from landmark_studio.locate.trace import CHI_SQUARED_90, Result
 
@@ -121,8 +122,12 @@ def _draw_ellipses(painter: QPainter, result: Result, viewport: Viewport) -> Non
 def draw_instance(
     painter: QPainter, context: PaintContext, instance: Instance, is_current: bool
 ) -> None:
-    """Draw an instance's edges and points, and the selection if it is the current one."""
+    """Draw an instance's waiting box, edges and points, and the current one's selection."""
     scene = context.scene
+    if instance.key in scene.boxes:
+        corners = context.viewport.to_screen(corners_of(scene.boxes[instance.key]))
+        draw_outline(painter, corners, translucent("black", 130), 4 if is_current else 3)
+        draw_outline(painter, corners, LABEL_STYLE.colour, 2 if is_current else 1)
     points = context.viewport.to_screen(instance.points)
     if not _is_on_screen(painter, points):
         return

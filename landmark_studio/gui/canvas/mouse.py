@@ -81,6 +81,10 @@ def gesture_for(view: ZoomableView, event: QMouseEvent, tool: Tool | None) -> Ge
         return DragGesture(view, position, grabbed, click=partial(viewer.select, [hit.landmark]))
     if scene.landmark_to_place is not None:
         return PlaceGesture(view, position)
+    waiting = scene.waiting_instance_at(view.viewport.to_image(position))
+    if waiting is not None:
+        first_missing = np.flatnonzero(~waiting.present)[:1]
+        return PanGesture(view, position, click=partial(viewer.select, first_missing, waiting.key))
     return PanGesture(view, position, click=partial(viewer.select, ()))
 
 

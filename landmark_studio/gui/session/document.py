@@ -11,6 +11,7 @@ from landmark_studio.gui.session.messages import Messages
 from landmark_studio.gui.session.prediction import Prediction
 from landmark_studio.gui.session.rejections import Rejections
 from landmark_studio.labels import Edit, Instance, Instances
+from landmark_studio.labels.differences import by_key
 from landmark_studio.support.errors import Cancelled, StudioError
 from landmark_studio.support.progress import Progress
 from landmark_studio.workspace import Workspace
@@ -44,12 +45,17 @@ class LabelDocument(QObject):
     def shown_instances(self, image: str, prediction: Prediction | None) -> Instances:
         """Return an image's instances, or the newest proposals if the user has not touched it.
 
-        Those proposals enter the journal only when the user edits one: looking writes nothing.
+        Where the label file has boxes without points, the proposals are for those instances.
+        Proposals enter the journal only when the user edits one: looking writes nothing.
         """
         instances = self.workspace.instances(image)
-        is_untouched = image not in self._edited_images and all(map(_is_proposal, instances))
-        if is_untouched and prediction:
+        if image in self._edited_images or prediction is None:
+            return instances
+        saved = by_key(self.workspace.saved_instances(image))
+        if all(_is_proposal(one) and one.key not in saved for one in instances):
             return self.rejections.filtered(image, prediction.proposals) or instances
+        if in_boxes := prediction.box_proposals(instances):
+            return tuple((by_key(instances) | by_key(in_boxes)).values())
         return instances
 
     def apply(self, edit: Edit, amend: bool = False) -> bool:

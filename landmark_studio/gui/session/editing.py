@@ -71,8 +71,16 @@ class Editor:
     def place(self, position: Points) -> None:
         """Place the selected landmark, and select the next one that is missing."""
         index = self._selected[0]
-        placed = self._instance.placed([index], position)
-        self._replace(f"Place {self._selection_name()}", self._with_proposals_refitted(placed))
+        scene = self._scene
+        current = self._instance
+        # The first point of an instance goes to the box that waits there, if there is one.
+        waiting = None if current.present.any() else scene.waiting_instance_at(position)
+        placed = (waiting or current).placed([index], position)
+        self._viewer.select([index], placed.key)
+        instances = scene.instances_with(self._with_proposals_refitted(placed))
+        if current.key == self._starter.blank_key and placed.key != current.key:
+            instances = tuple(one for one in instances if one.key != current.key)
+        self._document.apply(Edit(f"Place {self._selection_name()}", {scene.image: instances}))
         if placed.key == self._starter.blank_key and self._starter.can_start_from_labels:
             self._starter.start_from_labels()
         missing = np.flatnonzero(~self._instance.present)
@@ -122,9 +130,14 @@ class Editor:
         self._viewer.select(np.flatnonzero(~instance.present)[:1], instance.key)
 
     def remove_instance(self) -> None:
+        """Remove the current instance. A box from the label file first loses only its proposal."""
         scene = self._scene
         workspace = self._document.workspace
         removed = self._instance
+        if removed.key in scene.boxes and removed.proposed.any():
+            workspace.propose({scene.image: scene.instances})  # so that undo can bring it back
+            self._replace("Remove a proposal", removed.confirmed())
+            return
         others = tuple(instance for instance in scene.instances if instance.key != removed.key)
         if all(stored.key != removed.key for stored in workspace.instances(scene.image)):
             # It was only shown. Once it is in the journal, undo can bring it back.

@@ -102,10 +102,14 @@ class ManualStarter:
         self._viewer.select((), fit.key)
 
     def _instance_for_box_fit(self, prediction: Prediction) -> Instance | None:
-        """Return the instance that lies in the drawn box, or else one without points."""
+        """Return the instance that lies in the drawn box, or else one without points.
+
+        An instance that waits in a box of its own takes only what lies in that box.
+        """
         instances = self._scene.instances
         results = prediction.results_by_key(instances)
         for instance in instances:
             if results.get(instance.key) is prediction.started_by_hand:
                 return instance
-        return next((instance for instance in instances if not instance.present.any()), None)
+        blanks = (instance for instance in instances if not instance.present.any())
+        return next((blank for blank in blanks if blank.key not in self._scene.boxes), None)

@@ -1,6 +1,6 @@
 """What a model found in one image, and which of it belongs to which label."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from landmark_studio.assist.model_choice import in_scheme_order, landmark_indices, proposals_of
+from landmark_studio.assist.waiting_boxes import with_proposal
 from landmark_studio.labels import Author, Instance, Instances, Points, Scheme
 from landmark_studio.labels.matching import match_shapes
 from landmark_studio.locate.trace import Result
@@ -32,6 +33,7 @@ class Prediction:
         results: One for each object that was found.
         is_preview: Whether the search for more objects is still going on.
         started_by_hand: The one of `results` that the user last started from a box or from labels.
+        in_boxes: Those of `results` that are for boxes without points, by the instance's key.
     """
 
     def __init__(
@@ -42,6 +44,7 @@ class Prediction:
         results: Sequence[Result] = (),
         is_preview: bool = False,
         started_by_hand: Result | None = None,
+        in_boxes: Mapping[int, Result] | None = None,
     ) -> None:
         self.scheme = scheme
         self.model = model
@@ -49,6 +52,7 @@ class Prediction:
         self.results = results
         self.is_preview = is_preview
         self.started_by_hand = started_by_hand
+        self.in_boxes = in_boxes or {}
         # Matching is remembered, so that an edit in a crowd compares only what it has changed.
         self._matched_instances: Instances | None = None
         self._matches: dict[int, Result] = {}
@@ -73,6 +77,14 @@ class Prediction:
         if self.model is None or self.is_preview:
             return ()
         return proposals_of(self.model, self.results, self.scheme)
+
+    def box_proposals(self, instances: Instances) -> Instances:
+        """Return those of the instances that wait in a box, each with the points found there."""
+        return tuple(
+            with_proposal(instance, self.points_of(self.in_boxes[instance.key]))
+            for instance in instances
+            if instance.key in self.in_boxes and not instance.confirmed().present.any()
+        )
 
     def points_of(self, result: Result, method: str = "") -> Points:
         """Return a method's points in the data set's scheme, or NaN if the method has not run.
@@ -110,7 +122,9 @@ class Prediction:
             candidates = instances
             if len(instances) > CROWD:
                 candidates = tuple(filter(self._is_near_a_result, instances))
-            self._matches = self._match(candidates)
+            keys = {instance.key for instance in instances}
+            in_boxes = {key: result for key, result in self.in_boxes.items() if key in keys}
+            self._matches = in_boxes | self._match(candidates)
             self._matched_instances = instances
         return self._matches
 

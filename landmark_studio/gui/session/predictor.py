@@ -7,6 +7,7 @@ from PySide6.QtCore import QObject, QTimer, Signal
 
 from landmark_studio.assist.model_choice import ModelChoice, ModelChooser
 from landmark_studio.assist.model_training import TrainedModels, train_models
+from landmark_studio.assist.waiting_boxes import joined, results_in_boxes
 from landmark_studio.gui.session.image_cache import ImageCache
 from landmark_studio.gui.session.jobs import Job, JobRunner
 from landmark_studio.gui.session.prediction import Prediction
@@ -17,6 +18,7 @@ from landmark_studio.locate.trace import Result
 from landmark_studio.support.errors import StudioError
 from landmark_studio.workspace import Workspace
 from landmark_studio.workspace.address import WorkspaceAddress
+from landmark_studio.workspace.boxes import waiting_boxes
 
 PREVIEW_SECONDS = 0.2  # between two previews, while the objects of a crowd come in
 
@@ -127,7 +129,14 @@ class Predictor(QObject):
                 started = None
             else:
                 results = _with_result(results, started, model.default_method)
-        return Prediction(scheme, model, about, results, started_by_hand=started)
+        in_boxes = {}
+        if boxes := waiting_boxes(self._workspace, image):
+            instances = self._workspace.instances(image)
+            in_boxes = results_in_boxes(
+                model, pixels, results, instances, boxes, methods=methods, trace=True
+            )
+            results = joined(results, in_boxes)
+        return Prediction(scheme, model, about, results, started_by_hand=started, in_boxes=in_boxes)
 
     # Training
 

@@ -6,6 +6,7 @@ from landmark_studio.gui.session.display import DisplayOptions
 from landmark_studio.gui.session.prediction import Prediction
 from landmark_studio.gui.session.pyramid import ImagePyramid
 from landmark_studio.labels import Instance, Instances, Points, Scheme
+from landmark_studio.labels.boxes import Box, area_of, holds
 from landmark_studio.locate.trace import Pass, Result
 
 
@@ -25,6 +26,7 @@ class Scene:
         self.label_error = ""  # why its labels cannot be read
         self.prediction: Prediction | None = None
         self.instances: Instances = ()  # the labels, or the model's proposals if there are none
+        self.boxes: dict[int, Box] = {}  # of the instances saved without points, by key
         self.selected: tuple[int, ...] = ()  # indices of landmarks of the current instance
         self.chosen_key: int | None = None  # of the instance that the user clicked on
         # The current instance is asked for very often, so it is looked up only after a change.
@@ -82,6 +84,24 @@ class Scene:
         if instance is None or len(self.selected) != 1 or instance.present[self.selected[0]]:
             return None
         return self.selected[0]
+
+    def waiting_instance_at(self, position: Points) -> Instance | None:
+        """Return the instance without labels whose box is round this position.
+
+        Where boxes overlap, that is the current instance, or else the one with the smallest box.
+        """
+        around = [
+            instance
+            for instance in self.instances
+            if instance.key in self.boxes
+            and not instance.confirmed().present.any()
+            and holds(self.boxes[instance.key], np.array([position]), slack=0)
+        ]
+        return min(
+            around,
+            key=lambda one: (one is not self.instance, area_of(self.boxes[one.key])),
+            default=None,
+        )
 
     def image_corners(self) -> Points:
         """Return the top left and bottom right corner of the image, in image coordinates."""

@@ -14,6 +14,7 @@ from landmark_studio.gui.session.predictor import Predictor
 from landmark_studio.gui.session.scene import Scene
 from landmark_studio.gui.widgets.ui_thread import DelayedCall
 from landmark_studio.support.errors import StudioError
+from landmark_studio.workspace.boxes import waiting_boxes
 
 PREFETCH_BYTES = 110e6  # of images that are decoded ahead
 AFTER_PAINT_MS = 2
@@ -123,6 +124,7 @@ class Viewer(QObject):
             scene.instances = self._document.shown_instances(scene.image, scene.prediction)
         except StudioError:
             return None
+        scene.boxes = waiting_boxes(self._document.workspace, scene.image)
         return scene
 
     # The selection
@@ -199,6 +201,7 @@ class Viewer(QObject):
         except StudioError as error:
             scene.instances = ()
             scene.label_error = str(error)
+        scene.boxes = waiting_boxes(self._document.workspace, scene.image)
 
     def _prefetch(self) -> None:
         """Ask for the current image and its neighbours, and for predictions of the first two."""

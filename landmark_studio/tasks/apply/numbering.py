@@ -15,6 +15,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from landmark_studio.labels import Instance, Instances, Points
+from landmark_studio.labels.boxes import Box, holds, match_boxes
+from landmark_studio.workspace.boxes import waiting_boxes
 from landmark_studio.workspace.workspace import Workspace
 
 TABLE_ROUNDING = 1e-6  # pixels; a table has six decimals
@@ -44,6 +46,7 @@ class Numberings:
     instances: Instances
     exported_keys: Sequence[int]  # in the order in which an export lists the instances
     keys_by_own_number: Mapping[int, int] | None  # if the label file numbers its instances
+    boxes: Mapping[int, Box]  # of the instances that have no points yet, by key
 
     @classmethod
     def of(cls, workspace: Workspace, image: str) -> Numberings:
@@ -52,7 +55,12 @@ class Numberings:
         if own_numbers := workspace.source.own_numbers(image):
             keys_by_own_number = dict(zip(own_numbers, saved_keys, strict=True))
         exported_keys = workspace.keys_as_exported(image)
-        return cls(workspace.instances(image), exported_keys, keys_by_own_number)
+        instances = workspace.instances(image)
+        boxes = waiting_boxes(workspace, image)
+        waiting = [one.key for one in instances if one.key in boxes and not one.present.any()]
+        return cls(
+            instances, exported_keys, keys_by_own_number, {key: boxes[key] for key in waiting}
+        )
 
     @property
     def keys(self) -> list[int]:
@@ -73,7 +81,24 @@ class Numberings:
         if rest:
             keys |= self._resolve_by_number(rest)
         _require_distinct(keys, given)
-        return keys
+        return self._by_boxes(keys, given)
+
+    def _by_boxes(self, keys: KeysByNumber, given: Mapping[int, Instance]) -> KeysByNumber:
+        """Let new points go to the waiting box that they lie in, if their number names no other.
+
+        A table that was made elsewhere cannot know the order of the boxes.
+        """
+        boxes = self.boxes
+        astray = [
+            number
+            for number, key in keys.items()
+            if key is None or (key in boxes and not holds(boxes[key], given[number].points))
+        ]
+        settled = {key for number, key in keys.items() if number not in astray}
+        free = {key: box for key, box in boxes.items() if key not in settled}
+        matches = match_boxes(free, [given[number].points for number in astray])
+        displaced: KeysByNumber = {number: None for number in astray if keys[number] in matches}
+        return keys | displaced | {astray[index]: key for key, index in matches.items()}
 
     def _resolve_by_track(self, given: Mapping[int, Instance]) -> KeysByNumber:
         """Resolve the numbers whose track is new to the image, or names just one instance."""

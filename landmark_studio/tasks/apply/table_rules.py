@@ -3,7 +3,8 @@
 There are three kinds of row:
 
 - An ordinary row sets a point of the instance that its number stands for.
-- A predicted row, whose `source` is `model`, finds its instance by position, and only fills a gap.
+- A predicted row, whose `source` is `model`, finds its instance or box by position, and only
+  fills a gap.
 - A row of an audit's table sets its proposal, unless the label has changed since the audit.
 
 With `replace`, predictions and proposals overrule the labels.
@@ -19,6 +20,7 @@ import numpy as np
 from landmark_studio.formats.point_table import PointRow
 from landmark_studio.formats.source import Source
 from landmark_studio.labels import Author, Instance, Instances, State
+from landmark_studio.labels.boxes import Box, match_boxes
 from landmark_studio.labels.differences import by_key, with_points_from
 from landmark_studio.labels.matching import match_shapes
 from landmark_studio.tasks.apply.numbering import (
@@ -61,7 +63,8 @@ class TableRules:
         if self._proposed:
             return self._apply_proposals(numberings, rows)
         instances = self._apply_ordinary_rows(numberings, rows)
-        return self._apply_predictions(instances, [row for row in rows if is_predicted(row)])
+        predicted_rows = [row for row in rows if is_predicted(row)]
+        return self._apply_predictions(instances, predicted_rows, numberings.boxes)
 
     def skipped(self) -> list[str]:
         """Return a sentence for each reason why rows were passed over so far."""
@@ -89,27 +92,39 @@ class TableRules:
         free_tracks = set(self._source.tracks) - {instance.track for instance in instances}
         return len(free_tracks) > 1
 
-    def _apply_predictions(self, old: Instances, rows: Sequence[PointRow]) -> Instances:
+    def _apply_predictions(
+        self, old: Instances, rows: Sequence[PointRow], boxes: Mapping[int, Box]
+    ) -> Instances:
         given = self._reader.instances(rows, Author.ACCEPTED)
         predicted = [each.instance for each in given.values()]
         matches = match_shapes([one.points for one in old], [one.points for one in predicted])
         unmatched = [one for number, one in enumerate(predicted) if number not in matches]
+        waiting = {
+            one.key: boxes[one.key] for one in old if one.key in boxes and not one.present.any()
+        }
+        box_matches = match_boxes(waiting, [one.points for one in unmatched])
+        in_boxes = {key: unmatched[number] for key, number in box_matches.items()}
+        unmatched = [
+            one for number, one in enumerate(unmatched) if number not in box_matches.values()
+        ]
 
-        # An instance without points has no position to match by, so it gets a prediction only
-        # where there is just one of each.
-        empty_count = sum(not instance.present.any() for instance in old)
+        # An instance with neither points nor a box has no position to match by, so it gets a
+        # prediction only where there is just one of each.
+        empty_count = sum(not one.present.any() and one.key not in waiting for one in old)
         if unmatched and empty_count and (empty_count > 1 or len(unmatched) > 1):
             self._skipped[SkipReason.AMBIGUOUS] += len(unmatched)
             unmatched = []
 
         instances = []
         for instance, match in zip(old, matches, strict=True):
-            if unmatched and not instance.present.any():
+            if instance.key in in_boxes:
+                instance = self._with_prediction(instance, in_boxes[instance.key])
+            elif unmatched and not instance.present.any() and instance.key not in waiting:
                 instance = self._with_prediction(instance, unmatched.pop())
             elif match is not None:
                 instance = self._with_prediction(instance, predicted[match])
             instances.append(instance)
-        return (*instances, *self._predictions_to_add(old, unmatched))
+        return (*instances, *self._predictions_to_add(old, unmatched, bool(waiting)))
 
     def _with_prediction(self, instance: Instance, prediction: Instance) -> Instance:
         is_taken = prediction.present
@@ -118,10 +133,12 @@ class TableRules:
         self._skipped[SkipReason.LABELLED] += int((prediction.present & ~is_taken).sum())
         return instance.placed(is_taken, prediction.points[is_taken], Author.ACCEPTED)
 
-    def _predictions_to_add(self, old: Instances, unmatched: list[Instance]) -> list[Instance]:
+    def _predictions_to_add(
+        self, old: Instances, unmatched: list[Instance], has_boxes: bool
+    ) -> list[Instance]:
         """Choose which of the predictions that match no label become new instances."""
         # In a labelled image, what the labeller passed over is as likely a false find as a gap.
-        if not self._replace and any(instance.present.any() for instance in old):
+        if not self._replace and (has_boxes or any(instance.present.any() for instance in old)):
             self._skipped[SkipReason.UNMATCHED] += len(unmatched)
             return []
         if self._has_choice_of_tracks((*old, *unmatched)):
