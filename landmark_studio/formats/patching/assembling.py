@@ -73,12 +73,12 @@ class Assembly:
 class ImageShapes:
     """The points and boxes of one image.
 
-    A box with neither points nor a group id is an instance only if it has one of `object_labels`.
+    A box without a group id counts only if it has one of `object_labels`. None allows any label.
     """
 
     shapes: Sequence[PointShape]
     boxes: Sequence[BoxShape]
-    object_labels: Collection[str] = ()
+    object_labels: Collection[str] | None = None
 
     def assemble(self) -> list[Assembly]:
         """Sort the shapes into instances, which come in no particular order."""
@@ -87,7 +87,9 @@ class ImageShapes:
             by_group[shape.group].append(shape)
         loose = by_group.pop(None, [])
         box_of_group = {box.group: box for box in self.boxes if box.group is not None}
+        labels = self.object_labels
         free = [box for box in self.boxes if box.group is None]
+        free = [box for box in free if labels is None or box.label in labels]
 
         grouped = [one for shapes in by_group.values() for one in _split_by_order(shapes)]
         for assembly in grouped:
@@ -97,10 +99,7 @@ class ImageShapes:
         assemblies = grouped + _share_out(loose, free)
         _give_free_boxes(grouped, [box for box in _unused(free, assemblies) if box.group is None])
 
-        for box in _unused(free, assemblies):
-            if box.group is not None or box.label in self.object_labels:
-                assemblies.append(Assembly(box=box))
-        return assemblies
+        return assemblies + [Assembly(box=box) for box in _unused(free, assemblies)]
 
     def survives(self, assembly: Assembly, changes: Mapping[str, Points]) -> bool:
         """Whether all instances are assembled as before once one of them has been edited.
@@ -136,7 +135,7 @@ class BoxUsage:
     def of(cls, images: Sequence[ImageShapes], known_labels: Iterable[str] = ()) -> BoxUsage:
         """Survey some images. `known_labels` are those that the set declares for its objects."""
         assemblies = [one for image in images for one in image.assemble() if one.shapes]
-        boxed = [(one.box.label, one.is_tied) for one in assemblies if one.box]
+        boxed = [(one.box.label, one.is_tied) for one in assemblies if one.box and _shows_use(one)]
         all_labels = {box.label for image in images for box in image.boxes}
         labels = {label for label, _ in boxed}
         if not labels:  # then a box beside points is something else, such as a scale bar
@@ -163,6 +162,11 @@ class BoxUsage:
         """
         labels = (one.box.label for one in assemblies if one.box and not one.shapes)
         return self.new_label or next(labels, None)
+
+
+def _shows_use(assembly: Assembly) -> bool:
+    """Whether its box is meant for points. One point of another group may be in it by chance."""
+    return assembly.is_tied or assembly.group is None or len(assembly.shapes) > 1
 
 
 def _split_by_order(shapes: Sequence[PointShape]) -> list[Assembly]:

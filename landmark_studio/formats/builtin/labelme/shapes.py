@@ -42,7 +42,7 @@ class ShapeGroup:
         return [number.span for number in position.items]
 
 
-def read_shapes(root: JsonNode, object_labels: Collection[str] = ()) -> ImageShapes:
+def read_shapes(root: JsonNode, object_labels: Collection[str] | None = None) -> ImageShapes:
     """Read a file's points and rectangles."""
     points = []
     for place, shape in point_shapes(root).items():

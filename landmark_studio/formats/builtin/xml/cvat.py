@@ -295,7 +295,7 @@ def _sample(root: XmlElement, category: CvatCategory, markup: str) -> dict[Span,
     sample = {}
     for image in even_sample(images, _IMAGES_SAMPLED):
         with suppress(StudioError):
-            sample[image.span] = CvatImage([image], category, ()).shapes
+            sample[image.span] = CvatImage([image], category, None).shapes
     return sample
 
 

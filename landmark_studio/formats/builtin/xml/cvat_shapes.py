@@ -51,7 +51,10 @@ class CvatImage:
     """
 
     def __init__(
-        self, entries: Sequence[XmlElement], category: CvatCategory, object_labels: Collection[str]
+        self,
+        entries: Sequence[XmlElement],
+        category: CvatCategory,
+        object_labels: Collection[str] | None,
     ) -> None:
         self.start = entries[0].span[0] if entries else 0  # tells it from the other images
         self._category = category
