@@ -3,7 +3,6 @@
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
-from itertools import chain
 
 from landmark_studio.formats.source import Source
 from landmark_studio.labels import Instances
@@ -173,6 +172,19 @@ class Draft:
             kept = tuple(one for one in records.instances(image).values() if one.key in in_file)
             return merge(image, self.changes(image), kept)
 
+    def is_unsaved(self, image: str, change: Difference) -> bool:
+        """Whether a save would write this change.
+
+        An instance without points is never added to a file, but a box that waited for its points
+        and was removed does come back.
+        """
+        if is_unsaved(change.old, change.new):
+            return True
+        if change.old is not None or change.new is None:
+            return False
+        history = self.tables.saves.history(image, change.key)
+        return any(saved.old is not None and not saved.old.present.any() for saved in history)
+
     # Editing
 
     def set_instances(self, image: str, instances: Instances) -> list[Difference]:
@@ -206,13 +218,13 @@ class Draft:
         before = self.changes(image)
         merged_before = self._merged.pop(image, None)
         self.tables.drafts.drop(self.number, image, cancelled & before.keys())
-        self.tables.drafts.put(self.number, image, standing.values())
+        unsaved = {key for key, change in standing.items() if self.is_unsaved(image, change)}
+        self.tables.drafts.put(self.number, image, standing.values(), unsaved)
         after = {key: change for key, change in before.items() if key not in cancelled} | standing
         self._changes[image] = after
         if image not in self.lost:
             self.touched.add(image)
-            newest_first = chain(standing.values(), after.values())  # mostly the first settles it
-            if any(is_unsaved(change.old, change.new) for change in newest_first):
+            if unsaved or any(self.is_unsaved(image, change) for change in after.values()):
                 self.unsaved.add(image)
             else:
                 self.unsaved.discard(image)

@@ -1,8 +1,8 @@
 """The journal's drafts. A draft is one window's unsaved changes, and is known by a number."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
-from landmark_studio.labels.differences import Difference, is_unsaved
+from landmark_studio.labels.differences import Difference
 from landmark_studio.workspace.journal.blobs import unpack_instance
 from landmark_studio.workspace.journal.conventions import ConventionTable
 from landmark_studio.workspace.journal.database import Journal
@@ -52,11 +52,16 @@ class DraftTable:
             changes[key] = Difference(key, place, decode(old_blob, key), new)
         return changes
 
-    def put(self, draft: int | None, image: str, changes: Iterable[Difference]) -> None:
-        """Store these changes in place of any earlier ones to the same instances."""
+    def put(
+        self, draft: int | None, image: str, changes: Iterable[Difference], unsaved: Collection[int]
+    ) -> None:
+        """Store these changes in place of any earlier ones to the same instances.
+
+        `unsaved` has the keys of those that a save would write.
+        """
         encode = self._conventions.encode
         rows = [
-            (draft, image, key, place, encode(old), encode(new), is_unsaved(old, new))
+            (draft, image, key, place, encode(old), encode(new), key in unsaved)
             for key, place, old, new in changes
         ]
         self._journal.run_many("REPLACE INTO changes VALUES (?, ?, ?, ?, ?, ?, ?)", rows)

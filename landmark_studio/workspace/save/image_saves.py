@@ -14,8 +14,6 @@ from landmark_studio.labels.differences import (
     count_edits,
     differences,
     is_same,
-    is_unsaved,
-    label_to_save,
 )
 from landmark_studio.labels.merge import MOST_ROUNDING, Conflict, Conflicts, Side
 from landmark_studio.support.errors import StudioError
@@ -148,9 +146,9 @@ def _image_save(draft: Draft, image: str) -> ImageSave:
     snapshot = draft.snapshot(image)
     changes = sorted(draft.merged(image).changes.values(), key=lambda change: change.place)
     edits = {
-        key: Difference(key, place, old, label_to_save(new, is_stored=old is not None))
-        for key, place, old, new in changes
-        if is_unsaved(old, new)
+        change.key: change._replace(new=change.new.confirmed() if change.new else None)
+        for change in changes
+        if draft.is_unsaved(image, change)
     }
     excerpts = draft.journalled.excerpts(image, snapshot, edits)
     return ImageSave(image, snapshot.instances, edits, excerpts)
