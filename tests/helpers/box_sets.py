@@ -22,8 +22,8 @@ def dot(label, x, y, group=None):
     return labelme_shape("point", label, [[x + 0.5, y + 0.5]], group)
 
 
-def labelme_file(*shapes):
-    return json.dumps({"shapes": shapes, "imagePath": "a.png", "imageData": None}, indent=2)
+def labelme_file(*shapes, image=""):
+    return json.dumps({"shapes": shapes, "imagePath": image, "imageData": None}, indent=2)
 
 
 def cvat_box(label, box, group=0):

@@ -3,6 +3,7 @@
 import json
 
 import numpy as np
+import pytest
 from box_sets import (
     IMAGES,
     LEFT_BOX,
@@ -82,6 +83,13 @@ def test_a_set_of_rectangles_takes_its_landmarks_from_the_pose_file(tmp_path):
     source = labelme(write(tmp_path, {"pose.yaml": "classes:\n  dial: [tip, hub]\n"}), *DIALS)
     assert source.scheme.names == ("tip", "hub")
     assert list(source.waiting_boxes("a.png")) == [0, 1]
+
+
+@pytest.mark.parametrize(("named", "shown"), [("b.png", "b.png"), ("renamed.png", "a.png")])
+def test_labelme_goes_by_image_path_unless_that_is_out_of_date(tmp_path, named, shown):
+    source = open_source(write(tmp_path, IMAGES | {"a.json": labelme_file(*CLICKS, image=named)}))
+    assert source.image_path("a.png") == tmp_path / shown
+    assert named in source.problems()[0]
 
 
 def test_cvat_points_with_a_label_each_are_one_instance(tmp_path):

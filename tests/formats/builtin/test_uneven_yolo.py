@@ -40,6 +40,12 @@ def test_a_kpt_shape_that_does_not_fit_is_named(tmp_path):
     assert len(source.scheme) == 2 and "kpt_shape does not fit" in source.problems()[0]
 
 
+def test_rows_of_a_class_that_no_category_has_are_named(tmp_path):
+    config = "classes: {cat: [p, q], dog: [r, s]}"
+    source = yolo(tmp_path, ROW + ROW.replace("0", "5", 1), **{"pose.yaml": config})
+    assert "class 5" in source.problems()[0]
+
+
 def test_a_set_of_boxes_alone_waits_for_the_points_of_its_kpt_shape(tmp_path):
     source = yolo(tmp_path, "3 0.5 0.5 0.4 0.4\n", **{"data.yaml": "kpt_shape: [2, 2]"})
     save(source, move(source, "images/a.png", 0, SHAPE[0]))

@@ -1,6 +1,7 @@
 """The image of a labelme file, which that file may embed."""
 
 import base64
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
@@ -8,7 +9,9 @@ from typing import Any
 from landmark_studio.formats.syntax.json_text import JsonNode
 from landmark_studio.formats.syntax.text import Text
 from landmark_studio.media.images import ImageFile
+from landmark_studio.media.listing import absolute
 from landmark_studio.media.reference import Size
+from landmark_studio.media.search import clean_name
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import file_stamp
 from landmark_studio.support.limits import MAX_IMAGE_FILE_BYTES
@@ -49,6 +52,16 @@ class _LabelledImage(ImageFile):
 
     def by_rule(self, exif: bool) -> ImageFile:
         return replace(self, exif=exif, by_size=False)
+
+
+def named_image(label_file: Path, content: Mapping[str, Any]) -> Path | None:
+    """Return the path that a decoded label file gives for its image, if it gives one."""
+    named = content.get("imagePath")
+    return (
+        absolute(label_file.parent / clean_name(named))
+        if named and isinstance(named, str)
+        else None
+    )
 
 
 def read_content(label_file: Path) -> dict[str, Any]:

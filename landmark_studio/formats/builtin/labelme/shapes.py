@@ -9,7 +9,7 @@ import numpy as np
 from landmark_studio.formats.patching.assembling import Assembly, BoxShape, ImageShapes, PointShape
 from landmark_studio.formats.syntax.json_text import JsonNode, is_number_list
 from landmark_studio.formats.syntax.patch import Patch
-from landmark_studio.formats.syntax.text import Span
+from landmark_studio.formats.syntax.text import Span, is_small_number
 from landmark_studio.labels.boxes import Box, corners_of, extent_of
 from landmark_studio.support.wording import printable
 
@@ -104,7 +104,8 @@ def rectangle_points(box: Box, *, all_corners: bool) -> list[list[float]]:
 def next_group_id(shapes: JsonNode) -> int:
     """Return a number above every `group_id` in a list of shapes."""
     ids = [shape.get("group_id") for shape in shapes.value if isinstance(shape, dict)]
-    return max((group_id for group_id in ids if type(group_id) is int), default=-1) + 1
+    numbers = [int(str(each)) for each in ids if type(each) is int or is_small_number(str(each))]
+    return max(numbers, default=-1) + 1
 
 
 def is_occluded(shape: JsonShape) -> bool:

@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from landmark_studio.formats.boxes import MARGIN, BoxCells
-from landmark_studio.formats.builtin.labelme.image import labelled_image, read_content
+from landmark_studio.formats.builtin.labelme.image import labelled_image, named_image, read_content
 from landmark_studio.formats.builtin.labelme.shapes import (
     JsonShape,
     ShapeGroup,
@@ -39,8 +39,7 @@ from landmark_studio.formats.syntax.text import Span, Text, as_in_file, quoted
 from landmark_studio.labels import Instance, State, builtin_schemes
 from landmark_studio.labels.boxes import Box
 from landmark_studio.media.images import ImageFile
-from landmark_studio.media.listing import absolute, natural_key, refuse_undecodable, relative_name
-from landmark_studio.media.search import clean_name
+from landmark_studio.media.listing import folded, natural_key, refuse_undecodable, relative_name
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.limits import MAX_IMAGE_FILE_BYTES
 
@@ -53,6 +52,7 @@ _LABEL_OR_TYPE = re.compile(rb'"(?:label|shape_type)"\s*+:\s*+"((?:[^"\\]++|\\.)
 class _SurveyedFile(NamedTuple):
     shapes: ImageShapes
     marks_difficult: bool
+    other_image: Path | None  # its `imagePath`, if that has another stem than the file itself
 
 
 class Labelme(BoxedFormat, FilePerImage):
@@ -73,6 +73,7 @@ class Labelme(BoxedFormat, FilePerImage):
 
     _marks_difficult = False  # whether the set says occluded in X-AnyLabeling's way
     _box_usage = BoxUsage()
+    _follows_image_path = False  # even where an image has the name of the label file
 
     @classmethod
     def recognises(cls, sample: str) -> bool:
@@ -90,8 +91,24 @@ class Labelme(BoxedFormat, FilePerImage):
         if not set(names) <= set(self.scheme.names):
             ordered = self._in_scheme_order(names)
             self.use_names([as_in_file(name) for name in ordered], keep_numbers=True)
+        self._survey_image_paths([file.other_image for file in files if file.other_image])
         if any(file.shapes.boxes for file in files):
             self._survey_boxes([file.shapes for file in files])
+
+    def _survey_image_paths(self, others: list[Path]) -> None:
+        """labelme shows the image that `imagePath` names, whatever the label file is called."""
+        found = list(filter(os.path.isfile, others))
+        if found and not self.options.images:
+            self._follows_image_path = True
+            self.remarks.append(
+                f"Some files name another image than their namesake, such as {found[0].name}. "
+                "That one is shown, as in labelme."
+            )
+        elif others:
+            self.remarks.append(
+                f"Some files have an imagePath that is out of date, such as {others[0].name}. "
+                "They go with the image of their own name."
+            )
 
     def _survey_boxes(self, images: list[ImageShapes]) -> None:
         """Find out which rectangles are objects. X-AnyLabeling lists them in a YAML file."""
@@ -158,15 +175,13 @@ class Labelme(BoxedFormat, FilePerImage):
         return box.edges if box else None
 
     def image_path(self, image: str) -> Path:
-        """Where no image has the label file's name, follow the file's `imagePath`."""
+        """Follow the file's `imagePath` if need be. Most sets can do without reading it."""
         path = super().image_path(image)
-        if not os.path.isfile(path) and self.has_labels(image):
+        if self.has_labels(image) and (self._follows_image_path or not os.path.isfile(path)):
             label_file = self.label_files(image)[0]
-            named = read_content(label_file).get("imagePath")
-            if named and isinstance(named, str):
-                elsewhere = absolute(label_file.parent / clean_name(named))
-                if os.path.isfile(elsewhere):
-                    return elsewhere
+            named = named_image(label_file, read_content(label_file))
+            if named and os.path.isfile(named):
+                return named
         return path
 
     def has_image(self, image: str) -> bool:
@@ -359,7 +374,13 @@ def _survey_file(text: Text) -> _SurveyedFile:
     root = JsonNode.root(text)
     shapes = read_shapes(root)
     listed = (shape for shape in root.value["shapes"] if isinstance(shape, dict))
-    return _SurveyedFile(shapes, any("difficult" in shape for shape in listed))
+    named = named_image(text.path, root.value)
+    is_other = (
+        named and folded(named.stem) != folded(text.path.stem) and not root.value.get("imageData")
+    )
+    return _SurveyedFile(
+        shapes, any("difficult" in shape for shape in listed), named if is_other else None
+    )
 
 
 def _distinct_labels(file: _SurveyedFile) -> list[str]:

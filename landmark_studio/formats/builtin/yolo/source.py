@@ -144,11 +144,20 @@ class Yolo(BoxedFormat, FilePerImage):
         if config is None:  # X-AnyLabeling's file has no kpt_shape
             config = next((each for each in configs if isinstance(each.get("classes"), dict)), {})
         self._use_config(config, self._layout.points)
+        if unlisted := self._unlisted_classes(config, all_rows):
+            self.remarks.append(f"Rows of class {unlisted} are not shown: the YAML file lacks it.")
         if len(rows) < len(all_rows):
             self.remarks.append(
                 "Some rows have a box but no points. They wait for their points, and until then "
                 "Ultralytics skips their images."
             )
+
+    def _unlisted_classes(self, config: YoloConfig, rows: list[Row]) -> str:
+        """Name the classes in these rows that no category shows."""
+        if self._shown_classes is None:
+            return ""
+        listed = set(map(str, read_classes(config)))
+        return ", ".join(sorted({row[0].partition(".")[0] for row in rows} - listed))
 
     def _read_configs(self) -> list[YoloConfig]:
         named = [read_config(self._config_file)] if self._config_file else []
