@@ -1,4 +1,4 @@
-"""Instances whose points and boxes are separate shapes, in labelme's and CVAT's files."""
+"""Instances whose points and boxes are separate shapes, as labelme, CVAT and dlib have them."""
 
 import json
 
@@ -90,6 +90,19 @@ def test_labelme_goes_by_image_path_unless_that_is_out_of_date(tmp_path, named, 
     source = open_source(write(tmp_path, IMAGES | {"a.json": labelme_file(*CLICKS, image=named)}))
     assert source.image_path("a.png") == tmp_path / shown
     assert named in source.problems()[0]
+
+
+def test_points_of_another_shape_type_are_named(tmp_path):
+    source = labelme(tmp_path, CLICKS[0], labelme_shape("points", "q", [[1, 2], [3, 4]]))
+    assert "type 'points' are not shown" in source.problems()[0]
+
+
+def test_dlib_names_ignored_boxes_and_parts_with_decimals(tmp_path):
+    boxes = "<box ignore='1'/><box><part name='0' x='10.5' y='3'/></box>"
+    xml = f"<dataset><images><image file='a.png'>{boxes}</image></images></dataset>"
+    source = open_source(write(tmp_path, IMAGES | {"l.xml": xml}))
+    assert points(source) == [[10.5, 3]]
+    assert "ignore" in source.problems()[0] and "decimals" in source.problems()[1]
 
 
 def test_cvat_points_with_a_label_each_are_one_instance(tmp_path):

@@ -46,6 +46,11 @@ def test_rows_of_a_class_that_no_category_has_are_named(tmp_path):
     assert "class 5" in source.problems()[0]
 
 
+def test_boxes_alone_may_lie_beside_their_images(tmp_path):
+    write(tmp_path, {"a.png": None, "a.txt": "0 .5 .5 .4 .4\n", "data.yaml": "kpt_shape: [2, 3]"})
+    assert list(open_source(tmp_path).waiting_boxes("a.png")) == [0]
+
+
 def test_a_set_of_boxes_alone_waits_for_the_points_of_its_kpt_shape(tmp_path):
     source = yolo(tmp_path, "3 0.5 0.5 0.4 0.4\n", **{"data.yaml": "kpt_shape: [2, 2]"})
     save(source, move(source, "images/a.png", 0, SHAPE[0]))

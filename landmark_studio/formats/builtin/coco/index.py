@@ -91,6 +91,7 @@ class CocoIndex:
         self.flag_kinds: dict[str, set[float]] = defaultdict(set)  # 1, 2 or `CONFIDENCE`, by member
         self.is_result_list = text.string.startswith("[", skip_space(text, 0))
         self.explains_flags = False  # see `FLAGS_KEY`
+        self._point_keys = (BODY, *PART_KEYS) if '_kpts"' in text.string else (BODY,)
         self._numbers_by_id: dict[str, list[int]] | None = None
         self._earlier: CocoIndex | None = None
         self._untouched_runs: dict[int, slice] = {}
@@ -190,7 +191,7 @@ class CocoIndex:
         has_points = False
         if annotation.get("iscrowd") not in (1, "1"):
             category = id_text(category_id)
-            for key in (BODY, *PART_KEYS):
+            for key in self._point_keys:
                 if annotation.get(key):
                     has_points |= self._note_points(annotation, category, key, start)
 
@@ -210,13 +211,15 @@ class CocoIndex:
         """Take note of one list of points, and return whether any of them is placed."""
         if type(annotation[key]) is not list:
             raise self.text.error(start, f"{key} is not a list")
-        values = flattened(annotation[key])
+        values = annotation[key]
+        if type(values[0]) is list:
+            values = flattened(values)
         if (category, key) not in self.point_counts:
             self.point_counts[category, key] = self.text.within_limit(len(values) // 3, start)
             self.examples[category, key] = annotation
         flags = values[2::3]
         kinds = self.flag_kinds[key]
-        if 2 not in kinds:  # one 2 settles what the others mean
+        if 2 not in kinds and not (1 in kinds and flags.count(1) == len(flags)):  # else no news
             kinds.update(flag if flag in (1, 2) else CONFIDENCE for flag in flags if flag)
         return any(flags)
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from functools import cache
 from itertools import count
@@ -128,7 +129,7 @@ class Coco(BoxedFormat, FilePerSet[int, CocoIndex]):
         if len(entries) < len(index.images):
             raise StudioError(f"{self.path}: two images have the same id")
         shown = {category.id for category in self._shown}
-        if respelled := {each for each in index.image_ids if each not in entries}:
+        if respelled := set(index.image_ids) - entries.keys():
             by_text = {id_text(image_id): listed for image_id, listed in entries.items()}
             respelled = {each for each in respelled if id_text(each) in by_text}
             entries |= {each: by_text[id_text(each)] for each in respelled}
@@ -160,10 +161,11 @@ class Coco(BoxedFormat, FilePerSet[int, CocoIndex]):
         self.use_edges(*self._shown[0].edges)
         self._choose_flag_meaning(index)
 
-        if crowds := index.category_ids.count(None):
+        counts = Counter(index.category_ids)
+        if crowds := counts[None]:
             self._remark(f"Annotations of crowds (iscrowd) are not shown: {crowds}.")
         with_points = {None, *(category.id for category in categories.values())}
-        if others := sum(each not in with_points for each in index.category_ids):
+        if others := sum(counts[each] for each in counts.keys() - with_points):
             self._remark(f"Annotations of categories without keypoints are not shown: {others}.")
 
     def _choose_flag_meaning(self, index: CocoIndex) -> None:

@@ -9,7 +9,7 @@ import numpy as np
 from landmark_studio.formats.patching.assembling import Assembly, BoxShape, ImageShapes, PointShape
 from landmark_studio.formats.syntax.json_text import JsonNode, is_number_list
 from landmark_studio.formats.syntax.patch import Patch
-from landmark_studio.formats.syntax.text import Span, is_small_number
+from landmark_studio.formats.syntax.text import Span, is_small_number, quoted
 from landmark_studio.labels.boxes import Box, corners_of, extent_of
 from landmark_studio.support.wording import printable
 
@@ -72,6 +72,18 @@ def point_shapes(root: JsonNode) -> dict[int, JsonShape]:
                 raise root["shapes"].items[place].error("a point needs a label and one x, y pair")
             points[place] = shape
     return points
+
+
+def unread_point_types(root: JsonNode) -> set[str]:
+    """Return the types of shapes that look like landmarks, but are not of the type "point"."""
+    types = set()
+    for shape in root.value["shapes"]:
+        match shape:
+            case {"shape_type": "point"}:
+                pass
+            case {"shape_type": "points"} | {"points": [_]}:
+                types.add(quoted(str(shape.get("shape_type"))))
+    return types
 
 
 def _is_well_formed_point(shape: JsonShape) -> bool:

@@ -23,6 +23,7 @@ from landmark_studio.formats.builtin.labelme.shapes import (
     read_shapes,
     rectangle_points,
     set_occluded,
+    unread_point_types,
 )
 from landmark_studio.formats.builtin.yolo.config import configs_near, pose_classes
 from landmark_studio.formats.excerpts import BOX, Excerpt
@@ -52,6 +53,7 @@ _LABEL_OR_TYPE = re.compile(rb'"(?:label|shape_type)"\s*+:\s*+"((?:[^"\\]++|\\.)
 class _SurveyedFile(NamedTuple):
     shapes: ImageShapes
     marks_difficult: bool
+    unread_types: set[str]
     other_image: Path | None  # its `imagePath`, if that has another stem than the file itself
 
 
@@ -92,6 +94,10 @@ class Labelme(BoxedFormat, FilePerImage):
             ordered = self._in_scheme_order(names)
             self.use_names([as_in_file(name) for name in ordered], keep_numbers=True)
         self._survey_image_paths([file.other_image for file in files if file.other_image])
+        if unread := ", ".join(sorted({kind for file in files for kind in file.unread_types})):
+            self.remarks.append(
+                f"Shapes of the type {unread} are not shown; a landmark is a point."
+            )
         if any(file.shapes.boxes for file in files):
             self._survey_boxes([file.shapes for file in files])
 
@@ -378,9 +384,9 @@ def _survey_file(text: Text) -> _SurveyedFile:
     is_other = (
         named and folded(named.stem) != folded(text.path.stem) and not root.value.get("imageData")
     )
-    return _SurveyedFile(
-        shapes, any("difficult" in shape for shape in listed), named if is_other else None
-    )
+    marks_difficult = any("difficult" in shape for shape in listed)
+    other_image = named if is_other else None
+    return _SurveyedFile(shapes, marks_difficult, unread_point_types(root), other_image)
 
 
 def _distinct_labels(file: _SurveyedFile) -> list[str]:

@@ -32,8 +32,10 @@ _BOX_OR_PART = re.compile(
     re.DOTALL,
 )
 _IGNORED_BOX = re.compile(
-    r"<box\b[^<>]*?\signore\s*=\s*.1[^<>]*+>(?:(?<=/>)|(?!\s*<(?:part|label)))"
+    r"<box\b[^<>]*?\signore\s*=\s*.1[^<>]*+>(?:(?<=/>)|(?:\s*<label>[^<]*</label>)?\s*</box)"
 )
+_DECIMAL_PART = re.compile(r"""<part\b[^<>]*?\s[xy]\s*=\s*['"]-?\d*\.""")
+_CHARACTERS_SAMPLED = 2**16
 _NO_LABEL = "unlabelled"  # the category of boxes without a label
 
 
@@ -71,10 +73,7 @@ class Imglab(BoxedFormat, XmlSet):
             raise root.error("expected <dataset>")
         if self.is_opening:
             self._choose_scheme(self._choose_boxes(text))
-            if ignored := len(_IGNORED_BOX.findall(text.string)):
-                self.remarks.append(
-                    f"Boxes that are marked ignore and have no parts are not shown: {ignored}."
-                )
+            self._remark_on_boxes(text.string)
         document: XmlDocument = Document(text, {})
         for image in root.find_all("images", "image"):
             name = text[image.span_of("file")]
@@ -83,6 +82,14 @@ class Imglab(BoxedFormat, XmlSet):
                 name = unescaped(name)
             document.entries_for(in_declared_encoding(text, name), image.opening[0]).append(image)
         return document
+
+    def _remark_on_boxes(self, xml: str) -> None:
+        if "ignore" in xml and (ignored := len(_IGNORED_BOX.findall(xml))):
+            self.remarks.append(f"Boxes marked ignore that have no parts are not shown: {ignored}.")
+        if _DECIMAL_PART.search(xml, 0, _CHARACTERS_SAMPLED):
+            self.remarks.append(
+                "Some parts have decimals, for which dlib refuses the whole file. An export rounds them."
+            )
 
     def _choose_boxes(self, text: Text) -> set[str]:
         """Choose the boxes to show, and return the names of their parts.

@@ -96,10 +96,10 @@ class Yolo(BoxedFormat, FilePerImage):
 
     @classmethod
     def find(cls, listing: Listing) -> Iterable[Path]:
-        # A set that is yet to be labelled has only its YAML file and a folder for labels.
+        # A set that is yet to be labelled has only its YAML file, and empty labels or boxes.
         samples = map(peek_text, yaml_files(listing.folders[0]))
         has_config = any(map(KEYPOINT_SHAPE_KEY.search, samples))
-        if has_config and any(folder.path.name == "labels" for folder in listing.folders):
+        if has_config and any(map(_is_for_labels, listing.folders)):
             return [listing.path]
         return super().find(listing)
 
@@ -355,6 +355,13 @@ class Yolo(BoxedFormat, FilePerImage):
     ) -> tuple[list[str], Plan]:
         names, plan = super().begin_export(images, most_untracked)
         return names, replace(plan, files={self.path / "data.yaml": new_config_data(self.scheme)})
+
+
+def _is_for_labels(folder: Folder) -> bool:
+    """Whether the folder is named `labels`, or has text files that are named like its images."""
+    return folder.path.name == "labels" or not folder.image_stems.keys().isdisjoint(
+        folder.stems(".txt")
+    )
 
 
 def _words_by_row(text: Text) -> list[list[str]]:
