@@ -5,9 +5,9 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from itertools import chain, count, pairwise
+from itertools import chain, count
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,7 +23,11 @@ from landmark_studio.formats.builtin.labelme.shapes import (
     read_shapes,
     rectangle_points,
     set_occluded,
-    unread_point_types,
+)
+from landmark_studio.formats.builtin.labelme.survey import (
+    files_with_new_labels,
+    landmark_names,
+    survey_file,
 )
 from landmark_studio.formats.builtin.yolo.config import configs_near, pose_classes
 from landmark_studio.formats.excerpts import BOX, Excerpt
@@ -40,21 +44,11 @@ from landmark_studio.formats.syntax.text import Span, Text, as_in_file, quoted
 from landmark_studio.labels import Instance, State, builtin_schemes
 from landmark_studio.labels.boxes import Box
 from landmark_studio.media.images import ImageFile
-from landmark_studio.media.listing import folded, natural_key, refuse_undecodable, relative_name
+from landmark_studio.media.listing import natural_key, refuse_undecodable, relative_name
 from landmark_studio.support.errors import StudioError
-from landmark_studio.support.limits import MAX_IMAGE_FILE_BYTES
 
 MOST_SKIMMED = 10_000  # images; a larger set would not open at once, and goes by its sample
 _FILES_SAMPLED = 64
-_SKIMMED_BYTES = 2**16
-_LABEL_OR_TYPE = re.compile(rb'"(?:label|shape_type)"\s*+:\s*+"((?:[^"\\]++|\\.)*+)')
-
-
-class _SurveyedFile(NamedTuple):
-    shapes: ImageShapes
-    marks_difficult: bool
-    unread_types: set[str]
-    other_image: Path | None  # its `imagePath`, if that has another stem than the file itself
 
 
 class Labelme(BoxedFormat, FilePerImage):
@@ -84,12 +78,13 @@ class Labelme(BoxedFormat, FilePerImage):
 
     def survey(self) -> None:
         """No file lists the scheme, so it is gathered from the labels of the files' points."""
-        files = self.sample(_survey_file, _FILES_SAMPLED) + list(self._files_with_new_labels())
+        files = self.sample(survey_file, _FILES_SAMPLED)
+        if len(self.images) <= MOST_SKIMMED:
+            files += files_with_new_labels(self.file_index.all_files())
         self._marks_difficult = any(file.marks_difficult for file in files)
         if self._marks_difficult and self.options.exif is None:
             self.exif = False  # only X-AnyLabeling writes that key, and it ignores EXIF turns
-        fullest_first = sorted(map(_distinct_labels, files), key=len, reverse=True)
-        names = list(dict.fromkeys(chain.from_iterable(fullest_first)))
+        names = landmark_names(files)
         if not set(names) <= set(self.scheme.names):
             ordered = self._in_scheme_order(names)
             self.use_names([as_in_file(name) for name in ordered], keep_numbers=True)
@@ -122,7 +117,8 @@ class Labelme(BoxedFormat, FilePerImage):
         self._box_usage = BoxUsage.of(images, classes)
         self.remarks += self._box_usage.remarks
         if classes and not self.scheme:
-            self.use_names(list(dict.fromkeys(chain.from_iterable(classes.values()))), True)
+            names = dict.fromkeys(chain.from_iterable(classes.values()))
+            self.use_names(list(names), keep_numbers=True)
 
     def _in_scheme_order(self, names: list[str]) -> list[str]:
         """Order names by their numbers, by the scheme that was given, or as a built-in one."""
@@ -134,19 +130,6 @@ class Labelme(BoxedFormat, FilePerImage):
             if set(scheme.names) == set(names):
                 return list(scheme.names)
         return names
-
-    def _files_with_new_labels(self) -> Iterator[_SurveyedFile]:
-        """Skim every file, and yield the few that show something not seen before."""
-        if len(self.images) > MOST_SKIMMED:
-            return
-        seen: set[tuple[bytes, bytes]] = set()
-        for path in self.file_index.all_files():
-            with suppress(OSError, StudioError):  # a broken file is reported with its image
-                # Pairs of neighbours tell a point with some label from a polygon with that label.
-                found = set(pairwise(_LABEL_OR_TYPE.findall(_read_without_image(path))))
-                if not found <= seen:
-                    yield _survey_file(Text.read(Path(path), MAX_IMAGE_FILE_BYTES))
-                    seen |= found
 
     # Reading
 
@@ -374,29 +357,3 @@ def _with_group_id(shape: JsonNode, group_id: int) -> str:
     patch = Patch(shape.text)
     shape.set(patch, "group_id", group_id)
     return patch.result.string
-
-
-def _survey_file(text: Text) -> _SurveyedFile:
-    root = JsonNode.root(text)
-    shapes = read_shapes(root)
-    listed = (shape for shape in root.value["shapes"] if isinstance(shape, dict))
-    named = named_image(text.path, root.value)
-    is_other = (
-        named and folded(named.stem) != folded(text.path.stem) and not root.value.get("imageData")
-    )
-    marks_difficult = any("difficult" in shape for shape in listed)
-    other_image = named if is_other else None
-    return _SurveyedFile(shapes, marks_difficult, unread_point_types(root), other_image)
-
-
-def _distinct_labels(file: _SurveyedFile) -> list[str]:
-    return list(dict.fromkeys(shape.name for shape in file.shapes.shapes))
-
-
-def _read_without_image(label_file: str) -> bytes:
-    """Read a label file, or just its start if an embedded image follows the shapes."""
-    with open(label_file, "rb") as file:
-        start = file.read(_SKIMMED_BYTES)
-        if len(start) < _SKIMMED_BYTES or 0 <= start.find(b'"shapes"') < start.find(b'"imageData"'):
-            return start
-        return start + file.read(MAX_IMAGE_FILE_BYTES)

@@ -88,7 +88,7 @@ class Imglab(BoxedFormat, XmlSet):
             self.remarks.append(f"Boxes marked ignore that have no parts are not shown: {ignored}.")
         if _DECIMAL_PART.search(xml, 0, _CHARACTERS_SAMPLED):
             self.remarks.append(
-                "Some parts have decimals, for which dlib refuses the whole file. An export rounds them."
+                "Some parts have decimals, so dlib refuses the file. An export rounds them."
             )
 
     def _choose_boxes(self, text: Text) -> set[str]:
