@@ -19,7 +19,8 @@ from landmark_studio.formats.registry import (
     plug_in_formats,
 )
 from landmark_studio.formats.source import Change, OpenOptions, Plan
-from landmark_studio.labels import Dataset, Instances, Sample, Scheme
+from landmark_studio.labels import Dataset, Instances, Sample
+from landmark_studio.labels.recognising import recognise_scheme
 from landmark_studio.media.images import ImageFile
 from landmark_studio.media.listing import absolute
 from landmark_studio.support.errors import StudioError
@@ -201,7 +202,9 @@ def _lost_names(target: PatchingSource, changes: list[Change]) -> list[str]:
     if not target.holds_names:
         reader = type(target)(Path(), OpenOptions())
         reader.use_count(len(names))
-        if names not in (reader.scheme.names, Scheme.numbered(len(names)).names):
+        shapes = (instance.points for change in changes for instance in change.added)
+        read_back = recognise_scheme(len(names), shapes) or reader.scheme
+        if names != read_back.names and not target.scheme.is_numbered:
             return [f"The {target.title} format holds the order of points, not their names."]
     if not target.holds_unused_names:
         is_used = np.zeros(len(names), bool)

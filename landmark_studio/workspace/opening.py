@@ -19,6 +19,7 @@ from landmark_studio.workspace.draft import Draft
 from landmark_studio.workspace.following.images import follow_images
 from landmark_studio.workspace.following.label_file import follow_label_file
 from landmark_studio.workspace.following.landmarks import follow_landmarks
+from landmark_studio.workspace.following.widening import follow_widening
 from landmark_studio.workspace.journal import Journal
 from landmark_studio.workspace.journalled_source import JournalledSource
 from landmark_studio.workspace.options import MarkKind, Mode
@@ -38,6 +39,7 @@ def open_draft(
     journalled = JournalledSource(journal, in_chosen_order(source, options))
     with suppress(StudioError):
         follow_label_file(journalled)
+        follow_widening(journalled)
     scheme = settled_guess(journalled, options) or journalled.fuller_scheme()
     if not scheme and not source.scheme:
         scheme = builtin_scheme(default_scheme)

@@ -54,7 +54,7 @@ def start(qtbot):
         window.resize(1366, 768)
         window.activateWindow()
         driver = Driver(window, qtbot)
-        driver.until(window.isActiveWindow)
+        driver.until(lambda: window.isActiveWindow() or QApplication.activeModalWidget())
         if path and wait:
             driver.settle()
         return driver

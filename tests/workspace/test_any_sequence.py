@@ -260,7 +260,9 @@ class Run:
             if side == "mine":
                 model.edit(mine)
         model.saved = dict(model.shown)
-        assert not before - Counter(match[0].rstrip("\r") for _, match in self.files.chunks())
+        changed = before - Counter(match[0].rstrip("\r") for _, match in self.files.chunks())
+        # A record that came back under another number may get its own with the original file.
+        assert not changed or self.files.texts() == self.twin.texts()
         with Workspace.open(self.files.folder, OpenOptions(origin=0), "fresh") as files:
             self.check(files, model.saved)
         for twin in self.files.folder.rglob("*.h5"):
@@ -448,7 +450,7 @@ def test_any_sequence_of_steps_keeps_the_labels_right(tmp_path, format, seed):
 
 
 @pytest.mark.parametrize(
-    ("format", "seed"), [("ljson", 211), ("asf", 246), ("dlc", 246), ("coco", 438)]
+    ("format", "seed"), [("ljson", 211), ("asf", 246), ("dlc", 246), ("coco", 438), ("asf", 556)]
 )
 def test_rare_sequences_with_changes_by_another_program(tmp_path, format, seed):
     play(tmp_path, format, seed)

@@ -97,8 +97,12 @@ def _wanted_text(draft: Draft, image_save: ImageSave, gaps: Gaps) -> _WantedText
     for key, _, old, new in image_save.edits.values():
         if new is None:
             continue
+        history = tables.saves.history(image, key) if key in saved_keys else []
         last_in_file = old
         if old is None and (text_when_removed := tables.records.excerpt(image, key)):
+            if history and history[-1].new is None:
+                # Another program may have changed its white space before that save removed it.
+                text_when_removed = history[-1].text_before or text_when_removed
             image_save.excerpts[key] = text_when_removed
             last_in_file = kept_instances()[key]
         if last_in_file is None and key in saved_keys and source.extras:
@@ -106,7 +110,6 @@ def _wanted_text(draft: Draft, image_save: ImageSave, gaps: Gaps) -> _WantedText
             image_save.notes.append(_ONLY_POINTS.format(image))
         if last_in_file is None or key not in image_save.excerpts:
             continue
-        history = tables.saves.history(image, key) if key in saved_keys else []
         to_take_back = _saves_to_take_back(history, last_in_file, new)
         try:
             current = source.adapted(image, image_save.excerpts[key])

@@ -146,7 +146,7 @@ def test_yolo_labels_are_found_among_many_backgrounds(tmp_path):
 def test_yolo_is_recognised_without_points_in_its_first_row_or_any_row(tmp_path):
     rows = "0 .5 .5 1 1\n0 .5 .5 1 1 .1 .1 2\n"
     source = open_source(write(tmp_path, {"images/a.png": None, "labels/a.txt": rows}))
-    assert points(source) == [[7.5, 5.5]]
+    assert points(source, number=1) == [[7.5, 5.5]]
     source = open_source(write(tmp_path, {"data.yaml": "kpt_shape: [2, 2]", "labels/a.txt": ""}))
     save(source, add(source, "images/a.png", [[7.5, 5.5], [39.5, 29.5]]))
     assert (tmp_path / "labels/a.txt").read_text().endswith(" 0.1 0.1 0.5 0.5\n")

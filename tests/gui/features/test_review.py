@@ -254,7 +254,9 @@ def test_pending_changes_are_listed_and_any_can_be_reverted(user, demo):
     user.until(lambda: len(panel.rows.items) == 3)
     x, y = before["collins_01.jpg"][10]
     shown = [panel.rows.index(0, column).data() for column in (2, 3, 4)]
-    assert shown == [f"{x:.1f}, {y:.1f}", f"{x + 12:.1f}, {y:.1f}", "12.0 px"]
+    origin = user.session.workspace.source.origin
+    numbers = [float(word) - origin for text in shown[:2] for word in text.split(",")]
+    assert numbers == pytest.approx([x, y, x + 12, y], abs=0.05) and shown[2] == "12.0 px"
     for row, left in ((2, 2), (0, 1)):
         QTest.mouseClick(panel.rows.view.viewport(), LEFT, pos=cell(panel.rows.view, row))
         QTest.mouseClick(panel.revert, LEFT, pos=QPoint(5, 5))

@@ -281,6 +281,25 @@ class Cvat(BoxedFormat, XmlSet):
         self._image_folder = common_folder(path.parent for path in images)
         return self._image_folder
 
+    def relocated(self, text: Text, new_names: Mapping[str, str]) -> Text:
+        """A copy keeps the names that its task has, and states the folder of the images."""
+        found = [self.image_path(image) for image in self.images if self.has_image(image)]
+        root = parse_xml(text, skip_children_of="image")
+        if not found:
+            return text
+        folder = escape(
+            relative_name(common_folder(path.parent for path in found), text.path.parent)
+        )
+        element = f"<{IMAGE_FOLDER_TAG}>{folder}</{IMAGE_FOLDER_TAG}>"
+        patch = Patch(text)
+        if stated := root.find_all("meta", IMAGE_FOLDER_TAG):
+            patch.replace(stated[0].span, element)
+        elif meta := root.find_all("meta"):
+            meta[0].add(patch, [element])
+        else:
+            root.add(patch, [f"<meta>{element}</meta>"])
+        return patch.result
+
     def template(self) -> str:
         names = self.scheme.names
         self._shown = CvatCategory(ShapeKind.SKELETON, _NEW_LABEL, len(names), names)

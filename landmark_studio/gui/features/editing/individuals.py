@@ -91,7 +91,7 @@ class Individuals(QObject):
         amend = not self._session.document.can_redo
         assign = partial(self._assign, self._scene.image, key, amend=amend)
         title = "Which individual?"
-        text = "Which individual is the instance that you just labelled?"
+        text = "Which individual is the instance that you are labelling?"
         if len(free) == len(waiting) == 1:
             assign(free[0])  # the last one left needs no question
         elif len(free) <= MOST_BUTTONS:

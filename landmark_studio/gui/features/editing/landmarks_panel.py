@@ -119,7 +119,7 @@ class LandmarkTable(QTableView):
         rows = self._rows
         palette = self.palette()
         metrics = self.fontMetrics()
-        height = self.rowHeight(0)
+        height = self.verticalHeader().defaultSectionSize()  # a set may have no landmarks yet
         name_end, *method_ends = (
             self.columnViewportPosition(column) + self.columnWidth(column) - CELL_PADDING
             for column in range(rows.columnCount())
