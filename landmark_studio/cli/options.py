@@ -88,11 +88,14 @@ def _open_options(
         Literal["down", "up", "centre"] | None, _override("A table's y direction.")
     ] = None,
     units: Annotated[Literal["pixels", "fractions"] | None, _override("A table's units.")] = None,
+    json_path: Annotated[
+        str | None, _override("Where home-made JSON has its points.", metavar="PATH")
+    ] = None,
 ) -> OpenOptions:
     """Gather the options for reading a data set. `with_open_options` copies this signature."""
     layout = None
-    if y_axis or columns or units:
-        layout = TableLayout(y_axis, columns, units)
+    if y_axis or columns or units or json_path:
+        layout = TableLayout(y_axis, columns, units, json_path=json_path)
     if images is not None:
         images = images.absolute()
     return OpenOptions(format, origin, images, exif, category, layout=layout)

@@ -25,6 +25,7 @@ from landmark_studio.support.sampling import even_sample
 from landmark_studio.support.wording import printable
 
 _FILES_PEEKED_AT = 200  # with one suffix in one folder
+_LONGEST_NAME = 1000  # characters; messages quote an image's name in full
 _SLOW_TO_WRITE = 2**24  # bytes; such a file cannot be written twice within one tick of the clock
 
 
@@ -48,7 +49,7 @@ class Document[Entry, Extra]:
         """
         name = clean_name(name)
         if name not in self.entries:
-            if not name or "\0" in name:
+            if not name or "\0" in name or len(name) > _LONGEST_NAME:
                 raise self.text.error(position, "the image has no usable name")
             if printable(name) != name and not os.path.isfile(self.text.path.parent / name):
                 raise self.text.error(position, f"{printable(name)} is not UTF-8; save as UTF-8")

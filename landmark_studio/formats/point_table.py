@@ -5,6 +5,7 @@ with the rows. `builtin/tables/long_table.py` opens such a table as a data set.
 """
 
 import re
+import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
@@ -111,6 +112,11 @@ class PointWriter:
             self.write_point(image, number, index, xy, state, **extra)
 
 
+def composed(name: str) -> str:
+    """Join each accent to its letter. macOS may store them apart, but the name is the same."""
+    return unicodedata.normalize("NFC", name)
+
+
 def _spell_cell(value: Any) -> str:
     if isinstance(value, str):
         return cell_for(as_text(value))
@@ -130,9 +136,14 @@ def read_rows(path: Path) -> Iterator[PointRow]:
         if column not in table.columns.values()
     }
 
+    spellings: dict[str, str] = {}
+
+    def as_first_spelled(name: str) -> str:
+        return spellings.setdefault(composed(name), name)
+
     @lru_cache(_CACHED_IMAGES)
     def image_path(name: str) -> Path:
-        return absolute(folder / clean_name(name))
+        return absolute(folder / as_first_spelled(clean_name(name)))
 
     line = 1
     counted_to = 0
@@ -144,7 +155,7 @@ def read_rows(path: Path) -> Iterator[PointRow]:
             image_path(point.image),
             table.whole_number(point.instance or "0", row),
             point.index,
-            point.landmark,
+            as_first_spelled(point.landmark),
             point.x,
             point.y,
             point.state,

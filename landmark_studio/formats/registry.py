@@ -14,6 +14,8 @@ type FormatClass = type[PatchingSource]
 ENTRY_POINT_GROUP = "landmark_studio.formats"
 PLAIN_TABLE = "landmarks.csv"  # where the labels of a plain folder of images go
 
+_ANY_OTHER = "*"  # among a format's suffixes, it stands for each that no format has
+
 
 class _BuiltIn(NamedTuple):
     location: str  # "module:Class", within `builtin`
@@ -29,16 +31,29 @@ _BUILT_IN = {
     "labelme": _BuiltIn("labelme.source:Labelme", ".json"),
     "ljson": _BuiltIn("ljson:Ljson", ".ljson .json"),
     "coco": _BuiltIn("coco.source:Coco", ".json"),
+    "label-studio": _BuiltIn("annotators.label_studio:LabelStudio", ".json"),
+    "via": _BuiltIn("annotators.via_json:ViaJson", ".json"),
+    "openpose": _BuiltIn("poses.openpose:OpenPose", ".json"),
+    "mpii": _BuiltIn("poses.mpii:Mpii", ".json"),
+    "slicer": _BuiltIn("annotators.slicer:SlicerJson", ".json"),
+    "fcsv": _BuiltIn("annotators.slicer:SlicerCsv", ".fcsv"),
     "imglab": _BuiltIn("xml.imglab:Imglab", ".xml"),
     "cvat": _BuiltIn("xml.cvat:Cvat", ".xml"),
     "tps": _BuiltIn("tps:Tps", ".tps"),
     "dlc": _BuiltIn("dlc.source:DeepLabCut", ".csv .h5 .yaml"),
     "yolo": _BuiltIn("yolo.source:Yolo", ".txt .yaml .yml"),
+    "via-csv": _BuiltIn("annotators.via_csv:ViaCsv", ".csv"),
+    "pixel-table": _BuiltIn("tables.pixel_table:PixelTable", ".csv .tsv"),
     "csv": _BuiltIn("tables.long_table:LongTable", ".csv .tsv .txt"),
     "muct": _BuiltIn("tables.face_tables:Muct", ".csv"),
     "celeba": _BuiltIn("tables.face_tables:CelebA", ".txt"),
     "wflw": _BuiltIn("tables.face_tables:Wflw", ".txt"),
+    "imagej-table": _BuiltIn("annotators.imagej:ImagejTable", ".csv .tsv .txt .xls"),
+    "imagej": _BuiltIn("annotators.imagej:ImagejFiles", ".csv .tsv .txt .xls"),
     "wide": _BuiltIn("tables.wide_table:WideTable", ".csv .tsv .txt"),
+    "plain": _BuiltIn("home_made.plain:Plain", f".txt .csv .tsv {_ANY_OTHER}"),
+    "json": _BuiltIn("home_made.json_formats:JsonSet", ".json"),
+    "json-files": _BuiltIn("home_made.json_formats:JsonFiles", ".json"),
 }
 _ALIASES = {"dlib": "imglab", "deeplabcut": "dlc", "table": "csv", "long": "csv"}
 
@@ -67,9 +82,18 @@ def format_named(name: str) -> FormatClass:
 
 def built_in_formats(suffixes: Collection[str]) -> Iterator[FormatClass]:
     """Yield the built-in formats that may open a file with one of these suffixes."""
-    for name, built_in in _BUILT_IN.items():
-        if any(suffix in suffixes for suffix in built_in.suffixes.split()):
+    for name in _BUILT_IN:
+        if any(may_open(name, suffix) for suffix in suffixes):
             yield format_named(name)
+
+
+def may_open(name: str, suffix: str) -> bool:
+    """Whether the built-in format with this name may open a file with this suffix."""
+    own = _BUILT_IN[name].suffixes.split()
+    if suffix in own or _ANY_OTHER not in own:
+        return suffix in own
+    is_taken = any(suffix in other.suffixes.split() for other in _BUILT_IN.values())
+    return not is_taken and not any(plug_in_formats([suffix]))
 
 
 def plug_in_formats(suffixes: Collection[str]) -> Iterator[FormatClass]:

@@ -1,11 +1,14 @@
-"""How the columns of a delimited table are to be read, where the table does not say."""
+"""How a table or a home-made file is to be read, where the file itself does not say."""
 
 from collections.abc import Callable
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from pathlib import Path
 from typing import Any, Literal
 
-from landmark_studio.formats.record import Frame
+import numpy as np
+
+from landmark_studio.formats.record import Frame, Style
+from landmark_studio.labels import Points
 from landmark_studio.media.reference import Size
 from landmark_studio.support.errors import StudioError
 
@@ -16,6 +19,10 @@ CHOICES = {
 }
 """The values that each of these fields of `TableLayout` takes, as the command line spells them."""
 
+_LARGEST_FRACTION = 1.5
+_FRACTION_DECIMALS = 6
+_ROWS_FOR_PREVIEW = 10
+_MOST_PATHS_NAMED = 6  # in one message
 _QUESTIONS = {
     "y_axis": "which way y counts",
     "columns": "in which order x and y come",
@@ -36,10 +43,16 @@ class TableLayout:
     image: int | None = None  # the column that names the image
     first: int | None = None  # the column of the first coordinate
     points: int | None = None  # how many points a row has
+    json_path: str | None = None  # where a home-made JSON file has its points, as in faces/*/points
 
     def to_json(self) -> dict[str, Any]:
         """Return the fields that are not None."""
         return {name: value for name, value in asdict(self).items() if value is not None}
+
+    @property
+    def style(self) -> Style:
+        """How to spell new coordinates in these units."""
+        return Style(_FRACTION_DECIMALS) if self.units == "fractions" else Style()
 
     def coordinate_frame(self, origin: float, image_size: Callable[[], Size]) -> Frame:
         """Return the table's coordinate frame. `image_size` is called only if it is needed."""
@@ -83,6 +96,33 @@ class AmbiguousTable(StudioError):
         return f"{self.path}: the table does not say {doubts}; give {' and '.join(options)}"
 
 
+class AmbiguousJson(AmbiguousTable):
+    """Home-made JSON needs a layout with a `json_path`. Each of `rows` begins with one to offer."""
+
+    @property
+    def json_paths(self) -> list[str]:
+        return [row[0] for row in self.rows]
+
+    def __str__(self) -> str:
+        if "json_path" not in self.questions:
+            return super().__str__()
+        offers = [f"--json-path '{path}'" for path in self.json_paths[:_MOST_PATHS_NAMED]]
+        return f"{self.path}: say where this JSON has its points; give {' or '.join(offers)}"
+
+
+def are_fractions(values: Points) -> bool:
+    """Whether these coordinates are so small that they may be fractions of the image's size."""
+    sizes = np.abs(values[np.isfinite(values)])
+    return bool(sizes.size and 0 < sizes.max() <= _LARGEST_FRACTION)
+
+
+def require_units(layout: TableLayout, path: Path, values: Points) -> None:
+    """Raise `AmbiguousTable` if these (n, 2) coordinates may be fractions, and nobody has said."""
+    if layout.units is None and are_fractions(values):
+        rows = values[:_ROWS_FOR_PREVIEW].astype(str).tolist()
+        raise AmbiguousTable(path, ["x", "y"], rows, replace(layout, units="fractions"), ["units"])
+
+
 def checked_layout(layout: TableLayout | None, path: Path) -> TableLayout:
     """Return the user's layout for the table at `path`, or an empty one. Raises if invalid."""
     layout = layout or TableLayout()
@@ -90,6 +130,9 @@ def checked_layout(layout: TableLayout | None, path: Path) -> TableLayout:
         if key in CHOICES:
             if value not in CHOICES[key]:
                 raise StudioError(f"{path}: {key} must be one of {', '.join(CHOICES[key])}")
+        elif key == "json_path":
+            if not isinstance(value, str):
+                raise StudioError(f"{path}: json_path must be text, such as faces/*/points")
         elif type(value) is not int or value < 0:
             raise StudioError(f"{path}: {key} must be a count from 0")
     return layout

@@ -6,15 +6,19 @@ n_points: 2
 10.5 20
 30 40.25
 }
+
+Some sets leave out the header and the braces.
 """
 
 import re
 
+from landmark_studio.formats.builtin.home_made.coordinates import Arrangement, read_coordinates
 from landmark_studio.formats.per_image import FilePerImage
 from landmark_studio.formats.record import Record, Shape
 from landmark_studio.formats.syntax.text import Text
 
 _STATED_COUNT = re.compile(r"n_points[ \t]*[:=]?[ \t]*([^\s{;,]+)", re.IGNORECASE)
+_HEADER = re.compile(r"version|n_points|\}", re.IGNORECASE)
 _IBUG_POINTS = 68
 
 
@@ -25,6 +29,18 @@ class Pts(FilePerImage):
 
     numbered = True
 
+    _bare: Arrangement | None = None  # of a set whose files have no header
+
+    def survey(self) -> None:
+        super().survey()
+        for text in self.sample(self._checked, most=1):
+            if "{" not in text.string:
+                self._bare = read_coordinates(text).arrangement
+
+    def _checked(self, text: Text) -> Text:
+        self.parse(text)
+        return text
+
     def use_count(self, count: int) -> None:
         super().use_count(count)
         if self.options.origin is None:
@@ -34,7 +50,9 @@ class Pts(FilePerImage):
     def parse(self, text: Text) -> list[Record]:
         opening = text.string.find("{")
         if opening < 0:
-            raise text.error(len(text.string), "there is no { before the points")
+            if _HEADER.search(text.string):
+                raise text.error(len(text.string), "there is no { before the points")
+            return [read_coordinates(text).record]
         closing = text.string.find("}", opening)
         if closing < 0:
             raise text.error(len(text.string), "there is no }: the file is cut short")
@@ -50,5 +68,7 @@ class Pts(FilePerImage):
         return [record]
 
     def render(self, image: str, shapes: list[Shape]) -> str:
+        if self._bare:
+            return self._bare.spell(shapes[0])
         rows = "".join(f"{x} {y}\n" for x, y, _ in shapes[0].points)
         return f"version: 1\nn_points: {len(self.scheme)}\n{{\n{rows}}}\n"

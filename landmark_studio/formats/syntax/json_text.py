@@ -38,6 +38,16 @@ def is_number_list(value: Any, length: int) -> bool:
     return isinstance(value, list) and len(value) == length and all(map(is_number, value))
 
 
+def number_for(word: str) -> float | None:
+    """Turn a coordinate as a format spells it into the value for a new piece of JSON."""
+    return json.loads(word)
+
+
+def spell_json(content: Any) -> str:
+    """Return the text of a new JSON file."""
+    return json.dumps(content, indent=2, ensure_ascii=False) + "\n"
+
+
 def skip_space(text: Text, position: int) -> int:
     match = _SPACE.match(text.string, position)
     return match.end() if match else position
@@ -102,11 +112,16 @@ class JsonNode:
         self.span = start, end
 
     @classmethod
-    def root(cls, text: Text) -> JsonNode:
-        """Decode a whole text, which must be one object."""
+    def whole(cls, text: Text) -> JsonNode:
+        """Decode a whole text, whatever its one value is."""
         node = cls(text, skip_space(text, 0))
         expect_end(text, node.span[1])
-        return node.expect(dict, "the file")
+        return node
+
+    @classmethod
+    def root(cls, text: Text) -> JsonNode:
+        """Decode a whole text, which must be one object."""
+        return cls.whole(text).expect(dict, "the file")
 
     def error(self, cause: str) -> StudioError:
         return self.text.error(self.span[0], cause)

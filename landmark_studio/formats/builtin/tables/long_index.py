@@ -9,10 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from landmark_studio.formats.per_set import Document
-from landmark_studio.formats.point_table import COLUMNS, PointTable
+from landmark_studio.formats.point_table import COLUMNS, PointTable, composed
 from landmark_studio.formats.syntax.text import Span, quoted
 from landmark_studio.labels import Scheme, builtin_schemes
 from landmark_studio.media.listing import natural_key
+from landmark_studio.media.search import clean_name
 
 RowNumbers = NDArray[np.int64]
 
@@ -26,7 +27,7 @@ class LandmarkCells(NamedTuple):
     @property
     def key(self) -> int | str:
         """What rows are matched by: the name, or without one the number."""
-        return self.name or self.number or 0
+        return composed(self.name) or self.number or 0
 
 
 class RowIndex(NamedTuple):
@@ -35,6 +36,7 @@ class RowIndex(NamedTuple):
     table: PointTable
     spans: NDArray[np.int64]  # (rows, 2)
     landmarks: dict[LandmarkCells, int]  # the position at which each was first read
+    images: dict[str, str]  # each image's first spelling, by its `composed` name
 
     def spans_of(self, numbers: RowNumbers) -> list[Span]:
         return [(start, end) for start, end in self.spans[numbers].tolist()]
@@ -63,8 +65,11 @@ def index_rows(
 
     spans = np.vstack([known_spans, np.reshape(bounds, (-1, 2))])
     entries = {image: list(numbers) for image, numbers in known_entries.items()}
-    document = Document(table.text, entries, RowIndex(table, spans, landmarks))
-    for image, numbers in numbers_by_image.items():
+    spellings = {composed(image): image for image in entries}
+    document = Document(table.text, entries, RowIndex(table, spans, landmarks, spellings))
+    for name, numbers in numbers_by_image.items():
+        image = clean_name(name)
+        image = spellings.setdefault(composed(image), image)
         document.entries_for(image, int(spans[numbers[0], 0])).append(np.array(numbers))
     return document
 
@@ -77,7 +82,7 @@ class TableLandmarks:
 
     def __init__(self, rows: RowIndex) -> None:
         self._text = rows.table.text
-        self._positions = rows.landmarks
+        self._positions = _in_first_spelling(rows.landmarks)
         numbers = [cells.number for cells in rows.landmarks if cells.number is not None]
         is_point_table = set(COLUMNS) <= set(rows.table.headings)
         counts_from_1 = not is_point_table and min(numbers, default=0) == 1
@@ -111,10 +116,16 @@ class TableLandmarks:
         numbers = Scheme.numbered(count).names
         return tuple(self.names.get(index) or number for index, number in enumerate(numbers))
 
+    def are_in(self, scheme: Scheme) -> bool:
+        """Whether the scheme has each of `names`."""
+        return set(map(composed, self.names.values())) <= set(map(composed, scheme.names))
+
     def match(self, scheme: Scheme) -> dict[int | str, int]:
         """Return the index in `scheme` for each `LandmarkCells.key`. Raises if one has none."""
-        index_of: dict[int | str, int] = {name: index for index, name in enumerate(scheme.names)}
-        if not set(self.names.values()) <= set(scheme.names):
+        index_of: dict[int | str, int] = {}
+        for index, name in enumerate(scheme.names):
+            index_of[composed(name)] = index
+        if not self.are_in(scheme):
             # Landmarks that have only a number go by their place.
             for index, name in self.names.items():
                 if (name.isdecimal() or not name) and index < len(scheme):
@@ -130,3 +141,13 @@ class TableLandmarks:
         for in_use in self._positions:
             cells[index_of[in_use.key]] = in_use
         return cells
+
+
+def _in_first_spelling(landmarks: Mapping[LandmarkCells, int]) -> dict[LandmarkCells, int]:
+    """Spell each name as its first row does, whichever way the others store its accents."""
+    spellings: dict[str, str] = {}
+    positions: dict[LandmarkCells, int] = {}
+    for (number, name), position in landmarks.items():
+        name = spellings.setdefault(composed(name), name)
+        positions.setdefault(LandmarkCells(number, name), position)
+    return positions

@@ -25,6 +25,7 @@ from landmark_studio.formats.point_table import (
     TABLE_STYLE,
     PointTable,
     PointValues,
+    composed,
     find_header,
 )
 from landmark_studio.formats.record import Frame, LazyCells, Point, Record, Shape
@@ -105,8 +106,14 @@ class LongTable(FilePerSet[RowNumbers, RowIndex]):
         in_folder = set(self.images)
         super().load(listing)
         in_table = self.document.entries.keys()
+        if not in_table <= in_folder:  # the folder may store an accent in the other way
+            in_folder = set(map(self._as_in_table, in_folder))
+            self.images = list(dict.fromkeys(map(self._as_in_table, self.images)))
         if in_table and in_folder and not in_table & in_folder:  # it is about images elsewhere
             self.images = list(in_table)
+
+    def _as_in_table(self, image: str) -> str:
+        return self.document.extra.images.get(composed(image), image)
 
     def adopt_scheme(self, scheme: Scheme) -> bool:
         if self.document.entries:
@@ -128,8 +135,7 @@ class LongTable(FilePerSet[RowNumbers, RowIndex]):
         table = PointTable(DelimitedText(text))
         document = index_rows(table, {}, np.empty((0, 2), np.int64))
         landmarks = TableLandmarks(document.extra)
-        fits_scheme = set(landmarks.names.values()) <= set(self.scheme.names)
-        if not fits_scheme and (self.is_opening or not self.scheme):
+        if not landmarks.are_in(self.scheme) and (self.is_opening or not self.scheme):
             self.use_names(landmarks.scheme_names())
         index_of = landmarks.match(self.scheme)
         self._landmark_cells = landmarks.cells_for(self.scheme, index_of)
@@ -177,6 +183,9 @@ class LongTable(FilePerSet[RowNumbers, RowIndex]):
                 return reference.by_rule(True)
         return reference
 
+    def records(self, image: str) -> list[Record]:
+        return super().records(self._as_in_table(image))
+
     def frame(self, image: str) -> Frame:
         layout = checked_layout(self.options.layout, self.path)
         return layout.coordinate_frame(self.origin, lambda: self.reference(image).size())
@@ -184,10 +193,12 @@ class LongTable(FilePerSet[RowNumbers, RowIndex]):
     def parse(self, document: LongDocument, entries: list[RowNumbers]) -> list[Record]:
         table = document.extra.table
         rows_by_instance: dict[str, dict[int, tuple[Span, PointValues]]] = {}
+        ids: dict[str, str] = {}  # as first spelled
         for numbers in entries:
             for span in document.extra.spans_of(numbers):
                 point = table.read_point(table.row_at(span))
-                rows = rows_by_instance.setdefault(point.instance or "0", {})
+                instance_id = ids.setdefault(composed(point.instance), point.instance or "0")
+                rows = rows_by_instance.setdefault(instance_id, {})
                 key = LandmarkCells(point.index, point.landmark).key
                 index = self._index_of[key]
                 if index in rows:

@@ -96,12 +96,12 @@ def find_columns(delimited: DelimitedText, layout: TableLayout) -> WideColumns |
     """Find the columns by a header that names x and y, or else by where the numbers are."""
     rows = list(islice(delimited.rows(), _ROWS_READ))
     for number, row in enumerate(rows[:HEADER_ROWS_SEARCHED]):
-        points = _points_named_in(row.values)
+        points = points_named_in(row.values)
         # A lone x1 and y1 may well be the corner of something else.
         if len(points) > 1 or any(not name.isdecimal() for name in points):
             return _columns_by_header(row, points, rows[number + 1 :], layout)
     for number, row in enumerate(rows[:HEADER_ROWS_SEARCHED]):
-        image_column = _image_column(row)
+        image_column = image_column_of(row)
         if image_column is not None:
             has_header = number > 0 and len(rows[number - 1].values) == len(row.values)
             header = rows[number - 1] if has_header else None
@@ -109,7 +109,8 @@ def find_columns(delimited: DelimitedText, layout: TableLayout) -> WideColumns |
     return None
 
 
-def _points_named_in(headings: list[str]) -> dict[str, PointColumns]:
+def points_named_in(headings: list[str]) -> dict[str, PointColumns]:
+    """Return the columns of each point whose x and y these headings name."""
     columns: dict[str, dict[str, int]] = {}  # by the name of the point, then by x, y or v
     first_spellings: dict[str, str] = {}
     for column, heading in enumerate(headings):
@@ -142,7 +143,7 @@ def _columns_by_header(
 
     image = layout.image
     if image is None and rows:
-        image = _image_column(rows[0])
+        image = image_column_of(rows[0])
     if image is None:  # then one that is headed like an image's, or else the first that is left
         taken = set(chain.from_iterable(points))
         headed_so = _matching_columns(IMAGE_HEADINGS, list(map(plain_heading, headings)))
@@ -197,7 +198,7 @@ def _matching_columns(pattern: str, headings: list[str]) -> list[int]:
     return [column for column, heading in enumerate(headings) if re.fullmatch(pattern, heading)]
 
 
-def _image_column(row: Row) -> int | None:
+def image_column_of(row: Row) -> int | None:
     """Return the first column in which a row has the name of an image file."""
     suffixes = tuple(IMAGE_SUFFIXES)
     for column, value in enumerate(row.values):

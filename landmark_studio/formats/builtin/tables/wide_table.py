@@ -16,7 +16,11 @@ from numpy.typing import NDArray
 
 from landmark_studio.formats.boxes import BoxCells
 from landmark_studio.formats.builtin.tables.table_rows import RowLayout
-from landmark_studio.formats.builtin.tables.wide_columns import WideColumns, find_columns
+from landmark_studio.formats.builtin.tables.wide_columns import (
+    WideColumns,
+    find_columns,
+    image_column_of,
+)
 from landmark_studio.formats.excerpts import Excerpt
 from landmark_studio.formats.per_set import Document, FilePerSet
 from landmark_studio.formats.record import Frame, Point, Record, Shape, flag_for, flag_states
@@ -28,10 +32,16 @@ from landmark_studio.formats.syntax.delimited import (
     as_text,
     cell_for,
     describe_other_columns,
+    plain_heading,
 )
 from landmark_studio.formats.syntax.patch import Patch
 from landmark_studio.formats.syntax.text import Span, Text
-from landmark_studio.formats.table_layout import AmbiguousTable, TableLayout, checked_layout
+from landmark_studio.formats.table_layout import (
+    AmbiguousTable,
+    TableLayout,
+    are_fractions,
+    checked_layout,
+)
 from landmark_studio.labels import Points, State
 from landmark_studio.media.listing import Listing
 from landmark_studio.support.errors import StudioError
@@ -39,7 +49,8 @@ from landmark_studio.support.files import peek_text
 
 _SPECIMEN_HEADINGS = ("", "id", "specimen", "specimen_id", "individual")
 _WORDS_FOR_MISSING = ("NA", "NaN", "nan", "-1")
-_LARGEST_FRACTION = 1.5  # a table without a larger coordinate may give fractions of the image
+_LARGEST_SCORE = 2  # the features and class scores that pandas writes mostly stay below this
+_FRAME_HEADINGS = ("frameidx", "frameindex")  # as `plain_heading` gives them
 
 # How many of the first rows are used for each purpose.
 _ROWS_FOR_SPELLING = 200
@@ -92,10 +103,14 @@ class WideTable(FilePerSet[Span, WideStructure]):
     def is_found_in_folder(cls, path: Path) -> bool:
         """Whether a recognised file counts as labels even if the user has not named it.
 
-        Numbers under headings that name no points are about something else.
+        Numbers under headings that name no points are about something else. Headings that only
+        count the columns, as pandas writes them, say nothing either way.
         """
-        columns = _columns_in(peek_text(path))
-        return columns is not None and (bool(columns.names) or columns.header is None)
+        sample = peek_text(path)
+        columns = _columns_in(sample)
+        if columns is None:
+            return False
+        return bool(columns.names) or columns.header is None or _has_counted_pixels(sample, columns)
 
     def find_columns(self, delimited: DelimitedText) -> WideColumns | None:
         return find_columns(delimited, self.layout)
@@ -114,6 +129,7 @@ class WideTable(FilePerSet[Span, WideStructure]):
 
         data_rows = partial(delimited.data_rows, columns.data_start, columns.header, columns.image)
         first_rows = list(islice(data_rows(), _ROWS_FOR_SPELLING))
+        _refuse_video_frames(text, columns, first_rows)
         fewest_cells = max(columns.image, *chain.from_iterable(columns.points)) + 1
         width = max(fewest_cells, len(columns.headings))
         if first_rows:
@@ -164,7 +180,7 @@ class WideTable(FilePerSet[Span, WideStructure]):
         has_specimens = False
         if columns.names and columns.image < len(columns.headings):
             has_specimens = columns.headings[columns.image].lower() in _SPECIMEN_HEADINGS
-        are_small = len(values) > 0 and np.abs(values).max() <= _LARGEST_FRACTION
+        are_small = are_fractions(values)
         in_doubt = {
             "y_axis": has_specimens or not columns.names,
             "columns": not columns.names,
@@ -293,6 +309,30 @@ def _columns_in(sample: str) -> WideColumns | None:
         return find_columns(DelimitedText.of_sample(sample), TableLayout())
     except StudioError:
         return None
+
+
+def _has_counted_pixels(sample: str, columns: WideColumns) -> bool:
+    """Whether the headings count the columns, and the first row's numbers can be pixels."""
+    taken = sorted(chain.from_iterable(columns.points))
+    if not _are_consecutive_numbers([columns.headings[column] for column in taken]):
+        return False
+    delimited = DelimitedText.of_sample(sample)
+    row = next(delimited.rows(columns.data_start))
+    try:
+        values = np.array([delimited.text.value_of(row.values[column], 0) for column in taken])
+    except StudioError:
+        return False
+    return bool(np.mean(values > _LARGEST_SCORE) > 0.5)
+
+
+def _refuse_video_frames(text: Text, columns: WideColumns, rows: list[Row]) -> None:
+    """Raise if the rows are frames of a video, whose tracks would be taken for images."""
+    counts_frames = any(plain_heading(heading) in _FRAME_HEADINGS for heading in columns.headings)
+    if counts_frames and all(image_column_of(row) is None for row in rows):
+        raise StudioError(
+            f"{text.path}: holds frames of a video, as SLEAP's analysis files do, which cannot "
+            "be opened; save the frames as images and add a column with their file names"
+        )
 
 
 def _are_consecutive_numbers(names: list[str]) -> bool:

@@ -1,4 +1,4 @@
-"""The dialog that asks how to read an ambiguous table, and previews each way of reading it."""
+"""The dialog that asks how to read an ambiguous table or JSON file, and previews each way."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -18,7 +18,7 @@ from PySide6.QtWidgets import (
 )
 
 from landmark_studio.formats import AmbiguousTable, OpenOptions, open_source
-from landmark_studio.formats.table_layout import TableLayout
+from landmark_studio.formats.table_layout import AmbiguousJson, TableLayout
 from landmark_studio.gui.canvas.insets import draw_caption
 from landmark_studio.gui.canvas.markers import draw_markers
 from landmark_studio.gui.canvas.viewport import Viewport
@@ -130,7 +130,7 @@ class TableDialog(Dialog):
         middle = row(self.preview, self._make_form())
         middle.setStretch(0, 1)
         self.buttons = self.button_box(StandardButton.Open)
-        advice = "The table can be read in several ways. Choose one that puts the points right."
+        advice = "The labels can be read in several ways. Choose one that puts the points right."
         layout = column(label(advice), middle, self._make_sample(), self.buttons, margin=12)
         layout.setStretch(1, 1)
         self.setLayout(layout)
@@ -142,7 +142,11 @@ class TableDialog(Dialog):
     def _make_form(self) -> QFormLayout:
         form = QFormLayout(verticalSpacing=8)
         guess = self._table.layout.to_json()
-        for name, (title, texts) in CHOICE_FIELDS.items():
+        fields = CHOICE_FIELDS
+        if isinstance(self._table, AmbiguousJson):
+            paths = {path: path for path in self._table.json_paths}
+            fields = {"json_path": ChoiceField("Points are in", paths)} | fields
+        for name, (title, texts) in fields.items():
             box = QComboBox()
             for value, text in texts.items():
                 box.addItem(text, value)
@@ -187,7 +191,7 @@ class TableDialog(Dialog):
         source = open_source(self._table.path, self._options_for(answers))
         labelled = list(islice(filter(source.has_labels, source.images), MOST_TRIED_IMAGES))
         if not labelled:
-            raise StudioError("Read like this, the table has no points")
+            raise StudioError("Read like this, the file has no points")
         image = next(filter(source.has_image, labelled), None)
         instances = source.read(image or labelled[0])
         points = np.vstack([np.empty((0, 2)), *(instance.points for instance in instances)])

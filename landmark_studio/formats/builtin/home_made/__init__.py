@@ -1,0 +1,1 @@
+"""Files that follow no tool: plain coordinates, and JSON of any shape."""

@@ -1,0 +1,226 @@
+"""Reading and editing the instances of home-made JSON, in one file for the set or for each image."""
+
+import json
+from abc import abstractmethod
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from landmark_studio.formats.builtin.home_made.json_paths import EACH, Offer, Place, Steps
+from landmark_studio.formats.builtin.home_made.json_points import PointSpelling
+from landmark_studio.formats.excerpts import WHOLE, Excerpt
+from landmark_studio.formats.patching.source import PatchingSource
+from landmark_studio.formats.record import Frame, Point, Record, Shape
+from landmark_studio.formats.source import Rewrite
+from landmark_studio.formats.syntax.json_lists import JsonList
+from landmark_studio.formats.syntax.json_text import JsonNode, is_number
+from landmark_studio.formats.syntax.patch import Patch, Patches
+from landmark_studio.formats.syntax.text import Span, Text, quoted
+from landmark_studio.formats.table_layout import (
+    AmbiguousJson,
+    TableLayout,
+    are_fractions,
+    checked_layout,
+)
+from landmark_studio.labels import Points, State
+from landmark_studio.support.errors import StudioError
+from landmark_studio.support.wording import printable
+
+_EXAMPLE_LENGTH = 80  # characters
+
+
+class JsonRecords(PatchingSource):
+    """What both arrangements of home-made JSON share.
+
+    An instance that is an item of a list comes and goes with that item. Any other has a fixed
+    place, whose points are blanked to remove it.
+    """
+
+    suffixes = (".json",)
+    exif = True
+    is_table = True
+    blank = "null"
+    extras = "further keys"
+
+    holds_missing = True
+    holds_names = True
+
+    steps: Steps  # to the points; a subclass gives those of an export
+    spelling = PointSpelling(("x", "y"), is_keyed=True)
+    is_listed = True  # whether instances are items of a list
+    layout = TableLayout()
+
+    @abstractmethod
+    def places(self, image: str) -> list[Place]:
+        """Return where the image's points stand, even if they are all blank."""
+
+    # Opening
+
+    def choose_path(self, offers: Sequence[Offer], file: Path) -> None:
+        """Take the path that the user gave, or the only one if it says what x and y are."""
+        self.layout = checked_layout(self.options.layout, self.path)
+        if not offers:
+            raise StudioError(f"{file}: holds nothing that looks like the points of an image")
+        wanted = self.layout.json_path
+        chosen = [offer for offer in offers if wanted in (None, offer.path)]
+        if len(chosen) != 1 or not (wanted or chosen[0].spelling.axes):
+            raise self._question(offers, file, "json_path")
+        (offer,) = chosen
+        if self.layout.units is None and _has_fractions(offer):
+            raise self._question(chosen, file, "units")
+        self.steps = offer.steps
+        self.spelling = replace(offer.spelling, y_first=self.layout.columns == "yxyx")
+        self.style = self.layout.style
+        self.holds_names = self.spelling.has_names
+        if self.spelling.has_flags:
+            self.blank = "0"
+
+    def _question(self, offers: Sequence[Offer], file: Path, field: str) -> AmbiguousJson:
+        rows = [[offer.path, json.dumps(offer.example)[:_EXAMPLE_LENGTH]] for offer in offers]
+        units = self.layout.units or ("fractions" if _has_fractions(offers[0]) else "pixels")
+        guess = replace(self.layout, json_path=offers[0].path, units=units)
+        return AmbiguousJson(file, ["Path", "Example"], rows, guess, [field])
+
+    def choose_scheme(self, places: Sequence[Place]) -> None:
+        """Choose the scheme from the points in these places, and learn whether they are listed."""
+        filled = [place.node for place in places if has_numbers(place.node.value)]
+        self.is_listed = all(place.item for place in places)
+        if not self.is_listed:
+            self.max_instances = 1
+        if not filled:
+            return
+        if not self.spelling.has_names:
+            self.use_count(len(self.spelling.numbers_in(filled[0])))
+            return
+        each = [self.spelling.names_in(node.value) for node in filled]
+        names = list(dict.fromkeys(chain.from_iterable(sorted(each, key=len, reverse=True))))
+        filled[0].text.within_limit(len(names), 0)
+        if not set(names) <= set(self.scheme.names):
+            self.use_names(names, keep_numbers=True)
+
+    @property
+    def steps_to_list(self) -> Steps:
+        """The steps to a list of instances, which are those before the last star."""
+        return self.steps[: len(self.steps) - len(self.steps_in_item) - 1]
+
+    @property
+    def steps_in_item(self) -> Steps:
+        return self.steps[len(self.steps) - self.steps[::-1].index(EACH) :]
+
+    # Reading
+
+    def frame(self, image: str) -> Frame:
+        return self.layout.coordinate_frame(self.origin, lambda: self.reference(image).size())
+
+    def records_at(self, places: Sequence[Place]) -> list[Record]:
+        records = [self._record(place) for place in places if has_numbers(place.node.value)]
+        return [record for record in records if record.values.present.any()]
+
+    def _record(self, place: Place) -> Record[Place]:
+        points = place.node
+        numbers = self.spelling.numbers_in(points)
+        for node in chain.from_iterable(numbers):
+            node.number(node.value)
+        if self.spelling.has_names:
+            numbers = [[] if index is None else numbers[index] for index in self._order(points)]
+        cells = [[node.span for node in nodes] for nodes in numbers]
+        span = (place.item if self.is_listed and place.item else points).span
+        record = Record.of(points.text, span, cells, extra=place)
+        if not self.spelling.has_flags:
+            return record
+        is_flagged = [bool(nodes and nodes[2].value) for nodes in numbers]
+        is_there = is_flagged | (record.values.points > 0).any(axis=1)
+        return record.with_states(np.where(is_there, State.VISIBLE, State.MISSING))
+
+    def _order(self, points: JsonNode) -> list[int | None]:
+        """Return where each landmark stands among these named points, or None if it is absent."""
+        names = list(map(printable, self.spelling.names_in(points.value)))
+        index_of = {name: index for index, name in enumerate(names)}
+        if len(index_of) != len(points.value):
+            raise points.error("each point needs a name of its own")
+        if unknown := index_of.keys() - set(self.scheme.names):
+            raise points.error(f"{quoted(min(unknown))} is no landmark of the set")
+        return [index_of.get(name) for name in self.scheme.names]
+
+    # Writing
+
+    def out_of_range(self, image: str, values: Points) -> NDArray[np.bool_]:
+        is_nowhere = (values <= 0).all(axis=1) & self.spelling.has_flags
+        return is_nowhere | super().out_of_range(image, values)
+
+    def write_points(
+        self, patch: Patch, record: Record[Place], points: Mapping[int, Point]
+    ) -> None:
+        for index, point in points.items():
+            cells = record.cells[index]
+            if not cells:
+                self._write_absent_point(patch, record.extra.node, index, point)
+                continue
+            self.write_point(patch, record, index, point)
+            if self.spelling.has_flags and point.state != record.values.states[index]:
+                record.write_flag(patch, index, point.state is not State.MISSING)
+
+    def _write_absent_point(self, patch: Patch, points: JsonNode, index: int, point: Point) -> None:
+        name = self.scheme.names[index]
+        value = self.spelling.new_point(name, point)
+        if self.spelling.is_keyed:
+            points.set(patch, name, value)
+        elif self.spelling.has_names:
+            JsonList.of(points).editor(patch).add(value)
+        else:
+            patch.replace(points.items[index].span, json.dumps(value))
+
+    def new_points(self, shape: Shape) -> Any:
+        return self.spelling.new_points(self.scheme.names, shape.points)
+
+    def spell_points(self, points: Sequence[Point]) -> str:
+        return json.dumps(self.spelling.new_points(self.scheme.names, points), ensure_ascii=False)
+
+    def remove(self, patch: Patch, record: Record[Place]) -> None:
+        holder = record.extra.holder
+        if self.is_listed and holder:
+            instances = patch.shared(("list", holder.span), lambda: JsonList.of(holder))
+            instances.remove(patch, record.span)
+        else:
+            blanks = [Point(self.blank, self.blank, State.MISSING)] * len(self.scheme)
+            patch.replace(record.span, self.spell_points(blanks))
+
+    def fixed_place(self, image: str) -> JsonNode:
+        """Return the node that is to hold the points of the image's one instance."""
+        for place in self.places(image):
+            return place.node
+        raise StudioError(f"{self.path}: {image} has no {'/'.join(self.steps)} to hold its points")
+
+    # Undoing a save
+
+    def pieces(self, record: Record) -> dict[str, Span]:
+        return {WHOLE: record.span}
+
+    def put_back(self, patches: Patches, rewrite: Rewrite, excerpt: Excerpt) -> None:
+        if self.is_listed:
+            super().put_back(patches, rewrite, excerpt)
+            return
+        if self.records_staying(rewrite):
+            raise StudioError(f"{self.path}: {rewrite.image} has no place for its points")
+        node = self.fixed_place(rewrite.image)
+        patches.of(node.text).replace(node.span, excerpt.pieces[WHOLE].text)
+
+
+def has_numbers(points: Any) -> bool:
+    """Whether decoded points are more than blanks."""
+    if not isinstance(points, list | dict):
+        return False
+    items = points.values() if isinstance(points, dict) else points
+    return any(is_number(item) or has_numbers(item) for item in items)
+
+
+def _has_fractions(offer: Offer) -> bool:
+    example = JsonNode.whole(Text(Path(), json.dumps(offer.example)))
+    points = [nodes[:2] for nodes in offer.spelling.numbers_in(example)]
+    values = [example.number(node.value) for node in chain.from_iterable(points)]
+    return are_fractions(np.array(values, float))

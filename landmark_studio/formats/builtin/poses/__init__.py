@@ -1,0 +1,1 @@
+"""The JSON files of human poses, from OpenPose and MPII."""
