@@ -1,12 +1,12 @@
-"""The base class for per-image formats whose files look much like any other file beside an image."""
+"""The base class for per-image formats whose files look like any other file beside an image."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
 from landmark_studio.formats.patching.pairing import find_image_folder
 from landmark_studio.formats.per_image import FilePerImage
-from landmark_studio.media.listing import IMAGE_SUFFIXES, Folder, Listing
+from landmark_studio.media.listing import IMAGE_SUFFIXES, Folder, Listing, folded
 from landmark_studio.support.sampling import even_sample
 
 _NAMES_SAMPLED = 8
@@ -24,6 +24,8 @@ class SideFiles(FilePerImage):
 
     is_table = True
 
+    _endings: Mapping[Path, list[str]] = {}  # of the label files' names, by their folder
+
     @classmethod
     def may_have_suffix(cls, suffix: str) -> bool:
         return suffix in cls.suffixes
@@ -35,11 +37,31 @@ class SideFiles(FilePerImage):
 
     @classmethod
     def find(cls, listing: Listing) -> Iterable[Path]:
+        return [listing.path] if any(cls._suitable_endings(listing)) else []
+
+    def load(self, listing: Listing | None) -> None:
+        if self.path.is_file():
+            ending = _ending_of(self.path.name, Folder.read(self.path.parent))
+            self._endings = {self.path.parent: [ending]}
+        else:
+            listing = listing or Listing(self.path)
+            self._endings = dict(self._suitable_endings(listing))
+            if not self._endings:  # the user has named the format, and perhaps where the images are
+                self._endings = {each.path: self._endings_in(each) for each in listing.folders}
+        super().load(listing)
+
+    def _suffixes_in(self, folders: Sequence[Folder]) -> tuple[str, ...]:  # type: ignore[override]
+        endings = (ending for each in folders for ending in self._endings.get(each.path, []))
+        return tuple(dict.fromkeys(endings))
+
+    @classmethod
+    def _suitable_endings(cls, listing: Listing) -> Iterator[tuple[Path, list[str]]]:
+        """Yield each folder that holds labels, with the endings of their names."""
         for folder in listing.folders:
-            for ending in cls._suffixes_in([folder]):
-                if cls._suit_their_images(folder, ending, listing):
-                    return [listing.path]
-        return []
+            endings = cls._endings_in(folder)
+            suitable = [each for each in endings if cls._suit_their_images(folder, each, listing)]
+            if suitable:
+                yield folder.path, suitable
 
     @classmethod
     def _suit_their_images(cls, labels: Folder, ending: str, listing: Listing) -> bool:
@@ -55,29 +77,19 @@ class SideFiles(FilePerImage):
         return any(verdicts) and 2 * sum(verdicts) >= len(verdicts)
 
     @classmethod
-    def _suffixes_in(cls, folders: Sequence[Folder]) -> tuple[str, ...]:
-        found = [
-            ending
-            for folder in folders
-            for ending in cls._endings_in(folder)
-            if cls._has_label_files(folder, ending)
-        ]
-        return tuple(dict.fromkeys(found))
-
-    @classmethod
     def _endings_in(cls, folder: Folder) -> list[str]:
-        """Return what follows the image's stem in the names of files that may be of this format."""
-        endings = []
-        for suffix, names in folder.by_suffix.items():
-            if suffix not in IMAGE_SUFFIXES and cls.may_have_suffix(suffix):
-                for name in even_sample(names, _NAMES_SAMPLED):
-                    match = _ENDING.search(name.lower())
-                    is_image_stem = name.lower().removesuffix(suffix) in folder.image_stems
-                    endings.append(suffix if is_image_stem or not match else match[0])
-        # Beside a.jpg.txt, a readme.txt must not make .txt an ending too.
-        longer = {ending[ending.rfind(".") :] for ending in endings if ending.rfind(".") > 0}
-        return [
-            ending
-            for ending in dict.fromkeys(endings)
-            if ending not in longer or folder.stems(ending).keys() & folder.image_stems.keys()
-        ]
+        """Return the endings of the files in a folder that `recognises` passes."""
+        endings = {
+            _ending_of(name, folder)
+            for suffix, names in folder.by_suffix.items()
+            if suffix not in IMAGE_SUFFIXES and cls.may_have_suffix(suffix)
+            for name in even_sample(names, _NAMES_SAMPLED)
+        }
+        return [ending for ending in sorted(endings) if cls._has_label_files(folder, ending)]
+
+
+def _ending_of(name: str, folder: Folder) -> str:
+    """Return what follows the image's stem in a label file's name, such as .jpg.txt."""
+    stem, dot, suffix = folded(name).rpartition(".")
+    match = _ENDING.search(name.lower())
+    return match[0] if match and stem not in folder.image_stems else dot + suffix

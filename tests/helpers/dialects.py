@@ -56,6 +56,8 @@ class Dialect:
     occluded = False  # whether a point can be occluded
     by_point = False  # whether the points of a record stand apart in the file
     nested = False  # whether records stand within an element for their image
+    image_start = "<image "  # with which each such element begins
+    is_ordered = False  # whether only the order of the chunks tells their landmarks
     whole_files = False  # whether each record is a file of its own
     can_add = True  # whether the other program can add a record
     can_remove = True  # whether it can remove one
@@ -401,6 +403,195 @@ class DeepLabCut(Dialect):
         return swap_columns(text, range(3, 13), range(13, 23))
 
 
+class Plain(WholeFile):
+    suffix = ".lms"
+
+    def record(self, a):
+        rows = "".join(f"{odd(x, a.tag)}, {odd(y, a.tag)}\n" for x, y in a.points)
+        return f"# t{a.tag}\n{rows}"
+
+
+class Imagej(WholeFile):
+    suffix = ".csv"
+
+    def record(self, a):
+        rows = (f"{i},t{a.tag},{odd(x, a.tag)},{y}\n" for i, (x, y) in enumerate(a.points, 1))
+        return " ,Note,X,Y\n" + "".join(rows)
+
+
+class ImagejTable(Table):
+    file = "Results.csv"
+    most = 1
+    by_point = True
+    can_add = False
+    is_ordered = True
+    header = " ,Label,Area,X,Y\n"
+
+    def record(self, a):
+        return "\n".join(
+            f"{i},{a.image}:t{a.tag},0,{odd(x, a.tag)},{y}" for i, (x, y) in enumerate(a.points, 1)
+        )
+
+
+class SlicerCsv(WholeFile):
+    suffix = ".fcsv"
+    missing = True
+
+    def record(self, a):
+        rows = "".join(
+            f"{name}_id,{odd(x, a.tag)},{y},0,0,0,0,1,1,1,0,{name},t{a.tag},,2,0\n"
+            for name, (x, y) in zip(NAMES, a.points, strict=True)
+        )
+        return f"# Markups fiducial file version = 5.2\n# CoordinateSystem = LPS\n{rows}"
+
+
+class SlicerJson(WholeFile):
+    suffix = ".mrk.json"
+    missing = True
+
+    def record(self, a):
+        points = ", ".join(
+            f'{{"label": "{name}", "description": "t{a.tag}", '
+            f'"position": [{odd(x, a.tag)}, {y}, 0.0], "positionStatus": "defined"}}'
+            for name, (x, y) in zip(NAMES, a.points, strict=True)
+        )
+        return f'{{"markups": [{{"coordinateSystem": "LPS", "controlPoints": [{points}]}}]}}\n'
+
+
+class OpenPose(Json):
+    suffix = "_keypoints.json"
+    missing = True
+    chunk = r'\{\s*"person_id"[^{}]*\}'
+
+    def record(self, a):
+        points = ",".join(f"{odd(x, a.tag)},{odd(y, a.tag)},0.75" for x, y in a.points)
+        return f'{{"person_id":[{a.tag}],"pose_keypoints_2d":[{points}],"face_keypoints_2d":[]}}'
+
+    def text(self, records):
+        [own] = records.values()
+        return f'{{"version":1.3,"people":[{", ".join(own)}]}}'
+
+
+class JsonList(Json):
+    """One list for the whole set, in which each record names its image."""
+
+    file = "labels.json"
+    missing = True
+
+    def text(self, records):
+        return f"[{', '.join(record for own in records.values() for record in own)}]"
+
+
+class Mpii(JsonList):
+    occluded = True
+    chunk = r'\{\s*"joints_vis"[^{}]*\}'
+    points_part = r'"joints":[^"]*'
+
+    def record(self, a):
+        joints = ", ".join(f"[{odd(x, a.tag)}, {odd(y, a.tag)}]" for x, y in a.points)
+        return (
+            f'{{"joints_vis": [1, 1, 1, 1, 1], "joints": [{joints}], "image": "{a.image}", '
+            f'"scale": 1.5, "note": "t{a.tag}"}}'
+        )
+
+
+class HomeMadeSet(JsonList):
+    chunk = r'\{\s*"photo"[^\]]*\]\s*\}'
+
+    def record(self, a):
+        points = ", ".join(f'{{"x": {odd(x, a.tag)}, "y": {odd(y, a.tag)}}}' for x, y in a.points)
+        return f'{{"photo": "{a.image}", "note": "t{a.tag}", "marks": [{points}]}}'
+
+
+class HomeMadeFiles(Json):
+    suffix = ".json"
+    missing = True
+    chunk = r'\{\s*"marks"[^\]]*\][^{}]*\}'
+
+    def record(self, a):
+        points = ", ".join(
+            f'{{"name": "{name}", "x": {odd(x, a.tag)}, "y": {y}}}'
+            for name, (x, y) in zip(NAMES, a.points, strict=True)
+        )
+        return f'{{"marks": [{points}], "note": "t{a.tag}"}}'
+
+    def text(self, records):
+        [own] = records.values()
+        return f'{{"camera": "left", "animals": [{", ".join(own)}]}}'
+
+
+class LabelStudio(Json):
+    file = "project.json"
+    missing = True
+    by_point = True
+    nested = True
+    image_start = '"data"'
+    scale = WIDTH / 100
+    chunk = r'\{\s*"id": "\w+",\s*"type": "keypointlabels"[^{}]*\{[^{}]*\}\s*\}'
+    points_part = r'"x":[^,]*'
+
+    def record(self, a):
+        return ", ".join(
+            f'{{"id": "{name}{a.tag}", "type": "keypointlabels", "from_name": "kp", '
+            f'"to_name": "img", "parentID": "t{a.tag}", "value": {{"x": {x / self.scale}, '
+            f'"y": {y * 100 / HEIGHT}, "keypointlabels": ["{name}"]}}}}'
+            for name, (x, y) in zip(NAMES, a.points, strict=True)
+        )
+
+    def text(self, records):
+        tasks = []
+        for image, own in records.items():
+            results = ", ".join(['{"type": "choices", "value": {"choices": ["sharp"]}}', *own])
+            annotations = f'{{"id": 7, "result": [{results}]}}' if own else ""
+            data = f'{{"img": "/data/upload/1/{image}"}}'
+            tasks.append(f'{{"data": {data}, "annotations": [{annotations}]}}')
+        return f"[{', '.join(tasks)}]"
+
+    def spell_x(self, x):
+        return str(x / self.scale)
+
+
+def via_regions(animal):
+    """Yield the shape and the attributes of each point, as JSON."""
+    for name, (x, y) in zip(NAMES, animal.points, strict=True):
+        shape = f'{{"name":"point","cx":{odd(x, animal.tag)},"cy":{y}}}'
+        yield shape, f'{{"part":"{name}","animal":"t{animal.tag}"}}'
+
+
+class ViaJson(Json):
+    file = "via.json"
+    missing = True
+    by_point = True
+    nested = True
+    image_start = '"filename"'
+    chunk = r'\{\s*"shape_attributes":\s*\{\s*"name":\s*"point"[^{}]*\}[^{}]*\{[^{}]*\}\s*\}'
+
+    def record(self, a):
+        return ", ".join(
+            f'{{"shape_attributes":{shape},"region_attributes":{attributes}}}'
+            for shape, attributes in via_regions(a)
+        )
+
+    def text(self, records):
+        circle = '{"shape_attributes":{"name":"circle","cx":1,"cy":2,"r":3}}'
+        files = (
+            f'"{image}9":{{"filename":"{image}","size":9,"regions":[{", ".join([circle, *own])}]}}'
+            for image, own in records.items()
+        )
+        return f'{{"_via_settings":{{}},"_via_img_metadata":{{{",".join(files)}}}}}'
+
+
+class ViaCsv(Table):
+    file = "via.csv"
+    missing = True
+    by_point = True
+    header = "filename,file_size,region_id,region_shape_attributes,region_attributes\n"
+
+    def record(self, a):
+        cells = ([cell.replace('"', '""') for cell in region] for region in via_regions(a))
+        return "\n".join(f'{a.image},9,0,"{shape}","{attributes}"' for shape, attributes in cells)
+
+
 DIALECTS = {
     "pts": Pts(),
     "tem": Tem(),
@@ -419,6 +610,18 @@ DIALECTS = {
     "celeba": CelebA(),
     "wflw": Wflw(),
     "wide": Wide(),
+    "plain": Plain(),
+    "imagej": Imagej(),
+    "imagej-table": ImagejTable(),
+    "fcsv": SlicerCsv(),
+    "slicer": SlicerJson(),
+    "openpose": OpenPose(),
+    "mpii": Mpii(),
+    "json": HomeMadeSet(),
+    "json-files": HomeMadeFiles(),
+    "label-studio": LabelStudio(),
+    "via": ViaJson(),
+    "via-csv": ViaCsv(),
 }
 
 

@@ -117,6 +117,8 @@ class Files:
 
     def reverse(self):
         """Reverse the order of the records, within each image where they cannot leave it."""
+        if self.dialect.is_ordered:
+            return
         groups = {}
         for name, match in self.chunks():
             if self.dialect.whole_files:
@@ -124,7 +126,8 @@ class Files:
             else:
                 group = (
                     name,
-                    self.dialect.nested and match.string.count("<image ", 0, match.start()),
+                    self.dialect.nested
+                    and match.string.count(self.dialect.image_start, 0, match.start()),
                 )
             groups.setdefault(group, []).append((name, match))
         self.splice(

@@ -19,7 +19,7 @@ import landmark_studio as studio
 from landmark_studio import Conflicts, Edit, Instance, OpenOptions, State, Workspace
 from landmark_studio.formats import FORMATS
 
-FIRST, LAST = map(int, os.environ.get("LANDMARK_STUDIO_SEEDS", "0-3").split("-"))
+QUICK_RUNS = 68  # without LANDMARK_STUDIO_SEEDS, the formats take turns for so many runs
 STEPS = 40
 CELL = 400  # pixels of x that each animal has to itself
 MISSING, OCCLUDED, VISIBLE = 0, 1, 2
@@ -441,8 +441,15 @@ def test_a_format_without_a_dialect_is_skipped_with_a_reason(tmp_path):
         Run(tmp_path, "toy", 0)
 
 
-@pytest.mark.parametrize("format", FORMATS)
-@pytest.mark.parametrize("seed", range(FIRST, LAST + 1))
+def runs():
+    """Return the format and the seed of each run."""
+    if "LANDMARK_STUDIO_SEEDS" not in os.environ:
+        return [(format, seed) for seed in range(4) for format in DIALECTS][:QUICK_RUNS]
+    first, last = map(int, os.environ["LANDMARK_STUDIO_SEEDS"].split("-"))
+    return [(format, seed) for seed in range(first, last + 1) for format in FORMATS]
+
+
+@pytest.mark.parametrize(("format", "seed"), runs())
 def test_any_sequence_of_steps_keeps_the_labels_right(tmp_path, format, seed):
     play(tmp_path, format, seed)
 

@@ -67,7 +67,7 @@ def run(
         return 0
     report_exceptions(window)
     if question is not None:
-        window.open_failed(options, question)
+        window.open_failed(path, options, question)
     return app.exec()
 
 

@@ -99,16 +99,19 @@ class MainWindow(QMainWindow):
 
         def failed(error: StudioError) -> None:
             welcome.advice.setText(advice)
-            self.open_failed(options, error)
+            self.open_failed(path, options, error)
 
         self._opener.open(path, options, partial(self._show_workspace, model=model), failed)
 
-    def open_failed(self, options: OpenOptions, error: StudioError) -> None:
+    def open_failed(self, path: Path, options: OpenOptions, error: StudioError) -> None:
         """Ask the question that keeps a data set from opening, or else show the error."""
         if isinstance(error, AmbiguousTable):
             from landmark_studio.gui.features.files.table_dialog import TableDialog
 
-            TableDialog(error, options, partial(self.open_path, error.path), self).open()
+            dialog = TableDialog(error, options, partial(self.open_path, error.path), self)
+            if path.is_dir():
+                dialog.offer_to_skip(partial(self.open_path, path, OpenOptions("csv")))
+            dialog.open()
         elif isinstance(error, AmbiguousLabels):
             from landmark_studio.gui.features.files.labels_dialog import LabelsDialog
 

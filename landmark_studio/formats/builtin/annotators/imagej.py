@@ -15,6 +15,7 @@ import numpy as np
 
 from landmark_studio.formats.builtin.annotators.mark_rows import MarkRows, MarkTable
 from landmark_studio.formats.builtin.annotators.marks import Mark, NewMark
+from landmark_studio.formats.excerpts import Excerpt
 from landmark_studio.formats.per_set import Document
 from landmark_studio.formats.point_table import HEADER_ROWS_SEARCHED, find_header
 from landmark_studio.formats.record import Record, Shape
@@ -78,8 +79,11 @@ def _xy_cells(table: MarkTable, row: Row) -> list[Span]:
 
 
 def _image_in(table: MarkTable, row: Row) -> str:
-    """Return the image that a row's label names, without what follows it, as in a.tif:0012-0034."""
-    label = dict(zip(table.headings, row.values, strict=False)).get("label", "")
+    return _image_in_label(dict(zip(table.headings, row.values, strict=False)).get("label", ""))
+
+
+def _image_in_label(label: str) -> str:
+    """Return the image that a label names, without what follows it, as in a.tif:0012-0034."""
     match = _IMAGE_IN_LABEL.match(label)
     return clean_name(match[1] if match else label.partition(":")[0])
 
@@ -130,6 +134,7 @@ class ImagejTable(MarkRows):
     title = "ImageJ results table"
     suffixes = _SUFFIXES
     export_name = "Results"
+    image_heading = "label"
     extras = "further columns"
 
     holds_missing = False
@@ -180,6 +185,13 @@ class ImagejTable(MarkRows):
         for image, _, _, (x, y, _) in marks:
             cells = {_ROW_NUMBER: str(next(numbers)), "label": as_path_text(image), "x": x, "y": y}
             self.insert_row(patch, image, cells, place)
+
+    def adapted(self, image: str, excerpt: Excerpt) -> Excerpt:
+        layout = self.row_layout
+        is_same_image = _image_in_label(layout.cell(excerpt, layout.image_column)) == image
+        if is_same_image and excerpt.context == layout.context():
+            return excerpt  # its labels keep what follows the image's name
+        return super().adapted(image, excerpt)
 
     def template(self) -> str:
         return " ,Label,X,Y\n"

@@ -3,7 +3,10 @@
 from typing import NamedTuple
 
 from landmark_studio.formats.builtin.annotators.marks import Mark, MarkFile
+from landmark_studio.formats.builtin.tables.table_rows import RowLayout
+from landmark_studio.formats.excerpts import Excerpt
 from landmark_studio.formats.per_set import Document
+from landmark_studio.formats.record import Record
 from landmark_studio.formats.syntax.delimited import DelimitedText, Row
 from landmark_studio.formats.syntax.patch import Patch
 from landmark_studio.formats.syntax.text import Span
@@ -18,6 +21,19 @@ class MarkTable(NamedTuple):
 
 
 class MarkRows(MarkFile[MarkTable]):
+    image_heading: str
+
+    @property
+    def row_layout(self) -> RowLayout:
+        delimited, headings, _ = self.document.extra
+        return RowLayout(delimited, headings, headings.index(self.image_heading))
+
+    def context(self, image: str, record: Record) -> dict[str, object]:
+        return self.row_layout.context()
+
+    def adapted(self, image: str, excerpt: Excerpt) -> Excerpt:
+        return self.row_layout.adapted(image, excerpt)
+
     def span_of(self, document: Document[Mark, MarkTable], mark: Mark) -> Span:
         return document.extra.rows[mark.place].span
 

@@ -18,7 +18,7 @@ from landmark_studio.formats.per_set import Document, FilePerSet
 from landmark_studio.formats.record import LazyCells, Point, Record, Shape
 from landmark_studio.formats.source import Change
 from landmark_studio.formats.syntax.patch import Patch
-from landmark_studio.formats.syntax.text import Span, quoted
+from landmark_studio.formats.syntax.text import Span, as_in_file, quoted
 from landmark_studio.labels import Instance, State
 from landmark_studio.media.listing import natural_key
 from landmark_studio.support.wording import counted, printable
@@ -103,7 +103,8 @@ class MarkFile[Extra](FilePerSet[Mark, Extra]):
 
     def _use_mark_names(self, labelled: list[list[Mark]], document: Document[Mark, Extra]) -> None:
         by_image = [list(dict.fromkeys(m.name for m in marks if m.name)) for marks in labelled]
-        names = list(dict.fromkeys(chain.from_iterable(sorted(by_image, key=len, reverse=True))))
+        by_image.sort(key=len, reverse=True)
+        names = list(dict.fromkeys(chain.from_iterable(by_image)))
         document.text.within_limit(len(names), 0)
         if not set(map(printable, names)) <= set(self.scheme.names):
             if all(name.isdecimal() for name in names):
@@ -209,7 +210,7 @@ class MarkFile[Extra](FilePerSet[Mark, Extra]):
         self.insert_marks(patch, marks, None)
 
     def _name_of(self, index: int) -> str:
-        return self.scheme.names[index] if self.holds_names else ""
+        return as_in_file(self.scheme.names[index]) if self.holds_names else ""
 
     # Undoing a save. Each mark is a piece.
 

@@ -7,6 +7,7 @@ the first pixel. In RAS both are negated. A pixel is 1 mm unless a JPEG or TIFF 
 import re
 from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -17,8 +18,9 @@ from landmark_studio.formats.syntax.json_text import JsonNode, number_for, spell
 from landmark_studio.formats.syntax.patch import Patch
 from landmark_studio.formats.syntax.text import Span, Text, quoted
 from landmark_studio.labels import State
-from landmark_studio.media.decoding import open_header
 from landmark_studio.media.listing import Folder
+from landmark_studio.support.errors import StudioError
+from landmark_studio.support.files import cause_of
 from landmark_studio.support.wording import printable
 
 _AUTOMATIC_LABEL = re.compile(r"|.*-\d+")  # such as F-1, or the list's own name and a number
@@ -76,25 +78,28 @@ class _Slicer(FilePerImage):
                 self.use_names(labels)
         else:
             super().survey()
+        with suppress(StudioError):  # a broken image is reported when it is shown
+            self._note_spacing()
+
+    def _note_spacing(self) -> None:
         image = next(filter(self.has_labels, self.images), None)
-        if (
-            image
-            and self.has_image(image)
-            and (spacing := _spacing(self.image_path(image))[0]) != 1
-        ):
+        if image and (width := self._spacing_of(image)[0]) != 1:
             self.remarks.append(
-                f"A pixel is taken to be as large as its image file says, {spacing:.4g} mm in "
-                f"{image}. If the spacing was set to 1 in Slicer, set the units to pixels."
+                f"A pixel is taken to be as large as its image file says, {width:.4g} mm in "
+                f"{image}. If the spacing was set to 1 in Slicer, give --units pixels."
             )
+
+    def _spacing_of(self, image: str) -> tuple[float, float]:
+        path = self.reference(image).path
+        is_in_pixels = self.options.layout and self.options.layout.units == "pixels"
+        return (1, 1) if is_in_pixels or not path.is_file() else _spacing(path)
 
     def system_of(self, image: str) -> str:
         return next((self.read_list(text).system for text in self.texts(image)), "LPS")
 
     def frame(self, image: str) -> Frame:
         sign = -1 if self.system_of(image) == "RAS" else 1
-        is_in_pixels = self.options.layout and self.options.layout.units == "pixels"
-        path = self.reference(image).path
-        width, height = (1, 1) if is_in_pixels or not path.is_file() else _spacing(path)
+        width, height = self._spacing_of(image)
         return Frame((-self.origin, -self.origin), (sign / width, sign / height))
 
     def parse(self, text: Text) -> list[Record]:
@@ -242,12 +247,19 @@ def _depth(record: Record) -> float:
 
 def _spacing(image: Path) -> tuple[float, float]:
     """Return the width and height of a pixel in millimetres, as Slicer reads them."""
-    with open_header(image, None) as header:
-        tags: Any = getattr(header, "tag_v2", None)
-        if tags is None:
-            unit = _MM_PER_JPEG_UNIT.get(header.info.get("jfif_unit", 0))
-            across, down = header.info.get("jfif_density", (0, 0))
-        else:
-            unit = _MM_PER_TIFF_UNIT.get(tags.get(_TIFF_UNIT, 2))
-            across, down = (float(tags.get(tag, 0)) for tag in _TIFF_RESOLUTIONS)
+    from PIL import Image
+
+    try:
+        with Image.open(image) as header:
+            tags: Any = getattr(header, "tag_v2", None)
+            info = header.info
+    except (OSError, ValueError, Image.DecompressionBombError) as error:
+        cause = f"its pixel size cannot be read ({cause_of(error)}); set the units to pixels"
+        raise StudioError(f"{image}: {cause}") from None
+    if tags is None:
+        unit = _MM_PER_JPEG_UNIT.get(info.get("jfif_unit", 0))
+        across, down = info.get("jfif_density", (0, 0))
+    else:
+        unit = _MM_PER_TIFF_UNIT.get(tags.get(_TIFF_UNIT, 2))
+        across, down = (float(tags.get(tag, 0)) for tag in _TIFF_RESOLUTIONS)
     return (unit / across, unit / down) if unit and across > 0 and down > 0 else (1.0, 1.0)

@@ -27,6 +27,7 @@ class ViaCsv(Via[MarkTable], MarkRows):
     format = "via-csv"
     title = "VIA CSV"
     suffixes = (".csv",)
+    image_heading = "filename"
 
     @classmethod
     def recognises(cls, sample: str) -> bool:

@@ -4,7 +4,6 @@ A landmark is a region whose shape is a point. VIA's users make up the regions' 
 one that names the points has to be found from its values.
 """
 
-import os
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -89,7 +88,7 @@ class Via[Extra](MarkFile[Extra]):
 
     def file_size(self, image: str) -> int:
         """Return the image's size in bytes, by which VIA tells files of one name apart."""
-        return os.path.getsize(self.image_path(image)) if self.has_image(image) else -1
+        return self.image_path(image).stat().st_size if self.has_image(image) else -1
 
 
 def _is_point(shape: Any) -> bool:

@@ -6,6 +6,7 @@ from itertools import chain
 from pathlib import Path
 from typing import NamedTuple
 
+from landmark_studio.formats.builtin.home_made.json_items import with_image
 from landmark_studio.formats.builtin.home_made.json_paths import (
     EACH,
     Offer,
@@ -16,6 +17,7 @@ from landmark_studio.formats.builtin.home_made.json_paths import (
     offers_in,
 )
 from landmark_studio.formats.builtin.home_made.json_records import JsonRecords, has_numbers
+from landmark_studio.formats.excerpts import Excerpt
 from landmark_studio.formats.per_set import Document, FilePerSet
 from landmark_studio.formats.record import Record, Shape
 from landmark_studio.formats.registry import built_in_formats
@@ -149,6 +151,11 @@ class JsonSet(JsonRecords, FilePerSet[Place, _SetIndex]):
 
     def template(self) -> str:
         return "[]\n"
+
+    def adapted(self, image: str, excerpt: Excerpt) -> Excerpt:
+        if self.is_listed and self._image_key:
+            return with_image(excerpt, self._image_key, image)
+        return excerpt
 
     def item_list(self, image: str) -> ItemList:
         return self._list_for(image) or LineList(self.document.text, [])

@@ -93,12 +93,12 @@ def spelling_of(value: Any, key: str) -> PointSpelling | None:
     if not isinstance(value, list | dict) or len(value) < 2 or _OTHER_KEY.search(key):
         return None
     is_keyed = isinstance(value, dict)
-    items = [item for item in (value.values() if is_keyed else value) if item is not None]
+    items = [item for item in _items_of(value) if item is not None]
     is_announced = bool(_POINTS_KEY.search(key))
     if not items:
         return None
     if all(map(is_number, items)):
-        return _flat_spelling(value) if is_announced and not is_keyed else None
+        return _flat_spelling(value) if is_announced and isinstance(value, list) else None
     if all(isinstance(item, dict) for item in items):
         return _object_spelling(items, is_keyed)
     if not all(isinstance(item, list) and all(map(_is_coordinate, item)) for item in items):
@@ -109,6 +109,10 @@ def spelling_of(value: Any, key: str) -> PointSpelling | None:
     if lengths == {3} and (is_announced or len(value) > 4):  # a camera's matrix has up to 4 rows
         return PointSpelling(numbers=3, is_keyed=is_keyed, has_flags=_are_flags(items))
     return None
+
+
+def _items_of(value: list[Any] | dict[str, Any]) -> list[Any]:
+    return list(value.values()) if isinstance(value, dict) else value
 
 
 def _flat_spelling(numbers: list[Any]) -> PointSpelling | None:

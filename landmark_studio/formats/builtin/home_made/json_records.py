@@ -1,4 +1,4 @@
-"""Reading and editing the instances of home-made JSON, in one file for the set or for each image."""
+"""Reading and editing the instances of home-made JSON, whichever way its files are arranged."""
 
 import json
 from abc import abstractmethod
@@ -98,7 +98,8 @@ class JsonRecords(PatchingSource):
             self.use_count(len(self.spelling.numbers_in(filled[0])))
             return
         each = [self.spelling.names_in(node.value) for node in filled]
-        names = list(dict.fromkeys(chain.from_iterable(sorted(each, key=len, reverse=True))))
+        each.sort(key=len, reverse=True)
+        names = list(dict.fromkeys(chain.from_iterable(each)))
         filled[0].text.within_limit(len(names), 0)
         if not set(names) <= set(self.scheme.names):
             self.use_names(names, keep_numbers=True)

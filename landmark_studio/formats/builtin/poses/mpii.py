@@ -10,7 +10,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from landmark_studio.formats.boxes import MARGIN
+from landmark_studio.formats.builtin.home_made.json_items import with_image
 from landmark_studio.formats.builtin.poses.bodies import MPII_BODY
+from landmark_studio.formats.excerpts import Excerpt
 from landmark_studio.formats.per_set import Document, FilePerSet
 from landmark_studio.formats.record import LazyCells, Point, Record, Shape, Style
 from landmark_studio.formats.source import Change
@@ -93,6 +95,9 @@ class Mpii(FilePerSet[int, JsonList]):
 
     def template(self) -> str:
         return "[]\n"
+
+    def adapted(self, image: str, excerpt: Excerpt) -> Excerpt:
+        return with_image(excerpt, "image", image)
 
     def item_list(self, image: str) -> JsonList:
         return self.document.extra

@@ -10,6 +10,7 @@ from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import (
     QComboBox,
+    QDialogButtonBox,
     QFormLayout,
     QSpinBox,
     QTableWidget,
@@ -138,6 +139,14 @@ class TableDialog(Dialog):
         self.accepted.connect(lambda: use(self._options_for(self._answers())))
         self.finished.connect(self._previews.close)
         self._refresh()
+
+    def offer_to_skip(self, skip: Callable[[], None]) -> None:
+        """Add a button for a user whose file holds no labels, and who wants just the images."""
+        self.skip_button = self.buttons.addButton(
+            "These Are Not Labels", QDialogButtonBox.ButtonRole.ResetRole
+        )
+        self.skip_button.clicked.connect(self.reject)
+        self.skip_button.clicked.connect(lambda: skip())
 
     def _make_form(self) -> QFormLayout:
         form = QFormLayout(verticalSpacing=8)
