@@ -11,11 +11,14 @@ Some sets leave out the header and the braces.
 """
 
 import re
+from contextlib import suppress
+from functools import cached_property
 
 from landmark_studio.formats.builtin.home_made.coordinates import Arrangement, read_coordinates
 from landmark_studio.formats.per_image import FilePerImage
 from landmark_studio.formats.record import Record, Shape
 from landmark_studio.formats.syntax.text import Text
+from landmark_studio.support.errors import StudioError
 
 _STATED_COUNT = re.compile(r"n_points[ \t]*[:=]?[ \t]*([^\s{;,]+)", re.IGNORECASE)
 _HEADER = re.compile(r"version|n_points|\}", re.IGNORECASE)
@@ -28,18 +31,6 @@ class Pts(FilePerImage):
     suffixes = (".pts",)
 
     numbered = True
-
-    _bare: Arrangement | None = None  # of a set whose files have no header
-
-    def survey(self) -> None:
-        super().survey()
-        for text in self.sample(self._checked, most=1):
-            if "{" not in text.string:
-                self._bare = read_coordinates(text).arrangement
-
-    def _checked(self, text: Text) -> Text:
-        self.parse(text)
-        return text
 
     def use_count(self, count: int) -> None:
         super().use_count(count)
@@ -66,6 +57,14 @@ class Pts(FilePerImage):
         if second_opening >= 0:
             raise text.error(second_opening, "a second shape follows; give it a file of its own")
         return [record]
+
+    @cached_property
+    def _bare(self) -> Arrangement | None:
+        """How the set's files arrange their numbers, if they have no header."""
+        with suppress(StudioError):  # those with a header are no plain coordinates
+            for text in self.sample(lambda text: text, most=1):
+                return read_coordinates(text).arrangement
+        return None
 
     def render(self, image: str, shapes: list[Shape]) -> str:
         if self._bare:

@@ -66,7 +66,7 @@ def run(
         _take_screenshot(window, screenshot)
         return 0
     report_exceptions(window)
-    if question is not None:
+    if path is not None and question is not None:
         window.open_failed(path, options, question)
     return app.exec()
 

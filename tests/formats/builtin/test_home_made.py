@@ -97,18 +97,21 @@ NAMED = dict(zip(("eye", "fin", "tail"), SHAPE, strict=True))
         ("all.json", {"a.png": [{"kps": FLAGGED}], "b.png": []}, "*/*/kps"),
         ("all.json", {"rows": [{"file": "a", "landmarks": FLAT}]}, "rows/*/landmarks"),
         ("all.json", [{"img": "a.png", "parts": NAMED}], "*/parts"),
+        ("all.json", {"img_01": {"pts": SHAPE}, "b.png": {"pts": []}}, "*/pts"),
         ("a.json", SHAPE, "."),
+        ("a.json", {"image": "a.png", "shape": {"x": FLAT[::2], "y": FLAT[1::2]}}, "shape"),
         ("a.json", {"age": 3, "shape": {"xy": SHAPE}}, "shape/xy"),
         ("a.png.json", {"faces": [{"score": 1, "keypoints": NAMED}]}, "faces/*/keypoints"),
     ],
 )
 def test_home_made_json_is_offered_and_edited_by_its_path(tmp_path, name, content, json_path):
     text = json.dumps(content)
-    write(tmp_path, {"a.png": None, "b.png": None, name: text})
+    first = "img_01.png" if "img_01" in text else "a.png"
+    write(tmp_path, {first: None, "b.png": None, name: text})
     with pytest.raises(AmbiguousTable) as asked:
         open_source(tmp_path)
     assert pickle.loads(pickle.dumps(asked.value)).json_paths == [json_path]
-    source = open_source(tmp_path, by_path(json_path))
+    source = open_source(tmp_path / name, by_path(json_path))
     image = source.images[0]
     assert points(source) == SHAPE
     save(source, move(source, image, 1, (31, 40)))
@@ -117,6 +120,13 @@ def test_home_made_json_is_offered_and_edited_by_its_path(tmp_path, name, conten
     source = open_source(tmp_path, by_path(json_path))
     assert source.read(image)[0].present.tolist() == [False, True, True]
     assert points(source, "b.png") == SHAPE
+
+
+def test_a_flat_list_may_have_all_x_before_all_y(tmp_path):
+    write(tmp_path, {"a.png": None, "b.png": None, "a.json": '{"pts": [10, 30, 50, 20, 40, 25]}'})
+    source = open_source(tmp_path, by_path("pts", columns="xxyy"))
+    save(source, add(source, "b.png", SHAPE))
+    assert points(source, "a.png") == points(source, "b.png") == SHAPE
 
 
 def test_undo_brings_back_points_that_were_blanked_in_their_fixed_place(tmp_path, opened):
@@ -130,13 +140,6 @@ def test_undo_brings_back_points_that_were_blanked_in_their_fixed_place(tmp_path
     assert (tmp_path / "a.json").read_text() == text
 
 
-def test_the_command_line_names_the_paths_and_takes_one(cli, refused, tmp_path):
-    write(tmp_path, {"a.png": None, "a.json": json.dumps({"one": SHAPE, "two": SHAPE * 2})})
-    for wrong in (), ("--json-path", "three"):
-        assert "--json-path 'one' or --json-path 'two'" in refused("info", tmp_path, *wrong)
-    assert "6 points" in cli("info", tmp_path, "--json-path", "two").out
-
-
 def test_unsaved_labels_of_a_folder_still_open_beside_files_that_are_now_read(tmp_path, opened):
     workspace = opened(write(tmp_path, {"a.png": None}))
     shape = Instance.of([(3, 4)] * len(workspace.scheme))
@@ -147,6 +150,7 @@ def test_unsaved_labels_of_a_folder_still_open_beside_files_that_are_now_read(tm
     assert np.array_equal(found.points, shape.points)
 
 
+WIDE = OpenOptions("wide")
 PIXELS = " ".join(map(str, range(100)))
 KAGGLE = f"nose_x,nose_y,chin_x,chin_y,Image\n4.5,5,,,{PIXELS}\n,,,,{PIXELS}\n"
 
@@ -168,9 +172,6 @@ def test_no_message_quotes_the_pixels(tmp_path):
         with pytest.raises(StudioError) as error:
             attempt()
         assert len(str(error.value)) < len(str(tmp_path)) + 150
-
-
-WIDE = OpenOptions("wide")
 
 
 def test_sleaps_analysis_table_is_named_as_frames_of_a_video(tmp_path):

@@ -27,6 +27,7 @@ class ViaCsv(Via[MarkTable], MarkRows):
     format = "via-csv"
     title = "VIA CSV"
     suffixes = (".csv",)
+    export_name = "via_export"
     image_heading = "filename"
 
     @classmethod

@@ -34,10 +34,14 @@ from landmark_studio.support.errors import StudioError
 from landmark_studio.support.limits import MAX_SET_FILE_BYTES
 from landmark_studio.support.wording import counted
 
-_TWO_NUMBERS = re.compile(r'\[\s*-?\d[-+.\deE]*\s*,\s*-?\d|"[xX]"\s*:\s*-?\d')
+_TWO_NUMBERS = re.compile(r'\[\s*-?\d[-+.\deE]*\s*,\s*-?\d|"_?[xX]"\s*:\s*-?\d')
 _IMAGE_NAME = re.compile(
     rf'(?:{"|".join(map(re.escape, IMAGE_SUFFIXES))})"|"(?:image|img|file)\w{{0,5}}"\s*:\s*"',
     re.IGNORECASE,
+)
+# A first key such as "img_01", whose value is more than one point.
+_FIRST_STEM = re.compile(
+    r'[\s\ufeff]*\{\s*"([^"\d]*\d[^"]*)"\s*:\s*(?:\{|\[\s*[[{]|\[(?:[^],]*,){3})'
 )
 _DETECTION_KEYS = re.compile(r'"(category_id|shape_attributes|rectanglelabels)"')
 _FILES_SAMPLED = 40
@@ -51,11 +55,43 @@ def _may_hold_points(sample: str) -> bool:
     return not any(tool.recognises(sample) for tool in tools) and bool(_TWO_NUMBERS.search(sample))
 
 
-def _offers_in_file(path: Path) -> list[Offer]:
+def _names_images_within(sample: str) -> bool:
+    """Whether the JSON names images further in, unlike a file that is about one image."""
+    first = _IMAGE_NAME.search(sample)
+    if first is None:
+        return False
+    before = sample[: first.start()]
+    depth = sum(map(before.count, "[{")) - sum(map(before.count, "]}"))
+    return depth > 1 or sample[first.end() :].lstrip().startswith(":")
+
+
+def _offers_for_set(root: JsonNode) -> list[Offer]:
+    offers = [offer for offer in offers_in(root.value) if offer.names_image]
+    if not offers and _FIRST_STEM.match(root.text.string):
+        return offers_in(root.value, is_by_image=True)
+    return offers
+
+
+def _is_set_file(path: Path, image_stems: list[dict[str, str]]) -> bool:
+    """Whether a file in a folder that has images with these stems holds points for a set."""
+
+    def is_stem(name: str) -> bool:
+        return any(folded(name) in stems for stems in image_stems)
+
+    root = None if is_stem(path.stem) else _read_quietly(path)
+    if root is None:
+        return False
+    first_key = _FIRST_STEM.match(root.text.string)
+    is_about_images = _IMAGE_NAME.search(root.text.string) or (first_key and is_stem(first_key[1]))
+    return bool(is_about_images and _offers_for_set(root))
+
+
+def _read_quietly(path: Path) -> JsonNode | None:
+    """Decode a file that may well be about something else, so that its faults do not matter."""
     try:
-        return offers_in(JsonNode.whole(Text.read(path, MAX_SET_FILE_BYTES)).value)
+        return JsonNode.whole(Text.read(path, MAX_SET_FILE_BYTES))
     except StudioError:
-        return []
+        return None
 
 
 class _SetIndex(NamedTuple):
@@ -75,21 +111,18 @@ class JsonSet(JsonRecords, FilePerSet[Place, _SetIndex]):
 
     @classmethod
     def recognises(cls, sample: str) -> bool:
-        return bool(_IMAGE_NAME.search(sample)) and _may_hold_points(sample)
+        is_set = _names_images_within(sample) or bool(_FIRST_STEM.match(sample))
+        return is_set and _may_hold_points(sample)
 
     @classmethod
     def find(cls, listing: Listing) -> Iterable[Path]:
         stems = [folder.image_stems for folder in listing.folders if folder.images]
-        for path in super().find(listing):
-            is_side_file = any(folded(path.stem) in each for each in stems)
-            if not is_side_file and any(offer.names_image for offer in _offers_in_file(path)):
-                yield path
+        return [path for path in super().find(listing) if _is_set_file(path, stems)]
 
     def scan(self, text: Text) -> _SetDocument:
         root = Place(JsonNode.whole(text))
         if self.is_opening:
-            offers = [offer for offer in offers_in(root.node.value) if offer.names_image]
-            self.choose_path(offers, self.path)
+            self.choose_path(_offers_for_set(root.node), self.path)
         places = list(follow(root, self.steps))
         if self.is_opening:
             self.choose_scheme(places)
@@ -174,7 +207,8 @@ class JsonFiles(JsonRecords, SideFiles):
 
     @classmethod
     def suits_image(cls, label_file: Path, image: Path) -> bool:
-        return cls.is_label_file(label_file) and bool(_offers_in_file(label_file))
+        root = _read_quietly(label_file) if cls.is_label_file(label_file) else None
+        return root is not None and bool(offers_in(root.value))
 
     def survey(self) -> None:
         roots = self.sample(JsonNode.whole, _FILES_SAMPLED)

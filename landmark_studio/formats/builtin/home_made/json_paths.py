@@ -47,17 +47,22 @@ class Place(NamedTuple):
     holder: JsonNode | None = None  # the list of that item
 
 
-def offers_in(root: Any) -> list[Offer]:
-    """Return the paths in a decoded file that look like points, each once."""
+def offers_in(root: Any, is_by_image: bool = False) -> list[Offer]:
+    """Return the paths in a decoded file that look like points, each once.
+
+    With `is_by_image`, the file's own keys are taken for images even though they have no suffix.
+    """
     offers: dict[Steps, Offer] = {}
-    for offer in _search(root, (), names_image=False):
+    for offer in _search(root, (), False, is_by_image):
         offers.setdefault(offer.steps, offer)
     return list(offers.values())
 
 
-def _search(value: Any, steps: Steps, names_image: bool) -> Iterator[Offer]:
+def _search(
+    value: Any, steps: Steps, names_image: bool, is_by_image: bool = False
+) -> Iterator[Offer]:
     key = next((step for step in reversed(steps) if step != EACH), "")
-    is_by_image = isinstance(value, dict) and _is_image(next(iter(value), ""))
+    is_by_image = isinstance(value, dict) and (is_by_image or _is_image(next(iter(value), "")))
     if names_image and not key:  # all that an image has can only be its points
         key = "points"
     if not is_by_image and (spelling := spelling_of(value, key)):

@@ -1,7 +1,8 @@
 """The ways in which home-made JSON spells the points of one instance.
 
 A point is [x, y] or {"x": ..., "y": ...}. The points stand in a list, or in an object under their
-names. Or all the numbers stand in one flat list. A third number after x and y is kept.
+names. Or all the numbers stand in one flat list, or in a list of x and a list of y. A third number
+after x and y is kept.
 """
 
 import re
@@ -16,6 +17,7 @@ from landmark_studio.labels import State
 
 _POINTS_KEY = re.compile(r"point|landmark|joint|coord|kpts?|kps|pts|lmks?|^lms?$", re.IGNORECASE)
 _OTHER_KEY = re.compile(r"box|rect|size|segment|polygon|edges|skeleton|matrix", re.IGNORECASE)
+_AXES = (("x", "y"), ("X", "Y"), ("_x", "_y"))
 _NAME_KEYS = ("name", "label", "part", "type")
 _BOX_KEYS = {"w", "h", "width", "height"}
 _LARGEST_FLAG = 2
@@ -28,14 +30,20 @@ class PointSpelling:
     axes: tuple[str, str] | None = None  # the keys of x and y; None if a point is a list
     numbers: int = 2  # of a point that is a list, or that is part of a flat list
     is_flat: bool = False
+    is_parallel: bool = False  # whether `axes` are the keys of a list of x and a list of y
     is_keyed: bool = False  # whether the points stand in an object, under their names
     name_key: str | None = None  # under which a point in a list has its name
     has_flags: bool = False  # whether the third number is 0 for a missing point
-    y_first: bool = False
+    order: str = "xyxy"  # as in `TableLayout.columns`
 
     @property
     def has_names(self) -> bool:
         return self.is_keyed or self.name_key is not None
+
+    @property
+    def names_each_axis(self) -> bool:
+        """Whether each point says what its x and y are. Two lists might also be a plot."""
+        return self.axes is not None and not self.is_parallel
 
     def names_in(self, points: Any) -> list[str]:
         """Return the names of these decoded points, which must have some."""
@@ -51,11 +59,19 @@ class PointSpelling:
 
     def numbers_in(self, points: JsonNode) -> list[Sequence[JsonNode]]:
         """Return the nodes of each point's x, y and any flag. A point that is null has none."""
+        if self.is_parallel and self.axes:
+            xs, ys = (points[axis].expect(list, axis).items for axis in self.axes)
+            if len(xs) != len(ys):
+                raise points.error("the lists of x and of y differ in length")
+            return [self._in_order(pair) for pair in zip(xs, ys, strict=True)]
         if not self.is_flat:
             return [self._in_order(self._numbers_of(node)) for node in self.nodes_in(points)]
         items = points.expect(list, "a set of points").items
         if len(items) % self.numbers:
             raise points.error(f"expected {self.numbers} numbers for each point")
+        if self.order == "xxyy":
+            count = len(items) // self.numbers
+            return [items[index::count] for index in range(count)]
         return [self._in_order(each) for each in batched(items, self.numbers, strict=True)]
 
     def _numbers_of(self, point: JsonNode) -> Sequence[JsonNode]:
@@ -68,7 +84,7 @@ class PointSpelling:
         return point.items
 
     def _in_order[T](self, numbers: Sequence[T]) -> Sequence[T]:
-        return [*numbers[1::-1], *numbers[2:]] if self.y_first else numbers
+        return [*numbers[1::-1], *numbers[2:]] if self.order == "yxyx" else numbers
 
     def new_point(self, name: str, point: Point) -> Any:
         x, y = self._in_order([number_for(point.x), number_for(point.y)])
@@ -82,6 +98,10 @@ class PointSpelling:
         values = [self.new_point(*pair) for pair in zip(names, points, strict=True)]
         if self.is_keyed:
             return dict(zip(names, values, strict=True))
+        if self.is_parallel and self.axes:
+            return {axis: [value[axis] for value in values] for axis in self.axes}
+        if self.order == "xxyy":
+            values = list(zip(*values, strict=True))
         return [number for value in values for number in value] if self.is_flat else values
 
 
@@ -92,6 +112,9 @@ def spelling_of(value: Any, key: str) -> PointSpelling | None:
     """
     if not isinstance(value, list | dict) or len(value) < 2 or _OTHER_KEY.search(key):
         return None
+    for axes in _AXES:
+        if isinstance(value, dict) and all(_is_coordinate_list(value.get(axis)) for axis in axes):
+            return PointSpelling(axes, is_parallel=True)
     is_keyed = isinstance(value, dict)
     items = [item for item in _items_of(value) if item is not None]
     is_announced = bool(_POINTS_KEY.search(key))
@@ -101,7 +124,7 @@ def spelling_of(value: Any, key: str) -> PointSpelling | None:
         return _flat_spelling(value) if is_announced and isinstance(value, list) else None
     if all(isinstance(item, dict) for item in items):
         return _object_spelling(items, is_keyed)
-    if not all(isinstance(item, list) and all(map(_is_coordinate, item)) for item in items):
+    if not all(map(_is_coordinate_list, items)):
         return None
     lengths = set(map(len, items))
     if lengths == {2} and (is_announced or len(value) > 2):
@@ -122,7 +145,7 @@ def _flat_spelling(numbers: list[Any]) -> PointSpelling | None:
 
 
 def _object_spelling(points: list[dict[str, Any]], is_keyed: bool) -> PointSpelling | None:
-    axes = ("X", "Y") if "X" in points[0] else ("x", "y")
+    axes = next((axes for axes in _AXES if axes[0] in points[0]), _AXES[0])
     have_axes = all(_is_coordinate(point.get(axis, "")) for point in points for axis in axes)
     if not have_axes or _BOX_KEYS & points[0].keys():
         return None
@@ -135,6 +158,10 @@ def _object_spelling(points: list[dict[str, Any]], is_keyed: bool) -> PointSpell
 
 def _is_coordinate(value: Any) -> bool:
     return value is None or is_number(value)
+
+
+def _is_coordinate_list(value: Any) -> bool:
+    return isinstance(value, list) and len(value) > 1 and all(map(_is_coordinate, value))
 
 
 def _are_flags(triples: Sequence[Sequence[Any]]) -> bool:

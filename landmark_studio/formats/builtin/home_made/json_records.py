@@ -68,13 +68,15 @@ class JsonRecords(PatchingSource):
             raise StudioError(f"{file}: holds nothing that looks like the points of an image")
         wanted = self.layout.json_path
         chosen = [offer for offer in offers if wanted in (None, offer.path)]
-        if len(chosen) != 1 or not (wanted or chosen[0].spelling.axes):
+        if len(chosen) != 1 or not (wanted or chosen[0].spelling.names_each_axis):
             raise self._question(offers, file, "json_path")
         (offer,) = chosen
         if self.layout.units is None and _has_fractions(offer):
             raise self._question(chosen, file, "units")
         self.steps = offer.steps
-        self.spelling = replace(offer.spelling, y_first=self.layout.columns == "yxyx")
+        self.spelling = replace(offer.spelling, order=self.layout.columns or "xyxy")
+        if self.spelling.order == "xxyy" and not self.spelling.is_flat:
+            raise StudioError(f"{file}: only a flat list of numbers can have all x before all y")
         self.style = self.layout.style
         self.holds_names = self.spelling.has_names
         if self.spelling.has_flags:

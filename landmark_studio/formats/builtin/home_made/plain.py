@@ -68,6 +68,8 @@ class Plain(SideFiles):
 
     def survey(self) -> None:
         self._layout = checked_layout(self.options.layout, self.path)
+        if self._layout.columns == "xxyy":
+            raise StudioError(f"{self.path}: plain coordinates come in pairs, as xyxy or yxyx")
         super().survey()
         files = self.sample(read_coordinates)
         if not files:

@@ -87,6 +87,7 @@ class PixelTable(FilePerSet[Span, _Table]):
     format = "pixel-table"
     title = "table with pixels"
     suffixes = (".csv", ".tsv")
+    export_name = "pixels"
 
     holds_missing = True
     holds_names = True
