@@ -17,6 +17,7 @@ _QUOTED = r'"[^"]*(?:""[^"]*)*"'
 _IMAGE_ENDINGS = tuple(IMAGE_SUFFIXES | {suffix.upper() for suffix in IMAGE_SUFFIXES})
 _TOTALS = frozenset({"total", "totals", "sum", "mean", "average"})
 _MAYBE_THOUSANDS = re.compile(r"-?[1-9]\d?,\d{3}")
+_FAILED_FORMULA = re.compile(r"#(?:N/A|[A-Z/0]+[!?])")
 _FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _LONGEST_ROW = 100 * MAX_COLUMNS  # characters
 
@@ -72,7 +73,7 @@ class DelimitedText:
         """Yield rows as `rows` does, but without comments, totals and repeats of the header."""
         for row in self.rows(start):
             values = row.values
-            is_comment = values[0].startswith("#") and not values[0].endswith(_IMAGE_ENDINGS)
+            is_comment = starts_comment(values[0]) and not values[0].endswith(_IMAGE_ENDINGS)
             is_total = image_column < len(values) and values[image_column].lower() in _TOTALS
             is_header = header is not None and values == header.values
             if not (is_comment or is_total or is_header):
@@ -153,6 +154,16 @@ class DelimitedText:
             cause = f"{with_comma[0]} may have a decimal or a thousands comma; write it without"
             raise self.text.error(self.text.string.find(with_comma[0]), cause)
         return bool(with_comma)
+
+
+def starts_comment(text: str) -> bool:
+    """Whether a line that begins like this is a comment. A spreadsheet's #DIV/0! is a value."""
+    return text.startswith("#") and not _FAILED_FORMULA.match(text)
+
+
+def has_digits(row: Row) -> bool:
+    """Whether a row can hold numbers, unlike one that gives the units below a header."""
+    return any(character.isdigit() for value in row.values for character in value)
 
 
 def describe_other_columns(headings: Sequence[str], used: Collection[int]) -> str:

@@ -129,6 +129,7 @@ def test_vias_unnamed_rows_go_by_order_and_a_new_one_keeps_its_files_size(tmp_pa
         ("a.csv", " ,X,Y\n1,10,20\n2,30,40\n", "imagej"),
         ("a.xls", " \tLabel\tX\tY\n1\ta.png\t10\t20\n2\ta.png\t30\t40\n", "imagej"),
         ("a.csv", " ,Label,X,Y\n1,,10,20\n2,,30,40\n3,Mean,20,30\n4,SD,14,14\n", "imagej"),
+        ("a.csv", "Y,Area,X\npx,,px\n20,0,10\n40,0,30\n", "imagej"),
         ("a.txt", "x y\n10 20\n30 40\n", "imagej"),
         ("R.csv", " ,Label,Area,Mean,X,Y\n1,a.png,0,9,10,20\n2,a.png,0,9,30,40\n", "imagej-table"),
         ("R.csv", "Label;X;Y;Slice\na.png:1-2;10,0;20,0;1\na.png:3-4;30;40;1\n", "imagej-table"),

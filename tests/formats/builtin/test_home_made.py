@@ -70,6 +70,13 @@ def test_other_side_files_are_not_taken_for_labels(tmp_path, name, text):
     assert (source.path.name, source.alternatives) == ("landmarks.csv", [])
 
 
+@pytest.mark.parametrize("header", ["", "X,Y\n"])
+def test_a_spreadsheets_error_is_no_comment(tmp_path, header):
+    write(tmp_path, {"a.png": None, "a.csv": header + "#DIV/0!,20\n30,40\n50,25\n"})
+    with pytest.raises(StudioError, match="'#DIV/0!' is not a number"):
+        open_source(tmp_path / "a.csv", OpenOptions("imagej" if header else "plain"))
+
+
 def test_plain_fractions_are_asked_about(tmp_path):
     write(tmp_path, {"a.png": None, "a.txt": "0.5 0.5\n0.25 0.75\n"})
     with pytest.raises(AmbiguousTable, match="--units"):

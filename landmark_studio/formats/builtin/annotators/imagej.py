@@ -20,7 +20,7 @@ from landmark_studio.formats.per_set import Document
 from landmark_studio.formats.point_table import HEADER_ROWS_SEARCHED, find_header
 from landmark_studio.formats.record import Record, Shape
 from landmark_studio.formats.side_files import SideFiles
-from landmark_studio.formats.syntax.delimited import DelimitedText, Row, as_path_text
+from landmark_studio.formats.syntax.delimited import DelimitedText, Row, as_path_text, has_digits
 from landmark_studio.formats.syntax.patch import Patch
 from landmark_studio.formats.syntax.text import Span, Text, is_small_number
 from landmark_studio.media.listing import IMAGE_SUFFIXES, Listing, folded
@@ -29,7 +29,6 @@ from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import peek_text
 
 _SUFFIXES = (".csv", ".tsv", ".txt", ".xls")  # ImageJ's .xls is text with tabs
-_X_THEN_Y = re.compile(r'(?<![^\s,;"])x"?[ ]*([,;\t ])[ ]*"?y(?![^\s,;"])', re.IGNORECASE)
 _SEARCHED_FOR_HEADER = 2000  # characters
 _IMAGE_IN_LABEL = re.compile(rf"(.*?(?:{'|'.join(map(re.escape, IMAGE_SUFFIXES))}))(?::|$)", re.I)
 _SUMMARY_LABELS = ("Mean", "SD", "Min", "Max")  # the rows that Results > Summarize adds
@@ -39,17 +38,27 @@ _ROW_NUMBER = ""  # the heading of the column that counts the rows
 type _Rows = Document[Mark, MarkTable]
 
 
+def _delimiter_of_header(string: str) -> str | None:
+    """Return the delimiter of the first line that has the headings X and Y, if one has."""
+    for line in string[:_SEARCHED_FOR_HEADER].lower().splitlines():
+        for delimiter in ",;\t| " if "x" in line else "":
+            if {"x", "y"} <= {cell.strip('\ufeff" ') for cell in line.split(delimiter)}:
+                return delimiter
+    return None
+
+
 def _read_table(text: Text, most_rows: int | None = None) -> MarkTable:
     """Read a results table, with its headings in lower case and without any rows of statistics."""
-    found = _X_THEN_Y.search(text.string[:_SEARCHED_FOR_HEADER].replace("\ufeff", " "))
-    delimited = DelimitedText(text, found[1] if found else ",")
+    delimited = DelimitedText(text, _delimiter_of_header(text.string) or ",")
     for header in islice(delimited.rows(), HEADER_ROWS_SEARCHED):
         headings = [value.lower() for value in header.values]
         if "x" in headings and "y" in headings:
             break
     else:
         raise text.error(0, "expected a header with the columns X and Y")
-    rows = list(islice(delimited.data_rows(header.span[1], header, 0), most_rows))
+    rows = list(
+        islice(filter(has_digits, delimited.data_rows(header.span[1], header, 0)), most_rows)
+    )
     if rows and len(rows[0].values) == len(headings) + 1:  # R leaves out the first heading
         headings.insert(0, _ROW_NUMBER)
     rows = [row for row in rows if not any(word in _SUMMARY_LABELS for word in row.values[:2])]
@@ -62,7 +71,7 @@ def _read_table(text: Text, most_rows: int | None = None) -> MarkTable:
 
 def _start_of_table(sample: str) -> MarkTable | None:
     """Read the first rows of a file, if it is a table of points and not one of boxes."""
-    if not _X_THEN_Y.search(sample, 0, _SEARCHED_FOR_HEADER):
+    if _delimiter_of_header(sample) is None:
         return None
     try:
         table = _read_table(Text(Path(), sample), most_rows=2)

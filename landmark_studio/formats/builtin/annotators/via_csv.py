@@ -16,7 +16,7 @@ from landmark_studio.media.search import clean_name
 _SHAPE = "region_shape_attributes"
 _ATTRIBUTES = "region_attributes"
 _HEADER = f"filename,file_size,file_attributes,region_count,region_id,{_SHAPE},{_ATTRIBUTES}"
-_SHAPE_HEADING = re.compile(rf'([,;\t])"?{_SHAPE}')
+_SHAPE_HEADING = re.compile(rf'([,;\t]) *"?{_SHAPE}')
 _POINT_SHAPE = re.compile(r'"name"+\s*:\s*"+point"')
 _COORDINATES = [re.compile(rf'"{key}"+\s*:\s*([-+.\deE]+)') for key in ("cx", "cy")]
 

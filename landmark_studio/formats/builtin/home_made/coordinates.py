@@ -5,14 +5,15 @@ with the count and then all the coordinates, as the .cat files of the cat face d
 """
 
 import re
+from collections.abc import Iterator
 from itertools import batched, islice, takewhile
 from typing import NamedTuple
 
 from landmark_studio.formats.record import Record, Shape
+from landmark_studio.formats.syntax.delimited import starts_comment
 from landmark_studio.formats.syntax.text import Span, Text, quoted
 from landmark_studio.support.limits import MAX_POINTS
 
-_COMMENTS = ("#", "%")
 _MOST_LINES = 2 * MAX_POINTS
 _SEPARATOR = re.compile(r"[ \t]*[,;]?[ \t]*")
 
@@ -41,7 +42,7 @@ class Coordinates(NamedTuple):
 
 def read_coordinates(text: Text) -> Coordinates:
     """Read the shape in a text. Raises `StudioError` if it holds anything else."""
-    lines = [_words(text, line) for line in islice(text.lines(_COMMENTS), _MOST_LINES)]
+    lines = list(islice(_words_by_line(text), _MOST_LINES))
     if not lines:
         raise text.error(0, "there are no points")
     first = lines[0]
@@ -70,5 +71,14 @@ def read_coordinates(text: Text) -> Coordinates:
     return Coordinates(record, Arrangement(separator, has_count, is_one_line), len(further))
 
 
-def _words(text: Text, line: Span) -> list[Span]:
-    return text.words(line) or [line]
+def _words_by_line(text: Text) -> Iterator[list[Span]]:
+    """Yield the words of each line, without quotes. Comments and empty rows are left out."""
+    for line in text.lines(("%", "sep=")):
+        if not starts_comment(text[line]) and (words := text.words(line)):
+            yield [_without_quotes(text, word) for word in words]
+
+
+def _without_quotes(text: Text, word: Span) -> Span:
+    start, end = word
+    is_quoted = end - start > 1 and text.string[start] == text.string[end - 1] == '"'
+    return (start + 1, end - 1) if is_quoted else word

@@ -41,7 +41,7 @@ _IMAGE_NAME = re.compile(
 )
 # A first key such as "img_01", whose value is more than one point.
 _FIRST_STEM = re.compile(
-    r'[\s\ufeff]*\{\s*"([^"\d]*\d[^"]*)"\s*:\s*(?:\{|\[\s*[[{]|\[(?:[^],]*,){3})'
+    r'[\s\ufeff]*\{\s*"([^"\d]*\d[^"]*)"\s*:\s*(?:\{|\[\s*[\[{]|\[(?:[^],]*,){3})'
 )
 _DETECTION_KEYS = re.compile(r'"(category_id|shape_attributes|rectanglelabels)"')
 _FILES_SAMPLED = 40

@@ -71,7 +71,7 @@ class JsonRecords(PatchingSource):
         if len(chosen) != 1 or not (wanted or chosen[0].spelling.names_each_axis):
             raise self._question(offers, file, "json_path")
         (offer,) = chosen
-        if self.layout.units is None and _has_fractions(offer):
+        if self.layout.units is None and _has_fractions(offer, file):
             raise self._question(chosen, file, "units")
         self.steps = offer.steps
         self.spelling = replace(offer.spelling, order=self.layout.columns or "xyxy")
@@ -84,7 +84,7 @@ class JsonRecords(PatchingSource):
 
     def _question(self, offers: Sequence[Offer], file: Path, field: str) -> AmbiguousJson:
         rows = [[offer.path, json.dumps(offer.example)[:_EXAMPLE_LENGTH]] for offer in offers]
-        units = self.layout.units or ("fractions" if _has_fractions(offers[0]) else "pixels")
+        units = self.layout.units or ("fractions" if _has_fractions(offers[0], file) else "pixels")
         guess = replace(self.layout, json_path=offers[0].path, units=units)
         return AmbiguousJson(file, ["Path", "Example"], rows, guess, [field])
 
@@ -222,8 +222,8 @@ def has_numbers(points: Any) -> bool:
     return any(is_number(item) or has_numbers(item) for item in items)
 
 
-def _has_fractions(offer: Offer) -> bool:
-    example = JsonNode.whole(Text(Path(), json.dumps(offer.example)))
+def _has_fractions(offer: Offer, file: Path) -> bool:
+    example = JsonNode.whole(Text(file, json.dumps(offer.example)))
     points = [nodes[:2] for nodes in offer.spelling.numbers_in(example)]
     values = [example.number(node.value) for node in chain.from_iterable(points)]
     return are_fractions(np.array(values, float))

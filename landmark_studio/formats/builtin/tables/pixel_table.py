@@ -9,6 +9,7 @@ columns width and height. A row is an image, so it stays when its points are rem
 
 import io
 import re
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import chain, islice
 from math import isqrt
@@ -28,7 +29,13 @@ from landmark_studio.formats.per_set import Document, FilePerSet
 from landmark_studio.formats.point_table import HEADER_ROWS_SEARCHED
 from landmark_studio.formats.record import Record, Shape
 from landmark_studio.formats.source import Change, Rewrite
-from landmark_studio.formats.syntax.delimited import DelimitedText, Row, as_path_text, as_text
+from landmark_studio.formats.syntax.delimited import (
+    DelimitedText,
+    Row,
+    as_path_text,
+    as_text,
+    has_digits,
+)
 from landmark_studio.formats.syntax.items import ItemList, LineList
 from landmark_studio.formats.syntax.patch import Patch, Patches
 from landmark_studio.formats.syntax.text import NO_VALUE, Span, Text, is_small_number
@@ -38,7 +45,7 @@ from landmark_studio.media.reference import Size
 from landmark_studio.media.search import clean_name
 from landmark_studio.support.errors import StudioError
 
-_PIXELS = re.compile(r'(?:^|[,;\t])"?(?:\d{1,5} ){63}', re.MULTILINE)
+_PIXELS = re.compile(r'(?:^|[,;\t]) *"?(?:\d{1,5} ){63}', re.MULTILINE)
 _MOST_EXPORTED_VALUES = 2**19  # of one image; more would make a row too long to read
 _WHITE = 255
 
@@ -105,7 +112,7 @@ class PixelTable(FilePerSet[Span, _Table]):
     def scan(self, text: Text) -> _Rows:
         delimited = DelimitedText(text)
         header = _find_header(delimited)
-        first = next(delimited.data_rows(header.span[1], header, 0), None) if header else None
+        first = next(_data_rows(delimited, header), None) if header else None
         if header is None or first is None:
             raise text.error(0, "expected columns of x and y, and one with the pixels")
         points = points_named_in(header.values)
@@ -115,7 +122,7 @@ class PixelTable(FilePerSet[Span, _Table]):
         document: _Rows = Document(text, {}, _Table(delimited, headings, points, pixels, {}))
         name_column = image_column_of(first)
         coordinates = [column for point in points.values() for column in point[:2]]
-        for number, (span, values) in enumerate(delimited.data_rows(header.span[1], header, 0), 1):
+        for number, (span, values) in enumerate(_data_rows(delimited, header), 1):
             if len(values) < max(len(headings), len(first.values)):
                 cause = f"has {len(values)} cells where the header has {len(headings)}"
                 raise text.error(span[0], cause)
@@ -207,6 +214,10 @@ class PixelTable(FilePerSet[Span, _Table]):
 def _find_header(delimited: DelimitedText) -> Row | None:
     rows = islice(delimited.rows(), HEADER_ROWS_SEARCHED)
     return next((row for row in rows if points_named_in(row.values)), None)
+
+
+def _data_rows(delimited: DelimitedText, header: Row) -> Iterator[Row]:
+    return filter(has_digits, delimited.data_rows(header.span[1], header, 0))
 
 
 def _cells(table: _Table, row: Span) -> list[list[Span]]:
