@@ -99,6 +99,11 @@ class FilePerSet[Entry, Extra](PatchingSource):
 
     # What such a format may override, besides the hooks of `LabelFormat`
 
+    @classmethod
+    def is_emptied(cls, sample: str) -> bool:
+        """Whether a file that `recognises` does not pass can be one whose last label is gone."""
+        return not sample.strip()
+
     def parse(self, document: Document[Entry, Extra], entries: list[Entry]) -> list[Record]:
         """Turn one image's entries into its records. By default the entries are the records."""
         return cast(list[Record], entries)

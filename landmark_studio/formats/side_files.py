@@ -1,4 +1,4 @@
-"""The base class for per-image formats whose files look like any other file beside an image."""
+"""Base classes for per-image formats whose files are not told by their suffix alone."""
 
 import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -13,6 +13,18 @@ _NAMES_SAMPLED = 8
 _IMAGE_SUFFIX = "|".join(map(re.escape, sorted(IMAGE_SUFFIXES)))
 _LABEL_WORD = r"[_.-](?:landmarks?|(?:key)?points|pts|lmks?|coords|results)"
 _ENDING = re.compile(rf"(?<=.)(?:{_IMAGE_SUFFIX}|{_LABEL_WORD})?\.[^.]+$")
+
+
+class LongEnding(FilePerImage):
+    """A format whose `suffixes` are a long ending, such as .mrk.json, and then its last part."""
+
+    @classmethod
+    def _suffixes_in(cls, folders: Sequence[Folder]) -> tuple[str, ...]:
+        ending, suffix = cls.suffixes
+        holding = [folder for folder in folders if cls._has_label_files(folder, suffix)]
+        if not holding:
+            return ()
+        return (ending,) if any(folder.stems(ending) for folder in holding) else (suffix,)
 
 
 class SideFiles(FilePerImage):
@@ -84,8 +96,9 @@ class SideFiles(FilePerImage):
             for suffix, names in folder.by_suffix.items()
             if suffix not in IMAGE_SUFFIXES and cls.may_have_suffix(suffix)
             for name in even_sample(names, _NAMES_SAMPLED)
+            if cls.is_label_file(folder.path / name)
         }
-        return [ending for ending in sorted(endings) if cls._has_label_files(folder, ending)]
+        return sorted(endings)
 
 
 def _ending_of(name: str, folder: Folder) -> str:

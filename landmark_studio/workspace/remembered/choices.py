@@ -10,6 +10,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from landmark_studio.formats import AmbiguousTable, open_source
+from landmark_studio.formats.patching.source import PatchingSource
 from landmark_studio.formats.registry import PLAIN_TABLE
 from landmark_studio.formats.source import OpenOptions, Source
 from landmark_studio.labels import Scheme
@@ -62,11 +63,13 @@ def remember(path: Path, source: Source, options: OpenOptions) -> None:
 
 
 def remember_if_emptied(path: Path, source: Source) -> None:
-    """Store the format and scheme of a set whose last label is gone, as its files may not tell."""
+    """Store how to read a set whose last label is gone, as its files may not tell."""
     if source.path.name != PLAIN_TABLE and source.first_labelled() is None:
+        layout = source.options.layout if isinstance(source, PatchingSource) else None
+        learned = OpenOptions(source.format, scheme=source.scheme, layout=layout)
         with suppress(StudioError):  # the save itself has succeeded
             for file in _file_for_path(path), _file_for_path(source.path):
-                _store(file, replace(_load(file), format=source.format, scheme=source.scheme))
+                _store(file, _overridden(_load(file), learned))
 
 
 def _are_for_other_labels(remembered: OpenOptions, given: OpenOptions) -> bool:

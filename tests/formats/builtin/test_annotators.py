@@ -4,10 +4,12 @@ import json
 
 import numpy as np
 import pytest
+from dialects import DIALECTS, Animal
 from format_kit import add, mark, move, points, save, write
+from other_program import Files
 from PIL import Image
 
-from landmark_studio import OpenOptions, State, StudioError
+from landmark_studio import Edit, OpenOptions, State, StudioError
 from landmark_studio.formats import Change, open_source
 
 SHAPE = [[10, 20], [30, 40]]
@@ -221,3 +223,34 @@ def test_mpii_counts_from_1_and_tells_hidden_joints_from_absent_ones(tmp_path):
     assert "1 record without joints" in source.problems()[0]
     save(source, Change("a.png", (found,), (found,)))
     assert json.loads(source.path.read_text())[-1].keys() >= {*person, "center"}
+
+
+@pytest.mark.parametrize(
+    "format",
+    [
+        "label-studio",
+        "via",
+        "via-csv",
+        "imagej-table",
+        "mpii",
+        "openpose",
+        "json",
+        "json-files",
+        "fcsv",
+        "plain",
+    ],
+)
+def test_a_set_whose_last_label_went_opens_again_and_undo_brings_it_back(tmp_path, opened, format):
+    files = Files(tmp_path, DIALECTS[format])
+    files.create([Animal(0, "a.png", 0, [(100 + i, 200) for i in range(5)])], ["a.png"])
+    before = files.texts()
+    workspace = opened(tmp_path)
+    workspace.apply(Edit("Remove", {"a.png": ()}))
+    workspace.save()
+    workspace.close()
+    workspace = opened(tmp_path)
+    assert workspace.source.format == format
+    workspace.undo()
+    workspace.save()
+    assert files.records() and files.texts().keys() == before.keys()
+    assert "".join(files.texts().values()).split() == "".join(before.values()).split()

@@ -161,6 +161,10 @@ class ImagejTable(MarkRows):
         return bool(images[0]) and (is_repeated or bool(_IMAGE_IN_LABEL.match(images[0])))
 
     @classmethod
+    def is_emptied(cls, sample: str) -> bool:
+        return (table := _start_of_table(sample)) is not None and not table.rows
+
+    @classmethod
     def find(cls, listing: Listing) -> Iterable[Path]:
         return [path for path in super().find(listing) if not _is_named_after_its_image(path)]
 

@@ -4,12 +4,11 @@ A point is a result of the type `keypointlabels`, in per cent of the image as a 
 The points of one instance have the same `parentID`, which is usually that of a rectangle.
 """
 
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
-from urllib.parse import parse_qs, unquote, urlsplit
-from uuid import uuid4
 
 from landmark_studio.formats.builtin.annotators.marks import Mark, MarkFile, NewMark
 from landmark_studio.formats.per_set import Document
@@ -26,7 +25,7 @@ from landmark_studio.support.wording import counted
 
 _POINT = "keypointlabels"
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
-_ID_LENGTH = 10
+_ID_BYTES = 5
 _POINT_WIDTH = 0.5  # per cent; how large Label Studio draws a new point
 
 
@@ -61,6 +60,10 @@ class LabelStudio(MarkFile[dict[str, _Task]]):
     @classmethod
     def recognises(cls, sample: str) -> bool:
         return bool(re.search(rf'"{_POINT}"\s*[:,}}]', sample))
+
+    @classmethod
+    def is_emptied(cls, sample: str) -> bool:
+        return all(f'"{key}"' in sample for key in ("data", "result"))
 
     # Opening
 
@@ -228,6 +231,8 @@ def _image_of(task: JsonNode) -> str:
 
 
 def _without_address(value: str) -> str:
+    from urllib.parse import parse_qs, unquote, urlsplit  # not needed to recognise a file
+
     if not re.match(r"/data/(upload|local-files)/|\w+://[^[\]/]*/", value):
         return value
     try:
@@ -271,4 +276,4 @@ def _holds(box: list[Any], x: float, y: float) -> bool:
 
 
 def _new_id() -> str:
-    return uuid4().hex[:_ID_LENGTH]
+    return os.urandom(_ID_BYTES).hex()

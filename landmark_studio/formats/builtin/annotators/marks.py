@@ -62,6 +62,8 @@ class MarkFile[Extra](FilePerSet[Mark, Extra]):
     holds_names = True
     holds_unused_names = False
 
+    has_seen_marks = False  # an emptied file shows only after an undo what its marks are like
+
     @abstractmethod
     def span_of(self, document: Document[Mark, Extra], mark: Mark) -> Span:
         """Return where all of a mark stands."""
@@ -82,9 +84,10 @@ class MarkFile[Extra](FilePerSet[Mark, Extra]):
     # Opening
 
     def settle(self, document: Document[Mark, Extra]) -> Document[Mark, Extra]:
-        """Choose the scheme while opening, and leave out the marks that fit no landmark."""
+        """Choose the scheme by the first marks, and leave out the marks that fit no landmark."""
         labelled = [marks for marks in document.entries.values() if marks]
-        if self.is_opening and labelled:
+        if labelled and not self.has_seen_marks:
+            self.has_seen_marks = True
             if any(mark.name for marks in labelled for mark in marks):
                 self._use_mark_names(labelled, document)
             else:

@@ -6,19 +6,19 @@ the first pixel. In RAS both are negated. A pixel is 1 mm unless a JPEG or TIFF 
 
 import re
 from abc import abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from landmark_studio.formats.per_image import FilePerImage
 from landmark_studio.formats.record import Frame, Point, Record, Shape, Style
+from landmark_studio.formats.side_files import LongEnding
 from landmark_studio.formats.syntax.delimited import DelimitedText, cell_for
 from landmark_studio.formats.syntax.json_text import JsonNode, number_for, spell_json
 from landmark_studio.formats.syntax.patch import Patch
 from landmark_studio.formats.syntax.text import Span, Text, quoted
 from landmark_studio.labels import State
-from landmark_studio.media.listing import Folder
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import cause_of
 from landmark_studio.support.wording import printable
@@ -133,7 +133,7 @@ class _Slicer(FilePerImage):
         return [f"F-{number}" for number in range(1, len(self.scheme) + 1)]
 
 
-class SlicerJson(_Slicer):
+class SlicerJson(_Slicer, LongEnding):
     format = "slicer"
     title = "3D Slicer markups"
     suffixes = (".mrk.json", ".json")
@@ -141,10 +141,6 @@ class SlicerJson(_Slicer):
     @classmethod
     def recognises(cls, sample: str) -> bool:
         return '"markups"' in sample and '"controlPoints"' in sample
-
-    @classmethod
-    def _suffixes_in(cls, folders: Sequence[Folder]) -> tuple[str, ...]:
-        return super()._suffixes_in(folders)[:1]  # a.mrk.json is not also a .json of a.mrk
 
     def read_list(self, text: Text) -> _PointList:
         markups = JsonNode.root(text)["markups"].expect(list, "markups")

@@ -34,6 +34,10 @@ class ViaCsv(Via[MarkTable], MarkRows):
     def recognises(cls, sample: str) -> bool:
         return bool(_SHAPE_HEADING.search(sample) and _POINT_SHAPE.search(sample))
 
+    @classmethod
+    def is_emptied(cls, sample: str) -> bool:
+        return bool(_SHAPE_HEADING.search(sample))
+
     def scan(self, text: Text) -> _Rows:
         heading = _SHAPE_HEADING.search(text.string)
         if heading is None:

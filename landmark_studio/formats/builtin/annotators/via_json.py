@@ -43,6 +43,10 @@ class ViaJson(Via[dict[str, JsonNode]]):
     def recognises(cls, sample: str) -> bool:
         return bool(_POINT_SHAPE.search(sample))
 
+    @classmethod
+    def is_emptied(cls, sample: str) -> bool:
+        return all(f'"{key}"' in sample for key in ("filename", "regions"))
+
     def scan(self, text: Text) -> _Files:
         root = JsonNode.root(text)
         files = root.members.get("_via_img_metadata", root)

@@ -45,7 +45,7 @@ class Via[Extra](MarkFile[Extra]):
     ) -> Document[Mark, Extra]:
         """Finish a scan by adding the points among these regions to the document."""
         points = [region for region in regions if _is_point(region.shape)]
-        if self.is_opening and points:
+        if points and not self.has_seen_marks:
             self._choose_attributes(points)
         for region in points:
             x = region.shape.get("cx")

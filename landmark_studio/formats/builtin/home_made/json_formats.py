@@ -44,6 +44,7 @@ _FIRST_STEM = re.compile(
     r'[\s\ufeff]*\{\s*"([^"\d]*\d[^"]*)"\s*:\s*(?:\{|\[\s*[\[{]|\[(?:[^],]*,){3})'
 )
 _DETECTION_KEYS = re.compile(r'"(category_id|shape_attributes|rectanglelabels)"')
+_EMPTIED = re.compile(r"\[\s*(\]|null)")
 _FILES_SAMPLED = 40
 
 
@@ -119,12 +120,17 @@ class JsonSet(JsonRecords, FilePerSet[Place, _SetIndex]):
         stems = [folder.image_stems for folder in listing.folders if folder.images]
         return [path for path in super().find(listing) if _is_set_file(path, stems)]
 
+    @classmethod
+    def is_emptied(cls, sample: str) -> bool:
+        return bool(_EMPTIED.search(sample)) and not _TWO_NUMBERS.search(sample)
+
     def scan(self, text: Text) -> _SetDocument:
         root = Place(JsonNode.whole(text))
-        if self.is_opening:
+        is_learning = not self.has_seen_points
+        if is_learning:
             self.choose_path(_offers_for_set(root.node), self.path)
         places = list(follow(root, self.steps))
-        if self.is_opening:
+        if is_learning:
             self.choose_scheme(places)
             self._learn_image_key(places)
         document: _SetDocument = Document(text, {}, _SetIndex({}, {}))
@@ -138,8 +144,11 @@ class JsonSet(JsonRecords, FilePerSet[Place, _SetIndex]):
         return document
 
     def _learn_image_key(self, places: list[Place]) -> None:
-        item = places[0].item.value if places and places[0].item else None
-        self._image_key = image_key(item) if isinstance(item, dict) else None
+        if places:
+            item = places[0].item.value if places[0].item else None
+            self._image_key = image_key(item) if isinstance(item, dict) else None
+        elif self.steps.count(EACH) != 1:  # the images have a list of their own
+            self._image_key = None
 
     def _index_lists(self, document: _SetDocument, root: Place) -> None:
         items = 0
@@ -211,11 +220,12 @@ class JsonFiles(JsonRecords, SideFiles):
         return root is not None and bool(offers_in(root.value))
 
     def survey(self) -> None:
-        roots = self.sample(JsonNode.whole, _FILES_SAMPLED)
+        self._learn_from(self.sample(JsonNode.whole, _FILES_SAMPLED))
+
+    def _learn_from(self, roots: list[JsonNode]) -> None:
         offers = {offer.steps: offer for root in roots[::-1] for offer in offers_in(root.value)}
-        if offers or not self.options.scheme:
-            self.choose_path(list(offers.values()), self.named_file or self.path)
-            self.choose_scheme(list(chain.from_iterable(map(self._places_in, roots))))
+        self.choose_path(list(offers.values()), self.named_file or self.path)
+        self.choose_scheme(list(chain.from_iterable(map(self._places_in, roots))))
 
     def _places_in(self, root: JsonNode) -> list[Place]:
         return list(follow(Place(root), self.steps))
@@ -224,7 +234,10 @@ class JsonFiles(JsonRecords, SideFiles):
         return self._places_in(JsonNode.whole(self.text_to_add_to(image)))
 
     def parse(self, text: Text) -> list[Record]:
-        return self.records_at(self._places_in(JsonNode.whole(text)))
+        root = JsonNode.whole(text)
+        if not self.has_seen_points:
+            self._learn_from([root])
+        return self.records_at(self._places_in(root))
 
     def _last_list(self, text: Text, name: str = "") -> JsonList:
         nodes = [place.node for place in follow(Place(JsonNode.whole(text)), self.steps_to_list)]

@@ -47,6 +47,10 @@ class Place(NamedTuple):
     holder: JsonNode | None = None  # the list of that item
 
 
+def steps_of(path: str) -> Steps:
+    return () if path == "." else tuple(path.split("/"))
+
+
 def offers_in(root: Any, is_by_image: bool = False) -> list[Offer]:
     """Return the paths in a decoded file that look like points, each once.
 

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from landmark_studio.formats.builtin.home_made.json_paths import EACH, Offer, Place, Steps
+from landmark_studio.formats.builtin.home_made.json_paths import EACH, Offer, Place, Steps, steps_of
 from landmark_studio.formats.builtin.home_made.json_points import PointSpelling
 from landmark_studio.formats.excerpts import WHOLE, Excerpt
 from landmark_studio.formats.patching.source import PatchingSource
@@ -54,6 +54,7 @@ class JsonRecords(PatchingSource):
     spelling = PointSpelling(("x", "y"), is_keyed=True)
     is_listed = True  # whether instances are items of a list
     layout = TableLayout()
+    has_seen_points = False  # emptied files show only after an undo how they spell them
 
     @abstractmethod
     def places(self, image: str) -> list[Place]:
@@ -64,15 +65,21 @@ class JsonRecords(PatchingSource):
     def choose_path(self, offers: Sequence[Offer], file: Path) -> None:
         """Take the path that the user gave, or the only one if it says what x and y are."""
         self.layout = checked_layout(self.options.layout, self.path)
-        if not offers:
-            raise StudioError(f"{file}: holds nothing that looks like the points of an image")
         wanted = self.layout.json_path
+        if not offers:
+            if not self.options.scheme:
+                raise StudioError(f"{file}: holds nothing that looks like the points of an image")
+            if wanted:  # the set's last label has been removed
+                self.steps = steps_of(wanted)
+            return
         chosen = [offer for offer in offers if wanted in (None, offer.path)]
         if len(chosen) != 1 or not (wanted or chosen[0].spelling.names_each_axis):
             raise self._question(offers, file, "json_path")
         (offer,) = chosen
         if self.layout.units is None and _has_fractions(offer, file):
             raise self._question(chosen, file, "units")
+        self.has_seen_points = True
+        self.options = replace(self.options, layout=replace(self.layout, json_path=offer.path))
         self.steps = offer.steps
         self.spelling = replace(offer.spelling, order=self.layout.columns or "xyxy")
         if self.spelling.order == "xxyy" and not self.spelling.is_flat:
@@ -91,7 +98,7 @@ class JsonRecords(PatchingSource):
     def choose_scheme(self, places: Sequence[Place]) -> None:
         """Choose the scheme from the points in these places, and learn whether they are listed."""
         filled = [place.node for place in places if has_numbers(place.node.value)]
-        self.is_listed = all(place.item for place in places)
+        self.is_listed = EACH in self.steps and all(place.item for place in places)
         if not self.is_listed:
             self.max_instances = 1
         if not filled:

@@ -46,6 +46,10 @@ class Mpii(FilePerSet[int, JsonList]):
     def recognises(cls, sample: str) -> bool:
         return all(re.search(rf'"{key}"\s*:', sample) for key in ("joints", "joints_vis", "image"))
 
+    @classmethod
+    def is_emptied(cls, sample: str) -> bool:
+        return sample.strip() == "[]"
+
     def default_scheme(self, count: int) -> Scheme:
         return MPII_BODY if count == len(MPII_BODY) else Scheme.numbered(count)
 

@@ -12,8 +12,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from landmark_studio.formats.builtin.poses.bodies import OPENPOSE_BODIES
-from landmark_studio.formats.per_image import FilePerImage
 from landmark_studio.formats.record import Frame, LazyCells, Point, Record, Shape
+from landmark_studio.formats.side_files import LongEnding
 from landmark_studio.formats.source import Change
 from landmark_studio.formats.syntax.json_lists import JsonList
 from landmark_studio.formats.syntax.json_text import JsonNode, number_for, spell_json
@@ -21,7 +21,6 @@ from landmark_studio.formats.syntax.patch import Patch
 from landmark_studio.formats.syntax.text import Span, Text
 from landmark_studio.formats.table_layout import TableLayout, checked_layout, require_units
 from landmark_studio.labels import Instance, Scheme, State
-from landmark_studio.media.listing import Folder
 
 _BODY = "pose_keypoints_2d"
 _PART_KEY = re.compile(r"(pose|face|hand_left|hand_right)_keypoints(_2d)?")
@@ -36,7 +35,7 @@ class _Part(NamedTuple):
     indices: range  # of its points in the scheme
 
 
-class OpenPose(FilePerImage):
+class OpenPose(LongEnding):
     format = "openpose"
     title = "OpenPose"
     suffixes = ("_keypoints.json", ".json")
@@ -57,10 +56,6 @@ class OpenPose(FilePerImage):
         if has_people is None:
             return False
         return bool(_PART_KEY.search(sample)) or bool(has_people[1] and '"version"' in sample)
-
-    @classmethod
-    def _suffixes_in(cls, folders: Sequence[Folder]) -> tuple[str, ...]:
-        return super()._suffixes_in(folders)[:1]  # a_keypoints.json is not also a .json
 
     def default_scheme(self, count: int) -> Scheme:
         return OPENPOSE_BODIES.get(count) or Scheme.numbered(count)
