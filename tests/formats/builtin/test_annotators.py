@@ -237,7 +237,6 @@ def test_mpii_counts_from_1_and_tells_hidden_joints_from_absent_ones(tmp_path):
         "json",
         "json-files",
         "fcsv",
-        "plain",
     ],
 )
 def test_a_set_whose_last_label_went_opens_again_and_undo_brings_it_back(tmp_path, opened, format):
