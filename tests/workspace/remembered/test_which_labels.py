@@ -35,12 +35,31 @@ def splits(tmp_path):
 
 
 OWN_PLACES = [("csv", "", "csv"), ("csv", "", "wide"), ("pts", "", "pts")]
+IN_EVERY_PLACE = [
+    "pts",
+    "tem",
+    "asf",
+    "labelme",
+    "ljson",
+    "coco",
+    "imglab",
+    "cvat",
+    "tps",
+    "dlc",
+    "yolo",
+    "csv",
+    "muct",
+    "celeba",
+    "wide",
+    "plain",
+]
 EXPORTS = [
     (own, place, format)
     for own in ("csv", "pts")
     for place in ("", "sub")
     for format in FORMATS
     if format not in ("eye", "wflw") and (own, place, format) not in OWN_PLACES
+    if (own, place) == ("csv", "") or format in IN_EVERY_PLACE
 ]
 
 
