@@ -6,15 +6,22 @@ n_points: 2
 10.5 20
 30 40.25
 }
+
+Some sets leave out the header and the braces.
 """
 
 import re
+from contextlib import suppress
+from functools import cached_property
 
+from landmark_studio.formats.builtin.home_made.coordinates import Arrangement, read_coordinates
 from landmark_studio.formats.per_image import FilePerImage
 from landmark_studio.formats.record import Record, Shape
 from landmark_studio.formats.syntax.text import Text
+from landmark_studio.support.errors import StudioError
 
 _STATED_COUNT = re.compile(r"n_points[ \t]*[:=]?[ \t]*([^\s{;,]+)", re.IGNORECASE)
+_HEADER = re.compile(r"version|n_points|\}", re.IGNORECASE)
 _IBUG_POINTS = 68
 
 
@@ -34,7 +41,9 @@ class Pts(FilePerImage):
     def parse(self, text: Text) -> list[Record]:
         opening = text.string.find("{")
         if opening < 0:
-            raise text.error(len(text.string), "there is no { before the points")
+            if _HEADER.search(text.string):
+                raise text.error(len(text.string), "there is no { before the points")
+            return [read_coordinates(text).record]
         closing = text.string.find("}", opening)
         if closing < 0:
             raise text.error(len(text.string), "there is no }: the file is cut short")
@@ -49,6 +58,16 @@ class Pts(FilePerImage):
             raise text.error(second_opening, "a second shape follows; give it a file of its own")
         return [record]
 
+    @cached_property
+    def _bare(self) -> Arrangement | None:
+        """How the set's files arrange their numbers, if they have no header."""
+        with suppress(StudioError):  # those with a header are no plain coordinates
+            for text in self.sample(lambda text: text, most=1):
+                return read_coordinates(text).arrangement
+        return None
+
     def render(self, image: str, shapes: list[Shape]) -> str:
+        if self._bare:
+            return self._bare.spell(shapes[0])
         rows = "".join(f"{x} {y}\n" for x, y, _ in shapes[0].points)
         return f"version: 1\nn_points: {len(self.scheme)}\n{{\n{rows}}}\n"
