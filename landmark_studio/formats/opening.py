@@ -14,6 +14,7 @@ from landmark_studio.formats.choosing.precedence import AmbiguousLabels, Usage
 from landmark_studio.formats.patching.pairing import common_folder
 from landmark_studio.formats.patching.source import PatchingSource
 from landmark_studio.formats.per_image import FilePerImage
+from landmark_studio.formats.per_set import FilePerSet
 from landmark_studio.formats.registry import (
     PLAIN_TABLE,
     FormatClass,
@@ -157,17 +158,19 @@ def _path_for_new_labels(format_class: FormatClass, listing: Listing, options: O
     if options.scheme:
         if issubclass(format_class, FilePerImage):
             return listing.path
-        emptied_file = _find_empty_file(listing, format_class.suffixes)
+        emptied_file = _find_empty_file(listing, format_class)
         if emptied_file:
             return emptied_file
     raise StudioError(f"{listing.path}: holds no {options.format} labels")
 
 
-def _find_empty_file(listing: Listing, suffixes: Iterable[str]) -> Path | None:
-    for suffix in suffixes:
+def _find_empty_file(listing: Listing, format_class: FormatClass) -> Path | None:
+    if not issubclass(format_class, FilePerSet):
+        return None
+    for suffix in format_class.suffixes:
         for folder in listing.holding(suffix):
             for name in sorted(folder.by_suffix[suffix]):
-                if not peek_text(folder.path / name).strip():
+                if format_class.is_emptied(peek_text(folder.path / name)):
                     return folder.path / name
     return None
 

@@ -2,7 +2,7 @@
 
 import os
 from abc import abstractmethod
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -121,6 +121,10 @@ class FilePerSet[Entry, Extra](PatchingSource):
     def scan_patched(self, patch: Patch) -> Document[Entry, Extra]:
         """Index the file that a patch makes. Override it to reuse the present document."""
         return self.scan(patch.result)
+
+    def export_folder(self, images: Collection[Path]) -> Path:
+        """Return the folder that an export's names for these images are relative to."""
+        return self.root
 
     def read_text(self) -> Text:
         return Text.read(self.path, MAX_SET_FILE_BYTES)
@@ -241,11 +245,12 @@ class FilePerSet[Entry, Extra](PatchingSource):
         if self.path.suffix.lower() not in self.suffixes:
             self.path /= self.export_name + self.suffixes[0]
         self.root = self.path.parent
-        names = [relative_name(path, self.root) for path in images]
+        folder = self.export_folder(images)
+        names = [relative_name(path, folder) for path in images]
         refuse_undecodable(names, images, self.title)
         self.images = names
         self._export_images = dict(zip(names, images.values(), strict=True))
-        self._finder = ImageFinder(self.path, None, names)
+        self._finder = ImageFinder(self.path, None if folder == self.root else folder, names)
 
         scheme = self.scheme
         text = Text(self.path, self.template())

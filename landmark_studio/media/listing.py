@@ -75,10 +75,20 @@ class Folder:
         now = Folder.read(self.path)
         return self if now.by_suffix == self.by_suffix else now
 
+    def ending_in(self, ending: str) -> list[str]:
+        """Return the file names with a suffix, or with a longer ending such as .mrk.json."""
+        suffix = ending[ending.rfind(".") :]
+        names = self.by_suffix.get(suffix, [])
+        if ending == suffix:
+            return names
+        if ending not in "/".join(names).lower():  # much quicker than a look at each name
+            return []
+        return [name for name in names if name.lower().endswith(ending)]
+
     def stems(self, suffix: str) -> dict[str, str]:
         """Return the file names that have this suffix, by their `folded` stem."""
         if suffix not in self._stems:
-            names = self.by_suffix.get(suffix, [])
+            names = self.ending_in(suffix)
             # Folding one long string is quicker than folding each name.
             stems = folded("/".join(names) + "/").split(suffix + "/")
             self._stems[suffix] = dict(zip(stems, names, strict=False))

@@ -12,6 +12,8 @@ from small_sets import SHAPE, move, pts_set, write_image, write_pts
 
 import landmark_studio as studio
 from landmark_studio.formats import FORMATS
+from landmark_studio.formats.per_image import FilePerImage
+from landmark_studio.formats.registry import format_named
 
 LATIN_1 = "caf\udce9"
 COUNTS = {"eye": 2, "wflw": 98}
@@ -89,7 +91,7 @@ def test_info_counts_an_image_whose_name_is_not_utf_8(cli, tmp_path):
 @pytest.mark.parametrize("format", FORMATS)
 def test_an_export_of_such_an_image_reads_back_or_is_refused(refused, tmp_path, format):
     folder, out = latin_1_set(tmp_path / "set", COUNTS.get(format, 4)), tmp_path / "out"
-    if format in ("pts", "tem", "eye", "asf", "ljson", "yolo"):
+    if format != "labelme" and issubclass(format_named(format), FilePerImage):
         studio.export(folder, out, format)
         facts = studio.info(out)
         assert (facts["counts"]["labelled_images"], facts["problems"]) == (2, [])

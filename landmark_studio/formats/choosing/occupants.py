@@ -23,7 +23,7 @@ def label_files_in(folder: Path, format: str) -> list[Path]:
     files = []
     for inner in Listing(folder).folders:
         for suffix in format_class.suffixes:
-            files += [inner.path / name for name in sorted(inner.by_suffix.get(suffix, []))]
+            files += [inner.path / name for name in sorted(inner.ending_in(suffix))]
     return list(filter(format_class.is_label_file, files))
 
 

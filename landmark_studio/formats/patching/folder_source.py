@@ -76,7 +76,7 @@ class FolderSource(PatchingSource):
 
     @classmethod
     def _has_label_files(cls, folder: Folder, suffix: str) -> bool:
-        names = folder.by_suffix.get(suffix, [])
+        names = folder.ending_in(suffix)
         spread_first = chain(even_sample(names, _FILES_PEEKED_AT), names)
         samples = (peek_text(folder.path / name, _PEEK_BYTES) for name in spread_first)
         # Empty files do not count against it: YOLO has one for each image without an object.
@@ -159,7 +159,7 @@ class FolderSource(PatchingSource):
         return list(by_image_folder.values())
 
     def _image_of(self, label_file: Path) -> str | None:
-        without_number = label_file.stem.rpartition("_")[0] or label_file.stem
+        without_number = label_file.stem.rpartition("_")[0] or label_file.stem.partition(".")[0]
         stem = folded(without_number)
         for image in self.images:
             if stem in folded(image) and label_file in self.file_index.existing_files(image):

@@ -42,6 +42,7 @@ class FolderPair:
         self.images = images
         self.files = _label_files_by_stem(labels, rules.suffixes)
         self.orphans: list[str] = []
+        self._suffixes = rules.suffixes
         self._numbered: dict[str, list[NumberedFile]] = defaultdict(list)
         unpaired = {stem for suffix in rules.suffixes for stem in labels.unpaired(suffix, images)}
         for stem in unpaired:
@@ -54,8 +55,12 @@ class FolderPair:
 
     def image_names(self) -> list[str]:
         """Return the images in display order. An orphan stands for one that was not found."""
-        lost = [name.rpartition(".")[0] + ".jpg" for name in self.orphans]
+        lost = [self._stem_of(name) + ".jpg" for name in self.orphans]
         return in_natural_order(self.images.images + lost)
+
+    def _stem_of(self, name: str) -> str:
+        ending = next(filter(name.lower().endswith, self._suffixes))
+        return name[: -len(ending)]
 
     def has_files_for(self, stem: str) -> bool:
         return stem in self.files or stem in self._numbered

@@ -10,9 +10,21 @@ from landmark_studio.formats import FORMATS
 from landmark_studio.labels import Author
 
 IMAGES = ["a.png", "b.png", "c.png"]
+# These undo by the same code as one of the others. Random sequences test them too.
+ALIKE = {
+    "plain",
+    "imagej",
+    "fcsv",
+    "slicer",
+    "via",
+    "imagej-table",
+    "mpii",
+    "openpose",
+    "json-files",
+}
 
 
-@pytest.fixture(params=FORMATS)
+@pytest.fixture(params=[format for format in FORMATS if format not in ALIKE])
 def files(request, tmp_path):
     """Up to three animals in a.png, one in b.png and none in c.png."""
     dialect = dialect_of(request.param)

@@ -15,7 +15,7 @@ from landmark_studio.formats.record import Frame, Record, Shape, Style
 from landmark_studio.formats.source import Change, Plan
 from landmark_studio.formats.syntax.delimited import DelimitedText, Row, cell_for
 from landmark_studio.formats.syntax.patch import Patch, Patches
-from landmark_studio.labels import Points, Scheme
+from landmark_studio.labels import Points, Scheme, builtin_scheme
 from landmark_studio.media.listing import Listing
 
 _WHOLE_PIXELS = Style(decimals=0)
@@ -73,7 +73,8 @@ class Muct(_KnownTable):
         return bool(_MUCT_HEADER.search(sample[:_MUCT_HEADER_WITHIN]))
 
     def default_scheme(self, count: int) -> Scheme:
-        return Scheme.numbered(count)  # its first 68 points are not iBUG's
+        scheme = builtin_scheme("muct-76")
+        return scheme if count == len(scheme) else Scheme.numbered(count)
 
     def settle_layout(self, columns: WideColumns, rows: list[Row], values: Points) -> None:
         # Of its two tables, one counts from the middle of the image, so half its x are negative.
@@ -167,6 +168,9 @@ class Wflw(_KnownTable):
     @classmethod
     def recognises(cls, sample: str) -> bool:
         return bool(_WFLW_ROW.match(sample))
+
+    def default_scheme(self, count: int) -> Scheme:
+        return builtin_scheme("wflw-98")
 
     def load(self, listing: Listing | None) -> None:
         super().load(listing)
