@@ -140,7 +140,10 @@ def _cause(path: Path) -> str:
     sample = peek_text(path)
     formats = [each for each in built_in_formats([suffix]) if each.recognises(sample)]
     if any(format_class.is_report(path) for format_class in formats):
-        return "That is a model's predictions, which open only if you name the file."
+        return (
+            "That is a model's predictions. Those for images open if you name the file; "
+            "those for the frames of a video cannot be opened."
+        )
     if advice := (ADVICE_FOR_TOOL_FILES | ADVICE_FOR_CONTAINERS).get(suffix):
         return f"The program does not read such {suffix} files; to use labels in one, {advice}."
     if formats:

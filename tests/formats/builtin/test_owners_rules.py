@@ -99,3 +99,9 @@ def test_pandas_finds_no_names_on_the_rows_of_a_new_hdf5_file(tmp_path):
     pandas = pytest.importorskip("pandas")
     [file] = export_to_deeplabcut(tmp_path, ["nose", "tail"]).rglob("*.h5")
     assert list(pandas.read_hdf(file).index.names) == [None] * 3
+
+
+def test_a_yolo_line_of_separators_alone_does_not_keep_the_set_from_opening(tmp_path):
+    files = {"images/a.png": None, "images/b.png": None, "labels/b.txt": POSE_ROW + ";\n"}
+    source = open_source(write(tmp_path, files | {"labels/a.txt": POSE_ROW}))
+    assert points(source, "images/a.png")[1] == [WIDTH / 2 - 0.5, HEIGHT / 2 - 0.5]

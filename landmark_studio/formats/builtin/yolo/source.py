@@ -132,6 +132,7 @@ class Yolo(BoxedFormat, FilePerImage):
 
     def survey(self) -> None:
         all_rows = [row for file in self.sample(_words_by_row, _FILES_SAMPLED) for row in file]
+        all_rows = [row for row in all_rows if row]  # a line may hold only separators
         rows = [row for row in all_rows if not _is_box_only(row)]
         configs = self._read_configs()
         self._scheme_statements = scheme_statements(configs)
