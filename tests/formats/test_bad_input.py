@@ -1,5 +1,6 @@
 """Damaged and outsize files: nothing but a clear error may come out."""
 
+import json
 import os
 import re
 import subprocess
@@ -140,3 +141,19 @@ def test_refusals_need_no_more_than_100_mb(tmp_path):
     run = subprocess.run([sys.executable, "-c", CAPPED, tmp_path], capture_output=True, text=True)
     assert len(run.stdout.splitlines()) == len(files), run.stderr
     assert "memory" not in run.stdout
+
+
+def test_a_name_that_ends_in_half_an_emoji_is_written_back_as_it_was(tmp_path):
+    shapes = [
+        {"label": name, "points": [[10, 10]], "group_id": "cut \ud83d", "shape_type": "point"}
+        for name in ("nose", "tail")
+    ]
+    shapes.append({**shapes[0], "group_id": "wasp \ud83d"})
+    write(tmp_path, {"a.json": json.dumps({"shapes": shapes, "imagePath": "a.png"}), "a.png": None})
+    source = open_source(tmp_path, OpenOptions())
+    whole, partial = source.read("a.png")
+
+    save(source, Change("a.png", (whole, partial.placed([1], [(7, 9)]))))
+
+    saved = json.loads((tmp_path / "a.json").read_text(encoding="utf-8"))["shapes"]
+    assert [shape["group_id"] for shape in saved] == ["cut \ud83d"] * 2 + ["wasp \ud83d"] * 2

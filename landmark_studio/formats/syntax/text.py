@@ -36,6 +36,7 @@ _LINE = re.compile(r"[^\s\ufeff\x1a](?:[^\r\n]*[^\s\x1a])?")  # DOS ends a file 
 _TRAILING_SPACE = re.compile(r"[ \t]+(?=[\r\n]|\Z)")
 _WORD = re.compile(r"[^\s;,]+(?:,[^\s;,]+)*")  # commas within are decimal commas
 _BETWEEN_COMMAS = re.compile(r"[^\s;,]+")
+_HALF_CHARACTER = re.compile(r"[\ud800-\udc7f\udd00-\udfff]")  # surrogates, but for passed bytes
 
 # Lengths in characters.
 _CHECKED_FOR_BINARY = 256
@@ -178,7 +179,12 @@ def decoded(data: bytes, encoding: str) -> str:
 
 def encoded(string: str, encoding: str = "utf-8") -> bytes:
     """Encode the text of a file, with any invalid bytes as they were read."""
-    return string.encode(encoding, _error_handler(encoding))
+    try:
+        return string.encode(encoding, _error_handler(encoding))
+    except UnicodeEncodeError:
+        # A JSON escape can name half of a character, which only an escape can write back.
+        escaped = _HALF_CHARACTER.sub(lambda half: f"\\u{ord(half[0]):x}", string)
+        return escaped.encode(encoding, _error_handler(encoding))
 
 
 def _error_handler(encoding: str) -> str:
