@@ -80,7 +80,7 @@ class Ljson(FilePerImage):
         group = groups.get(_UNNAMED) or groups.get(self._group_name)
         if group is None or not group.points:
             return None
-        cells = [[column.span, row.span] for row, column in (node.items for node in group.points)]
+        cells = [[x.digits, y.digits] for y, x in (node.items for node in group.points)]
         return Record.of(root.text, root.span, cells)
 
     def render(self, image: str, shapes: list[Shape]) -> str:

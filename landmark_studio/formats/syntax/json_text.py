@@ -8,11 +8,12 @@ from math import nan
 from typing import Any
 
 from landmark_studio.formats.syntax.patch import Patch
-from landmark_studio.formats.syntax.text import Text, quoted
+from landmark_studio.formats.syntax.text import Span, Text, quoted
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.limits import MAX_COORDINATE
 
 _DECODER = json.JSONDecoder(strict=False)
+_NUMBER = re.compile(r"-?[0-9]+(?:\.[0-9]*)?(?:[eE][-+]?[0-9]+)?")
 _SPACE = re.compile(r"[ \t\r\n\ufeff]*")
 _COMMA_OR_CLOSING = re.compile(r"[ \t\r\n]*(?:(?P<comma>,)[ \t\r\n]*|[\]}])")
 
@@ -34,8 +35,20 @@ def is_number(value: Any) -> bool:
     return type(value) in (int, float)
 
 
+def unquoted(value: Any) -> Any:
+    """Turn a number in quotes, as a script that converts a table leaves it, into a number.
+
+    Any other value is returned as it is.
+    """
+    if value == "null":  # a point in quotes that has been marked missing
+        return None
+    return float(value) if isinstance(value, str) and _NUMBER.fullmatch(value) else value
+
+
 def is_number_list(value: Any, length: int) -> bool:
-    return isinstance(value, list) and len(value) == length and all(map(is_number, value))
+    """Whether a decoded value is a list of so many numbers, which may be in quotes."""
+    is_list = isinstance(value, list) and len(value) == length
+    return is_list and all(is_number(unquoted(item)) for item in value)
 
 
 def number_for(word: str) -> float | None:
@@ -161,8 +174,16 @@ class JsonNode:
             raise self.error(f'"{key}" is missing')
         return self.members[key]
 
+    @property
+    def digits(self) -> Span:
+        """The span of this number, without any quotes around it."""
+        start, end = self.span
+        return (start + 1, end - 1) if isinstance(self.value, str) else self.span
+
     def number(self, value: Any) -> float:
         """Check a coordinate that was taken from within this node's value. Null becomes NaN."""
+        if type(value) is str:
+            value = unquoted(value)
         if value is None:
             return nan
         if type(value) not in (int, float):

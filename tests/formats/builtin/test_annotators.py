@@ -111,6 +111,11 @@ def test_via_1_says_that_its_points_can_only_be_moved(tmp_path):
         save(source, mark(source, "a.png", 0))
 
 
+def test_vias_headings_may_be_in_capitals(tmp_path):
+    text = 'FILENAME,REGION_SHAPE_ATTRIBUTES\na.png,"{""name"":""point"",""cx"":10,""cy"":20}"\n'
+    assert points(opened_with(tmp_path, "via.csv", text)) == [[9.5, 19.5]]
+
+
 def test_vias_unnamed_rows_go_by_order_and_a_new_one_keeps_its_files_size(tmp_path):
     text = (
         "#filename,file_size,file_attributes,region_count,region_id,region_shape_attributes,"

@@ -3,8 +3,9 @@
 import base64
 import json
 
+import numpy as np
 import pytest
-from format_kit import add, carry_out, mark, move, picture, points, save, write
+from format_kit import add, carry_out, exported, mark, move, picture, points, save, write
 
 from landmark_studio.formats import Change, OpenOptions, open_source, plan_export, read_dataset
 from landmark_studio.labels import State
@@ -240,3 +241,39 @@ def test_an_export_names_rounding_and_lost_landmarks(tmp_path):
         ],
         "coco": [],
     }
+
+
+@pytest.mark.parametrize(
+    "name",
+    [
+        "labelme",
+        "ljson",
+        "coco",
+        "label-studio",
+        "via",
+        "openpose",
+        "mpii",
+        "slicer",
+        "json",
+        "json-files",
+    ],
+)
+def test_numbers_in_quotes_are_read_and_keep_their_quotes(tmp_path, name):
+    source, _ = exported(tmp_path, name)
+    clean = [source.read(image) for image in source.images]
+    files = list((tmp_path / "set").rglob("*json"))
+    for path in files:
+        path.write_text(json.dumps(json.loads(path.read_bytes(), parse_float=str)))
+
+    source = open_source(tmp_path / "set")
+    for image, instances in zip(source.images, clean, strict=True):
+        for read, expected in zip(source.read(image), instances, strict=True):
+            np.testing.assert_array_equal(read.points, expected.points)
+    save(source, move(source, source.images[0], 1, (7.25, 9.75)))
+
+    moved = open_source(tmp_path / "set").read(source.images[0])[0].points[1]
+    np.testing.assert_allclose(moved, (7.25, 9.75), atol=0.01)
+    bare = []
+    for path in files:
+        json.loads(path.read_bytes(), parse_float=bare.append)
+    assert not bare

@@ -15,7 +15,13 @@ from landmark_studio.formats.per_set import Document
 from landmark_studio.formats.record import Frame, Record, Shape, Style
 from landmark_studio.formats.source import Change
 from landmark_studio.formats.syntax.json_lists import JsonList
-from landmark_studio.formats.syntax.json_text import JsonNode, is_number, number_for, spell_json
+from landmark_studio.formats.syntax.json_text import (
+    JsonNode,
+    is_number,
+    number_for,
+    spell_json,
+    unquoted,
+)
 from landmark_studio.formats.syntax.patch import Patch
 from landmark_studio.formats.syntax.text import Span, Text
 from landmark_studio.media.listing import IMAGE_SUFFIXES
@@ -143,7 +149,7 @@ class LabelStudio(MarkFile[dict[str, _Task]]):
 
     def cells_of(self, document: _Tasks, mark: Mark) -> list[Span]:
         value = self._node_of(document, mark)["value"]
-        return [value["x"].span, value["y"].span]
+        return [value["x"].digits, value["y"].digits]
 
     # Writing
 
@@ -158,7 +164,7 @@ class LabelStudio(MarkFile[dict[str, _Task]]):
         for result in self.document.extra[image].values:
             match result:
                 case {"type": "rectanglelabels", "id": str(parent), "value": dict(box)}:
-                    edges = [box.get(key) for key in ("x", "y", "width", "height")]
+                    edges = [unquoted(box.get(key)) for key in ("x", "y", "width", "height")]
                     if parent not in taken and all(map(is_number, edges)) and _holds(edges, x, y):
                         return parent
         return _new_id() if taken else ""

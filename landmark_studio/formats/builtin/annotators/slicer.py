@@ -232,7 +232,7 @@ def _json_point(node: JsonNode) -> _ControlPoint:
             raise position.error("a position needs x, y and z")
         for coordinate in position.value:
             position.number(coordinate)
-        cells = [item.span for item in position.items]
+        cells = [item.digits for item in position.items]
     return _ControlPoint(node.span, str(value.get("label", "")), cells)
 
 

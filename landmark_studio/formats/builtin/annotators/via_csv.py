@@ -16,9 +16,9 @@ from landmark_studio.media.search import clean_name
 _SHAPE = "region_shape_attributes"
 _ATTRIBUTES = "region_attributes"
 _HEADER = f"filename,file_size,file_attributes,region_count,region_id,{_SHAPE},{_ATTRIBUTES}"
-_SHAPE_HEADING = re.compile(rf'([,;\t]) *"?{_SHAPE}')
+_SHAPE_HEADING = re.compile(rf'([,;\t]) *"?{_SHAPE}', re.IGNORECASE)
 _POINT_SHAPE = re.compile(r'"name"+\s*:\s*"+point"')
-_COORDINATES = [re.compile(rf'"{key}"+\s*:\s*([-+.\deE]+)') for key in ("cx", "cy")]
+_COORDINATES = [re.compile(rf'"{key}"+\s*:\s*"*([-+.\deE]+)') for key in ("cx", "cy")]
 
 type _Rows = Document[Mark, MarkTable]
 
@@ -44,7 +44,7 @@ class ViaCsv(Via[MarkTable], MarkRows):
             raise text.error(0, f"expected a header with the columns filename and {_SHAPE}")
         delimited = DelimitedText(text, heading[1])
         header = next(row for row in delimited.rows() if row.span[1] >= heading.end())
-        headings = [value.lstrip("#") for value in header.values]
+        headings = [value.lstrip("#").lower() for value in header.values]
         if not {"filename", _SHAPE} <= set(headings):
             raise text.error(header.span[0], f"expected the columns filename and {_SHAPE}")
         rows = list(delimited.data_rows(header.span[1], header, headings.index("filename")))

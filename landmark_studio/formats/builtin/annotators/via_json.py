@@ -73,7 +73,7 @@ class ViaJson(Via[dict[str, JsonNode]]):
 
     def cells_of(self, document: _Files, mark: Mark) -> list[Span]:
         shape = _nodes_in(document.extra[mark.image])[mark.place]["shape_attributes"]
-        return [shape["cx"].span, shape["cy"].span]
+        return [shape["cx"].digits, shape["cy"].digits]
 
     def capacity(self, image: str) -> int | None:
         return super().capacity(image) if image in self.document.extra else 0

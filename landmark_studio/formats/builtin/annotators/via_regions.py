@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 from landmark_studio.formats.builtin.annotators.marks import Mark, MarkFile, NewMark
 from landmark_studio.formats.per_set import Document
-from landmark_studio.formats.syntax.json_text import is_number, number_for
+from landmark_studio.formats.syntax.json_text import is_number, number_for, unquoted
 from landmark_studio.support.limits import MAX_COORDINATE
 
 _GROUP_ATTRIBUTE = re.compile(r"(instance|individual|group|person|animal)[ _]?(id)?", re.IGNORECASE)
@@ -48,8 +48,8 @@ class Via[Extra](MarkFile[Extra]):
         if points and not self.has_seen_marks:
             self._choose_attributes(points)
         for region in points:
-            x = region.shape.get("cx")
-            y = region.shape.get("cy")
+            x = unquoted(region.shape.get("cx"))
+            y = unquoted(region.shape.get("cy"))
             if not all(is_number(value) and abs(value) <= MAX_COORDINATE for value in (x, y)):
                 raise document.text.error(region.position, "a point needs numbers for cx and cy")
             name = region.attribute(self._name_attribute)

@@ -35,8 +35,8 @@ def listed_like(triples: list[list[Any]], neighbour: Annotation) -> list[Any]:
 def number_spans(points: JsonNode) -> list[Span]:
     """Return where each number in a list of points stands."""
     if is_nested(points.value):
-        return [number.span for triple in points.items for number in triple.items]
-    return [number.span for number in points.items]
+        return [number.digits for triple in points.items for number in triple.items]
+    return [number.digits for number in points.items]
 
 
 def new_annotation(

@@ -18,6 +18,7 @@ from landmark_studio.formats.syntax.json_text import (
     decode,
     expect_end,
     skip_space,
+    unquoted,
     walk_list,
     walk_object,
 )
@@ -218,6 +219,8 @@ class CocoIndex:
             self.point_counts[category, key] = self.text.within_limit(len(values) // 3, start)
             self.examples[category, key] = annotation
         flags = values[2::3]
+        if flags and type(flags[0]) is str:
+            flags = list(map(unquoted, flags))
         kinds = self.flag_kinds[key]
         if 2 not in kinds and not (1 in kinds and flags.count(1) == len(flags)):  # else no news
             kinds.update(flag if flag in (1, 2) else CONFIDENCE for flag in flags if flag)

@@ -47,7 +47,7 @@ from landmark_studio.formats.record import LazyCells, Point, Record, Shape, flag
 from landmark_studio.formats.source import Change, Rewrite
 from landmark_studio.formats.syntax.items import ItemList
 from landmark_studio.formats.syntax.json_lists import JsonListEditor
-from landmark_studio.formats.syntax.json_text import JsonNode, is_number, is_number_list
+from landmark_studio.formats.syntax.json_text import JsonNode, is_number, is_number_list, unquoted
 from landmark_studio.formats.syntax.patch import Patch, Patches
 from landmark_studio.formats.syntax.text import Span, Text, spliced
 from landmark_studio.labels import Instance, State
@@ -276,7 +276,7 @@ class Coco(BoxedFormat, FilePerSet[int, CocoIndex]):
             return
         node = record.extra.node
         area = node.value.get("area")
-        _, _, width, height = node.value["bbox"]
+        _, _, width, height = map(unquoted, node.value["bbox"])
         if is_number(area) and abs(area - width * height) <= 1 + area / 1000:  # but for rounding
             node.set(patch, "area", round(float(np.prod(edges[1] - edges[0])), BOX_DECIMALS))
 
@@ -376,5 +376,5 @@ class Coco(BoxedFormat, FilePerSet[int, CocoIndex]):
 def _box_cells(annotation: JsonNode, key: str) -> BoxCells | None:
     if not is_number_list(annotation.value.get(key), 4):
         return None
-    x, y, width, height = (item.span for item in annotation[key].items)
+    x, y, width, height = (item.digits for item in annotation[key].items)
     return BoxCells(annotation.text, [x, width], [y, height], BoxLayout.START_AND_SIZE)

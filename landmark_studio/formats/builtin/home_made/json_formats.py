@@ -34,7 +34,7 @@ from landmark_studio.support.errors import StudioError
 from landmark_studio.support.limits import MAX_SET_FILE_BYTES
 from landmark_studio.support.wording import counted
 
-_TWO_NUMBERS = re.compile(r'\[\s*-?\d[-+.\deE]*\s*,\s*-?\d|"_?[xX]"\s*:\s*-?\d')
+_TWO_NUMBERS = re.compile(r'\[\s*"?-?\d[-+.\deE]*"?\s*,\s*"?-?\d|"_?[xX]"\s*:\s*"?-?\d')
 _IMAGE_NAME = re.compile(
     rf'(?:{"|".join(map(re.escape, IMAGE_SUFFIXES))})"|"(?:image|img|file)\w{{0,5}}"\s*:\s*"',
     re.IGNORECASE,

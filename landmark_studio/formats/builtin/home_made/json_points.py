@@ -12,7 +12,7 @@ from itertools import batched
 from typing import Any
 
 from landmark_studio.formats.record import Point
-from landmark_studio.formats.syntax.json_text import JsonNode, is_number, number_for
+from landmark_studio.formats.syntax.json_text import JsonNode, is_number, number_for, unquoted
 from landmark_studio.labels import State
 
 _POINTS_KEY = re.compile(r"point|landmark|joint|coord|kpts?|kps|pts|lmks?|^lms?$", re.IGNORECASE)
@@ -157,7 +157,7 @@ def _object_spelling(points: list[dict[str, Any]], is_keyed: bool) -> PointSpell
 
 
 def _is_coordinate(value: Any) -> bool:
-    return value is None or is_number(value)
+    return (number := unquoted(value)) is None or is_number(number)
 
 
 def _is_coordinate_list(value: Any) -> bool:
@@ -166,5 +166,6 @@ def _is_coordinate_list(value: Any) -> bool:
 
 def _are_flags(triples: Sequence[Sequence[Any]]) -> bool:
     """Whether the third numbers are flags or confidences, beside coordinates that are larger."""
+    triples = [list(map(unquoted, triple)) for triple in triples]
     are_small = all(is_number(third) and 0 <= third <= _LARGEST_FLAG for _, _, third in triples)
     return are_small and any(third and (x or 0) > _LARGEST_FLAG for x, _, third in triples)

@@ -18,7 +18,7 @@ from landmark_studio.formats.patching.source import PatchingSource
 from landmark_studio.formats.record import Frame, Point, Record, Shape
 from landmark_studio.formats.source import Rewrite
 from landmark_studio.formats.syntax.json_lists import JsonList
-from landmark_studio.formats.syntax.json_text import JsonNode, is_number
+from landmark_studio.formats.syntax.json_text import JsonNode, is_number, unquoted
 from landmark_studio.formats.syntax.patch import Patch, Patches
 from landmark_studio.formats.syntax.text import Span, Text, quoted
 from landmark_studio.formats.table_layout import (
@@ -138,12 +138,12 @@ class JsonRecords(PatchingSource):
             node.number(node.value)
         if self.spelling.has_names:
             numbers = [[] if index is None else numbers[index] for index in self._order(points)]
-        cells = [[node.span for node in nodes] for nodes in numbers]
+        cells = [[node.digits for node in nodes] for nodes in numbers]
         span = (place.item if self.is_listed and place.item else points).span
         record = Record.of(points.text, span, cells, extra=place)
         if not self.spelling.has_flags:
             return record
-        is_flagged = [bool(nodes and nodes[2].value) for nodes in numbers]
+        is_flagged = [bool(nodes and unquoted(nodes[2].value)) for nodes in numbers]
         is_there = is_flagged | (record.values.points > 0).any(axis=1)
         return record.with_states(np.where(is_there, State.VISIBLE, State.MISSING))
 
@@ -226,7 +226,7 @@ def has_numbers(points: Any) -> bool:
     if not isinstance(points, list | dict):
         return False
     items = points.values() if isinstance(points, dict) else points
-    return any(is_number(item) or has_numbers(item) for item in items)
+    return any(is_number(unquoted(item)) or has_numbers(item) for item in items)
 
 
 def _has_fractions(offer: Offer, file: Path) -> bool:

@@ -39,7 +39,7 @@ class ShapeGroup:
     def cells(self, index: int) -> list[Span]:
         """Return where the x and y of the landmark with this index stand."""
         (position,) = self.shape(index)["points"].items
-        return [number.span for number in position.items]
+        return [number.digits for number in position.items]
 
 
 def read_shapes(root: JsonNode, object_labels: Collection[str] | None = None) -> ImageShapes:

@@ -237,7 +237,7 @@ class Labelme(BoxedFormat, FilePerImage):
         ):
             return None
         corners = [corner.items for corner in box["points"].items]
-        return BoxCells(record.text, [x.span for x, _ in corners], [y.span for _, y in corners])
+        return BoxCells(record.text, [x.digits for x, _ in corners], [y.digits for _, y in corners])
 
     def remove(self, patch: Patch, record: Record[ShapeGroup]) -> None:
         group = record.extra

@@ -121,7 +121,7 @@ def _record(person: JsonNode) -> Record:
     states[is_visible] = State.VISIBLE
 
     def find_cells(index: int) -> list[Span]:
-        return [node.span for node in [*joints.items[index].items, flags.items[index]]]
+        return [node.digits for node in [*joints.items[index].items, flags.items[index]]]
 
     values = Instance.of(points, states, key=0)
     return Record(person.text, person.span, LazyCells(count, find_cells), values)

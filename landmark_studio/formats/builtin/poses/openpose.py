@@ -130,7 +130,7 @@ class OpenPose(LongEnding):
         def find_cells(index: int) -> list[Span]:
             key, indices = next(part for part in parts if index in part.indices)
             start = 3 * indices.index(index)
-            return [item.span for item in person[key].items[start : start + 3]]
+            return [item.digits for item in person[key].items[start : start + 3]]
 
         states = np.where(values[:, 2] > 0, State.VISIBLE, State.MISSING)
         instance = Instance.of(values[:, :2], states, key=0)
