@@ -90,7 +90,7 @@ class ModelChooser:
             return ServingModel(trained.full, f"Model learned from {labels}")
         fold_model = trained.folds[trained.fold_of[image]]
         if fold_model is None:
-            return ServingModel(None, "No model yet that has not seen this image")
+            return ServingModel(None, "Label another image to get a model for this one")
         labels = counted(fold_model.instances, "label")
         return ServingModel(fold_model, f"Model learned from {labels} of other images")
 

@@ -55,9 +55,12 @@ def _info_text(facts: studio.DatasetInfo) -> str:
     ]
     if facts["scheme_note"]:
         rows.append(("", facts["scheme_note"]))
+    instances = f"{counts['instances']:,}"
+    if counts["waiting_boxes"]:
+        instances += f", and {counts['waiting_boxes']:,} with only a box"
     rows += [
         ("Images", images),
-        ("Instances", f"{counts['instances']:,}"),
+        ("Instances", instances),
         ("Points", points),
     ]
     for title in facts["other_labels"]:

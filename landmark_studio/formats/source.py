@@ -130,6 +130,7 @@ class Source(Capabilities, ABC):
     exif: bool  # whether the labels refer to the images as EXIF turns them
     alternatives: Sequence[Alternative] = ()
     category: str | None = None  # the one shown, if the files hold several schemes
+    joined_categories: Sequence[str] = ()  # those shown together, as they have the same scheme
     asked_image: str | None = None  # if the set was opened by one of its images or their labels
     labelled_part: Path | None = None  # what `path` would be without the unlabelled folders
     tracks: Sequence[str] = ()  # the individuals, if each instance has to be one of them

@@ -99,6 +99,8 @@ class AmbiguousTable(StudioError):
 class AmbiguousJson(AmbiguousTable):
     """Home-made JSON needs a layout with a `json_path`. Each of `rows` begins with one to offer."""
 
+    refused_path: str | None = None  # the one that was given, if it leads to no points
+
     @property
     def json_paths(self) -> list[str]:
         return [row[0] for row in self.rows]
@@ -107,7 +109,10 @@ class AmbiguousJson(AmbiguousTable):
         if "json_path" not in self.questions:
             return super().__str__()
         offers = [f"--json-path '{path}'" for path in self.json_paths[:_MOST_PATHS_NAMED]]
-        return f"{self.path}: say where this JSON has its points; give {' or '.join(offers)}"
+        cause = "say where this JSON has its points"
+        if self.refused_path:
+            cause = f"has no points at {self.refused_path}"
+        return f"{self.path}: {cause}; give {' or '.join(offers)}"
 
 
 def are_fractions(values: Points) -> bool:

@@ -18,6 +18,7 @@ from landmark_studio.support.errors import StudioError
 from landmark_studio.support.parallel import parallel_map
 from landmark_studio.support.progress import Progress, silent
 from landmark_studio.tasks.arguments import PathOrWorkspace, as_workspace
+from landmark_studio.workspace.boxes import waiting_boxes
 from landmark_studio.workspace.options import MarkKind
 from landmark_studio.workspace.workspace import DEFAULT_OPTIONS, NO_POINTS, Workspace
 
@@ -50,6 +51,7 @@ class DatasetCounts(TypedDict):
     images: int
     labelled_images: int
     instances: int
+    waiting_boxes: int  # objects that have a box, and no points yet
     landmarks: int  # in the scheme
     visible_points: int
     occluded_points: int
@@ -97,10 +99,10 @@ def info(
     with as_workspace(dataset, options) as workspace:
         source = workspace.source
         problems = workspace.remarks() + source.problems()
-        labels = _read_labels(workspace, problems, progress)
+        labels, waiting = _read_labels(workspace, problems, progress)
         if check_images:
             problems += _image_problems(source, progress)
-        counts = _count(workspace, labels)
+        counts = _count(workspace, labels, waiting)
         scheme, scheme_note = source.scheme, workspace.scheme_note()
         if workspace.assumes_faces() and not shows_faces(workspace, progress):
             scheme, scheme_note = NO_POINTS, _NO_FACES
@@ -116,23 +118,36 @@ def info(
             scheme_note=scheme_note,
             possible_schemes=list(workspace.possible_schemes()),
             counts=counts,
-            other_labels=[title for title, _, _ in source.alternatives],
+            other_labels=[
+                other.title
+                for other in source.alternatives
+                if other.options.category not in source.joined_categories
+            ],
             problems=list(dict.fromkeys(problems)),
         )
 
 
-def _read_labels(workspace: Workspace, problems: list[str], progress: Progress) -> list[Instances]:
-    """Read the instances of each image, and add what goes wrong to `problems`."""
-    samples = workspace.dataset(progress, problems).samples
-    labels = {sample.image: sample.instances for sample in samples}
+def _read_labels(
+    workspace: Workspace, problems: list[str], progress: Progress
+) -> tuple[list[Instances], int]:
+    """Return the instances of each image, and how many boxes wait for their points.
+
+    What goes wrong is added to `problems`.
+    """
+    labels = {}
+    waiting = 0
+    for sample in workspace.dataset(progress, problems, empty=True).samples:
+        labels[sample.image] = tuple(one for one in sample.instances if one.present.any())
+        if empty := {one.key for one in sample.instances if not one.present.any()}:
+            waiting += len(empty & waiting_boxes(workspace, sample.image).keys())
     # Some formats need the image to place their points. Without it they can still be counted.
     for image in set(workspace.source.images) - labels.keys():
         with suppress(StudioError):
             labels[image] = workspace.source.read_unplaced(image)
-    return list(labels.values())
+    return list(labels.values()), waiting
 
 
-def _count(workspace: Workspace, labels: Sequence[Instances]) -> DatasetCounts:
+def _count(workspace: Workspace, labels: Sequence[Instances], waiting: int) -> DatasetCounts:
     states = [instance.states for instances in labels for instance in instances]
     all_states = np.concatenate(states) if states else np.zeros(0, np.uint8)
     points_by_state = np.bincount(all_states, minlength=len(State)).tolist()
@@ -140,6 +155,7 @@ def _count(workspace: Workspace, labels: Sequence[Instances]) -> DatasetCounts:
         images=len(workspace.source.images),
         labelled_images=sum(_has_points(instances) for instances in labels),
         instances=len(states),
+        waiting_boxes=waiting,
         landmarks=len(workspace.source.scheme),
         visible_points=points_by_state[State.VISIBLE],
         occluded_points=points_by_state[State.OCCLUDED],

@@ -53,7 +53,7 @@ def test_info_keeps_its_keys(cli, folder):
         "scheme": keys("title names edges mirror ruler") | {"groups": dict.fromkeys(SCHEME.groups)},
         "counts": keys(
             "images labelled_images instances landmarks visible_points occluded_points "
-            "missing_points unsaved_images excluded_images"
+            "missing_points unsaved_images excluded_images waiting_boxes"
         ),
     }
     assert keys_of(json.loads(cli("info", folder, "--json").out)) == expected

@@ -7,7 +7,7 @@ import pytest
 from box_sets import BOX_SETS, RIGHT_BOX, box_set
 from small_sets import change, contents
 
-from landmark_studio import Edit, Instance, State, Workspace, apply
+from landmark_studio import Edit, Instance, State, Workspace, apply, info
 from landmark_studio.formats import open_source
 from landmark_studio.workspace.boxes import waiting_boxes
 
@@ -119,3 +119,13 @@ def test_apply_joins_the_group_of_a_rectangle(tmp_path):
     folder = apply_to_right_box(tmp_path, "labelme grouped", "model")
     shapes = json.loads((folder / "b.json").read_text())["shapes"]
     assert [shape["group_id"] for shape in shapes] == [3, 7, 7, 7]
+
+
+@every_set
+def test_info_counts_the_boxes_that_still_wait(tmp_path, name):
+    before = info(box_set(tmp_path, name))["counts"]
+    with Workspace.open(tmp_path) as workspace:
+        workspace.apply(placing(workspace, IN_RIGHT_BOX))
+    after = info(tmp_path)["counts"]
+    assert (before["waiting_boxes"], after["waiting_boxes"]) == (2, 1)
+    assert after["instances"] == before["instances"] + 1

@@ -18,6 +18,7 @@ from landmark_studio.formats.table_layout import AmbiguousTable
 from landmark_studio.media.listing import Listing, relative_name
 from landmark_studio.support.errors import StudioError
 
+_ADVICE_FOR_BROKEN = "To use it, put that right and open the file by name."
 LARGE_FILE = 2**24  # bytes; not worth parsing only to compare it with another of its format
 
 type SourceFilter = Callable[[PatchingSource], bool]
@@ -86,7 +87,7 @@ class SourceChooser:
         self.offer_others(best)
         for error in self._errors.values():
             if not isinstance(error, AmbiguousTable):  # that one is merely offered
-                best.remarks.append(f"Not opened: {error}")
+                best.remarks.append(f"Not opened: {error}. {_ADVICE_FOR_BROKEN}")
         return best
 
     def offer_others(self, source: PatchingSource) -> None:

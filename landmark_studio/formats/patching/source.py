@@ -30,6 +30,7 @@ from landmark_studio.formats.source import (
 )
 from landmark_studio.formats.syntax.patch import Patches
 from landmark_studio.formats.syntax.text import Text
+from landmark_studio.formats.table_layout import TableLayout
 from landmark_studio.labels import Instances, Points, Scheme, builtin_schemes
 from landmark_studio.labels.recognising import recognise_scheme
 from landmark_studio.media.images import ImageFile
@@ -150,11 +151,16 @@ class PatchingSource(LabelFormat):
             return [chosen]
         self.offer(f"{self.path.name}: {chosen}", self.path, chosen)
         self.category = None
+        self.joined_categories = alike
         return alike
 
-    def offer(self, title: str, path: Path, category: str | None = None) -> None:
+    def offer(
+        self, title: str, path: Path, category: str | None = None, layout: TableLayout | None = None
+    ) -> None:
         """Add other labels of this format to the `alternatives` that the user can switch to."""
-        options = OpenOptions(self.format, images=self.options.images, category=category)
+        options = OpenOptions(
+            self.format, images=self.options.images, category=category, layout=layout
+        )
         self.alternatives = [*self.alternatives, Alternative(title, path, options)]
 
     # What is done once a format has opened

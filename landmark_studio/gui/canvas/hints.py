@@ -11,7 +11,10 @@ def hint_for(session: Session) -> str:
     instance = scene.instance
     prediction = scene.prediction
     if scene.label_error:
-        return f"These labels cannot be read, and are left as they are.\n{scene.label_error}"
+        advice = f"Repair their file, and press {key_of('reload')}."
+        return (
+            f"These labels cannot be read, and are left as they are. {advice}\n{scene.label_error}"
+        )
     if scene.options.hides_overlays:
         return f"Overlays are hidden. {key_of('hide')} shows them."
     landmark = scene.landmark_to_place

@@ -1,7 +1,7 @@
 """The built-in layers over the image: the model's results, and the labels."""
 
 import numpy as np
-from PySide6.QtCore import QPointF
+from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
 from landmark_studio.gui.canvas.heatmap import shown_maps
@@ -65,7 +65,7 @@ def draw_results(painter: QPainter, scene: Scene, viewport: Viewport) -> None:
         if is_in_crowd and np.ptp(box, axis=0).max() < SMALL_OBJECT:
             methods = methods[:1]
         if options.shows("box"):
-            draw_outline(painter, box, QColor(230, 230, 230, 130))
+            _draw_object_box(painter, box, scene, viewport)
         if options.shows("ellipses"):
             _draw_ellipses(painter, result, viewport)
         for method in reversed(methods):
@@ -98,6 +98,16 @@ def _draw_search_regions(painter: QPainter, scene: Scene, viewport: Viewport) ->
     colour.setAlphaF(min(1, 2.5 / np.sqrt(len(maps) + 1)))  # many would be an opaque mesh
     for scores in maps:
         draw_outline(painter, viewport.to_screen(scores.corners), colour)
+
+
+def _draw_object_box(painter: QPainter, box: Points, scene: Scene, viewport: Viewport) -> None:
+    """Draw the part of the box that is on the image. Its ends beyond look like stray lines."""
+    painter.save()
+    if scene.pyramid:
+        image = QRectF(-0.5, -0.5, scene.pyramid.width, scene.pyramid.height)
+        painter.setClipRect(viewport.transform.mapRect(image), Qt.ClipOperation.IntersectClip)
+    draw_outline(painter, box, QColor(230, 230, 230, 130))
+    painter.restore()
 
 
 def _draw_ellipses(painter: QPainter, result: Result, viewport: Viewport) -> None:

@@ -120,6 +120,8 @@ def _pinned(options: OpenOptions, source: Source) -> OpenOptions:
 
 def _overridden(options: OpenOptions, by: OpenOptions) -> OpenOptions:
     overrides = {name: value for name, value in vars(by).items() if value is not None}
+    if by.layout and by.layout.json_path:  # which chooses a category, as `category` does
+        overrides["category"] = by.category
     return replace(options, **overrides)
 
 

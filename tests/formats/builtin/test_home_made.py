@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from format_kit import add, mark, move, points, save, write
 
-from landmark_studio import Edit, Instance, OpenOptions, StudioError
+from landmark_studio import Edit, Instance, OpenOptions, StudioError, Workspace
 from landmark_studio.formats import AmbiguousTable, Change, open_source
 from landmark_studio.formats.point_table import read_rows
 
@@ -206,3 +206,26 @@ def test_a_name_is_one_name_however_its_accents_are_stored(tmp_path, first, othe
     assert len({row.landmark for row in read_rows(source.path)}) == 2
     save(source, move(source, image, 1, (9, 4)))
     assert source.path.read_text() == text.replace("3,4", "9,4")
+
+
+def two_lists(folder):
+    content = [{"image": "a.png", "guess": SHAPE, "checked": SHAPE}]
+    return write(folder, {"a.png": None, "set.json": json.dumps(content)})
+
+
+def test_an_unsaved_edit_stays_with_the_list_that_it_was_made_in(tmp_path):
+    with Workspace.open(two_lists(tmp_path), by_path("*/guess")) as workspace:
+        (instance,) = workspace.instances("a.png")
+        workspace.apply(Edit("Move", {"a.png": (instance.placed([0], [(11, 21)]),)}))
+    with Workspace.open(tmp_path, OpenOptions(category="*/checked")) as workspace:
+        assert workspace.source.category == "*/checked"
+        assert not workspace.save().files
+    with Workspace.open(tmp_path, by_path("*/guess")) as workspace:
+        workspace.save()
+    (saved,) = json.loads((tmp_path / "set.json").read_text())
+    assert (saved["guess"][0], saved["checked"]) == ([11, 21], SHAPE)
+
+
+def test_a_mistyped_path_is_named(tmp_path):
+    with pytest.raises(StudioError, match=r"no points at \*/cheked; give .*'\*/checked'"):
+        open_source(two_lists(tmp_path), by_path("*/cheked"))

@@ -7,7 +7,7 @@ from box_sets import IMAGES, coco_file
 from format_kit import add, move, points, save, write
 from small_sets import change, contents
 
-from landmark_studio import Edit, State, Workspace
+from landmark_studio import Edit, State, Workspace, info
 from landmark_studio.formats import OpenOptions, open_source
 
 SHAPE = [[10, 20], [30, 40]]
@@ -133,3 +133,19 @@ def test_results_take_images_and_names_from_the_annotations_beside_them(tmp_path
     assert coco(write(tmp_path, {"r.json": results(2)}), annotation()).path.name == "l.json"
     source = open_source(tmp_path / "r.json")
     assert source.scheme.names == ("p", "q") and points(source, "b.png") == SHAPE
+
+
+def test_an_absurd_area_stays_when_the_box_follows(tmp_path):
+    source = coco(tmp_path, annotation(bbox=[10, 20, 20, 20], area=10**400))
+    save(source, move(source, "a.png", 1, (35, 40)))
+    assert (saved(tmp_path)[0]["bbox"], saved(tmp_path)[0]["area"]) == ([10, 20, 25, 20], 10**400)
+
+
+def test_info_does_not_call_the_open_classes_other_labels(tmp_path):
+    categories = [
+        {"id": number, "name": name, "keypoints": list(names)}
+        for number, name, names in [(1, "male", "pq"), (2, "female", "pq"), (3, "egg", "rs")]
+    ]
+    annotations = [annotation(id=number, category_id=number) for number in (1, 2, 3)]
+    coco(tmp_path, *annotations, categories=categories)
+    assert info(tmp_path)["other_labels"] == ["l.json: egg"]

@@ -6,7 +6,9 @@ from driver import LEFT
 from format_kit import write
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
+from PySide6.QtWidgets import QDialogButtonBox
 
+from landmark_studio.gui.features.files.source_dialog import SourceDialog
 from landmark_studio.gui.features.files.table_dialog import TableDialog
 
 OUTLINE = [[1, 2], [3, 4], [5, 6]]
@@ -37,3 +39,33 @@ def test_a_folder_whose_json_is_not_labels_opens_without_it(start, tmp_path):
     user.settle()
     user.window.close()
     assert start(folder).session.workspace.source.path == folder / "landmarks.csv"
+
+
+def test_a_click_on_a_path_in_the_table_chooses_it(start, tmp_path):
+    user = start()
+    user.window.open_path(write(tmp_path / "set", FILES))
+    dialog = user.dialog(TableDialog)
+    example = dialog.sample.visualItemRect(dialog.sample.item(1, 1))
+    QTest.mouseClick(dialog.sample.viewport(), LEFT, pos=example.center())
+    QTest.mouseClick(dialog.buttons.button(QDialogButtonBox.StandardButton.Open), LEFT)
+    user.settle()
+    user.window.close()
+    assert start(tmp_path / "set").points.tolist() == MARKS
+
+
+def test_the_settings_change_the_path_and_the_order(start, tmp_path):
+    folder = write(tmp_path / "set", FILES)
+    user = start()
+    user.window.open_path(folder)
+    QTest.keyClick(user.dialog(TableDialog), Qt.Key.Key_Return)
+    user.settle()
+
+    for choice in (lambda dialog: dialog.labels), (lambda dialog: dialog.layout_choices["columns"]):
+        user.window.commands.run("source")
+        dialog = user.dialog(SourceDialog)
+        QTest.keyClick(choice(dialog), Qt.Key.Key_End)
+        QTest.keyClick(dialog, Qt.Key.Key_Return)
+        user.settle()
+
+    user.window.close()
+    assert start(folder).points.tolist() == [[y, x] for x, y in MARKS]

@@ -275,9 +275,11 @@ class Coco(BoxedFormat, FilePerSet[int, CocoIndex]):
         if self._points_key != BODY:
             return
         node = record.extra.node
-        area = node.value.get("area")
+        area = unquoted(node.value.get("area"))
         _, _, width, height = map(unquoted, node.value["bbox"])
-        if is_number(area) and abs(area - width * height) <= 1 + area / 1000:  # but for rounding
+        of_box = width * height
+        rounding = 1 + of_box / 1000
+        if is_number(area) and of_box - rounding <= area <= of_box + rounding:
             node.set(patch, "area", round(float(np.prod(edges[1] - edges[0])), BOX_DECIMALS))
 
     def remove(self, patch: Patch, record: Record[_Annotation]) -> None:

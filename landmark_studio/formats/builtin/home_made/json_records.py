@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import chain
 from pathlib import Path
+from textwrap import shorten
 from typing import Any
 
 import numpy as np
@@ -65,7 +66,7 @@ class JsonRecords(PatchingSource):
     def choose_path(self, offers: Sequence[Offer], file: Path) -> None:
         """Take the path that the user gave, or the only one if it says what x and y are."""
         self.layout = checked_layout(self.options.layout, self.path)
-        wanted = self.layout.json_path
+        wanted = self.options.category or self.layout.json_path
         if not offers:
             if not self.options.scheme:
                 raise StudioError(f"{file}: holds nothing that looks like the points of an image")
@@ -81,6 +82,8 @@ class JsonRecords(PatchingSource):
         self.has_seen_points = True
         self.options = replace(self.options, layout=replace(self.layout, json_path=offer.path))
         self.steps = offer.steps
+        if len(offers) > 1:
+            self._offer_other_paths(offers, offer)
         self.spelling = replace(offer.spelling, order=self.layout.columns or "xyxy")
         if self.spelling.order == "xxyy" and not self.spelling.is_flat:
             raise StudioError(f"{file}: only a flat list of numbers can have all x before all y")
@@ -89,11 +92,24 @@ class JsonRecords(PatchingSource):
         if self.spelling.has_flags:
             self.blank = "0"
 
+    def _offer_other_paths(self, offers: Sequence[Offer], chosen: Offer) -> None:
+        """Each path is a category, so that unsaved edits stay with the list they were made in."""
+        self.category = chosen.path
+        for other in offers:
+            if other is not chosen:
+                layout = replace(self.layout, json_path=other.path)
+                self.offer(f"{self.path.name}: {other.path}", self.path, other.path, layout)
+
     def _question(self, offers: Sequence[Offer], file: Path, field: str) -> AmbiguousJson:
-        rows = [[offer.path, json.dumps(offer.example)[:_EXAMPLE_LENGTH]] for offer in offers]
+        rows = [
+            [offer.path, shorten(json.dumps(offer.example), _EXAMPLE_LENGTH, placeholder=" …")]
+            for offer in offers
+        ]
         units = self.layout.units or ("fractions" if _has_fractions(offers[0], file) else "pixels")
         guess = replace(self.layout, json_path=offers[0].path, units=units)
-        return AmbiguousJson(file, ["Path", "Example"], rows, guess, [field])
+        question = AmbiguousJson(file, ["Path", "Example"], rows, guess, [field])
+        question.refused_path = self.options.category or self.layout.json_path
+        return question
 
     def choose_scheme(self, places: Sequence[Place]) -> None:
         """Choose the scheme from the points in these places, and learn whether they are listed."""

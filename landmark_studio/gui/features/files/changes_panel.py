@@ -24,10 +24,10 @@ TILE_SIDE = 150
 COLUMN_WIDTHS = {
     "Image": FLEXIBLE,
     "Points": FLEXIBLE,
-    "In the file": 150,
-    "Now": 150,
+    "In the file": 180,
+    "Now": 180,
     "Moved": 65,
-    "By": 55,
+    "By": 80,
 }
 
 
@@ -163,10 +163,16 @@ class ChangesPanel(QWidget):
             if change.new is None
             else _position_text(change.new, landmarks, change.new_position)
         )
-        author = "you"
-        if change.new is not None and (change.new.authors[landmarks] == Author.ACCEPTED).all():
-            author = "model"
-        return [change.image, points, old, new, moved, author]
+        return [change.image, points, old, new, moved, _author_text(change)]
+
+
+def _author_text(change: PendingChange) -> str:
+    if change.new is None:
+        return "you"
+    is_accepted = change.new.authors[list(change.landmarks)] == Author.ACCEPTED
+    if is_accepted.all():
+        return "model"
+    return "you, model" if is_accepted.any() else "you"
 
 
 def _old_and_new_points(change: PendingChange) -> list[Points]:

@@ -71,7 +71,10 @@ def _tell_of_other_labels(context: FeatureContext) -> None:
     if not others:
         return
     named = others[0] if len(others) == 1 else f"{others[0]} and {len(others) - 1} more"
-    text = f"Using {source.path.name} ({source.title}). Not updated, and will go stale: {named}."
+    in_use = f"{source.path.name} ({source.title})"
+    if source.path.is_dir():
+        in_use = f"the {source.title} files"
+    text = f"Using {in_use}. Not updated, and will go stale: {named}."
     switch = NoticeButton("Switch…", partial(context.commands.run, "source"))
     if not context.session.workspace.scheme:
         text += f" Or choose new points to place, with {key_of('add')}."

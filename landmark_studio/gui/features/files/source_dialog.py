@@ -6,15 +6,10 @@ from pathlib import Path
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QPlainTextEdit
 
 from landmark_studio.gui.features.context import FeatureContext
+from landmark_studio.gui.features.files.reading_choices import LAYOUT_FIELDS, ORIGINS
+from landmark_studio.gui.features.files.saving import other_label_files
 from landmark_studio.gui.widgets.controls import STRETCH, button, label, row
 from landmark_studio.gui.widgets.dialogs import Dialog, choose_folder
-
-# The coordinate that a label file gives to the centre of the first pixel.
-ORIGINS = {
-    0.0: "0: first pixel's centre",
-    0.5: "0.5: counted from its corner",
-    1.0: "1: as in MATLAB and iBUG",
-}
 
 
 class SourceDialog(Dialog):
@@ -40,9 +35,15 @@ class SourceDialog(Dialog):
         form = QFormLayout(self, verticalSpacing=10)
         form.addRow("Place", label(str(source.path), wrap=True))
         form.addRow("Labels in use", self.labels)
-        if source.alternatives:
+        if other_label_files(self._workspace):
             note = "Only the labels in use are corrected. Others go stale."
             form.addRow("", label(note, muted=True))
+        self.layout_choices: dict[str, QComboBox] = {}
+        answers = self._workspace.options.layout
+        for name, answer in (answers.to_json() if answers else {}).items():
+            if field := LAYOUT_FIELDS.get(name):
+                self.layout_choices[name] = field.box(answer)
+                form.addRow(field.title, self.layout_choices[name])
         form.addRow("Origin", self.origin)
         form.addRow("Rotation", self.exif)
         form.addRow(
@@ -80,5 +81,8 @@ class SourceDialog(Dialog):
             options = replace(options, origin=self.origin.currentData())
         if self.exif.isChecked() != source.exif:
             options = replace(options, exif=self.exif.isChecked())
+        if options.layout:
+            answers = {name: box.currentData() for name, box in self.layout_choices.items()}
+            options = replace(options, layout=replace(options.layout, **answers))
         if options != workspace.options:
             self._open_path(workspace.path, options)

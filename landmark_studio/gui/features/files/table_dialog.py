@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from PySide6.QtCore import QRectF, Qt
@@ -23,7 +23,7 @@ from landmark_studio.formats.table_layout import AmbiguousJson, TableLayout
 from landmark_studio.gui.canvas.insets import draw_caption
 from landmark_studio.gui.canvas.markers import draw_markers
 from landmark_studio.gui.canvas.viewport import Viewport
-from landmark_studio.gui.features.files.source_dialog import ORIGINS
+from landmark_studio.gui.features.files.reading_choices import LAYOUT_FIELDS, ORIGINS, ChoiceField
 from landmark_studio.gui.session.prefetch import Prefetcher
 from landmark_studio.gui.session.pyramid import ImagePyramid
 from landmark_studio.gui.widgets.controls import column, label, row
@@ -37,13 +37,6 @@ SAMPLE_ROWS = 3  # of the table, shown as text
 MOST_TRIED_IMAGES = 50  # in the search for one that can be previewed
 
 
-class ChoiceField(NamedTuple):
-    """A drop-down list of the dialog."""
-
-    title: str
-    texts: dict[Any, str]  # by value
-
-
 class NumberField(NamedTuple):
     """A number box of the dialog."""
 
@@ -51,18 +44,7 @@ class NumberField(NamedTuple):
     offset: int  # added for display, since users count columns from 1
 
 
-# The keys are fields of `TableLayout`, apart from "origin".
-CHOICE_FIELDS = {
-    "y_axis": ChoiceField(
-        "y counts",
-        {"down": "Down from the top", "up": "Up from the bottom", "centre": "Up from the middle"},
-    ),
-    "columns": ChoiceField(
-        "Order", {"xyxy": "x, y, x, y", "xxyy": "All x, then all y", "yxyx": "y, x, y, x"}
-    ),
-    "units": ChoiceField("Units", {"pixels": "Pixels", "fractions": "Fractions of the image"}),
-    "origin": ChoiceField("Origin", ORIGINS),
-}
+# The keys are fields of `TableLayout`.
 NUMBER_FIELDS = {
     "image": NumberField("Image column", offset=1),
     "first": NumberField("First coordinate column", offset=1),
@@ -131,8 +113,14 @@ class TableDialog(Dialog):
         middle = row(self.preview, self._make_form())
         middle.setStretch(0, 1)
         self.buttons = self.button_box(StandardButton.Open)
-        advice = "The labels can be read in several ways. Choose one that puts the points right."
-        layout = column(label(advice), middle, self._make_sample(), self.buttons, margin=12)
+        self.sample = self._make_sample()
+        if "json_path" in self.choices:
+            self._tie_sample_to(self.choices["json_path"])
+        name = table.path.name
+        advice = label(
+            f"{name} can be read in several ways. Choose one that puts the points right."
+        )
+        layout = column(advice, middle, self.sample, self.buttons, margin=12)
         layout.setStretch(1, 1)
         self.setLayout(layout)
         self.resize(900, 600)
@@ -151,18 +139,14 @@ class TableDialog(Dialog):
     def _make_form(self) -> QFormLayout:
         form = QFormLayout(verticalSpacing=8)
         guess = self._table.layout.to_json()
-        fields = CHOICE_FIELDS
+        fields = LAYOUT_FIELDS | {"origin": ChoiceField("Origin", ORIGINS)}
         if isinstance(self._table, AmbiguousJson):
             paths = {path: path for path in self._table.json_paths}
             fields = {"json_path": ChoiceField("Points are in", paths)} | fields
-        for name, (title, texts) in fields.items():
-            box = QComboBox()
-            for value, text in texts.items():
-                box.addItem(text, value)
-            guessed = self._options.origin if name == "origin" else guess.get(name)
-            box.setCurrentIndex(max(0, box.findData(guessed)))
+        for name, field in fields.items():
+            box = field.box(self._options.origin if name == "origin" else guess.get(name))
             box.currentIndexChanged.connect(self._refresh)
-            form.addRow(title, box)
+            form.addRow(field.title, box)
             self.choices[name] = box
         for name, (title, offset) in NUMBER_FIELDS.items():
             if name in guess:
@@ -173,11 +157,14 @@ class TableDialog(Dialog):
         return form
 
     def _make_sample(self) -> QTableWidget:
-        rows = self._table.rows[:SAMPLE_ROWS]
+        rows = self._table.rows
+        if not isinstance(self._table, AmbiguousJson):
+            rows = rows[:SAMPLE_ROWS]
         row_height = self.fontMetrics().height() + 6
         view = QTableWidget(len(rows), max(map(len, rows), default=0))
         view.setHorizontalHeaderLabels(self._table.header)
         view.setEditTriggers(QTableWidget.EditTrigger.NoEditTriggers)
+        view.setSelectionMode(QTableWidget.SelectionMode.NoSelection)
         view.verticalHeader().setDefaultSectionSize(row_height)
         for row_index, cells in enumerate(rows):
             for column_index, cell in enumerate(cells):
@@ -185,6 +172,16 @@ class TableDialog(Dialog):
         view.resizeColumnsToContents()
         view.setFixedHeight((SAMPLE_ROWS + 2) * row_height + 4)  # with header and scroll bar
         return view
+
+    def _tie_sample_to(self, paths: QComboBox) -> None:
+        """Each row of the sample shows a path, so the highlighted row must be the chosen one."""
+        sample = self.sample
+        sample.setSelectionMode(QTableWidget.SelectionMode.SingleSelection)
+        sample.setSelectionBehavior(QTableWidget.SelectionBehavior.SelectRows)
+        sample.horizontalHeader().setStretchLastSection(True)
+        sample.selectRow(paths.currentIndex())
+        sample.currentCellChanged.connect(lambda index, *_: paths.setCurrentIndex(index))
+        paths.currentIndexChanged.connect(sample.selectRow)
 
     def _answers(self) -> TableAnswers:
         values = {name: box.currentData() for name, box in self.choices.items()}
@@ -194,7 +191,7 @@ class TableDialog(Dialog):
         return TableAnswers(TableLayout(**values), origin)
 
     def _options_for(self, answers: TableAnswers) -> OpenOptions:
-        return replace(self._options, origin=answers.origin, layout=answers.layout)
+        return replace(self._options, origin=answers.origin, layout=answers.layout, category=None)
 
     def _read(self, answers: TableAnswers) -> PreviewContent:
         source = open_source(self._table.path, self._options_for(answers))
