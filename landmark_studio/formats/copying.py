@@ -19,7 +19,6 @@ from landmark_studio.formats.per_set import FilePerSet
 from landmark_studio.formats.source import Change, OpenOptions, Plan, Source
 from landmark_studio.formats.syntax.image_names import with_image_names
 from landmark_studio.formats.syntax.text import Text, decoded, encoded
-from landmark_studio.labels import Scheme
 from landmark_studio.media.listing import IMAGE_SUFFIXES, Folder, absolute
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import read_file
@@ -78,7 +77,7 @@ def plan_copy(
         return None
     plan = replace(plan, notes=tuple(notes_on_readers(target)))
     named_by_user = source.options.scheme
-    if named_by_user and named_by_user.names != Scheme.numbered(len(named_by_user)).names:
+    if named_by_user and not named_by_user.is_numbered:
         losses.append(f"The {source.title} format holds the order of points, not their names.")
     return plan, list(dict.fromkeys(losses))
 
@@ -176,8 +175,7 @@ def _copy_of_folder(
 
 def _has_no_config(source: PatchingSource) -> bool:
     """Whether a set without YAML files in its folder does not rely on any above that either."""
-    is_numbered = source.scheme.names == Scheme.numbered(len(source.scheme)).names
-    return is_numbered and not _config_names(source.root.parent)
+    return source.scheme.is_numbered and not _config_names(source.root.parent)
 
 
 def _config_names(path: Path) -> list[str]:

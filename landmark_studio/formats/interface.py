@@ -119,6 +119,11 @@ class LabelFormat(Source):
         for index, point in points.items():
             self.write_point(patch, record, index, point)
 
+    def with_blanks(self, points: Mapping[int, Point]) -> list[Point]:
+        """Return a point for every landmark: these, by their index, and missing ones between."""
+        missing = Point(self.blank, self.blank, State.MISSING)
+        return [points.get(index, missing) for index in range(len(self.scheme))]
+
     def write_point(self, patch: Patch, record: Record, index: int, point: Point) -> None:
         """Write one changed point. A format with visibility flags writes those too."""
         for span, word in zip(record.cells[index], (point.x, point.y), strict=False):

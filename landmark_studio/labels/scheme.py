@@ -1,7 +1,7 @@
 """What the points of an instance are called and how they relate."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import cache
 from importlib.resources import files
@@ -151,3 +151,9 @@ def scheme_for_count(count: int) -> Scheme:
     if count in _BUILTIN_BY_COUNT:
         return builtin_scheme(_BUILTIN_BY_COUNT[count])
     return Scheme.numbered(count)
+
+
+def joined_names(lists: Iterable[Collection[str]]) -> list[str]:
+    """Return each name in these lists once, in the order of the longest list that has it."""
+    longest_first = sorted(lists, key=len, reverse=True)
+    return list(dict.fromkeys(name for names in longest_first for name in names))

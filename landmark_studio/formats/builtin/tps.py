@@ -40,7 +40,7 @@ from landmark_studio.formats.syntax.text import (
     is_small_number,
     spliced,
 )
-from landmark_studio.labels import Points, State
+from landmark_studio.labels import Points
 from landmark_studio.media.listing import IMAGE_SUFFIXES
 from landmark_studio.media.search import clean_name
 from landmark_studio.support.wording import counted
@@ -200,8 +200,7 @@ class Tps(FilePerSet[Record, _SpecimensByImage]):
         self, patch: Patch, record: Record[Specimen], points: Mapping[int, Point]
     ) -> None:
         if record.extra.is_all_zero:  # beside a real point, 0 0 would count as a point too
-            missing = Point(self.blank, self.blank, State.MISSING)
-            points = {index: points.get(index, missing) for index in range(len(record.cells))}
+            points = dict(enumerate(self.with_blanks(points)))
         super().write_points(patch, record, points)
 
     def _keys_for_new_specimen(self, image: str) -> dict[str, str]:

@@ -20,6 +20,7 @@ from landmark_studio.formats.source import Change
 from landmark_studio.formats.syntax.patch import Patch
 from landmark_studio.formats.syntax.text import Span, as_in_file, quoted
 from landmark_studio.labels import Instance, State
+from landmark_studio.labels.scheme import joined_names
 from landmark_studio.media.listing import natural_key
 from landmark_studio.support.wording import counted, printable
 
@@ -105,9 +106,7 @@ class MarkFile[Extra](FilePerSet[Mark, Extra]):
         self.use_count(int(self.use_category([str(count) for count, _ in counts.most_common()])))
 
     def _use_mark_names(self, labelled: list[list[Mark]], document: Document[Mark, Extra]) -> None:
-        by_image = [list(dict.fromkeys(m.name for m in marks if m.name)) for marks in labelled]
-        by_image.sort(key=len, reverse=True)
-        names = list(dict.fromkeys(chain.from_iterable(by_image)))
+        names = joined_names(dict.fromkeys(m.name for m in marks if m.name) for marks in labelled)
         document.text.within_limit(len(names), 0)
         if not set(map(printable, names)) <= set(self.scheme.names):
             if all(name.isdecimal() for name in names):

@@ -1,13 +1,12 @@
 """The members of one COCO annotation: its list of points, and all that a new one needs."""
 
-import json
 from collections.abc import Sequence
 from typing import Any
 
 from landmark_studio.formats.boxes import MARGIN
 from landmark_studio.formats.builtin.coco.index import BODY, PART_KEYS, flattened, is_nested
 from landmark_studio.formats.record import Point, Shape, flag_for
-from landmark_studio.formats.syntax.json_text import JsonNode, is_number
+from landmark_studio.formats.syntax.json_text import JsonNode, is_number, number_for
 from landmark_studio.formats.syntax.text import Span
 
 type Annotation = dict[str, Any]
@@ -23,7 +22,7 @@ def part_member(points_key: str, ending: str) -> str:
 
 def triples_of(points: Sequence[Point], holds_occluded: bool) -> list[list[Any]]:
     return [
-        [json.loads(x), json.loads(y), flag_for(state, holds_occluded)] for x, y, state in points
+        [number_for(x), number_for(y), flag_for(state, holds_occluded)] for x, y, state in points
     ]
 
 

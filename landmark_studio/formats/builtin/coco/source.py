@@ -248,9 +248,7 @@ class Coco(BoxedFormat, FilePerSet[int, CocoIndex]):
                 if point.state != record.values.states[index]:
                     record.write_flag(patch, index, flag_for(point.state, self.holds_occluded))
         else:
-            missing = Point(self.blank, self.blank, State.MISSING)
-            all_points = [points.get(index, missing) for index in range(len(self.scheme))]
-            triples = triples_of(all_points, self.holds_occluded)
+            triples = triples_of(self.with_blanks(points), self.holds_occluded)
             node.set(patch, key, listed_like(triples, self._example(self._shown[0])))
 
         present = record.values.present.copy()

@@ -29,6 +29,7 @@ from landmark_studio.formats.table_layout import (
     checked_layout,
 )
 from landmark_studio.labels import Points, State
+from landmark_studio.labels.scheme import joined_names
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.wording import printable
 
@@ -122,9 +123,7 @@ class JsonRecords(PatchingSource):
         if not self.spelling.has_names:
             self.use_count(len(self.spelling.numbers_in(filled[0])))
             return
-        each = [self.spelling.names_in(node.value) for node in filled]
-        each.sort(key=len, reverse=True)
-        names = list(dict.fromkeys(chain.from_iterable(each)))
+        names = joined_names(self.spelling.names_in(node.value) for node in filled)
         filled[0].text.within_limit(len(names), 0)
         if not set(names) <= set(self.scheme.names):
             self.use_names(names, keep_numbers=True)
@@ -213,8 +212,7 @@ class JsonRecords(PatchingSource):
             instances = patch.shared(("list", holder.span), lambda: JsonList.of(holder))
             instances.remove(patch, record.span)
         else:
-            blanks = [Point(self.blank, self.blank, State.MISSING)] * len(self.scheme)
-            patch.replace(record.span, self.spell_points(blanks))
+            patch.replace(record.span, self.spell_points(self.with_blanks({})))
 
     def fixed_place(self, image: str) -> JsonNode:
         """Return the node that is to hold the points of the image's one instance."""

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, pairwise
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,6 +12,7 @@ from landmark_studio.formats.builtin.labelme.shapes import read_shapes, unread_p
 from landmark_studio.formats.patching.assembling import ImageShapes
 from landmark_studio.formats.syntax.json_text import JsonNode
 from landmark_studio.formats.syntax.text import Text
+from landmark_studio.labels.scheme import joined_names
 from landmark_studio.media.listing import folded
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.limits import MAX_IMAGE_FILE_BYTES
@@ -53,9 +54,7 @@ def files_with_new_labels(paths: Iterable[str]) -> Iterator[SurveyedFile]:
 
 def landmark_names(files: Sequence[SurveyedFile]) -> list[str]:
     """Return the labels of all points, in the order of the file that has most of them."""
-    by_file = [dict.fromkeys(shape.name for shape in file.shapes.shapes) for file in files]
-    by_file.sort(key=len, reverse=True)
-    return list(dict.fromkeys(chain.from_iterable(by_file)))
+    return joined_names(dict.fromkeys(one.name for one in file.shapes.shapes) for file in files)
 
 
 def _read_without_image(label_file: str) -> bytes:

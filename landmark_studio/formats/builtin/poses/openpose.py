@@ -147,8 +147,8 @@ class OpenPose(LongEnding):
         for key, indices in self._parts:
             own = {index: points[index] for index in indices if index in points}
             if own and not person.value.get(key):
-                absent = Point(self.blank, self.blank, State.MISSING)
-                person.set(patch, key, _numbers([own.get(index, absent) for index in indices]))
+                all_points = self.with_blanks(own)
+                person.set(patch, key, _numbers([all_points[index] for index in indices]))
                 continue
             for index, point in own.items():
                 self.write_point(patch, record, index, point)

@@ -212,9 +212,7 @@ class Cvat(BoxedFormat, XmlSet):
         instance = record.extra
         group = self._group_after(patch, record, points)
         if not instance.assembly.shapes:
-            missing = Point(self.blank, self.blank, State.MISSING)
-            all_points = [points.get(index, missing) for index in range(len(self.scheme))]
-            lines = instance_lines(self._shown, all_points, group)
+            lines = instance_lines(self._shown, self.with_blanks(points), group)
             instance.image.add_after(patch, instance.last, lines)
             return
         for index, point in points.items():

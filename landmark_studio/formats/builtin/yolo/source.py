@@ -288,8 +288,7 @@ class Yolo(BoxedFormat, FilePerImage):
         if record.cells[0]:
             super().write_points(patch, record, points)
             return
-        missing = Point(self.blank, self.blank, State.MISSING)
-        words = self._point_words([points.get(index, missing) for index in range(len(self.scheme))])
+        words = self._point_words(self.with_blanks(points))
         _, end_of_box = record.text.words(record.span)[FIRST_POINT - 1]
         patch.insert(end_of_box, " " + " ".join(words))
 

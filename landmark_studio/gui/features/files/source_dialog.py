@@ -6,7 +6,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QPlainTextEdit
 
 from landmark_studio.gui.features.context import FeatureContext
-from landmark_studio.gui.features.files.reading_choices import LAYOUT_FIELDS, ORIGINS
+from landmark_studio.gui.features.files.reading_choices import LAYOUT_FIELDS, ORIGINS, ChoiceField
 from landmark_studio.gui.features.files.saving import other_label_files
 from landmark_studio.gui.widgets.controls import STRETCH, button, label, row
 from landmark_studio.gui.widgets.dialogs import Dialog, choose_folder
@@ -25,10 +25,8 @@ class SourceDialog(Dialog):
         kind = source.category or source.scheme.title
         self.labels.addItem(f"{source.title}: {source.path.name}, {kind}")
         self.labels.addItems([title for title, _, _ in source.alternatives])
-        self.origin = QComboBox()
         origins = {source.origin: str(source.origin), **ORIGINS}  # the present one comes first
-        for value, title in origins.items():
-            self.origin.addItem(title, value)
+        self.origin = ChoiceField("Origin", origins).box(source.origin)
         self.exif = QCheckBox("Labels refer to the image as its EXIF tag turns it")
         self.exif.setChecked(source.exif)
         self._folder_label = label(str(self._image_folder or "Found from the labels"))
