@@ -24,8 +24,8 @@ TILE_SIDE = 150
 COLUMN_WIDTHS = {
     "Image": FLEXIBLE,
     "Points": FLEXIBLE,
-    "In the file": 180,
-    "Now": 180,
+    "In the file": 135,
+    "Now": 135,
     "Moved": 65,
     "By": 80,
 }
@@ -188,6 +188,6 @@ def _position_text(instance: Instance, landmarks: list[int], position: str) -> s
     if not position:
         return "missing"
     if len(landmarks) > 1:
-        position = f"around {position}"
+        position = f"≈ {position}"
     is_occluded = (instance.states[landmarks] == State.OCCLUDED).all()
     return f"occluded, {position}" if is_occluded else position
