@@ -50,6 +50,7 @@ class Model(ModelParts):
     instances: int  # how many it was trained on
     checksums: NDArray[np.uint32]  # of the images that it was trained on
     skipped: tuple[str, ...] = ()  # why training could not read some images; not saved
+    wants_backbone: bool = False  # it fits poorly, and the pretrained features were not at hand
 
     @property
     def methods(self) -> tuple[str, ...]:

@@ -11,6 +11,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from landmark_studio.labels import Points
 from landmark_studio.locate.basics.arrays import Affine, Complex, Doubles, Floats, Mask
@@ -129,7 +130,8 @@ class Pass:
 class Result:
     """What the chosen methods found for one object in one image.
 
-    Only the joint method fills in `confidence`, `covariance` and `fit`.
+    Only the joint method fills in `confidence`, `covariance`, `states` and `fit`. A hidden point
+    has a position in `shapes` too; `states` says how the training labels would have recorded it.
     """
 
     box: Points  # (4, 2): the finder's box, clockwise from its top left, perhaps turned
@@ -138,3 +140,4 @@ class Result:
     covariance: Doubles | None = None  # (n, 2, 2), in pixels squared
     passes: dict[str, list[Pass]] = field(default_factory=dict)  # by method, if the run was traced
     fit: LevelFit | None = field(default=None, repr=False)  # what `Model.follow` starts from
+    states: NDArray[np.uint8] | None = None  # (n,) of `State`; None if all count as visible
