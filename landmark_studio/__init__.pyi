@@ -35,6 +35,7 @@ from landmark_studio.tasks.apply.task import apply as apply
 from landmark_studio.tasks.audit import audit as audit
 from landmark_studio.tasks.crops import CropReport as CropReport
 from landmark_studio.tasks.crops import export_crops as export_crops
+from landmark_studio.tasks.download import download as download
 from landmark_studio.tasks.evaluate import evaluate as evaluate
 from landmark_studio.tasks.evaluate import tune as tune
 from landmark_studio.tasks.evaluate import write_report as write_report

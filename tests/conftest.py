@@ -1,4 +1,5 @@
 import os
+import shutil
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -6,6 +7,8 @@ import pytest
 from hypothesis import settings
 from small_sets import pts_set, table_set
 
+from landmark_studio.locate.backbone import weights as backbone_weights
+from landmark_studio.support.model_hub import LONGEST_TIMEOUT
 from landmark_studio.workspace import Workspace
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
@@ -29,6 +32,37 @@ def user_home(tmp_path_factory, monkeypatch):
     home = tmp_path_factory.mktemp("home")
     monkeypatch.setenv("LANDMARK_STUDIO_HOME", str(home))
     return home
+
+
+@pytest.fixture(scope="session")
+def hub_weights():
+    """The real weights in the hub client's own cache, which keeps them from run to run."""
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
+    from huggingface_hub import constants, hf_hub_download
+
+    constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, LONGEST_TIMEOUT)
+    try:
+        path = hf_hub_download(
+            backbone_weights.REPOSITORY,
+            backbone_weights.FILE_NAME,
+            revision=backbone_weights.REVISION,
+            token=False,
+        )
+    except Exception as error:
+        pytest.skip(f"needs {backbone_weights.REPOSITORY}, which cannot be downloaded: {error}")
+    return Path(path).resolve()
+
+
+@pytest.fixture
+def weights(hub_weights, user_home):
+    """Puts the pretrained network's weights in place. Other tests run without them."""
+    path = backbone_weights.weights_path()
+    path.parent.mkdir(exist_ok=True)
+    try:
+        path.symlink_to(hub_weights)
+    except OSError:  # Windows allows links only to some users
+        shutil.copy(hub_weights, path)
+    return path
 
 
 @pytest.fixture

@@ -23,6 +23,7 @@ COMMANDS = {
     "stranded": "labels.stranded",
     "train": "models.train",
     "predict": "models.predict",
+    "download": "models.download",
     "audit": "review.audit",
     "history": "review.history",
     "evaluate": "evaluation.evaluate",

@@ -1,4 +1,4 @@
-"""The commands that make and use a model: `train` and `predict`."""
+"""The commands that make and use a model: `train`, `predict` and `download`."""
 
 from pathlib import Path
 from typing import Annotated
@@ -88,3 +88,19 @@ def predict(
     found = f"{counted(report.instances, 'instance')} in {counted(report.images, 'image')}"
     failed = f"{len(report.missed):,} missed, {len(report.unreadable):,} unreadable"
     print(f"Found {found}, {failed}: {out}")
+
+
+def download(
+    source: Annotated[
+        Path | None,
+        Option(
+            "--from",
+            metavar="FOLDER",
+            help="Take them from a copy of facebook/dinov2-small, without a network.",
+        ),
+    ] = None,
+) -> None:
+    """Get the pretrained features (88 MB, from huggingface.co) for objects that bend or turn."""
+    with progress_bar() as progress:
+        path = studio.download(source, progress=progress)
+    print(f"The pretrained features are ready: {path}")

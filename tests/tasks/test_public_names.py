@@ -21,7 +21,7 @@ TASKS = [
 @pytest.mark.parametrize("task", TASKS, ids=lambda task: task.__name__)
 def test_a_tasks_result_type_is_exported(task):
     result = get_type_hints(task)["return"]
-    if result.__module__ != "builtins":
+    if result.__module__.startswith("landmark_studio"):
         assert getattr(studio, result.__name__) is result
 
 
