@@ -13,11 +13,13 @@ from landmark_studio.labels import Dataset, Instance, Points
 from landmark_studio.locate.basics.arrays import Affine
 from landmark_studio.locate.basics.geometry import (
     extent,
+    fit_mirrored,
     fit_similarity,
     invert,
     procrustes_mean,
     transform,
 )
+from landmark_studio.locate.basics.handedness import flipped, leaning_of, other_hands
 from landmark_studio.media.reference import Pixels
 from landmark_studio.support.errors import StudioError
 
@@ -46,26 +48,43 @@ def reference_shape(
             f"A crop's size must be {_SMALLEST_SIZE} to {_LARGEST_SIZE}, "
             f"and its margin 0 to {_LARGEST_MARGIN}"
         )
-    shapes = [instance.points for sample in dataset.samples for instance in sample.instances]
-    shapes = [points for points in shapes if np.isfinite(fit_similarity(points, points)).all()]
-    if not shapes:
-        raise StudioError("Registration needs an object with at least two labelled points")
-    mean = procrustes_mean(np.array(shapes))
+    shapes = _registrable_shapes(dataset)
+    mean = procrustes_mean(flipped(shapes, other_hands(dataset.scheme, shapes)))
     middle = (np.nanmin(mean, axis=0) + np.nanmax(mean, axis=0)) / 2
     return (mean - middle) * size / (extent(mean) * (1 + 2 * margin)) + (size - 1) / 2
 
 
+def has_both_hands(dataset: Dataset) -> bool:
+    """Say whether the labels hold both left and right forms of their object."""
+    return bool(other_hands(dataset.scheme, _registrable_shapes(dataset)).any())
+
+
+def _registrable_shapes(dataset: Dataset) -> Points:
+    shapes = [instance.points for sample in dataset.samples for instance in sample.instances]
+    shapes = [points for points in shapes if np.isfinite(fit_similarity(points, points)).all()]
+    if not shapes:
+        raise StudioError("Registration needs an object with at least two labelled points")
+    return np.array(shapes)
+
+
 def registered_crops(
-    pixels: Pixels, instances: Sequence[Instance], reference: Points, size: int = DEFAULT_CROP_SIZE
+    pixels: Pixels,
+    instances: Sequence[Instance],
+    reference: Points,
+    size: int = DEFAULT_CROP_SIZE,
+    may_mirror: bool = False,
 ) -> list[RegisteredCrop | None]:
     """Cut out each instance of an image so that its points lie on the `reference_shape`.
 
-    An instance with too few points gives None.
+    An instance with too few points gives None. With `may_mirror`, one of the other hand than the
+    reference is mirrored.
     """
     crops: list[RegisteredCrop | None] = []
     pyramid = [pixels]
     for instance in instances:
-        to_image = fit_similarity(reference, instance.points)
+        is_mirrored = may_mirror and leaning_of(reference, instance.points) < 0
+        fit = fit_mirrored if is_mirrored else fit_similarity
+        to_image = fit(reference, instance.points)
         if np.isnan(to_image).any():
             crops.append(None)
             continue

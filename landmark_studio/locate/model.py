@@ -12,12 +12,15 @@ from numpy.typing import ArrayLike, NDArray
 from landmark_studio.labels import Points, Scheme
 from landmark_studio.locate.basics import model_file
 from landmark_studio.locate.basics.arrays import Doubles
+from landmark_studio.locate.basics.geometry import runs_anticlockwise
+from landmark_studio.locate.basics.handedness import Handedness, is_mirror_image
 from landmark_studio.locate.basics.picture import Picture
 from landmark_studio.locate.basics.shape import ShapeModel
 from landmark_studio.locate.joint.following import follow
 from landmark_studio.locate.joint.search import JointSolver
 from landmark_studio.locate.methods import METHOD_BY_NAME
 from landmark_studio.locate.methods.joint import object_is_present
+from landmark_studio.locate.mirroring import Attempt, as_seen, best_attempts, better_attempt
 from landmark_studio.locate.paper.haar import HaarDetectors
 from landmark_studio.locate.paper.pixels import PixelTemplates
 from landmark_studio.locate.paper.prior import Histograms
@@ -45,10 +48,14 @@ class Model(ModelParts):
     - `locator` is a landmarker of your own, which takes MLLL's place under BILBO and TROLL.
 
     Points are (n, 2) arrays in image coordinates. A landmark that was never labelled is NaN.
+
+    An object of the other hand is located in the mirrored picture, which is then also what a
+    `locator` is given. Results are always in the image itself.
     """
 
     instances: int  # how many it was trained on
     checksums: NDArray[np.uint32]  # of the images that it was trained on
+    handedness: Handedness = Handedness.NONE  # says when a run tries the mirrored picture too
     skipped: tuple[str, ...] = ()  # why training could not read some images; not saved
     wants_backbone: bool = False  # it fits poorly, and the pretrained features were not at hand
 
@@ -89,12 +96,17 @@ class Model(ModelParts):
         picture = Picture.of(pixels)
         chosen = self._methods_named(methods)
         is_tight = self.finder.has_tight_boxes
-        for detection in self.finder.find(picture):
-            pose = self.shape.pose_of_box(detection.box)
-            run = Run(self, picture, pose, is_tight=is_tight, locator=locator, trace=trace)
-            if self.templates.drops_unsupported and not object_is_present(run):
-                continue
-            yield run.result(chosen)
+
+        def attempts(is_mirrored: bool) -> Iterator[Attempt]:
+            seen = picture.mirrored if is_mirrored else picture
+            for detection in self.finder.find(seen):
+                pose = self.shape.pose_of_box(detection.box)
+                run = Run(self, seen, pose, is_tight=is_tight, locator=locator, trace=trace)
+                if not self.templates.drops_unsupported or object_is_present(run):
+                    yield Attempt(run, is_mirrored)
+
+        for attempt in best_attempts(self.handedness, attempts(False), attempts(True)):
+            yield attempt.result(chosen)
 
     def locate_in(
         self,
@@ -109,18 +121,28 @@ class Model(ModelParts):
         """Locate the landmarks of the object in a box: (4, 2) corners, clockwise from top left.
 
         If the box was `drawn` by hand, the finder first turns and sizes it onto the object.
-        Otherwise it is taken for one of the finder's own, and used as it is.
+        Otherwise it is taken for a `Result.box`, and used as it is.
         """
         picture = Picture.of(pixels)
         corners = _checked_points(box, 4, "A box")
-        if np.isnan(self.shape.pose_of_box(corners)).any():
+        is_mirrored_box = bool(runs_anticlockwise(corners))
+        is_reversed = is_mirrored_box and (drawn or self.handedness is Handedness.NONE)
+        if is_reversed or np.isnan(self.shape.pose_of_box(corners)).any():
             raise StudioError("The box is empty, or its corners do not run clockwise")
-        if drawn:
-            corners = self.finder.adjust_box(picture, corners)
-        pose = self.shape.pose_of_box(corners)
         is_tight = self.finder.has_tight_boxes and not drawn
-        run = Run(self, picture, pose, is_tight=is_tight, locator=locator, trace=trace)
-        return run.result(self._methods_named(methods))
+
+        def attempt(is_mirrored: bool) -> Attempt:
+            seen, seen_box = as_seen(picture, corners, is_mirrored)
+            if drawn:
+                clockwise = seen_box[[1, 0, 3, 2]] if is_mirrored else seen_box
+                seen_box = self.finder.adjust_box(seen, clockwise)
+            pose = self.shape.pose_of_box(seen_box)
+            run = Run(self, seen, pose, is_tight=is_tight, locator=locator, trace=trace)
+            return Attempt(run, is_mirrored)
+
+        forms = [False, True] if drawn else [is_mirrored_box]
+        best = better_attempt(self.handedness, map(attempt, forms))
+        return best.result(self._methods_named(methods))
 
     def refine(
         self,
@@ -133,11 +155,18 @@ class Model(ModelParts):
     ) -> Result:
         """Locate the landmarks near `start`: at least two known points, and NaN for the others."""
         points = _checked_points(start, len(self.scheme), "The start")
-        pose = self.shape.pose_of(points)
-        if np.isnan(pose).any():
-            raise StudioError("Place at least two points, apart, that the model has learned")
-        run = Run(self, Picture.of(pixels), pose, known_points=points, locator=locator, trace=trace)
-        return run.result(self._methods_named(methods))
+        picture = Picture.of(pixels)
+
+        def attempt(is_mirrored: bool) -> Attempt:
+            seen, known = as_seen(picture, points, is_mirrored)
+            pose = self.shape.pose_of(known)
+            if np.isnan(pose).any():
+                raise StudioError("Place at least two points, apart, that the model has learned")
+            run = Run(self, seen, pose, known_points=known, locator=locator, trace=trace)
+            return Attempt(run, is_mirrored)
+
+        best = better_attempt(self.handedness, map(attempt, self._possible_forms(points)))
+        return best.result(self._methods_named(methods))
 
     def follow(self, result: Result, known: ArrayLike) -> Points:
         """Solve the joint method's shape again, given some points that the user has placed.
@@ -159,11 +188,17 @@ class Model(ModelParts):
         a missing point.
         """
         given = self.shape.masked(_checked_points(points, len(self.scheme), "A shape"))
-        return self.joint.support(Picture.of(pixels), given)
+        picture = Picture.of(pixels)
+        forms = self._possible_forms(given)
+        by_form = [self.joint.support(*as_seen(picture, given, form)) for form in forms]
+        return max(by_form, key=lambda support: float(np.nansum(support)))
 
     def has_seen(self, pixels: Pixels | Picture) -> bool:
         """Say whether the model was trained on this very image."""
-        return Picture.of(pixels).checksum in self.checksums
+        picture = Picture.of(pixels)
+        if picture.checksum in self.checksums:
+            return True
+        return self.handedness is Handedness.BOTH and picture.mirrored.checksum in self.checksums
 
     def with_settings(self, settings: Settings) -> Model:
         """Return the same model under other settings, which must need no training."""
@@ -171,6 +206,13 @@ class Model(ModelParts):
             raise StudioError("These settings need the model to be trained again")
         settings.for_landmarks(self.scheme)  # raises if they name a landmark that the model lacks
         return replace(self, settings=settings)
+
+    def _possible_forms(self, points: Points) -> list[bool]:
+        """Say for each form that an object with these points may have whether it is mirrored."""
+        if self.handedness is Handedness.NONE:
+            return [False]
+        is_mirrored = is_mirror_image(self.shape.masked(self.shape.mean), points)
+        return [False, True] if is_mirrored is None else [is_mirrored]
 
     def _methods_named(self, names: MethodNames) -> list[Method]:
         if names is None:
@@ -188,6 +230,7 @@ class Model(ModelParts):
             "scheme": self.scheme.to_json(),
             "settings": self.settings.to_json(),
             "instances": self.instances,
+            "handedness": self.handedness.value,
         }
         arrays = {f"finder/{name}": array for name, array in self.finder.arrays().items()}
         arrays |= self.shape.arrays("shape")
@@ -226,6 +269,7 @@ class Model(ModelParts):
                 haar=haar,
                 instances=int(header["instances"]),
                 checksums=arrays["checksums"].astype(np.uint32),
+                handedness=Handedness(header.get("handedness", "none")),  # version 2 lacks it
             )
 
 

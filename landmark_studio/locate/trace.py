@@ -132,6 +132,9 @@ class Result:
 
     Only the joint method fills in `confidence`, `covariance`, `states` and `fit`. A hidden point
     has a position in `shapes` too; `states` says how the training labels would have recorded it.
+
+    If the object is a mirror image of the form that the model learned, `box` runs anticlockwise,
+    and the transforms in `passes` are reflections.
     """
 
     box: Points  # (4, 2): the finder's box, clockwise from its top left, perhaps turned

@@ -9,9 +9,11 @@ import numpy as np
 
 from landmark_studio.labels import Dataset, Points
 from landmark_studio.locate.basics.examples import TrainingExamples
+from landmark_studio.locate.basics.handedness import Handedness, handedness_of, other_hands
 from landmark_studio.locate.basics.shape import fit_shape_model
 from landmark_studio.locate.interfaces import TrainedFinder
 from landmark_studio.locate.joint.training import train_joint
+from landmark_studio.locate.mirroring import in_one_form
 from landmark_studio.locate.model import Model
 from landmark_studio.locate.paper.haar import train_haar
 from landmark_studio.locate.paper.prior import fit_histograms
@@ -39,7 +41,8 @@ def train(
 ) -> Model:
     """Learn a model from the confirmed labels of a data set.
 
-    Images that cannot be read are passed over, and listed in `Model.skipped`.
+    Images that cannot be read are passed over, and listed in `Model.skipped`. If the labels hold
+    both left and right forms of the object, the rarer form is learned from mirrored images.
 
     Two arguments save work. `finder` is one that was trained on exactly these samples. `reuse` is a
     model of these same labels under other settings: all that the change leaves valid is kept.
@@ -56,6 +59,11 @@ def train(
 
     recipe = recipe_for(settings)
     usable = _usable_labels(dataset)
+    handedness = handedness_of(dataset.scheme, usable.shapes)
+    if handedness is Handedness.BOTH:
+        is_other = other_hands(dataset.scheme, usable.shapes)
+        usable = _usable_labels(in_one_form(usable.dataset, is_other))
+        finder = None  # it has learned both forms as one
     with _one_blas_thread():
         if reuse:
             object_finder = reuse.finder
@@ -82,6 +90,7 @@ def train(
         haar=train_haar(examples) if settings.viola_jones else None,
         instances=len(usable.shapes),
         checksums=checksums,
+        handedness=handedness,
         skipped=tuple(examples.skipped.values()),
     )
 

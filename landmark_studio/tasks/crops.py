@@ -14,6 +14,7 @@ import cv2
 from landmark_studio.analysis.crops import (
     DEFAULT_CROP_MARGIN,
     DEFAULT_CROP_SIZE,
+    has_both_hands,
     reference_shape,
     registered_crops,
 )
@@ -131,7 +132,7 @@ def _write_crops(
     table = io.StringIO()
     writer = PointWriter(table, out, labels.scheme, ["from_image", "from_instance"])
     used_names: set[str] = set()
-    crop_image = partial(_crop_image, mean_shape, size)
+    crop_image = partial(_crop_image, mean_shape, size, has_both_hands(labels))
     try:
         with closing(parallel_map(crop_image, labels.samples, "Cropping", progress)) as results:
             for sample, (crops, problems) in zip(labels.samples, results, strict=True):
@@ -151,7 +152,7 @@ def _write_crops(
         raise StudioError(report.skipped[0])
 
 
-def _crop_image(mean_shape: Points, size: int, sample: Sample) -> _ImageCrops:
+def _crop_image(mean_shape: Points, size: int, may_mirror: bool, sample: Sample) -> _ImageCrops:
     """Cut out and encode the objects of one image."""
     try:
         pixels = sample.load()
@@ -161,7 +162,8 @@ def _crop_image(mean_shape: Points, size: int, sample: Sample) -> _ImageCrops:
         pixels = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
     crops = []
     problems = []
-    for number, crop in enumerate(registered_crops(pixels, sample.instances, mean_shape, size)):
+    registered = registered_crops(pixels, sample.instances, mean_shape, size, may_mirror)
+    for number, crop in enumerate(registered):
         if crop is None:
             problems.append(f"{sample.image}, instance {number}: has too few points to register")
             continue

@@ -20,8 +20,8 @@ from landmark_studio.locate.basics.geometry import (
     fit_mirrored,
     fit_similarity,
     grid_to_image,
-    procrustes_mean,
 )
+from landmark_studio.locate.basics.handedness import sort_by_hand
 from landmark_studio.locate.basics.picture import Picture
 from landmark_studio.locate.features.gradients import DIRECTIONS, gradient_features
 from landmark_studio.media.images import ImageFile
@@ -160,7 +160,7 @@ def _likeness(objects: Sequence[_LabelledPicture], shapes: Sequence[Points]) -> 
     if len(objects) < 2:
         return np.zeros(len(objects))
     reduced = np.array([shape * each.scale for shape, each in zip(shapes, objects, strict=True)])
-    mean = procrustes_mean(reduced)
+    _, mean = sort_by_hand(reduced)
     mean = (mean - np.nanmin(mean, axis=0)) / extent(mean)
     width, height = (np.nanmax(mean, axis=0) * _CELLS_ACROSS + 2 * _MARGIN + 1).astype(int).tolist()
 

@@ -22,7 +22,8 @@ from landmark_studio.analysis.audit.report import (
 )
 from landmark_studio.analysis.audit.support import ImageEvidence
 from landmark_studio.labels import Dataset, Sample
-from landmark_studio.locate.basics.arrays import Mask
+from landmark_studio.locate.basics.arrays import Indices, Mask
+from landmark_studio.locate.basics.handedness import flipped, other_hands
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.parallel import parallel_map
 from landmark_studio.support.progress import Progress, silent
@@ -111,10 +112,12 @@ class _AuditRun:
         self.dataset = Dataset(dataset.scheme, [_without_empty(each) for each in dataset.samples])
 
         self.findings = list(checks.incomplete(self.labels, self.images))
-        self.judge = Judge(dataset.scheme, mean_shape(dataset.scheme, self.labels), progress)
+        self.is_other_hand = other_hands(dataset.scheme, self.labels)
+        mean = mean_shape(dataset.scheme, flipped(self.labels, self.is_other_hand))
+        self.judge = Judge(dataset.scheme, mean, progress)
         self.can_judge = len(instances) >= _FEWEST_INSTANCES and np.isfinite(self.judge.mean).any()
         if self.can_judge:
-            self.verdicts = self.judge(self.labels)
+            self.verdicts = self._judged(np.arange(len(instances)))
         else:
             self.verdicts = Verdicts.blank(*self.labels.shape[:2])
             text = (
@@ -163,8 +166,18 @@ class _AuditRun:
         evidence = ImageEvidence(*map(np.concatenate, columns))
         rows = np.flatnonzero(np.isfinite(evidence.fits).any(axis=(1, 2)))
         if len(rows) >= _FEWEST_INSTANCES:
-            verdicts = self.judge(self.labels[rows], evidence.take(rows), self.shape_scores[rows])
-            self.verdicts.put(rows, verdicts)
+            self.verdicts.put(rows, self._judged(rows, evidence.take(rows)))
+
+    def _judged(self, rows: Indices, evidence: ImageEvidence | None = None) -> Verdicts:
+        """Judge some instances. Those of the rarer hand are judged in a mirror."""
+        is_other_hand = self.is_other_hand[rows]
+        labels = flipped(self.labels[rows], is_other_hand)
+        if evidence is None:
+            verdicts = self.judge(labels)
+        else:
+            evidence = evidence._replace(fits=flipped(evidence.fits, is_other_hand))
+            verdicts = self.judge(labels, evidence, self.shape_scores[rows])
+        return verdicts._replace(proposals=flipped(verdicts.proposals, is_other_hand))
 
     def report(self, is_complete: bool = False) -> Audit:
         """Return the results so far."""

@@ -25,7 +25,7 @@ SPARE_TILES = 400  # that are kept once they are out of view
 
 
 class TileRegion(NamedTuple):
-    """The square of an image that a tile shows, which may be turned.
+    """The square of an image that a tile shows, which may be turned and mirrored.
 
     Positions are image coordinates written as complex numbers, x + iy.
     """
@@ -33,6 +33,7 @@ class TileRegion(NamedTuple):
     image: str
     centre: complex
     half_width: complex  # leads from the centre to the middle of the tile's right edge
+    is_mirrored: bool = False  # if so, the tile's bottom edge is where its top would be
 
     @classmethod
     def around(cls, image: str, points: Points, margin: float) -> TileRegion:
@@ -45,8 +46,14 @@ class TileRegion(NamedTuple):
         """Convert points of the image to screen positions, for the tile drawn in `rect`."""
         positions = np.asarray(points, float).reshape(-1, 2) @ (1, 1j)
         relative = (positions - self.centre) / self.half_width  # from -1 to 1 across the tile
+        if self.is_mirrored:
+            relative = relative.conj()
         corner = np.array([rect.x(), rect.y()])
         return (np.column_stack([relative.real, relative.imag]) + 1) * rect.width() / 2 + corner
+
+    def move_in_image(self, across: complex) -> complex:
+        """Convert a move on the tile, in halves of its side, to one in the image."""
+        return self.half_width * (across.conjugate() if self.is_mirrored else across)
 
 
 class Tile(NamedTuple):
@@ -187,8 +194,9 @@ class TileGrid(QAbstractScrollArea):
         pyramid = self._images.load(region.image)
         side = round(self.side * self._pixel_ratio)
         one_pixel = region.half_width * 2 / side
-        top_left = region.centre - region.half_width * (1 + 1j)
-        to_image = to_qtransform(similarity(one_pixel, top_left))
+        top_left = region.centre + region.move_in_image(-1 - 1j)
+        downwards = -1 if region.is_mirrored else 1
+        to_image = to_qtransform(similarity(one_pixel, top_left) * [1, downwards, 1])
         to_tile, _ = to_image.inverted()
         pixels = QImage(side, side, QImage.Format.Format_RGB32)
         pixels.fill(CANVAS)

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from landmark_studio.labels import Points
 from landmark_studio.labels.matching import finite_mean
-from landmark_studio.locate.basics.arrays import Affine, Complex
+from landmark_studio.locate.basics.arrays import Affine, Complex, Mask
 
 FLIP = np.array([-1.0, 1.0])
 """Multiplying points by this mirrors them left to right."""
@@ -135,6 +135,13 @@ def rectangle(low: ArrayLike, high: ArrayLike) -> Points:
     left, top = np.asarray(low)
     right, bottom = np.asarray(high)
     return np.array([[left, top], [right, top], [right, bottom], [left, bottom]], dtype=float)
+
+
+def runs_anticlockwise(box: Points) -> Mask:
+    """Say whether (..., 4, 2) corners run anticlockwise, as those of a mirrored box do."""
+    corners = as_complex(box)
+    diagonals = corners[..., 2:] - corners[..., :2]
+    return (diagonals[..., 0].conj() * diagonals[..., 1]).imag < 0
 
 
 def region_around(centre: Points, reach: float) -> Points:

@@ -21,7 +21,8 @@ from numpy.typing import NDArray
 from landmark_studio.support.errors import StudioError
 
 FORMAT = "landmark-studio model"
-VERSION = 2
+VERSION = 3
+READABLE_VERSIONS = 2, 3
 MOST_BYTES = 2 << 30  # that a file may unpack to
 
 type Arrays = Mapping[str, NDArray]
@@ -150,9 +151,10 @@ def _read(archive: zipfile.ZipFile) -> tuple[dict[str, Any], Arrays]:
     header = json.loads(read_array("header.npy").tobytes()) if "header.npy" in names else {}
     if header.get("format") != FORMAT:
         raise StudioError("not a Landmark Studio model")
-    if header["version"] != VERSION:
+    if header["version"] not in READABLE_VERSIONS:
         raise StudioError(
-            f"the model has version {header['version']!r}, and this program reads {VERSION}: "
+            f"the model has version {header['version']!r}, and this program reads "
+            f"{READABLE_VERSIONS[0]} to {VERSION}: "
             "train it again, or update Landmark Studio"
         )
     return header, {name.removesuffix(".npy"): read_array(name) for name in names}

@@ -1,6 +1,7 @@
 """An image that is made ready for cutting out crops at any position, angle and scale."""
 
 import zlib
+from functools import cached_property
 
 import cv2
 import numpy as np
@@ -29,6 +30,11 @@ def to_grey(pixels: Pixels) -> NDArray[np.uint8]:
     return cv2.addWeighted(grey, gain, grey, 0, -low * gain, dtype=cv2.CV_8U).astype(np.uint8)
 
 
+def mirrored_pixels(pixels: Pixels) -> Pixels:
+    """Return a copy of an image with left and right exchanged."""
+    return cv2.flip(pixels, 1)
+
+
 class Picture:
     """An image as the landmarker reads it: `grey` is a (height, width) array of 8-bit values.
 
@@ -36,6 +42,7 @@ class Picture:
     """
 
     def __init__(self, pixels: Pixels) -> None:
+        self._pixels = pixels
         self.grey = to_grey(pixels)
         self._pyramid: list[NDArray] = [self.grey]  # each is half the size of the one before
 
@@ -43,6 +50,11 @@ class Picture:
     def of(cls, pixels: Pixels | Picture) -> Picture:
         """Make a picture of `pixels`, unless it is one already."""
         return pixels if isinstance(pixels, Picture) else cls(pixels)
+
+    @cached_property
+    def mirrored(self) -> Picture:
+        """The picture with left and right exchanged."""
+        return Picture(mirrored_pixels(self._pixels))
 
     @property
     def checksum(self) -> int:

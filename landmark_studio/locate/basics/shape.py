@@ -91,8 +91,15 @@ class ShapeModel(StoredFields):
         return int(min(needed, max(1, _MODES_PER_LANDMARK * self.seen.sum())))
 
     def pose_of_box(self, box: Points) -> Affine:
-        """Return the pose that (..., 4, 2) corners in the image give."""
-        return fit_similarity(self.box, box)
+        """Return the pose that (..., 4, 2) corners in the image give.
+
+        Corners that run anticlockwise are those of a mirrored object, and give a reflection.
+        """
+        pose = fit_similarity(self.box, box)
+        is_mirrored = geometry.runs_anticlockwise(box)
+        if not is_mirrored.any():
+            return pose
+        return np.where(is_mirrored[..., None, None], geometry.fit_mirrored(self.box, box), pose)
 
     def pose_of(self, points: Points) -> Affine:
         """Register the mean shape to (..., n, 2) points. NaN unless two are known and apart."""

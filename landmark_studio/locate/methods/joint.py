@@ -11,6 +11,11 @@ def object_is_present(run: Run) -> bool:
     return run.model.joint.is_present(run.once(_level_fits))
 
 
+def last_fit(run: Run) -> LevelFit:
+    """Return the joint solution on the finest level."""
+    return run.once(_level_fits)[-1]
+
+
 def _level_fits(run: Run) -> list[LevelFit]:
     return run.model.joint.search(run.picture, run.start, run.is_tight)
 

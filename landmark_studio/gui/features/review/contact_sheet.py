@@ -23,6 +23,7 @@ from landmark_studio.gui.widgets.layer_styles import LABEL_STYLE
 from landmark_studio.gui.widgets.theme import ACCENT, WARNING
 from landmark_studio.labels import Edit, Points
 from landmark_studio.locate.basics.geometry import extent
+from landmark_studio.locate.basics.handedness import is_mirror_image
 from landmark_studio.support.errors import StudioError
 
 TILE_SIDE = 90
@@ -47,7 +48,7 @@ class TilePress(NamedTuple):
     tile: LandmarkTileKey
     start: QPointF
     grabbed: Points | None = None  # the label in image coordinates, if the press was on its ring
-    one_pixel: complex = 0  # the move in the image for one screen pixel to the right
+    region: TileRegion | None = None  # what the tile showed then
 
 
 class ContactSheet(TileGrid):
@@ -96,11 +97,14 @@ class ContactSheet(TileGrid):
         if audit is None or instance is None or not instance.present[tile.landmark]:
             raise StudioError("The point was removed")
         half_width = complex(tile.half_width_share / HALF_WIDTH_SHARE * LONE_HALF_WIDTH)
+        is_mirrored = bool(is_mirror_image(audit.mean, instance.points))
         if np.isfinite(audit.mean).any():
-            pose = robust_poses(audit.mean, instance.points[None])[0]
+            mean = audit.mean * [1, -1] if is_mirrored else audit.mean
+            pose = robust_poses(mean, instance.points[None])[0]
             if np.isfinite(pose).all():
                 half_width = complex(*pose[:, 0]) * tile.half_width_share * extent(audit.mean)
-        return TileRegion(tile.image, complex(*instance.points[tile.landmark]), half_width)
+        centre = complex(*instance.points[tile.landmark])
+        return TileRegion(tile.image, centre, half_width, is_mirrored)
 
     def caption(self, index: int) -> str:
         without_suffix, _, _ = self.key(index).image.rpartition(".")
@@ -134,8 +138,9 @@ class ContactSheet(TileGrid):
 
     def _dragged_point(self, press: TilePress) -> Points:
         assert press.grabbed is not None
+        assert press.region is not None
         moved = self._cursor - press.start
-        offset = complex(moved.x(), moved.y()) * press.one_pixel
+        offset = press.region.move_in_image(complex(moved.x(), moved.y()) * 2 / self.side)
         return np.add(press.grabbed, (offset.real, offset.imag))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
@@ -151,7 +156,7 @@ class ContactSheet(TileGrid):
             point = self._label(key, tile.region)
             x, y = tile.region.to_tile(point, self.rect_of(index))[0]
             if np.hypot(x - position.x(), y - position.y()) <= TILE_GRAB_DISTANCE:
-                self.press = TilePress(key, position, point, tile.region.half_width * 2 / self.side)
+                self.press = TilePress(key, position, point, tile.region)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
         self._cursor = event.position()
