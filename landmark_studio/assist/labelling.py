@@ -10,10 +10,10 @@ import numpy as np
 
 from landmark_studio.analysis.evaluation.outcomes import locate_labelled
 from landmark_studio.analysis.evaluation.protocol import Protocol
-from landmark_studio.assist.model_choice import in_scheme_order, landmark_indices, proposals_of
 from landmark_studio.assist.model_training import TrainedModels
-from landmark_studio.assist.waiting_boxes import results_in_boxes, with_proposal
-from landmark_studio.labels import Dataset, Instances, Sample, Scheme
+from landmark_studio.assist.proposing import Proposer
+from landmark_studio.assist.waiting_boxes import results_in_boxes
+from landmark_studio.labels import Dataset, Instances, Sample
 from landmark_studio.labels.boxes import Box
 from landmark_studio.labels.matching import mean_distance, ruler_length, shape_radius
 from landmark_studio.locate import Model
@@ -103,9 +103,9 @@ def propose_all(
     Yields batches to pass to `Workspace.propose`.
     """
     with address.open() as workspace:
-        scheme = workspace.scheme
+        proposer = Proposer.of(model, workspace.source)
         jobs = list(_proposal_jobs(workspace))
-    proposals = parallel_map(partial(_propose, model, scheme), jobs, "Proposing", progress)
+    proposals = parallel_map(partial(_propose, model, proposer), jobs, "Proposing", progress)
     batch = {}
     for job, instances in zip(jobs, proposals, strict=True):
         batch[job.sample.image] = instances
@@ -167,7 +167,7 @@ def _doubt(model: Model, sample: Sample) -> float:
     return float(max(doubts, default=_DOUBT_IF_NOT_FOUND))
 
 
-def _propose(model: Model, scheme: Scheme, job: _ProposalJob) -> Instances:
+def _propose(model: Model, proposer: Proposer, job: _ProposalJob) -> Instances:
     sample, boxes = job
     try:
         pixels = sample.load()
@@ -175,13 +175,11 @@ def _propose(model: Model, scheme: Scheme, job: _ProposalJob) -> Instances:
     except StudioError:
         return ()
     if not boxes:
-        return proposals_of(model, results, scheme)
+        return proposer.proposals(results)
     in_boxes = results_in_boxes(model, pixels, results, sample.instances, boxes)
-    columns = landmark_indices(model, scheme)
     instances = []
     for instance in sample.instances:
         if instance.key in in_boxes and not instance.confirmed().present.any():
-            points = in_boxes[instance.key].shapes[model.default_method]
-            instance = with_proposal(instance, in_scheme_order(points, columns))
+            instance = proposer.proposal_for(instance, in_boxes[instance.key])
         instances.append(instance)
     return tuple(instances)

@@ -1,18 +1,13 @@
-"""Choosing the model that serves an image, and turning its results into proposals."""
+"""Choosing the model that serves an image."""
 
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Final, Literal, NamedTuple
-
-import numpy as np
-from numpy.typing import NDArray
 
 from landmark_studio import locate
 from landmark_studio.assist.adopted_settings import locating_settings, needs_training
 from landmark_studio.assist.model_training import TrainedModels
-from landmark_studio.labels import Author, Instance, Instances, Points, Scheme, builtin_scheme
+from landmark_studio.labels import builtin_scheme
 from landmark_studio.locate import Settings
-from landmark_studio.locate.trace import Result
 from landmark_studio.support.wording import counted
 from landmark_studio.workspace.options import MarkKind
 from landmark_studio.workspace.workspace import STARTER_SCHEME, Workspace
@@ -31,7 +26,6 @@ None means models that are learned from the data set's own labels.
 
 MIN_IMAGES_TO_BEAT_STARTER = 10  # labelled images, in a set whose landmarks the starter knows
 _MAX_ADJUSTED_MODELS = 5  # enough for the full model and its folds
-_NO_COLUMN = -1
 
 
 class ServingModel(NamedTuple):
@@ -116,33 +110,3 @@ class ModelChooser:
         recent = list(self._adjusted.items())[-(_MAX_ADJUSTED_MODELS - 1) :]
         self._adjusted = dict(recent) | {(model, settings): adjusted}
         return adjusted
-
-
-def landmark_indices(model: Model, scheme: Scheme) -> NDArray[np.intp]:
-    """For each landmark of `scheme`, give the index of the model's landmark of that name, or -1.
-
-    Points without names go by their order, if the other side has as many.
-    """
-    is_either_numbered = scheme.is_numbered or model.scheme.is_numbered
-    has_other_names = set(scheme.names).isdisjoint(model.scheme.names)
-    if is_either_numbered and has_other_names and len(scheme) == len(model.scheme):
-        return np.arange(len(scheme))
-    index_in_model = {name: index for index, name in enumerate(model.scheme.names)}
-    return np.array([index_in_model.get(name, _NO_COLUMN) for name in scheme.names], dtype=np.intp)
-
-
-def in_scheme_order(points: Points, columns: NDArray[np.intp]) -> Points:
-    """Put a model's (n, 2) points in the order that `landmark_indices` gave. Others are NaN."""
-    return np.where(columns[:, None] == _NO_COLUMN, np.nan, points[columns])
-
-
-def proposals_of(model: Model, results: Sequence[Result], scheme: Scheme) -> Instances:
-    """Turn a model's results into proposals in `scheme`, leaving out any without a point."""
-    columns = landmark_indices(model, scheme)
-    proposals = []
-    for result in results:
-        points = in_scheme_order(result.shapes[model.default_method], columns)
-        proposal = Instance.of(points, authors=Author.PROPOSAL)
-        if proposal.present.any():
-            proposals.append(proposal)
-    return tuple(proposals)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
-from landmark_studio.labels import Author, Instance, Instances, Points
+from landmark_studio.labels import Instances
 from landmark_studio.labels.boxes import Box, corners_of, extent_of, match_boxes
 from landmark_studio.locate import Model
 from landmark_studio.locate.trace import Result
@@ -45,8 +45,3 @@ def results_in_boxes(
 def joined(found: Sequence[Result], in_boxes: Mapping[int, Result]) -> list[Result]:
     """Return the results that were found, and then the further ones that were started in boxes."""
     return list({id(result): result for result in [*found, *in_boxes.values()]}.values())
-
-
-def with_proposal(instance: Instance, points: Points) -> Instance:
-    """Return the instance of a waiting box with these points as its proposals."""
-    return Instance.of(points, authors=Author.PROPOSAL, key=instance.key, track=instance.track)

@@ -36,6 +36,7 @@ COLUMNS = ("image", "instance", "index", "landmark", "x", "y", "state")
 IMAGE_HEADINGS = r"(image|img|file|photo|frame|picture)(file)?(name|path|id)?|path|filepath"
 HEADER_ROWS_SEARCHED = 20  # title rows may come before the header
 TABLE_STYLE = Style(6)
+CONFIDENCE_DECIMALS = 3
 
 # What other programs' long tables call the same columns.
 _OTHER_HEADINGS = {
@@ -105,10 +106,24 @@ class PointWriter:
         cells += [_spell_cell(extra.get(heading)) for heading in self._extra_headings]
         self._stream.write(",".join(cells) + "\n")
 
-    def write_instance(self, image: Path, number: int, instance: Instance, **extra: Any) -> None:
-        """Write a row for each point of an instance, all with the same further columns."""
+    def write_instance(
+        self,
+        image: Path,
+        number: int,
+        instance: Instance,
+        confidence: Sequence[float] = (),
+        **extra: Any,
+    ) -> None:
+        """Write a row for each point of an instance.
+
+        `confidence` has a value for each point. The other further columns are the same for all.
+        """
         points = zip(instance.points.tolist(), instance.states.tolist(), strict=True)
         for index, (xy, state) in enumerate(points):
+            if confidence and state != State.MISSING:
+                extra["confidence"] = round(confidence[index], CONFIDENCE_DECIMALS)
+            else:
+                extra["confidence"] = None
             self.write_point(image, number, index, xy, state, **extra)
 
 

@@ -11,6 +11,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any, NamedTuple, TextIO, TypedDict
 
+from landmark_studio.assist.proposing import Proposer
 from landmark_studio.assist.waiting_boxes import joined, results_in_boxes
 from landmark_studio.formats.point_table import PointWriter
 from landmark_studio.formats.source import OpenOptions, Source
@@ -62,7 +63,8 @@ def predict(
     """Find the landmarks in every image, on all cores, and write them to a point table.
 
     The model also starts from each box that the label files have without points. The labels are
-    not changed; `apply` brings the table into them.
+    not changed; `apply` brings the table into them. Each point has a `confidence` from 0 to 1.
+    Hidden points are missing or occluded, as in the model's labels, if the set can hold that.
 
     Rows go to OUT.partial, which becomes `out` at the end. After an interruption the same call
     goes on from there, provided that the model and the images done so far are unchanged.
@@ -107,8 +109,13 @@ class _ImageJob(NamedTuple):
     boxes: dict[int, Box] | None = None  # that wait for points, by the key of their instance
 
 
+class _FoundObject(NamedTuple):
+    instance: Instance
+    confidence: list[float]  # NaN where the method gives none
+
+
 class _ImagePrediction(NamedTuple):
-    instances: list[Instance]
+    objects: list[_FoundObject]
     problem: str | None = None  # why the image could not be read
 
 
@@ -139,9 +146,11 @@ class _PartialTable:
         self._source = source
         self._images = images
         self._model = model
-        self._method = method
+        self._scheme = model.scheme
+        self._proposer = Proposer.of(model, source, self._scheme, method)
         self._extra_columns = extra_columns
-        job = f"{_model_hash(model)} {method} {source.exif} {extra_columns}"
+        table = (self._scheme.names, extra_columns, source.holds_missing, source.holds_occluded)
+        job = f"{_model_hash(model)} {method} {source.exif} {table}"
         self._inputs_hash = sha256(job.encode())  # each image is added when it is done
         self._resumed_size = 0
         self._resume()
@@ -150,7 +159,7 @@ class _PartialTable:
         """Predict the images that are not yet done, and append their rows."""
         images = self._images[self.report.images :]
         jobs = [_job_for(self._source, image) for image in images]
-        locate = partial(_predict_image, self._model, self._method)
+        locate = partial(_predict_image, self._model, self._proposer)
         predictions = parallel_map(locate, jobs, "Predicting", progress, scheduler=scheduler)
         folder = self.path.parent
         folder.mkdir(parents=True, exist_ok=True)
@@ -160,7 +169,7 @@ class _PartialTable:
         ):
             file.truncate(self._resumed_size)
             is_new = self._resumed_size == 0
-            writer = PointWriter(file, folder, self._model.scheme, self._extra_columns, is_new)
+            writer = PointWriter(file, folder, self._scheme, self._extra_columns, is_new)
             checkpoint_due = 0.0
             for image, prediction in zip(images, predictions, strict=True):
                 self._add_image(writer, image, prediction)
@@ -177,15 +186,16 @@ class _PartialTable:
     def _add_image(self, writer: PointWriter, image: str, prediction: _ImagePrediction) -> None:
         if prediction.problem is not None:
             self.report.unreadable.append(prediction.problem)
-        elif not prediction.instances:
+        elif not prediction.objects:
             self.report.missed.append(image)
         else:
             cells = {"source": "model"}
             if "exif" in self._extra_columns:
                 cells["exif"] = self._source.reference(image).exif_word()
-            for number, instance in enumerate(prediction.instances):
-                writer.write_instance(self._source.image_path(image), number, instance, **cells)
-            self.report.instances += len(prediction.instances)
+            path = self._source.image_path(image)
+            for number, (instance, confidence) in enumerate(prediction.objects):
+                writer.write_instance(path, number, instance, confidence, **cells)
+            self.report.instances += len(prediction.objects)
         self.report.images += 1
         self._inputs_hash.update(self._fingerprint(image))
 
@@ -248,8 +258,8 @@ def _extra_columns(source: Source, images: Sequence[str], progress: Progress) ->
     """Name the columns that follow the usual ones of a point table."""
     for image in with_progress(images, "Checking orientations", progress):
         if source.reference(image).ignores_a_turn():
-            return ["source", "exif"]  # so that a reader turns the images as the data set does
-    return ["source"]
+            return ["source", "confidence", "exif"]  # so that a reader turns the images alike
+    return ["source", "confidence"]
 
 
 def _job_for(source: Source, image: str) -> _ImageJob:
@@ -259,7 +269,8 @@ def _job_for(source: Source, image: str) -> _ImageJob:
     return _ImageJob(source.reference(image))
 
 
-def _predict_image(model: Model, method: str, job: _ImageJob) -> _ImagePrediction:
+def _predict_image(model: Model, proposer: Proposer, job: _ImageJob) -> _ImagePrediction:
+    method = proposer.method
     try:
         pixels = job.reference.pixels()
     except StudioError as error:
@@ -268,8 +279,11 @@ def _predict_image(model: Model, method: str, job: _ImageJob) -> _ImagePredictio
     in_boxes = results_in_boxes(
         model, pixels, found, job.instances, job.boxes or {}, methods=[method]
     )
-    results = joined(found, in_boxes)
-    return _ImagePrediction([Instance.of(result.shapes[method]) for result in results])
+    objects = [
+        _FoundObject(proposer.proposal(result), proposer.confidence(result).tolist())
+        for result in joined(found, in_boxes)
+    ]
+    return _ImagePrediction(objects)
 
 
 @contextmanager

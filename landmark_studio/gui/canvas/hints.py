@@ -1,7 +1,11 @@
 """The line on the canvas that says what is wrong here, or what to do next."""
 
+from landmark_studio.assist.proposing import DOUBTFUL_BELOW
+from landmark_studio.gui.session.scene import Scene
 from landmark_studio.gui.session.session import Session
 from landmark_studio.gui.widgets.commands import key_of
+from landmark_studio.labels import Instance
+from landmark_studio.support.wording import counted
 from landmark_studio.workspace import Workspace
 
 
@@ -20,9 +24,12 @@ def hint_for(session: Session) -> str:
     landmark = scene.landmark_to_place
     if landmark is not None:
         which = f"{scene.scheme.names[landmark]} ({landmark + 1} of {len(scene.scheme)})"
+        if scene.left_out[landmark]:
+            take = f"{key_of('take-point')} takes the model's guess"
+            return f"{scene.scheme.names[landmark]} seems hidden. A click places it, and {take}."
         return f"Click to place {which}. {key_of('next-landmark')} skips it."
     if instance is not None and instance.proposed.any():
-        return f"Dashed points are proposals. Drag the wrong ones, then {key_of('accept')} accepts."
+        return _proposal_hint(scene, instance)
     if instance is not None and instance.key in scene.boxes and not instance.present.any():
         return "This box waits for its points. Click in it to begin."
     if instance is not None and _is_newly_labelled(session.workspace, scene.image):
@@ -35,6 +42,18 @@ def hint_for(session: Session) -> str:
     if instance is None and (prediction is not None or session.predictor.is_training):
         return f"No labels here. {key_of('add')} adds an instance."
     return ""
+
+
+def _proposal_hint(scene: Scene, instance: Instance) -> str:
+    is_any_doubtful = (scene.confidence_of(instance) < DOUBTFUL_BELOW).any()
+    doubt = "; those with ? are doubtful" if is_any_doubtful else ""
+    hint = (
+        f"Dashed points are proposals{doubt}. Drag the wrong ones, then {key_of('accept')} accepts."
+    )
+    if count := int(scene.left_out.sum()):
+        points = counted(count, "point")
+        hint += f"\nLeft out as hidden: {points}. To place one, choose it in the table and click."
+    return hint
 
 
 def _is_newly_labelled(workspace: Workspace, image: str) -> bool:

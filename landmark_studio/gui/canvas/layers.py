@@ -4,10 +4,12 @@ import numpy as np
 from PySide6.QtCore import QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen
 
+from landmark_studio.assist.proposing import DOUBTFUL_BELOW
 from landmark_studio.gui.canvas.heatmap import shown_maps
 from landmark_studio.gui.canvas.markers import (
     SELECTION_GAP,
     draw_arrows,
+    draw_doubts,
     draw_edges,
     draw_markers,
     draw_outline,
@@ -16,9 +18,11 @@ from landmark_studio.gui.canvas.markers import (
 from landmark_studio.gui.canvas.viewport import PaintContext, Viewport
 from landmark_studio.gui.session.scene import Scene
 from landmark_studio.gui.widgets.layer_styles import (
+    DOUBT_STYLE,
     LABEL_STYLE,
     LAYER_STYLES,
     METHOD_LAYERS,
+    OCCLUDED_PROPOSAL_STYLE,
     OCCLUDED_STYLE,
     PROPOSAL_STYLE,
     SELECTED_STYLE,
@@ -72,6 +76,8 @@ def draw_results(painter: QPainter, scene: Scene, viewport: Viewport) -> None:
             # Points that agree with their label are faint or left out, so the others stand out.
             points = shapes[method]
             agrees = np.hypot(*(points - viewport.to_screen(labels)).T) < radius
+            if result.states is not None:  # a guess at a hidden point must not look like a find
+                agrees |= (result.states == State.MISSING.value) & np.isnan(labels[:, 0])
             if is_current:
                 painter.setOpacity(FAINT)
                 draw_markers(painter, points[agrees], LAYER_STYLES[method], radius)
@@ -149,7 +155,13 @@ def draw_instance(
     edge_style = PROPOSAL_STYLE if proposed.any() else LABEL_STYLE
     painter.setOpacity(1 if is_current else OTHER_INSTANCE_OPACITY)
     draw_edges(painter, points, scene.scheme.edges, translucent(edge_style.colour, 170), radius)
-    draw_markers(painter, points[proposed], PROPOSAL_STYLE, radius)
+    if proposed.any():
+        doubtful = scene.confidence_of(instance) < DOUBTFUL_BELOW
+        for style, which in (PROPOSAL_STYLE, ~occluded), (OCCLUDED_PROPOSAL_STYLE, occluded):
+            doubted = style._replace(colour=DOUBT_STYLE.colour)
+            draw_markers(painter, points[proposed & which & ~doubtful], style, radius)
+            draw_markers(painter, points[proposed & which & doubtful], doubted, radius)
+        draw_doubts(painter, points[doubtful], radius)
     draw_markers(painter, points[~proposed & ~occluded], LABEL_STYLE, radius)
     draw_markers(painter, points[~proposed & occluded], OCCLUDED_STYLE, radius)
     if is_current:

@@ -13,7 +13,7 @@ from numpy.typing import ArrayLike
 from PySide6.QtCore import QLineF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPainterPath, QPen, QPixmap, QPolygonF
 
-from landmark_studio.gui.widgets.layer_styles import LayerStyle
+from landmark_studio.gui.widgets.layer_styles import DOUBT_STYLE, LayerStyle
 from landmark_studio.labels import Points
 
 OUTLINE = QColor(0, 0, 0, 140)
@@ -40,7 +40,13 @@ _CORNERS = {
     "pentagon": (18, 90, 162, 234, 306),
     "hourglass": (45, 135, 315, 225),
 }
-_SPOKES = {"plus": (0, 90, 180, 270), "cross": (45, 135, 225, 315), "occluded": (45, 225)}
+_SPOKES = {
+    "plus": (0, 90, 180, 270),
+    "cross": (45, 135, 225, 315),
+    "occluded": (45, 225),
+    "dashed-occluded": (45, 225),
+}
+_BOLD = ("circle", "dashed", "occluded", "dashed-occluded", "question")
 
 
 def marker_radius(points: Points) -> float:
@@ -63,6 +69,11 @@ def draw_markers(painter: QPainter, points: Points, style: LayerStyle, radius: f
     corners = _drawable(points) - pixmap.width() / ratio / 2
     for x, y in corners.tolist():
         painter.drawPixmap(QPointF(x, y), pixmap)
+
+
+def draw_doubts(painter: QPainter, points: Points, radius: float) -> None:
+    """Draw a question mark beside each of the markers at these points."""
+    draw_markers(painter, points + np.array([radius + 4, -radius - 3]), DOUBT_STYLE, LONE_RADIUS)
 
 
 def draw_lines(
@@ -157,10 +168,14 @@ def marker_pixmap(style: LayerStyle, radius: float, pixel_ratio: float) -> QPixm
     pixmap.setDevicePixelRatio(pixel_ratio)
     pixmap.fill(Qt.GlobalColor.transparent)
     width = min(1.8, 0.7 + radius / 6)
-    if style.marker not in ("circle", "dashed", "occluded"):
+    if style.marker not in _BOLD:
         width *= 0.75  # the rings of labels are the boldest
     pen = QPen(QColor(style.colour), width, c=Qt.PenCapStyle.FlatCap)
-    if style.marker in ("dashed", "region"):  # six dashes round a ring, in units of the width
+    if style.marker in (
+        "dashed",
+        "dashed-occluded",
+        "region",
+    ):  # six dashes round a ring, in units of the width
         pen.setDashPattern([radius * math.pi / 5 / width, radius * math.pi * 2 / 15 / width])
     with QPainter(pixmap) as painter:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -179,6 +194,14 @@ def _marker_path(marker: str, radius: float) -> QPainterPath:
     if marker in _CORNERS:
         path.addPolygon(QPolygonF([at(degrees, 1.2) for degrees in _CORNERS[marker]]))
         path.closeSubpath()
+    elif marker == "question":
+        hook = QRectF(-0.45 * radius, -radius, 0.9 * radius, 0.9 * radius)
+        path.arcMoveTo(hook, 180)
+        path.arcTo(hook, 180, -240)
+        path.lineTo(0, 0.1 * radius)
+        path.lineTo(0, 0.4 * radius)
+        path.moveTo(0, 0.7 * radius)
+        path.lineTo(0, radius)
     elif marker == "ellipse":
         path.addEllipse(QPointF(), radius, radius * 0.6)
     elif marker not in ("plus", "cross"):

@@ -29,7 +29,9 @@ class OtherInstances:
             _draw_all(painter, context, others)
             return
         ratio = painter.device().devicePixelRatioF()
-        geometry = (context.viewport, context.screen, context.scene.scheme, ratio)
+        scene = context.scene
+        doubts_from = scene.prediction if any(one.proposed.any() for one in others) else None
+        geometry = (context.viewport, context.screen, scene.scheme, ratio, doubts_from)
         if geometry != self._geometry or not _are_identical(others, self._instances):
             self._instances = others
             self._geometry = geometry

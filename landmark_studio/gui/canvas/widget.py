@@ -1,6 +1,7 @@
 """The canvas widget: it paints the current image with its layers, and takes the mouse."""
 
 from collections.abc import Callable
+from math import isnan
 
 from PySide6.QtCore import QEvent, QPointF, Qt, Signal
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QPixmap, QResizeEvent
@@ -191,7 +192,11 @@ class Canvas(ZoomableView):
                 points = self.viewport.to_screen(instance.points)
                 radius = marker_radius(points) + SELECTION_GAP
                 draw_markers(painter, points[[landmark]], SELECTED_STYLE, radius)
-                draw_tag(painter, points[landmark], scene.scheme.names[landmark])
+                text = scene.scheme.names[landmark]
+                confidence = scene.confidence_of(instance)[landmark]
+                if not isnan(confidence):
+                    text += f", {confidence:.0%} sure"
+                draw_tag(painter, points[landmark], text)
                 return
 
     def _paint_next_backdrop(self) -> None:

@@ -9,6 +9,7 @@ from landmark_studio.gui.session.document import LabelDocument
 from landmark_studio.gui.session.manual_start import ManualStarter
 from landmark_studio.gui.session.viewer import Viewer
 from landmark_studio.labels import Author, Edit, Instance, Points, State
+from landmark_studio.labels.differences import with_points_from
 from landmark_studio.locate import METHOD_BY_NAME
 
 KEY_REPEAT_SECONDS = 0.7  # nudges closer together than this are one undo step
@@ -69,7 +70,7 @@ class Editor:
         self._last_nudge_time = time.monotonic()
 
     def place(self, position: Points) -> None:
-        """Place the selected landmark, and select the next one that is missing."""
+        """Place the selected landmark, and select the next missing one that is not hidden."""
         index = self._selected[0]
         scene = self._scene
         current = self._instance
@@ -83,7 +84,7 @@ class Editor:
         self._document.apply(Edit(f"Place {self._selection_name()}", {scene.image: instances}))
         if placed.key == self._starter.blank_key and self._starter.can_start_from_labels:
             self._starter.start_from_labels()
-        missing = np.flatnonzero(~self._instance.present)
+        missing = np.flatnonzero(~self._instance.present & ~scene.left_out)
         self._viewer.select(missing[missing > index][:1])
 
     def toggle_occluded(self) -> None:
@@ -112,12 +113,20 @@ class Editor:
         assert prediction and prediction.model and result
         method = method or prediction.model.default_method
         points = prediction.points_of(result, method)
-        wanted = range(len(points)) if whole_shape else self._selected
+        states = np.where(
+            self._instance.present, self._instance.states, prediction.proposer.states(result)
+        )
+        if whole_shape:
+            wanted = np.flatnonzero(states != State.MISSING).tolist()
+        else:  # the user asks for these very points, even if the model takes them for hidden
+            wanted = self._selected
+            states[states == State.MISSING] = State.VISIBLE
         found = [index for index in wanted if np.isfinite(points[index]).all()]
         if found:
             target = "the shape" if whole_shape else self._selection_name()
             title = f"Take {METHOD_BY_NAME[method].title} for {target}"
-            self._replace(title, self._instance.placed(found, points[found], Author.ACCEPTED))
+            taken = Instance.of(points, states, Author.ACCEPTED)
+            self._replace(title, with_points_from(self._instance, found, taken))
 
     # Instances
 
@@ -127,7 +136,8 @@ class Editor:
         instance = self._unclaimed_proposal() or Instance.empty(len(scene.scheme))
         self._starter.blank_key = None if instance.present.any() else instance.key
         self._document.apply(Edit("Add an instance", {scene.image: (*scene.instances, instance)}))
-        self._viewer.select(np.flatnonzero(~instance.present)[:1], instance.key)
+        self._viewer.select((), instance.key)
+        self._viewer.select(np.flatnonzero(~instance.present & ~scene.left_out)[:1])
 
     def remove_instance(self) -> None:
         """Remove the current instance. A box from the label file first loses only its proposal."""
@@ -173,14 +183,11 @@ class Editor:
     def _unclaimed_proposal(self) -> Instance | None:
         scene = self._scene
         prediction = scene.prediction
-        if prediction is None:
+        if prediction is None or not prediction.results:
             return None
         claimed = {id(result) for result in prediction.results_by_key(scene.instances).values()}
-        proposals = tuple(
-            Instance.of(prediction.points_of(result), authors=Author.PROPOSAL)
-            for result in prediction.results
-            if id(result) not in claimed
-        )
+        unclaimed = [result for result in prediction.results if id(result) not in claimed]
+        proposals = tuple(map(prediction.proposer.proposal, unclaimed))
         wanted = self._document.rejections.filtered(scene.image, proposals)
         return wanted[0] if wanted else None
 

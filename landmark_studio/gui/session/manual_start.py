@@ -3,14 +3,13 @@
 from functools import partial
 from typing import NamedTuple
 
-import numpy as np
-
 from landmark_studio import locate
 from landmark_studio.gui.session.document import LabelDocument
 from landmark_studio.gui.session.prediction import Prediction
 from landmark_studio.gui.session.predictor import Predictor
 from landmark_studio.gui.session.viewer import Viewer
-from landmark_studio.labels import Author, Edit, Instance, Points
+from landmark_studio.labels import Edit, Instance, Points
+from landmark_studio.labels.differences import with_points_from
 
 LEAST_LABELS = 2  # fewer points fix neither the size nor the angle of an object
 
@@ -93,9 +92,8 @@ class ManualStarter:
             return
         existing = self._instance_for_box_fit(prediction)
         before = Instance.empty(len(scene.scheme)) if existing is None else existing
-        points = prediction.points_of(result)
-        gaps = np.isfinite(points[:, 0]) & ~before.confirmed().present
-        fit = before.placed(gaps, points[gaps], Author.PROPOSAL)
+        proposal = prediction.proposer.proposal(result)
+        fit = with_points_from(before, ~before.confirmed().present, proposal)
         if fit != before:
             instances = (*scene.instances, fit) if existing is None else scene.instances_with(fit)
             self._document.apply(Edit("Fit a drawn box", {scene.image: instances}))

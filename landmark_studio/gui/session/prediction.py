@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from landmark_studio.assist.model_choice import in_scheme_order, landmark_indices, proposals_of
-from landmark_studio.assist.waiting_boxes import with_proposal
-from landmark_studio.labels import Author, Instance, Instances, Points, Scheme
+from landmark_studio.assist.proposing import Proposer
+from landmark_studio.formats.source import Source
+from landmark_studio.labels import Author, Instance, Instances, Points
+from landmark_studio.labels.differences import with_points_from
 from landmark_studio.labels.matching import match_shapes
 from landmark_studio.locate.trace import Result
 
@@ -38,7 +39,7 @@ class Prediction:
 
     def __init__(
         self,
-        scheme: Scheme,
+        source: Source,
         model: Model | None = None,
         about: str = "",
         results: Sequence[Result] = (),
@@ -46,7 +47,8 @@ class Prediction:
         started_by_hand: Result | None = None,
         in_boxes: Mapping[int, Result] | None = None,
     ) -> None:
-        self.scheme = scheme
+        self._source = source
+        self.scheme = source.scheme
         self.model = model
         self.about = about
         self.results = results
@@ -60,28 +62,34 @@ class Prediction:
         self._is_near: dict[int, bool] = {}  # by key
 
     @cached_property
+    def proposer(self) -> Proposer:
+        """Translates results for the data set. There must be a model."""
+        assert self.model is not None
+        return Proposer.of(self.model, self._source, self.scheme)
+
+    @cached_property
     def model_indices(self) -> NDArray[np.intp]:
         """For each landmark of the data set, its index in the model's scheme, or -1."""
         if self.model is None:
             return np.full(len(self.scheme), -1)
-        return landmark_indices(self.model, self.scheme)
+        return self.proposer.landmarks.indices
 
     @property
     def shares_landmarks(self) -> bool:
         """Whether the model knows any landmark of the data set."""
-        return bool((self.model_indices >= 0).any())
+        return self.model is not None and bool(self.proposer.landmarks.is_known.any())
 
     @cached_property
     def proposals(self) -> Instances:
         """The results as unconfirmed instances. A preview has none."""
         if self.model is None or self.is_preview:
             return ()
-        return proposals_of(self.model, self.results, self.scheme)
+        return self.proposer.proposals(self.results)
 
     def box_proposals(self, instances: Instances) -> Instances:
         """Return those of the instances that wait in a box, each with the points found there."""
         return tuple(
-            with_proposal(instance, self.points_of(self.in_boxes[instance.key]))
+            self.proposer.proposal_for(instance, self.in_boxes[instance.key])
             for instance in instances
             if instance.key in self.in_boxes and not instance.confirmed().present.any()
         )
@@ -95,7 +103,7 @@ class Prediction:
         points = result.shapes.get(method or self.model.default_method)
         if points is None:
             return np.full((len(self.scheme), 2), np.nan)
-        return in_scheme_order(points, self.model_indices)
+        return self.proposer.landmarks.points(points)
 
     def in_model_scheme(self, points: Points) -> Points:
         """Reorder points of the data set for the model, with NaN for landmarks only it has."""
@@ -108,13 +116,17 @@ class Prediction:
     def refitted(
         self, instance: Instance, result: Result | None, free: NDArray[np.bool_]
     ) -> Instance:
-        """Return the instance with its `free` points proposed anew, so as to fit its labels."""
+        """Return the instance with its `free` points proposed anew, so as to fit its labels.
+
+        Those that were proposals keep their state. Gaps take the one that the model gives them.
+        """
         if not (free.any() and self.model and result and result.fit):
             return instance
         labels = self.in_model_scheme(instance.confirmed().points)
-        points = in_scheme_order(self.model.follow(result, labels), self.model_indices)
-        placed = free & np.isfinite(points[:, 0])
-        return instance.placed(placed, points[placed], Author.PROPOSAL)
+        points = self.proposer.landmarks.points(self.model.follow(result, labels))
+        states = np.where(instance.present, instance.states, self.proposer.states(result))
+        fit = Instance.of(points, states, Author.PROPOSAL)
+        return with_points_from(instance, free & fit.present, fit)
 
     def results_by_key(self, instances: Instances) -> dict[int, Result]:
         """Return the result that lies on each instance, by its key. Some instances have none."""

@@ -82,7 +82,7 @@ class Predictor(QObject):
         """Return the prediction for an image, or None if it has not arrived."""
         value = self._predictions.get(image)
         if isinstance(value, StudioError):
-            return Prediction(self._workspace.scheme, about=str(value))
+            return Prediction(self._workspace.source, about=str(value))
         return value
 
     def want(self, images: Sequence[str], layers: Collection[str]) -> None:
@@ -107,10 +107,10 @@ class Predictor(QObject):
 
     def _predict(self, image: str) -> Generator[Prediction, None, Prediction]:
         """Yield previews while objects are found, and return the whole. This runs on a thread."""
-        scheme = self._workspace.scheme
+        source = self._workspace.source
         model, about = self.models.for_image(image)
         if model is None:
-            return Prediction(scheme, about=about)
+            return Prediction(source, about=about)
         wanted = self._wanted_methods | {model.default_method}
         methods = [method for method in model.methods if method in wanted]
         pixels = self._images.load(image).pixels
@@ -119,7 +119,7 @@ class Predictor(QObject):
         for result in model.locate_each(pixels, methods, trace=True):
             results.append(result)
             if time.monotonic() > next_preview and image not in self._manual_starts:
-                yield Prediction(scheme, model, about, tuple(results), is_preview=True)
+                yield Prediction(source, model, about, tuple(results), is_preview=True)
                 next_preview = time.monotonic() + PREVIEW_SECONDS
         started = None
         for start in self._manual_starts.get(image, ()):
@@ -136,7 +136,7 @@ class Predictor(QObject):
                 model, pixels, results, instances, boxes, methods=methods, trace=True
             )
             results = joined(results, in_boxes)
-        return Prediction(scheme, model, about, results, started_by_hand=started, in_boxes=in_boxes)
+        return Prediction(source, model, about, results, started_by_hand=started, in_boxes=in_boxes)
 
     # Training
 

@@ -1,11 +1,12 @@
 """Everything that the canvas shows of one image."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from landmark_studio.gui.session.display import DisplayOptions
 from landmark_studio.gui.session.prediction import Prediction
 from landmark_studio.gui.session.pyramid import ImagePyramid
-from landmark_studio.labels import Instance, Instances, Points, Scheme
+from landmark_studio.labels import Instance, Instances, Points, Scheme, State
 from landmark_studio.labels.boxes import Box, area_of, holds
 from landmark_studio.locate.trace import Pass, Result
 
@@ -62,6 +63,28 @@ class Scene:
         if self.instance is None:
             return self.prediction.results[0]
         return self.prediction.results_by_key(self.instances).get(self.instance.key)
+
+    @property
+    def left_out(self) -> NDArray[np.bool_]:
+        """A mask of the points that the current instance lacks, and the model takes for hidden.
+
+        An instance that the user is clicking through, without the model's help, has none.
+        """
+        instance = self.instance
+        result = self.result
+        if instance is None or result is None or self.prediction is None:
+            return np.zeros(len(self.scheme), bool)
+        is_hidden = self.prediction.proposer.states(result) == State.MISSING.value
+        return is_hidden & ~instance.present & instance.authors.any()
+
+    def confidence_of(self, instance: Instance) -> NDArray[np.float64]:
+        """Return the model's confidence in each proposed point of an instance, and else NaN."""
+        prediction = self.prediction
+        if prediction is not None and instance.proposed.any():
+            result = prediction.results_by_key(self.instances).get(instance.key)
+            if result is not None:
+                return np.where(instance.proposed, prediction.proposer.confidence(result), np.nan)
+        return np.full(len(instance), np.nan)
 
     @property
     def shown_pass(self) -> Pass | None:

@@ -12,7 +12,7 @@ from landmark_studio.gui.session.manual_start import ManualStarter
 from landmark_studio.gui.session.messages import Messages
 from landmark_studio.gui.session.predictor import Predictor
 from landmark_studio.gui.session.viewer import Viewer
-from landmark_studio.labels import Edit
+from landmark_studio.labels import Author, Edit, Instance
 from landmark_studio.workspace import Workspace
 
 
@@ -74,7 +74,7 @@ class Session(QObject):
     def _train_if_finished(self, edit: Edit) -> None:
         """Learn from an edit, unless the user is still placing the points of this image."""
         instances = edit.images.get(self.scene.image, ())
-        if all(instance.is_complete for instance in instances):
+        if all(map(_is_finished, instances)):
             self._unfinished_image = None
             self.predictor.train_soon()
         else:
@@ -84,3 +84,9 @@ class Session(QObject):
         if self._unfinished_image not in (None, self.scene.image):
             self._unfinished_image = None
             self.predictor.train_soon()
+
+
+def _is_finished(instance: Instance) -> bool:
+    """An accepted proposal counts as finished, even if it leaves hidden points out."""
+    is_accepted = Author.ACCEPTED in instance.authors and not instance.proposed.any()
+    return instance.is_complete or is_accepted

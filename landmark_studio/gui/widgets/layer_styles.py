@@ -42,4 +42,6 @@ LAYER_STYLES = {
 LABEL_STYLE = LAYER_STYLES["labels"]
 OCCLUDED_STYLE = LABEL_STYLE._replace(marker="occluded")
 PROPOSAL_STYLE = LayerStyle("Proposals", "#ffffff", "dashed")
+OCCLUDED_PROPOSAL_STYLE = PROPOSAL_STYLE._replace(marker="dashed-occluded")
+DOUBT_STYLE = LayerStyle("Doubtful", "#ffd23f", "question")
 SELECTED_STYLE = LayerStyle("Selected", "#ffffff", "circle")

@@ -131,7 +131,8 @@ class TableRules:
         if not self._replace:
             is_taken = prediction.present & ~instance.present
         self._skipped[SkipReason.LABELLED] += int((prediction.present & ~is_taken).sum())
-        return instance.placed(is_taken, prediction.points[is_taken], Author.ACCEPTED)
+        placed = instance.placed(is_taken, prediction.points[is_taken], Author.ACCEPTED)
+        return placed.marked(is_taken & (prediction.states == State.OCCLUDED), State.OCCLUDED)
 
     def _predictions_to_add(
         self, old: Instances, unmatched: list[Instance], has_boxes: bool

@@ -8,6 +8,7 @@ from PySide6.QtCore import QAbstractTableModel, QItemSelection, QItemSelectionMo
 from PySide6.QtGui import QPainter, QPaintEvent
 from PySide6.QtWidgets import QHeaderView, QTableView, QWidget
 
+from landmark_studio.assist.proposing import DOUBTFUL_BELOW
 from landmark_studio.gui.features.context import FeatureContext
 from landmark_studio.gui.session.scene import Scene
 from landmark_studio.gui.widgets.controls import (
@@ -22,7 +23,7 @@ from landmark_studio.gui.widgets.controls import (
 from landmark_studio.gui.widgets.layer_styles import LAYER_STYLES, METHOD_LAYERS
 from landmark_studio.gui.widgets.theme import WARNING
 from landmark_studio.gui.widgets.ui_thread import DelayedCall
-from landmark_studio.labels import Author, State
+from landmark_studio.labels import Author, Instance, State
 from landmark_studio.labels.matching import ruler_length
 
 FAR_SHARE = 0.08  # of the scheme's reference distance; a larger distance is highlighted
@@ -42,7 +43,9 @@ class LandmarkRows(QAbstractTableModel):
         self.names = list(scene.scheme.names)
         self.distances = np.zeros((len(self.names), 0))  # (landmarks, methods)
         self.far_distance = np.inf
-        self.proposed: set[int] = set()  # landmarks that have no label to measure from
+        # In place of distances, for the landmarks that have no label to measure from.
+        self.remarks: dict[int, str] = {}
+        self.doubtful: set[int] = set()
 
     def refresh(self) -> None:
         """Read the scene again."""
@@ -51,9 +54,10 @@ class LandmarkRows(QAbstractTableModel):
         methods = [method for method in METHOD_LAYERS if method in scene.options.layers]
         self.names = list(scene.scheme.names)
         self.distances = np.full((len(self.names), len(methods)), np.nan)
-        self.proposed = set()
+        self.remarks = {}
+        self.doubtful = set()
         if instance is not None:
-            self.proposed = set(np.flatnonzero(instance.proposed).tolist())
+            self._read_proposals(instance)
             for landmark in np.flatnonzero(instance.states != State.VISIBLE):
                 self.names[landmark] += f" ({State(instance.states[landmark]).name.lower()})"
         if instance is not None and scene.prediction is not None and scene.result is not None:
@@ -67,9 +71,20 @@ class LandmarkRows(QAbstractTableModel):
             self.methods = methods
             self.endResetModel()
 
+    def _read_proposals(self, instance: Instance) -> None:
+        confidence = self.scene.confidence_of(instance)
+        for landmark in np.flatnonzero(instance.proposed).tolist():
+            sure = "" if math.isnan(confidence[landmark]) else f", {confidence[landmark]:.0%} sure"
+            self.remarks[landmark] = f"proposed{sure}"
+        for landmark in np.flatnonzero(self.scene.left_out).tolist():
+            self.remarks[landmark] = "left out as hidden"
+        self.doubtful = set(np.flatnonzero(confidence < DOUBTFUL_BELOW).tolist())
+
     def text(self, landmark: int, column: int) -> str:
         if column == NAME_COLUMN:
             return self.names[landmark]
+        if landmark in self.remarks:
+            return self.remarks[landmark]
         distance = self.distances[landmark, column - 1]
         return "–" if math.isnan(distance) else f"{distance:.1f}"
 
@@ -101,10 +116,10 @@ class LandmarkRows(QAbstractTableModel):
             lines.append(f"x {x:.2f}, y {y:.2f}")
             if scene.instance.authors[landmark] == Author.ACCEPTED:
                 lines.append("Taken from a model")
-        if scene.prediction and scene.result and scene.result.confidence is not None:
-            model_index = scene.prediction.model_indices[landmark]
-            if model_index >= 0:
-                lines.append(f"Model's confidence {scene.result.confidence[model_index]:.0%}")
+        if scene.prediction and scene.result:
+            confidence = scene.prediction.proposer.confidence(scene.result)[landmark]
+            if not math.isnan(confidence):
+                lines.append(f"Model's confidence {confidence:.0%}")
         return "\n".join(lines)
 
 
@@ -124,6 +139,7 @@ class LandmarkTable(QTableView):
             self.columnViewportPosition(column) + self.columnWidth(column) - CELL_PADDING
             for column in range(rows.columnCount())
         )
+        row_end = method_ends[-1] if method_ends else name_end
         first = max(0, self.rowAt(0))
         end = min(len(rows.names), first + self.height() // height + 1)
         with QPainter(self.viewport()) as painter:
@@ -137,16 +153,15 @@ class LandmarkTable(QTableView):
                     plain = palette.text().color()
                     muted = palette.placeholderText().color()
                     warning = WARNING
+                remark = rows.remarks.get(landmark, "")
+                remark_start = row_end - metrics.horizontalAdvance(remark)
+                room = min(name_end, remark_start - 2 * CELL_PADDING) if remark else name_end
+                name = metrics.elidedText(rows.names[landmark], Qt.TextElideMode.ElideMiddle, room)
                 painter.setPen(plain)
-                name = rows.names[landmark]
-                name = metrics.elidedText(name, Qt.TextElideMode.ElideMiddle, name_end)
                 painter.drawText(CELL_PADDING, baseline, name)
-                if landmark in rows.proposed:
-                    right = method_ends[-1] if method_ends else name_end
-                    painter.setPen(muted)
-                    painter.drawText(
-                        right - metrics.horizontalAdvance("proposed"), baseline, "proposed"
-                    )
+                if remark:
+                    painter.setPen(warning if landmark in rows.doubtful else muted)
+                    painter.drawText(remark_start, baseline, remark)
                     continue
                 for index, right in enumerate(method_ends):
                     text = rows.text(landmark, index + 1)
