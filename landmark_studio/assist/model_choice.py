@@ -7,10 +7,11 @@ from landmark_studio import locate
 from landmark_studio.assist.adopted_settings import locating_settings, needs_training
 from landmark_studio.assist.model_training import TrainedModels
 from landmark_studio.labels import builtin_scheme
+from landmark_studio.labels.starter_recipes import STARTER_SCHEME, starter_recipes, starter_serves
 from landmark_studio.locate import Settings
 from landmark_studio.support.wording import counted
 from landmark_studio.workspace.options import MarkKind
-from landmark_studio.workspace.workspace import STARTER_SCHEME, Workspace
+from landmark_studio.workspace.workspace import Workspace
 
 if TYPE_CHECKING:
     from landmark_studio.locate import Model
@@ -25,6 +26,7 @@ None means models that are learned from the data set's own labels.
 """
 
 MIN_IMAGES_TO_BEAT_STARTER = 10  # labelled images, in a set whose landmarks the starter knows
+MIN_IMAGES_TO_BEAT_RECIPES = 3  # in another face scheme, whose customs only its own labels teach
 _MAX_ADJUSTED_MODELS = 5  # enough for the full model and its folds
 
 
@@ -89,16 +91,17 @@ class ModelChooser:
         return ServingModel(fold_model, f"Model learned from {labels} of other images")
 
     def _starter_is_best(self) -> bool:
-        starter_landmarks = set(builtin_scheme(STARTER_SCHEME).names)
-        names = self._workspace.scheme.names
-        if not names or not starter_landmarks.issuperset(names):
+        scheme = self._workspace.scheme
+        if not starter_serves(scheme):
             return False
         if self.trained is None:
             return True
         adopted = self._workspace.marks(MarkKind.SETTINGS)
         if any(needs_training(setting) for setting in adopted):
             return False
-        return len(self.trained.fold_of) < MIN_IMAGES_TO_BEAT_STARTER
+        is_derived = bool(starter_recipes(builtin_scheme(STARTER_SCHEME), scheme))
+        enough = MIN_IMAGES_TO_BEAT_RECIPES if is_derived else MIN_IMAGES_TO_BEAT_STARTER
+        return len(self.trained.fold_of) < enough
 
     def _with_adopted_settings(self, model: Model) -> Model:
         """Apply the adopted settings that need no training. They hold at once, for any model."""

@@ -1,7 +1,7 @@
 """Deriving one scheme from another, by picking some of its points and taking means of others."""
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from landmark_studio.labels.dataset import Dataset
 from landmark_studio.labels.instance import Instance, Points
 from landmark_studio.labels.scheme import Pair, Scheme, builtin_schemes
+from landmark_studio.labels.starter_recipes import starter_recipes
 from landmark_studio.support.errors import StudioError
 
 type Recipes = Mapping[str, tuple[str, ...]]
@@ -34,12 +35,14 @@ STANDARD_RECIPES: Recipes = {
 class Derivation:
     """A conversion of labels from the scheme `source` to `scheme`.
 
-    Each point of `scheme` is the mean of the points of `source` that `parts` lists for it.
+    Each point of `scheme` is the mean of the points of `source` that `parts` lists for it, or
+    their weighted sum if `weights` has an entry for it.
     """
 
     source: Scheme
     scheme: Scheme
     parts: tuple[Part, ...]
+    weights: Mapping[str, tuple[float, ...]] = field(default_factory=dict, hash=False)  # by name
 
     @classmethod
     def identity(cls, scheme: Scheme) -> Derivation:
@@ -59,7 +62,11 @@ class Derivation:
 
         A mean is NaN if any of its points is.
         """
-        return np.stack([points[..., part, :].mean(axis=-2) for part in self.parts], axis=-2)
+        means = [
+            np.average(points[..., part, :], axis=-2, weights=self.weights.get(name))
+            for name, part in zip(self.scheme.names, self.parts, strict=True)
+        ]
+        return np.stack(means, axis=-2)
 
     def instance(self, instance: Instance) -> Instance:
         """Convert an instance. A mean is only as visible as the least visible of its points."""
@@ -121,6 +128,14 @@ def match_schemes(labels: Derivation, other: Scheme) -> tuple[Derivation, Deriva
         ours |= _find_parts(source, other.names, STANDARD_RECIPES)
     own_recipes = {name: terms for name, terms in labels.recipes.items() if terms != (name,)}
     theirs = _find_parts(other, ours, {**STANDARD_RECIPES, **own_recipes})
+    weights = {}
+    for name, recipe in (
+        starter_recipes(other, source) or starter_recipes(other, labels.scheme)
+    ).items():
+        if name in ours and name not in theirs and name not in own_recipes:
+            theirs[name] = tuple(map(other.names.index, recipe))
+            weights[name] = tuple(recipe.values())
+    theirs = {name: theirs[name] for name in ours if name in theirs}
     if not theirs or is_either_unnamed:
         if other.names != labels.scheme.names:
             raise StudioError(
@@ -130,7 +145,7 @@ def match_schemes(labels: Derivation, other: Scheme) -> tuple[Derivation, Deriva
         return labels, Derivation(other, labels.scheme, Derivation.identity(other).parts)
     if tuple(theirs) != labels.scheme.names:
         labels = _derivation(source, {name: ours[name] for name in theirs})
-    return labels, Derivation(other, labels.scheme, tuple(theirs.values()))
+    return labels, Derivation(other, labels.scheme, tuple(theirs.values()), weights)
 
 
 def _find_part(scheme: Scheme, name: str, recipes: Recipes) -> Part:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from landmark_studio.labels.instance import Points
 from landmark_studio.labels.scheme import Scheme
+from landmark_studio.labels.starter_recipes import starter_recipes
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,14 +23,18 @@ class LandmarkMap:
 
     @classmethod
     def between(cls, model: Scheme, labels: Scheme) -> LandmarkMap:
-        """Match landmarks by name. Unnamed ones go by their order, if both sides have as many."""
+        """Match landmarks by name. Unnamed ones go by their order, if both sides have as many.
+
+        The starter's points also give those of the other built-in face schemes.
+        """
         is_either_numbered = labels.is_numbered or model.is_numbered
         has_other_names = set(labels.names).isdisjoint(model.names)
         names = labels.names
         if is_either_numbered and has_other_names and len(labels) == len(model):
             names = model.names
         index_of = {name: index for index, name in enumerate(model.names)}
-        recipes = [{name: 1.0} if name in index_of else {} for name in names]
+        derived = starter_recipes(model, labels)
+        recipes = [{name: 1.0} if name in index_of else derived.get(name, {}) for name in names]
         width = max([1, *map(len, recipes)])
         sources = np.zeros((len(names), width), np.intp)
         weights = np.zeros((len(names), width))

@@ -15,8 +15,9 @@ from landmark_studio.assist.proposing import Proposer
 from landmark_studio.assist.waiting_boxes import joined, results_in_boxes
 from landmark_studio.formats.point_table import PointWriter
 from landmark_studio.formats.source import OpenOptions, Source
-from landmark_studio.labels import Instance, Instances
+from landmark_studio.labels import Instance, Instances, Scheme, builtin_scheme
 from landmark_studio.labels.boxes import Box
+from landmark_studio.labels.starter_recipes import STARTER_SCHEME, starter_serves
 from landmark_studio.locate import Model, starter_model
 from landmark_studio.media.reference import ImageReference
 from landmark_studio.support.directories import cache_directory, hashed_name
@@ -146,7 +147,7 @@ class _PartialTable:
         self._source = source
         self._images = images
         self._model = model
-        self._scheme = model.scheme
+        self._scheme = _table_scheme(model, source)
         self._proposer = Proposer.of(model, source, self._scheme, method)
         self._extra_columns = extra_columns
         table = (self._scheme.names, extra_columns, source.holds_missing, source.holds_occluded)
@@ -252,6 +253,12 @@ def _model_hash(model: Model) -> str:
     # `skipped` holds messages from the training, and has no effect on predictions.
     parts = [getattr(model, each.name) for each in fields(model) if each.name != "skipped"]
     return joblib.hash(parts)
+
+
+def _table_scheme(model: Model, source: Source) -> Scheme:
+    """The starter's points are written in the data set's own face scheme, for `apply` to take."""
+    is_starter = model.scheme.names == builtin_scheme(STARTER_SCHEME).names
+    return source.scheme if is_starter and starter_serves(source.scheme) else model.scheme
 
 
 def _extra_columns(source: Source, images: Sequence[str], progress: Progress) -> list[str]:

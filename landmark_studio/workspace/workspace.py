@@ -14,6 +14,7 @@ from landmark_studio.labels import Dataset, Edit, Instances, Sample, Scheme, bui
 from landmark_studio.labels.differences import Difference, differences, labels_to_save
 from landmark_studio.labels.merge import Conflict, Side, with_changes
 from landmark_studio.labels.proposals import with_proposals
+from landmark_studio.labels.starter_recipes import STARTER_SCHEME
 from landmark_studio.media.images import ImagesNotFound
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress, silent, with_progress
@@ -41,7 +42,6 @@ from landmark_studio.workspace.stranded import Stranded, discard_stranded, find_
 from landmark_studio.workspace.training_set import training_set
 
 DEFAULT_OPTIONS = OpenOptions()  # overrides nothing
-STARTER_SCHEME = "starter-face"  # the built-in scheme of a folder that has no labels yet
 NO_POINTS = Scheme("No points", ())  # given as the scheme, it keeps such a folder from getting that
 
 

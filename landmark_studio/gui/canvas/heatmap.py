@@ -59,7 +59,9 @@ def shown_maps(scene: Scene) -> dict[str, ScoreMap]:
     maps = dict(zip(prediction.model.scheme.names, shown_pass.maps, strict=False))
     if scene.options.heatmap_of_all or not (scene.selected and prediction.shares_landmarks):
         return maps
-    names = (scene.scheme.names[index] for index in scene.selected)
+    landmarks = prediction.proposer.landmarks
+    sources = [landmarks.sources[index, 0] for index in scene.selected if landmarks.is_known[index]]
+    names = (prediction.model.scheme.names[source] for source in sources)
     return {name: maps[name] for name in names if name in maps}
 
 
