@@ -12,7 +12,7 @@ import numpy as np
 
 from landmark_studio.labels import Points
 from landmark_studio.locate.basics.arrays import Doubles
-from landmark_studio.locate.basics.examples import Example, TrainingExamples
+from landmark_studio.locate.basics.examples import Example
 from landmark_studio.locate.basics.geometry import as_points, invert, transform
 from landmark_studio.locate.joint.search import FEWEST_LEVELS, Calibration, JointSolver
 from landmark_studio.locate.joint.shape_prior import diagonal_blocks
@@ -28,12 +28,7 @@ _UNTRIED_GAIN = 5.0
 _UNTRIED_DOUBTFUL = 0.4
 _UNTRIED_ABSENT = -10.0
 
-# `Calibration.kept` is the best of the candidates, drawn towards a default.
-_KEPT_CANDIDATES = np.linspace(0, 0.6, 13)
-_DEFAULT_KEPT = 0.3
-_DEFAULT_KEPT_TRIALS = 2  # what the default counts for
-
-_COMMON_TRIALS = 10  # what all landmarks' gain and bias count for in one landmark's own
+_COMMON_TRIALS = 10  # what all landmarks' gain counts for in one landmark's own
 _GAIN_LIMITS = 0.01, 1e4
 _GAIN_MARGIN = 1.05
 
@@ -41,11 +36,6 @@ _GAIN_MARGIN = 1.05
 _LEVEL_PRICE = 1.02
 _LEVEL_DISCOUNT = 0.15  # divided by the number of trials
 _LARGEST_ERROR = 3  # times the median; a lost shape says nothing about a level
-
-# The bias is measured on some images plus a share of the set.
-_FEWEST_BIAS_IMAGES = 20
-_MOST_BIAS_IMAGES = 128
-_BIAS_IMAGE_STRIDE = 8
 
 
 class Trial(NamedTuple):
@@ -83,43 +73,21 @@ def best_depth(trials: Sequence[Trial], depth: int) -> int:
     return FEWEST_LEVELS + int(np.argmin(means * price ** np.arange(len(means))))
 
 
-def label_bias(joint: JointSolver, examples: TrainingExamples) -> Points:
-    """Measure the (n, 2) offsets from the solution to the labels, in unit space.
-
-    Labellers lean to one side, which templates that also learn mirror images cannot follow.
-    """
-    total = len(examples.dataset)
-    count = min(_FEWEST_BIAS_IMAGES + total // _BIAS_IMAGE_STRIDE, _MOST_BIAS_IMAGES)
-    chosen = np.unique(np.linspace(0, total - 1, count).round().astype(int))
-    no_copies = replace(examples.settings, copies=1)
-    subset = replace(examples, dataset=examples.dataset.take(chosen), settings=no_copies)
-    errors = [np.zeros_like(joint.prior.mean)]  # so that each landmark has at least one value
-    for example in subset.stream("Calibrating", mirror=False):
-        labels = transform(example.pose, example.points)
-        (fit,) = joint.descend(example.picture, labels, [len(joint.levels) - 1])
-        errors.append(_errors(example, fit))
-    own = np.nanmedian(errors, axis=0)
-    common = own[joint.prior.seen].mean(axis=0)
-    return common + (own - common) * len(errors) / (len(errors) + _COMMON_TRIALS)
-
-
-def calibrate(trials: Sequence[Trial], bias: Points, depth: int) -> Calibration:
-    """Return the calibration of a method with `depth` levels."""
+def calibrate(trials: Sequence[Trial], answering: Calibration, depth: int) -> Calibration:
+    """Add the ellipses and the usual support to a calibration that knows how to answer."""
     if not trials:
-        gains = np.full(len(bias), _UNTRIED_GAIN)
-        return Calibration(bias, _DEFAULT_KEPT, gains, _UNTRIED_DOUBTFUL, _UNTRIED_ABSENT)
+        gains = np.full(len(answering.bias), _UNTRIED_GAIN)
+        return replace(answering, gains=gains, doubtful=_UNTRIED_DOUBTFUL, absent=_UNTRIED_ABSENT)
     row = _last_row(depth)
-    before_last = np.array([trial.errors[row - 1] for trial in trials]) - bias
-    last = np.array([trial.errors[row] for trial in trials]) - bias
-    kept = _best_blend(before_last, last)
-    errors = last + kept * (before_last - last)
+    before_last = np.array([trial.errors[row - 1] for trial in trials])
+    last = np.array([trial.errors[row] for trial in trials])
+    errors = last + answering.kept * (before_last - last) - answering.bias
     covariances = np.array([trial.covariances[row] for trial in trials])
-    return Calibration(
-        bias=bias,
-        kept=kept,
+    return replace(
+        answering,
         gains=_ellipse_gains(errors, covariances),
-        doubtful=_DOUBTFUL_SHARE * np.median([trial.support for trial in trials]),
-        absent=_ABSENT_SHARE * np.median([trial.presence for trial in trials]),
+        doubtful=float(_DOUBTFUL_SHARE * np.median([trial.support for trial in trials])),
+        absent=float(_ABSENT_SHARE * np.median([trial.presence for trial in trials])),
     )
 
 
@@ -137,16 +105,6 @@ def _ellipse_gains(errors: Points, covariances: Doubles) -> Doubles:
     gains *= np.quantile((mahalanobis / gains)[known], 0.9) / CHI_SQUARED_90
     gains *= _GAIN_MARGIN + 1 / len(errors)  # a few instances understate the tail
     return gains.clip(*_GAIN_LIMITS)
-
-
-def _best_blend(before_last: Points, last: Points) -> float:
-    """Return the weight of the level before the last that gives the least error."""
-    mean_errors = [
-        np.nanmean(np.linalg.norm(last + weight * (before_last - last), axis=2))
-        for weight in _KEPT_CANDIDATES
-    ]
-    best = _KEPT_CANDIDATES[np.argmin(mean_errors)]
-    return float(np.average([best, _DEFAULT_KEPT], weights=[len(last), _DEFAULT_KEPT_TRIALS]))
 
 
 def _errors(example: Example, fit: LevelFit) -> Points:

@@ -3,7 +3,7 @@
 A *sample* is the vector of features that a template's taps read at one place near a label.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -25,6 +25,7 @@ from landmark_studio.locate.joint.level import (
 _NEAR_SHARE = 0.4  # of the samples, that are drawn close to the landmark
 _JITTER = 0.02, 0.025  # standard deviations of an example's log scale and angle
 _BATCH_SAMPLES = 256
+_LEAST_MASS = 1e-3  # of a class, so that one without samples has a mean of about zero
 
 # The ridge, as a share of the mean variance, has a lasting part and one that fades with the labels.
 _LASTING_RIDGE = 0.8
@@ -102,6 +103,7 @@ class LevelOptions:
     turn: float  # as in `LinearLevel`
     samples: int  # to draw for each landmark of an example
     seed: int
+    left_out: Collection[int] = ()  # the instances that a level gets variants without
 
 
 class LevelLearner:
@@ -128,6 +130,9 @@ class LevelLearner:
         # By class, landmark then background: the weighted sum of the samples, and the weight.
         self._sums = np.zeros((templates, 2, length))
         self._masses = np.zeros((templates, 2))
+        # The same two for each instance that can be left out, by landmark instead of by template.
+        self._own_sums: dict[int, Floats] = {}
+        self._own_masses: dict[int, Floats] = {}
         self._waiting_samples: list[Floats] = []
         self._waiting_classes: list[Floats] = []
 
@@ -151,6 +156,10 @@ class LevelLearner:
         samples[~example.present] = 0
         classes[~example.present] = 0
 
+        number = example.number
+        if number in self.options.left_out:
+            self._own_sums[number] = self._own_sums.get(number, 0) + classes.mT @ samples
+            self._own_masses[number] = self._own_masses.get(number, 0) + classes.sum(axis=1)
         if example.number != self._last_instance:
             self._instances += 1
             self._last_instance = example.number
@@ -194,10 +203,38 @@ class LevelLearner:
 
     def level(self, check_cancelled: Callable[[], None]) -> LinearLevel:
         """Solve for the templates of the examples so far. More may be added afterwards."""
+        return self.level_and_variants((), check_cancelled)[0]
+
+    def level_and_variants(
+        self, left_out: Collection[int], check_cancelled: Callable[[], None]
+    ) -> tuple[LinearLevel, dict[int, LinearLevel]]:
+        """Return the level, and for each of some instances the level as it would be without it.
+
+        A variant leaves the instance out of the classes' means, which are what a template learns
+        by heart. It shares the covariance, and so costs next to nothing.
+        """
         self._flush()
-        masses = self._masses.clip(1e-6)
-        means = (self._sums / masses[..., None]).astype(np.float32)
-        weights = self._for_each_landmark(self._discriminants(means, masses, check_cancelled))
+        numbers = [number for number in left_out if number in self._own_sums]
+        means = np.array([self._means(without=number) for number in (None, *numbers)])
+        weights = self._discriminants(means[:, :, 0] - means[:, :, 1], check_cancelled)
+        whole, *variants = map(self._level_of, weights, means, strict=True)
+        return whole, dict(zip(numbers, variants, strict=True))
+
+    def _means(self, without: int | None) -> Floats:
+        """Return the (templates, 2, sample length) means of the classes, less one instance."""
+        sums = self._sums
+        masses = self._masses
+        if without is not None:
+            sums = sums - self._own_sums[without][self._learned]
+            masses = masses - self._own_masses[without][self._learned]
+            if self.options.mirror_order is not None:
+                partners = self.options.mirror_order[self._learned]
+                sums -= self._own_sums[without][partners][..., self.options.taps.mirrored]
+                masses -= self._own_masses[without][partners]
+        return (sums / masses.clip(_LEAST_MASS)[..., None]).astype(np.float32)
+
+    def _level_of(self, weights: Floats, means: Floats) -> LinearLevel:
+        weights = self._for_each_landmark(weights)
         means = self._for_each_landmark(means)
         taps = self.options.taps
         return LinearLevel(
@@ -211,15 +248,13 @@ class LevelLearner:
             means=taps.as_templates(means).astype(np.float16),
         )
 
-    def _discriminants(
-        self, means: Floats, masses: Doubles, check_cancelled: Callable[[], None]
-    ) -> Floats:
-        """Return each template's inverse covariance times the difference of its two means."""
+    def _discriminants(self, differences: Floats, check_cancelled: Callable[[], None]) -> Floats:
+        """Multiply (variants, templates, length) differences by each template's precision."""
         from scipy.linalg.blas import ssyr
         from scipy.linalg.lapack import sposv
 
         options = self.options
-        totals = masses.sum(axis=1).astype(np.float32)
+        totals = self._masses.clip(_LEAST_MASS).sum(axis=1).astype(np.float32)
         centres = self._sums.sum(axis=1).astype(np.float32) / totals[:, None]
 
         # Few labels borrow more of the covariance of all landmarks, and are shrunk harder.
@@ -230,7 +265,7 @@ class LevelLearner:
         borrowed = self._products.sum(axis=0) - (centres.T * totals) @ centres
         borrowed *= (1 - own_share) / totals.sum()
 
-        weights = (means[:, 0] - means[:, 1]) * (labels**2 / (labels**2 + _HALF_CHANCE_AT**2))
+        weights = differences * (labels**2 / (labels**2 + _HALF_CHANCE_AT**2))
         diagonal = slice(None, None, len(ridge) + 1)
         for slot, landmark in enumerate(self._learned):
             check_cancelled()
@@ -241,7 +276,8 @@ class LevelLearner:
             variance = covariance.diagonal().mean()
             shrinkage = options.shrinkage[landmark]
             covariance.flat[diagonal] += shrinkage * variance * ridge + _LEAST_RIDGE
-            _, weights[slot], _ = sposv(covariance.T, weights[slot], lower=1, overwrite_a=1)
+            _, solved, _ = sposv(covariance.T, weights[:, slot].T, lower=1, overwrite_a=1)
+            weights[:, slot] = solved.T
         return weights
 
     def _for_each_landmark(self, by_template: Floats) -> Floats:

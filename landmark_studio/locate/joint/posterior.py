@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 from landmark_studio.locate.basics.arrays import Complex, Doubles, Floats, Indices
 from landmark_studio.locate.basics.geometry import as_points
 from landmark_studio.locate.joint.shape_prior import ShapePrior, diagonal_blocks
-from landmark_studio.locate.trace import ScoreStack
+from landmark_studio.locate.trace import LevelFit, ScoreStack
 
 _SHARPNESS = 2.0  # a factor on the scores, which the templates' shrinkage has flattened
 _LEAST_VARIANCE = 0.3  # of a peak, in cells squared
@@ -73,6 +73,20 @@ def solve(
         _, solution, _ = dposv(system.T, right_side.view(float), lower=1, overwrite_a=1)
         estimate = prior_mean + solution.view(complex)
     return scores.centres + estimate * cell_size, precisions / cell_size**2
+
+
+def with_weaker_prior(fit: LevelFit, prior: ShapePrior, share: float) -> Complex:
+    """Return the (n,) solution that a fit's peaks give under a `share` of the prior's weight."""
+    from scipy.linalg.lapack import dposv
+
+    if share == 1:
+        return fit.unit_points
+    # At the solution the peaks balance the prior's pull. The part that is taken away moves it.
+    precision = prior.precision * prior.weight
+    pull = precision @ (fit.unit_points - prior.complex_mean).view(float)
+    system = _plus_blocks(share * precision, fit.precisions)
+    _, move, _ = dposv(system.T, (1 - share) * pull, lower=1, overwrite_a=1)
+    return fit.unit_points + move.view(complex)
 
 
 def posterior_covariance(prior: ShapePrior, precisions: Doubles) -> Doubles:

@@ -15,6 +15,7 @@ from landmark_studio.locate.basics.arrays import Complex, Doubles, Floats
 from landmark_studio.locate.basics.geometry import (
     as_complex,
     as_points,
+    factor_of,
     fit_factor_and_shift,
     similarity,
     transform,
@@ -24,7 +25,7 @@ from landmark_studio.locate.basics.picture import Picture
 from landmark_studio.locate.basics.shape import ShapeModel
 from landmark_studio.locate.interfaces import Features, Level
 from landmark_studio.locate.joint.level import MLLL_LEVELS, LinearLevel
-from landmark_studio.locate.joint.posterior import posterior_covariance, solve
+from landmark_studio.locate.joint.posterior import posterior_covariance, solve, with_weaker_prior
 from landmark_studio.locate.joint.shape_prior import ShapePrior, diagonal_blocks
 from landmark_studio.locate.trace import LevelFit, ScoreStack
 
@@ -61,6 +62,12 @@ _SEARCHES = (
 # a shift as a share of its extent: smaller and higher, larger and lower, turned either way, higher.
 _OTHER_STARTS = (0.83, -0.06j), (1.1, 0.08j), (np.exp(0.22j), 0), (np.exp(-0.22j), 0), (0.93, -0.1j)
 
+# For the model files that lack these.
+_CALIBRATION_DEFAULTS = {
+    "calibration/prior_share": np.ones(()),
+    "calibration/stretch": np.zeros(()),
+}
+
 
 @dataclass(frozen=True, eq=False)
 class Calibration(StoredFields):
@@ -76,9 +83,27 @@ class Calibration(StoredFields):
     doubtful: float
     # The support under which there is no object.
     absent: float
+    # The share of the prior's weight that still acts on the answer.
+    prior_share: float = 1.0
+    # The share by which the answer's deviation from the mean shape is lengthened.
+    stretch: float = 0.0
 
-    SHAPES: ClassVar = {"bias": "n 2", "kept": "", "gains": "n", "doubtful": "", "absent": ""}
-    LIMITS: ClassVar = {"bias": (-100, 100), "kept": (0, 1), "gains": (1e-9, 1e9)}
+    SHAPES: ClassVar = {
+        "bias": "n 2",
+        "kept": "",
+        "gains": "n",
+        "doubtful": "",
+        "absent": "",
+        "prior_share": "",
+        "stretch": "",
+    }
+    LIMITS: ClassVar = {
+        "bias": (-100, 100),
+        "kept": (0, 1),
+        "gains": (1e-9, 1e9),
+        "prior_share": (0.01, 1),
+        "stretch": (0, 1),
+    }
 
     @classmethod
     def neutral(cls, landmarks: int) -> Calibration:
@@ -183,8 +208,11 @@ class JointSolver:
 
     def answer(self, fit: LevelFit) -> Points:
         """Return the last level's solution in the image, with the calibration applied."""
-        points = transform(fit.scores.pose, as_points(fit.unit_points) + self.calibration.bias)
-        return points + self.calibration.kept * (fit.start - fit.points)
+        calibration = self.calibration
+        solution = with_weaker_prior(fit, self.prior, calibration.prior_share)
+        points = as_points(solution + calibration.kept * step_back(fit)) + calibration.bias
+        points += calibration.stretch * self.prior.deviation_of(points)
+        return transform(fit.scores.pose, points)
 
     def error_covariance(self, fit: LevelFit) -> Doubles:
         """Return the (2n, 2n) covariance of the errors in unit space.
@@ -234,7 +262,14 @@ class JointSolver:
             if not _FEWEST_CELLS <= level.scale * shape.extent <= _MOST_CELLS:
                 raise ValueError("a level's size is out of range")
             levels.append(level)
-        return cls(tuple(levels), prior, Calibration.from_arrays(arrays, "calibration", landmarks))
+        with_defaults = {**_CALIBRATION_DEFAULTS, **arrays}
+        calibration = Calibration.from_arrays(with_defaults, "calibration", landmarks)
+        return cls(tuple(levels), prior, calibration)
+
+
+def step_back(fit: LevelFit) -> Complex:
+    """Return the (n,) steps from a level's solution back to its start, in unit space."""
+    return as_complex(fit.start - fit.points) / factor_of(fit.scores.pose)
 
 
 def _support_of(level: Level, scores: Floats) -> tuple[Doubles, float]:

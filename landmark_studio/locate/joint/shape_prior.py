@@ -19,6 +19,8 @@ from landmark_studio.locate.basics.geometry import (
     FLIP,
     align,
     as_complex,
+    as_points,
+    fit_factor_and_shift,
     fit_similarity,
     invert,
     transform,
@@ -95,6 +97,12 @@ class ShapePrior(StoredFields):
     def pose_of(self, points: Points) -> Affine:
         """Register the mean to (..., n, 2) points. NaN unless two of them are known and apart."""
         return fit_similarity(np.where(self.seen[:, None], self.mean, np.nan), points)
+
+    def deviation_of(self, points: Points) -> Points:
+        """Return complete (n, 2) points minus the mean shape that is registered to them."""
+        shape = as_complex(points)
+        factor, shift = fit_factor_and_shift(self.complex_mean[self.seen], shape[self.seen])
+        return as_points(shape - factor * self.complex_mean - shift)
 
     def conditional(self, points: Points) -> tuple[Points, Doubles]:
         """Predict each of (n, 2) points from the others, which may have gaps.

@@ -1,28 +1,31 @@
 """Training the joint method in one pass over the images.
 
 The pass stops a few times to try the method so far on the instances that come next. Those
-held-out errors choose how many levels to keep, and calibrate the ellipses.
+held-out errors choose how many levels to keep, and calibrate the ellipses. A few instances are
+then read again, and tried as if they had been left out, which calibrates the answer.
 """
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from landmark_studio.labels import Points
-from landmark_studio.locate.basics.examples import TrainingExamples
-from landmark_studio.locate.basics.geometry import fit_mirrored
-from landmark_studio.locate.interfaces import Features
+from landmark_studio.labels import Dataset, Points
+from landmark_studio.locate.basics.examples import Example, TrainingExamples
+from landmark_studio.locate.basics.geometry import fit_mirrored, invert, transform
+from landmark_studio.locate.interfaces import Features, Level
 from landmark_studio.locate.joint.calibration import (
     Trial,
     best_depth,
     calibrate,
-    label_bias,
     run_trial,
 )
+from landmark_studio.locate.joint.level import LinearLevel
 from landmark_studio.locate.joint.level_training import LevelLearner, LevelOptions, TapDisc
 from landmark_studio.locate.joint.search import FEWEST_LEVELS, MOST_LEVELS, Calibration, JointSolver
 from landmark_studio.locate.joint.shape_prior import ShapePrior, fit_shape_prior
+from landmark_studio.locate.joint.variation import LeftOutFit, keep_variation, label_bias
 
 
 class _LevelSize(NamedTuple):
@@ -44,6 +47,8 @@ _ENOUGH_EXAMPLES = 5
 _ENOUGH_SAMPLES = 600  # of each landmark, from all examples together
 _TRIALS_PER_STOP = 24
 _EARLY_STOP = 12  # instances, after which a large set tries its finer levels: they learn slowly
+_MOST_LEFT_OUT = 32  # instances
+_PRIOR_FOLDS = 4  # the instances that are left out share so many priors
 
 
 def train_joint(examples: TrainingExamples, shapes: Points, features: Features) -> JointSolver:
@@ -57,12 +62,68 @@ def train_joint(examples: TrainingExamples, shapes: Points, features: Features) 
     trials = _learn_and_try(examples, shapes, learners)
     _drop_useless_levels(learners, trials)
 
-    levels = tuple(learner.level(examples.check_cancelled) for learner in learners)
-    joint = JointSolver(levels, prior, Calibration.neutral(len(prior.mean)))
-    bias = joint.calibration.bias
-    if options.mirror_order is not None:
-        bias = label_bias(joint, examples)
-    return replace(joint, calibration=calibrate(trials, bias, len(levels)))
+    levels: list[Level] = [learner.level(examples.check_cancelled) for learner in learners[:-2]]
+    variants = []
+    for learner in learners[-2:]:
+        level, by_instance = learner.level_and_variants(options.left_out, examples.check_cancelled)
+        levels.append(level)
+        variants.append(by_instance)
+    joint = JointSolver(tuple(levels), prior, Calibration.neutral(len(prior.mean)))
+
+    left_out = _try_left_out(joint, variants, examples, shapes)
+    bias = joint.calibration.bias if options.mirror_order is None else label_bias(left_out, prior)
+    answering = keep_variation(left_out, bias, len(shapes))
+    return replace(joint, calibration=calibrate(trials, answering, len(levels)))
+
+
+def _try_left_out(
+    joint: JointSolver,
+    variants: list[dict[int, LinearLevel]],
+    examples: TrainingExamples,
+    shapes: Points,
+) -> list[LeftOutFit]:
+    """Fit instances on the `variants` of the last levels that lack them, from their labels."""
+    numbers = sorted(variants[0])
+    if len(numbers) < 2:
+        return []
+    priors: dict[int, ShapePrior] = {}
+    for first in range(min(_PRIOR_FOLDS, len(numbers))):
+        fold = numbers[first::_PRIOR_FOLDS]
+        others = np.delete(shapes, fold, axis=0)
+        prior = fit_shape_prior(
+            examples.shape, others, examples.mirror_order, examples.check_cancelled
+        )
+        priors |= dict.fromkeys(fold, prior)
+
+    first_level = len(joint.levels) - len(variants)
+    fits = []
+    for example in _examples_numbered(examples, numbers):
+        prior = priors[example.number]
+        levels = *joint.levels[:first_level], *(each[example.number] for each in variants)
+        points = transform(example.pose, example.points)
+        *_, fit = replace(joint, levels=levels, prior=prior).descend(
+            example.picture, points, range(first_level, len(levels))
+        )
+        labels = transform(invert(fit.scores.pose), points)
+        labels[~example.present] = np.nan
+        if np.isfinite(prior.pose_of(labels)).all():
+            fits.append(LeftOutFit(prior, fit, labels))
+    return fits
+
+
+def _examples_numbered(examples: TrainingExamples, numbers: list[int]) -> Iterator[Example]:
+    """Yield the instances that have these sorted numbers, reading only their images."""
+    samples = []
+    first = 0
+    for sample in examples.dataset.samples:
+        own = [number - first for number in numbers if 0 <= number - first < len(sample.instances)]
+        if own:
+            samples.append(replace(sample, instances=tuple(sample.instances[i] for i in own)))
+        first += len(sample.instances)
+    dataset = Dataset(examples.dataset.scheme, samples)
+    subset = replace(examples, dataset=dataset, settings=replace(examples.settings, copies=1))
+    for example in subset.stream("Calibrating", mirror=False):
+        yield replace(example, number=numbers[example.number])
 
 
 def _learn_and_try(
@@ -150,4 +211,5 @@ def _level_options(
         turn=turn,
         samples=max(settings.background_samples, _ENOUGH_SAMPLES // example_count),
         seed=settings.seed,
+        left_out=set(np.linspace(0, instances - 1, _MOST_LEFT_OUT).round().astype(int).tolist()),
     )

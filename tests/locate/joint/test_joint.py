@@ -7,6 +7,7 @@ import cv2
 import numpy as np
 import pytest
 from posed_portraits import portrait, portraits
+from scipy.linalg import block_diag
 from scipy.stats import multivariate_normal
 
 from landmark_studio.formats import open_source, read_dataset
@@ -15,6 +16,7 @@ from landmark_studio.locate import Model, train
 from landmark_studio.locate.basics.geometry import (
     as_complex,
     as_points,
+    fit_similarity,
     invert,
     similarity,
     transform,
@@ -23,7 +25,7 @@ from landmark_studio.locate.features.gradients import CHANNELS, GradientFeatures
 from landmark_studio.locate.finding.finder import ObjectFinder
 from landmark_studio.locate.interfaces import Detection
 from landmark_studio.locate.joint.level import TAP_SPACING, TEMPLATE_REACH
-from landmark_studio.locate.joint.posterior import solve
+from landmark_studio.locate.joint.posterior import solve, with_weaker_prior
 from landmark_studio.locate.joint.shape_prior import fit_shape_prior
 from landmark_studio.locate.trace import CHI_SQUARED_90, ScoreStack
 from landmark_studio.media.reference import ImageInMemory
@@ -117,6 +119,31 @@ def test_sharp_peaks_and_the_prior_give_the_gaussian_posterior(model):
     blocks = np.kron(np.eye(6), measured)
     moves = np.linalg.solve(prior.weight * prior.precision + blocks, blocks @ peaks.ravel())
     np.testing.assert_allclose(as_points(points - mean).ravel() / abs(step), moves, atol=0.02)
+
+
+def test_a_weaker_prior_gives_the_posterior_of_the_same_peaks(model):
+    prior, fit = model.joint.prior, model.refine(PIXELS, TRUTH).fit
+    blocks, pull = block_diag(*fit.precisions), prior.weight * prior.precision
+    solution = (as_points(fit.unit_points) - prior.mean).ravel()
+    peaks = np.linalg.solve(blocks, (pull + blocks) @ solution)
+    expected = np.linalg.solve(0.3 * pull + blocks, blocks @ peaks).reshape(-1, 2)
+    weaker = as_points(with_weaker_prior(fit, prior, 0.3))
+    np.testing.assert_allclose(weaker - prior.mean, expected, atol=1e-7)
+
+
+@pytest.mark.parametrize("overshoot", [0, 0.2])
+def test_proposals_vary_as_much_as_the_labels(model, overshoot):
+    def deviation(points):
+        return points - transform(fit_similarity(as_points(KITE), points), as_points(KITE))
+
+    def label(seed, points):
+        return points + overshoot * deviation(points)
+
+    trained = train(kites(10, label)) if overshoot else model
+    drawings = [kite(seed) for seed in range(100, 110)]
+    labelled = np.array([deviation(label(0, points)) for _, points in drawings])
+    proposed = np.array([deviation(trained.refine(*each).shapes["joint"]) for each in drawings])
+    assert np.sum(proposed * labelled) / np.sum(labelled**2) == pytest.approx(1, abs=0.06)
 
 
 def test_each_point_is_predicted_from_the_others(model):
