@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 
 STARTER: Final = "starter"
+STARTER_DESCRIPTION = "Starter face model"
 
 type ModelChoice = Path | Literal["starter"] | None
 """What the user wants to predict with: a model file, the bundled face model, or None.
@@ -77,7 +78,7 @@ class ModelChooser:
         if isinstance(self.choice, Path):
             return ServingModel(self._model_from_file, f"Model: {self.choice.name}")
         if self.choice == STARTER or self._starter_is_best():
-            return ServingModel(locate.starter_model(), "Starter face model")
+            return ServingModel(locate.starter_model(), STARTER_DESCRIPTION)
         if trained is None:
             reason = "No model yet" if self.has_labels() else "Label one image to get a model"
             return ServingModel(None, reason)

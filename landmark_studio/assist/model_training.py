@@ -18,6 +18,7 @@ from landmark_studio import locate
 from landmark_studio.assist.adopted_settings import locating_settings, training_settings
 from landmark_studio.labels import Dataset
 from landmark_studio.locate import Settings
+from landmark_studio.locate.backbone.weights import weights_file
 from landmark_studio.support.directories import cache_directory, hashed_name
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import file_stamp
@@ -106,11 +107,12 @@ def learned_model(address: WorkspaceAddress, progress: Progress = silent) -> Mod
 
 
 def _fingerprint(dataset: Dataset, settings: Settings) -> str:
-    """Hash the labels, the images, the settings and the landmarker's source files."""
+    """Hash the labels, the images, the settings, the landmarker's code and its weights."""
     # The source files count so that an upgrade trains anew.
     code = [(str(file), file_stamp(file)) for file in sorted(LANDMARKER_SOURCE.rglob("*.py"))]
     images = [sample.reference.fingerprint() for sample in dataset.samples]
-    digest = hashlib.sha256(repr((dataset.scheme, settings, code, images)).encode())
+    inputs = (dataset.scheme, settings, code, images, weights_file())
+    digest = hashlib.sha256(repr(inputs).encode())
     for sample in dataset.samples:
         digest.update(repr((sample.image, len(sample.instances))).encode())
         for instance in sample.instances:

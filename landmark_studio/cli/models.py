@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Option
 
 import landmark_studio as studio
+from landmark_studio.analysis.advice import advice_on_fit, advice_on_missed_faces
 from landmark_studio.cli.options import (
     DatasetPath,
     Exclude,
@@ -49,6 +50,7 @@ def train(
             progress=progress,
         )
     note(*(f"Left out: {cause}" for cause in model.skipped))
+    note(*advice_on_fit([model]))
     landmarks = counted(len(model.scheme), "landmark")
     instances = counted(model.instances, "instance")
     print(f"Trained {landmarks} on {instances}: {out}")
@@ -85,6 +87,8 @@ def predict(
         note(f"Went on after the {counted(report.resumed, 'image')} of an interrupted run.")
     note(*(f"Nothing found: {image}" for image in report.missed))
     note(*(f"Unreadable: {cause}" for cause in report.unreadable))
+    if model is None and report.missed:
+        note(*advice_on_missed_faces())
     found = f"{counted(report.instances, 'instance')} in {counted(report.images, 'image')}"
     failed = f"{len(report.missed):,} missed, {len(report.unreadable):,} unreadable"
     print(f"Found {found}, {failed}: {out}")

@@ -118,6 +118,12 @@ def test_the_cache_misses_after_a_change_to_source_in_a_subfolder(
     assert not is_cached(three_kites)
 
 
+def test_the_cache_misses_once_the_pretrained_weights_are_there(three_kites, monkeypatch):
+    fill_cache(three_kites)
+    monkeypatch.setattr(model_training, "weights_file", lambda: Path("weights"))
+    assert not is_cached(three_kites)
+
+
 def test_the_cache_misses_after_a_change_to_an_image(three_kites):
     fill_cache(three_kites)
     (three_kites / "01.png").write_bytes(inverted_png("01.png"))

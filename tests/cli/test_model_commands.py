@@ -2,6 +2,7 @@ import base64
 import csv
 import json
 import shutil
+from dataclasses import replace
 from importlib.resources import files
 
 import cv2
@@ -35,6 +36,20 @@ def model(faces, tmp_path_factory):
         patch.setenv("LANDMARK_STUDIO_HOME", str(file.parent))
         studio.train(faces, file)
     return file
+
+
+@pytest.mark.parametrize("is_poor", [False, True])
+def test_train_and_evaluate_say_what_would_help_a_poor_fit(
+    cli, faces, model, tmp_path, monkeypatch, is_poor
+):
+    trained = replace(studio.Model.load(model), wants_backbone=is_poor)
+    monkeypatch.setattr("landmark_studio.tasks.train.train", lambda *args, **kwargs: trained)
+    monkeypatch.setattr(studio.Model, "load", lambda path: trained)
+    for code, out, err in (
+        cli("train", faces, "-o", tmp_path / "m.model"),
+        cli("evaluate", faces, "--model", model, "--method", "joint"),
+    ):
+        assert code == 0 and ("landmark-studio download" in out + err) == is_poor
 
 
 def test_train_takes_settings_and_leaves_out_excluded_and_broken(cli, faces, tmp_path):

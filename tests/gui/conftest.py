@@ -6,6 +6,7 @@ import pytest
 from driver import Driver
 from PySide6.QtCore import QEvent
 from PySide6.QtWidgets import QApplication
+from small_hub import hub, small_weights  # noqa: F401
 
 from landmark_studio.gui.shell.window import MainWindow
 from landmark_studio.support.workers.background import stop_idle_processes

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from landmark_studio.analysis.advice import advice_on_fit
 from landmark_studio.analysis.evaluation.outcomes import (
     ImageOutcome,
     evaluation_of,
@@ -40,6 +41,7 @@ def evaluate_model(
         notes.append(f"Images left out because the model trained on them: {left_out}.")
         outcomes = new
     methods = protocol.methods or model.methods
+    notes += advice_on_fit([model])
     return evaluation_of(title, dataset, outcomes, model.scheme, methods, protocol, notes)
 
 
@@ -63,7 +65,7 @@ def cross_validate(
         outcomes |= locate_labelled(split.held_out(dataset, fold), model, protocol, stage, progress)
     title = f"Errors by {split.count}-fold cross-validation"
     methods = protocol.methods or model.methods  # all folds' models have the same ones
-    notes = split_notes(split, dataset, outcomes)
+    notes = split_notes(split, dataset, outcomes) + advice_on_fit(model_of_fold.values())
     return evaluation_of(title, dataset, outcomes, model.scheme, methods, protocol, notes)
 
 

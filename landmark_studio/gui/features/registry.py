@@ -24,6 +24,7 @@ FIRST_FEATURES = (
 
 # Installed once the first image is on screen, so that they do not delay it.
 LATER_FEATURES = (
+    "models.pretrained:PretrainedFeatures",
     "labelling.choosing_points:SchemeChooser",
     "labelling.commands:LabellingFeature",
     "files.crops:install",

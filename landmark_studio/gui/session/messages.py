@@ -9,6 +9,7 @@ class Messages(QObject):
     """Sends notices to the bar over the canvas. All but those of `tell` stay until closed."""
 
     posted = Signal(object)  # a Notice
+    withdrawn = Signal()  # the offer that waits for an answer needs none any more
 
     def tell(self, text: str) -> None:
         self.posted.emit(Notice(text))
@@ -21,3 +22,6 @@ class Messages(QObject):
 
     def complain(self, text: str, button: NoticeButton | None = None) -> None:
         self.posted.emit(Notice(text, NoticeLevel.ERROR, button))
+
+    def withdraw_standing_offer(self) -> None:
+        self.withdrawn.emit()

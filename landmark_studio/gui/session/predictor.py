@@ -2,6 +2,7 @@
 
 import time
 from collections.abc import Callable, Collection, Generator, Sequence
+from pathlib import Path
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
@@ -14,6 +15,7 @@ from landmark_studio.gui.session.prediction import Prediction
 from landmark_studio.gui.session.prefetch import Prefetcher
 from landmark_studio.labels.matching import match_shapes
 from landmark_studio.locate import METHODS
+from landmark_studio.locate.backbone import weights
 from landmark_studio.locate.trace import Result
 from landmark_studio.support.errors import StudioError
 from landmark_studio.workspace import Workspace
@@ -36,12 +38,15 @@ class Predictor(QObject):
     """Trains models from the labels in the background, and predicts for the images in view."""
 
     updated = Signal()  # a prediction or a model has arrived, or a training has ended
+    weights_needed = Signal()  # `waiting_model` has been set
 
     def __init__(
         self, workspace: Workspace, jobs: JobRunner, images: ImageCache, choice: ModelChoice
     ) -> None:
         super().__init__()
-        self.models = ModelChooser(workspace, choice)
+        self.models = ModelChooser(workspace)
+        self.waiting_model: Path | None = None  # chosen, but it needs the pretrained features
+        self._choose(choice)
         self.accuracy = ""  # a phrase on the learned models' error, once that has been measured
         self._workspace = workspace
         self._jobs = jobs
@@ -142,10 +147,22 @@ class Predictor(QObject):
 
     def use(self, choice: ModelChoice) -> None:
         """Switch to a model file, to the starter model, or with None to the learned models."""
-        self.models.choose(choice)
+        self._choose(choice)
+        if self.waiting_model is not None:
+            self.weights_needed.emit()
+            return
         self._manual_starts.clear()
         self.train()
         self.refresh()
+
+    def _choose(self, choice: ModelChoice) -> None:
+        self.waiting_model = None
+        try:
+            self.models.choose(choice)
+        except StudioError as error:
+            if not isinstance(choice, Path) or weights.COMMAND not in str(error):
+                raise
+            self.waiting_model = choice
 
     def train_soon(self) -> None:
         """Schedule a training, because the labels or the settings have changed."""

@@ -59,6 +59,10 @@ def run(
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl+C may kill: every edit is journalled
     app = QApplication.instance() or QApplication([TITLE])
     apply_theme(stored_theme())
+    if screenshot is not None and model is not None:
+        from landmark_studio.locate import Model
+
+        Model.load(model)  # if it lacks its weights, nobody is there to take the window's offer
     window = MainWindow(workspace, model)
     window.show()
     gc.freeze()  # later collections, which stall the window, need not look at these objects

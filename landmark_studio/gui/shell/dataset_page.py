@@ -61,6 +61,7 @@ class DatasetPage(QWidget):
         self.toolbar = self._make_toolbar()
         self._lay_out()
         session.messages.posted.connect(self.notices.post)
+        session.messages.withdrawn.connect(self.notices.withdraw_standing_offer)
         session.changed.connect(commands.refresh)
         session.viewer.image_changed.connect(self._wait_for_first_image)
         self.drawer.toggled.connect(commands.refresh)

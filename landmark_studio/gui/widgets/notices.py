@@ -37,11 +37,16 @@ class NoticeButton(NamedTuple):
 
 
 class Notice(NamedTuple):
-    """A message to the user."""
+    """A message to the user.
+
+    One with a `refusal` is a standing offer: it gives way to any other notice, and comes back
+    until the user has answered.
+    """
 
     text: str
     level: NoticeLevel = NoticeLevel.INFO
     button: NoticeButton | None = None
+    refusal: NoticeButton | None = None  # in place of Close
 
 
 class NoticeBar(QFrame):
@@ -50,12 +55,13 @@ class NoticeBar(QFrame):
     def __init__(self, over: QWidget) -> None:
         super().__init__(over)
         self.notice: Notice | None = None
+        self._standing_offer: Notice | None = None
         self._over = over
         self._text = label(wrap=True)
         self._action = button("", self._act)
-        self._close = button("Close", self.hide)
+        self._close = button("Close", self._refuse)
         self._timer = QTimer(self, singleShot=True)
-        self._timer.timeout.connect(self.hide)
+        self._timer.timeout.connect(self._dismiss)
         layout = row(self._text, self._action, self._close, margin=8)
         layout.setStretch(0, 1)
         self.setLayout(layout)
@@ -66,12 +72,17 @@ class NoticeBar(QFrame):
 
     def post(self, notice: Notice) -> None:
         """Show a notice in place of the one before."""
+        if notice.refusal is not None:
+            self._standing_offer = notice
+            if not self.isHidden():
+                return
         self.notice = notice
         colour = {NoticeLevel.WARNING: WARNING, NoticeLevel.ERROR: ERROR}.get(notice.level, ACCENT)
         self.setStyleSheet(STYLE_SHEET.format(colour.name()))
         self._text.setText(notice.text)
         self._action.setText(notice.button.title if notice.button else "")
         self._action.setVisible(notice.button is not None)
+        self._close.setText(notice.refusal.title if notice.refusal else "Close")
         self._close.setVisible(notice.level is not NoticeLevel.INFO)
         self._timer.stop()
         if notice.level is NoticeLevel.INFO:
@@ -80,15 +91,30 @@ class NoticeBar(QFrame):
         self.show()
         self._place()
 
+    def withdraw_standing_offer(self) -> None:
+        if self.notice is self._standing_offer:
+            self.hide()
+        self._standing_offer = None
+
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.Resize:
             self._place()
         return False
 
     def _act(self) -> None:
+        self._dismiss(self.notice.button if self.notice else None)
+
+    def _refuse(self) -> None:
+        self._dismiss(self.notice.refusal if self.notice else None)
+
+    def _dismiss(self, answer: NoticeButton | None = None) -> None:
         self.hide()
-        if self.notice and self.notice.button:
-            self.notice.button.run()
+        if self.notice is self._standing_offer:
+            self._standing_offer = None
+        if answer is not None:
+            answer.run()
+        if self._standing_offer is not None:
+            self.post(self._standing_offer)
 
     def _place(self) -> None:
         width = self._text.fontMetrics().horizontalAdvance(self._text.text()) + PADDING

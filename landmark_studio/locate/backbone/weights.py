@@ -23,6 +23,7 @@ FILE_NAME = "model.safetensors"
 SHA256 = "ae1e99fcefd534ed978cdeb8326f08030c96e28b7a81ffcbc98a857c84d14be1"
 SIZE = 88_249_960  # bytes
 MEGABYTES = round(SIZE / 1e6)
+COMMAND = "landmark-studio download"  # the window offers it for an error that names it
 
 _POINTER_BYTES = 1024  # the most that Git LFS leaves in the place of a file
 
@@ -70,7 +71,7 @@ def _from_hub(progress: Progress) -> bytes:
         except StudioError as error:
             raise StudioError(
                 f"{REPOSITORY} cannot be downloaded from {HOST}: {error}. Without a network, "
-                f"bring its {FILE_NAME} over and use `landmark-studio download --from FOLDER`"
+                f"bring its {FILE_NAME} over and use `{COMMAND} --from FOLDER`"
             ) from error
         data = _verified(path)
     if data is None:

@@ -5,8 +5,10 @@ from functools import partial
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
+from landmark_studio.analysis.advice import POOR_FIT
 from landmark_studio.gui.features.context import FeatureContext
 from landmark_studio.gui.features.labelling.commands import LabellingFeature
+from landmark_studio.gui.features.models.pretrained import PretrainedFeatures
 from landmark_studio.gui.widgets.commands import key_of
 from landmark_studio.gui.widgets.controls import STRETCH, button, column, heading, label, row
 from landmark_studio.gui.widgets.plots import Plot
@@ -23,6 +25,10 @@ class LabellingPanel(QWidget):
         self._labelling = context.get(LabellingFeature)
         self.error = heading("", scale=1.3)
         self.about = label(muted=True, wrap=True)
+        self._pretrained = context.get(PretrainedFeatures)
+        self.advice = label(wrap=True)
+        self.advice.setText(POOR_FIT)
+        self.download = button("Get the Features…", partial(context.commands.run, "download"))
         self.plot = Plot("Error against labels", "Labelled images", "Error, pixels")
         self.curve = self.plot.plot(
             pen=ACCENT, symbol="o", symbolSize=7, symbolBrush=ACCENT, symbolPen=None
@@ -34,15 +40,24 @@ class LabellingPanel(QWidget):
             button("Scheme…", partial(run, "scheme")),
             STRETCH,
         )
-        layout = row(column(self.error, self.about, STRETCH, buttons), self.plot, margin=10)
+        advice = row(self.advice, self.download)
+        advice.setStretch(0, 1)
+        layout = row(column(self.error, self.about, advice, STRETCH, buttons), self.plot, margin=10)
         layout.setStretch(0, 1)
         layout.setStretch(1, 1)
         self.setLayout(layout)
         self._labelling.assessed.connect(self._refresh)
+        self._pretrained.changed.connect(self._show_advice)
+        context.session.predictor.updated.connect(self._show_advice)
         self._refresh()
+        self._show_advice()
 
     def showEvent(self, event: QShowEvent) -> None:
         self._labelling.start_assessing()
+
+    def _show_advice(self) -> None:
+        for widget in (self.advice, self.download):
+            widget.setVisible(self._pretrained.would_improve_fit)
 
     def _refresh(self) -> None:
         self._plot_history()
