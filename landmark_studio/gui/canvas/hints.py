@@ -45,11 +45,10 @@ def hint_for(session: Session) -> str:
 
 
 def _proposal_hint(scene: Scene, instance: Instance) -> str:
-    is_any_doubtful = (scene.confidence_of(instance) < DOUBTFUL_BELOW).any()
-    doubt = "; those with ? are doubtful" if is_any_doubtful else ""
-    hint = (
-        f"Dashed points are proposals{doubt}. Drag the wrong ones, then {key_of('accept')} accepts."
-    )
+    accept = f"{key_of('accept')} accepts"
+    hint = f"Dashed points are proposals. Drag the wrong ones, then {accept}."
+    if (scene.confidence_of(instance) < DOUBTFUL_BELOW).any():
+        hint = f"Proposals with a ? are doubtful. Drag the wrong ones, then {accept}."
     if count := int(scene.left_out.sum()):
         points = counted(count, "point")
         hint += f"\nLeft out as hidden: {points}. To place one, choose it in the table and click."
