@@ -56,9 +56,12 @@ def _tell_of_problems(context: FeatureContext, problems: list[str]) -> None:
 
 
 def _add_to_notice(context: FeatureContext, notice: Notice) -> None:
-    """Post a notice without hiding the one on show, which keeps its button."""
+    """Post a notice without hiding the one on show, which keeps its button.
+
+    A standing offer gives way, since it comes back by itself.
+    """
     bar = context.canvas.findChild(NoticeBar)
-    if bar and bar.notice and not bar.isHidden():
+    if bar and bar.notice and not bar.isHidden() and not bar.notice.refusal:
         shown = bar.notice
         level = max(shown.level, notice.level, key=lambda level: level.value)
         notice = Notice(f"{shown.text}\n{notice.text}", level, shown.button or notice.button)
