@@ -25,6 +25,7 @@ class Detection:
 
     box: Points  # (4, 2): a square, clockwise from the object's top left, perhaps turned
     score: float  # ranks the detections of one image
+    start: Points | None = None  # (n, 2): where to look for the landmarks, if the finder knows
 
 
 class Finder(Protocol):

@@ -10,14 +10,19 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from landmark_studio.labels import Points, Scheme
+from landmark_studio.locate.backbone.loading import load_backbone
+from landmark_studio.locate.backbone.network import FEATURES
+from landmark_studio.locate.backbone.weights import weights_file
 from landmark_studio.locate.basics import model_file
 from landmark_studio.locate.basics.arrays import Doubles
 from landmark_studio.locate.basics.geometry import runs_anticlockwise
 from landmark_studio.locate.basics.handedness import Handedness, is_mirror_image
 from landmark_studio.locate.basics.picture import Picture
 from landmark_studio.locate.basics.shape import ShapeModel
+from landmark_studio.locate.hidden import HiddenRule
 from landmark_studio.locate.joint.following import follow
 from landmark_studio.locate.joint.search import JointSolver
+from landmark_studio.locate.joint.solver import Solver
 from landmark_studio.locate.methods import METHOD_BY_NAME
 from landmark_studio.locate.methods.joint import object_is_present
 from landmark_studio.locate.mirroring import Attempt, as_seen, best_attempts, better_attempt
@@ -101,7 +106,15 @@ class Model(ModelParts):
             seen = picture.mirrored if is_mirrored else picture
             for detection in self.finder.find(seen):
                 pose = self.shape.pose_of_box(detection.box)
-                run = Run(self, seen, pose, is_tight=is_tight, locator=locator, trace=trace)
+                run = Run(
+                    self,
+                    seen,
+                    pose,
+                    known_points=detection.start,
+                    is_tight=is_tight,
+                    locator=locator,
+                    trace=trace,
+                )
                 if not self.templates.drops_unsupported or object_is_present(run):
                     yield Attempt(run, is_mirrored)
 
@@ -231,6 +244,8 @@ class Model(ModelParts):
             "settings": self.settings.to_json(),
             "instances": self.instances,
             "handedness": self.handedness.value,
+            "features": FEATURES if self.backbone else None,
+            "wants_backbone": self.wants_backbone,
         }
         arrays = {f"finder/{name}": array for name, array in self.finder.arrays().items()}
         arrays |= self.shape.arrays("shape")
@@ -238,13 +253,19 @@ class Model(ModelParts):
         arrays["checksums"] = self.checksums
         arrays |= self.joint.arrays()
         arrays |= self.templates.arrays()
+        if self.hidden:
+            arrays |= self.hidden.arrays("hidden")
         if self.haar:
             arrays |= self.haar.arrays("haar")
         model_file.write(Path(path), header, arrays)
 
     @classmethod
-    def load(cls, path: Path | str) -> Model:
-        """Read a model from a file. A damaged or foreign file raises `StudioError`."""
+    def load(cls, path: Path | str, *, backbone: bool = True) -> Model:
+        """Read a model from a file. A damaged or foreign file raises `StudioError`.
+
+        So does one that needs pretrained features which are not downloaded, unless `backbone` is
+        false. That gives the model's gradient part alone.
+        """
         with model_file.reading(Path(path)) as (header, arrays):
             scheme = Scheme.from_json(header["scheme"])
             _check_scheme(scheme)
@@ -252,32 +273,49 @@ class Model(ModelParts):
             settings = Settings.from_json(header["settings"])
             recipe = recipe_for(settings)
             shape = ShapeModel.from_arrays(arrays, "shape", count)
-            joint = JointSolver.from_arrays(arrays, shape, recipe.features)
+            gradient = JointSolver.from_arrays(arrays, shape, recipe.features)
             if shape.seen.dtype != bool or np.isnan(shape.pose_of_box(shape.box)).any():
                 raise ValueError("its shape model is unusable")
+            joint: Solver = gradient
+            finder = recipe.load_finder(model_file.arrays_under(arrays, "finder"))
+            hidden = None
+            features = header.get("features")  # version 2 lacks it
+            if features and backbone:
+                joint, finder = load_backbone(features, arrays, gradient, finder, shape)
+            if "hidden/thresholds" in arrays and (backbone or not features):
+                hidden = HiddenRule.from_arrays(arrays, "hidden", count)
             haar = None
             if settings.viola_jones:
                 haar = HaarDetectors.from_arrays(arrays, "haar", count)
             return cls(
                 scheme=scheme,
                 settings=settings,
-                finder=recipe.load_finder(model_file.arrays_under(arrays, "finder")),
+                finder=finder,
                 shape=shape,
                 templates=recipe.load_templates(arrays, settings.for_landmarks(scheme)),
                 histograms=Histograms.from_arrays(arrays, "histograms", count),
                 joint=joint,
+                hidden=hidden,
                 haar=haar,
                 instances=int(header["instances"]),
                 checksums=arrays["checksums"].astype(np.uint32),
-                handedness=Handedness(header.get("handedness", "none")),  # version 2 lacks it
+                handedness=Handedness(header.get("handedness", "none")),
+                wants_backbone=bool(header.get("wants_backbone")),
             )
 
 
-@cache
 def starter_model() -> Model:
-    """Return the face model that ships with the program."""
+    """Return the face model that ships with the program.
+
+    Once the pretrained features are downloaded, it uses them to find turned and hidden faces.
+    """
+    return _starter_model(backbone=weights_file() is not None)
+
+
+@cache
+def _starter_model(backbone: bool) -> Model:
     with as_file(files("landmark_studio.resources") / "starter.model") as path:
-        return Model.load(path)
+        return Model.load(path, backbone=backbone)
 
 
 def _checked_points(given: ArrayLike, count: int, what: str) -> Points:

@@ -102,6 +102,11 @@ class Settings:
     background_samples: int = _setting(4, (1, 64), "Background samples per landmark and copy")
     seed: int = _setting(0, (0, 2**31), "Seed of the random jitter and sampling")
 
+    backbone: str = _gradient_setting(
+        "auto",
+        ("auto", "none", "dinov2-small"),
+        "Pretrained features; auto uses them if downloaded and gradients alone fit poorly",
+    )
     coarse_size: int = _gradient_setting(64, (16, 512), "Pixels across the shape in the search")
     coarse_radius: int = _gradient_setting(9, (2, 32), "Pixels searched either way")
     fine_size: int = _gradient_setting(112, (16, 1024), "Pixels across the shape in the refinement")

@@ -8,10 +8,18 @@ from typing import NamedTuple
 import numpy as np
 
 from landmark_studio.labels import Dataset, Points
+from landmark_studio.locate.backbone import weights
+from landmark_studio.locate.backbone.finder import BackboneFinder
+from landmark_studio.locate.backbone.network import require_weights
+from landmark_studio.locate.backbone.training import train_backbone
+from landmark_studio.locate.basics.arrays import Doubles
 from landmark_studio.locate.basics.examples import TrainingExamples
 from landmark_studio.locate.basics.handedness import Handedness, handedness_of, other_hands
 from landmark_studio.locate.basics.shape import fit_shape_model
-from landmark_studio.locate.interfaces import TrainedFinder
+from landmark_studio.locate.held_out import HeldOutTrials
+from landmark_studio.locate.hidden import HiddenRule, States, fit_hidden_rule, has_hidden_points
+from landmark_studio.locate.interfaces import Features, Finder, TrainedFinder
+from landmark_studio.locate.joint.solver import Solver
 from landmark_studio.locate.joint.training import train_joint
 from landmark_studio.locate.mirroring import in_one_form
 from landmark_studio.locate.model import Model
@@ -29,6 +37,13 @@ class _UsableLabels(NamedTuple):
     dataset: Dataset
     shapes: Points  # (count, n, 2)
     origins: list[tuple[int, int]]  # each one's sample and instance number in the whole data set
+
+
+class _Solving(NamedTuple):
+    joint: Solver
+    finder: Finder
+    hidden: HiddenRule | None
+    wants_backbone: bool
 
 
 def train(
@@ -57,6 +72,8 @@ def train(
             if rebuilt:
                 return replace(reuse, settings=settings, templates=rebuilt)
 
+    if _backbone_choice(settings) == weights.NAME:
+        require_weights(f"backbone={weights.NAME}")
     recipe = recipe_for(settings)
     usable = _usable_labels(dataset)
     handedness = handedness_of(dataset.scheme, usable.shapes)
@@ -66,7 +83,9 @@ def train(
         finder = None  # it has learned both forms as one
     with _one_blas_thread():
         if reuse:
-            object_finder = reuse.finder
+            object_finder = (
+                reuse.finder.plain if isinstance(reuse.finder, BackboneFinder) else reuse.finder
+            )
             shape = reuse.shape
         else:
             if finder:
@@ -77,22 +96,51 @@ def train(
             object_finder = finder.finder
             shape = fit_shape_model(usable.shapes, boxes)
         examples = TrainingExamples(usable.dataset, shape, settings, progress)
-        joint = train_joint(examples, usable.shapes, recipe.features)
+        solving = _train_solver(examples, usable.shapes, recipe.features, object_finder)
     checksums = np.array(sorted(examples.checksums), np.uint32)
     return Model(
         scheme=dataset.scheme,
         settings=settings,
-        finder=object_finder,
+        finder=solving.finder,
         shape=shape,
         templates=recipe.train_templates(examples),
         histograms=fit_histograms(shape, usable.shapes, dataset.scheme),
-        joint=joint,
+        joint=solving.joint,
+        hidden=solving.hidden,
         haar=train_haar(examples) if settings.viola_jones else None,
         instances=len(usable.shapes),
         checksums=checksums,
         handedness=handedness,
         skipped=tuple(examples.skipped.values()),
+        wants_backbone=solving.wants_backbone,
     )
+
+
+def _train_solver(
+    examples: TrainingExamples, shapes: Points, features: Features, finder: Finder
+) -> _Solving:
+    """Train the gradient levels, and add the pretrained features if they are needed and at hand."""
+    trials = HeldOutTrials()
+    gradient = train_joint(examples, shapes, features, trials.add)
+    states = np.array([one.states for each in examples.dataset.samples for one in each.instances])
+    choice = _backbone_choice(examples.settings)
+    needs_backbone = choice == weights.NAME or (choice == "auto" and trials.are_poor(len(shapes)))
+    if needs_backbone and weights.weights_file():
+        joint, finder, supports = train_backbone(examples, shapes, gradient, finder, trials.solvers)
+        return _Solving(joint, finder, _hidden_rule(states, supports), wants_backbone=False)
+    supports = trials.supports(examples) if has_hidden_points(states) else {}
+    return _Solving(gradient, finder, _hidden_rule(states, supports), needs_backbone)
+
+
+def _backbone_choice(settings: Settings) -> str:
+    """The papers' pixel templates are kept as the papers have them."""
+    return settings.backbone if settings.templates == "gradients" else "none"
+
+
+def _hidden_rule(states: States, supports: dict[int, Doubles]) -> HiddenRule | None:
+    if not (supports and has_hidden_points(states)):
+        return None
+    return fit_hidden_rule(states, list(supports), np.array(list(supports.values())))
 
 
 def _one_blas_thread() -> AbstractContextManager[object]:

@@ -17,17 +17,18 @@ _GAIN_16_TO_8_BITS = 1 / 257
 
 
 def to_grey(pixels: Pixels) -> NDArray[np.uint8]:
-    """Convert an image to 8-bit grey.
+    """Convert an image to 8-bit grey."""
+    return _to_8_bits(cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) if pixels.ndim == 3 else pixels)
 
-    A deeper image is stretched to the range that it uses, which is often only 10 or 12 bits.
-    """
-    grey: NDArray = cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY) if pixels.ndim == 3 else pixels
-    if grey.dtype == np.uint8:
-        return np.ascontiguousarray(grey)
-    step = max(1, max(grey.shape) // _RANGE_SAMPLES)
-    low, high = np.percentile(grey[::step, ::step], _RANGE_PERCENTILES)
+
+def _to_8_bits(pixels: NDArray) -> NDArray[np.uint8]:
+    """Stretch a deeper image to the range that it uses, which is often only 10 or 12 bits."""
+    if pixels.dtype == np.uint8:
+        return np.ascontiguousarray(pixels)
+    step = max(1, max(pixels.shape) // _RANGE_SAMPLES)
+    low, high = np.percentile(pixels[::step, ::step], _RANGE_PERCENTILES)
     gain = 255 / (high - low) if high > low else _GAIN_16_TO_8_BITS
-    return cv2.addWeighted(grey, gain, grey, 0, -low * gain, dtype=cv2.CV_8U).astype(np.uint8)
+    return cv2.addWeighted(pixels, gain, pixels, 0, -low * gain, dtype=cv2.CV_8U).astype(np.uint8)
 
 
 def mirrored_pixels(pixels: Pixels) -> Pixels:
@@ -66,17 +67,33 @@ class Picture:
 
         `size` is the grid's (width, height). Beyond the image, the pixels of its edge are repeated.
         """
-        step = np.hypot(*to_image[:, 0])
-        if step <= _LONGEST_STEP:
-            return _warp(self.grey, to_image, size)
-        halvings = int(np.log2(step / _LONGEST_STEP))
-        while len(self._pyramid) <= halvings:
-            self._pyramid.append(cv2.pyrDown(self._pyramid[-1]))
-        # Sample at twice the size, and halve that. pyrDown centres pixel i on pixel 2i, so halving
-        # only scales the coordinates.
-        to_reduced = to_image * [0.5, 0.5, 1] / 2**halvings
-        doubled = _warp(self._pyramid[halvings], to_reduced, (2 * size[0], 2 * size[1]))
-        return np.asarray(cv2.pyrDown(doubled), np.float32)
+        return _crop(self._pyramid, to_image, size)
+
+    def colour_crop(self, to_image: Affine, size: tuple[int, int]) -> NDArray[np.uint8]:
+        """Sample as `crop` does, but return (height, width, 3) RGB pixels."""
+        crop = np.rint(_crop(self._colour_pyramid, to_image, size)).astype(np.uint8)
+        return crop if crop.ndim == 3 else np.dstack([crop] * 3)
+
+    @cached_property
+    def _colour_pyramid(self) -> list[NDArray]:
+        if self._pixels.ndim == 2:
+            return self._pyramid
+        return [_to_8_bits(self._pixels[..., :3])]
+
+
+def _crop(pyramid: list[NDArray], to_image: Affine, size: tuple[int, int]) -> Floats:
+    """Sample from the copy of the right size, which is added to `pyramid` if it is not there."""
+    step = np.hypot(*to_image[:, 0])
+    if step <= _LONGEST_STEP:
+        return _warp(pyramid[0], to_image, size)
+    halvings = int(np.log2(step / _LONGEST_STEP))
+    while len(pyramid) <= halvings:
+        pyramid.append(cv2.pyrDown(pyramid[-1]))
+    # Sample at twice the size, and halve that. pyrDown centres pixel i on pixel 2i, so halving
+    # only scales the coordinates.
+    to_reduced = to_image * [0.5, 0.5, 1] / 2**halvings
+    doubled = _warp(pyramid[halvings], to_reduced, (2 * size[0], 2 * size[1]))
+    return np.asarray(cv2.pyrDown(doubled), np.float32)
 
 
 def _warp(image: NDArray, to_image: Affine, size: tuple[int, int]) -> Floats:

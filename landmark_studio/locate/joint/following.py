@@ -5,7 +5,7 @@ import numpy as np
 from landmark_studio.labels import Points
 from landmark_studio.locate.basics.arrays import Doubles, Indices
 from landmark_studio.locate.basics.geometry import fit_mirrored, invert, transform
-from landmark_studio.locate.joint.search import JointSolver
+from landmark_studio.locate.joint.solver import Solver
 from landmark_studio.locate.trace import LevelFit
 
 _LABEL_NOISE = 0.2  # the share of an error's variance that is the labeller's own
@@ -16,9 +16,7 @@ _TRUST_RANGE = 0.3, 1
 _ODDS_OF_LOST = 0.5, 0.002
 
 
-def follow(
-    joint: JointSolver, fit: LevelFit, known: Points, mirror_order: Indices | None
-) -> Points:
+def follow(joint: Solver, fit: LevelFit, known: Points, mirror_order: Indices | None) -> Points:
     """Return the (n, 2) shape in the image, given `known` points that are NaN elsewhere.
 
     Each known point is an observation with noise, and has two explanations. Either the shape is

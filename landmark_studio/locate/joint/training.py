@@ -5,7 +5,7 @@ held-out errors choose how many levels to keep, and calibrate the ellipses. A fe
 then read again, and tried as if they had been left out, which calibrates the answer.
 """
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -51,7 +51,16 @@ _MOST_LEFT_OUT = 32  # instances
 _PRIOR_FOLDS = 4  # the instances that are left out share so many priors
 
 
-def train_joint(examples: TrainingExamples, shapes: Points, features: Features) -> JointSolver:
+type TrialListener = Callable[[int, JointSolver, Trial], None]
+"""Is told of each trial: the instance's number, the method that had not seen it, and its errors."""
+
+
+def train_joint(
+    examples: TrainingExamples,
+    shapes: Points,
+    features: Features,
+    on_trial: TrialListener = lambda number, solver, trial: None,
+) -> JointSolver:
     """Train the joint method. `shapes` are the (count, n, 2) labels in the order of `examples`."""
     prior = fit_shape_prior(examples.shape, shapes, examples.mirror_order, examples.check_cancelled)
     options = _level_options(examples, prior, len(shapes), features)
@@ -59,7 +68,7 @@ def train_joint(examples: TrainingExamples, shapes: Points, features: Features) 
         LevelLearner(options, size.cells / examples.shape.extent, size.radius)
         for size in _level_sizes(examples, prior, shapes)
     ]
-    trials = _learn_and_try(examples, shapes, learners)
+    trials = _learn_and_try(examples, shapes, learners, on_trial)
     _drop_useless_levels(learners, trials)
 
     levels: list[Level] = [learner.level(examples.check_cancelled) for learner in learners[:-2]]
@@ -127,7 +136,10 @@ def _examples_numbered(examples: TrainingExamples, numbers: list[int]) -> Iterat
 
 
 def _learn_and_try(
-    examples: TrainingExamples, shapes: Points, learners: list[LevelLearner]
+    examples: TrainingExamples,
+    shapes: Points,
+    learners: list[LevelLearner],
+    on_trial: TrialListener,
 ) -> list[Trial]:
     """Show every example to the learners, and return the trials that were made on the way."""
     total = len(shapes)
@@ -155,6 +167,8 @@ def _learn_and_try(
             to_try.remove(example.number)  # its jittered copies are not tried
             if example.present.any():
                 trials.append(run_trial(interim, example))
+                if learned >= half_way:
+                    on_trial(example.number, interim, trials[-1])
         for learner in learners:
             learner.add(example)
     return trials

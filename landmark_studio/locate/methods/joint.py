@@ -36,7 +36,8 @@ def _passes(run: Run) -> list[Pass]:
 def _add_uncertainty(run: Run, result: Result) -> Result:
     last = run.once(_level_fits)[-1]
     confidence, covariance = run.model.joint.uncertainty(last)
-    return replace(result, confidence=confidence, covariance=covariance, fit=last)
+    states = run.model.hidden.states(last.support) if run.model.hidden else None
+    return replace(result, confidence=confidence, covariance=covariance, fit=last, states=states)
 
 
 DECLARED = (Method("joint", "Joint", _passes, "#ffffff", "plus", extend_result=_add_uncertainty),)

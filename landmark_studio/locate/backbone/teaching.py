@@ -1,0 +1,139 @@
+"""The views that the scorers learn from: each label as it is, jittered, and in a mirror.
+
+A view depends on its own image and label, and only coarsely on the other labels. So retraining and
+the folds of a cross-validation find most tokens in the cache.
+"""
+
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from landmark_studio.labels import Points, Sample
+from landmark_studio.locate.backbone.scorer_training import FOLDS, in_threads
+from landmark_studio.locate.backbone.views import FixedFraming, Framing, RegisteredFraming, View
+from landmark_studio.locate.basics.arrays import Affine, Indices
+from landmark_studio.locate.basics.examples import TrainingExamples
+from landmark_studio.locate.basics.geometry import compose, fit_mirrored, similarity
+from landmark_studio.locate.basics.picture import Picture
+from landmark_studio.support.errors import StudioError
+
+_MOST_IMAGES = 160
+_ANGLE_STEP = np.radians(10)
+_JITTER = 0.06, 0.08  # standard deviations of a copy's log scale and angle
+_SHIFT = 0.7  # tokens either way
+_DECOY_SHIFT = 0.4  # sides of the view
+_DECOY_FACTOR = 0.7j
+
+
+class Subject(NamedTuple):
+    """A labelled instance to learn from."""
+
+    sample: Sample
+    index_in_image: int
+    number: int  # among all instances of the training set
+    fold: int
+
+    @property
+    def points(self) -> Points:
+        return self.sample.instances[self.index_in_image].points
+
+    def random(self, *purpose: int) -> np.random.Generator:
+        """Return random numbers that are the same in any set that has this instance."""
+        return np.random.default_rng([_name_hash(self.sample), self.index_in_image, *purpose])
+
+
+def choose_subjects(examples: TrainingExamples, wanted: set[int]) -> list[Subject]:
+    """Take all instances of a small set, or some of a large one, with those that are `wanted`."""
+    samples = examples.dataset.samples
+    firsts = np.cumsum([0, *(len(sample.instances) for sample in samples)]).tolist()
+    by_image = []
+    for sample, first in zip(samples, firsts, strict=False):
+        if sample.image not in examples.skipped:
+            indices = range(len(sample.instances))
+            by_image.append([Subject(sample, index, first + index, 0) for index in indices])
+
+    def priority(subject: Subject) -> tuple[bool, int, int]:
+        return subject.number not in wanted, subject.index_in_image, _name_hash(subject.sample)
+
+    chosen = sorted((each for image in by_image for each in image), key=priority)[:_MOST_IMAGES]
+    images = dict.fromkeys(subject.sample.image for subject in chosen)
+    fold_of = {image: position % FOLDS for position, image in enumerate(images)}
+    chosen.sort(key=lambda subject: subject.number)
+    return [subject._replace(fold=fold_of[subject.sample.image]) for subject in chosen]
+
+
+def _name_hash(sample: Sample) -> int:
+    return zlib.crc32(ascii(sample.image).encode())
+
+
+def with_pictures[Out](
+    function: Callable[[Subject, Picture], Out],
+    subjects: Sequence[Subject],
+    stage: str,
+    examples: TrainingExamples,
+) -> Iterator[Out]:
+    """Apply a function to each subject whose image can be read, on all cores."""
+    for done, output in enumerate(in_threads(partial(_on_picture, function), subjects)):
+        examples.last_report = stage, done + 1, len(subjects)
+        examples.check_cancelled()
+        if output is not None:
+            yield output
+
+
+def _on_picture[Out](function: Callable[[Subject, Picture], Out], subject: Subject) -> Out | None:
+    try:
+        picture = Picture(subject.sample.load())
+    except StudioError:  # it has gone since the gradient levels read it
+        return None
+    return function(subject, picture)
+
+
+def label_view(framing: Framing, picture: Picture, points: Points) -> View:
+    """Return the view of a label, with its angle rounded."""
+    if isinstance(framing, FixedFraming):
+        return framing.view(picture, points)
+    return framing.view_at(*rounded_place(framing, points))
+
+
+def rounded_place(framing: RegisteredFraming, points: Points) -> tuple[complex, complex]:
+    """Return `framing.place_of(points)`, rounded so that it hardly depends on the mean shape."""
+    centre, axis = framing.place_of(points)
+    angle = np.rint(np.angle(axis) / _ANGLE_STEP) * _ANGLE_STEP
+    radius = np.exp2(np.rint(16 * np.log2(abs(axis))) / 16)
+    step = radius / 16
+    centre = complex(round(centre.real / step), round(centre.imag / step)) * step
+    return centre, complex(radius * np.exp(1j * angle))
+
+
+def jittered(view: View, random: np.random.Generator) -> View:
+    """Return the view turned, sized and moved a little."""
+    factor = np.exp(complex(*random.normal(0, _JITTER)))
+    return _moved(view, factor, complex(*random.uniform(-_SHIFT, _SHIFT, 2)))
+
+
+def decoy_view(view: View, random: np.random.Generator) -> View:
+    """Return a view of what lies beside the object, and of its edge, on its side."""
+    shift = _DECOY_SHIFT * view.columns * np.exp(2j * np.pi * random.random())
+    return _moved(view, _DECOY_FACTOR, shift)
+
+
+def _moved(view: View, factor: complex, shift: complex) -> View:
+    middle = complex(view.columns - 1, view.rows - 1) / 2
+    motion = similarity(complex(factor), complex(middle * (1 - factor) + shift))
+    return view._replace(to_image=compose(view.to_image, motion))
+
+
+def own_mirror(points: Points, mirror_order: Indices | None) -> Affine | None:
+    """Return the reflection of the image in an object's own axis of symmetry, if it has one."""
+    if mirror_order is None:
+        return None
+    paired = np.where(np.isfinite(points[mirror_order]), points, np.nan)
+    reflection = fit_mirrored(paired, paired[mirror_order])
+    if np.isnan(reflection).any():
+        return None
+    linear = reflection[:, :2] / np.hypot(*reflection[:, 0])
+    centre = np.nanmean(paired, axis=0)
+    return np.column_stack([linear, centre - linear @ centre])

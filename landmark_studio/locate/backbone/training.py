@@ -1,0 +1,75 @@
+"""Adding the network to a model whose gradient levels are trained, where they are not enough."""
+
+from collections.abc import Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from landmark_studio.labels import Points
+from landmark_studio.locate.backbone.confidence import TOLERANCE, TriedPoints, fit_confidence
+from landmark_studio.locate.backbone.finder import BackboneFinder
+from landmark_studio.locate.backbone.framing_choice import fixed_framing, registered_framing
+from landmark_studio.locate.backbone.locator_training import train_locator
+from landmark_studio.locate.backbone.refinement import Refinements, best_blend, refine
+from landmark_studio.locate.backbone.scan_training import train_scanner
+from landmark_studio.locate.backbone.solver import GuidedSolver
+from landmark_studio.locate.backbone.teaching import Subject, choose_subjects, with_pictures
+from landmark_studio.locate.backbone.views import Framing, RegisteredFraming
+from landmark_studio.locate.basics.arrays import Doubles
+from landmark_studio.locate.basics.examples import TrainingExamples
+from landmark_studio.locate.basics.geometry import factor_of
+from landmark_studio.locate.basics.picture import Picture
+from landmark_studio.locate.interfaces import Finder
+from landmark_studio.locate.joint.search import JointSolver
+
+
+class TrainedBackbone(NamedTuple):
+    solver: GuidedSolver
+    finder: BackboneFinder
+    supports: dict[int, Doubles]  # by instance: the held-out support of each landmark
+
+
+def train_backbone(
+    examples: TrainingExamples,
+    shapes: Points,
+    gradient: JointSolver,
+    finder: Finder,
+    solvers_without: Mapping[int, JointSolver],
+) -> TrainedBackbone:
+    """`solvers_without` has, by an instance's number, gradient levels that had not seen it."""
+    subjects = choose_subjects(examples, set(solvers_without))
+    framing = _framing(examples, subjects, shapes)
+    locator, held_out = train_locator(examples, subjects, framing, set(solvers_without))
+    scanner = None
+    if isinstance(framing, RegisteredFraming):
+        scanner = train_scanner(examples, subjects, framing)
+
+    fit_of = {subject.number: fit for subject, fit in held_out}
+
+    def refined(subject: Subject, picture: Picture) -> tuple[int, Refinements]:
+        number = subject.number
+        return number, refine(solvers_without[number], picture, fit_of[number], jointly=True)
+
+    refinable = [subject for subject, _ in held_out if subject.number in solvers_without]
+    refinements = dict(with_pictures(refined, refinable, "Calibrating", examples))
+    blend = best_blend([(found, shapes[number]) for number, found in refinements.items()])
+
+    tried = []
+    for number, fit in fit_of.items():
+        points = blend.points(refinements[number]) if number in refinements else fit.points
+        size = gradient.prior.extent * abs(factor_of(gradient.prior.pose_of(shapes[number])))
+        errors = np.linalg.norm(points - shapes[number], axis=1) / (TOLERANCE * size)
+        tried.append(TriedPoints(fit, errors, is_refined=number in refinements))
+    return TrainedBackbone(
+        GuidedSolver(gradient, locator, blend, fit_confidence(locator, tried)),
+        BackboneFinder(locator, scanner, examples.shape, finder),
+        supports={number: locator.support(fit) for number, fit in fit_of.items()},
+    )
+
+
+def _framing(examples: TrainingExamples, subjects: list[Subject], shapes: Points) -> Framing:
+    if len(shapes) == len(examples.dataset):  # one object to an image
+        sizes = np.array([subject.sample.reference.size() for subject in subjects], float)
+        if fixed := fixed_framing(np.array([subject.points for subject in subjects]), sizes):
+            return fixed
+    return registered_framing(shapes)
