@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from landmark_studio.labels import Points
 from landmark_studio.labels.matching import shape_radius
-from landmark_studio.locate.backbone.locator import ABSENT, SURE, TokenFit, TokenLocator
+from landmark_studio.locate.backbone.locator import TokenFit, TokenLocator
 from landmark_studio.locate.backbone.scan import QUARTER_TURNS, Candidate, Scanner
 from landmark_studio.locate.backbone.views import RegisteredFraming
 from landmark_studio.locate.basics.geometry import (
@@ -62,7 +62,7 @@ class BackboneFinder:
             turns = np.compress(self.scanner.usual_turns == is_usual, QUARTER_TURNS)
             candidates = self._scan(picture, whole, spans, turns)
             for fit in self._objects(picture, candidates, found):
-                if self.locator.presence(fit) < SURE and not found:
+                if self.locator.presence(fit) < self.locator.sure and not found:
                     in_doubt.append(fit)
                 elif _is_new(fit.points, found):
                     found.append(fit)
@@ -112,7 +112,7 @@ class BackboneFinder:
             rivals = _rivals(waiting)
             fit = self._best_fit(picture, rivals)
             waiting = [each for each in waiting if not _at_one_place(each, rivals[0])]
-            if fit and self.locator.presence(fit) >= ABSENT:
+            if fit and self.locator.presence(fit) >= self.locator.absent:
                 failures = 0
                 waiting = [each for each in waiting if _is_new(self._shape_of(each), [fit])]
                 yield fit
@@ -136,7 +136,7 @@ class BackboneFinder:
             start = transform(self.shape.pose_of_box(detection.box), self.shape.mean)
             if _is_new(start, found):
                 fits.append(self.locator.settle(picture, self.locator.fit(picture, start))[-1])
-        return [fit for fit in fits if self.locator.presence(fit) >= ABSENT]
+        return [fit for fit in fits if self.locator.presence(fit) >= self.locator.absent]
 
     def _ranked(self, fits: Iterable[TokenFit]) -> list[TokenFit]:
         return sorted(fits, key=self.locator.presence, reverse=True)

@@ -17,9 +17,11 @@ from landmark_studio.locate.basics.picture import Picture
 from landmark_studio.locate.trace import ScoreMap
 
 MOST_PASSES = 4
-ABSENT = 0.35  # the presence under which there is no object
-SURE = 0.6  # the presence from which no other turn of the object, or its mirror image, is tried
 
+# An object needs this presence, and more if it has few landmarks, which chance can match.
+_LEAST_PRESENCE = 0.2
+_CHANCE_PRESENCE = 0.6  # divided by the root of their number
+_SURE_MARGIN = 0.2
 _SETTLED = 0.5  # tokens that the corners of a view may move, where a further pass would add nothing
 _TOLERATED_LOSS = 0.03  # of presence, from one pass to the next
 _EVEN_ODDS = 0.2  # the score that is as likely on a landmark as on background
@@ -94,6 +96,18 @@ class TokenLocator(StoredFields):
         support = self.support(fit).clip(0, _MOST_SUPPORT)
         mean = np.average(support, weights=self.visible_shares**2 + 1e-9)
         return float((mean - self.background) / (1 - self.background))
+
+    @property
+    def absent(self) -> float:
+        """The presence under which there is no object."""
+        return float(
+            _LEAST_PRESENCE + _CHANCE_PRESENCE / np.sqrt(max(self.visible_shares.sum(), 2))
+        )
+
+    @property
+    def sure(self) -> float:
+        """The presence from which no other turn of the object, or its mirror image, is tried."""
+        return self.absent + _SURE_MARGIN
 
     def score(self, picture: Picture, pose: Affine, centres: Points) -> list[ScoreMap]:
         view = self.framing.view(picture, transform(pose, centres))

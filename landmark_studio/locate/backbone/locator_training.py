@@ -46,8 +46,8 @@ _LENDING_DISTANCE = 2.5  # tokens; nearer landmarks would blur each other's peak
 _MOST_BORROWED = 1.0  # from all others together
 _LARGEST_ERROR = 1.5  # tokens; a wrong peak is no worse for being far
 
-_DECOYS = 6
-_MOST_BACKGROUND = 0.6
+_FEWEST_DECOYS = 12
+_MOST_BACKGROUND = 0.5
 _FIXED_BACKGROUND = 0.15
 
 _UNTRIED_HEIGHT = 0.3
@@ -62,7 +62,7 @@ class _Taught(NamedTuple):
     shapes: list[Points]  # the label in tokens, and its mirror image if that is learned too
     view: View  # the one without jitter
     tokens: Tokens | None  # of that view, if the subject is to be tried
-    decoy: Tokens | None = None  # of a view that does not show the object as it should
+    decoys: list[Tokens]  # of views that do not show the object as they should
 
 
 class HeldOutFit(NamedTuple):
@@ -83,15 +83,15 @@ def train_locator(
     in_turn = sorted(subjects, key=lambda subject: subject.number not in wanted)
     tried = {subject.number for subject in in_turn[:_MOST_TRIED]}
     in_any_set = sorted(subjects, key=lambda subject: subject.random().random())
-    decoys = 0 if isinstance(framing, FixedFraming) else _DECOYS
-    decoyed = {subject.number for subject in in_any_set[:decoys]}
+    decoys = 0 if isinstance(framing, FixedFraming) else max(_FEWEST_DECOYS, len(subjects) // 4)
+    decoy_owners = [in_any_set[number % len(subjects)].number for number in range(decoys)]
 
     def teach(subject: Subject, picture: Picture) -> _Taught:
         label = subject.sample.instances[subject.index_in_image]
         heights = np.where(label.states == State.OCCLUDED, _OCCLUDED_HEIGHT, 1)
         plain = label_view(framing, picture, label.points)
         mirror = own_mirror(label.points, mirror_order)
-        taught = _Taught(subject, [], [plain.in_tokens(label.points)], plain, None)
+        taught = _Taught(subject, [], [plain.in_tokens(label.points)], plain, None, [])
         if mirror is not None:
             mirrored = plain._replace(to_image=compose(mirror, plain.to_image))
             taught.shapes.append(mirrored.in_tokens(label.points[mirror_order]))
@@ -107,8 +107,13 @@ def train_locator(
                 taught = taught._replace(tokens=tokens)
             targets = view.in_tokens(label.points[order])[None]
             taught.lessons.append(lesson_of(tokens, targets, heights[order], subject.fold, random))
-        if subject.number in decoyed:
-            taught = taught._replace(decoy=decoy_view(plain, subject.random()).tokens(picture))
+        for number in np.flatnonzero(np.equal(decoy_owners, subject.number)).tolist():
+            random = subject.random(settings.seed, number, 2)
+            tokens = decoy_view(plain, number, random).tokens(picture)
+            # The tokens where the landmarks would be are the ones to learn from.
+            targets = taught.shapes[0][None]
+            taught.lessons.append(lesson_of(tokens, targets, 0 * heights, subject.fold, random))
+            taught.decoys.append(tokens)
         return taught
 
     taught = list(with_pictures(teach, subjects, "Computing pretrained features", examples))
@@ -135,21 +140,20 @@ def train_locator(
     held_out: list[HeldOutFit] = []
     if trained.without_fold:
         locator, held_out = _tried(locator, trained, taught)
-    return replace(locator, background=_background(locator, taught)), held_out
+    return replace(locator, background=_background(locator, trained, taught)), held_out
 
 
-def _background(locator: TokenLocator, taught: list[_Taught]) -> float:
-    """Measure the support that a view gets by chance, and from the tokens' places alone."""
-    presences = [
-        locator.presence(locator.fit_scores(view, subject.points, locator.scorer.maps(decoy)))
-        for subject, _, _, view, _, decoy in taught
-        if decoy is not None
-    ]
-    return (
-        float(np.clip(np.median(presences), 0, _MOST_BACKGROUND))
-        if presences
-        else _FIXED_BACKGROUND
-    )
+def _background(locator: TokenLocator, trained: TrainedScorer, taught: list[_Taught]) -> float:
+    """Measure the support that a view gets by chance, on decoys that were held out."""
+    presences = []
+    for subject, _, _, view, _, decoys in taught:
+        scorer = trained.without_fold[subject.fold] if trained.without_fold else trained.scorer
+        for decoy in decoys:
+            fit = locator.fit_scores(view, subject.points, scorer.maps(decoy))
+            presences.append(locator.presence(fit))
+    if not presences:
+        return _FIXED_BACKGROUND
+    return float(np.clip(np.quantile(presences, 0.75), 0, _MOST_BACKGROUND))
 
 
 def _tried(

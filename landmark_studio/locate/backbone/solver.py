@@ -13,7 +13,7 @@ from landmark_studio.locate.backbone.confidence import (
     chances_of,
     variances_of,
 )
-from landmark_studio.locate.backbone.locator import ABSENT, SURE, TokenFit, TokenLocator, log_ratios
+from landmark_studio.locate.backbone.locator import TokenFit, TokenLocator, log_ratios
 from landmark_studio.locate.backbone.refinement import Blend, refine
 from landmark_studio.locate.basics.arrays import Doubles
 from landmark_studio.locate.basics.geometry import as_complex, compose, factor_of, invert, transform
@@ -67,7 +67,7 @@ class GuidedSolver:
             precisions=np.eye(2) / variances[:, None, None],
             support=self.locator.support(fit),
             overall_support=presence,
-            trust=presence / SURE,
+            trust=presence / self.locator.sure,
         )
 
     @property
@@ -78,7 +78,7 @@ class GuidedSolver:
         return self.gradient.support(picture, points)
 
     def is_present(self, fits: Sequence[LevelFit]) -> bool:
-        return fits[-1].overall_support >= ABSENT
+        return fits[-1].overall_support >= self.locator.absent
 
     def answer(self, fit: LevelFit) -> Points:
         return fit.points

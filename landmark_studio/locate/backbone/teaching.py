@@ -24,8 +24,8 @@ _MOST_IMAGES = 160
 _ANGLE_STEP = np.radians(10)
 _JITTER = 0.06, 0.08  # standard deviations of a copy's log scale and angle
 _SHIFT = 0.7  # tokens either way
-_DECOY_SHIFT = 0.4  # sides of the view
-_DECOY_FACTOR = 0.7j
+# A factor on the view, and a shift in its sides: upside down, beside it, on its side, a part of it.
+_DECOYS = (-1, 0.1), (0.8, 0.7), (1j, 0.1), (0.4, 0.2), (-0.8j, 0.7), (-0.5, 0.3)
 
 
 class Subject(NamedTuple):
@@ -114,10 +114,10 @@ def jittered(view: View, random: np.random.Generator) -> View:
     return _moved(view, factor, complex(*random.uniform(-_SHIFT, _SHIFT, 2)))
 
 
-def decoy_view(view: View, random: np.random.Generator) -> View:
-    """Return a view of what lies beside the object, and of its edge, on its side."""
-    shift = _DECOY_SHIFT * view.columns * np.exp(2j * np.pi * random.random())
-    return _moved(view, _DECOY_FACTOR, shift)
+def decoy_view(view: View, number: int, random: np.random.Generator) -> View:
+    """Return a view that a finder might take for one of the object, but which is not."""
+    factor, distance = _DECOYS[number % len(_DECOYS)]
+    return _moved(view, factor, distance * view.columns * np.exp(2j * np.pi * random.random()))
 
 
 def _moved(view: View, factor: complex, shift: complex) -> View:
