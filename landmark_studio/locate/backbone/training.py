@@ -17,7 +17,6 @@ from landmark_studio.locate.backbone.teaching import Subject, choose_subjects, w
 from landmark_studio.locate.backbone.views import Framing, RegisteredFraming
 from landmark_studio.locate.basics.arrays import Doubles
 from landmark_studio.locate.basics.examples import TrainingExamples
-from landmark_studio.locate.basics.geometry import factor_of
 from landmark_studio.locate.basics.picture import Picture
 from landmark_studio.locate.interfaces import Finder
 from landmark_studio.locate.joint.search import JointSolver
@@ -57,7 +56,7 @@ def train_backbone(
     tried = []
     for number, fit in fit_of.items():
         points = blend.points(refinements[number]) if number in refinements else fit.points
-        size = gradient.prior.extent * abs(factor_of(gradient.prior.pose_of(shapes[number])))
+        size = gradient.prior.extent * np.hypot(*gradient.prior.pose_of(shapes[number])[:, 0])
         errors = np.linalg.norm(points - shapes[number], axis=1) / (TOLERANCE * size)
         tried.append(TriedPoints(fit, errors, is_refined=number in refinements))
     return TrainedBackbone(
