@@ -20,12 +20,15 @@ from landmark_studio.locate.trace import Pass
 _BOOSTING_ROUNDS = 100  # of Viola-Jones, where it is asked for and the settings leave it out
 
 
-def _search(run: Run, pose: Affine, start: Points) -> Pass:
+def _search(run: Run, pose: Affine, start: Points, is_registered: bool = False) -> Pass:
     """Make one pass of MLLL, or of the caller's own locator."""
     if run.locator:
         found = run.locator(run.picture, pose, start)
     else:
-        found = run.find_peaks(run.model.scorers, pose, start)
+        scorers = run.model.scorers
+        if is_registered:  # a scorer may offer a narrower search for this case
+            scorers = [getattr(scorer, "after_registration", scorer) for scorer in scorers]
+        found = run.find_peaks(scorers, pose, start)
     return run.make_pass(pose, start, found)
 
 
@@ -45,7 +48,7 @@ def _troll(run: Run) -> list[Pass]:
         if np.isnan(pose).any():
             break
         start = transform(pose, shape.mean)
-        passes.append(run.correct(_search(run, pose, start)))
+        passes.append(run.correct(_search(run, pose, start, is_registered=True)))
     return passes
 
 

@@ -6,6 +6,7 @@ landmark has its own `Settings`, since the paper's nose template is smaller than
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import ClassVar, NamedTuple
 
 import cv2
@@ -14,7 +15,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from landmark_studio.labels import Points
-from landmark_studio.locate.basics.arrays import Affine, Floats, Indices
+from landmark_studio.locate.basics.arrays import Affine, Doubles, Floats, Indices
 from landmark_studio.locate.basics.examples import TrainingExamples, ring_offsets
 from landmark_studio.locate.basics.geometry import grid_to_image
 from landmark_studio.locate.basics.model_file import Arrays
@@ -33,6 +34,8 @@ _MOST_BYTES_FOR_REUSE = 640 << 20  # of statistics that a model keeps, to rebuil
 _SAMPLES_PER_MODE = 3  # a covariance needs several times as many samples as it has dimensions
 _SEARCH_MARGIN = 1.2  # times a landmark's spread in training, that the search reaches by default
 _SEARCH_LIMITS = 4, 128  # of that default radius
+_BOX_DEVIATIONS = 2  # of the box's scatter, by which registration lessens a landmark's spread
+_LEAST_SPREAD_SHARE = 0.5  # that is left in any case, since registration errs too
 _CONTRAST_REACH = 16  # contrast is measured the box's width over this either way
 _VARIANCE_FLOOR = 4  # in grey levels squared, so that noise in a flat region is not amplified
 _MID_GREY = 128
@@ -44,6 +47,8 @@ class PixelTemplates:
     """The paper's `Templates`: one subspace of pixel patches for each landmark."""
 
     subspaces: tuple[Subspace, ...]
+    # (n,): what is left of `ShapeModel.spread` after registration. Version 2 files lack it.
+    registered_spread: Doubles | None = None
 
     default_method: ClassVar[str] = "troll"
     drops_unsupported: ClassVar[bool] = False
@@ -51,7 +56,7 @@ class PixelTemplates:
     def scorers(
         self, levels: Sequence[Level], shape: ShapeModel, settings: Sequence[Settings]
     ) -> Sequence[Scorer]:
-        return [PixelScorer(self.subspaces, settings, shape)]
+        return [PixelScorer(self.subspaces, settings, shape.spread, self.registered_spread)]
 
     def rebuilt(self, settings: Sequence[Settings], progress: Progress) -> PixelTemplates | None:
         """Repeat the steps after the ARSVD, unless its results are no longer in memory."""
@@ -59,12 +64,15 @@ class PixelTemplates:
         if len(statistics) < len(settings):
             return None
         each_landmark = with_progress(statistics, "Building subspaces", progress)
-        return PixelTemplates(tuple(map(build_subspace, each_landmark, settings, strict=True)))
+        subspaces = tuple(map(build_subspace, each_landmark, settings, strict=True))
+        return replace(self, subspaces=subspaces)
 
     def arrays(self) -> dict[str, NDArray]:
         arrays: dict[str, NDArray] = {}
         for index, subspace in enumerate(self.subspaces):
             arrays |= subspace.arrays(f"subspace{index}")
+        if self.registered_spread is not None:
+            arrays["registered_spread"] = self.registered_spread
         return arrays
 
 
@@ -72,10 +80,24 @@ class PixelScorer:
     """The `Scorer` of pixel templates."""
 
     def __init__(
-        self, subspaces: Sequence[Subspace], settings: Sequence[Settings], shape: ShapeModel
+        self,
+        subspaces: Sequence[Subspace],
+        settings: Sequence[Settings],
+        spread: Doubles,
+        registered_spread: Doubles | None = None,
     ) -> None:
-        landmarks = zip(subspaces, settings, shape.spread, strict=True)
+        self._subspaces = subspaces
+        self._settings = settings
+        self._registered_spread = registered_spread
+        landmarks = zip(subspaces, settings, spread, strict=True)
         self._searches = [_LandmarkSearch(*landmark) for landmark in landmarks]
+
+    @cached_property
+    def after_registration(self) -> PixelScorer:
+        """The scorer for TROLL's later passes. A wide search would find its false peaks again."""
+        if self._registered_spread is None:
+            return self
+        return PixelScorer(self._subspaces, self._settings, self._registered_spread)
 
     def score(self, picture: Picture, pose: Affine, centres: Points) -> list[ScoreMap]:
         landmarks = zip(self._searches, centres, strict=True)
@@ -135,7 +157,10 @@ def load_pixel_templates(arrays: Arrays, settings: Sequence[Settings]) -> PixelT
         if count > own.features or (height, width) != (own.template_height, own.template_width):
             raise ValueError("its kernels do not fit its settings")
         subspaces.append(subspace)
-    return PixelTemplates(tuple(subspaces))
+    spread = arrays.get("registered_spread")
+    if spread is not None and (spread.shape != (len(settings),) or not (spread >= 0).all()):
+        raise ValueError("its search regions are unusable")
+    return PixelTemplates(tuple(subspaces), spread)
 
 
 def train_pixel_templates(examples: TrainingExamples) -> PixelTemplates:
@@ -150,7 +175,13 @@ def train_pixel_templates(examples: TrainingExamples) -> PixelTemplates:
             if statistics.nbytes * len(settings) > _MOST_BYTES_FOR_REUSE:
                 subspace = replace(subspace, statistics=None)
             subspaces.append(subspace)
-    return PixelTemplates(tuple(subspaces))
+    return PixelTemplates(tuple(subspaces), _registered_spread(examples.shape))
+
+
+def _registered_spread(shape: ShapeModel) -> Doubles:
+    """Return each landmark's spread without the part that comes from the finder's box."""
+    without_box = shape.spread - _BOX_DEVIATIONS * shape.scatter
+    return np.maximum(without_box, _LEAST_SPREAD_SHARE * shape.spread)
 
 
 class _Patches(NamedTuple):

@@ -24,6 +24,10 @@ _TINY = 1e-12  # stands in for a zero that is divided by
 _LEAST_JOINT_ENERGY = 1e-4
 _LEAST_BACKGROUND_ENERGY = 1e-8
 
+_TIED_ENERGY = 1e-3  # a smaller difference between two joint energies may be rounding
+_LEAST_LANDMARK_VARIANCE = 1e-6  # where the background's is 1
+_MERIT_DECIMALS = 9  # so that features without any merit keep their order
+
 
 class SampleStatistics:
     """All that Appendix A needs to know of the samples, whatever share of variance is kept later.
@@ -122,19 +126,24 @@ def build_subspace(statistics: SampleStatistics, settings: Settings) -> Subspace
     The columns of each matrix here are not pixels, but combinations of the rows of the span.
     """
     span = statistics.span
-    basis = _reduced_basis(statistics, settings)
     landmark, background = statistics.covariances()
+    basis = _reduced_basis(statistics, background, settings)
     energies, vectors = _eigen(basis.T @ background @ basis, _LEAST_BACKGROUND_ENERGY)  # Eq. 29
     whitening = basis @ (vectors / np.sqrt(energies))  # Eq. 30
     variances, vectors = np.linalg.eigh(whitening.T @ landmark @ whitening)  # Eq. 31
+    difference = span @ (statistics.means[0] - statistics.means[1]).ravel()
+    is_flat = variances < _LEAST_LANDMARK_VARIANCE
+    vectors[:, is_flat] = _settled(vectors[:, is_flat], difference @ whitening, energies)
     transform = whitening @ vectors  # Eq. 32
     if not len(variances):  # blank images, or no label for this landmark
         transform = np.zeros((len(span), 1))
         variances = np.ones(1)
 
     variances = variances.clip(settings.variance_floor)
-    mean_difference = span @ (statistics.means[0] - statistics.means[1]).ravel() @ transform
-    best = np.argsort(-np.abs(mean_difference) / np.sqrt(variances))[: settings.features]
+    mean_difference = difference @ transform
+    merits = (np.abs(mean_difference) / np.sqrt(variances)).round(_MERIT_DECIMALS)
+    best = np.argsort(-merits, kind="stable")[: settings.features]
+    transform *= np.where(mean_difference < 0, -1, 1)  # an eigenvector's sign is arbitrary
     kernels = transform[:, best].T.astype(np.float32) @ span
     landmark_kept, background_kept = statistics.kept
     return Subspace(
@@ -147,7 +156,9 @@ def build_subspace(statistics: SampleStatistics, settings: Settings) -> Subspace
     )
 
 
-def _reduced_basis(statistics: SampleStatistics, settings: Settings) -> Doubles:
+def _reduced_basis(
+    statistics: SampleStatistics, background: Doubles, settings: Settings
+) -> Doubles:
     """Return an orthonormal basis of u_lb and the main modes of both classes (Eq. 22-27)."""
     span = statistics.span
     gram = (span @ span.T).astype(float)
@@ -163,7 +174,30 @@ def _reduced_basis(statistics: SampleStatistics, settings: Settings) -> Doubles:
     modes = identity[:, chosen] - direction * gram[0, chosen]  # Eq. 24
     energies, vectors = _eigen(modes.T @ gram @ modes, _LEAST_JOINT_ENERGY)  # Eq. 25
     count = _count_to_reach(energies / energies.sum(), settings.total_variance)
-    return np.c_[direction, modes @ (vectors / np.sqrt(energies))[:, :count]]  # Eq. 26, 27
+    basis = modes @ (vectors / np.sqrt(energies))
+
+    # Both classes' modes are unit vectors, so every direction that only one class has gets an
+    # energy of exactly 1. The cut of Eq. 27 usually falls among hundreds of these, which only
+    # rounding has put in order. Order them by the background's variance instead.
+    tied = np.abs(energies - 1) < _TIED_ENERGY
+    _, rising = np.linalg.eigh(basis[:, tied].T @ background @ basis[:, tied])
+    basis[:, tied] = basis[:, tied] @ rising[:, ::-1]
+    return np.c_[direction, basis[:, :count]]  # Eq. 26, 27
+
+
+def _settled(flat: Doubles, difference: Doubles, energies: Doubles) -> Doubles:
+    """Choose a basis of the directions in which a few landmark samples do not vary at all.
+
+    Eq. 31 allows any, and would leave the choice to rounding. Here the first column takes all of
+    the `difference` of the means, and the others follow by falling variance of the background.
+    All arguments are in whitened space, whose axes have the background's `energies`.
+    """
+    if not flat.size:
+        return flat
+    turn, _ = np.linalg.qr((difference @ flat)[:, None], mode="complete")
+    first, others = np.split(flat @ turn, [1], axis=1)
+    _, order = np.linalg.eigh(others.T / energies @ others)
+    return np.c_[first, others @ order]
 
 
 def _count_to_reach(shares: Doubles, wanted: float) -> int:

@@ -192,3 +192,20 @@ def test_boosting_learns_what_no_single_stump_can():
     features, thresholds, votes = boost(responses[:600], positive[:600], 20, random)
     total = np.where(responses[600:, features] > thresholds, votes[:, 1], votes[:, 0]).sum(axis=1)
     assert ((total > 0) == positive[600:]).mean() > 0.96
+
+
+@pytest.mark.parametrize("landmark_samples", [400, 8])
+def test_rounding_does_not_choose_the_subspace(landmark_samples):
+    landmark = gaussian_samples(1, landmark_samples, decay=0.7)
+    background = gaussian_samples(2, 300, decay=0.95)
+    probes = gaussian_samples(3, 50, decay=0.95)
+
+    def scores(order):
+        """The order of the pixels changes nothing but the rounding of the sums over them."""
+        classes = landmark[:, order], background[:, order]
+        statistics = SampleStatistics(*(streamed(each, 30) for each in classes), (6, 8))
+        statistics.add(*classes)
+        subspace = build_subspace(statistics, Settings(features=15, total_variance=0.8))
+        return subspace.score([subspace.kernels.reshape(15, -1) @ probes[:, order].T])
+
+    np.testing.assert_allclose(scores(np.arange(48)), scores(np.arange(48)[::-1]), atol=0.05)
