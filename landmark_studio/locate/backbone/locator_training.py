@@ -22,6 +22,7 @@ from landmark_studio.locate.backbone.teaching import (
     decoy_view,
     jittered,
     label_view,
+    mirror_order_of,
     own_mirror,
     with_pictures,
 )
@@ -77,7 +78,7 @@ def train_locator(
 ) -> tuple[TokenLocator, list[HeldOutFit]]:
     """Learn the locator. The subjects with the `wanted` numbers are among those that are tried."""
     settings = examples.settings
-    mirror_order = examples.mirror_order
+    mirror_order = mirror_order_of(examples)
     by_size = next((copies for most, copies in _COPIES_UP_TO if len(subjects) <= most), 1)
     copies = settings.copies or by_size
     in_turn = sorted(subjects, key=lambda subject: subject.number not in wanted)

@@ -23,7 +23,7 @@ from landmark_studio.locate.trace import LevelFit, ScoreStack
 
 _RADIUS = 4  # cells either way
 _WINDOW = 2  # cells: the deviation of the Gaussian that holds a point near its token
-_SHARPNESS = 1.5
+_SHARPNESS = 1.25
 _LARGEST_ERROR = 1.5  # tokens; a wrong peak is no worse for being far
 _LOCAL_SHARES = 1.0, 0.5, 0.0
 _JOINT_SHARES = 0.5, 0.75, 1.0

@@ -10,6 +10,7 @@ from landmark_studio.locate.backbone.scan import QUARTER_TURNS, SPANS, Scanner
 from landmark_studio.locate.backbone.scorer_training import Lesson, lesson_of, train_scorer
 from landmark_studio.locate.backbone.teaching import (
     Subject,
+    mirror_order_of,
     own_mirror,
     rounded_place,
     with_pictures,
@@ -34,7 +35,7 @@ def train_scanner(
     examples: TrainingExamples, subjects: list[Subject], framing: RegisteredFraming
 ) -> Scanner:
     seed = examples.settings.seed
-    mirror_order = examples.mirror_order
+    mirror_order = mirror_order_of(examples)
     members = _part_members(framing)
     subjects = sorted(subjects, key=lambda subject: subject.random().random())[:_MOST_SUBJECTS]
     copies = next((copies for most, copies in _COPIES_UP_TO if len(subjects) <= most), 1)

@@ -17,6 +17,7 @@ from landmark_studio.locate.backbone.views import FixedFraming, Framing, Registe
 from landmark_studio.locate.basics.arrays import Affine, Indices
 from landmark_studio.locate.basics.examples import TrainingExamples
 from landmark_studio.locate.basics.geometry import compose, fit_mirrored, similarity
+from landmark_studio.locate.basics.handedness import is_symmetric_in_pairs
 from landmark_studio.locate.basics.picture import Picture
 from landmark_studio.support.errors import StudioError
 
@@ -124,6 +125,19 @@ def _moved(view: View, factor: complex, shift: complex) -> View:
     middle = complex(view.columns - 1, view.rows - 1) / 2
     motion = similarity(complex(factor), complex(middle * (1 - factor) + shift))
     return view._replace(to_image=compose(view.to_image, motion))
+
+
+def mirror_order_of(examples: TrainingExamples) -> Indices | None:
+    """Return each landmark's mirror partner, or None if mirrored copies are not to be learned.
+
+    The mean of a few shapes with limbs is only roughly symmetric, which is enough here.
+    """
+    scheme = examples.dataset.scheme
+    shape = examples.shape
+    order = scheme.mirrored_order()
+    if not (examples.settings.mirror and scheme.mirror) or (shape.seen != shape.seen[order]).any():
+        return None
+    return order if is_symmetric_in_pairs(scheme, shape.masked(shape.mean)) else None
 
 
 def own_mirror(points: Points, mirror_order: Indices | None) -> Affine | None:

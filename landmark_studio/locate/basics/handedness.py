@@ -43,7 +43,7 @@ def handedness_of(scheme: Scheme, shapes: Points) -> Handedness:
     if other_hands(scheme, shapes).any():
         return Handedness.BOTH
     _, mean = sort_by_hand(shapes)
-    is_symmetric = _is_symmetric_in_pairs(scheme, mean) or _seems_symmetric(mean)
+    is_symmetric = is_symmetric_in_pairs(scheme, mean) or _seems_symmetric(mean)
     return Handedness.NONE if is_symmetric else Handedness.ONE
 
 
@@ -51,7 +51,7 @@ def other_hands(scheme: Scheme, shapes: Points) -> Mask:
     """Say which of (count, n, 2) shapes are of the rarer hand. In most sets, none is."""
     none = np.zeros(len(shapes), bool)
     is_other, mean = sort_by_hand(shapes)
-    if not is_other.any() or _is_symmetric_in_pairs(scheme, mean):
+    if not is_other.any() or is_symmetric_in_pairs(scheme, mean):
         return none
     if not _form_two_groups(mean, shapes, is_other):
         return none
@@ -132,7 +132,7 @@ def _form_two_groups(mean: Points, shapes: Points, is_other: Mask) -> bool:
     return bool(leaning[tells].mean() > gap and (is_other & is_clear & is_usual).any())
 
 
-def _is_symmetric_in_pairs(scheme: Scheme, mean: Points) -> bool:
+def is_symmetric_in_pairs(scheme: Scheme, mean: Points) -> bool:
     """Say whether exchanging the scheme's mirror pairs does to the shape what a mirror does."""
     misfit = _misfit(mean * FLIP, mean[scheme.mirrored_order()])
     return bool(misfit < _MOST_PAIRED_ASYMMETRY and misfit < _misfit(mean * FLIP, mean))
