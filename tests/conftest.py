@@ -1,5 +1,7 @@
+import gc
 import os
 import shutil
+import tempfile
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -16,6 +18,20 @@ settings.register_profile("quick", max_examples=25, derandomize=True, deadline=N
 settings.load_profile("quick")
 
 SHARED_DATA = Path(__file__).parents[2] / "shared" / "data"
+MEMORY_DISK = Path("/dev/shm")
+ROOM_NEEDED = 4e9  # bytes; a whole run writes under 1 GB
+
+
+def pytest_configure(config):
+    # Journals and saves wait for the disk at every step, which takes no time in memory.
+    if os.access(MEMORY_DISK, os.W_OK) and shutil.disk_usage(MEMORY_DISK).free > ROOM_NEEDED:
+        os.environ.setdefault("PYTEST_DEBUG_TEMPROOT", str(MEMORY_DISK))
+    if config.getoption("numprocesses", None):
+        os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")  # each core has a worker already
+
+
+def pytest_collection_finish():
+    gc.freeze()  # or each collection of garbage would go through all modules and tests again
 
 
 @pytest.fixture(scope="session")
@@ -26,10 +42,15 @@ def shared():
     return SHARED_DATA
 
 
+@pytest.fixture(scope="session")
+def homes(tmp_path_factory):
+    return tmp_path_factory.mktemp("homes")
+
+
 @pytest.fixture(autouse=True)
-def user_home(tmp_path_factory, monkeypatch):
+def user_home(homes, monkeypatch):
     """Keep every test out of the real cache, data and settings directories."""
-    home = tmp_path_factory.mktemp("home")
+    home = Path(tempfile.mkdtemp(dir=homes))  # `mktemp` would list thousands of folders each time
     monkeypatch.setenv("LANDMARK_STUDIO_HOME", str(home))
     return home
 

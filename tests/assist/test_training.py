@@ -6,20 +6,20 @@ from pathlib import Path
 import cv2
 import numpy as np
 import pytest
+from posed_portraits import portraits, write_table
 from small_sets import change
 
 from landmark_studio import train
 from landmark_studio.assist import model_training
 from landmark_studio.assist.model_training import train_models
-from landmark_studio.tasks.demo import build_demo
 from landmark_studio.workspace import Workspace
 from landmark_studio.workspace.address import WorkspaceAddress
 
 KITES = Path(__file__).parents[1] / "release" / "0.1.0" / "kites" / "set"
 
 
-def test_the_full_model_comes_first_and_no_image_ever_gets_one_that_saw_it():
-    with Workspace.open(build_demo()) as workspace:
+def test_the_full_model_comes_first_and_no_image_ever_gets_one_that_saw_it(tmp_path):
+    with Workspace.open(write_table(portraits(range(5)), tmp_path / "points.csv")) as workspace:
         address, images = WorkspaceAddress.to(workspace), workspace.images
         for image in images[4:]:
             workspace.set_mark("excluded", image, True)

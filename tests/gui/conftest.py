@@ -35,6 +35,18 @@ def demo(pristine_demo, tmp_path):
 
 
 @pytest.fixture
+def few(demo):
+    """Five of the demo's pictures."""
+    kept = ("collins_01", "collins_02", "collins_04", "collins_03", "hopper_03")
+    header, *lines = (demo / "landmarks.csv").read_text().splitlines(keepends=True)
+    (demo / "landmarks.csv").write_text(header + "".join(x for x in lines if x.startswith(kept)))
+    for image in demo.glob("*.jpg"):
+        if image.stem not in kept:
+            image.unlink()
+    return demo
+
+
+@pytest.fixture
 def unlabelled(pristine_demo, tmp_path):
     folder = tmp_path / "photos"
     folder.mkdir()
@@ -51,6 +63,9 @@ def start(qtbot):
     def start(path=None, model="starter", wait=True):
         window = MainWindow(Workspace.open(path) if path else None, model)
         windows.append(window)
+        if model == "starter":  # also for the sets that this window opens later
+            show = window._show_workspace
+            window._show_workspace = lambda opened, model=None: show(opened, model or "starter")
         window.showNormal()
         window.resize(1366, 768)
         window.activateWindow()

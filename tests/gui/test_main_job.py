@@ -111,8 +111,8 @@ def test_an_unsaved_edit_and_its_undo_survive_a_kill(start, demo):
     np.testing.assert_array_equal(user.points, original)
 
 
-def test_a_labelled_set_shows_a_fold_that_never_saw_the_image_and_caches_it(start, demo, user_home):
-    user = start(demo, model=None)
+def test_a_labelled_set_shows_a_fold_that_never_saw_the_image_and_caches_it(start, few, user_home):
+    user = start(few, model=None)
     trained, model = user.session.predictor.models.trained, user.session.scene.prediction.model
     assert model is not trained.full
     assert trained.full.has_seen(user.session.scene.pyramid.pixels)
@@ -131,7 +131,7 @@ def test_a_labelled_set_shows_a_fold_that_never_saw_the_image_and_caches_it(star
     def cached():
         return {path: path.stat().st_mtime_ns for path in user_home.rglob("*.model")}
 
-    first, user = cached(), start(demo, model=None)
+    first, user = cached(), start(few, model=None)
     assert first and cached() == first
     user.drag_point(10, (12, 16))
     user.settle()

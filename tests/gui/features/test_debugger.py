@@ -24,18 +24,6 @@ from landmark_studio.workspace.address import WorkspaceAddress
 Key, OK = Qt.Key, QDialogButtonBox.StandardButton.Ok
 
 
-@pytest.fixture
-def few(demo):
-    """Five of the demo's pictures."""
-    kept = ("collins_01", "collins_02", "collins_04", "collins_03", "hopper_03")
-    header, *lines = (demo / "landmarks.csv").read_text().splitlines(keepends=True)
-    (demo / "landmarks.csv").write_text(header + "".join(x for x in lines if x.startswith(kept)))
-    for image in demo.glob("*.jpg"):
-        if image.stem not in kept:
-            image.unlink()
-    return demo
-
-
 def rest(user):
     for _ in range(2):
         user.qtbot.wait(10)

@@ -85,6 +85,7 @@ def test_predictions_are_evaluated_and_loaded_as_a_layer(driver, tmp_path):
     panel = open_panel(driver, "evaluation")
     pick(driver, panel.subject, "L")
     give_file(driver, tmp_path / "theirs.csv")
+    driver.until(lambda: panel.rows.table.rows)
     assert panel.rows.table.rows[0][:2] == ["predictions", pytest.approx(0, abs=0.01)]
     assert driver.page.context.get(LoadedPredictions).path == tmp_path / "theirs.csv"
 

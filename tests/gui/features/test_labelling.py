@@ -195,7 +195,7 @@ def test_an_image_labelled_while_all_are_proposed_gets_no_second_instance(
 
 def test_the_saved_model_has_the_adopted_settings_as_the_command_gives_them(start, kites, tmp_path):
     folder, truth = kites
-    for image, corners in truth.items():
+    for image, corners in list(truth.items())[:2]:
         write_pts((folder / image).with_suffix(".pts"), corners)
     user = start(folder, model=None)
     settings = Settings(bilbo_weight=2, troll_passes=1, copies=2)

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 from driver import LEFT
+from posed_portraits import portraits, write_table
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QFileDialog, QPushButton
@@ -88,8 +89,8 @@ def test_another_output_asks_too_and_never_takes_the_sets_file(start, demo, thei
     assert theirs.read_bytes() == THEIRS
 
 
-def test_saving_the_model_and_crops_ask_as_well(start, demo, theirs, tmp_path):
-    user = start(demo, model=None)
+def test_saving_the_model_and_crops_ask_as_well(start, theirs, tmp_path):
+    user = start(write_table(portraits(range(2)), tmp_path / "set/points.csv"), model=None)
     user.page.commands.actions["save-model"].trigger()
     give_file(user, theirs)
     user.answer("Replace")
@@ -104,7 +105,7 @@ def test_saving_the_model_and_crops_ask_as_well(start, demo, theirs, tmp_path):
     dialog.fileSelected.emit(str(tmp_path / "crops"))  # Qt's own dialog would enter the folder
     dialog.close()
     user.answer("Replace")
-    user.until(lambda: "Wrote 20 crops" in user.notice)
+    user.until(lambda: "Wrote 2 crops" in user.notice)
     studio.restore(tmp_path / "crops")
     assert [file.read_bytes() for file in tmp_path.glob("crops/[!.]*")] == [THEIRS]
 
