@@ -76,8 +76,9 @@ class ImageFile(ImageReference):
     def ignores_a_turn(self) -> bool:
         """Whether the image's EXIF data asks for a turn that this reference does not apply."""
         upright = self.by_rule(True)
-        with suppress(StudioError):
-            return self != upright and self.turn() != upright.turn()
+        if self != upright:
+            with suppress(StudioError), self._open() as image:
+                return image.turn() != NO_TURN and self._turn(image) != upright._turn(image)
         return False
 
     def exif_word(self) -> str:

@@ -24,6 +24,7 @@ from landmark_studio.support.directories import cache_directory, hashed_name
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import cause_of, remove_file, replace_file
 from landmark_studio.support.locks import try_lock
+from landmark_studio.support.memory import keep_freed_memory
 from landmark_studio.support.parallel import parallel_map
 from landmark_studio.support.progress import Progress, silent, with_progress
 from landmark_studio.tasks.arguments import (
@@ -277,6 +278,7 @@ def _job_for(source: Source, image: str) -> _ImageJob:
 
 
 def _predict_image(model: Model, proposer: Proposer, job: _ImageJob) -> _ImagePrediction:
+    keep_freed_memory()
     method = proposer.method
     try:
         pixels = job.reference.pixels()

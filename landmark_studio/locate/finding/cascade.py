@@ -51,6 +51,7 @@ _SURE_VOTES = 3 * _LEAST_VOTES  # from here on no rival can take its place
 _CLEAR_HITS = 4  # of the sparse scan, that leave only a face's size in doubt
 _VOTES_PER_HIT = 3  # about what the dense scan counts for each hit of the sparse one
 
+_LIKELY_SIDE = 1.3  # times the least of the usual sides
 _SMALLEST_FACE = 1 / 64  # of the image's longer side
 _SMALLEST_COMPANION = 1 / 3  # beside a face, none is sought that is smaller than this share of it
 _LARGE_FACES_ACROSS = 5  # a face is large if at most so many fit along the image's shorter side
@@ -85,8 +86,12 @@ class FaceFinder(StoredFields):
         if picture.grey.shape != tuple(self.usual_image):
             return []
         least, greatest = self.usual_sides.clip(_WINDOW)
-        faces = _elect(picture, _candidates(picture, least, greatest), trust_clusters=True)
-        return faces or _elect(picture, _candidates(picture, least, greatest, density=_DENSE))
+        # The smallest windows take half the time, and few faces need them.
+        likely = min(_LIKELY_SIDE * least, np.sqrt(least * greatest))
+        for side in likely, least:
+            if faces := _elect(picture, _candidates(picture, side, greatest), trust_clusters=True):
+                return faces
+        return _elect(picture, _candidates(picture, least, greatest, density=_DENSE))
 
 
 def faces_between(

@@ -74,7 +74,10 @@ def best_depth(trials: Sequence[Trial], depth: int) -> int:
 
 
 def calibrate(trials: Sequence[Trial], answering: Calibration, depth: int) -> Calibration:
-    """Add the ellipses and the usual support to a calibration that knows how to answer."""
+    """Add the ellipses and the usual support to a calibration that knows how to answer.
+
+    Its `gains` say how much of the trials' variance the steps to the answer leave.
+    """
     if not trials:
         gains = np.full(len(answering.bias), _UNTRIED_GAIN)
         return replace(answering, gains=gains, doubtful=_UNTRIED_DOUBTFUL, absent=_UNTRIED_ABSENT)
@@ -85,7 +88,7 @@ def calibrate(trials: Sequence[Trial], answering: Calibration, depth: int) -> Ca
     covariances = np.array([trial.covariances[row] for trial in trials])
     return replace(
         answering,
-        gains=_ellipse_gains(errors, covariances),
+        gains=answering.gains * _ellipse_gains(errors, covariances),
         doubtful=float(_DOUBTFUL_SHARE * np.median([trial.support for trial in trials])),
         absent=float(_ABSENT_SHARE * np.median([trial.presence for trial in trials])),
     )

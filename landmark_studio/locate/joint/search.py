@@ -26,6 +26,7 @@ from landmark_studio.locate.basics.shape import ShapeModel
 from landmark_studio.locate.interfaces import Features, Level
 from landmark_studio.locate.joint.level import MLLL_LEVELS, LinearLevel
 from landmark_studio.locate.joint.posterior import posterior_covariance, solve, with_weaker_prior
+from landmark_studio.locate.joint.regression import Regression
 from landmark_studio.locate.joint.shape_prior import ShapePrior, diagonal_blocks
 from landmark_studio.locate.trace import LevelFit, ScoreStack
 
@@ -61,6 +62,12 @@ _SEARCHES = (
 # Where else to start if the support is poor. Each is a complex factor about the shape's centre, and
 # a shift as a share of its extent: smaller and higher, larger and lower, turned either way, higher.
 _OTHER_STARTS = (0.83, -0.06j), (1.1, 0.08j), (np.exp(0.22j), 0), (np.exp(-0.22j), 0), (0.93, -0.1j)
+# A start that leads this near to an earlier one's coarse solution is given up. In shape extents.
+_SAME_SOLUTION = 0.02
+
+# Mean moves of the points on the second level, in cells.
+_GOOD_START_MOVE = 2.2  # under which a start needs no coarser level
+_UNSETTLED_MOVE = 1.4  # over which the level is solved once more
 
 # For the model files that lack these.
 _CALIBRATION_DEFAULTS = {
@@ -124,18 +131,33 @@ class JointSolver:
     levels: tuple[Level, ...]  # from coarse to fine
     prior: ShapePrior
     calibration: Calibration
+    regression: Regression | None = None  # corrects the last level's solution
 
     def search(self, picture: Picture, start: Points, is_tight: bool = False) -> list[LevelFit]:
         """Go from a complete (n, 2) shape to the solution, and return the fit on each level.
 
         If the start `is_tight`, within a few percent of the object's size, the coarsest is skipped.
         """
-        fits = self.descend(picture, start, [1] if is_tight else [0, 1])
+        fits = self._coarse_fits(picture, start, is_tight)
         if fits[-1].overall_support < self.calibration.doubtful:
             fits = self._best_of_other_starts(picture, start, fits)
+        if len(fits) > 1 and _cells_moved(fits[-1]) > _UNSETTLED_MOVE:
+            # The coarsest level was far off, so some peaks may have been out of reach.
+            fits[-1:] = self.descend(picture, fits[-1].points, [1])
         fits += self.descend(picture, fits[-1].points, range(2, len(self.levels)))
         trust = self.presence(fits) / max(self.calibration.doubtful, _LEAST_TRUSTED_SUPPORT)
         return [*fits[:-1], fits[-1]._replace(trust=trust)]
+
+    def _coarse_fits(self, picture: Picture, start: Points, is_tight: bool) -> list[LevelFit]:
+        """Solve on the first two levels, or on the second alone if that is enough."""
+        if is_tight:
+            return self.descend(picture, start, [1])
+        if self.regression:  # only templates from many labels can vouch for a start
+            (fit,) = self.descend(picture, start, [1])
+            is_supported = fit.overall_support >= self.calibration.doubtful
+            if is_supported and _cells_moved(fit) < _GOOD_START_MOVE:
+                return [fit]
+        return self.descend(picture, start, [0, 1])
 
     def _best_of_other_starts(
         self, picture: Picture, start: Points, best: list[LevelFit]
@@ -143,9 +165,18 @@ class JointSolver:
         shape = as_complex(start)
         centre = shape.mean()
         size_and_angle = complex(*self.prior.pose_of(start)[:, 0]) * self.prior.extent
+        tried = [best[0].points] if len(best) > 1 else []
         for factor, shift in _OTHER_STARTS:
             moved = as_points(centre + (shape - centre) * factor + shift * size_and_angle)
-            fits = self.descend(picture, moved, [0, 1])
+            fits = self.descend(picture, moved, [0])
+            points = fits[0].points
+            nearest = min(
+                (abs(as_complex(points - other)).mean() for other in tried), default=np.inf
+            )
+            if nearest < _SAME_SOLUTION * abs(size_and_angle):
+                continue
+            tried.append(points)
+            fits += self.descend(picture, points, [1])
             if fits[-1].overall_support > best[-1].overall_support:
                 best = fits
             if best[-1].overall_support >= self.calibration.doubtful:
@@ -163,8 +194,11 @@ class JointSolver:
                 scores, self.prior, start, search.windows, search.sharpening
             )
             support, overall = _support_of(level, scores.values_at(solution))
-            fits.append(LevelFit(scores, points, solution, precisions, support, overall))
-            points = fits[-1].points
+            fit = LevelFit(scores, points, solution, precisions, support, overall)
+            if self.regression and index == len(self.levels) - 1:
+                fit = self.regression.corrected(self.prior, picture, fit)
+            fits.append(fit)
+            points = fit.points
         return fits
 
     def _register_and_scan(
@@ -240,6 +274,8 @@ class JointSolver:
         arrays = self.prior.arrays("shape_prior") | self.calibration.arrays("calibration")
         for index, level in enumerate(self.levels):
             arrays |= level.arrays(f"level{index}")
+        if self.regression:
+            arrays |= self.regression.arrays("regression")
         return arrays
 
     @classmethod
@@ -264,12 +300,19 @@ class JointSolver:
             levels.append(level)
         with_defaults = {**_CALIBRATION_DEFAULTS, **arrays}
         calibration = Calibration.from_arrays(with_defaults, "calibration", landmarks)
-        return cls(tuple(levels), prior, calibration)
+        regression = None
+        if "regression/modes" in arrays:
+            regression = Regression.from_arrays(arrays, "regression", landmarks, features=features)
+        return cls(tuple(levels), prior, calibration, regression)
 
 
 def step_back(fit: LevelFit) -> Complex:
     """Return the (n,) steps from a level's solution back to its start, in unit space."""
     return as_complex(fit.start - fit.points) / factor_of(fit.scores.pose)
+
+
+def _cells_moved(fit: LevelFit) -> float:
+    return float(abs(step_back(fit)).mean() / abs(fit.scores.step))
 
 
 def _support_of(level: Level, scores: Floats) -> tuple[Doubles, float]:

@@ -1,31 +1,35 @@
 """Training the joint method in one pass over the images.
 
 The pass stops a few times to try the method so far on the instances that come next. Those
-held-out errors choose how many levels to keep, and calibrate the ellipses. A few instances are
-then read again, and tried as if they had been left out, which calibrates the answer.
+held-out errors choose how many levels to keep, and calibrate the ellipses. `finishing` then reads
+instances again, to learn the steps from the last level to the answer.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from landmark_studio.labels import Dataset, Points
-from landmark_studio.locate.basics.examples import Example, TrainingExamples
-from landmark_studio.locate.basics.geometry import fit_mirrored, invert, transform
-from landmark_studio.locate.interfaces import Features, Level
+from landmark_studio.labels import Points
+from landmark_studio.locate.basics.examples import TrainingExamples
+from landmark_studio.locate.basics.geometry import fit_mirrored
+from landmark_studio.locate.interfaces import Features
 from landmark_studio.locate.joint.calibration import (
     Trial,
     best_depth,
     calibrate,
     run_trial,
 )
-from landmark_studio.locate.joint.level import LinearLevel
-from landmark_studio.locate.joint.level_training import LevelLearner, LevelOptions, TapDisc
+from landmark_studio.locate.joint.finishing import (
+    finish_by_leaving_out,
+    finish_with_regression,
+    to_leave_out,
+)
+from landmark_studio.locate.joint.level_training import LevelLearner, LevelOptions
 from landmark_studio.locate.joint.search import FEWEST_LEVELS, MOST_LEVELS, Calibration, JointSolver
 from landmark_studio.locate.joint.shape_prior import ShapePrior, fit_shape_prior
-from landmark_studio.locate.joint.variation import LeftOutFit, keep_variation, label_bias
+from landmark_studio.locate.joint.taps import TapDisc
 
 
 class _LevelSize(NamedTuple):
@@ -45,10 +49,9 @@ _LARGE_DISC = 3.2  # 37 taps
 
 _ENOUGH_EXAMPLES = 5
 _ENOUGH_SAMPLES = 600  # of each landmark, from all examples together
+_FINE_SAMPLE_FACTOR = 3  # the chance in the draw of samples shows in the last level's answer
 _TRIALS_PER_STOP = 24
 _EARLY_STOP = 12  # instances, after which a large set tries its finer levels: they learn slowly
-_MOST_LEFT_OUT = 32  # instances
-_PRIOR_FOLDS = 4  # the instances that are left out share so many priors
 
 
 type TrialListener = Callable[[int, JointSolver, Trial], None]
@@ -64,75 +67,20 @@ def train_joint(
     """Train the joint method. `shapes` are the (count, n, 2) labels in the order of `examples`."""
     prior = fit_shape_prior(examples.shape, shapes, examples.mirror_order, examples.check_cancelled)
     options = _level_options(examples, prior, len(shapes), features)
-    learners = [
-        LevelLearner(options, size.cells / examples.shape.extent, size.radius)
-        for size in _level_sizes(examples, prior, shapes)
-    ]
+    fine_samples = max(options.samples, _FINE_SAMPLE_FACTOR * examples.settings.background_samples)
+    learners = []
+    for index, size in enumerate(_level_sizes(examples, prior, shapes)):
+        can_be_last = index >= FEWEST_LEVELS - 1
+        own = replace(options, samples=fine_samples) if can_be_last else options
+        learners.append(LevelLearner(own, size.cells / examples.shape.extent, size.radius))
     trials = _learn_and_try(examples, shapes, learners, on_trial)
     _drop_useless_levels(learners, trials)
 
-    levels: list[Level] = [learner.level(examples.check_cancelled) for learner in learners[:-2]]
-    variants = []
-    for learner in learners[-2:]:
-        level, by_instance = learner.level_and_variants(options.left_out, examples.check_cancelled)
-        levels.append(level)
-        variants.append(by_instance)
-    joint = JointSolver(tuple(levels), prior, Calibration.neutral(len(prior.mean)))
-
-    left_out = _try_left_out(joint, variants, examples, shapes)
-    bias = joint.calibration.bias if options.mirror_order is None else label_bias(left_out, prior)
-    answering = keep_variation(left_out, bias, len(shapes))
-    return replace(joint, calibration=calibrate(trials, answering, len(levels)))
-
-
-def _try_left_out(
-    joint: JointSolver,
-    variants: list[dict[int, LinearLevel]],
-    examples: TrainingExamples,
-    shapes: Points,
-) -> list[LeftOutFit]:
-    """Fit instances on the `variants` of the last levels that lack them, from their labels."""
-    numbers = sorted(variants[0])
-    if len(numbers) < 2:
-        return []
-    priors: dict[int, ShapePrior] = {}
-    for first in range(min(_PRIOR_FOLDS, len(numbers))):
-        fold = numbers[first::_PRIOR_FOLDS]
-        others = np.delete(shapes, fold, axis=0)
-        prior = fit_shape_prior(
-            examples.shape, others, examples.mirror_order, examples.check_cancelled
-        )
-        priors |= dict.fromkeys(fold, prior)
-
-    first_level = len(joint.levels) - len(variants)
-    fits = []
-    for example in _examples_numbered(examples, numbers):
-        prior = priors[example.number]
-        levels = *joint.levels[:first_level], *(each[example.number] for each in variants)
-        points = transform(example.pose, example.points)
-        *_, fit = replace(joint, levels=levels, prior=prior).descend(
-            example.picture, points, range(first_level, len(levels))
-        )
-        labels = transform(invert(fit.scores.pose), points)
-        labels[~example.present] = np.nan
-        if np.isfinite(prior.pose_of(labels)).all():
-            fits.append(LeftOutFit(prior, fit, labels))
-    return fits
-
-
-def _examples_numbered(examples: TrainingExamples, numbers: list[int]) -> Iterator[Example]:
-    """Yield the instances that have these sorted numbers, reading only their images."""
-    samples = []
-    first = 0
-    for sample in examples.dataset.samples:
-        own = [number - first for number in numbers if 0 <= number - first < len(sample.instances)]
-        if own:
-            samples.append(replace(sample, instances=tuple(sample.instances[i] for i in own)))
-        first += len(sample.instances)
-    dataset = Dataset(examples.dataset.scheme, samples)
-    subset = replace(examples, dataset=dataset, settings=replace(examples.settings, copies=1))
-    for example in subset.stream("Calibrating", mirror=False):
-        yield replace(example, number=numbers[example.number])
+    if options.left_out:
+        joint = finish_by_leaving_out(learners, prior, examples, shapes)
+    else:
+        joint = finish_with_regression(learners, prior, examples, len(shapes))
+    return replace(joint, calibration=calibrate(trials, joint.calibration, len(learners)))
 
 
 def _learn_and_try(
@@ -225,5 +173,5 @@ def _level_options(
         turn=turn,
         samples=max(settings.background_samples, _ENOUGH_SAMPLES // example_count),
         seed=settings.seed,
-        left_out=set(np.linspace(0, instances - 1, _MOST_LEFT_OUT).round().astype(int).tolist()),
+        left_out=to_leave_out(instances),
     )

@@ -2,7 +2,7 @@
 
 The prior draws the solution towards the mean shape, and so does a blend with a coarser level.
 Templates do too, where labels follow the whole shape more than the spot under them. Training
-measures all three on labels that it has left out, and removes as much as their error allows.
+measures all three on fits to its labels, and removes as much as the error of those fits allows.
 """
 
 from collections.abc import Sequence
@@ -35,15 +35,15 @@ _LEAST_VARIANCE = 1e-12
 _COMMON_TRIALS = 10  # what all landmarks' bias counts for in one landmark's own
 
 
-class LeftOutFit(NamedTuple):
-    """The last level's fit to an instance that its templates and its prior were learned without."""
+class LabelledFit(NamedTuple):
+    """The last level's fit to a training instance, and the prior that it was solved with."""
 
     prior: ShapePrior
     fit: LevelFit
     labels: Points  # (n, 2) in the fit's unit space, NaN without a label
 
 
-def label_bias(trials: Sequence[LeftOutFit], prior: ShapePrior) -> Points:
+def label_bias(trials: Sequence[LabelledFit], prior: ShapePrior) -> Points:
     """Measure the (n, 2) offsets from the solution to the labels, in unit space.
 
     Labellers lean to one side, which templates that also learn mirror images cannot follow.
@@ -55,7 +55,7 @@ def label_bias(trials: Sequence[LeftOutFit], prior: ShapePrior) -> Points:
     return common + (own - common) * len(errors) / (len(errors) + _COMMON_TRIALS)
 
 
-def keep_variation(trials: Sequence[LeftOutFit], bias: Points, instances: int) -> Calibration:
+def keep_variation(trials: Sequence[LabelledFit], bias: Points, instances: int) -> Calibration:
     """Return a calibration with this `bias`, whose other steps to the answer suit the trials."""
     calibration = replace(Calibration.neutral(len(bias)), bias=bias)
     if len(trials) < _FEWEST_TRIALS:
@@ -77,7 +77,7 @@ def keep_variation(trials: Sequence[LeftOutFit], bias: Points, instances: int) -
 
 
 def _best_stretch(
-    trials: Sequence[LeftOutFit], answers: Points, labels: Points, instances: int
+    trials: Sequence[LabelledFit], answers: Points, labels: Points, instances: int
 ) -> float:
     """Return the stretch under which the answers vary as the labels do, if the error allows it."""
     label_variance = answer_variance = _LEAST_VARIANCE

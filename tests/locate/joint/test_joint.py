@@ -12,7 +12,7 @@ from scipy.stats import multivariate_normal
 
 from landmark_studio.formats import open_source, read_dataset
 from landmark_studio.labels import Dataset, Instance, Sample, Scheme
-from landmark_studio.locate import Model, train
+from landmark_studio.locate import Model, Settings, train
 from landmark_studio.locate.basics.geometry import (
     as_complex,
     as_points,
@@ -26,7 +26,10 @@ from landmark_studio.locate.finding.finder import ObjectFinder
 from landmark_studio.locate.interfaces import Detection
 from landmark_studio.locate.joint.level import TAP_SPACING, TEMPLATE_REACH
 from landmark_studio.locate.joint.posterior import solve, with_weaker_prior
+from landmark_studio.locate.joint.regression import TAP_RADIUS
+from landmark_studio.locate.joint.regression_training import Case, fit_regression
 from landmark_studio.locate.joint.shape_prior import fit_shape_prior
+from landmark_studio.locate.joint.taps import TapDisc
 from landmark_studio.locate.trace import CHI_SQUARED_90, ScoreStack
 from landmark_studio.media.reference import ImageInMemory
 from landmark_studio.support.errors import StudioError
@@ -233,6 +236,46 @@ def test_finer_levels_are_kept_only_where_the_labels_are_precise_enough():
     assert len(precise.joint.levels) > 3
     assert mean_error(precise, size=5) < 1
     assert len(train(kites(26, size=3, noise=8)).joint.levels) == 3
+
+
+@pytest.mark.parametrize("mirror_order", [None, np.array([1, 0, 2])])
+def test_the_regression_is_two_ridge_regressions_in_turn(mirror_order):
+    random, taps = np.random.default_rng(0), TapDisc(TAP_RADIUS, GradientFeatures())
+    samples = random.integers(0, 100, (12, 1, 3, taps.sample_length), np.uint8)
+    errors = np.exp(2j * np.pi * random.random((12, 1, 3)))  # alike in length, so none is cut
+    shapes = as_complex(random.normal(size=(12, 3, 2)))
+    cases = [Case(*each) for each in zip(samples, errors, shapes, strict=True)]
+    regression = fit_regression(cases, taps, mirror_order, lambda: None)
+
+    x, y = samples[:, 0] / 100, errors[:, 0] - errors[:, 0].mean(axis=0)
+    if mirror_order is not None:
+        x = np.concatenate([x, x[:, mirror_order][..., taps.mirrored]])
+        y, shapes = (np.vstack([z, -z[:, mirror_order].conj()]) for z in (y, shapes))
+
+    def products(values):
+        flat = (values - values.mean(axis=0)).reshape(len(values), -1)
+        return flat @ flat.T
+
+    def fitted(kernel, ridge, targets):
+        return kernel @ np.linalg.solve(kernel + ridge * np.eye(len(kernel)), targets)
+
+    kernels = [products(x[:, point]) for point in range(3)]
+    own = np.transpose([fitted(k, 5 * k.trace() / 12, y[:, i]) for i, k in enumerate(kernels)])
+    whole, of_shapes = sum(kernels), products(as_points(shapes))
+    kernel = whole + 0.2 * of_shapes * whole.trace() / of_shapes.trace()
+    expected = own + fitted(kernel, 4 * whole.trace() / len(x), y - own)
+    moves = [case.moves_by(regression) for case in cases]
+    np.testing.assert_allclose(moves, expected[:12], atol=2e-3)
+
+
+def test_many_labels_teach_a_regression_that_lowers_the_error_and_is_saved(tmp_path):
+    def label(seed, points):  # the last point has no mark of its own: it lies beyond the tip
+        return np.vstack([points[:5], 1.6 * points[5] - 0.3 * (points[3] + points[4])])
+
+    train(kites(100, label), Settings(backbone="none")).save(tmp_path / "many.model")
+    model = Model.load(tmp_path / "many.model")
+    without = replace(model, joint=replace(model.joint, regression=None))
+    assert mean_error(model, label) < 0.95 * mean_error(without, label)
 
 
 def test_gaps_and_a_tenth_of_wrong_labels_do_little_harm():
