@@ -1,7 +1,7 @@
 """Choosing among the peaks of each landmark's map, under a shape prior that lets limbs move.
 
-The prior is a Gaussian over the whole shape, in tokens of the view. Half of it is the labels' own
-covariance. The other half ties each landmark by springs to those that keep their offset from it,
+The prior is a Gaussian over the whole shape, in tokens of the view. Part of it is the labels' own
+covariance. The greater part ties each landmark by springs to those that keep their offset from it,
 which a few labels already show.
 
 The solver is expectation propagation. In turn, each landmark's map is weighed by what all the
@@ -25,8 +25,8 @@ from landmark_studio.locate.basics.model_file import StoredFields
 from landmark_studio.locate.joint.shape_prior import diagonal_blocks
 
 _LEAST_DEVIATION = 0.4  # tokens, of a landmark against any other
-_SPRING_POWER = 3  # by which a spring weakens as its offset varies
-_SPRING_SHARE = 0.5
+_SPRING_POWER = 4  # by which a spring weakens as its offset varies
+_SPRING_SHARE = 0.6
 _SHIFT_DEVIATION = 2  # tokens, of the whole shape
 _TURN_DEVIATION = 0.08  # radians, and the same for its log size
 _IMAGINED_SHAPES = 2  # whose offsets vary alike in all directions
@@ -37,6 +37,10 @@ _SCORE_FLOOR = 0.01
 _DEGREES_OF_FREEDOM = 4  # of the Student's t by which a clear peak overrules the prior
 _ROUNDS = 8
 _LEAST_VARIANCE = 0.15  # of a peak, in tokens squared
+
+_FULL_RIVALRY = 0.15  # the share of lent score from which two landmarks count as look-alikes
+_TAKEN_WIDTH = 0.8  # tokens round a rival's peak
+_TAKEN_LOSS = 0.45  # of the score there
 
 
 class Peaks(NamedTuple):
@@ -76,6 +80,25 @@ def choose_peaks(maps: Floats, prior: LimbPrior) -> Peaks:
     heights = np.where(is_near, maps.reshape(count, -1).clip(1e-6) ** 2, 0)
     points = heights @ places / heights.sum(axis=1, keepdims=True)
     return Peaks(points, cells, weights.reshape(count, -1).sum(axis=1, where=is_near))
+
+
+def choose_distinct_peaks(maps: Floats, prior: LimbPrior, lending: Floats) -> Peaks:
+    """Solve for the shape such that landmarks which look alike seldom share a peak.
+
+    Of two on one peak, the less sure one is asked to look elsewhere. It stays if there is nothing.
+    """
+    first = choose_peaks(maps, prior)
+    if not lending.any():
+        return first
+    flat = maps.reshape(len(maps), -1)
+    claims = flat[np.arange(len(maps)), first.cells] * first.shares
+    yields_to = (lending / _FULL_RIVALRY).clip(0, 1) * (claims > claims[:, None])
+    squares = ((token_places(*maps.shape[1:]) - first.points[:, None]) ** 2).sum(axis=2)
+    taken = yields_to @ (np.exp(-squares / (2 * _TAKEN_WIDTH**2)) * first.shares[:, None])
+    lowered = (flat * (1 - _TAKEN_LOSS * taken.clip(0, 1))).astype(np.float32)
+    second = choose_peaks(lowered.reshape(maps.shape), prior)
+    has_moved = np.linalg.norm(second.points - first.points, axis=1, keepdims=True) > 1
+    return second._replace(points=np.where(has_moved, second.points, first.points))
 
 
 def _posteriors(logs: Floats, places: Points, prior: LimbPrior) -> Doubles:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from landmark_studio.labels import Points
-from landmark_studio.locate.backbone.limbs import LimbPrior, choose_peaks, log_likelihoods
+from landmark_studio.locate.backbone.limbs import LimbPrior, choose_distinct_peaks, log_likelihoods
 from landmark_studio.locate.backbone.scorer import KernelScorer
 from landmark_studio.locate.backbone.views import FixedFraming, Framing, RegisteredFraming, View
 from landmark_studio.locate.basics.arrays import Affine, Doubles, Floats
@@ -35,7 +35,7 @@ class TokenFit(NamedTuple):
     start: Points  # (n, 2) in the image: the shape that the view was laid on
     maps: Floats  # (n, rows, columns)
     points: Points  # (n, 2) in the image
-    heights: Doubles  # (n,): each landmark's own score there
+    heights: Doubles  # (n,): each landmark's score there
     shares: Doubles  # (n,): as in `Peaks`
 
 
@@ -72,8 +72,9 @@ class TokenLocator(StoredFields):
 
     def fit_scores(self, view: View, start: Points, own_maps: Floats) -> TokenFit:
         maps = self._with_lent_scores(own_maps)
-        peaks = choose_peaks(maps, self.prior)
-        heights = own_maps.reshape(len(maps), -1)[np.arange(len(maps)), peaks.cells]
+        peaks = choose_distinct_peaks(maps, self.prior, self.lending)
+        # A lent score says that something is visible there, if not that it is this very landmark.
+        heights = (own_maps + maps).reshape(len(maps), -1)[np.arange(len(maps)), peaks.cells] / 2
         points = transform(view.to_image, peaks.points)
         return TokenFit(view, start, maps, points, heights.astype(float), peaks.shares)
 

@@ -37,7 +37,7 @@ _FEWEST_EXEMPLARS = 1800
 _MOST_EXEMPLARS = 3000
 _EXEMPLARS_PER_LABEL = 60
 _PLACE_WIDTH = 0.5  # of a fixed view's side: tokens so far apart count as less alike
-_REGISTERED_PLACE_WIDTH = 0.25
+_REGISTERED_PLACE_WIDTH = 0.17
 _OCCLUDED_HEIGHT = 0.4  # so that an occluded point is placed, and yet told by its score
 _MOST_TRIED = 64  # labels
 
@@ -48,7 +48,7 @@ _MOST_BORROWED = 1.0  # from all others together
 _LARGEST_ERROR = 1.5  # tokens; a wrong peak is no worse for being far
 
 _FEWEST_DECOYS = 12
-_MOST_BACKGROUND = 0.5
+_MOST_BACKGROUND = 0.4
 _FIXED_BACKGROUND = 0.15
 
 _UNTRIED_HEIGHT = 0.3

@@ -6,6 +6,7 @@ the folds of a cross-validation find most tokens in the cache.
 
 import zlib
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import NamedTuple
 
@@ -17,7 +18,7 @@ from landmark_studio.locate.backbone.views import FixedFraming, Framing, Registe
 from landmark_studio.locate.basics.arrays import Affine, Indices
 from landmark_studio.locate.basics.examples import TrainingExamples
 from landmark_studio.locate.basics.geometry import compose, fit_mirrored, similarity
-from landmark_studio.locate.basics.handedness import is_symmetric_in_pairs
+from landmark_studio.locate.basics.handedness import is_mirror_image, is_symmetric_in_pairs
 from landmark_studio.locate.basics.picture import Picture
 from landmark_studio.support.errors import StudioError
 
@@ -138,6 +139,28 @@ def mirror_order_of(examples: TrainingExamples) -> Indices | None:
     if not (examples.settings.mirror and scheme.mirror) or (shape.seen != shape.seen[order]).any():
         return None
     return order if is_symmetric_in_pairs(scheme, shape.masked(shape.mean)) else None
+
+
+def with_sides_in_order(
+    examples: TrainingExamples, shapes: Points
+) -> tuple[TrainingExamples, Points]:
+    """Exchange left and right in the labels that have them the other way round from the rest.
+
+    One such label among ten would teach the scorer that the two sides look alike.
+    """
+    order = mirror_order_of(examples)
+    if order is None:
+        return examples, shapes
+    mean = examples.shape.masked(examples.shape.mean)
+    is_reversed = [is_mirror_image(mean, shape) is True for shape in shapes]
+    in_turn = iter(is_reversed)
+    samples = []
+    for sample in examples.dataset.samples:
+        labels = [one.reordered(order) if next(in_turn) else one for one in sample.instances]
+        samples.append(replace(sample, instances=tuple(labels)))
+    dataset = replace(examples.dataset, samples=samples)
+    shapes = np.where(np.array(is_reversed)[:, None, None], shapes[:, order], shapes)
+    return replace(examples, dataset=dataset), shapes
 
 
 def own_mirror(points: Points, mirror_order: Indices | None) -> Affine | None:

@@ -13,7 +13,12 @@ from landmark_studio.locate.backbone.locator_training import train_locator
 from landmark_studio.locate.backbone.refinement import Refinements, best_blend, refine
 from landmark_studio.locate.backbone.scan_training import train_scanner
 from landmark_studio.locate.backbone.solver import GuidedSolver
-from landmark_studio.locate.backbone.teaching import Subject, choose_subjects, with_pictures
+from landmark_studio.locate.backbone.teaching import (
+    Subject,
+    choose_subjects,
+    with_pictures,
+    with_sides_in_order,
+)
 from landmark_studio.locate.backbone.views import Framing, RegisteredFraming
 from landmark_studio.locate.basics.arrays import Doubles
 from landmark_studio.locate.basics.examples import TrainingExamples
@@ -36,6 +41,7 @@ def train_backbone(
     solvers_without: Mapping[int, JointSolver],
 ) -> TrainedBackbone:
     """`solvers_without` has, by an instance's number, gradient levels that had not seen it."""
+    examples, shapes = with_sides_in_order(examples, shapes)
     subjects = choose_subjects(examples, set(solvers_without))
     framing = _framing(examples, subjects, shapes)
     locator, held_out = train_locator(examples, subjects, framing, set(solvers_without))
