@@ -115,7 +115,8 @@ class ModelPanel(DebuggerPanel):
         if selected:
             self.landmark.setCurrentIndex(selected[0])
         kind = "pixel" if model.settings.templates == "pixels" else "gradient"
-        self.about.set_text(f"{prediction.about}, with {kind} templates")
+        features = f"{model.backbone} features and " if model.backbone else ""
+        self.about.set_text(f"{prediction.about}, with {features}{kind} templates")
         landmark = self.landmark.currentIndex()
         # A landmark that only the model has cannot be selected, so being listed is enough.
         is_chosen = bool(selected) or landmark not in prediction.model_indices
