@@ -42,6 +42,14 @@ def shared():
     return SHARED_DATA
 
 
+@pytest.fixture(scope="session", autouse=True)
+def tidy_up(tmp_path_factory, request):
+    """Give the room back after a run without failures."""
+    yield
+    if not request.session.testsfailed:
+        shutil.rmtree(tmp_path_factory.getbasetemp(), ignore_errors=True)
+
+
 @pytest.fixture(scope="session")
 def homes(tmp_path_factory):
     return tmp_path_factory.mktemp("homes")
