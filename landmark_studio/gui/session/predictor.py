@@ -59,6 +59,7 @@ class Predictor(QObject):
         )
         self._training: Job | None = None
         self._must_train_again = False  # the labels changed while a training ran
+        self._is_restarting = False  # the running training was cancelled to make way for a new one
         self._last_training_seconds = 0.0
         self._training_timer = QTimer(self, singleShot=True)
         self._training_timer.timeout.connect(self.train)
@@ -183,7 +184,10 @@ class Predictor(QObject):
         def ended() -> None:
             self._training = None
             self._last_training_seconds = time.monotonic() - start_time
-            if self._must_train_again:
+            if self._is_restarting:
+                self._is_restarting = False
+                self.train()
+            elif self._must_train_again:
                 self.train_soon()
             self.updated.emit()
 
@@ -191,6 +195,14 @@ class Predictor(QObject):
         self._training = self._jobs.start(
             "Learning from the labels", train_models, address, item=self._adopt, ended=ended
         )
+
+    def restart_training(self) -> None:
+        """Start a training now, and give up the one that is running."""
+        if self._training is None:
+            self.train()
+        else:
+            self._is_restarting = True
+            self._training.cancel()
 
     def _adopt(self, trained: TrainedModels | None) -> None:
         older = self.models.trained

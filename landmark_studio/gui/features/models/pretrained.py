@@ -93,7 +93,7 @@ class PretrainedFeatures(QObject):
         if predictor.waiting_model is not None:
             predictor.use(predictor.waiting_model)
         else:
-            predictor.train()
+            predictor.restart_training()
             predictor.refresh()
 
     def _offer_if_helpful(self) -> None:
@@ -128,9 +128,14 @@ class PretrainedFeatures(QObject):
     def _offer_for_model_file(self) -> None:
         if path := self._predictor.waiting_model:
             self._may_offer = False
-            self._session.messages.warn(
-                f"{path.name} is not in use yet: it needs the pretrained features, {COST}.",
-                NoticeButton("Get Them…", self._ask),
+            self._session.messages.withdraw_standing_offer()
+            self._session.messages.posted.emit(
+                Notice(
+                    f"{path.name} is not in use yet: it needs the pretrained features, {COST}.",
+                    NoticeLevel.WARNING,
+                    NoticeButton("Get Them…", self._ask),
+                    refusal=NoticeButton("Close", lambda: None),  # other notices must not end it
+                )
             )
 
     def _offer_if_needed(self, message: str) -> None:
