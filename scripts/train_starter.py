@@ -224,7 +224,8 @@ def for_any_photograph(model: Model) -> Model:
     # The gradient levels carry over to real turns and light less well than the network does.
     blend = Blend(local_share=1, joint_share=0.3, reach=0.7)
     finder = replace(model.finder, scanner=scanner)
-    return replace(model, finder=finder, joint=replace(model.joint, blend=blend))
+    # BILBO keeps its usual threshold, since a face has no limbs.
+    return replace(model, finder=finder, joint=replace(model.joint, blend=blend), settings=SETTINGS)
 
 
 if __name__ == "__main__":

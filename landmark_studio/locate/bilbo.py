@@ -13,12 +13,15 @@ import numpy as np
 from landmark_studio.labels import Points
 from landmark_studio.locate.basics.arrays import Doubles, Indices, Mask
 from landmark_studio.locate.basics.geometry import invert, transform
-from landmark_studio.locate.basics.shape import ShapeModel
+from landmark_studio.locate.basics.shape import ShapeModel, fit_shape_model
 from landmark_studio.locate.settings import Settings
 from landmark_studio.locate.trace import BilboStep
 
 _MOST_PROJECTIONS = 25  # in one iteration; only a threshold near zero needs as many
 _RIDGE = 1e-9  # settles the modes that too few known points leave open
+_SPARED_SHARE = 0.99  # of the labelled points
+_MOST_SPARED = 400  # shapes that are looked at
+_FOLDS = 4
 
 
 class _Projection(NamedTuple):
@@ -66,6 +69,25 @@ def correct_many(shape: ShapeModel, points: Points, boxes: Points, settings: Set
     for projection in _correct_in_place(shape, unit_shapes, settings):
         moved[projection.rows] |= projection.replaced
     return np.where(moved[..., None], transform(poses, unit_shapes), points)
+
+
+def threshold_sparing(shape: ShapeModel, shapes: Points, settings: Settings) -> float:
+    """Return a minimum threshold at which BILBO would leave nearly all of these labels alone.
+
+    Limbs go where a few modes cannot follow, and are not wrong for that. Each of the (count, n, 2)
+    labels is projected on modes that were learned without it.
+    """
+    shapes = shapes[np.isfinite(shape.pose_of(shapes)).all(axis=(1, 2))][:_MOST_SPARED]
+    boxes = shape.box_of(shapes)
+    folds = np.arange(len(shapes)) % _FOLDS
+    residuals = [np.zeros(1)]
+    for fold in np.unique(folds) if len(shapes) > 1 else ():
+        is_out = folds == fold
+        others = fit_shape_model(shapes[~is_out], list(boxes[~is_out]))
+        unit_shapes = transform(invert(others.pose_of_box(boxes[is_out])), shapes[is_out])
+        residuals.append(next(_correct_in_place(others, unit_shapes, settings)).residuals.ravel())
+    sparing = np.nanquantile(np.concatenate(residuals), _SPARED_SHARE)
+    return round(float(np.clip(sparing, settings.bilbo_threshold, 1)), 2)
 
 
 def _correct_in_place(

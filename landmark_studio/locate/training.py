@@ -8,6 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from landmark_studio.labels import Dataset, Points
+from landmark_studio.locate import bilbo
 from landmark_studio.locate.backbone import weights
 from landmark_studio.locate.backbone.finder import BackboneFinder
 from landmark_studio.locate.backbone.network import require_weights
@@ -97,6 +98,10 @@ def train(
             shape = fit_shape_model(usable.shapes, boxes)
         examples = TrainingExamples(usable.dataset, shape, settings, progress)
         solving = _train_solver(examples, usable.shapes, recipe.features, object_finder)
+    is_default = settings.bilbo_threshold == PRESETS["default"].bilbo_threshold
+    if is_default and isinstance(solving.finder, BackboneFinder):
+        threshold = bilbo.threshold_sparing(shape, usable.shapes, settings)
+        settings = replace(settings, bilbo_threshold=threshold)
     checksums = np.array(sorted(examples.checksums), np.uint32)
     return Model(
         scheme=dataset.scheme,

@@ -112,7 +112,7 @@ class TokenLocator(StoredFields):
 
     def score(self, picture: Picture, pose: Affine, centres: Points) -> list[ScoreMap]:
         view = self.framing.view(picture, transform(pose, centres))
-        maps = self._with_lent_scores(self.scorer.maps(view.tokens(picture)))
+        maps = self.scorer.maps(view.tokens(picture))  # lent scores need the prior to sort them out
         return [ScoreMap(values, view.to_image) for values in log_ratios(maps)]
 
     def _with_lent_scores(self, maps: Floats) -> Floats:
