@@ -37,6 +37,7 @@ IMAGE_HEADINGS = r"(image|img|file|photo|frame|picture)(file)?(name|path|id)?|pa
 HEADER_ROWS_SEARCHED = 20  # title rows may come before the header
 TABLE_STYLE = Style(6)
 CONFIDENCE_DECIMALS = 3
+_STATE_WORDS = {state.value: state.name.lower() for state in State}
 
 # What other programs' long tables call the same columns.
 _OTHER_HEADINGS = {
@@ -102,7 +103,7 @@ class PointWriter:
         """Write one row. `extra` has the values of the further columns, by heading."""
         cells = [self._image_cell(image), str(instance), str(index), self._name_cells[index]]
         cells += ["" if state == State.MISSING else _spell_cell(float(value)) for value in xy]
-        cells.append(State(state).name.lower())
+        cells.append(_STATE_WORDS[state])
         cells += [_spell_cell(extra.get(heading)) for heading in self._extra_headings]
         self._stream.write(",".join(cells) + "\n")
 
@@ -118,13 +119,20 @@ class PointWriter:
 
         `confidence` has a value for each point. The other further columns are the same for all.
         """
+        # What the rows share is spelled once, since `predict` writes millions of them.
+        start = f"{self._image_cell(image)},{number}"
+        further = {heading: _spell_cell(extra.get(heading)) for heading in self._extra_headings}
+        rows = []
         points = zip(instance.points.tolist(), instance.states.tolist(), strict=True)
-        for index, (xy, state) in enumerate(points):
-            if confidence and state != State.MISSING:
-                extra["confidence"] = round(confidence[index], CONFIDENCE_DECIMALS)
-            else:
-                extra["confidence"] = None
-            self.write_point(image, number, index, xy, state, **extra)
+        for index, ((x, y), state) in enumerate(points):
+            is_missing = state == State.MISSING
+            if confidence and "confidence" in further:
+                value = None if is_missing else round(confidence[index], CONFIDENCE_DECIMALS)
+                further["confidence"] = _spell_cell(value)
+            place = "," if is_missing else f"{_spell_cell(x)},{_spell_cell(y)}"
+            cells = start, str(index), self._name_cells[index], place, _STATE_WORDS[state]
+            rows.append(",".join([*cells, *further.values()]) + "\n")
+        self._stream.write("".join(rows))
 
 
 def composed(name: str) -> str:

@@ -48,7 +48,7 @@ _VOTING_REACH = 0.58  # of the dense scan from a candidate's centre, in sides of
 _LEAST_VOTES = 4  # that make a face
 _STRONG_VOTES = 2 * _LEAST_VOTES  # that make a face however small it is
 _SURE_VOTES = 3 * _LEAST_VOTES  # from here on no rival can take its place
-_CLEAR_HITS = 4  # of the sparse scan, that leave only a face's size in doubt
+_CLEAR_HITS = 3  # of the sparse scan, that leave only a face's size in doubt
 _VOTES_PER_HIT = 3  # about what the dense scan counts for each hit of the sparse one
 
 _LIKELY_SIDE = 1.3  # times the least of the usual sides

@@ -14,7 +14,7 @@ from landmark_studio.locate.basics.examples import Example, TrainingExamples
 from landmark_studio.locate.basics.geometry import as_complex, invert, transform
 from landmark_studio.locate.joint.level import LinearLevel
 from landmark_studio.locate.joint.level_training import LevelLearner
-from landmark_studio.locate.joint.regression import TAP_RADIUS, moved, surroundings
+from landmark_studio.locate.joint.regression import TAP_RADIUS, moved
 from landmark_studio.locate.joint.regression_training import (
     Case,
     fit_regression,
@@ -74,12 +74,12 @@ def finish_with_regression(
     numbers = _evenly_spread(most_cases(taps, len(prior.mean)), instances)
     for example in _examples_numbered(examples, numbers):
         start = transform(example.pose, prior.mean)
-        *_, fit = joint.search(example.picture, start)
+        solved = joint.solve_all_levels(example.picture, start)
+        fit = solved[-1].fit
         labels = _unit_labels(example, fit)
         if np.isfinite(prior.pose_of(labels)).all():
-            around = surroundings(taps, prior, example.picture, fit)
-            errors = (as_complex(labels) - fit.unit_points) / around.step
-            cases.append(make_case(around, errors, cases, random))
+            errors = (as_complex(labels) - fit.unit_points) / fit.scores.step
+            cases.append(make_case(taps, prior, solved, errors, cases, random))
             trials.append(LabelledFit(prior, fit, labels))
 
     if len(cases) >= _FEWEST_CASES:

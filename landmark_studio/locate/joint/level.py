@@ -86,9 +86,16 @@ class LinearLevel(StoredFields):
         return self.scan(picture, pose, as_complex(centres), self.radius).maps()
 
     def scan(self, picture: Picture, pose: Affine, centres: Complex, radius: int) -> ScoreStack:
+        return self.scan_with_features(picture, pose, centres, radius)[0]
+
+    def scan_with_features(
+        self, picture: Picture, pose: Affine, centres: Complex, radius: int
+    ) -> tuple[ScoreStack, FeatureGrid]:
+        """Return what `scan` does, and the features that the templates have read."""
         step = np.exp(1j * self.turn) / self.scale
         grid = features_around(self.features, picture, pose, step, centres, radius + TEMPLATE_REACH)
-        return ScoreStack(self.responses(grid.values, grid.cells, radius), grid.centres, step, pose)
+        scores = self.responses(grid.values, grid.cells, radius)
+        return ScoreStack(scores, grid.centres, step, pose), grid
 
     def responses(self, values: Floats, cells: Indices, radius: int) -> Floats:
         """Apply each landmark's template at every place within `radius` of its (n, 2) cell.

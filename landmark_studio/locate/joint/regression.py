@@ -1,10 +1,11 @@
 """A learned correction of the last level's solution, for models that have many labels.
 
 A template says where its landmark looks best, and knows nothing of the rest of the object. The
-regression reads the features round all points of a solution, and predicts what is still wrong.
-Its lengths are x + iy in cells of its own grid.
+regression reads the levels' features round all points, and predicts what is still wrong.
+Its lengths are x + iy in cells of the last level.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar, NamedTuple
@@ -14,57 +15,54 @@ import numpy as np
 from numpy.typing import NDArray
 
 from landmark_studio.locate.basics.arrays import Complex, Floats
-from landmark_studio.locate.basics.geometry import as_complex, as_points
+from landmark_studio.locate.basics.geometry import as_complex, as_points, factor_of, shift_of
 from landmark_studio.locate.basics.model_file import StoredFields
-from landmark_studio.locate.basics.picture import Picture
 from landmark_studio.locate.interfaces import Features
-from landmark_studio.locate.joint.level import FeatureGrid, features_around
+from landmark_studio.locate.joint.level import FeatureGrid
 from landmark_studio.locate.joint.shape_prior import ShapePrior
 from landmark_studio.locate.joint.taps import TapDisc
 from landmark_studio.locate.trace import LevelFit
 
-TAP_RADIUS = 3.2  # in taps, so that there are 37
-_TAP_SPACING = 2  # cells
-_MARGIN = 8  # cells round the shape
-_CELL_SIZE = 1.4  # in cells of the last level
+TAP_RADIUS = 2.3  # in taps, so that there are 21 on each level
+LEVELS = 2  # the last ones, which it reads
+_TAP_SPACING = 2.5  # cells
 
 
-class Surroundings(NamedTuple):
-    """The features round a solution."""
+class SolvedLevel(NamedTuple):
+    """A level's fit, with the features that it has read."""
 
-    taps: TapDisc
+    fit: LevelFit
     grid: FeatureGrid
-    step: complex  # from one column to the next, in unit space
-    places: Complex  # (n,): the solution's columns and rows in the grid
-    deviation: Complex  # (n,): the solution minus the mean shape
 
-    def samples(self, moves: Complex | float = 0) -> Floats:
-        """Read (n, sample length) values round the points, each moved by so many cells."""
-        rows, columns = self.taps.offsets * _TAP_SPACING
-        places = as_points((self.places + moves)[:, None] + (columns + 1j * rows))
+    def samples_at(self, taps: TapDisc, points: Complex) -> Floats:
+        """Read (n, sample length) values round (n,) points, which are x + iy in the image."""
+        scores = self.fit.scores
+        unit_points = (points - shift_of(scores.pose)) / factor_of(scores.pose)
+        centres = as_complex(self.grid.cells) + (unit_points - self.grid.centres) / scores.step
+        rows, columns = taps.offsets * _TAP_SPACING
+        places = as_points(centres[:, None] + (columns + 1j * rows)).astype(np.float32)
         values: NDArray = cv2.remap(
-            self.grid.values,
-            places.astype(np.float32),
-            None,
-            cv2.INTER_LINEAR,
-            borderMode=cv2.BORDER_REPLICATE,
+            self.grid.values, places, None, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE
         )
-        return values.reshape(len(places), -1)
+        return values.reshape(len(points), -1)
 
 
-def surroundings(taps: TapDisc, prior: ShapePrior, picture: Picture, fit: LevelFit) -> Surroundings:
-    """Compute the features that a regression needs to correct this fit."""
-    step = fit.scores.step * _CELL_SIZE
-    points = fit.unit_points
-    grid = features_around(taps.features, picture, fit.scores.pose, step, points, _MARGIN)
-    places = as_complex(grid.cells) + (points - grid.centres) / step
-    deviation = as_complex(prior.deviation_of(as_points(points))) / step
-    return Surroundings(taps, grid, step, places, deviation)
+def read_samples(
+    taps: TapDisc, levels: Sequence[SolvedLevel], moves: Complex | float = 0
+) -> Floats:
+    """Return (n, LEVELS * sample length) values round the last level's points, once moved."""
+    points = as_complex(moved(levels[-1].fit, moves).points)
+    return np.hstack([level.samples_at(taps, points) for level in levels[-LEVELS:]])
 
 
-def moved(fit: LevelFit, moves: Complex) -> LevelFit:
-    """Return the fit with (n,) moves, in cells of the regression's grid, added to its solution."""
-    return fit._replace(unit_points=fit.unit_points + moves * fit.scores.step * _CELL_SIZE)
+def deviation_in_cells(prior: ShapePrior, fit: LevelFit) -> Complex:
+    """Return a solution minus the mean shape, as (n,) steps on its level's grid."""
+    return as_complex(prior.deviation_of(as_points(fit.unit_points))) / fit.scores.step
+
+
+def moved(fit: LevelFit, moves: Complex | float) -> LevelFit:
+    """Return the fit with (n,) moves, in cells, added to its solution."""
+    return fit._replace(unit_points=fit.unit_points + moves * fit.scores.step)
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,13 +90,14 @@ class Regression(StoredFields):
     LIMITS: ClassVar = dict.fromkeys(SHAPES, (-1e4, 1e4))
 
     def __post_init__(self) -> None:
-        if self.own_weights.shape[2] != self._taps.sample_length:
+        if self.own_weights.shape[2] != LEVELS * self._taps.sample_length:
             raise ValueError("its regression does not fit its features")
 
-    def corrected(self, prior: ShapePrior, picture: Picture, fit: LevelFit) -> LevelFit:
-        """Return the fit with its solution moved."""
-        around = surroundings(self._taps, prior, picture, fit)
-        return moved(fit, self.moves(around.samples(), around.deviation))
+    def corrected(self, prior: ShapePrior, levels: Sequence[SolvedLevel]) -> LevelFit:
+        """Return the fit of the last of these levels, with its solution moved."""
+        fit = levels[-1].fit
+        samples = read_samples(self._taps, levels)
+        return moved(fit, self.moves(samples, deviation_in_cells(prior, fit)))
 
     def moves(self, samples: Floats, deviation: Complex) -> Complex:
         """Return the (n,) moves for (n, d) samples of a shape with this (n,) deviation."""

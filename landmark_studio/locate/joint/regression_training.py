@@ -12,7 +12,14 @@ from numpy.typing import NDArray
 from landmark_studio.labels.matching import finite_mean
 from landmark_studio.locate.basics.arrays import Complex, Floats, Indices
 from landmark_studio.locate.basics.geometry import FLIP, as_points
-from landmark_studio.locate.joint.regression import Regression, Surroundings
+from landmark_studio.locate.joint.regression import (
+    LEVELS,
+    Regression,
+    SolvedLevel,
+    deviation_in_cells,
+    read_samples,
+)
+from landmark_studio.locate.joint.shape_prior import ShapePrior
 from landmark_studio.locate.joint.taps import TapDisc
 
 # Each solution is also read where it would be with a share of other solutions' errors added.
@@ -20,13 +27,16 @@ _MOVED_COPIES = 2
 _MOVED_SHARE = 0.6
 
 _STEPS_PER_UNIT = 100  # samples are kept as bytes, with this resolution
-_MOST_BYTES = 64 << 20
+_MOST_BYTES = 72 << 20
 _MOST_CASES = 1000
 
 _LARGEST_ERROR = 3  # times a landmark's median; a lost shape or a wrong label counts as no more
 _OWN_RIDGE = 5  # times the squared length of one instance's samples, with their copies
-_COMMON_RIDGE = 4  # times the squared length of all samples of one solution
-_SHAPE_WEIGHT = 0.2  # of the shape's squared length, against that of the samples
+# Times the squared length of all samples of one solution. It grows with the number of solutions
+# that are like each, as one person's are: they share their errors, and so say less.
+_COMMON_RIDGE = 1
+_RIDGE_PER_ALIKE = 0.08
+_SHAPE_WEIGHT = 0.6  # of the shape's squared length, against that of the samples
 _MOST_MODES = 64
 _TINY = 1e-6
 
@@ -45,20 +55,26 @@ class Case(NamedTuple):
 
 def most_cases(taps: TapDisc, landmarks: int) -> int:
     """Return how many cases fit into the memory that training may take."""
-    bytes_each = (1 + _MOVED_COPIES) * landmarks * taps.sample_length
+    bytes_each = (1 + _MOVED_COPIES) * landmarks * LEVELS * taps.sample_length
     return min(_MOST_CASES, _MOST_BYTES // bytes_each)
 
 
 def make_case(
-    around: Surroundings, errors: Complex, earlier: Sequence[Case], random: np.random.Generator
+    taps: TapDisc,
+    prior: ShapePrior,
+    levels: Sequence[SolvedLevel],
+    errors: Complex,
+    earlier: Sequence[Case],
+    random: np.random.Generator,
 ) -> Case:
     """Record a solution with these (n,) `errors`, and copies that add the errors of others."""
     moves = np.zeros((1 + _MOVED_COPIES, len(errors)), complex)
     for move in moves[1:]:
         other = earlier[int(random.integers(len(earlier)))].errors[0] if earlier else errors
         move += np.nan_to_num(other) * random.choice([-_MOVED_SHARE, _MOVED_SHARE])
-    samples = np.array([around.samples(move) for move in moves]) * _STEPS_PER_UNIT + 0.5
-    return Case(samples.clip(0, 255).astype(np.uint8), errors - moves, around.deviation)
+    samples = np.array([read_samples(taps, levels, move) for move in moves]) * _STEPS_PER_UNIT + 0.5
+    deviation = deviation_in_cells(prior, levels[-1].fit)
+    return Case(samples.clip(0, 255).astype(np.uint8), errors - moves, deviation)
 
 
 def fit_regression(
@@ -69,6 +85,9 @@ def fit_regression(
 ) -> Regression:
     """Learn from the cases and, given a `mirror_order`, from their mirror images."""
     from scipy.linalg.blas import ssyrk
+
+    length = LEVELS * taps.sample_length
+    mirrored = np.arange(length).reshape(LEVELS, -1)[:, taps.mirrored].ravel()
 
     def with_mirror_images(vectors: Complex) -> Floats:
         """Turn (cases, ..., n) vectors into (rows, ..., n, 2)."""
@@ -83,22 +102,22 @@ def fit_regression(
         own = np.array([case.samples[copies, landmark] for case in cases])
         if mirror_order is not None:
             partner = np.array([case.samples[copies, mirror_order[landmark]] for case in cases])
-            own = np.concatenate([own, partner.take(taps.mirrored, axis=-1)])
+            own = np.concatenate([own, partner.take(mirrored, axis=-1)])
         return _as_floats(own)
 
     errors = with_mirror_images(_tamed(np.array([case.errors for case in cases])))
     rows, _, landmarks, _ = errors.shape
 
     # Each point from its own samples. Meanwhile the products of whole solutions are summed up.
-    means = np.empty((landmarks, taps.sample_length), np.float32)
-    own_weights = np.empty((landmarks, 2, taps.sample_length), np.float32)
+    means = np.empty((landmarks, length), np.float32)
+    own_weights = np.empty((landmarks, 2, length), np.float32)
     remaining = errors[:, 0].copy()
     products = np.zeros((rows, rows), np.float32)  # only the upper triangle is used
     for landmark in range(landmarks):
         samples = samples_of(landmark)
         means[landmark] = samples[:, 0].mean(axis=0)
         samples -= means[landmark]
-        flat = samples.reshape(-1, taps.sample_length)
+        flat = samples.reshape(-1, length)
         scatter = flat.T @ flat
         ridge = _OWN_RIDGE * float(scatter.trace()) / len(cases)
         weights = _solve(scatter, ridge, flat.T @ errors[:, :, landmark].reshape(-1, 2))
@@ -111,7 +130,10 @@ def fit_regression(
     mean_deviation = deviations.mean(axis=0)
     deviations -= mean_deviation
     shape_factor = _SHAPE_WEIGHT * products.trace() / (np.sum(deviations**2) + _TINY)
-    ridge = _COMMON_RIDGE * float(products.trace()) / rows
+    mean_square = float(products.trace()) / rows + _TINY
+    squares = 2 * np.vdot(products, products) - np.sum(products.diagonal() ** 2)
+    alike = float(squares) / rows / mean_square**2  # the sum of a row's squared correlations
+    ridge = (_COMMON_RIDGE + _RIDGE_PER_ALIKE * alike) * mean_square
     ssyrk(shape_factor, deviations.T, 1, products.T, trans=1, lower=1, overwrite_c=1)
     remaining = remaining.reshape(rows, -1)
     duals = _solve(products, ridge, remaining)

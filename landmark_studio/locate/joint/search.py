@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from landmark_studio.labels import Points
-from landmark_studio.locate.basics.arrays import Complex, Doubles, Floats
+from landmark_studio.locate.basics.arrays import Affine, Complex, Doubles, Floats
 from landmark_studio.locate.basics.geometry import (
     as_complex,
     as_points,
@@ -26,9 +26,9 @@ from landmark_studio.locate.basics.shape import ShapeModel
 from landmark_studio.locate.interfaces import Features, Level
 from landmark_studio.locate.joint.level import MLLL_LEVELS, LinearLevel
 from landmark_studio.locate.joint.posterior import posterior_covariance, solve, with_weaker_prior
-from landmark_studio.locate.joint.regression import Regression
+from landmark_studio.locate.joint.regression import LEVELS, Regression, SolvedLevel
 from landmark_studio.locate.joint.shape_prior import ShapePrior, diagonal_blocks
-from landmark_studio.locate.trace import LevelFit, ScoreStack
+from landmark_studio.locate.trace import LevelFit
 
 FEWEST_LEVELS = 3
 MOST_LEVELS = 5
@@ -128,7 +128,7 @@ class Calibration(StoredFields):
 class JointSolver:
     """The trained joint method."""
 
-    levels: tuple[Level, ...]  # from coarse to fine
+    levels: tuple[LinearLevel, ...]  # from coarse to fine
     prior: ShapePrior
     calibration: Calibration
     regression: Regression | None = None  # corrects the last level's solution
@@ -138,73 +138,94 @@ class JointSolver:
 
         If the start `is_tight`, within a few percent of the object's size, the coarsest is skipped.
         """
-        fits = self._coarse_fits(picture, start, is_tight)
-        if fits[-1].overall_support < self.calibration.doubtful:
-            fits = self._best_of_other_starts(picture, start, fits)
-        if len(fits) > 1 and _cells_moved(fits[-1]) > _UNSETTLED_MOVE:
-            # The coarsest level was far off, so some peaks may have been out of reach.
-            fits[-1:] = self.descend(picture, fits[-1].points, [1])
-        fits += self.descend(picture, fits[-1].points, range(2, len(self.levels)))
+        fits = self._corrected_fits(self.solve_all_levels(picture, start, is_tight))
         trust = self.presence(fits) / max(self.calibration.doubtful, _LEAST_TRUSTED_SUPPORT)
         return [*fits[:-1], fits[-1]._replace(trust=trust)]
 
-    def _coarse_fits(self, picture: Picture, start: Points, is_tight: bool) -> list[LevelFit]:
+    def descend(self, picture: Picture, points: Points, levels: Sequence[int]) -> list[LevelFit]:
+        """Solve on each of these levels in turn, each time starting from the last solution.
+
+        The regression corrects the result if they end with all the levels that it reads.
+        """
+        solved = self._solve_levels(picture, points, levels)
+        if list(levels[-LEVELS:]) == list(range(len(self.levels))[-LEVELS:]):
+            return self._corrected_fits(solved)
+        return [each.fit for each in solved]
+
+    def solve_all_levels(
+        self, picture: Picture, start: Points, is_tight: bool = False
+    ) -> list[SolvedLevel]:
+        """Do what `search` does, up to the regression."""
+        solved = self._solve_coarse_levels(picture, start, is_tight)
+        if solved[-1].fit.overall_support < self.calibration.doubtful:
+            solved = self._best_of_other_starts(picture, start, solved)
+        if len(solved) > 1 and _cells_moved(solved[-1].fit) > _UNSETTLED_MOVE:
+            # The coarsest level was far off, so some peaks may have been out of reach.
+            solved[-1:] = self._solve_levels(picture, solved[-1].fit.points, [1])
+        finer = range(2, len(self.levels))
+        return solved + self._solve_levels(picture, solved[-1].fit.points, finer)
+
+    def _solve_coarse_levels(
+        self, picture: Picture, start: Points, is_tight: bool
+    ) -> list[SolvedLevel]:
         """Solve on the first two levels, or on the second alone if that is enough."""
         if is_tight:
-            return self.descend(picture, start, [1])
+            return self._solve_levels(picture, start, [1])
         if self.regression:  # only templates from many labels can vouch for a start
-            (fit,) = self.descend(picture, start, [1])
-            is_supported = fit.overall_support >= self.calibration.doubtful
-            if is_supported and _cells_moved(fit) < _GOOD_START_MOVE:
-                return [fit]
-        return self.descend(picture, start, [0, 1])
+            (second,) = self._solve_levels(picture, start, [1])
+            is_supported = second.fit.overall_support >= self.calibration.doubtful
+            if is_supported and _cells_moved(second.fit) < _GOOD_START_MOVE:
+                return [second]
+        return self._solve_levels(picture, start, [0, 1])
 
     def _best_of_other_starts(
-        self, picture: Picture, start: Points, best: list[LevelFit]
-    ) -> list[LevelFit]:
+        self, picture: Picture, start: Points, best: list[SolvedLevel]
+    ) -> list[SolvedLevel]:
         shape = as_complex(start)
         centre = shape.mean()
         size_and_angle = complex(*self.prior.pose_of(start)[:, 0]) * self.prior.extent
-        tried = [best[0].points] if len(best) > 1 else []
+        tried = [as_complex(coarsest.fit.points) for coarsest in best[:-1]]
         for factor, shift in _OTHER_STARTS:
             moved = as_points(centre + (shape - centre) * factor + shift * size_and_angle)
-            fits = self.descend(picture, moved, [0])
-            points = fits[0].points
-            nearest = min(
-                (abs(as_complex(points - other)).mean() for other in tried), default=np.inf
-            )
-            if nearest < _SAME_SOLUTION * abs(size_and_angle):
+            (first,) = self._solve_levels(picture, moved, [0])
+            solution = as_complex(first.fit.points)
+            distances: list[float] = [abs(solution - other).mean() for other in tried]
+            if min(distances, default=np.inf) < _SAME_SOLUTION * abs(size_and_angle):
                 continue
-            tried.append(points)
-            fits += self.descend(picture, points, [1])
-            if fits[-1].overall_support > best[-1].overall_support:
-                best = fits
-            if best[-1].overall_support >= self.calibration.doubtful:
+            tried.append(solution)
+            (second,) = self._solve_levels(picture, first.fit.points, [1])
+            if second.fit.overall_support > best[-1].fit.overall_support:
+                best = [first, second]
+            if second.fit.overall_support >= self.calibration.doubtful:
                 break
         return best
 
-    def descend(self, picture: Picture, points: Points, levels: Iterable[int]) -> list[LevelFit]:
-        """Solve on each of these levels in turn, each time starting from the last solution."""
-        fits = []
+    def _solve_levels(
+        self, picture: Picture, points: Points, levels: Iterable[int]
+    ) -> list[SolvedLevel]:
+        solved = []
         for index in levels:
             search = _SEARCHES[min(index, len(_SEARCHES) - 1)]
             level = self.levels[index]
-            scores, start = self._register_and_scan(picture, points, level, search.radius)
+            pose, start = self._register(points)
+            scores, grid = level.scan_with_features(picture, pose, start, search.radius)
             solution, precisions = solve(
                 scores, self.prior, start, search.windows, search.sharpening
             )
             support, overall = _support_of(level, scores.values_at(solution))
             fit = LevelFit(scores, points, solution, precisions, support, overall)
-            if self.regression and index == len(self.levels) - 1:
-                fit = self.regression.corrected(self.prior, picture, fit)
-            fits.append(fit)
+            solved.append(SolvedLevel(fit, grid))
             points = fit.points
+        return solved
+
+    def _corrected_fits(self, solved: list[SolvedLevel]) -> list[LevelFit]:
+        fits = [each.fit for each in solved]
+        if self.regression:
+            fits[-1] = self.regression.corrected(self.prior, solved)
         return fits
 
-    def _register_and_scan(
-        self, picture: Picture, points: Points, level: Level, radius: int
-    ) -> tuple[ScoreStack, Complex]:
-        """Return the scores round (n, 2) points, and the points in the scores' unit space."""
+    def _register(self, points: Points) -> tuple[Affine, Complex]:
+        """Return the pose of (n, 2) points, and the points in its unit space."""
         mean = self.prior.complex_mean
         shape = as_complex(points)
         known = self.prior.seen & np.isfinite(shape)
@@ -213,8 +234,7 @@ class JointSolver:
         offsets = np.where(known, (shape - shift) / factor - mean, 0).view(float)
         # A point far astray would ask for a huge crop. This is `clip`, but faster.
         offsets = np.maximum(np.minimum(offsets, self.prior.extent), -self.prior.extent)
-        centres = mean + offsets.view(complex)
-        return level.scan(picture, similarity(factor, shift), centres, radius), centres
+        return similarity(factor, shift), mean + offsets.view(complex)
 
     def support(self, picture: Picture, points: Points) -> Doubles:
         """Return the best support within a cell of each point, averaged over MLLL's two levels."""
@@ -223,7 +243,7 @@ class JointSolver:
         by_level = []
         for index in MLLL_LEVELS:
             level = self.levels[index]
-            scores, _ = self._register_and_scan(picture, points, level, radius=1)
+            scores = level.scan(picture, *self._register(points), radius=1)
             support, _ = _support_of(level, scores.values.max(axis=(1, 2)))
             by_level.append(support)
         return np.where(np.isfinite(points).all(axis=1), np.mean(by_level, axis=0), np.nan)
@@ -275,7 +295,7 @@ class JointSolver:
         for index, level in enumerate(self.levels):
             arrays |= level.arrays(f"level{index}")
         if self.regression:
-            arrays |= self.regression.arrays("regression")
+            arrays |= self.regression.arrays("residual_regression")
         return arrays
 
     @classmethod
@@ -301,8 +321,10 @@ class JointSolver:
         with_defaults = {**_CALIBRATION_DEFAULTS, **arrays}
         calibration = Calibration.from_arrays(with_defaults, "calibration", landmarks)
         regression = None
-        if "regression/modes" in arrays:
-            regression = Regression.from_arrays(arrays, "regression", landmarks, features=features)
+        if "residual_regression/modes" in arrays:
+            regression = Regression.from_arrays(
+                arrays, "residual_regression", landmarks, features=features
+            )
         return cls(tuple(levels), prior, calibration, regression)
 
 

@@ -241,7 +241,7 @@ def test_finer_levels_are_kept_only_where_the_labels_are_precise_enough():
 @pytest.mark.parametrize("mirror_order", [None, np.array([1, 0, 2])])
 def test_the_regression_is_two_ridge_regressions_in_turn(mirror_order):
     random, taps = np.random.default_rng(0), TapDisc(TAP_RADIUS, GradientFeatures())
-    samples = random.integers(0, 100, (12, 1, 3, taps.sample_length), np.uint8)
+    samples = random.integers(0, 100, (12, 1, 3, 2 * taps.sample_length), np.uint8)
     errors = np.exp(2j * np.pi * random.random((12, 1, 3)))  # alike in length, so none is cut
     shapes = as_complex(random.normal(size=(12, 3, 2)))
     cases = [Case(*each) for each in zip(samples, errors, shapes, strict=True)]
@@ -249,7 +249,8 @@ def test_the_regression_is_two_ridge_regressions_in_turn(mirror_order):
 
     x, y = samples[:, 0] / 100, errors[:, 0] - errors[:, 0].mean(axis=0)
     if mirror_order is not None:
-        x = np.concatenate([x, x[:, mirror_order][..., taps.mirrored]])
+        by_level = x[:, mirror_order].reshape(12, 3, 2, -1)
+        x = np.concatenate([x, by_level[..., taps.mirrored].reshape(x.shape)])
         y, shapes = (np.vstack([z, -z[:, mirror_order].conj()]) for z in (y, shapes))
 
     def products(values):
@@ -262,8 +263,9 @@ def test_the_regression_is_two_ridge_regressions_in_turn(mirror_order):
     kernels = [products(x[:, point]) for point in range(3)]
     own = np.transpose([fitted(k, 5 * k.trace() / 12, y[:, i]) for i, k in enumerate(kernels)])
     whole, of_shapes = sum(kernels), products(as_points(shapes))
-    kernel = whole + 0.2 * of_shapes * whole.trace() / of_shapes.trace()
-    expected = own + fitted(kernel, 4 * whole.trace() / len(x), y - own)
+    kernel = whole + 0.6 * of_shapes * whole.trace() / of_shapes.trace()
+    ridge = whole.trace() / len(x) + 0.08 * np.sum(whole**2) / whole.trace()
+    expected = own + fitted(kernel, ridge, y - own)
     moves = [case.moves_by(regression) for case in cases]
     np.testing.assert_allclose(moves, expected[:12], atol=2e-3)
 
