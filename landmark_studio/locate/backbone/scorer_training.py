@@ -28,6 +28,7 @@ _DIMENSIONS = 128
 _POWER_ROUNDS = 3
 _RIDGE = 0.03
 _JITTER = 2e-3  # keeps the system solvable where exemplars are alike
+_ROUNDING = 1e-5  # of the largest sum
 _BATCH = 2000  # tokens
 
 
@@ -110,10 +111,11 @@ def train_scorer(
 
 
 def in_threads[In, Out](function: Callable[[In], Out], items: Iterable[In]) -> Iterable[Out]:
-    """Map on all cores. Unlike BLAS's own threads, these do not change how sums are rounded."""
-    pool = ThreadPoolExecutor(cv2.getNumThreads())
+    """Map on several cores. Unlike BLAS's own threads, these do not change how sums are rounded."""
+    threads = min(cv2.getNumThreads(), FOLDS)  # each holds an image, or a large matrix
+    pool = ThreadPoolExecutor(threads)
     try:
-        yield from pool.map(function, items, buffersize=2 * cv2.getNumThreads())
+        yield from pool.map(function, items, buffersize=2 * threads)
     finally:
         pool.shutdown(cancel_futures=True)
 
@@ -140,10 +142,16 @@ def _sums(lessons: list[Lesson], embedding: Embedding, exemplars: Floats) -> _Su
 
 
 def _solve(system: Floats, targets: Floats) -> Floats:
-    from scipy.linalg import cho_factor, cho_solve
+    from scipy.linalg.lapack import dposv
 
-    factor = cho_factor(system.T.astype(float), overwrite_a=True, check_finite=False)
-    return cho_solve(factor, targets, check_finite=False).astype(np.float32)
+    # Where most tokens are alike, as on a plain ground, rounding in the sums outweighs the ridge.
+    more_ridge = _ROUNDING * system.diagonal().max()
+    while True:
+        _, weights, has_failed = dposv(system.T.astype(float), targets, overwrite_a=True)
+        if not has_failed:
+            return weights.astype(np.float32)
+        system.flat[:: len(system) + 1] += more_ridge
+        more_ridge *= 4
 
 
 def _fit_embedding(tokens: Tokens, place_weight: float, random: np.random.Generator) -> Embedding:
