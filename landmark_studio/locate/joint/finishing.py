@@ -27,7 +27,7 @@ from landmark_studio.locate.joint.taps import TapDisc
 from landmark_studio.locate.joint.variation import LabelledFit, keep_variation, label_bias
 from landmark_studio.locate.trace import LevelFit
 
-_MOST_LEFT_OUT = 32  # instances
+_MOST_LEFT_OUT = 20  # instances
 _PRIOR_FOLDS = 4  # the instances that are left out share so many priors
 
 _FEWEST_FOR_REGRESSION = 100  # instances
