@@ -2,7 +2,7 @@
 
 python benchmarks/hard_objects.py [DATA] [--only PART,...] [--deeplabcut PYTHON [--train FOLDER]]
 
-It needs the pretrained features (`landmark-studio download`), and takes about half an hour. Models
+It needs the pretrained features (`landmark-studio download`), and takes about an hour. Models
 see whole images. Few labels are the first of a seeded permutation of the training set, and a figure
 is the mean of three such draws. A labelled point that is not proposed counts as wrong.
 
@@ -237,7 +237,7 @@ def time_rows(options: argparse.Namespace) -> Iterator[Row]:
     )
 
     frames = [sample.path for sample in test.samples]
-    with empty_cache(), one_core():
+    with empty_cache(), one_core():  # the network is loaded anew, with one thread
         seconds = []
         for frame in frames:
             start = time.process_time()
@@ -250,6 +250,16 @@ def time_rows(options: argparse.Namespace) -> Iterator[Row]:
         peer = frame_seconds(options.deeplabcut, frames, test.scheme.names)
         figures += f", {np.median(seconds) / peer:.2f} of DeepLabCut's {1000 * peer:.0f} ms"
     yield Row("A treadmill frame, file to landmarks, one core", figures, "0.5 of DeepLabCut's")
+
+
+def command_rows(options: argparse.Namespace) -> Iterator[Row]:
+    from file_to_landmarks import measure_command  # which needs dlib
+
+    with one_core():
+        ratio = measure_command(options.data).ratio
+    yield Row(
+        "`predict` on BioID, one core, each further image, over dlib's time", f"{ratio:.2f}", "0.8"
+    )
 
 
 @contextmanager
@@ -269,6 +279,7 @@ PARTS = {
     "wings": wing_rows,
     "faces": face_rows,
     "times": time_rows,
+    "predict": command_rows,
 }
 
 
