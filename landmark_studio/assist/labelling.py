@@ -13,7 +13,7 @@ from landmark_studio.analysis.evaluation.protocol import Protocol
 from landmark_studio.assist.model_training import TrainedModels
 from landmark_studio.assist.proposing import Proposer
 from landmark_studio.assist.waiting_boxes import results_in_boxes
-from landmark_studio.labels import Dataset, Instances, Sample
+from landmark_studio.labels import Dataset, Instances, Sample, State
 from landmark_studio.labels.boxes import Box
 from landmark_studio.labels.matching import mean_distance, ruler_length, shape_radius
 from landmark_studio.locate import Model
@@ -29,6 +29,7 @@ MAX_CHECKED_IMAGES = 60  # labelled images on which the error is measured
 MAX_RANKED_IMAGES = 150  # unlabelled images among which the next one to label is chosen
 PROPOSAL_BATCH = 20  # images whose proposals go to the window together
 
+_FEWER_WITH_BACKBONE = 4  # times, for both: the network is slow, and the answer is needed soon
 _DOUBT_IF_NOT_FOUND = 1.0  # high, since such an image has most to teach
 _DOUBT_IF_UNREADABLE = 0.0  # low, so that the image is never suggested
 
@@ -67,10 +68,11 @@ def assess(
     labelled = list(trained.fold_of)
     with address.open() as workspace:
         scheme = workspace.scheme
-        checked = _readable_samples(workspace, even_sample(labelled, MAX_CHECKED_IMAGES))
+        fewer = _FEWER_WITH_BACKBONE if trained.full.backbone else 1
+        checked = _readable_samples(workspace, even_sample(labelled, MAX_CHECKED_IMAGES // fewer))
         # Each new label shifts the sample, so that in time all of a large set is looked at.
         candidates = even_sample(
-            _unlabelled_images(workspace), MAX_RANKED_IMAGES, shift=len(labelled)
+            _unlabelled_images(workspace), MAX_RANKED_IMAGES // fewer, shift=len(labelled)
         )
         ranked = _readable_samples(workspace, candidates)
 
@@ -162,6 +164,9 @@ def _doubt(model: Model, sample: Sample) -> float:
     for result in results:
         if result.covariance is not None:
             variances = result.covariance.trace(axis1=1, axis2=2)
+            if result.states is not None and (result.states == State.VISIBLE).any():
+                # A hidden point is always in doubt, and has nothing to teach.
+                variances = variances[result.states == State.VISIBLE]
             radius = shape_radius(result.shapes[model.default_method])
             doubts.append(np.sqrt(np.nanmean(variances)) / radius)
     return float(max(doubts, default=_DOUBT_IF_NOT_FOUND))

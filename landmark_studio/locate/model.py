@@ -12,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from landmark_studio.labels import Points, Scheme
 from landmark_studio.locate.backbone.loading import load_backbone
 from landmark_studio.locate.backbone.network import FEATURES
+from landmark_studio.locate.backbone.solver import GuidedSolver
 from landmark_studio.locate.backbone.weights import weights_file
 from landmark_studio.locate.basics import model_file
 from landmark_studio.locate.basics.arrays import Doubles
@@ -189,8 +190,11 @@ class Model(ModelParts):
         if result.fit is None:
             raise StudioError("Only a result of the joint method can follow known points")
         points = _checked_points(known, len(self.scheme), "The known points")
-        mirror_order = self.shape.mirror_order(self.scheme)
-        solved = follow(self.joint, result.fit, self.shape.masked(points), mirror_order)
+        if isinstance(self.joint, GuidedSolver) and self.joint.has_limbs:
+            solved = self.joint.follow(result.fit, self.shape.masked(points))
+        else:
+            mirror_order = self.shape.mirror_order(self.scheme)
+            solved = follow(self.joint, result.fit, self.shape.masked(points), mirror_order)
         is_known = np.isfinite(points).all(axis=1, keepdims=True)
         return np.where(is_known, points, self.shape.masked(solved))
 

@@ -93,6 +93,7 @@ class LevelFit(NamedTuple):
     support: Doubles  # (n,)
     overall_support: float  # of the whole shape
     trust: float = 1  # on the last level: the shape's support as a share of what raises no doubt
+    tokens: ScoreStack | None = None  # on the last level: the network's scores, if it led there
 
     @property
     def points(self) -> Points:

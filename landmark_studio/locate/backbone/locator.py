@@ -151,7 +151,7 @@ class TokenLocator(StoredFields):
 def log_ratios(maps: Floats) -> Floats:
     """Put scores on the scale of a `ScoreMap`: twice the log likelihood ratio.
 
-    Scores near zero are all alike, so that their noise does not show in a heatmap.
+    Scores near zero are brought close together, so that their noise hardly shows in a heatmap.
     """
-    even = log_likelihoods(np.array(_EVEN_ODDS, np.float32))
-    return 2 * (log_likelihoods(maps.clip(_EVEN_ODDS / 2)) - even)
+    even = log_likelihoods(np.array(2 * _EVEN_ODDS, np.float32))
+    return 2 * (log_likelihoods(maps.clip(0) + _EVEN_ODDS) - even)

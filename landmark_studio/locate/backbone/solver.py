@@ -13,8 +13,10 @@ from landmark_studio.locate.backbone.confidence import (
     chances_of,
     variances_of,
 )
+from landmark_studio.locate.backbone.limbs import choose_distinct_peaks
 from landmark_studio.locate.backbone.locator import TokenFit, TokenLocator, log_ratios
 from landmark_studio.locate.backbone.refinement import Blend, refine
+from landmark_studio.locate.backbone.views import token_places
 from landmark_studio.locate.basics.arrays import Doubles
 from landmark_studio.locate.basics.geometry import as_complex, compose, factor_of, invert, transform
 from landmark_studio.locate.basics.model_file import Arrays
@@ -24,6 +26,9 @@ from landmark_studio.locate.joint.posterior import posterior_covariance
 from landmark_studio.locate.joint.search import JointSolver
 from landmark_studio.locate.joint.shape_prior import ShapePrior
 from landmark_studio.locate.trace import LevelFit, ScoreStack
+
+_LIMB_DEVIATION = 0.053  # of the shape's extent; faces in the wild stay under it
+_LEAST_PEAK = 0.4  # of a landmark's usual score
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,11 +56,15 @@ class GuidedSolver:
         last = passes[-1]
         found = refine(self.gradient, picture, last, jointly=self.blend.joint_share > 0)
         pose = found.scores.pose
-        fits = [self._level_fit(each, _score_stack(each, pose), each.points) for each in passes]
+        fits = []
+        for each in passes:
+            scores = _score_stack(each, pose)
+            shown = scores._replace(values=log_ratios(scores.values))
+            fits.append(self._level_fit(each, shown, each.points))
         answer = self._level_fit(
             last._replace(start=last.points), found.scores, self.blend.points(found)
         )
-        return [*fits, *found.joint_fits, answer]
+        return [*fits, *found.joint_fits, answer._replace(tokens=_score_stack(last, pose))]
 
     def _level_fit(self, fit: TokenFit, scores: ScoreStack, points: Points) -> LevelFit:
         variances = variances_of(self.confidence.chances(self.locator, fit)) * self._tolerance**2
@@ -73,6 +82,30 @@ class GuidedSolver:
     @property
     def _tolerance(self) -> float:
         return TOLERANCE * self.prior.extent
+
+    @property
+    def has_limbs(self) -> bool:
+        """Whether the shape varies so much that one point says little of its neighbours' pixels."""
+        variances = self.prior.covariance.reshape(self.prior.mean.size, -1).diagonal()
+        return bool(np.sqrt(variances.mean()) > _LIMB_DEVIATION * self.prior.extent)
+
+    def follow(self, fit: LevelFit, known: Points) -> Points:
+        """Choose among the peaks again, given `known` points that are NaN elsewhere.
+
+        A point moves only if another of its own peaks now fits better, so none leaves its feature.
+        """
+        assert fit.tokens, "this is the last fit of a search"
+        to_image = fit.tokens._replace(pose=fit.scores.pose).maps()[0].to_image
+        maps = fit.tokens.values
+        places = token_places(*maps.shape[1:])
+        squares = ((places - transform(invert(to_image), known)[:, None]) ** 2).sum(axis=2)
+        pinned = np.where(np.isnan(squares), maps.reshape(len(maps), -1), np.exp(-squares))
+        pinned_maps = pinned.reshape(maps.shape).astype(np.float32)
+        peaks = choose_distinct_peaks(pinned_maps, self.locator.prior, self.locator.lending)
+        moves = np.linalg.norm(peaks.points - transform(invert(to_image), fit.start), axis=1)
+        heights = pinned[np.arange(len(maps)), peaks.cells] / self.locator.usual_heights
+        has_other_peak = (moves > 1) & (heights > _LEAST_PEAK)
+        return np.where(has_other_peak[:, None], transform(to_image, peaks.points), fit.points)
 
     def support(self, picture: Picture, points: Points) -> Doubles:
         return self.gradient.support(picture, points)
@@ -119,6 +152,4 @@ def _score_stack(fit: TokenFit, pose: np.ndarray) -> ScoreStack:
     square[:, :rows, :columns] = fit.maps
     to_unit = compose(invert(pose), fit.view.to_image)
     centre = as_complex(transform(to_unit, [[radius, radius]]))
-    return ScoreStack(
-        log_ratios(square), np.repeat(centre, count), complex(factor_of(to_unit)), pose
-    )
+    return ScoreStack(square, np.repeat(centre, count), complex(factor_of(to_unit)), pose)

@@ -85,7 +85,7 @@ def test_dragging_one_limb_leaves_the_others(model):
     known = np.full_like(points, np.nan)
     known[3] = points[3] + 20
     moves = np.linalg.norm(model.follow(result, known) - result.shapes["joint"], axis=1)
-    assert moves[CLAW:].max() < 1.5 and moves[3] > 20
+    assert np.delete(moves, 3).max() == 0 and moves[3] > 20
 
 
 def test_training_again_on_one_core_needs_no_network_and_gives_the_same_model(model, monkeypatch):

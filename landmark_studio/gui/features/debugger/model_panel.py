@@ -115,8 +115,8 @@ class ModelPanel(DebuggerPanel):
         if selected:
             self.landmark.setCurrentIndex(selected[0])
         kind = "pixel" if model.settings.templates == "pixels" else "gradient"
-        features = f"{model.backbone} features and " if model.backbone else ""
-        self.about.set_text(f"{prediction.about}, with {features}{kind} templates")
+        learned = "pretrained features" if model.backbone else f"{kind} templates"
+        self.about.set_text(f"{prediction.about}, with {learned}")
         landmark = self.landmark.currentIndex()
         # A landmark that only the model has cannot be selected, so being listed is enough.
         is_chosen = bool(selected) or landmark not in prediction.model_indices

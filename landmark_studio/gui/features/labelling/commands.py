@@ -137,4 +137,4 @@ def _describe_error(assessment: Assessment) -> str:
     text = f"error {assessment.pixels:.1f} px"
     if assessment.missed:
         text += f", {assessment.missed} missed"
-    return text
+    return f"{text} at {counted(assessment.labelled, 'image')}"  # labels may have come since
