@@ -126,11 +126,12 @@ def _train_solver(
 ) -> _Solving:
     """Train the gradient levels, and add the pretrained features if they are needed and at hand."""
     trials = HeldOutTrials()
-    gradient = train_joint(examples, shapes, features, trials.add)
-    states = np.array([one.states for each in examples.dataset.samples for one in each.instances])
     choice = _backbone_choice(examples.settings)
+    has_backbone = choice != "none" and weights.weights_file() is not None
+    gradient = train_joint(examples, shapes, features, trials.add, has_backbone)
+    states = np.array([one.states for each in examples.dataset.samples for one in each.instances])
     needs_backbone = choice == weights.NAME or (choice == "auto" and trials.are_poor(len(shapes)))
-    if needs_backbone and weights.weights_file():
+    if needs_backbone and has_backbone:
         joint, finder, supports = train_backbone(examples, shapes, gradient, finder, trials.solvers)
         return _Solving(joint, finder, _hidden_rule(states, supports), wants_backbone=False)
     supports = trials.supports(examples) if has_hidden_points(states) else {}

@@ -142,14 +142,14 @@ def _sums(lessons: list[Lesson], embedding: Embedding, exemplars: Floats) -> _Su
 
 
 def _solve(system: Floats, targets: Floats) -> Floats:
-    from scipy.linalg.lapack import dposv
+    from scipy.linalg.lapack import sposv
 
     # Where most tokens are alike, as on a plain ground, rounding in the sums outweighs the ridge.
     more_ridge = _ROUNDING * system.diagonal().max()
     while True:
-        _, weights, has_failed = dposv(system.T.astype(float), targets, overwrite_a=True)
+        _, weights, has_failed = sposv(system.T, targets)
         if not has_failed:
-            return weights.astype(np.float32)
+            return weights
         system.flat[:: len(system) + 1] += more_ridge
         more_ridge *= 4
 

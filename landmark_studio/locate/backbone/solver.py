@@ -27,7 +27,6 @@ from landmark_studio.locate.joint.search import JointSolver
 from landmark_studio.locate.joint.shape_prior import ShapePrior
 from landmark_studio.locate.trace import LevelFit, ScoreStack
 
-_LIMB_DEVIATION = 0.053  # of the shape's extent; faces in the wild stay under it
 _LEAST_PEAK = 0.4  # of a landmark's usual score
 
 
@@ -82,12 +81,6 @@ class GuidedSolver:
     @property
     def _tolerance(self) -> float:
         return TOLERANCE * self.prior.extent
-
-    @property
-    def has_limbs(self) -> bool:
-        """Whether the shape varies so much that one point says little of its neighbours' pixels."""
-        variances = self.prior.covariance.reshape(self.prior.mean.size, -1).diagonal()
-        return bool(np.sqrt(variances.mean()) > _LIMB_DEVIATION * self.prior.extent)
 
     def follow(self, fit: LevelFit, known: Points) -> Points:
         """Choose among the peaks again, given `known` points that are NaN elsewhere.

@@ -48,6 +48,8 @@ _OUTLIER_FACTOR = 3.5
 _NEAREST_OUTLIER = 0.02  # of the shape's extent
 _FEWEST_FOR_OUTLIERS = 5  # shapes
 
+_LIMB_DEVIATION = 0.053  # of the shape's extent; faces in the wild stay under it
+
 _MOST_SHAPES = 2000  # to learn from
 _MOST_INCOMPLETE = 400  # shapes with gaps, which are slower
 _FILLING_ROUNDS = 3
@@ -72,6 +74,12 @@ class ShapePrior(StoredFields):
     def extent(self) -> float:
         """The longer side of the mean shape's bounding box."""
         return geometry.extent(self.mean)
+
+    @cached_property
+    def has_limbs(self) -> bool:
+        """Whether the shape varies so much that one point says little of where another is."""
+        variances = self.covariance.reshape(self.mean.size, -1).diagonal()
+        return bool(np.sqrt(variances.mean()) > _LIMB_DEVIATION * self.extent)
 
     @cached_property
     def free_covariance(self) -> Doubles:

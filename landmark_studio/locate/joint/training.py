@@ -63,13 +63,18 @@ def train_joint(
     shapes: Points,
     features: Features,
     on_trial: TrialListener = lambda number, solver, trial: None,
+    has_backbone: bool = False,
 ) -> JointSolver:
-    """Train the joint method. `shapes` are the (count, n, 2) labels in the order of `examples`."""
+    """Train the joint method. `shapes` are the (count, n, 2) labels in the order of `examples`.
+
+    If it `has_backbone` to place limbs with, a shape with limbs gets no optional levels.
+    """
     prior = fit_shape_prior(examples.shape, shapes, examples.mirror_order, examples.check_cancelled)
     options = _level_options(examples, prior, len(shapes), features)
     fine_samples = max(options.samples, _FINE_SAMPLE_FACTOR * examples.settings.background_samples)
     learners = []
-    for index, size in enumerate(_level_sizes(examples, prior, shapes)):
+    depth = FEWEST_LEVELS if has_backbone and prior.has_limbs else MOST_LEVELS
+    for index, size in enumerate(_level_sizes(examples, prior, shapes)[:depth]):
         can_be_last = index >= FEWEST_LEVELS - 1
         own = replace(options, samples=fine_samples) if can_be_last else options
         learners.append(LevelLearner(own, size.cells / examples.shape.extent, size.radius))
