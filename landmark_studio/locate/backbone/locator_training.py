@@ -27,7 +27,7 @@ from landmark_studio.locate.backbone.teaching import (
     with_pictures,
 )
 from landmark_studio.locate.backbone.views import FixedFraming, Framing, View
-from landmark_studio.locate.basics.arrays import Doubles, Floats
+from landmark_studio.locate.basics.arrays import Doubles, Floats, Indices
 from landmark_studio.locate.basics.examples import TrainingExamples
 from landmark_studio.locate.basics.geometry import compose
 from landmark_studio.locate.basics.picture import Picture
@@ -88,34 +88,11 @@ def train_locator(
     decoy_owners = [in_any_set[number % len(subjects)].number for number in range(decoys)]
 
     def teach(subject: Subject, picture: Picture) -> _Taught:
-        label = subject.sample.instances[subject.index_in_image]
-        heights = np.where(label.states == State.OCCLUDED, _OCCLUDED_HEIGHT, 1)
-        plain = label_view(framing, picture, label.points)
-        mirror = own_mirror(label.points, mirror_order)
-        taught = _Taught(subject, [], [plain.in_tokens(label.points)], plain, None, [])
-        if mirror is not None:
-            mirrored = plain._replace(to_image=compose(mirror, plain.to_image))
-            taught.shapes.append(mirrored.in_tokens(label.points[mirror_order]))
-        for copy in range(copies):
-            random = subject.random(settings.seed, copy)
-            view, order = plain, np.arange(len(label))
-            if mirror is not None and mirror_order is not None and copy % 2:
-                view, order = mirrored, mirror_order
-            if copy > 0:
-                view = jittered(view, random)
-            tokens = view.tokens(picture)
-            if copy == 0 and subject.number in tried:
-                taught = taught._replace(tokens=tokens)
-            targets = view.in_tokens(label.points[order])[None]
-            taught.lessons.append(lesson_of(tokens, targets, heights[order], subject.fold, random))
-        for number in np.flatnonzero(np.equal(decoy_owners, subject.number)).tolist():
-            random = subject.random(settings.seed, number, 2)
-            tokens = decoy_view(plain, number, random).tokens(picture)
-            # The tokens where the landmarks would be are the ones to learn from.
-            targets = taught.shapes[0][None]
-            taught.lessons.append(lesson_of(tokens, targets, 0 * heights, subject.fold, random))
-            taught.decoys.append(tokens)
-        return taught
+        decoy_numbers = [at for at, owner in enumerate(decoy_owners) if owner == subject.number]
+        taught = _teach(
+            subject, picture, framing, mirror_order, copies, decoy_numbers, settings.seed
+        )
+        return taught if subject.number in tried else taught._replace(tokens=None)
 
     taught = list(with_pictures(teach, subjects, "Computing pretrained features", examples))
     width = _PLACE_WIDTH if isinstance(framing, FixedFraming) else _REGISTERED_PLACE_WIDTH
@@ -142,6 +119,46 @@ def train_locator(
     if trained.without_fold:
         locator, held_out = _tried(locator, trained, taught)
     return replace(locator, background=_background(locator, trained, taught)), held_out
+
+
+def _teach(
+    subject: Subject,
+    picture: Picture,
+    framing: Framing,
+    mirror_order: Indices | None,
+    copies: int,
+    decoy_numbers: list[int],
+    seed: int,
+) -> _Taught:
+    """Run the network on one subject's views. If it has a mirror image, every second shows that."""
+    label = subject.sample.instances[subject.index_in_image]
+    heights = np.where(label.states == State.OCCLUDED, _OCCLUDED_HEIGHT, 1)
+    plain = label_view(framing, picture, label.points)
+    forms = [(plain, np.arange(len(label)))]
+    mirror = own_mirror(label.points, mirror_order)
+    if mirror is not None and mirror_order is not None:
+        forms.append((plain._replace(to_image=compose(mirror, plain.to_image)), mirror_order))
+    shapes = [view.in_tokens(label.points[order]) for view, order in forms]
+
+    plain_tokens = plain.tokens(picture)
+    lessons = []
+    for copy in range(copies):
+        random = subject.random(seed, copy)
+        view, order = forms[copy % len(forms)]
+        tokens = plain_tokens
+        if copy > 0:
+            view = jittered(view, random)
+            tokens = view.tokens(picture)
+        targets = view.in_tokens(label.points[order])[None]
+        lessons.append(lesson_of(tokens, targets, heights[order], subject.fold, random))
+
+    decoys = []
+    for number in decoy_numbers:
+        random = subject.random(seed, number, 2)
+        decoys.append(decoy_view(plain, number, random).tokens(picture))
+        # The tokens where the landmarks would be are the ones to learn from.
+        lessons.append(lesson_of(decoys[-1], shapes[0][None], 0 * heights, subject.fold, random))
+    return _Taught(subject, lessons, shapes, plain, plain_tokens, decoys)
 
 
 def _background(locator: TokenLocator, trained: TrainedScorer, taught: list[_Taught]) -> float:

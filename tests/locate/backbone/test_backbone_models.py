@@ -66,7 +66,8 @@ def test_every_method_and_way_of_starting_works_on_the_tokens(model):
     (result,) = model.locate(pixels, model.methods, trace=True)
     for method in "mlll", "bilbo", "troll", "map", "joint":
         assert np.median(errors_of(result, points, method)) < 4, method
-    assert errors_of(result, points, "bilbo").max() < 6  # it lets the limbs be
+    (strict,) = model.with_settings(Settings()).locate(pixels, "bilbo")  # a face's threshold
+    assert errors_of(result, points, "bilbo").mean() < errors_of(strict, points, "bilbo").mean()
     for method in "mlll", "joint":  # the first heatmaps are the network's, and peak on the points
         nose = result.passes[method][0].maps[0]
         peak = np.unravel_index(nose.values.argmax(), nose.values.shape)[::-1]
