@@ -21,6 +21,8 @@ from landmark_studio.support.parallel import parallel_map
 from landmark_studio.support.progress import Progress
 
 _MOST_TRAINING_IMAGES = 500  # more add time and little accuracy
+# The judge goes by gradient support. Given the network's fits, it raises more sound labels.
+_SETTINGS = Settings(backbone="none")
 _FOLDS = 2
 _FEW_IMAGES = 16  # a smaller set cannot spare half of them, and gets more folds
 _FOLDS_OF_FEW = 4
@@ -70,7 +72,7 @@ class HeldOutFitter:
         fold_of = {sample.image: fold for sample, fold in zip(chosen.samples, folds, strict=True)}
         # A fold with no readable image would fail, and those images get a finding of their own.
         readable = chosen.take(np.flatnonzero(signatures.any(axis=1)))
-        models = train_folds(readable, Settings(), Split(fold_of), progress, scheduler=scheduler)
+        models = train_folds(readable, _SETTINGS, Split(fold_of), progress, scheduler=scheduler)
         return cls(models, fold_of, signatures)
 
     def __call__(self, task: FittingTask) -> FittedImage:

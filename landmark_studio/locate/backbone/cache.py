@@ -1,4 +1,4 @@
-"""The tokens of each view are kept on disk, so that folds, retraining and the audit share them.
+"""The tokens of each view are kept on disk, so that folds and retraining share them.
 
 A file is named by a hash of the view's pixels, so it can never be stale. When the folder outgrows
 its cap, the files that were used longest ago are removed.

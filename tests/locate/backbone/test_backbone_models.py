@@ -9,7 +9,7 @@ import pytest
 from creatures import CLAW, SIDE, creature, creatures, draw, ground
 from posed_portraits import POINTS, portraits, write_table
 
-from landmark_studio import Model, Settings, State, StudioError, read_image, starter_model
+from landmark_studio import Model, Settings, State, StudioError, audit, read_image, starter_model
 from landmark_studio.cli import main
 from landmark_studio.formats import open_source, read_dataset
 from landmark_studio.locate import train
@@ -127,6 +127,11 @@ def test_a_rigid_object_does_without_the_network(weights, monkeypatch):
     monkeypatch.setattr(network, "tokens_of", None)
     model = train(portraits(range(6)))
     assert model.backbone is None and not model.wants_backbone
+
+
+def test_the_audit_does_without_the_network(weights, monkeypatch, tmp_path):
+    monkeypatch.setattr(network, "tokens_of", None)
+    assert audit(write_table(creatures(range(10)), tmp_path / "labels.csv")).is_complete
 
 
 def test_a_model_file_with_other_features_or_damage_is_refused(model, home, tmp_path):
