@@ -11,8 +11,6 @@ from landmark_studio.locate.basics.logistic import chance_of, fit_logistic, log_
 from landmark_studio.locate.basics.model_file import StoredFields
 from landmark_studio.locate.trace import CHI_SQUARED_90
 
-TOLERANCE = 0.04  # of the shape's extent: a point with a smaller error is right
-
 # The weights of 1, the point's support, its peak's share, the shape's presence, and being refined.
 _EXPECTED = np.array([0.5, 2.5, 0.4, 1.5, 0.2])
 _DEVIATIONS = np.array([2, 1.5, 0.3, 1, 0.4])

@@ -61,7 +61,7 @@ class BackboneFinder:
         for is_usual in True, False:
             turns = np.compress(self.scanner.usual_turns == is_usual, QUARTER_TURNS)
             candidates = self._scan(picture, whole, spans, turns)
-            for fit in self._objects(picture, candidates, found):
+            for fit in self._objects(picture, candidates):
                 if self.locator.presence(fit) < self.locator.sure and not found:
                     in_doubt.append(fit)
                 elif _is_new(fit.points, found):
@@ -102,10 +102,8 @@ class BackboneFinder:
         by_turn = [self.scanner.candidates(picture, region, spans, turn) for turn in turns]
         return sorted((each for found in by_turn for each in found), key=lambda each: -each.score)
 
-    def _objects(
-        self, picture: Picture, candidates: list[Candidate], found: list[TokenFit]
-    ) -> Iterator[TokenFit]:
-        """Examine the candidates' places, best first. The caller may add to `found` meanwhile."""
+    def _objects(self, picture: Picture, candidates: list[Candidate]) -> Iterator[TokenFit]:
+        """Examine the candidates' places, best first."""
         waiting = [each for each in candidates if each.score >= _RUNNER_UP * candidates[0].score]
         failures = 0
         while waiting and failures < _MOST_FAILURES:

@@ -45,7 +45,7 @@ def require_weights(user: str = "the model") -> Path:
     if path is None:
         raise StudioError(
             f"{user} needs the pretrained features {weights.NAME} ({weights.MEGABYTES} MB); "
-            "get them with `landmark-studio download`"
+            f"get them with `{weights.COMMAND}`"
         )
     return path
 

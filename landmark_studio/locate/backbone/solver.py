@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 
 from landmark_studio.labels import Points
 from landmark_studio.locate.backbone.confidence import (
-    TOLERANCE,
     Confidence,
     chances_of,
     variances_of,
@@ -23,7 +22,7 @@ from landmark_studio.locate.basics.model_file import Arrays
 from landmark_studio.locate.basics.picture import Picture
 from landmark_studio.locate.interfaces import Level
 from landmark_studio.locate.joint.posterior import posterior_covariance
-from landmark_studio.locate.joint.search import JointSolver
+from landmark_studio.locate.joint.search import TOLERANCE, JointSolver
 from landmark_studio.locate.joint.shape_prior import ShapePrior
 from landmark_studio.locate.trace import LevelFit, ScoreStack
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from landmark_studio.labels import Points
-from landmark_studio.locate.backbone.confidence import TOLERANCE, TriedPoints, fit_confidence
+from landmark_studio.locate.backbone.confidence import TriedPoints, fit_confidence
 from landmark_studio.locate.backbone.finder import BackboneFinder
 from landmark_studio.locate.backbone.framing_choice import fixed_framing, registered_framing
 from landmark_studio.locate.backbone.locator_training import train_locator
@@ -24,7 +24,7 @@ from landmark_studio.locate.basics.arrays import Doubles
 from landmark_studio.locate.basics.examples import TrainingExamples
 from landmark_studio.locate.basics.picture import Picture
 from landmark_studio.locate.interfaces import Finder
-from landmark_studio.locate.joint.search import JointSolver
+from landmark_studio.locate.joint.search import TOLERANCE, JointSolver
 
 
 class TrainedBackbone(NamedTuple):

@@ -9,6 +9,7 @@ _LONGEST_STEP = 1.0
 
 
 def chance_of(log_odds: Doubles) -> Doubles:
+    """The logistic function, without overflow."""
     return (1 + np.tanh(log_odds / 2)) / 2
 
 

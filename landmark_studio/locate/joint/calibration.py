@@ -110,7 +110,12 @@ def _ellipse_gains(errors: Points, covariances: Doubles) -> Doubles:
     return gains.clip(*_GAIN_LIMITS)
 
 
+def unit_labels(example: Example, fit: LevelFit) -> Points:
+    """Return the labels in the fit's unit space, with NaN where there is none."""
+    labels = transform(invert(fit.scores.pose), transform(example.pose, example.points))
+    return np.where(example.present[:, None], labels, np.nan)
+
+
 def _errors(example: Example, fit: LevelFit) -> Points:
     """Return each label minus the solution, in the fit's unit space."""
-    labels = np.where(example.present[:, None], transform(example.pose, example.points), np.nan)
-    return transform(invert(fit.scores.pose), labels) - as_points(fit.unit_points)
+    return unit_labels(example, fit) - as_points(fit.unit_points)

@@ -11,7 +11,8 @@ import numpy as np
 
 from landmark_studio.labels import Dataset, Points
 from landmark_studio.locate.basics.examples import Example, TrainingExamples
-from landmark_studio.locate.basics.geometry import as_complex, invert, transform
+from landmark_studio.locate.basics.geometry import as_complex, transform
+from landmark_studio.locate.joint.calibration import unit_labels
 from landmark_studio.locate.joint.level import LinearLevel
 from landmark_studio.locate.joint.level_training import LevelLearner
 from landmark_studio.locate.joint.regression import TAP_RADIUS, moved
@@ -25,7 +26,6 @@ from landmark_studio.locate.joint.search import Calibration, JointSolver
 from landmark_studio.locate.joint.shape_prior import ShapePrior, fit_shape_prior
 from landmark_studio.locate.joint.taps import TapDisc
 from landmark_studio.locate.joint.variation import LabelledFit, keep_variation, label_bias
-from landmark_studio.locate.trace import LevelFit
 
 _MOST_LEFT_OUT = 20  # instances
 _PRIOR_FOLDS = 4  # the instances that are left out share so many priors
@@ -76,7 +76,7 @@ def finish_with_regression(
         start = transform(example.pose, prior.mean)
         solved = joint.solve_all_levels(example.picture, start)
         fit = solved[-1].fit
-        labels = _unit_labels(example, fit)
+        labels = unit_labels(example, fit)
         if np.isfinite(prior.pose_of(labels)).all():
             errors = (as_complex(labels) - fit.unit_points) / fit.scores.step
             cases.append(make_case(taps, prior, solved, errors, cases, random))
@@ -122,7 +122,7 @@ def _try_left_out(
         *_, fit = replace(joint, levels=levels, prior=prior).descend(
             example.picture, points, range(first_level, len(levels))
         )
-        labels = _unit_labels(example, fit)
+        labels = unit_labels(example, fit)
         if np.isfinite(prior.pose_of(labels)).all():
             fits.append(LabelledFit(prior, fit, labels))
     return fits
@@ -142,12 +142,6 @@ def _examples_numbered(examples: TrainingExamples, numbers: list[int]) -> Iterat
     subset = replace(examples, dataset=dataset, settings=replace(examples.settings, copies=1))
     for example in subset.stream("Calibrating", mirror=False):
         yield replace(example, number=numbers[example.number])
-
-
-def _unit_labels(example: Example, fit: LevelFit) -> Points:
-    """Return the labels in the fit's unit space, with NaN where there is none."""
-    labels = transform(invert(fit.scores.pose), transform(example.pose, example.points))
-    return np.where(example.present[:, None], labels, np.nan)
 
 
 def _evenly_spread(most: int, instances: int) -> list[int]:

@@ -5,6 +5,7 @@ import numpy as np
 from landmark_studio.labels import Points
 from landmark_studio.locate.basics.arrays import Doubles, Indices
 from landmark_studio.locate.basics.geometry import fit_mirrored, invert, transform
+from landmark_studio.locate.basics.logistic import chance_of
 from landmark_studio.locate.joint.solver import Solver
 from landmark_studio.locate.trace import LevelFit
 
@@ -40,7 +41,7 @@ def follow(joint: Solver, fit: LevelFit, known: Points, mirror_order: Indices | 
     shift_if_lost, likelihood_if_lost = _explain(covariance + prior.free_covariance, errors)
     prior_log_odds = np.interp(fit.trust, _TRUST_RANGE, np.log(_ODDS_OF_LOST))
     log_odds = prior_log_odds + likelihood_if_lost - likelihood_if_right
-    chance_of_lost = (1 + np.tanh(log_odds / 2)) / 2  # the logistic function, without overflow
+    chance_of_lost = chance_of(np.array(log_odds))
     shift = shift_if_right + chance_of_lost * (shift_if_lost - shift_if_right)
     return transform(fit.scores.pose, shape + shift.reshape(-1, 2))
 

@@ -35,7 +35,7 @@ MOST_LEVELS = 5
 
 _FEWEST_CELLS = 8  # across the shape, on a level of a model file
 _MOST_CELLS = 2048
-_TOLERANCE = 0.04  # of the shape's extent: confidence is the chance of a smaller error
+TOLERANCE = 0.04  # of the shape's extent: confidence is the chance of a smaller error
 _LOG_VARIANCE_PER_SUPPORT = 0.5  # by which the errors grow for each unit of support that is lost
 _SUPPORT_RANGE = -0.5, 1.5  # beyond this, a point's support says no more about its error
 _LEAST_TRUSTED_SUPPORT = 0.1
@@ -283,7 +283,7 @@ class JointSolver:
         """Return the points' (n,) confidences, and their (n, 2, 2) covariances in the image."""
         covariances = diagonal_blocks(self.error_covariance(fit))
         variances = np.trace(covariances, axis1=1, axis2=2)
-        confidence = 1 - np.exp(-((_TOLERANCE * self.prior.extent) ** 2) / variances)
+        confidence = 1 - np.exp(-((TOLERANCE * self.prior.extent) ** 2) / variances)
         confidence *= np.interp(fit.trust, _TRUST_RANGE, _CONFIDENCE_FACTORS)
         covariances[~self.prior.seen] = np.nan
         to_image = fit.scores.pose[:, :2]
