@@ -6,7 +6,8 @@ python benchmarks/seeking.py [DATA]
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
+from itertools import batched
 from pathlib import Path
 from zlib import crc32
 
@@ -19,14 +20,21 @@ sys.path.append(str(Path(__file__).parents[1] / "tests" / "helpers"))
 from clips import KINDS, sequential_decode, write_kind
 
 SEEKS = 1000
-TIMED_JUMPS = 60
+TIMED_JUMPS = 200
+TURN = 10  # frames
 TIMED_STEPS = range(640, 440, -1)  # across a key frame
 
 
-def mean_ms(read: Callable[[int], object], frames: Iterable[int]) -> float:
-    start = time.perf_counter()
-    count = sum(read(frame) is not None for frame in frames)
-    return 1000 * (time.perf_counter() - start) / count
+def mean_ms(readers: list[Callable[[int], object]], frames: Sequence[int]) -> np.ndarray:
+    """The readers take turns, so that a change in the machine's speed meets them alike."""
+    seconds = np.zeros(len(readers))
+    for turn in batched(frames, TURN, strict=True):
+        for number, read in enumerate(readers):
+            start = time.perf_counter()
+            for frame in turn:
+                read(frame)
+            seconds[number] += time.perf_counter() - start
+    return 1000 * seconds / len(frames)
 
 
 def print_times(path: Path) -> None:
@@ -39,7 +47,7 @@ def print_times(path: Path) -> None:
     clip = Clip(path)
     jumps = np.random.default_rng(0).integers(len(clip), size=TIMED_JUMPS).tolist()
     for title, frames in ("Step back", TIMED_STEPS), ("Jump", jumps):
-        ours, theirs = mean_ms(clip.pixels, frames), mean_ms(with_opencv, frames)
+        ours, theirs = mean_ms([clip.pixels, with_opencv], frames)
         print(f"| {title}, {path.name} | {ours:.1f} ms | {theirs:.1f} ms | {ours / theirs:.2f} |")
 
 

@@ -62,4 +62,6 @@ def pixels_of(frame: av.VideoFrame) -> Pixels:
     if frame.format.name.startswith("gray"):
         layout = "gray" if frame.format.name == "gray" else "gray16le"
     pixels = frame.to_ndarray(format=layout)
-    return np.rot90(pixels, round(frame.rotation / 90)).copy()
+    if layout == frame.format.name:  # these are the decoder's own, from which it makes the next
+        pixels = pixels.copy()
+    return np.ascontiguousarray(np.rot90(pixels, round(frame.rotation / 90)))
