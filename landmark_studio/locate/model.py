@@ -15,13 +15,13 @@ from landmark_studio.locate.backbone.network import FEATURES
 from landmark_studio.locate.backbone.solver import GuidedSolver
 from landmark_studio.locate.backbone.weights import weights_file
 from landmark_studio.locate.basics import model_file
-from landmark_studio.locate.basics.arrays import Doubles
+from landmark_studio.locate.basics.arrays import Affine, Doubles
 from landmark_studio.locate.basics.geometry import runs_anticlockwise
 from landmark_studio.locate.basics.handedness import Handedness, is_mirror_image
 from landmark_studio.locate.basics.picture import Picture
 from landmark_studio.locate.basics.shape import ShapeModel
 from landmark_studio.locate.hidden import HiddenRule
-from landmark_studio.locate.joint.following import follow
+from landmark_studio.locate.joint.following import follow, follow_after_search
 from landmark_studio.locate.joint.search import JointSolver
 from landmark_studio.locate.joint.snapping import snap
 from landmark_studio.locate.joint.solver import Solver
@@ -174,9 +174,7 @@ class Model(ModelParts):
 
         def attempt(is_mirrored: bool) -> Attempt:
             seen, known = as_seen(picture, points, is_mirrored)
-            pose = self.shape.pose_of(known)
-            if np.isnan(pose).any():
-                raise StudioError("Place at least two points, apart, that the model has learned")
+            pose = _checked_pose(self.shape.pose_of(known))
             run = Run(self, seen, pose, known_points=known, locator=locator, trace=trace)
             return Attempt(run, is_mirrored)
 
@@ -205,9 +203,9 @@ class Model(ModelParts):
             if gradient and pixels is not None and np.isfinite(learned).any():
                 picture = Picture.of(pixels)
                 is_mirrored = bool(runs_anticlockwise(result.box))
-                seen, both = as_seen(picture, np.array([solved, learned]), is_mirrored)
-                fit = gradient.descend(seen, both[0], range(1, len(gradient.levels)))[-1]
-                _, solved = as_seen(picture, follow(gradient, fit, both[1], *links), is_mirrored)
+                seen, (start, given) = as_seen(picture, np.array([solved, learned]), is_mirrored)
+                found = follow_after_search(gradient, seen, start, given, *links)
+                _, solved = as_seen(picture, found, is_mirrored)
         is_known = np.isfinite(points).all(axis=1, keepdims=True)
         return np.where(is_known, points, self.shape.masked(solved))
 
@@ -221,9 +219,7 @@ class Model(ModelParts):
         picture = Picture.of(pixels)
         is_mirrored = self._possible_forms(known)[0]
         seen, both = as_seen(picture, np.array([known, given]), is_mirrored)
-        pose = self.joint.prior.pose_of(both[0])
-        if np.isnan(pose).any():
-            raise StudioError("Place at least two points, apart, that the model has learned")
+        pose = _checked_pose(self.joint.prior.pose_of(both[0]))
         _, snapped = as_seen(picture, snap(self.joint, seen, pose, both[1]), is_mirrored)
         return snapped
 
@@ -355,6 +351,12 @@ def starter_model() -> Model:
 def _starter_model(backbone: bool) -> Model:
     with as_file(files("landmark_studio.resources") / "starter.model") as path:
         return Model.load(path, backbone=backbone)
+
+
+def _checked_pose(pose: Affine) -> Affine:
+    if np.isnan(pose).any():
+        raise StudioError("Place at least two points, apart, that the model has learned")
+    return pose
 
 
 def _checked_points(given: ArrayLike, count: int, what: str) -> Points:

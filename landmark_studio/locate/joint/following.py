@@ -8,6 +8,8 @@ from landmark_studio.labels import Points
 from landmark_studio.locate.basics.arrays import Doubles, Indices
 from landmark_studio.locate.basics.geometry import fit_mirrored, invert, transform
 from landmark_studio.locate.basics.logistic import chance_of
+from landmark_studio.locate.basics.picture import Picture
+from landmark_studio.locate.joint.search import JointSolver
 from landmark_studio.locate.joint.shape_prior import ShapePrior
 from landmark_studio.locate.joint.solver import Solver
 from landmark_studio.locate.trace import LevelFit
@@ -59,6 +61,19 @@ def follow(
     chance_of_lost = chance_of(np.array(log_odds))
     shift = shift_if_right + chance_of_lost * (shift_if_lost - shift_if_right)
     return transform(fit.scores.pose, shape + shift.reshape(-1, 2))
+
+
+def follow_after_search(
+    joint: JointSolver,
+    picture: Picture,
+    start: Points,
+    known: Points,
+    mirror_order: Indices | None,
+    contours: Iterable[Sequence[int]],
+) -> Points:
+    """Like `follow`, but first search from `start`, which finds points that were out of reach."""
+    fit = joint.descend(picture, start, range(1, len(joint.levels)))[-1]
+    return follow(joint, fit, known, mirror_order, contours)
 
 
 def _contour_links(prior: ShapePrior, contours: Iterable[Sequence[int]]) -> Doubles:
