@@ -22,7 +22,8 @@ IMAGE_SUFFIXES = frozenset(
     ".jpg .jpeg .jpe .jfif .png .bmp .tif .tiff .pgm .ppm .pbm .pnm .webp .jp2".split()  # noqa: SIM905
 )
 VIDEO_SUFFIXES = frozenset(
-    ".mp4 .m4v .mov .avi .mkv .webm .mpg .mpeg .mts .m2ts .wmv .h264".split()  # noqa: SIM905
+    """.mp4 .m4v .mov .qt .mj2 .3gp .avi .mkv .webm .mpg .mpeg .vob .mts .m2ts .wmv
+    .flv .ogv .h264 .h265""".split()  # noqa: SIM905
 )
 _IGNORED_FOLDERS = frozenset({"__MACOSX", "__pycache__", "node_modules", "@eaDir"})
 _DIGITS = re.compile(r"([0-9]+)")

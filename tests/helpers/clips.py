@@ -6,6 +6,7 @@ import av
 import numpy as np
 
 B_FRAMES = {"g": "12", "bf": "3", "b_strategy": "0", "sc_threshold": "0"}
+GREYS = np.arange(256, dtype=np.uint8).repeat(4).reshape(256, 4)  # a palette
 # By file name: the codec, its options, and the arguments of `write_clip`.
 KINDS = {
     "b-frames.mp4": ("libx264", B_FRAMES, {}),
@@ -21,6 +22,8 @@ KINDS = {
     "b-frames.avi": ("libx264", B_FRAMES, {}),
     "mpeg4.avi": ("mpeg4", {"g": "12", "bf": "2"}, {}),
     "mjpeg.avi": ("mjpeg", {}, {"layout": "yuvj420p"}),
+    "palette.avi": ("rawvideo", {}, {"layout": "pal8"}),
+    "flash.flv": ("libx264", B_FRAMES, {}),
     "camcorder.mts": ("libx264", B_FRAMES, {"start": 70}),
     "mpeg2.mpg": ("mpeg2video", {"g": "12", "bf": "2"}, {}),
     "vp9.webm": ("libvpx-vp9", {"g": "12", "cpu-used": "8"}, {}),
@@ -59,6 +62,8 @@ def write_clip(
         packets = []
         for pixels, time in zip(frames, steps.cumsum() - steps[0] + start, strict=True):
             frame = av.VideoFrame.from_ndarray(pixels, format="rgb24")
+            if layout == "pal8":
+                frame = av.VideoFrame.from_ndarray((pixels[..., 0], GREYS), format=layout)
             frame.pts, frame.time_base = int(time), Fraction(1, 25)
             packets += stream.encode(frame)
         container.mux((packets + stream.encode())[dropped:])

@@ -34,6 +34,7 @@ class Clip:
         self.size: Size = (int(index.size[0]), int(index.size[1]))
         self.rate = float(index.rate)
         self.is_cut_short = bool(index.is_cut_short)
+        self._turns = int(index.turns)
         self._count = len(index.packets)
         self._decoder = Decoder(path, index)
         self._lock = threading.Lock()
@@ -58,7 +59,7 @@ class Clip:
             if frame not in self._kept:
                 self._decode(frame)
             self._last_asked = frame
-            return pixels_of(self._kept[frame])
+            return pixels_of(self._kept[frame], self.size, self._turns)
 
     def _decode(self, frame: int) -> None:
         # Going back costs a decode from the key frame, so keep the frames on the way for later.

@@ -8,7 +8,7 @@ import av
 import numpy as np
 from av.video.frame import PictureType
 
-from landmark_studio.media.video.container import open_container, packets_of, reading
+from landmark_studio.media.video.container import open_container, packets_of, reading, video_of
 from landmark_studio.media.video.index import ClipIndex, decoded
 from landmark_studio.support.errors import StudioError
 
@@ -29,6 +29,10 @@ class Decoder:
         self._output: Iterator[tuple[int, av.VideoFrame]] | None = None
         self._next = 0  # from this frame on, the output has left none out
         self._first_wanted = 0
+        # What only the first packet tells, such as a palette, the codec then keeps through seeks.
+        with reading(path):
+            first_packet = next(packets_of(self._container), None)
+            decoded(video_of(self._container).codec_context, first_packet)
 
     def close(self) -> None:
         self._container.close()
@@ -82,13 +86,14 @@ class Decoder:
         else:
             start = int(index.keys[key])
             packets = enumerate(self._packets_from(key), int(index.packets[start]))
-        codec = self._container.streams.video[0].codec_context
+        codec = video_of(self._container).codec_context
         codec.flush_buffers()  # a seek that fails does not
         has_begun = key is None
+        can_skip = codec.name != "mpeg4"  # Xvid and DivX pack a frame into the packet of another
         for number, packet in chain(packets, [(0, None)]):
             # No frame depends on one that is skipped, so the wanted ones come out the same.
             is_wanted = packet is None or self._frame_in(number) >= self._first_wanted
-            codec.skip_frame = "DEFAULT" if is_wanted else "NONREF"
+            codec.skip_frame = "NONREF" if can_skip and not is_wanted else "DEFAULT"
             for frame in decoded(codec, packet, number):
                 # Those before the key frame may lean on frames that were not decoded.
                 if frame.pts is None or (shown := self._frame_in(frame.pts)) < start:
@@ -105,7 +110,7 @@ class Decoder:
     def _packets_from(self, key: int) -> Iterator[av.Packet]:
         """Yield the packets from a key frame's on, or none if the seek misses it."""
         place = self._index.key_places[key]
-        stream = self._container.streams.video[0]
+        stream = video_of(self._container)
         for earlier in range(key, max(key - _KEYS_TRIED, -1), -1):
             try:
                 self._container.seek(int(self._index.key_times[earlier]), stream=stream)

@@ -17,12 +17,18 @@ import numpy as np
 from av.container import InputContainer
 from numpy.typing import NDArray
 
-from landmark_studio.media.video.container import open_container, packets_of, pixels_of, reading
+from landmark_studio.media.video.container import (
+    all_packets_of,
+    open_container,
+    packets_of,
+    reading,
+    video_of,
+)
 from landmark_studio.support.directories import cache_directory
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import file_stamp, replace_file
 
-VERSION = 1
+VERSION = 2
 _USUAL_RATE = 30  # frames a second, for a file that states none
 
 # With these, each packet is one frame. Others may hold none or half of one.
@@ -41,6 +47,7 @@ class ClipIndex(NamedTuple):
     key_times: Numbers
     key_places: Numbers
     size: Numbers  # width and height, as shown
+    turns: Numbers  # how many quarter turns to the left the file's rotation tag asks for
     rate: NDArray[np.float64]  # frames a second, on average
     is_cut_short: NDArray[np.bool_]
 
@@ -71,7 +78,7 @@ def index_of(path: Path) -> ClipIndex:
 
 def _build(path: Path) -> ClipIndex:
     with reading(path), open_container(path) as container:
-        stream = container.streams.video[0]
+        stream = video_of(container)
         packets = list(_list_packets(container))
         rate = float(stream.average_rate or _USUAL_RATE)
         has_all = len(packets) >= stream.frames or container.format.name == "avi"  # it counts drops
@@ -82,7 +89,9 @@ def _build(path: Path) -> ClipIndex:
         first = next(frames, None)
         if first is None or first.pts is None:
             raise StudioError(f"{path}: has no frame that can be decoded")
-        height, width = pixels_of(first).shape[:2]
+        # As in OpenCV, only the file's tag counts: one in a frame would turn that frame alone.
+        has_tag = "display_matrix" in video_of(container).codec_context.coded_side_data
+        turns = round(first.rotation / 90) if has_tag else 0
         if order is None or order[:1] != [first.pts]:  # as when a file begins between key frames
             order = [first.pts, *(frame.pts for frame in frames if frame.pts is not None)]
     keys = [
@@ -93,14 +102,15 @@ def _build(path: Path) -> ClipIndex:
         keys=np.array([frame for frame, _ in keys], np.int64),
         key_times=np.array([packet.seek_time for _, packet in keys], np.int64),
         key_places=np.array([packet.place for _, packet in keys], np.int64),
-        size=np.array([width, height]),
+        size=np.array([first.height, first.width] if turns % 2 else [first.width, first.height]),
+        turns=np.array(turns),
         rate=np.array(rate),
         is_cut_short=np.array(is_cut_short),
     )
 
 
 def _list_packets(container: InputContainer) -> Iterator[_Packet]:
-    for packet in packets_of(container):
+    for packet in all_packets_of(container):
         yield _Packet(
             shown_at=packet.pts,
             seek_time=(packet.dts if packet.pts is None else packet.pts) or 0,
@@ -113,7 +123,7 @@ def _list_packets(container: InputContainer) -> Iterator[_Packet]:
 
 def _stated_order(container: InputContainer, packets: list[_Packet]) -> list[int] | None:
     """Return the packets in the order of their frames, or None if only decoding can tell."""
-    codec = container.streams.video[0].codec_context
+    codec = video_of(container).codec_context
     if codec.codec.canonical_name not in _ONE_FRAME_CODECS:
         return None
     shown = [number for number, packet in enumerate(packets) if packet.is_shown]
@@ -126,7 +136,7 @@ def _stated_order(container: InputContainer, packets: list[_Packet]) -> list[int
 
 
 def _decode_all(container: InputContainer) -> Iterator[av.VideoFrame]:
-    codec = container.streams.video[0].codec_context
+    codec = video_of(container).codec_context
     for number, packet in enumerate(packets_of(container)):
         yield from decoded(codec, packet, number)
     yield from decoded(codec, None)
