@@ -17,7 +17,7 @@ from pathlib import Path
 import numpy as np
 
 import landmark_studio as studio
-from landmark_studio.assist.labelling import propose_all
+from landmark_studio.assist.bulk_proposals import propose_all
 from landmark_studio.assist.model_training import learned_model
 from landmark_studio.workspace.address import WorkspaceAddress
 

@@ -10,15 +10,16 @@ import landmark_studio as studio
 from landmark_studio.analysis.evaluation import figures
 from landmark_studio.analysis.evaluation.protocol import settings_for_methods
 from landmark_studio.analysis.evaluation.report import as_html, as_json
+from landmark_studio.analysis.reports.tables import Table, cell_text
 
 POINTS = {"paper": "paper-4", "default": "17 points"}  # that each preset is measured on
 
 
-def markdown(table: figures.Table) -> str:
+def markdown(table: Table) -> str:
     rule = ["---", *["---:"] * (len(table.header) - 1)]
     rows = [table.header, rule]
     for row in table.rows:
-        rows.append([figures.cell_text(cell) for cell in row])
+        rows.append([cell_text(cell) for cell in row])
     return "\n".join(f"| {' | '.join(row)} |" for row in rows)
 
 

@@ -48,8 +48,6 @@ from landmark_studio.tasks.crops import export_crops as export_crops
 from landmark_studio.tasks.download import download as download
 from landmark_studio.tasks.evaluate import evaluate as evaluate
 from landmark_studio.tasks.evaluate import tune as tune
-from landmark_studio.tasks.evaluate import write_report as write_report
-from landmark_studio.tasks.evaluate import write_tables as write_tables
 from landmark_studio.tasks.export import Export as Export
 from landmark_studio.tasks.export import export as export
 from landmark_studio.tasks.export import prepare_export as prepare_export
@@ -61,10 +59,12 @@ from landmark_studio.tasks.info import info as info
 from landmark_studio.tasks.notes import ListedNote as ListedNote
 from landmark_studio.tasks.notes import notes as notes
 from landmark_studio.tasks.notes import set_note as set_note
-from landmark_studio.tasks.predict import PredictReport as PredictReport
-from landmark_studio.tasks.predict import predict as predict
+from landmark_studio.tasks.predict.partial_table import PredictReport as PredictReport
+from landmark_studio.tasks.predict.task import predict as predict
 from landmark_studio.tasks.refine import RefineReport as RefineReport
 from landmark_studio.tasks.refine import refine as refine
+from landmark_studio.tasks.reports import write_report as write_report
+from landmark_studio.tasks.reports import write_tables as write_tables
 from landmark_studio.tasks.restore import restore as restore
 from landmark_studio.tasks.scheme import change_scheme as change_scheme
 from landmark_studio.tasks.sharing.hand_over import HandOverReport as HandOverReport

@@ -1,14 +1,13 @@
-"""Choosing and grouping images by their names: by folder, by a pattern, or by a table."""
+"""Grouping images by their names: by folder, by a pattern, or by a table."""
 
 import csv
 import re
 from collections import defaultdict
-from collections.abc import Iterable, Iterator, Sequence
-from fnmatch import fnmatchcase
+from collections.abc import Iterator, Sequence
 from pathlib import Path, PurePosixPath
 
 from landmark_studio.formats.syntax.text import Text
-from landmark_studio.media.video.names import is_video, video_frame_named
+from landmark_studio.media.video.names import video_frame_named
 from landmark_studio.support.errors import StudioError
 
 _BY_FOLDER = ("folder", "video")
@@ -48,28 +47,6 @@ def group_images(images: Sequence[str], rule: str) -> list[str | None]:
 def _folder_or_video(image: str) -> str:
     frame = video_frame_named(image)
     return frame.video if frame else str(PurePosixPath(image).parent)
-
-
-def images_like(
-    images: Sequence[str], patterns: Iterable[str], noun: str = "labelled image"
-) -> set[str]:
-    """Return the images whose path or file name matches a pattern, with `*` and `?` as wildcards.
-
-    Letter case and the extension do not matter. A pattern that matches nothing is an error.
-    """
-    chosen: set[str] = set()
-    for pattern in patterns:
-        wanted = pattern.replace("\\", "/").replace("[", "[[]").casefold()
-        forms = [wanted, f"*/{wanted}", f"{wanted}.*", f"*/{wanted}.*"]
-        if is_video(wanted):
-            forms += [f"{wanted}#*", f"*/{wanted}#*"]
-        matching = {
-            image for image in images if any(fnmatchcase(image.casefold(), form) for form in forms)
-        }
-        if not matching:
-            raise StudioError(f"{pattern}: no {noun} has such a name")
-        chosen |= matching
-    return chosen
 
 
 def match_names(images: Sequence[str], names: Sequence[str]) -> list[int | None]:

@@ -22,7 +22,7 @@ if TYPE_CHECKING:
 EVEN_WITHIN = 0.2  # the longest step along an outline less the shortest, over their mean
 
 
-def lacking(workspace: Workspace, image: str) -> Instances:
+def lacking_added(workspace: Workspace, image: str) -> Instances:
     """Return the image's labelled instances that lack a label for an added landmark."""
     added = workspace.added_landmarks
     if added and workspace.has_labels(image):

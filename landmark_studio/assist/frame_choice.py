@@ -9,7 +9,7 @@ from functools import partial
 import numpy as np
 
 from landmark_studio.analysis.duplicates import signature
-from landmark_studio.assist.labelling import doubt_about
+from landmark_studio.assist.assessment import doubt_about
 from landmark_studio.labels import Sample
 from landmark_studio.locate import Model
 from landmark_studio.locate.basics.arrays import Floats

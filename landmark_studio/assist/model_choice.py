@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Final, Literal, NamedTuple
 
 from landmark_studio import locate
-from landmark_studio.assist.added_landmarks import lacking
+from landmark_studio.assist.added_landmarks import lacking_added
 from landmark_studio.assist.adopted_settings import locating_settings, needs_training
 from landmark_studio.assist.model_training import TrainedModels
 from landmark_studio.labels import builtin_scheme
@@ -88,7 +88,7 @@ class ModelChooser:
             reason = "No model yet" if self.has_labels() else "Label one image to get a model"
             return ServingModel(None, reason)
         # The full model knows an added landmark best, and cannot repeat a label that is not there.
-        if image not in trained.fold_of or lacking(self._workspace, image):
+        if image not in trained.fold_of or lacking_added(self._workspace, image):
             labels = counted(trained.full.instances, "label")
             return ServingModel(trained.full, f"{LEARNED_DESCRIPTION} {labels}")
         fold_model = trained.folds[trained.fold_of[image]]

@@ -29,7 +29,7 @@ from landmark_studio.support.errors import StudioError
 from landmark_studio.support.wording import listed
 from landmark_studio.tasks.agreement import agreement_of
 from landmark_studio.tasks.compare import compare_all
-from landmark_studio.tasks.evaluate import write_report, write_tables
+from landmark_studio.tasks.reports import write_report, write_tables
 from landmark_studio.workspace.outputs.own_files import OwnFiles
 
 _LARGEST_PRINTED = 10

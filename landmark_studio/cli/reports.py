@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Option
 
-from landmark_studio.analysis.evaluation.figures import Table
+from landmark_studio.analysis.reports.tables import Table
 from landmark_studio.formats.source import Source
 from landmark_studio.support.errors import StudioError
 from landmark_studio.workspace.outputs.guard import WouldReplace, check_output, plan_results

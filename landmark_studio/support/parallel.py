@@ -8,7 +8,7 @@ from collections.abc import Callable, Collection, Generator, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from functools import partial
-from itertools import islice
+from itertools import batched, islice
 from queue import SimpleQueue
 from typing import Any, NamedTuple
 
@@ -70,7 +70,7 @@ def parallel_map[In, Out](
         return
 
     batch_size = max(1, int(BATCH_SECONDS / seconds_each)) if seconds_each else CLUSTER_BATCH
-    batches = _batched(waiting, batch_size)
+    batches = map(list, batched(waiting, batch_size, strict=False))
     with _open_pool(function, total - done, scheduler) as pool:
         first_batches = islice(batches, BATCHES_PER_WORKER * pool.workers)
         futures = deque(pool.submit(batch) for batch in first_batches)
@@ -89,11 +89,6 @@ def worth_a_pool(count: int, seconds_each: float) -> bool:
     if multiprocessing.current_process().daemon:  # in another pool, which has the other cores
         return False
     return count > 1 and count * seconds_each > MIN_POOL_SECONDS and _cores() > 1
-
-
-def _batched[In](items: Iterator[In], size: int) -> Iterator[list[In]]:
-    while batch := list(islice(items, size)):
-        yield batch
 
 
 def _wait_for(future: Future[list], report: Callable[[], None]) -> list:

@@ -5,6 +5,7 @@ from contextlib import AbstractContextManager, nullcontext
 from os import PathLike
 
 from landmark_studio.formats.source import OpenOptions, Source
+from landmark_studio.media.patterns import images_like
 from landmark_studio.workspace.options import Mode
 from landmark_studio.workspace.workspace import Workspace
 
@@ -32,8 +33,6 @@ def for_editing(
 
 def images_named(images: Sequence[str], patterns: Iterable[str]) -> list[str]:
     """Return, in their order, the images whose names match any of these patterns."""
-    from landmark_studio.analysis.grouping import images_like  # slow to import
-
     patterns = list(patterns)
     chosen = set(images).intersection(patterns)  # so that a long list of exact names is quick
     chosen |= images_like(images, (each for each in patterns if each not in chosen), "image")

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from landmark_studio.analysis.audit.report import Audit
-from landmark_studio.assist.suspects import find_suspects, read_for_audit
+from landmark_studio.assist.review.suspects import find_suspects, read_for_audit
 from landmark_studio.formats import OpenOptions
 from landmark_studio.support.progress import Progress, silent
 from landmark_studio.tasks.arguments import AnyPath, PathOrWorkspace, as_workspace

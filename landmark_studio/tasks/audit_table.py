@@ -7,8 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from landmark_studio.analysis.audit.report import Audit, Suspect
-from landmark_studio.assist.decisions import InstanceId, id_of
-from landmark_studio.assist.fixes import moving_points, proposed_states
+from landmark_studio.assist.review.decisions import InstanceId, id_of
+from landmark_studio.assist.review.fixes import moving_points, proposed_states
 from landmark_studio.formats.point_table import PointWriter, frame_column
 from landmark_studio.labels import Dataset, Instance, Sample, State
 

@@ -9,8 +9,6 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
-import cv2
-
 from landmark_studio.analysis.crops import (
     DEFAULT_CROP_MARGIN,
     DEFAULT_CROP_SIZE,
@@ -22,6 +20,7 @@ from landmark_studio.formats.point_table import PointWriter
 from landmark_studio.formats.source import OpenOptions, Original, Plan
 from landmark_studio.formats.syntax.text import encoded
 from landmark_studio.labels import Dataset, Instance, Points, Sample
+from landmark_studio.media.encoding import encode_image
 from landmark_studio.media.listing import absolute
 from landmark_studio.media.video.names import short_name
 from landmark_studio.support.errors import StudioError
@@ -159,8 +158,6 @@ def _crop_image(mean_shape: Points, size: int, may_mirror: bool, sample: Sample)
         pixels = sample.load()
     except StudioError as error:
         return _ImageCrops([], [str(error)])
-    if pixels.ndim == 3:
-        pixels = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
     crops = []
     problems = []
     registered = registered_crops(pixels, sample.instances, mean_shape, size, may_mirror)
@@ -168,9 +165,7 @@ def _crop_image(mean_shape: Points, size: int, may_mirror: bool, sample: Sample)
         if crop is None:
             problems.append(f"{sample.image}, instance {number}: has too few points to register")
             continue
-        crop_pixels, instance = crop
-        _, png = cv2.imencode(".png", crop_pixels)
-        crops.append(_Crop(number, png.tobytes(), instance))
+        crops.append(_Crop(number, encode_image(crop.pixels), crop.instance))
     return _ImageCrops(crops, problems)
 
 

@@ -16,6 +16,7 @@ from landmark_studio.formats.point_table import PointWriter
 from landmark_studio.labels import Instance, Points, Scheme
 from landmark_studio.labels.matching import ruler_length
 from landmark_studio.locate import starter_model
+from landmark_studio.media.encoding import encode_image
 from landmark_studio.media.images import read_image
 from landmark_studio.media.reference import Pixels
 from landmark_studio.support.directories import demo_directory
@@ -102,7 +103,7 @@ def build_demo(progress: Progress = silent) -> Path:
             if name in COVERED:
                 _draw_plaster(pixels, points[scheme.names.index(COVERED[name])], variation)
             image = folder / f"{name}.jpg"
-            replace_file(image, _as_jpeg(_lit(pixels, variation)))
+            replace_file(image, encode_image(_lit(pixels, variation), image.suffix))
             labels = _with_mistakes(name, points, scheme).round(2)
             writer.write_instance(image, 0, Instance.of(labels))
     replace_file(folder / LABELS, table.getvalue().encode())  # last: it marks the demo as complete
@@ -139,11 +140,6 @@ def _lit(pixels: Pixels, variation: Variation) -> Pixels:
     gain = 1 + variation.light * left_to_right[:, None]
     brightness = (pixels / 255) ** variation.gamma * gain
     return np.rint(brightness.clip(0, 1) * 255).astype(np.uint8)
-
-
-def _as_jpeg(pixels: Pixels) -> bytes:
-    _, jpeg = cv2.imencode(".jpg", cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))
-    return jpeg.tobytes()
 
 
 def _with_mistakes(name: str, points: Points, scheme: Scheme) -> Points:

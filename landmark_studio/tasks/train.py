@@ -6,10 +6,10 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from landmark_studio import locate
-from landmark_studio.analysis.grouping import images_like
 from landmark_studio.assist.adopted_settings import adopted_settings
 from landmark_studio.formats.source import OpenOptions, Source
 from landmark_studio.labels.derive import select_points
+from landmark_studio.media.patterns import images_like
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress, silent
 from landmark_studio.tasks.arguments import AnyPath, PathOrWorkspace, as_workspace

@@ -77,7 +77,7 @@ def in_chosen_order(source: Source, options: OpenOptions) -> Source:
     return source
 
 
-def change_scheme(draft: Draft, path: Path, options: OpenOptions, scheme: Scheme) -> OpenOptions:
+def choose_scheme(draft: Draft, path: Path, options: OpenOptions, scheme: Scheme) -> OpenOptions:
     """Open the draft's labels again with `scheme`, and remember that choice.
 
     `path` and `options` opened them so far. Returns the options that open them from now on.

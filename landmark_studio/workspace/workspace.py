@@ -38,7 +38,7 @@ from landmark_studio.workspace.scheme_changes.planning import (
     waiting_note,
 )
 from landmark_studio.workspace.schemes import (
-    change_scheme,
+    choose_scheme,
     note_on_guess,
     possible_schemes,
     settle_guess,
@@ -142,7 +142,7 @@ class Workspace(EditableLabels):
         A name that stays keeps its point. If it moves in the list, the files keep their order.
         """
         self._check_editable()
-        self.options = change_scheme(self._draft, self.path, self.options, scheme)
+        self.options = choose_scheme(self._draft, self.path, self.options, scheme)
         self._stored_scheme = StoredScheme.load(self._draft.tables.marks)
 
     def change_scheme(

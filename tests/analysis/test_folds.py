@@ -4,7 +4,8 @@ from posed_portraits import QUICK, portraits
 
 from landmark_studio.analysis.duplicates import SimilarPair
 from landmark_studio.analysis.folds import assign_folds, split_folds, train_folds
-from landmark_studio.analysis.grouping import group_images, images_like, match_names
+from landmark_studio.analysis.grouping import group_images, match_names
+from landmark_studio.media.patterns import images_like
 from landmark_studio.support.errors import StudioError
 
 

@@ -1,6 +1,6 @@
 """The one progress bar of an audit."""
 
-from landmark_studio.assist.audit_progress import STEP_ENDS, AuditProgress
+from landmark_studio.assist.review.progress import STEP_ENDS, AuditProgress
 
 
 def test_the_bar_only_grows_and_is_far_from_full_while_models_train():

@@ -6,8 +6,8 @@ from creatures import SCHEME
 from walkers import walkers, walkers_model
 
 from landmark_studio.assist.propagation import stored
+from landmark_studio.assist.propagation.carrier import Carrier
 from landmark_studio.assist.propagation.carrying import carry
-from landmark_studio.assist.propagation.correction import Correction
 from landmark_studio.assist.propagation.outcome import Outcome
 from landmark_studio.assist.proposing import Proposer
 from landmark_studio.labels import Edit, Instance
@@ -73,7 +73,7 @@ def test_a_point_that_the_model_begins_to_doubt_follows_the_picture(opened, tmp_
     model, first = walkers_model(), Picture(frames[0])
     proposer = Proposer.of(model, workspace.source)
     accepted = proposer.proposal(model.refine(first, truth[0, 0])).points
-    correction = Correction(Instance.of(accepted), first, model, proposer)
+    correction = Carrier(Instance.of(accepted), first, model, proposer)
 
     is_lost = np.arange(len(SCHEME)) == 1
     proposal = Proposer.proposal

@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from landmark_studio.assist.assessment import assess
+from landmark_studio.assist.bulk_proposals import propose_all
 from landmark_studio.assist.error_curve import ObjectError, mean_error
-from landmark_studio.assist.labelling import assess, propose_all
 from landmark_studio.assist.model_training import train_models
 from landmark_studio.labels import Edit
 from landmark_studio.support.directories import cache_directory

@@ -9,10 +9,10 @@ from made_audit import SOUND, faulty_set, made_audit, use_audit
 from small_sets import change, move
 
 from landmark_studio import State, UnlabelledObject, Workspace
-from landmark_studio.assist.decisions import Status, acceptance_edit, id_of, keep
-from landmark_studio.assist.ranking import further_suspects
-from landmark_studio.assist.stored_audit import audit_for_review, store_further_suspects
-from landmark_studio.assist.unlabelled_objects import addition_edit, dismiss, object_status
+from landmark_studio.assist.review.decisions import Status, acceptance_edit, id_of, keep
+from landmark_studio.assist.review.ranking import further_suspects
+from landmark_studio.assist.review.stored_audit import audit_for_review, store_further_suspects
+from landmark_studio.assist.review.unlabelled_objects import addition_edit, dismiss, object_status
 from landmark_studio.labels import Edit
 from landmark_studio.workspace.address import WorkspaceAddress
 from landmark_studio.workspace.boxes import waiting_boxes

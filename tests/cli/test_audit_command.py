@@ -8,7 +8,7 @@ from posed_portraits import portrait, portraits, write_table
 from small_sets import SHAPE, contents, pts_set, write_pts
 
 import landmark_studio as studio
-from landmark_studio.assist.decisions import keep
+from landmark_studio.assist.review.decisions import keep
 from landmark_studio.labels import Edit
 from landmark_studio.workspace import Workspace
 

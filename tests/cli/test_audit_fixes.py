@@ -9,7 +9,7 @@ from small_sets import SHAPE, contents, write_table
 
 import landmark_studio as studio
 from landmark_studio import State, Workspace
-from landmark_studio.assist.decisions import acceptance_edit, keep
+from landmark_studio.assist.review.decisions import acceptance_edit, keep
 from landmark_studio.labels import Dataset
 from landmark_studio.tasks.audit_table import audit_table
 

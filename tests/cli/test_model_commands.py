@@ -12,7 +12,7 @@ from PIL import Image
 from small_sets import contents, write_pts
 
 import landmark_studio as studio
-from landmark_studio.tasks import predict as predicting
+from landmark_studio.tasks.predict import partial_table
 
 EYES_NOSE_MOUTH = np.array([[203.5, 101.0], [246.5, 103.5], [224.0, 127.0], [223.0, 146.0]])
 
@@ -96,7 +96,7 @@ def test_predict_goes_on_after_an_interruption_of_the_same_job(
         if (stage, done) == ("Predicting", 3):
             raise KeyboardInterrupt
 
-    monkeypatch.setattr(predicting, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(partial_table, "CHECKPOINT_SECONDS", 0)
     out, whole = tmp_path / "out.csv", tmp_path / "whole.csv"
     with pytest.raises(KeyboardInterrupt):
         studio.predict(faces, out, model, "troll", progress=interrupt)

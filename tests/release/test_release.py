@@ -16,9 +16,9 @@ import pytest
 from small_sets import contents
 
 from landmark_studio import Author, Model, Settings, State, Workspace, read_image
-from landmark_studio.assist import stored_audit
 from landmark_studio.assist.adopted_settings import adopted_settings
-from landmark_studio.assist.decisions import Status, is_kept
+from landmark_studio.assist.review import stored_audit
+from landmark_studio.assist.review.decisions import Status, is_kept
 from landmark_studio.workspace.address import WorkspaceAddress
 
 RELEASE = Path(__file__).parent / "0.1.0"

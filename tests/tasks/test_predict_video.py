@@ -13,7 +13,7 @@ from landmark_studio.labels import Edit, Instance
 from landmark_studio.locate.tracking import tracker
 from landmark_studio.media.video.names import with_frame_ranges
 from landmark_studio.support.errors import Cancelled
-from landmark_studio.tasks import predict as predicting
+from landmark_studio.tasks.predict import partial_table
 from landmark_studio.workspace import Workspace
 
 
@@ -24,7 +24,7 @@ def rows_of(path):
 
 def test_each_video_has_its_tracks_and_an_interrupted_run_ends_alike(tmp_path, monkeypatch):
     monkeypatch.setattr(tracker, "STRETCH", 4)
-    monkeypatch.setattr(predicting, "CHECKPOINT_SECONDS", 0)
+    monkeypatch.setattr(partial_table, "CHECKPOINT_SECONDS", 0)
     frames, truth = walkers(10)
     (tmp_path / "clips").mkdir()
     write_clip(tmp_path / "clips/a.mp4", frames)

@@ -6,7 +6,7 @@ from html import escape
 from landmark_studio.analysis.agreement.drawing import draw_offsets
 from landmark_studio.analysis.agreement.result import SourceAgreement
 from landmark_studio.analysis.agreement.tables import TABLES, short_tables, summary, units
-from landmark_studio.analysis.evaluation.report import COLOURS, Markup, html_page, svg_text
+from landmark_studio.analysis.reports.html import COLOURS, Markup, html_page, svg_text
 from landmark_studio.labels import Points
 
 _WORST_IMAGES = 100  # that are listed

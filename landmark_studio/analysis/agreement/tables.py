@@ -9,8 +9,8 @@ from landmark_studio.analysis.agreement.anova import Anova
 from landmark_studio.analysis.agreement.errors import MeanErrors
 from landmark_studio.analysis.agreement.repeatability import FEWEST_LANDMARKS, FEWEST_SPECIMENS
 from landmark_studio.analysis.agreement.result import SourceAgreement
-from landmark_studio.analysis.evaluation.figures import Cell, Precise, Table
 from landmark_studio.analysis.evaluation.measure import Measure
+from landmark_studio.analysis.reports.tables import Cell, Precise, Table
 from landmark_studio.locate.basics.arrays import Indices
 from landmark_studio.support.wording import counted, listed
 

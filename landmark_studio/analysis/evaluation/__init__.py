@@ -2,7 +2,7 @@
 
 `evaluate`, `predictions` and `tune` do the measuring, as a `protocol` describes it. `outcomes`
 pairs what was found with the labels, which gives the `Evaluation` of `scores`. It scores by a
-`measure`, with the help of `agreement` and `bootstrap`. `figures` and `benchmark_tables` turn it
-into tables and charts, `tables` those into CSV, and `report` into a page.
+`measure`, with the help of `metrics` and `bootstrap`. `figures` and `benchmark_tables` turn it
+into tables and charts, `tables` lists those, and `report` makes a page of them.
 `diagnosis` serves the debugger, and `failures` counts the failed points by cause.
 """

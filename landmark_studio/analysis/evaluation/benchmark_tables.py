@@ -3,8 +3,8 @@
 import numpy as np
 
 from landmark_studio.analysis.evaluation.bootstrap import CONFIDENCE, RESAMPLES, Difference
-from landmark_studio.analysis.evaluation.figures import Cell, Table
 from landmark_studio.analysis.evaluation.scores import ALL, Evaluation
+from landmark_studio.analysis.reports.tables import Cell, Table
 
 _FIGURE_TITLES = {"mean": "mean error", "auc": "AUC %", "pck": "PCK %", "oks": "OKS %"}
 _FEWEST_IMAGES = 10  # for a verdict: the bootstrap's intervals from fewer are far too narrow

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from landmark_studio.analysis.evaluation.agreement import Tally
+from landmark_studio.analysis.evaluation.metrics import Tally
 from landmark_studio.locate.basics.arrays import Doubles
 
 CONFIDENCE = 95  # percent

@@ -7,8 +7,8 @@ import numpy as np
 
 from landmark_studio.analysis.causes.explanation import Cause
 from landmark_studio.analysis.evaluation.diagnosis import Effect, effect_of
-from landmark_studio.analysis.evaluation.figures import Cell, Table
 from landmark_studio.analysis.evaluation.scores import Evaluation
+from landmark_studio.analysis.reports.tables import Cell, Table
 from landmark_studio.labels.matching import finite_mean
 from landmark_studio.locate.basics.arrays import Mask
 

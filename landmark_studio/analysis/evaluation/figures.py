@@ -3,21 +3,20 @@
 `group` names a group of landmarks, and `subset` a subset of the objects, as in `Evaluation`.
 """
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 import numpy as np
 
 from landmark_studio.analysis.evaluation.predictions import AFTER_BILBO, AS_GIVEN
 from landmark_studio.analysis.evaluation.scores import ALL, Evaluation, Score
+from landmark_studio.analysis.reports.charts import Chart, Curve
+from landmark_studio.analysis.reports.tables import Cell, Table
 from landmark_studio.labels.matching import finite_mean
 from landmark_studio.locate import METHOD_BY_NAME
 from landmark_studio.locate.basics.arrays import Doubles, Indices
 
-type Cell = str | int | float | None
 SCORE_COLUMNS = ("mean", "median", "RMS", "failed %", "missed")
 
-_MOST_CURVE_POINTS = 500  # that are drawn
 # The error axis of a cumulative chart reaches a little beyond most of the worst method's errors.
 _SHOWN_PERCENTILE = 95
 _AXIS_MARGIN = 1.2
@@ -27,80 +26,6 @@ _PCK_STEPS = 100
 # For each method that corrects another, the one that it starts from.
 _CORRECTS = {name: method.corrects for name, method in METHOD_BY_NAME.items() if method.corrects}
 _CORRECTS[AFTER_BILBO] = AS_GIVEN
-
-
-class Precise(float):
-    """A cell that keeps its significant digits, such as a mean square of a few millionths."""
-
-    def text(self) -> str:
-        return f"{self:.4g}"
-
-
-@dataclass(frozen=True)
-class Table:
-    """A table whose first column names the rows."""
-
-    title: str
-    header: Sequence[str]
-    rows: Sequence[Sequence[Cell]]
-    caption: str = ""  # what the figures mean, where the header cannot say it
-
-    def lines(self) -> list[str]:
-        """Return the table as lines of aligned text, however wide they get."""
-        texts = [self.header]
-        for row in self.rows:
-            texts.append([cell_text(cell) for cell in row])
-        name_width, *widths = (max(map(len, column)) for column in zip(*texts, strict=True))
-        lines = []
-        for name, *cells in texts:
-            figures = [cell.rjust(width) for cell, width in zip(cells, widths, strict=True)]
-            lines.append("  ".join([name.ljust(name_width), *figures]))
-        return lines
-
-
-@dataclass(frozen=True)
-class Curve:
-    """One line of a chart. Its x values never fall."""
-
-    name: str
-    x: Doubles
-    y: Doubles
-    rows: Indices | None = None  # the evaluation's object at each point
-
-    def thinned(self, limit: float = np.inf) -> Curve:
-        """Return a copy with few enough points to draw quickly, which ends where x is `limit`."""
-        count = min(int(np.searchsorted(self.x, limit)) + 1, len(self.x))
-        kept = np.linspace(0, count - 1, min(count, _MOST_CURVE_POINTS)).astype(int)
-        x = self.x[kept]
-        y = self.y[kept]
-        if len(x) > 1 and x[-1] > limit:
-            x[-1] = limit
-            y[-1] = y[-2]
-        rows = None if self.rows is None else self.rows[kept]
-        return Curve(self.name, x, y, rows)
-
-
-@dataclass(frozen=True)
-class Chart:
-    """A plot of some curves."""
-
-    title: str
-    x_label: str
-    y_label: str
-    curves: Sequence[Curve]
-    x_range: tuple[float, float] | None = None  # without one, that of the curves
-    x_ticks: Mapping[float, str] | None = None  # the values that a sweep tried; each gets a marker
-
-
-def cell_text(cell: Cell) -> str:
-    """Return a table's cell as it is shown."""
-    if cell is None:
-        return "–"
-    if isinstance(cell, Precise):
-        return cell.text()
-    if isinstance(cell, float):
-        return f"{cell:.2f}"
-    return str(cell)
 
 
 def captions(evaluation: Evaluation) -> list[str]:

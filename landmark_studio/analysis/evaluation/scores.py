@@ -8,15 +8,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from landmark_studio.analysis.evaluation.agreement import (
+from landmark_studio.analysis.evaluation.bootstrap import Difference, with_intervals
+from landmark_studio.analysis.evaluation.measure import Measure, RulerKind, box_sides
+from landmark_studio.analysis.evaluation.metrics import (
     Agreement,
     Tally,
     area_under_curve,
     correct_keypoints,
     keypoint_similarity,
 )
-from landmark_studio.analysis.evaluation.bootstrap import Difference, with_intervals
-from landmark_studio.analysis.evaluation.measure import Measure, RulerKind, box_sides
 from landmark_studio.labels import Points
 from landmark_studio.labels.derive import Derivation
 from landmark_studio.labels.matching import finite_mean

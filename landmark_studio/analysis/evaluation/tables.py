@@ -1,7 +1,5 @@
-"""The list of a result's tables, and each of them as CSV."""
+"""The list of a result's tables."""
 
-import csv
-import io
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -12,12 +10,9 @@ from landmark_studio.analysis.evaluation.benchmark_tables import (
     difference_caption,
     difference_table,
 )
-from landmark_studio.analysis.evaluation.figures import Cell, Precise, Table
 from landmark_studio.analysis.evaluation.scores import Evaluation
 from landmark_studio.analysis.evaluation.tune import Sweep
-from landmark_studio.formats.syntax.delimited import as_text
-
-_DECIMALS = 6
+from landmark_studio.analysis.reports.tables import Table
 
 # A table that is named here is in the HTML report, and is written as NAME.csv.
 SUMMARIES: Mapping[str, Callable[[Evaluation], Table]] = {
@@ -63,18 +58,3 @@ def csv_files(kind: type[Evaluation | Sweep]) -> dict[str, Callable[[Any], Table
     else:
         tables = {**SUMMARIES, "by-object": _every_object, "notes": _notes}
     return {f"{name}.csv": make for name, make in tables.items()}
-
-
-def as_csv(table: Table) -> bytes:
-    """Return the contents of a CSV file. What could not be measured is an empty cell."""
-    stream = io.StringIO(newline="")
-    writer = csv.writer(stream, lineterminator="\n")
-    for row in (table.header, *table.rows):
-        writer.writerow(map(_csv_cell, row))
-    return stream.getvalue().encode(errors="surrogateescape")
-
-
-def _csv_cell(cell: Cell) -> Cell:
-    if isinstance(cell, float) and not isinstance(cell, Precise):
-        return round(cell, _DECIMALS)
-    return as_text(cell) if isinstance(cell, str) else cell

@@ -11,7 +11,6 @@ import numpy as np
 
 from landmark_studio.analysis.evaluation import figures
 from landmark_studio.analysis.evaluation.evaluate import TOO_FEW_IMAGES, split_notes
-from landmark_studio.analysis.evaluation.figures import Cell, Chart, Curve, Table
 from landmark_studio.analysis.evaluation.outcomes import (
     ImageOutcome,
     evaluation_of,
@@ -20,6 +19,8 @@ from landmark_studio.analysis.evaluation.outcomes import (
 from landmark_studio.analysis.evaluation.protocol import Protocol, settings_for_methods
 from landmark_studio.analysis.evaluation.scores import ALL, JSON_VERSION, Evaluation
 from landmark_studio.analysis.folds import train_if_possible
+from landmark_studio.analysis.reports.charts import Chart, Curve
+from landmark_studio.analysis.reports.tables import Cell, Table
 from landmark_studio.labels import Dataset, Points, Sample
 from landmark_studio.labels.derive import select_points
 from landmark_studio.locate import SETTINGS, Model, Settings, Stage, bilbo, train

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
-from landmark_studio.assist.propagation.correction import Correction
+from landmark_studio.assist.propagation.carrier import Carrier
 from landmark_studio.assist.propagation.stored import Carried, has_label_of
 from landmark_studio.assist.proposing import Proposer
 from landmark_studio.labels import Instances
@@ -28,7 +28,7 @@ _BATCH_FRAMES = 10
 _BATCH_SECONDS = 0.3
 
 
-class Cause(Enum):
+class StopCause(Enum):
     """Why a label was carried no farther."""
 
     LABEL = auto()
@@ -43,7 +43,7 @@ class Stop(NamedTuple):
     key: int  # of the label
     direction: int
     last: int  # the frame with its last proposal, or else its own
-    cause: Cause  # which lies in the next frame
+    cause: StopCause  # which lies in the next frame
 
 
 class Batch(NamedTuple):
@@ -67,10 +67,10 @@ def carry(
         due = time.monotonic() + _BATCH_SECONDS
         done = 0
         turn = _FIRST_TURN
-        while runs := [run for run in runs if run.corrections]:
+        while runs := [run for run in runs if run.carriers]:
             for run in runs:
                 for _ in range(turn):
-                    if not run.corrections:
+                    if not run.carriers:
                         break
                     progress(f"Frame {run.frame.number}", done, 0)
                     run.step(batch)
@@ -102,33 +102,33 @@ class _Run:
         self._direction = direction
         picture = self._picture(image)
         proposer = Proposer.of(model, workspace.source) if model else None
-        self.corrections = {one.key: Correction(one, picture, model, proposer) for one in labels}
+        self.carriers = {one.key: Carrier(one, picture, model, proposer) for one in labels}
 
     def step(self, batch: Batch) -> None:
         """Go on by one frame, and add what comes of it to the batch."""
         frame = FrameName(self.frame.video, self.frame.number + self._direction)
         image = str(frame)
-        causes = dict.fromkeys(self.corrections, Cause.END)
+        causes = dict.fromkeys(self.carriers, StopCause.END)
         if image in self._listed:
             try:
                 causes = self._carry_into(image, batch)
             except StudioError:
-                causes = dict.fromkeys(self.corrections, Cause.UNREADABLE)
+                causes = dict.fromkeys(self.carriers, StopCause.UNREADABLE)
         for key, cause in causes.items():
-            del self.corrections[key]
+            del self.carriers[key]
             batch.stops.append(Stop(key, self._direction, self.frame.number, cause))
         self.frame = frame
 
-    def _carry_into(self, image: str, batch: Batch) -> dict[int, Cause]:
+    def _carry_into(self, image: str, batch: Batch) -> dict[int, StopCause]:
         instances = self._workspace.instances(image)
         picture = self._picture(image)
         causes = {}
-        for key, correction in self.corrections.items():
-            carried = correction.step(picture)
-            if has_label_of(carried.proposal if carried else correction.label, instances):
-                causes[key] = Cause.LABEL
+        for key, carrier in self.carriers.items():
+            carried = carrier.step(picture)
+            if has_label_of(carried.proposal if carried else carrier.label, instances):
+                causes[key] = StopCause.LABEL
             elif carried is None:
-                causes[key] = Cause.LOST
+                causes[key] = StopCause.LOST
             else:
                 batch.proposals.setdefault(image, []).append(carried)
         return causes

@@ -1,6 +1,6 @@
 """How far a propagation has come, and why it stopped, in words."""
 
-from landmark_studio.assist.propagation.carrying import BACKWARDS, FORWARDS, Batch, Cause, Stop
+from landmark_studio.assist.propagation.carrying import BACKWARDS, FORWARDS, Batch, Stop, StopCause
 from landmark_studio.labels import Instances
 from landmark_studio.media.video.names import FrameName, frame_named
 from landmark_studio.support.wording import counted
@@ -25,7 +25,7 @@ class Outcome:
 
     def first_lost(self) -> FrameName | None:
         """Return a frame in which an object was lost, and which so needs a label most."""
-        lost = (stop.last + stop.direction for stop in self._stops if stop.cause is Cause.LOST)
+        lost = (stop.last + stop.direction for stop in self._stops if stop.cause is StopCause.LOST)
         return next((self._start._replace(number=number) for number in lost), None)
 
     def text(self) -> str:
@@ -48,12 +48,12 @@ class Outcome:
 def _end(stop: Stop) -> str:
     frame = stop.last + stop.direction
     match stop.cause:
-        case Cause.LABEL:
+        case StopCause.LABEL:
             return f"met a label at frame {frame}"
-        case Cause.LOST:
+        case StopCause.LOST:
             return f"lost confidence at frame {frame}"
-        case Cause.UNREADABLE:
+        case StopCause.UNREADABLE:
             return f"could not read frame {frame}"
-        case Cause.END:
+        case StopCause.END:
             end = "end" if stop.direction == FORWARDS else "start"
             return f"reached the {end} at frame {stop.last}"

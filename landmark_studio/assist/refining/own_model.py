@@ -5,8 +5,8 @@ from contextlib import suppress
 
 import numpy as np
 
-from landmark_studio.assist.added_landmarks import lacking
-from landmark_studio.assist.labelling import propose_with_confidences
+from landmark_studio.assist.added_landmarks import lacking_added
+from landmark_studio.assist.bulk_proposals import propose_with_confidences
 from landmark_studio.assist.refining.machine_labels import Proposal
 from landmark_studio.labels import Instances
 from landmark_studio.locate import Model
@@ -27,7 +27,7 @@ def own_proposals(
             # The model runs on all other images, and so replaces what it once proposed there.
             if model is None or (
                 workspace.has_labels(image)
-                and not (waiting_boxes(workspace, image) or lacking(workspace, image))
+                and not (waiting_boxes(workspace, image) or lacking_added(workspace, image))
             ):
                 unknown = np.full(len(workspace.scheme), np.nan)
                 left += [Proposal(image, each, unknown) for each in _unconfirmed(workspace, image)]

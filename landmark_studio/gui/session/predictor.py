@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
-from landmark_studio.assist.added_landmarks import lacking, results_for
+from landmark_studio.assist.added_landmarks import lacking_added, results_for
 from landmark_studio.assist.model_choice import ModelChoice, ModelChooser
 from landmark_studio.assist.model_training import TrainedModels, cached_models, train_models
 from landmark_studio.assist.waiting_boxes import joined, results_in_boxes
@@ -140,7 +140,7 @@ class Predictor(QObject):
             else:
                 results = _with_result(results, started, model.default_method)
         if model.scheme.names == source.scheme.names:
-            labels = lacking(self._workspace, image)
+            labels = lacking_added(self._workspace, image)
             own = results_for(model, pixels, results, labels, methods=methods, trace=True)
             results += [new for new in own if new and all(new is not old for old in results)]
         in_boxes = {}

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from landmark_studio.media.encoding import encode_image
 from landmark_studio.media.exif import NO_TURN, ExifTurn
 from landmark_studio.media.images import ImageFile
 from landmark_studio.media.reference import Pixels, Size
@@ -47,12 +48,7 @@ class VideoFrame(ImageFile):
 
     def png(self) -> bytes:
         """Return the frame as the content of an image file."""
-        import cv2
-
-        pixels = self.pixels()
-        if pixels.ndim == 3:
-            pixels = cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
-        return cv2.imencode(".png", pixels)[1].tobytes()
+        return encode_image(self.pixels())
 
     def size(self) -> Size:
         return self.clip.size

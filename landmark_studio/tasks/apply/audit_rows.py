@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from landmark_studio.analysis.audit.report import Reason
-from landmark_studio.assist.fixes import has_twin
+from landmark_studio.assist.review.fixes import has_twin
 from landmark_studio.formats.point_table import PointRow
 from landmark_studio.labels import Instance, State
 from landmark_studio.tasks.apply.numbering import Numberings

@@ -14,8 +14,8 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
-from landmark_studio.assist.fixes import has_twin
-from landmark_studio.assist.unlabelled_objects import with_object
+from landmark_studio.assist.review.fixes import has_twin
+from landmark_studio.assist.review.unlabelled_objects import with_object
 from landmark_studio.formats.point_table import PointRow
 from landmark_studio.formats.source import Source
 from landmark_studio.labels import Author, Instance, Instances, State

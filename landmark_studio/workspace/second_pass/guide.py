@@ -9,6 +9,7 @@ import numpy as np
 
 from landmark_studio.labels import Instance, Points
 from landmark_studio.locate.basics.handedness import sort_by_hand
+from landmark_studio.media.encoding import encode_image
 from landmark_studio.media.reference import ImageReference
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import replace_file
@@ -55,6 +56,6 @@ def _write_crop(image: ImageReference, points: Points, picture: Path) -> Points:
     size = np.array(crop.shape[1::-1])
     new_size = np.ceil(size * min(_LONGEST_SIDE / size.max(), 1)).astype(int)
     small = cv2.resize(crop, new_size.tolist(), interpolation=cv2.INTER_AREA)
-    shown = np.atleast_3d(small * (255 / max(small.max(), 1))).astype(np.uint8)
-    replace_file(picture, cv2.imencode(".png", shown[..., ::-1])[1].tobytes())
+    shown = (small * (255 / max(small.max(), 1))).astype(np.uint8)
+    replace_file(picture, encode_image(shown))
     return (points - (left, top) + 0.5) * new_size / size - 0.5

@@ -13,7 +13,7 @@ from landmark_studio.analysis.agreement import report, tables
 from landmark_studio.analysis.agreement.anova import repeated_measures_anova
 from landmark_studio.analysis.agreement.replicates import Replicates
 from landmark_studio.analysis.agreement.result import measure_agreement
-from landmark_studio.analysis.evaluation.tables import as_csv
+from landmark_studio.analysis.reports.tables import as_csv
 from landmark_studio.labels import Scheme
 from landmark_studio.support.errors import StudioError
 

@@ -13,7 +13,7 @@ from scipy.stats import bootstrap
 import landmark_studio as studio
 from landmark_studio.analysis.evaluation import figures
 from landmark_studio.analysis.evaluation.benchmark_tables import difference_table
-from landmark_studio.analysis.evaluation.tables import as_csv
+from landmark_studio.analysis.reports.tables import Table, as_csv
 from landmark_studio.labels.derive import Derivation
 
 KITE = np.array([[0.0, 0], [50, 0], [25, 30], [25, 120]])
@@ -121,6 +121,6 @@ def test_an_exact_tie_is_not_called_unclear():
 
 
 def test_csv_keeps_names_as_text_and_numbers_as_numbers():
-    table = figures.Table("", ["name", "=group"], [['=1+1,"x"', -1.5], ["@a", None]])
+    table = Table("", ["name", "=group"], [['=1+1,"x"', -1.5], ["@a", None]])
     rows = list(csv.reader(as_csv(table).decode().splitlines()))
     assert rows == [["name", "'=group"], ['\'=1+1,"x"', "-1.5"], ["'@a", ""]]

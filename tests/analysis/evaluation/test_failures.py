@@ -14,7 +14,8 @@ from landmark_studio.analysis.evaluation.measure import Measure
 from landmark_studio.analysis.evaluation.protocol import Protocol
 from landmark_studio.analysis.evaluation.report import evaluation_report
 from landmark_studio.analysis.evaluation.scores import Evaluation
-from landmark_studio.analysis.evaluation.tables import as_csv, csv_files
+from landmark_studio.analysis.evaluation.tables import csv_files
+from landmark_studio.analysis.reports.tables import as_csv
 from landmark_studio.labels import Dataset
 
 

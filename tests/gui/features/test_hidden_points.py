@@ -10,7 +10,7 @@ from PySide6.QtGui import QColor
 from PySide6.QtTest import QTest
 
 import landmark_studio as studio
-from landmark_studio.assist.labelling import _ProposalJob, _propose
+from landmark_studio.assist.bulk_proposals import _ProposalJob, _propose
 from landmark_studio.assist.proposing import Proposer
 from landmark_studio.gui.canvas.hints import hint_for
 from landmark_studio.gui.features.editing.landmarks_panel import LandmarksPanel

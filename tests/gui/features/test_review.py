@@ -11,7 +11,7 @@ from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QDialog, QFileDialog
 
 import landmark_studio as studio
-from landmark_studio.assist.decisions import Status
+from landmark_studio.assist.review.decisions import Status
 from landmark_studio.gui.features.review.queue import ReviewQueue
 from landmark_studio.labels import Author
 from landmark_studio.tasks.demo import SHIFTED, SLIPS, SWAPPED

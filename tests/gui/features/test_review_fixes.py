@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QDialog
 import landmark_studio as studio
 from landmark_studio import State
 from landmark_studio.analysis.audit.report import Finding
-from landmark_studio.assist.fixes import without_fix
+from landmark_studio.assist.review.fixes import without_fix
 from landmark_studio.gui.features.review.queue import ReviewQueue
 from landmark_studio.locate.trace import ScoreMap
 
@@ -136,7 +136,7 @@ def test_the_heatmap_is_the_audits_and_follows_the_selected_point(user, monkeypa
         user.screen()
         return [(each.landmark, each.to_image[:, 2].tolist()) for each in user.canvas.heatmaps]
 
-    monkeypatch.setattr("landmark_studio.assist.suspects.audit_heatmaps", maps)
+    monkeypatch.setattr("landmark_studio.assist.review.suspects.audit_heatmaps", maps)
     press(user, "Space")
     assert shown() == [("2", user.points[2].tolist())]
     press(user, "S")
@@ -207,7 +207,9 @@ def test_undoing_an_edit_from_before_the_audit_is_no_correction(user):
 def test_without_a_fix_the_view_and_the_caption_say_what_to_do(user, headings, monkeypatch):
     user.press("F2")  # which has no other heatmap
     scores = ScoreMap(np.eye(3, k=2, dtype=np.float32), np.array([[1.0, 0, 30], [0, 1, 40]]))
-    monkeypatch.setattr("landmark_studio.assist.suspects.audit_heatmaps", lambda *_: [scores] * 4)
+    monkeypatch.setattr(
+        "landmark_studio.assist.review.suspects.audit_heatmaps", lambda *_: [scores] * 4
+    )
     visit_without_fix(user, 2)
     user.until(lambda: user.session.scene.audit_maps)
     middle = np.divide(user.canvas.size().toTuple(), 2)

@@ -7,7 +7,7 @@ import pytest
 from box_sets import box_set
 
 from landmark_studio import apply, predict, read_image, starter_model
-from landmark_studio.assist.labelling import propose_all
+from landmark_studio.assist.bulk_proposals import propose_all
 from landmark_studio.workspace import Workspace
 from landmark_studio.workspace.address import WorkspaceAddress
 

@@ -9,7 +9,7 @@ from PySide6.QtCore import QModelIndex
 
 import landmark_studio as studio
 from landmark_studio.analysis.agreement.tables import short_tables, summary, units
-from landmark_studio.analysis.evaluation.figures import Table
+from landmark_studio.analysis.reports.tables import Table
 from landmark_studio.gui.features.agreement.offset_view import OffsetView
 from landmark_studio.gui.features.context import FeatureContext
 from landmark_studio.gui.features.evaluation.result_panel import ResultPanel

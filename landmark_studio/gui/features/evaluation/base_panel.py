@@ -1,9 +1,10 @@
 """What the Evaluation and Tuning panels share: a protocol, and a chart beside the table."""
 
 from landmark_studio.analysis.evaluation import figures
-from landmark_studio.analysis.evaluation.figures import Chart, Table
 from landmark_studio.analysis.evaluation.protocol import Protocol
 from landmark_studio.analysis.evaluation.scores import Evaluation
+from landmark_studio.analysis.reports.charts import Chart
+from landmark_studio.analysis.reports.tables import Table
 from landmark_studio.gui.features.context import FeatureContext
 from landmark_studio.gui.features.evaluation.figure_views import ChartView
 from landmark_studio.gui.features.evaluation.protocol_dialog import ProtocolDialog

@@ -7,8 +7,9 @@ import numpy as np
 
 from landmark_studio.analysis.evaluation import figures
 from landmark_studio.analysis.evaluation.benchmark_tables import agreement_table, difference_table
-from landmark_studio.analysis.evaluation.figures import Chart, Table
 from landmark_studio.analysis.evaluation.scores import Evaluation
+from landmark_studio.analysis.reports.charts import Chart
+from landmark_studio.analysis.reports.tables import Table
 from landmark_studio.labels.matching import finite_mean
 from landmark_studio.support.progress import Progress
 

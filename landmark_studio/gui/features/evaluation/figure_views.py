@@ -13,8 +13,9 @@ from PySide6.QtCore import (
 from PySide6.QtGui import QColor, QMouseEvent
 from PySide6.QtWidgets import QHeaderView, QTableView, QWidget
 
-from landmark_studio.analysis.evaluation.figures import Chart, Curve, Table, cell_text
-from landmark_studio.analysis.evaluation.report import COLOURS
+from landmark_studio.analysis.reports.charts import Chart, Curve
+from landmark_studio.analysis.reports.html import COLOURS
+from landmark_studio.analysis.reports.tables import Table, cell_text
 from landmark_studio.gui.widgets.column_help import column_help
 from landmark_studio.gui.widgets.controls import ModelIndex, label, row, table
 from landmark_studio.gui.widgets.layer_styles import LAYER_STYLES

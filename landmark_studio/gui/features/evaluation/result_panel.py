@@ -8,7 +8,7 @@ from typing import Any
 from PySide6.QtWidgets import QMenu, QSplitter, QStackedWidget, QWidget
 
 import landmark_studio as studio
-from landmark_studio.analysis.evaluation.figures import Table
+from landmark_studio.analysis.reports.tables import Table
 from landmark_studio.gui.features.context import FeatureContext
 from landmark_studio.gui.features.evaluation.figure_views import FigureRows, figure_table
 from landmark_studio.gui.features.files.outputs import ask_to_replace, choose_output
@@ -16,7 +16,7 @@ from landmark_studio.gui.session.jobs import Job
 from landmark_studio.gui.widgets.controls import ElidedLine, button, centred_message
 from landmark_studio.gui.widgets.dialogs import choose_folder
 from landmark_studio.support.errors import StudioError
-from landmark_studio.tasks.evaluate import write_table
+from landmark_studio.tasks.reports import write_table
 from landmark_studio.workspace.outputs.guard import WouldReplace
 
 EXPORTS = {"Report with Plots (HTML)…": ".html", "Figures (JSON)…": ".json"}

@@ -8,8 +8,9 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLineEdit, QWidget
 
 import landmark_studio as studio
-from landmark_studio.analysis.evaluation.figures import Chart, Table
 from landmark_studio.analysis.evaluation.tune import Sweep, combination_name, suggested_values
+from landmark_studio.analysis.reports.charts import Chart
+from landmark_studio.analysis.reports.tables import Table
 from landmark_studio.assist.adopted_settings import adopt_settings, adopted_settings
 from landmark_studio.gui.features.context import FeatureContext
 from landmark_studio.gui.features.evaluation.base_panel import MeasuringPanel

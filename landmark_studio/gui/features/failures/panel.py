@@ -8,8 +8,8 @@ from PySide6.QtWidgets import QDoubleSpinBox, QTableView
 from landmark_studio.analysis.causes.explanation import Cause
 from landmark_studio.analysis.evaluation import failures
 from landmark_studio.analysis.evaluation.failures import Failure
-from landmark_studio.analysis.evaluation.figures import Cell, Table
 from landmark_studio.analysis.evaluation.scores import Evaluation
+from landmark_studio.analysis.reports.tables import Cell, Table
 from landmark_studio.gui.features.context import FeatureContext
 from landmark_studio.gui.features.debugger.base_panel import DebuggerPanel
 from landmark_studio.gui.features.debugger.failure_count import FailureCount

@@ -5,10 +5,11 @@ from itertools import chain
 
 from PySide6.QtCore import QObject, Signal
 
-from landmark_studio.assist.added_landmarks import lacking
+from landmark_studio.assist.added_landmarks import lacking_added
+from landmark_studio.assist.assessment import Assessment, assess
+from landmark_studio.assist.bulk_proposals import propose_all
 from landmark_studio.assist.error_curve import MeasuredError
 from landmark_studio.assist.frame_choice import most_doubted
-from landmark_studio.assist.labelling import Assessment, assess, propose_all
 from landmark_studio.assist.model_training import TrainedModels
 from landmark_studio.gui.features.context import FeatureContext
 from landmark_studio.gui.features.images.panel import ImagesPanel
@@ -119,7 +120,7 @@ class LabellingFeature(QObject):
         viewer = self._session.viewer
         images = viewer.order.images
         for image in chain(images[viewer.order.row + 1 :], images[: viewer.order.row]):
-            if lacking(self._workspace, image):
+            if lacking_added(self._workspace, image):
                 viewer.select(())
                 viewer.show(image)
                 return True

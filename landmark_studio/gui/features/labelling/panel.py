@@ -7,8 +7,8 @@ from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from landmark_studio.analysis.advice import POOR_FIT
+from landmark_studio.assist.assessment import Assessment
 from landmark_studio.assist.error_curve import MeasuredError
-from landmark_studio.assist.labelling import Assessment
 from landmark_studio.gui.features.context import FeatureContext
 from landmark_studio.gui.features.labelling.commands import LabellingFeature
 from landmark_studio.gui.features.models.pretrained import PretrainedFeatures

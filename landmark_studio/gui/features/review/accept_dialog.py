@@ -9,8 +9,8 @@ from PySide6.QtCore import QRect, Qt, QTimer, Signal
 from PySide6.QtGui import QMouseEvent, QPainter, QPen
 from PySide6.QtWidgets import QDialogButtonBox, QSpinBox, QWidget
 
-from landmark_studio.assist.decisions import acceptance_edit
-from landmark_studio.assist.fixes import distances
+from landmark_studio.assist.review.decisions import acceptance_edit
+from landmark_studio.assist.review.fixes import distances
 from landmark_studio.gui.canvas.insets import Align, draw_caption
 from landmark_studio.gui.canvas.markers import draw_markers, draw_plate
 from landmark_studio.gui.canvas.tiles import TileGrid, TileRegion

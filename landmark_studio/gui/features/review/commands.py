@@ -7,8 +7,8 @@ from pathlib import Path
 from PySide6.QtCore import QObject
 
 from landmark_studio.analysis.audit.report import Audit
-from landmark_studio.assist.decisions import Status
-from landmark_studio.assist.unlabelled_objects import ObjectStatus
+from landmark_studio.assist.review.decisions import Status
+from landmark_studio.assist.review.unlabelled_objects import ObjectStatus
 from landmark_studio.gui.features.context import FeatureContext
 from landmark_studio.gui.features.files.outputs import choose_output
 from landmark_studio.gui.features.images.panel import ImagesPanel

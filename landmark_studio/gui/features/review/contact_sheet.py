@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QWidget
 
 from landmark_studio.analysis.audit.alignment import robust_poses
 from landmark_studio.analysis.audit.report import Audit
-from landmark_studio.assist.decisions import find_instance
-from landmark_studio.assist.first_labels import FirstLabels, first_labels
+from landmark_studio.assist.review.decisions import find_instance
+from landmark_studio.assist.review.first_tiles import FirstTiles, first_tiles
 from landmark_studio.gui.canvas.gestures import CLICK_SLOP
 from landmark_studio.gui.canvas.markers import draw_markers
 from landmark_studio.gui.canvas.tiles import Tile, TileGrid, TileRegion
@@ -70,7 +70,7 @@ class ContactSheet(TileGrid):
 
     def __init__(self, session: Session, queue: ReviewQueue) -> None:
         super().__init__(session.images, "Contact sheet", TILE_SIDE)
-        self.audit: Audit | FirstLabels | None = None
+        self.audit: Audit | FirstTiles | None = None
         self.landmark = 0
         self.half_width_share = HALF_WIDTH_SHARE
         self.press: TilePress | None = None
@@ -83,7 +83,7 @@ class ContactSheet(TileGrid):
         session.viewer.image_changed.connect(self.viewport().update)
         queue.listed.connect(self.viewport().update)
 
-    def arrange(self, audit: Audit | FirstLabels | None, landmark: int) -> None:
+    def arrange(self, audit: Audit | FirstTiles | None, landmark: int) -> None:
         """Show a landmark of all instances that have it, in the order of the audit's scores."""
         self.audit = audit
         self.landmark = landmark
@@ -225,7 +225,7 @@ class ContactSheetPanel(QWidget):
             session = self._session
             session.jobs.start(
                 "Reading labels",
-                first_labels,
+                first_tiles,
                 session.workspace,
                 done=self._show_first,
                 own_process=False,
@@ -233,7 +233,7 @@ class ContactSheetPanel(QWidget):
         self._queue.ensure_audit()
         self._refresh()
 
-    def _show_first(self, labels: FirstLabels) -> None:
+    def _show_first(self, labels: FirstTiles) -> None:
         if self.sheet.audit is None and labels.images:
             self.sheet.arrange(labels, self.landmark.currentIndex())
             self._refresh()
@@ -259,7 +259,7 @@ class ContactSheetPanel(QWidget):
         self._describe()
 
     def _describe(self) -> None:
-        is_unsorted = isinstance(self.sheet.audit, FirstLabels)
+        is_unsorted = isinstance(self.sheet.audit, FirstTiles)
         order = "The first labels, not yet audited" if is_unsorted else "Most suspect first"
         keys = f"{key_of('previous-landmark')} and {key_of('next-landmark')}"
         if is_unsorted and self._queue.error:

@@ -5,8 +5,8 @@ from itertools import islice
 
 from PySide6.QtCore import QObject
 
-from landmark_studio.assist.decisions import Status, id_of
-from landmark_studio.assist.ranking import BELOW_THRESHOLD, further_suspects
+from landmark_studio.assist.review.decisions import Status, id_of
+from landmark_studio.assist.review.ranking import BELOW_THRESHOLD, further_suspects
 from landmark_studio.gui.features.context import FeatureContext
 from landmark_studio.gui.features.review.queue import ReviewQueue
 from landmark_studio.support.wording import counted
@@ -72,7 +72,7 @@ class FurtherSuspects(QObject):
         self._session.messages.tell(f"Listed {counted(len(more), 'more label')}.")
 
     def _store(self) -> None:
-        from landmark_studio.assist.stored_audit import store_further_suspects
+        from landmark_studio.assist.review.stored_audit import store_further_suspects
 
         further = [each for each in self._queue.suspects if each.reason == BELOW_THRESHOLD]
         store_further_suspects(self._session.workspace, further)

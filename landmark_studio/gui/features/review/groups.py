@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from PySide6.QtCore import QObject
 
 from landmark_studio.analysis.audit.report import Convention, Suspect
-from landmark_studio.assist.decisions import InstanceId, id_of
+from landmark_studio.assist.review.decisions import InstanceId, id_of
 from landmark_studio.gui.features.context import FeatureContext
 from landmark_studio.gui.features.review.queue import ReviewQueue
 from landmark_studio.gui.features.review.suspects import Fix

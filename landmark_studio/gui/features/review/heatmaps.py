@@ -5,7 +5,7 @@ from pathlib import Path
 from PySide6.QtCore import QObject
 
 from landmark_studio.analysis.audit.report import Audit, Suspect
-from landmark_studio.assist.decisions import InstanceId, id_of
+from landmark_studio.assist.review.decisions import InstanceId, id_of
 from landmark_studio.gui.features.context import FeatureContext
 from landmark_studio.gui.features.review.queue import ReviewQueue
 from landmark_studio.labels import Points
@@ -106,6 +106,6 @@ class AuditHeatmaps(QObject):
 def _heatmaps(
     source_path: Path, pixels: Pixels, points: Points, suspect: Suspect, progress: Progress
 ) -> list[ScoreMap] | None:
-    from landmark_studio.assist.suspects import audit_heatmaps
+    from landmark_studio.assist.review.suspects import audit_heatmaps
 
     return audit_heatmaps(source_path, pixels, points, suspect)

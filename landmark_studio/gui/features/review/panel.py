@@ -8,7 +8,7 @@ from PySide6.QtGui import QColor, QShowEvent
 from PySide6.QtWidgets import QAbstractItemView, QHeaderView, QPushButton, QWidget
 
 from landmark_studio.analysis.audit.report import Convention, Finding, Suspect
-from landmark_studio.assist.unlabelled_objects import ObjectStatus
+from landmark_studio.assist.review.unlabelled_objects import ObjectStatus
 from landmark_studio.gui.features.context import FeatureContext
 from landmark_studio.gui.features.review.further import recent_finds
 from landmark_studio.gui.features.review.groups import SuspectGroups

@@ -5,7 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from PySide6.QtCore import QObject, Signal
 
 from landmark_studio.analysis.audit.report import Audit, Suspect
-from landmark_studio.assist.decisions import (
+from landmark_studio.assist.review.decisions import (
     InstanceId,
     Status,
     acceptance_edit,
@@ -16,7 +16,7 @@ from landmark_studio.assist.decisions import (
     status_of,
     switched_names,
 )
-from landmark_studio.assist.fixes import remaining_fix, without_fix
+from landmark_studio.assist.review.fixes import remaining_fix, without_fix
 from landmark_studio.gui.features.context import FeatureContext
 from landmark_studio.gui.features.review.unlabelled import UnlabelledQueue
 from landmark_studio.gui.session.jobs import Job
@@ -72,7 +72,7 @@ class ReviewQueue(QObject):
 
     def start_audit(self, afresh: bool) -> None:
         """Audit in the background. Unless `afresh`, a stored audit may serve."""
-        from landmark_studio.assist.stored_audit import audit_for_review
+        from landmark_studio.assist.review.stored_audit import audit_for_review
 
         def failed(error: StudioError) -> None:
             self.error = str(error)

@@ -5,9 +5,9 @@ from PySide6.QtCore import QObject, Qt
 from PySide6.QtGui import QGuiApplication, QPainter
 
 from landmark_studio.analysis.audit.report import Reason, Suspect
-from landmark_studio.assist.decisions import Status, untouched_points
-from landmark_studio.assist.fixes import as_points
-from landmark_studio.assist.unlabelled_objects import ObjectStatus
+from landmark_studio.assist.review.decisions import Status, untouched_points
+from landmark_studio.assist.review.fixes import as_array
+from landmark_studio.assist.review.unlabelled_objects import ObjectStatus
 from landmark_studio.gui.canvas.markers import draw_tag, marker_radius
 from landmark_studio.gui.canvas.viewport import PaintContext, Viewport
 from landmark_studio.gui.features.context import FeatureContext
@@ -140,7 +140,7 @@ class SuspectLayer(QObject):
         if len(tagged) > MOST_TAGS:
             return
         for rank in tagged:
-            labelled, proposed = as_points([fix.labelled[rank], fix.proposed[rank]])
+            labelled, proposed = as_array([fix.labelled[rank], fix.proposed[rank]])
             position = proposed if np.isnan(labelled[0]) else labelled
             name = self._scene.scheme.names[fix.landmarks[rank]]
             draw_tag(painter, context.viewport.to_screen(position), f"{name}: {changes[rank]}")
@@ -183,7 +183,7 @@ class SuspectLayer(QObject):
     def _way_to_correct(self, suspect: Suspect) -> str:
         if self._scene.landmark_to_place in suspect.landmarks:
             return "If you see it where the heatmap is bright, click there"
-        if np.isnan(as_points(suspect.labelled)).all():
+        if np.isnan(as_array(suspect.labelled)).all():
             return "Select it in the table and click to place it"
         source = self._session.workspace.source
         ways = []

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 from PySide6.QtGui import QPainter
 
 from landmark_studio.analysis.audit.report import Suspect
-from landmark_studio.assist.fixes import as_points, moving_points
+from landmark_studio.assist.review.fixes import as_array, moving_points
 from landmark_studio.gui.canvas.markers import (
     SELECTION_GAP,
     draw_arrows,
@@ -45,7 +45,7 @@ def named_points(suspect: Suspect, scheme: Scheme) -> str:
 
 def points_of(fix: Fix) -> Points:
     """Return all positions that the suspects' doubtful points have, or are to get."""
-    points = as_points([xy for each in fix for xy in (*each.labelled, *each.proposed)])
+    points = as_array([xy for each in fix for xy in (*each.labelled, *each.proposed)])
     return points[np.isfinite(points[:, 0])]
 
 
@@ -75,11 +75,11 @@ def draw_fix(
     painter: QPainter, fix: Suspect, to_screen: Callable[[Points], Points], radius: float
 ) -> None:
     """Draw the proposed points with arrows from their labels, and cross out what is to go."""
-    labelled = to_screen(as_points(fix.labelled))
+    labelled = to_screen(as_array(fix.labelled))
     if fix.removes:
         draw_markers(painter, labelled, REMOVAL_STYLE, radius + SELECTION_GAP)
         return
-    proposed = to_screen(as_points(fix.proposed))
+    proposed = to_screen(as_array(fix.proposed))
     states = _states(fix)
     moves = moving_points(fix)
     wide_radius = radius + AROUND_SELECTION
@@ -100,5 +100,5 @@ def draw_doubtful(painter: QPainter, points: Points, radius: float) -> None:
 
 def _states(fix: Suspect) -> NDArray[np.int_]:
     """The states to draw the proposed points in."""
-    is_left_out = np.isnan(as_points(fix.proposed)[:, 0])
+    is_left_out = np.isnan(as_array(fix.proposed)[:, 0])
     return np.where(is_left_out, State.MISSING, fix.states or State.VISIBLE)

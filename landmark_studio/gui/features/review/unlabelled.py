@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from PySide6.QtCore import QObject, Signal
 
 from landmark_studio.analysis.audit.report import UnlabelledObject
-from landmark_studio.assist.unlabelled_objects import (
+from landmark_studio.assist.review.unlabelled_objects import (
     ObjectStatus,
     addition_edit,
     dismiss,

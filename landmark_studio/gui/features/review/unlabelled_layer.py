@@ -4,8 +4,8 @@ import numpy as np
 from PySide6.QtCore import QObject
 from PySide6.QtGui import QPainter
 
-from landmark_studio.assist.fixes import as_points
-from landmark_studio.assist.unlabelled_objects import ObjectStatus
+from landmark_studio.assist.review.fixes import as_array
+from landmark_studio.assist.review.unlabelled_objects import ObjectStatus
 from landmark_studio.gui.canvas.markers import draw_edges, draw_markers, marker_radius
 from landmark_studio.gui.canvas.viewport import PaintContext
 from landmark_studio.gui.features.context import FeatureContext
@@ -35,7 +35,7 @@ class UnlabelledLayer(QObject):
     @property
     def _points(self) -> Points:
         assert self._objects.row is not None
-        return as_points(self._objects.objects[self._objects.row].points)
+        return as_array(self._objects.objects[self._objects.row].points)
 
     def _zoom_in(self) -> None:
         points = self._points[np.isfinite(self._points[:, 0])]

@@ -4,7 +4,7 @@ from functools import partial
 
 from PySide6.QtCore import QTimer
 
-from landmark_studio.assist.added_landmarks import lacking
+from landmark_studio.assist.added_landmarks import lacking_added
 from landmark_studio.gui.features.context import FeatureContext
 from landmark_studio.gui.features.files.saving import open_in_new_scheme
 from landmark_studio.gui.features.labelling.choosing_points import SchemeChooser
@@ -49,7 +49,7 @@ class SchemeFeature:
         return [index for index in added if not (trained and trained.full.shape.seen[index])]
 
     def _select_unknown(self) -> None:
-        for label in lacking(self._workspace, self._session.scene.image)[:1]:
+        for label in lacking_added(self._workspace, self._session.scene.image)[:1]:
             if to_place := [index for index in self._unknown() if not label.present[index]]:
                 self._session.viewer.select(to_place[:1], label.key)
                 self._explain(to_place)
@@ -58,7 +58,7 @@ class SchemeFeature:
         """The first complete image must not wait behind a training that knows nothing of it."""
         unknown = set(self._unknown()) - self._hurried
         scene = self._session.scene
-        if unknown and scene.labelled_keys and not lacking(self._workspace, scene.image):
+        if unknown and scene.labelled_keys and not lacking_added(self._workspace, scene.image):
             self._hurried |= unknown
             self._session.predictor.restart_training()
 

@@ -11,7 +11,7 @@ from enum import StrEnum
 import numpy as np
 
 from landmark_studio.analysis.audit.report import UnlabelledObject
-from landmark_studio.assist.fixes import as_points
+from landmark_studio.assist.review.fixes import as_array
 from landmark_studio.labels import Author, Edit, Instance, Instances
 from landmark_studio.labels.boxes import Box, match_boxes
 from landmark_studio.labels.matching import is_same_object, shape_radius
@@ -42,7 +42,7 @@ def object_status(workspace: Workspace, found: UnlabelledObject) -> ObjectStatus
 
 def label_of(found: UnlabelledObject, instances: Iterable[Instance]) -> Instance | None:
     """Return the one of its image's instances that labels the object, if any does."""
-    points = as_points(found.points)
+    points = as_array(found.points)
     return next((one for one in instances if is_same_object(points, one.confirmed().points)), None)
 
 
@@ -89,5 +89,5 @@ def _centre(found: UnlabelledObject) -> list[float]:
 
 
 def _lies_at(found: UnlabelledObject, centre: list[float]) -> bool:
-    radius = shape_radius(as_points(found.points)) or LEAST_RADIUS
+    radius = shape_radius(as_array(found.points)) or LEAST_RADIUS
     return bool(np.hypot(*np.subtract(_centre(found), centre)) <= DISMISSED_WITHIN * radius)

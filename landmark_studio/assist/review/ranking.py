@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 import numpy as np
 
 from landmark_studio.analysis.audit.report import Audit, Suspect
-from landmark_studio.assist.decisions import InstanceId, find_instance, is_kept, whole_label
+from landmark_studio.assist.review.decisions import InstanceId, find_instance, is_kept, whole_label
 from landmark_studio.workspace.workspace import Workspace
 
 BELOW_THRESHOLD = "below the threshold"  # the reason of such a suspect

@@ -1,6 +1,6 @@
 """The window's audit of a data set, which is cached so that a review goes on after a restart.
 
-`audit_seals` tells whether it is still valid. A second file beside it has the further suspects,
+`seals` tells whether it is still valid. A second file beside it has the further suspects,
 below the threshold, that the review has gone on to.
 """
 
@@ -20,13 +20,14 @@ from landmark_studio.analysis.audit.report import (
     Audit,
     Convention,
     Finding,
+    FindingKind,
     Suspect,
     UnlabelledObject,
 )
-from landmark_studio.assist.audit_progress import AuditProgress
-from landmark_studio.assist.audit_seals import Seals, image_time, seals_hold, seals_of
-from landmark_studio.assist.decisions import InstanceId, Status, id_of, status_of
-from landmark_studio.assist.suspects import FILE_PROBLEM, AuditInput, find_suspects, read_for_audit
+from landmark_studio.assist.review.decisions import InstanceId, Status, id_of, status_of
+from landmark_studio.assist.review.progress import AuditProgress
+from landmark_studio.assist.review.seals import Seals, image_time, seals_hold, seals_of
+from landmark_studio.assist.review.suspects import AuditInput, find_suspects, read_for_audit
 from landmark_studio.labels import Dataset
 from landmark_studio.labels.differences import by_key
 from landmark_studio.support.directories import cache_directory, hashed_name
@@ -102,7 +103,9 @@ def _valid_cached_audit(workspace: Workspace, audit_input: AuditInput) -> Audit 
         further = _load_further_suspects(_further_file(workspace))
         if not seals_hold(seals, labels, audit, set(map(id_of, further))):
             return None
-    other_findings = [finding for finding in audit.findings if finding.kind != FILE_PROBLEM]
+    other_findings = [
+        finding for finding in audit.findings if finding.kind != FindingKind.BROKEN_FILE
+    ]
     findings = [*audit_input.file_problems, *other_findings]
     return replace(audit, suspects=[*audit.suspects, *further], findings=findings)
 

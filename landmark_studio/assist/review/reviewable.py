@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 from landmark_studio.analysis.audit.report import Audit, Suspect
-from landmark_studio.assist.decisions import id_of, whole_label
-from landmark_studio.assist.fixes import fitted_to_format, without_fix
-from landmark_studio.assist.unlabelled_objects import is_dismissed
+from landmark_studio.assist.review.decisions import id_of, whole_label
+from landmark_studio.assist.review.fixes import fitted_to_format, without_fix
+from landmark_studio.assist.review.unlabelled_objects import is_dismissed
 from landmark_studio.labels import Dataset
 from landmark_studio.labels.differences import by_key
 from landmark_studio.workspace.workspace import Workspace

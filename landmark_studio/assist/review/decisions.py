@@ -11,7 +11,7 @@ from math import isnan
 import numpy as np
 
 from landmark_studio.analysis.audit.report import Suspect
-from landmark_studio.assist.fixes import (
+from landmark_studio.assist.review.fixes import (
     distances,
     remaining_fix,
     unmoved_points,
@@ -136,13 +136,12 @@ def keep(workspace: Workspace, image: str, instance: Instance, kept: bool = True
 
     If `kept` is false, the mark is taken away.
     """
-    keep_title, raise_again_title = DECISION_TITLES[MarkKind.KEPT]
     shapes = [one for one in _kept_shapes(workspace, image) if not _is_shape_of(one, instance)]
     if kept:
         shapes.append(_as_kept_shape(instance))
-    title = keep_title if kept else raise_again_title
-    mark = shapes or None  # None removes the mark
-    workspace.apply(Edit(title, {}, {(MarkKind.KEPT, image): mark}))
+    titles = DECISION_TITLES[MarkKind.KEPT]
+    title = titles.setting if kept else titles.removing
+    workspace.apply(Edit(title, {}, {(MarkKind.KEPT, image): shapes or None}))
 
 
 def _kept_shapes(workspace: Workspace, image: str) -> list[_KeptShape]:

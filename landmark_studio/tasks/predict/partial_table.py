@@ -1,38 +1,27 @@
-"""Finding the landmarks in every image, into a point table that grows as the work goes on."""
+"""The point table while `predict` writes it, with the checkpoints from which a run can go on."""
 
 import json
 import os
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from collections.abc import Sequence
+from contextlib import closing
 from dataclasses import dataclass, field, fields
 from hashlib import sha256
 from pathlib import Path
 from typing import Any, NotRequired, TextIO, TypedDict
 
 from landmark_studio.assist.proposing import Proposer
-from landmark_studio.formats.point_table import PointWriter, frame_column
-from landmark_studio.formats.source import OpenOptions, Source
+from landmark_studio.formats.point_table import PointWriter
+from landmark_studio.formats.source import Source
 from landmark_studio.labels import Scheme, builtin_scheme
-from landmark_studio.labels.landmark_map import LandmarkMap
 from landmark_studio.labels.starter_recipes import STARTER_SCHEME, starter_serves
-from landmark_studio.locate import Model, starter_model
+from landmark_studio.locate import Model
 from landmark_studio.locate.tracking.tracker import Track
 from landmark_studio.support.directories import cache_directory, hashed_name
 from landmark_studio.support.errors import StudioError
-from landmark_studio.support.files import cause_of, remove_file, replace_file
-from landmark_studio.support.locks import try_lock
-from landmark_studio.support.progress import Progress, silent, with_progress
-from landmark_studio.tasks.arguments import (
-    AnyPath,
-    PathOrWorkspace,
-    as_workspace,
-    requested_images,
-)
-from landmark_studio.tasks.predictions import ImagePrediction, Part, Predictions, parts_of
-from landmark_studio.tasks.track_names import named_labels, write_named
-from landmark_studio.workspace.outputs.guard import check_output, move_to_output
-from landmark_studio.workspace.workspace import DEFAULT_OPTIONS
+from landmark_studio.support.files import remove_file, replace_file
+from landmark_studio.support.progress import Progress
+from landmark_studio.tasks.predict.predictions import ImagePrediction, Part, Predictions
 
 CHECKPOINT_VERSION = 1
 CHECKPOINT_SECONDS = 1.0  # the most work that an interruption may cost
@@ -49,77 +38,6 @@ class PredictReport:
     resumed: int = 0  # the images that an interrupted run had done already
 
 
-def predict(
-    dataset: PathOrWorkspace,
-    out: AnyPath,
-    model: Model | AnyPath | None = None,
-    method: str | None = None,
-    *,
-    tracking: bool = True,
-    scheduler: str | None = None,
-    force: bool = False,
-    options: OpenOptions = DEFAULT_OPTIONS,
-    progress: Progress = silent,
-) -> PredictReport:
-    """Find the landmarks in every image, on all cores, and write them to a point table.
-
-    The model also starts from each box that the label files have without points. The labels are
-    not changed; `apply` brings the table into them. Each point has a `confidence` from 0 to 1.
-    Hidden points are missing or occluded, as in the model's labels, if the set can hold that.
-
-    In a video, objects are followed from frame to frame, which is quicker than finding them in
-    each. The table then has the columns `frame` and `track`. A track has the name of the
-    labelled individual that it passes through, or else a number from 1.
-
-    Rows go to OUT.partial, which becomes `out` at the end. After an interruption the same call
-    goes on from there, provided that the model and the images done so far are unchanged.
-
-    Args:
-        dataset: The path of a data set, a folder of images or one image, or an open `Workspace`.
-        out: The point table to write.
-        model: A trained model, or the path of its file. The default is the starter face model.
-        method: One of `model.methods`, such as "troll". The default is the most accurate.
-        tracking: Whether to follow objects in a video. If not, each frame is taken as a still.
-        scheduler: The address of a Dask cluster to run on.
-        force: Whether `out` may replace a file that is not an earlier, untouched output.
-        options: Overrides of what is assumed about the data set, such as its format.
-        progress: Called with (stage, done, total). It may raise `Cancelled` to stop.
-
-    Returns:
-        How many objects were found, and which images had none or could not be read.
-    """
-    out = Path(out).absolute()
-    with as_workspace(dataset, options) as workspace:
-        source = workspace.source
-        images = requested_images(dataset, source)
-        labels = named_labels(workspace, images) if tracking else {}
-    check_output(source, out, force)
-    source.require_images()
-    if not isinstance(model, Model):
-        model = _load_model(model, out)
-    method = method or model.default_method
-    if method not in model.methods:
-        raise StudioError(f"The model has no method {method!r}; use {', '.join(model.methods)}")
-
-    with _locked(out):
-        parts = parts_of(images) if tracking else [Part(range(len(images)), False)]
-        columns = _extra_columns(source, images, progress) + frame_column(images)
-        if any(part.is_video for part in parts):
-            columns.append("track")
-        table = _PartialTable(source, images, out, model, method, columns)
-        table.complete(parts, scheduler, progress)
-        finished = table.path
-        if labels and "track" in columns:
-            finished = out.with_name(f"{out.name}.named.partial")
-            write_named(
-                table.path, finished, labels, LandmarkMap.between(table.scheme, source.scheme)
-            )
-        move_to_output(source, out, finished, force)
-        table.path.unlink(missing_ok=True)
-        remove_file(table.checkpoint_file)
-    return table.report
-
-
 class _Checkpoint(TypedDict):
     """A JSON file in the cache that says how much of a partial table is good."""
 
@@ -130,7 +48,7 @@ class _Checkpoint(TypedDict):
     tracks: NotRequired[list[Any]]  # in the last of those images, if it is a frame
 
 
-class _PartialTable:
+class PartialTable:
     """The point table while it is being written. It takes up what an interrupted run has left."""
 
     def __init__(
@@ -245,14 +163,6 @@ class _PartialTable:
         return True
 
 
-def _load_model(path: AnyPath | None, out: Path) -> Model:
-    if path is None:
-        return starter_model()
-    if os.path.realpath(path) == os.path.realpath(out):
-        raise StudioError(f"{out}: is the model; choose another name for the output")
-    return Model.load(Path(path))
-
-
 def _model_hash(model: Model) -> str:
     import joblib
 
@@ -265,24 +175,3 @@ def _table_scheme(model: Model, source: Source) -> Scheme:
     """The starter's points are written in the data set's own face scheme, for `apply` to take."""
     is_starter = model.scheme.names == builtin_scheme(STARTER_SCHEME).names
     return source.scheme if is_starter and starter_serves(source.scheme) else model.scheme
-
-
-def _extra_columns(source: Source, images: Sequence[str], progress: Progress) -> list[str]:
-    """Name the columns that follow the usual ones of a point table."""
-    for image in with_progress(images, "Checking orientations", progress):
-        if source.reference(image).ignores_a_turn():
-            return ["source", "confidence", "exif"]  # so that a reader turns the images alike
-    return ["source", "confidence"]
-
-
-@contextmanager
-def _locked(out: Path) -> Iterator[None]:
-    """Keep other runs from writing `out`, and turn a system error into a message about it."""
-    lock = try_lock(cache_directory() / f"predict-{hashed_name(out)}.lock")
-    if lock is None:
-        raise StudioError(f"{out}: another run is writing it")
-    try:
-        with closing(lock):
-            yield
-    except OSError as error:
-        raise StudioError(f"{out}: cannot be written: {cause_of(error)}") from error

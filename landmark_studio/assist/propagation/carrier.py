@@ -21,7 +21,7 @@ _AGREED_RADII = 0.02  # the same for a large object
 _OVERRULING_HOLD = 0.7  # under this, the flow has drifted about as far as the model errs
 
 
-class Correction:
+class Carrier:
     """Carries `label` away from its `picture`, in one direction.
 
     The model has mostly not learned this label yet. So a point that it would put elsewhere follows

@@ -14,15 +14,15 @@ from landmark_studio.labels.matching import is_same_object
 from landmark_studio.labels.merge import MOST_ROUNDING
 
 
-def as_points(positions: ArrayLike) -> Points:
+def as_array(positions: ArrayLike) -> Points:
     """Return positions as an (n, 2) array, even if there are none."""
     return np.array(positions, float).reshape(-1, 2)
 
 
 def distances(first: ArrayLike, second: ArrayLike) -> NDArray[np.float64]:
     """Return how far points differ in x or y: infinitely if just one side lacks the point."""
-    first = as_points(first)
-    second = as_points(second)
+    first = as_array(first)
+    second = as_array(second)
     is_in_neither = np.isnan(first[:, 0]) & np.isnan(second[:, 0])
     apart = np.nan_to_num(np.abs(first - second).max(axis=1), nan=np.inf)
     return np.where(is_in_neither, 0, apart)
@@ -50,7 +50,7 @@ def proposed_states(suspect: Suspect, instance: Instance) -> NDArray[np.uint8]:
     else:
         states = instance.states[list(suspect.landmarks)]
         states[states == State.MISSING] = State.VISIBLE
-    states[np.isnan(as_points(suspect.proposed)[:, 0])] = State.MISSING
+    states[np.isnan(as_array(suspect.proposed)[:, 0])] = State.MISSING
     return states
 
 
@@ -99,7 +99,7 @@ def _fixed(instance: Instance, fix: Suspect) -> Instance:
     """A point that only gets another state keeps its exact position and its author."""
     landmarks = np.array(fix.landmarks)
     moves = moving_points(fix)
-    placed = instance.placed(landmarks[moves], as_points(fix.proposed)[moves], Author.ACCEPTED)
+    placed = instance.placed(landmarks[moves], as_array(fix.proposed)[moves], Author.ACCEPTED)
     marked = placed.marked(landmarks, np.array(fix.states, np.uint8))
     return with_points_from(instance, landmarks, marked)
 

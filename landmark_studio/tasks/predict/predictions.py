@@ -28,14 +28,14 @@ _NETWORK_SECONDS = 0.1  # for a frame, at the least
 _MOST_STRETCHES = 100  # that wait for a core, so that a long video takes no more memory
 
 
-class FoundObject(NamedTuple):
+class PredictedObject(NamedTuple):
     instance: Instance
     confidence: list[float]  # NaN where the method gives none
     track: str | None = None
 
 
 class ImagePrediction(NamedTuple):
-    objects: list[FoundObject]
+    objects: list[PredictedObject]
     problem: str | None = None  # why the image could not be read
     # What a run needs in order to go on after this image, or None if none can.
     tracks: Sequence[Track] | None = ()
@@ -187,5 +187,5 @@ def _track_alone(
     return list(_track(model, proposer, frames))
 
 
-def _found(proposer: Proposer, result: Result, track: str | None = None) -> FoundObject:
-    return FoundObject(proposer.proposal(result), proposer.confidence(result).tolist(), track)
+def _found(proposer: Proposer, result: Result, track: str | None = None) -> PredictedObject:
+    return PredictedObject(proposer.proposal(result), proposer.confidence(result).tolist(), track)

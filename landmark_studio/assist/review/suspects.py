@@ -12,9 +12,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from landmark_studio.analysis.audit.report import Audit, Finding, Suspect
-from landmark_studio.assist.decisions import Status, status_of
-from landmark_studio.assist.reviewable import reviewable
+from landmark_studio.analysis.audit.report import Audit, Finding, FindingKind, Suspect
+from landmark_studio.assist.review.decisions import Status, id_of, status_of
+from landmark_studio.assist.review.reviewable import reviewable
 from landmark_studio.labels import Dataset, Points
 from landmark_studio.locate.trace import ScoreMap
 from landmark_studio.media.reference import Pixels
@@ -23,8 +23,6 @@ from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress
 from landmark_studio.workspace.options import MarkKind
 from landmark_studio.workspace.workspace import Workspace
-
-FILE_PROBLEM = "file"  # the kind of a finding that comes from reading the label files
 
 
 class AuditInput(NamedTuple):
@@ -41,7 +39,8 @@ def read_for_audit(workspace: Workspace, progress: Progress) -> AuditInput:
     if not labels.labelled().samples:
         cause = problems[0] if problems else "label some images first"
         raise StudioError(f"{workspace.source.path}: has no labels to audit; {cause}")
-    return AuditInput(labels, [Finding(FILE_PROBLEM, text) for text in dict.fromkeys(problems)])
+    findings = [Finding(FindingKind.BROKEN_FILE, text) for text in dict.fromkeys(problems)]
+    return AuditInput(labels, findings)
 
 
 def find_suspects(
@@ -100,8 +99,8 @@ def _memory_folder(source_path: Path) -> Path:
 
 def _without_kept_labels(audit: Audit, workspace: Workspace) -> Audit:
     """Take the kept labels off the list of suspects, and give them the lowest score."""
-    kept = {(each.image, each.key) for each in audit.suspects if _is_kept(each, workspace)}
-    suspects = [each for each in audit.suspects if (each.image, each.key) not in kept]
+    kept = {id_of(each) for each in audit.suspects if _is_kept(each, workspace)}
+    suspects = [each for each in audit.suspects if id_of(each) not in kept]
     rows = zip(audit.images, audit.keys.tolist(), strict=True)
     is_kept = [(image, key) in kept for image, key in rows]
     scores = np.where(is_kept, audit.scores.min(), audit.scores)

@@ -1,17 +1,14 @@
-"""Labelling with a model in the loop: how good it is, what to label next, and its proposals."""
+"""How good the models are so far, and which images they would gain most from."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
-from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from landmark_studio.analysis.evaluation.outcomes import locate_labelled
 from landmark_studio.analysis.evaluation.protocol import Protocol
-from landmark_studio.assist.added_landmarks import completed, lacking, results_for, with_proposed
 from landmark_studio.assist.adopted_settings import training_settings
 from landmark_studio.assist.error_curve import (
     ErrorCurve,
@@ -22,10 +19,7 @@ from landmark_studio.assist.error_curve import (
     worked_on,
 )
 from landmark_studio.assist.model_training import TrainedModels, fingerprint_of
-from landmark_studio.assist.proposing import Proposer
-from landmark_studio.assist.waiting_boxes import results_in_boxes
-from landmark_studio.labels import Dataset, Instance, Instances, Points, Sample, State
-from landmark_studio.labels.boxes import Box
+from landmark_studio.labels import Dataset, Instance, Points, Sample, State
 from landmark_studio.labels.matching import ruler_length, shape_radius
 from landmark_studio.locate import Model
 from landmark_studio.support.errors import StudioError
@@ -33,12 +27,10 @@ from landmark_studio.support.parallel import parallel_map
 from landmark_studio.support.progress import Progress, silent
 from landmark_studio.support.sampling import even_sample
 from landmark_studio.workspace.address import WorkspaceAddress
-from landmark_studio.workspace.boxes import waiting_boxes
 from landmark_studio.workspace.workspace import Workspace
 
 MAX_CHECKED_IMAGES = 60  # labelled images on which the error is measured
 MAX_RANKED_IMAGES = 150  # unlabelled images among which the next one to label is chosen
-PROPOSAL_BATCH = 20  # images whose proposals go to the window together
 
 _FEWEST_CHECKED_IMAGES = 2  # one would be judged by models that learned only copies of it
 _FEWER_WITH_BACKBONE = 4  # times, for both: the network is slow, and the answer is needed soon
@@ -57,19 +49,6 @@ class Assessment:
     @property
     def error(self) -> MeasuredError:
         return self.curve[-1]
-
-
-class Proposed(NamedTuple):
-    """An image's instances with the model's proposals put in."""
-
-    instances: Instances
-    confidences: dict[int, NDArray[np.float64]]  # by the key of each instance that it proposed
-
-
-class _ProposalJob(NamedTuple):
-    sample: Sample
-    boxes: dict[int, Box]  # that wait for points, by the key of their instance
-    added: Sequence[int] = ()  # landmarks to propose in the instances that have their others
 
 
 def assess(
@@ -104,49 +83,6 @@ def assess(
         unchanged=len(labelled) - len(checked),
         doubt={sample.image: doubt for sample, doubt in zip(ranked, doubts, strict=True)},
     )
-
-
-def propose_all(
-    address: WorkspaceAddress, model: Model, progress: Progress = silent
-) -> Iterator[dict[str, Instances]]:
-    """Run the model on every unlabelled image, and in every box that waits for its points.
-
-    Labelled instances get the landmarks that were added to the scheme.
-
-    Yields batches to pass to `Workspace.propose`.
-    """
-    for batch in propose_with_confidences(address, model, progress):
-        yield {image: proposed.instances for image, proposed in batch.items()}
-
-
-def propose_with_confidences(
-    address: WorkspaceAddress, model: Model, progress: Progress = silent
-) -> Iterator[dict[str, Proposed]]:
-    """As `propose_all`, with the model's confidence in each point."""
-    with address.open() as workspace:
-        proposer = Proposer.of(model, workspace.source)
-        knows_added = model.scheme.names == workspace.scheme.names
-        jobs = [job for job in _proposal_jobs(workspace) if knows_added or not job.added]
-    proposals = parallel_map(partial(_propose, model, proposer), jobs, "Proposing", progress)
-    batch = {}
-    for job, proposed in zip(jobs, proposals, strict=True):
-        batch[job.sample.image] = proposed
-        if len(batch) == PROPOSAL_BATCH or job is jobs[-1]:
-            yield batch
-            batch = {}
-
-
-def _proposal_jobs(workspace: Workspace) -> Iterator[_ProposalJob]:
-    for image in workspace.images:
-        boxes = waiting_boxes(workspace, image)
-        if boxes or not workspace.has_labels(image):
-            for sample in _readable_samples(workspace, [image]):
-                instances = workspace.instances(image) if boxes else sample.instances
-                yield _ProposalJob(replace(sample, instances=instances), boxes)
-        elif lacking(workspace, image):
-            labels = tuple(instance.confirmed() for instance in workspace.instances(image))
-            sample = Sample(image, workspace.source.reference(image), labels)
-            yield _ProposalJob(sample, boxes, workspace.added_landmarks)
 
 
 def _unlabelled_images(workspace: Workspace) -> list[str]:
@@ -220,35 +156,3 @@ def doubt_about(model: Model, sample: Sample) -> float:
             radius = shape_radius(result.shapes[model.default_method])
             doubts.append(np.sqrt(np.nanmean(variances)) / radius)
     return float(max(doubts, default=_DOUBT_IF_NOT_FOUND))
-
-
-def _propose(model: Model, proposer: Proposer, job: _ProposalJob) -> Proposed:
-    sample, boxes, added = job
-    try:
-        pixels = sample.load()
-        results = model.locate(pixels)
-    except StudioError:
-        return Proposed((), {})
-    instances = []
-    confidences = {}
-    if added:
-        own_results = results_for(model, pixels, results, sample.instances)
-        for instance, own in zip(sample.instances, own_results, strict=True):
-            if own and own.fit:
-                confidence = proposer.confidence(own)
-                confidences[instance.key] = np.where(instance.present, np.nan, confidence)
-                instance = with_proposed(instance, added, completed(model, own, instance.points))
-            instances.append(instance)
-    elif boxes:
-        in_boxes = results_in_boxes(model, pixels, results, sample.instances, boxes)
-        for instance in sample.instances:
-            if instance.key in in_boxes and not instance.confirmed().present.any():
-                confidences[instance.key] = proposer.confidence(in_boxes[instance.key])
-                instance = proposer.proposal_for(instance, in_boxes[instance.key])
-            instances.append(instance)
-    else:
-        for result in results:
-            for instance in proposer.proposals([result]):
-                confidences[instance.key] = proposer.confidence(result)
-                instances.append(instance)
-    return Proposed(tuple(instances), confidences)

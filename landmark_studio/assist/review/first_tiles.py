@@ -16,7 +16,7 @@ from landmark_studio.workspace.workspace import Workspace
 MOST_INSTANCES = 200  # a few screens of tiles
 
 
-class FirstLabels(NamedTuple):
+class FirstTiles(NamedTuple):
     """Has those fields of an `Audit` that place tiles, with a row for each instance."""
 
     images: list[str]
@@ -25,7 +25,7 @@ class FirstLabels(NamedTuple):
     mean: Points
 
 
-def first_labels(workspace: Workspace, progress: Progress = silent) -> FirstLabels:
+def first_tiles(workspace: Workspace, progress: Progress = silent) -> FirstTiles:
     """Read the first labelled images. Broken ones are left for the audit to report."""
     labelled = list(islice(filter(workspace.has_labels, workspace.images), MOST_INSTANCES))
     rows: list[tuple[str, Instance]] = []
@@ -36,7 +36,7 @@ def first_labels(workspace: Workspace, progress: Progress = silent) -> FirstLabe
             break
     scheme = workspace.scheme
     shapes = np.reshape([instance.points for _, instance in rows], (len(rows), len(scheme), 2))
-    return FirstLabels(
+    return FirstTiles(
         [image for image, _ in rows],
         [instance.key for _, instance in rows],
         np.where(np.isfinite(shapes[..., 0]), 0, np.nan),

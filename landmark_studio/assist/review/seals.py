@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from landmark_studio.analysis.audit.report import Audit, UnlabelledObject
-from landmark_studio.assist.decisions import InstanceId, id_of
-from landmark_studio.assist.unlabelled_objects import label_of
+from landmark_studio.assist.review.decisions import InstanceId, id_of
+from landmark_studio.assist.review.unlabelled_objects import label_of
 from landmark_studio.labels import Dataset, Instance, Sample
 from landmark_studio.media.video.names import file_of
 

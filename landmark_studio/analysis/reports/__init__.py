@@ -1,0 +1,1 @@
+"""Tables and charts of any analysis, which terminal, window, CSV and HTML each show."""
