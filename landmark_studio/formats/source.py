@@ -27,6 +27,7 @@ from landmark_studio.support.progress import Progress, silent
 from landmark_studio.support.sampling import even_sample
 
 JOURNAL_FOLDER = ".landmark-studio"
+EXPORT_NOTES = "exports"  # a folder in that one
 """The folder in a set's `root` that has its unsaved edits and its history."""
 
 _IMAGES_CHECKED = 20

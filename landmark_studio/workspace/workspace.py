@@ -31,6 +31,7 @@ from landmark_studio.workspace.remembered.choices import (
     remember,
     remember_if_emptied,
 )
+from landmark_studio.workspace.remembered.moves import note_place
 from landmark_studio.workspace.save.outcomes import SaveReport
 from landmark_studio.workspace.scheme_changes.planning import (
     SchemeReport,
@@ -92,6 +93,7 @@ class Workspace(EditableLabels):
             with suppress(StudioError):  # tidying can wait for the next time
                 self._draft.tables.steps.fold(self._draft.number)
                 self._journal.shrink()
+        note_place(self.path, self.source)
         self._journal.close()
         self._draft.close()
 
@@ -196,6 +198,7 @@ class Workspace(EditableLabels):
             report = self._save_waiting(report, progress)
         if report.files:
             remember_if_emptied(self.path, self.source)
+            note_place(self.path, self.source)
         return replace(report, notes=(*report.notes, *self.remarks()))
 
     def leave_for_apply(self, leave: bool) -> None:

@@ -101,6 +101,8 @@ class SourceChooser:
         source.alternatives = others
 
     def _open_found(self, accept: SourceFilter) -> None:
+        for candidate in self._found:
+            self._usage.recognise(candidate.path)
         wanted = list(filter(self._is_wanted, self._found))
         if len(wanted) > 1:  # of several large files only the first is read
             wanted.sort(key=self._usage_rank, reverse=True)
@@ -161,6 +163,8 @@ class SourceChooser:
                 return source
         if len(self._opened) == 1 and not self._unread:
             return next(iter(self._opened.values()))
+        for source in self._opened.values():
+            self._usage.recognise(first_label_file(source))
         ranks = {
             candidate: rank_of(source, self._usage, self._image)
             for candidate, source in self._opened.items()

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from landmark_studio.formats.patching.source import PatchingSource
-from landmark_studio.formats.source import Alternative
+from landmark_studio.formats.source import Alternative, Source
 from landmark_studio.support.errors import StudioError
 
 _MOST_NAMED = 8  # candidates in one message
@@ -36,6 +36,9 @@ class Usage:
 
     This base class answers that nothing was done. The workspace has a subclass that keeps track.
     """
+
+    def recognise(self, label_file: Path) -> None:
+        """Take up what is known of this file from before it was moved or copied here."""
 
     def last_used(self, format: str, path: Path) -> float:
         """Return when the labels at or below `path` were last worked on or picked; 0 for never."""
@@ -83,7 +86,7 @@ def rank_of(source: PatchingSource, usage: Usage, image: Path | None) -> SourceR
     )
 
 
-def first_label_file(source: PatchingSource) -> Path:
+def first_label_file(source: Source) -> Path:
     """Return a label file that stands for the source, or its own path if it has no labels."""
     image = None if source.path.is_file() else source.first_labelled()
     return source.path if image is None else source.label_files(image)[0]

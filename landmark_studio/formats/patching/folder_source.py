@@ -12,7 +12,7 @@ from landmark_studio.formats.patching.pairing import (
     find_image_folder,
 )
 from landmark_studio.formats.patching.source import PatchingSource
-from landmark_studio.formats.source import JOURNAL_FOLDER, Original, Plan
+from landmark_studio.formats.source import EXPORT_NOTES, JOURNAL_FOLDER, Original, Plan
 from landmark_studio.media.images import ImageFile
 from landmark_studio.media.listing import (
     IMAGE_SUFFIXES,
@@ -130,7 +130,7 @@ class FolderSource(PatchingSource):
         new_root = _root_of(folders + unlabelled)
         if old_root == new_root:
             self.labelled_part = common_folder(labels.path for labels, _ in folders)
-        elif (old_root / JOURNAL_FOLDER).exists() and not (new_root / JOURNAL_FOLDER).exists():
+        elif _has_history(old_root) and not _has_history(new_root):
             names = ", ".join(relative_name(images.path, new_root) for _, images in unlabelled)
             self.remarks.append(
                 f"The unlabelled images in {names} are not shown, since {old_root.name} has a "
@@ -223,6 +223,10 @@ class FolderSource(PatchingSource):
         self.images = names
         copies: dict[Path, Original] = dict(zip(map(self.image_path, names), images, strict=True))
         return names, Plan({}, copies=copies)
+
+
+def _has_history(root: Path) -> bool:
+    return any(each.name != EXPORT_NOTES for each in (root / JOURNAL_FOLDER).glob("[!.]*"))
 
 
 def _root_of(folders: Sequence[tuple[Folder, Folder]]) -> Path:

@@ -15,10 +15,11 @@ The tables are defined in `migrations`, which also explains the words that only 
 
 from landmark_studio.workspace.journal.database import (
     FOLDER,
+    JOURNAL_REACH,
     Journal,
     UncheckedJournal,
     is_writable,
 )
 from landmark_studio.workspace.journal.tables import JournalTables
 
-__all__ = ["FOLDER", "Journal", "JournalTables", "UncheckedJournal", "is_writable"]
+__all__ = ["FOLDER", "JOURNAL_REACH", "Journal", "JournalTables", "UncheckedJournal", "is_writable"]

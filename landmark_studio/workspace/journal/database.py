@@ -29,6 +29,7 @@ from landmark_studio.workspace.journal.connection import (
 )
 
 FOLDER = JOURNAL_FOLDER
+JOURNAL_REACH = 4  # folders above its labels that a set's journal is looked for in
 
 # The file is rewritten to free unused space only if that is more than both of these.
 _SPARE_SHARE = 1 / 4

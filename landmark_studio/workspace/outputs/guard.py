@@ -22,7 +22,7 @@ from landmark_studio.support.files import remove_file, remove_leftovers, rename_
 from landmark_studio.support.progress import Progress, silent, with_progress
 from landmark_studio.support.wording import counted
 from landmark_studio.workspace.outputs.earlier_outputs import EarlierOutputs, Protection, is_image
-from landmark_studio.workspace.outputs.markers import markers_for
+from landmark_studio.workspace.outputs.markers import markers_for, set_folder_around
 from landmark_studio.workspace.outputs.own_files import OwnFiles, file_identity
 from landmark_studio.workspace.outputs.replaced import (
     content_of,
@@ -80,6 +80,7 @@ class Output:
     provenance: Provenance
     files: Mapping[Path, Content]  # None removes a file
     copies: Mapping[Path, Original]  # each image to be copied, by the path of its copy
+    set_folder: Path | None = None  # if the output lies within it
 
     def effects(self) -> OutputEffects:
         """Work out what writing would do to the files that are on disk now."""
@@ -144,6 +145,8 @@ class Output:
             _write_files(files, copies, progress)
             remove_empty_folders(effects.removed, self.destination)
         _complete(record, earlier)
+        if self.set_folder and record.is_export:
+            record.store_beside(self.set_folder)
         return effects
 
     def _digest(self, path: Path) -> str | None:
@@ -188,8 +191,9 @@ def plan_output(
             own.refuse([copy])
     images = [*copies, *filter(is_image, written)]
     files = {**markers_for(source, out, kind, images, opened), **plan.files}
+    set_folder = set_folder_around(source, out, opened)
     if _has_one_file(kind):
-        return Output(out, written[0], kind, provenance, files, copies)
+        return Output(out, written[0], kind, provenance, files, copies, set_folder)
 
     stale = list(EarlierOutputs(out, provenance).leftovers(kind))
     if kind != CROPS:
@@ -200,7 +204,7 @@ def plan_output(
     for path in stale:
         if file_identity(path) not in staying and path not in own:
             files[path] = None
-    return Output(out, out, kind, provenance, files, copies)
+    return Output(out, out, kind, provenance, files, copies, set_folder)
 
 
 def check_output(source: Source, path: Path, force: bool = False) -> None:

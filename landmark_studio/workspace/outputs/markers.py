@@ -23,17 +23,19 @@ def markers_for(
 
 
 def marker_for(source: Source, folder: Path, kind: str, opened: Path | None) -> dict[Path, bytes]:
-    """Return the marker file for `folder`, or nothing if it lies outside the set's folder.
+    """Return the marker file for `folder`, or nothing if it lies outside the set's folder."""
+    top = set_folder_around(source, folder.resolve().parent, opened)
+    return {folder / MARKER: marker_content(folder.resolve(), kind, top)} if top else {}
+
+
+def set_folder_around(source: Source, path: Path, opened: Path | None) -> Path | None:
+    """Return the set's folder if `path` is within it.
 
     That is the folder of the labels, the one around both them and their images, or the one
     that was `opened`.
     """
-    root = source.root.resolve()
-    tops = [root, *filter(None, [_around_images(source), opened and opened.resolve()])]
-    for top in tops:
-        if top in folder.resolve().parents:
-            return {folder / MARKER: marker_content(folder.resolve(), kind, top)}
-    return {}
+    tops = [source.root.resolve(), _around_images(source), opened and opened.resolve()]
+    return next((top for top in tops if top and path.resolve().is_relative_to(top)), None)
 
 
 def _around_images(source: Source) -> Path | None:

@@ -11,6 +11,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from landmark_studio.formats import AmbiguousTable, open_source
+from landmark_studio.formats.choosing.precedence import first_label_file
 from landmark_studio.formats.hand_over import header_for_opening
 from landmark_studio.formats.patching.source import PatchingSource
 from landmark_studio.formats.registry import FOLDER_TABLES
@@ -31,6 +32,21 @@ def open_as_chosen(path: Path, given: OpenOptions) -> tuple[Source, OpenOptions]
     them, `path` opens the same labels again.
     """
     usage = RecordedUsage()
+    usage.recognise(path)
+    try:
+        source, options = _open_as_remembered(path, given, usage)
+        usage.recognise(first_label_file(source))
+        if not usage.has_followed_move:
+            return source, options
+    except StudioError:
+        if not usage.has_followed_move:
+            raise
+    return _open_as_remembered(path, given, RecordedUsage())
+
+
+def _open_as_remembered(
+    path: Path, given: OpenOptions, usage: RecordedUsage
+) -> tuple[Source, OpenOptions]:
     remembered = _load(_file_for_path(path))
     if _are_for_other_labels(remembered, given):
         remembered = OpenOptions()

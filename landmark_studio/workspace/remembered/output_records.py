@@ -1,19 +1,27 @@
 """What this program has written outside data sets, noted in the user's data directory.
 
 By these notes an untouched output, which may be replaced, is told from someone's own work.
+An export into its set's folder is noted there too, so that it is known wherever that folder goes.
 """
 
 import json
+import os
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from hashlib import file_digest, sha1
 from pathlib import Path
 
-from landmark_studio.formats.source import Source
-from landmark_studio.media.listing import relative_name
+from landmark_studio.formats.source import EXPORT_NOTES, Source
+from landmark_studio.media.listing import absolute, relative_name
 from landmark_studio.support.directories import data_directory, hashed_name
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import cause_of, replace_file
+from landmark_studio.workspace.journal.database import (
+    FOLDER,
+    JOURNAL_REACH,
+    is_writable,
+    make_journal_folder,
+)
 
 VERSION = 1
 
@@ -68,18 +76,27 @@ class OutputRecord:
         return (self.superseded or {}).get(relative_name(file, self.destination)) == digest
 
     def store(self) -> None:
+        self._write(_folder(self.destination))
+
+    def store_beside(self, top: Path) -> None:
+        """Store a copy in `top`, a folder that holds both the export and its set."""
+        source = relative_name(Path(self.provenance.path), self.destination.resolve())
+        movable = replace(self, provenance=replace(self.provenance, path=source))
+        with suppress(OSError):
+            if is_writable(top):
+                make_journal_folder(top)
+                movable._write(_folder_in(top, self.destination))
+
+    def forget(self) -> None:
+        for folder in _folder(self.destination), *_folders_beside(self.destination):
+            with suppress(OSError):
+                (folder / f"{self.kind}.json").unlink()
+
+    def _write(self, folder: Path) -> None:
         stored = {**vars(self), "provenance": vars(self.provenance), "version": VERSION}
         del stored["destination"]
         with suppress(StudioError):  # an export is the way out when the home disk is full
-            replace_file(self._file, json.dumps(stored).encode())
-
-    def forget(self) -> None:
-        with suppress(OSError):
-            self._file.unlink()
-
-    @property
-    def _file(self) -> Path:
-        return _folder(self.destination) / f"{self.kind}.json"
+            replace_file(folder / f"{self.kind}.json", json.dumps(stored).encode())
 
 
 def records_at(destination: Path) -> list[OutputRecord]:
@@ -87,13 +104,23 @@ def records_at(destination: Path) -> list[OutputRecord]:
 
     One that cannot be read is left out, so its files count as someone's own.
     """
+    return _read(_folder(destination), destination)
+
+
+def records_beside(destination: Path) -> list[OutputRecord]:
+    """Return the notes that came with a set's folder. They never allow a file to be replaced."""
+    return [each for folder in _folders_beside(destination) for each in _read(folder, destination)]
+
+
+def _read(folder: Path, destination: Path) -> list[OutputRecord]:
     records = []
-    for file in sorted(_folder(destination).glob("*.json")):
+    for file in sorted(folder.glob("*.json")):
         with suppress(OSError, ValueError, LookupError, TypeError):
             stored = json.loads(file.read_bytes())
             if stored["version"] == VERSION:
                 del stored["version"]
-                stored["provenance"] = Provenance(**stored["provenance"])
+                source = absolute(destination.resolve() / stored["provenance"]["path"])
+                stored["provenance"] = Provenance(**stored["provenance"] | {"path": str(source)})
                 records.append(OutputRecord(destination, **stored))
     return records
 
@@ -112,3 +139,14 @@ def digest_on_disk(path: Path) -> str:
 
 def _folder(destination: Path) -> Path:
     return data_directory() / "outputs" / hashed_name(destination)
+
+
+def _folders_beside(destination: Path) -> list[Path]:
+    resolved = destination.resolve()
+    tops = [resolved, *resolved.parents[:JOURNAL_REACH]]
+    return [_folder_in(top, resolved) for top in tops if (top / FOLDER).is_dir()]
+
+
+def _folder_in(top: Path, destination: Path) -> Path:
+    name = relative_name(destination.resolve(), top)
+    return top / FOLDER / EXPORT_NOTES / content_digest(os.fsencode(name))

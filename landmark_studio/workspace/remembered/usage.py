@@ -15,13 +15,17 @@ from landmark_studio.media.listing import absolute
 from landmark_studio.support.directories import data_directory, hashed_name
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import replace_file
-from landmark_studio.workspace.journal import UncheckedJournal
+from landmark_studio.workspace.journal import JOURNAL_REACH, UncheckedJournal
 from landmark_studio.workspace.journal.outputs import edit_times, save_times
 from landmark_studio.workspace.journalled_source import split_scope
-from landmark_studio.workspace.remembered.output_records import OutputRecord, records_at
+from landmark_studio.workspace.remembered.moves import follow_move
+from landmark_studio.workspace.remembered.output_records import (
+    OutputRecord,
+    records_at,
+    records_beside,
+)
 
 VERSION = 1
-JOURNAL_REACH = 4  # folders above its labels that a set's journal is looked for in
 
 
 class _Work(NamedTuple):
@@ -41,8 +45,12 @@ class RecordedUsage(Usage):
     """
 
     def __init__(self) -> None:
+        self.has_followed_move = False  # if so, choices have come to light meanwhile
         self._work: dict[Path, list[_Work]] = {}
         self._records: dict[Path, list[OutputRecord]] = {}
+
+    def recognise(self, label_file: Path) -> None:
+        self.has_followed_move |= follow_move(label_file)
 
     def last_used(self, format: str, path: Path) -> float:
         latest = max(self.last_worked_on(format, path), _picked_at(format, path))
@@ -99,7 +107,7 @@ class RecordedUsage(Usage):
         """Yield the notes on the outputs that wrote this file."""
         for destination in (file, *file.parents):
             if destination not in self._records:
-                self._records[destination] = records_at(destination)
+                self._records[destination] = records_at(destination) or records_beside(destination)
             yield from (record for record in self._records[destination] if record.digest_of(file))
 
 

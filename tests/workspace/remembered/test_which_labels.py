@@ -72,6 +72,20 @@ def test_an_export_into_the_folder_never_takes_over(tmp_path, own, place, format
         after = studio.info(folder)
         assert after.pop("other_labels")
         assert after.items() <= before.items()
+    moved = folder.rename(tmp_path / "moved")
+    assert opened(moved) == {"csv": ("csv", "landmarks.csv"), "pts": ("pts", "moved")}[own]
+
+
+def test_an_export_is_known_on_another_computer(tmp_path, monkeypatch):
+    write_image(tmp_path / "set/images/a.png")
+    (tmp_path / "set/labels").mkdir()
+    table = write_table(tmp_path / "set/labels/a.csv", {"../images/a.png": [SHAPE]})
+    studio.export(table, tmp_path / "set/coco.json")
+    monkeypatch.setenv("LANDMARK_STUDIO_HOME", str(tmp_path / "another"))
+    copy = shutil.copytree(tmp_path / "set", tmp_path / "copy")
+    assert opened(copy) == ("csv", "a.csv")
+    (copy / "labels/a.csv").unlink()
+    assert opened(copy) == ("coco", "coco.json")
 
 
 def test_an_export_beside_the_images_does_not_take_over_from_a_label_folder(tmp_path):
@@ -135,7 +149,8 @@ def test_a_tie_names_the_candidates_in_one_line(splits):
 
 def test_a_tie_of_formats_is_settled_by_naming_one(tmp_path):
     studio.export(pts_set(tmp_path / "first"), tmp_path / "first", "tem")
-    folder = shutil.copytree(tmp_path / "first", tmp_path / "set")
+    hidden = shutil.ignore_patterns(".*")
+    folder = shutil.copytree(tmp_path / "first", tmp_path / "set", ignore=hidden)
     with pytest.raises(AmbiguousLabels, match=r"--format pts\|tem"):
         opened(folder)
     assert studio.info(folder, options=OpenOptions("tem"))["format"] == "tem"
