@@ -19,13 +19,13 @@ from landmark_studio.formats.per_set import FilePerSet
 from landmark_studio.formats.source import Change, OpenOptions, Plan, Source
 from landmark_studio.formats.syntax.image_names import with_image_names
 from landmark_studio.formats.syntax.text import Text, decoded, encoded
-from landmark_studio.media.listing import IMAGE_SUFFIXES, Folder, absolute
+from landmark_studio.formats.syntax.yaml_config import yaml_files
+from landmark_studio.media.listing import IMAGE_SUFFIXES, Folder, absolute, has_image_suffix
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import read_file
 from landmark_studio.support.limits import MAX_CONFIG_BYTES, MAX_SET_FILE_BYTES
 from landmark_studio.support.progress import Progress, silent, with_progress
 
-_CONFIG_SUFFIXES = (".yaml", ".yml")
 # The setting that names the set's folder, with any indented lines that continue it.
 _ROOT_SETTING = re.compile(r"(?m)^(path|project_path):.*?(?=\r?$)(\r?\n[ \t]+\S.*?(?=\r?$))*")
 
@@ -124,7 +124,7 @@ def _copy_of_file(
     if isinstance(source, Relocatable):
         text = source.relocated(text, new_names)
     elif new_names:
-        if not all(Path(image).suffix.lower() in IMAGE_SUFFIXES for image in new_names):
+        if not all(map(has_image_suffix, new_names)):
             return None  # a name such as 12 could not be told from a coordinate
         text = with_image_names(text, new_names)
         if not _lists_only(source, text, {new_names.get(image, image) for image in source.images}):
@@ -185,12 +185,7 @@ def _copy_of_folder(
 
 def _has_no_config(source: PatchingSource) -> bool:
     """Whether a set without YAML files in its folder does not rely on any above that either."""
-    return source.scheme.is_numbered and not _config_names(source.root.parent)
-
-
-def _config_names(path: Path) -> list[str]:
-    folder = Folder.read(path)
-    return [name for suffix in _CONFIG_SUFFIXES for name in folder.by_suffix.get(suffix, [])]
+    return source.scheme.is_numbered and not yaml_files(Folder.read(source.root.parent))
 
 
 def _configs(root: Path, out: Path) -> dict[Path, bytes | None]:
@@ -198,9 +193,9 @@ def _configs(root: Path, out: Path) -> dict[Path, bytes | None]:
     new_root = json.dumps(str(out), ensure_ascii=False)
     in_old_root = re.compile(rf"""(?m)^((?:train|val|test): *["']?){re.escape(root.as_posix())}/""")
     files: dict[Path, bytes | None] = {}
-    for name in _config_names(root):
-        text = Text.read(root / name, MAX_CONFIG_BYTES)
+    for path in yaml_files(Folder.read(root), most=None):
+        text = Text.read(path, MAX_CONFIG_BYTES)
         string = _ROOT_SETTING.sub(lambda setting: f"{setting[1]}: {new_root}", text.string)
         string = in_old_root.sub(lambda setting: f"{setting[1]}{out.as_posix()}/", string)
-        files[out / name] = encoded(string, text.encoding)
+        files[out / path.name] = encoded(string, text.encoding)
     return files

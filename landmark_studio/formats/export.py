@@ -27,7 +27,7 @@ from landmark_studio.media.listing import absolute
 from landmark_studio.media.video.frame import VideoFrame
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress, silent, with_progress
-from landmark_studio.support.wording import counted
+from landmark_studio.support.wording import counted, listed
 
 _IMAGE_FOLDER = "images"
 _FORMAT_BY_SUFFIX = {".csv": "csv", ".json": "coco", ".xml": "imglab"}  # which several formats use
@@ -256,8 +256,7 @@ def _fit_for_export(target: PatchingSource, wanted: Change) -> tuple[Change, lis
 
 def _with_images(sentence: str, images: Sequence[str]) -> str:
     """Add to a sentence on a loss which images it concerns."""
-    more = f" and {len(images) - 1} more" if len(images) > 1 else ""
-    return f"{sentence.removesuffix('.')}: {images[0]}{more}."
+    return f"{sentence.removesuffix('.')}: {listed(images, most=1)}."
 
 
 def _add_image_copies(

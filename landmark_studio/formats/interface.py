@@ -132,9 +132,13 @@ class LabelFormat(Source):
         for index, point in points.items():
             self.write_point(patch, record, index, point)
 
+    @property
+    def missing_point(self) -> Point:
+        return Point(self.blank, self.blank, State.MISSING)
+
     def with_blanks(self, points: Mapping[int, Point]) -> list[Point]:
         """Return a point for every landmark: these, by their index, and missing ones between."""
-        missing = Point(self.blank, self.blank, State.MISSING)
+        missing = self.missing_point
         return [points.get(index, missing) for index in range(len(self.scheme))]
 
     def write_point(self, patch: Patch, record: Record, index: int, point: Point) -> None:

@@ -289,9 +289,7 @@ class FilePerSet[Entry, Extra](PatchingSource):
     def begin_export(
         self, images: Mapping[Path, ImageFile], most_untracked: int
     ) -> tuple[list[str], Plan]:
-        if self.path.suffix.lower() not in self.suffixes:
-            self.path /= self.export_name + self.suffixes[0]
-        self.root = self.path.parent
+        self.use_export_file()
         folder = self.export_folder(images)
         names = [relative_name(path, folder) for path in images]
         refuse_undecodable(names, images, self.title)

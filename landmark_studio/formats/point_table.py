@@ -17,6 +17,7 @@ from typing import Any, NamedTuple, TextIO
 
 from landmark_studio.formats.record import Style
 from landmark_studio.formats.syntax.delimited import (
+    HEADER_ROWS_SEARCHED,
     DelimitedText,
     Row,
     as_path_text,
@@ -41,7 +42,6 @@ OWN_TABLE_STARTS = (
 )
 FRAME_COLUMN = "frame"  # a further column, which counts from 0 where `image` is a video
 IMAGE_HEADINGS = r"(image|img|file|photo|frame|picture)(file)?(name|path|id)?|path|filepath"
-HEADER_ROWS_SEARCHED = 20  # title rows may come before the header
 TABLE_STYLE = Style(6)
 CONFIDENCE_DECIMALS = 3
 _STATE_WORDS = {state.value: state.name.lower() for state in State}

@@ -106,13 +106,14 @@ class Record[Extra]:
         return [self.text[span] for index in present for span in self.cells[index][:2]]
 
 
-def flag_states(flags: ArrayLike) -> NDArray[np.int64]:
+def flag_states(flags: ArrayLike, holds_occluded: bool) -> NDArray[np.int64]:
     """Convert visibility flags as COCO and YOLO have them: 0 is missing and 1 is occluded.
 
-    Any other positive number, such as 2 or a model's confidence, is visible.
+    Any other positive number, such as 2 or a model's confidence, is visible. So is 1, in a file
+    that cannot say occluded.
     """
     flags = np.asarray(flags)
-    if_present = np.where(flags == 1, State.OCCLUDED, State.VISIBLE)
+    if_present = np.where((flags == 1) & holds_occluded, State.OCCLUDED, State.VISIBLE)
     return np.where(flags > 0, if_present, State.MISSING)
 
 

@@ -104,9 +104,8 @@ class Change:
     kept: tuple[Instance | None, ...]  # one for each instance now in the file; None removes it
     added: Instances = ()
     edited: Collection[int] | None = None  # if known, the indices in `kept` that can differ
-    empty_entry: str | None = (
-        None  # see `Source.empty_entry`; given when all that was added goes again
-    )
+    # See `Source.empty_entry`. It is given when all that was added goes again.
+    empty_entry: str | None = None
 
     @property
     def edited_places(self) -> Collection[int]:

@@ -8,7 +8,7 @@ from itertools import pairwise
 from landmark_studio.labels.scheme import Pair, Scheme, side_pairs
 from landmark_studio.labels.scheme_text import MOST_POINTS
 from landmark_studio.support.errors import StudioError
-from landmark_studio.support.wording import counted
+from landmark_studio.support.wording import counted, listed
 
 NEW = -1
 """The old index of a landmark that a change adds."""
@@ -264,6 +264,4 @@ def _checked(name: str) -> str:
 
 
 def _listed(names: Sequence[str]) -> str:
-    listed = ", ".join(names[:_MOST_NAMES_LISTED])
-    more = len(names) - _MOST_NAMES_LISTED
-    return f"{listed} and {more} more" if more > 0 else listed
+    return listed(names, _MOST_NAMES_LISTED)

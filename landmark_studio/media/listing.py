@@ -243,6 +243,10 @@ def folded(name: str) -> str:
     return unicodedata.normalize("NFC", name.lower())
 
 
+def has_image_suffix(name: str) -> bool:
+    return name[name.rfind(".") :].lower() in IMAGE_SUFFIXES
+
+
 def natural_key(name: str) -> str:
     """Return a key that sorts image2 before image10, in any letter case."""
     parts = _DIGITS.split(name.lower())

@@ -177,6 +177,15 @@ def test_decimal_commas_are_read_also_in_a_row_that_ends_in_empty_cells(tmp_path
     assert instance.points[instance.present].tolist() == [[1.5, 2]]
 
 
+def test_any_names_of_tracks_and_nodes_are_read(tmp_path):
+    header = "track,frame_idx,instance.score,M1.x,M1.y,M1.score,m1.x,m1.y,m1.score"
+    rows = "".join(f"{track},3,1,1,2,1,3,4,1\n" for track in ("#1", "mean"))
+    path = write(tmp_path, {"run.csv": f"{header}\n# a comment\n{rows}"}) / "run.csv"
+    instances = open_other(OpinionChoice(path)).read("run.mp4#3")
+    assert [one.track for one in instances] == ["#1", "mean"]
+    assert instances[0].points.tolist() == [[1, 2], [3, 4]]
+
+
 @pytest.mark.parametrize(
     ("row", "cause"),
     [

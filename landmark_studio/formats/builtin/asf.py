@@ -10,11 +10,7 @@ from itertools import islice
 from landmark_studio.formats.per_image import FilePerImage
 from landmark_studio.formats.record import Frame, Point, Record, Shape, Style
 from landmark_studio.formats.syntax.patch import Patch
-from landmark_studio.formats.syntax.relisting import (
-    edited,
-    relist,
-    stretch,
-)
+from landmark_studio.formats.syntax.relisting import edited, relist, stretch
 from landmark_studio.formats.syntax.text import Span, Text
 from landmark_studio.labels.scheme_change import NEW, SchemeChange
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from landmark_studio.formats.patching.source import PatchingSource
 from landmark_studio.formats.source import Alternative, Source
 from landmark_studio.support.errors import StudioError
+from landmark_studio.support.wording import listed
 
 _MOST_NAMED = 8  # candidates in one message
 
@@ -21,9 +22,7 @@ class AmbiguousLabels(StudioError):
 
     def __str__(self) -> str:
         titles = [candidate.title for candidate in self.candidates]
-        named = ", ".join(titles[:_MOST_NAMED])
-        if len(titles) > _MOST_NAMED:
-            named += f" and {len(titles) - _MOST_NAMED} more"
+        named = listed(titles, _MOST_NAMED)
         advice = "name the label file in place of the folder"
         formats = [str(candidate.options.format) for candidate in self.candidates]
         if len(set(formats)) == len(formats):

@@ -19,7 +19,7 @@ def patches_for_scheme(
     if not source.changes_records(change):
         return patches
     added = [index for index, old in enumerate(change.order) if old == NEW]
-    missing = dict.fromkeys(added, Point(source.blank, source.blank, State.MISSING))
+    missing = dict.fromkeys(added, source.missing_point)
     done = set()  # images with one stem share their label file
     for image in with_progress(source.images, "Preparing the files", progress):
         for place, record in enumerate(source.records(image)):

@@ -181,6 +181,12 @@ class PatchingSource(LabelFormat):
         )
         self.alternatives = [*self.alternatives, Alternative(title, path, options)]
 
+    def use_export_file(self) -> None:
+        """Make `path` the one file of an export, which the user may have given as a folder."""
+        if self.path.suffix.lower() not in self.suffixes:
+            self.path /= self.export_name + self.suffixes[0]
+        self.root = self.path.parent
+
     # What is done once a format has opened
 
     def recognise_points(self) -> None:

@@ -53,7 +53,9 @@ def _write_edit(
 ) -> None:
     """Write the points of a record that differ in `new`, and let its box follow them."""
     old = coordinate_frame.instance_of(record)
-    points = _spell_points(old, new, coordinate_frame, source.style_of(record), source.blank)
+    points = _spell_points(
+        old, new, coordinate_frame, source.style_of(record), source.missing_point
+    )
     changed = np.flatnonzero(new.differs_from(old)).tolist()
     source.write_points(patch, record, {index: points[index] for index in changed})
 
@@ -73,19 +75,18 @@ def _write_edit(
 
 def _shape_of(source: LabelFormat, new: Instance, coordinate_frame: Frame) -> Shape:
     nothing = Instance.empty(len(new))
-    points = _spell_points(nothing, new, coordinate_frame, source.style, source.blank)
+    points = _spell_points(nothing, new, coordinate_frame, source.style, source.missing_point)
     in_file = coordinate_frame.to_file(new.points)
     values = Instance.of(in_file, new.states, key=0, track=new.track, specimen=new.specimen)
     return Shape(points, values, coordinate_frame.pixels)
 
 
 def _spell_points(
-    old: Instance, new: Instance, coordinate_frame: Frame, style: Style, blank: str
+    old: Instance, new: Instance, coordinate_frame: Frame, style: Style, missing: Point
 ) -> list[Point]:
     """Spell the points of `new` for the file, with None for each coordinate that is as in `old`."""
     values = coordinate_frame.to_file(new.points).tolist()
     moved = (new.points != old.points).tolist()
-    missing = Point(blank, blank, State.MISSING)
     points = []
     for (x, y), (x_moved, y_moved), value in zip(values, moved, new.states.tolist(), strict=True):
         state = _STATE_BY_VALUE[value]

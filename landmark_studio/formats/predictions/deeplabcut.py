@@ -11,23 +11,22 @@ from numpy.typing import NDArray
 
 from landmark_studio.formats.builtin.dlc.grid import Key
 from landmark_studio.formats.builtin.dlc.hdf import read_grid
-from landmark_studio.formats.builtin.dlc.header import Header, cell_at
+from landmark_studio.formats.builtin.dlc.header import Header
 from landmark_studio.formats.builtin.dlc.machine_labels import cutoffs_of
 from landmark_studio.formats.builtin.dlc.project import track_of
 from landmark_studio.formats.predictions.deeplabcut_crop import recorded_crop
 from landmark_studio.formats.predictions.table import PredictionTable, frames_in, numbers_in
-from landmark_studio.formats.syntax.delimited import DelimitedText
+from landmark_studio.formats.syntax.delimited import HEADER_ROWS_SEARCHED, DelimitedText, cell_at
 from landmark_studio.support.errors import StudioError
 
 _AXES = ("x", "y", "likelihood")
-_HEADER_ROWS_SEARCHED = 20
 _SCORER = re.compile(r"(?:DLC|DeepCut)_|_superanimal_|DLC$")  # how its name starts
 
 
 def read_csv(table: DelimitedText) -> PredictionTable | None:
     """Return None for any other table, such as one whose rows are images."""
     try:
-        header = Header(table.text, list(islice(table.rows(), _HEADER_ROWS_SEARCHED)))
+        header = Header(table.text, list(islice(table.rows(), HEADER_ROWS_SEARCHED)))
     except StudioError:
         return None
     frame_column = header.key_columns[0]

@@ -8,15 +8,19 @@ from typing import Any
 
 import numpy as np
 
-from landmark_studio.formats.builtin.dlc.hdf import own_member
 from landmark_studio.formats.predictions.table import PredictionTable, frames_in, numbers_in
-from landmark_studio.formats.syntax.delimited import DelimitedText
+from landmark_studio.formats.syntax.delimited import (
+    HEADER_ROWS_SEARCHED,
+    DelimitedText,
+    cell_at,
+    holds_data,
+)
+from landmark_studio.formats.syntax.hdf5 import own_member
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import cause_of
 from landmark_studio.support.wording import printable
 
 _TITLE = "SLEAP"
-_HEADER_ROWS_SEARCHED = 20
 _AXES = ["frame", "track", "node", "xy"]
 _USUAL_AXES = ["track", "xy", "node", "frame"]  # for MATLAB, which reads them in reverse
 # SLEAP names an export like labels.v001.000_run.analysis.csv, for the video run.mp4.
@@ -25,20 +29,28 @@ _EXPORT_NAME = re.compile(r"(?:.*?\.\d{3}_)?(.+?)(?:\.predictions|\.slp|\.analys
 
 def read_csv(table: DelimitedText) -> PredictionTable | None:
     """Return None for any other table."""
-    for header in islice(table.rows(), _HEADER_ROWS_SEARCHED):
+    for header in islice(table.rows(), HEADER_ROWS_SEARCHED):
         columns = {word.lower(): column for column, word in enumerate(header.values)}
         if {"frame_idx", "instance.score"} <= columns.keys():
             break
     else:
         return None
     nodes = [word[:-2] for word in header.values if word.lower().endswith(".x")]
-    wanted = [f"{node}.{axis}".lower() for node in nodes for axis in ("x", "y", "score")]
-    if lacking := [name for name in wanted or ["a point"] if name not in columns]:
+    wanted = [f"{node}.{axis}" for node in nodes for axis in ("x", "y", "score")]
+    if lacking := [name for name in wanted or ["a point"] if name.lower() not in columns]:
         raise table.text.error(header.span[0], f"there is no column for {printable(lacking[0])}")
-    rows = list(table.data_rows(header.span[1], header, 0))
+    # Two nodes may differ only in case, as the teeth M1 and m1 do.
+    exact = {word: column for column, word in enumerate(header.values)}
+    point_columns = [exact.get(name, columns[name.lower()]) for name in wanted]
+    rows = [
+        row
+        for row in table.rows(header.span[1])
+        if cell_at(row.values, columns["frame_idx"]).isdecimal()  # its track may be called #1
+        or holds_data(row, header, 0)
+    ]
     frames = frames_in(table, rows, columns["frame_idx"])
-    values = numbers_in(table, rows, [columns[name] for name in wanted]).reshape(-1, len(nodes), 3)
-    names = (row.values[columns["track"]] if "track" in columns else "" for row in rows)
+    values = numbers_in(table, rows, point_columns).reshape(-1, len(nodes), 3)
+    names = (cell_at(row.values, columns["track"]) if "track" in columns else "" for row in rows)
     tracks = [printable(name) or None for name in names]
     return PredictionTable(_TITLE, _video_stem(table.text.path), nodes, frames, tracks, values)
 
@@ -48,7 +60,7 @@ def read_hdf(path: Path) -> PredictionTable | None:
     import h5py
 
     try:
-        with h5py.File(path) as file:
+        with h5py.File(path, locking=False) as file:  # SLEAP may be writing it
             return _read_file(path, file) if {"tracks", "node_names"} <= set(file) else None
     except Exception as error:  # damage shows as any kind of error
         raise StudioError(f"{path}: cannot be read as a table: {cause_of(error)}") from error

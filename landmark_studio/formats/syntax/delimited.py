@@ -9,12 +9,13 @@ from typing import NamedTuple
 
 from landmark_studio.formats.syntax.patch import Patch
 from landmark_studio.formats.syntax.text import BYTE_ORDER_MARK, Span, Text
-from landmark_studio.media.listing import IMAGE_SUFFIXES
+from landmark_studio.media.listing import has_image_suffix
 from landmark_studio.support.limits import MAX_COLUMNS
 from landmark_studio.support.wording import printable
 
+HEADER_ROWS_SEARCHED = 20  # title rows may come before the header
+
 _QUOTED = r'"[^"]*(?:""[^"]*)*"'
-_IMAGE_ENDINGS = tuple(IMAGE_SUFFIXES | {suffix.upper() for suffix in IMAGE_SUFFIXES})
 _TOTALS = frozenset({"total", "totals", "sum", "mean", "average"})
 _MAYBE_THOUSANDS = re.compile(r"-?[1-9]\d?,\d{3}")
 _FAILED_FORMULA = re.compile(r"#(?:N/A|[A-Z/0]+[!?])")
@@ -70,14 +71,8 @@ class DelimitedText:
                 yield Row(match.span(), values)
 
     def data_rows(self, start: int, header: Row | None, image_column: int) -> Iterator[Row]:
-        """Yield rows as `rows` does, but without comments, totals and repeats of the header."""
-        for row in self.rows(start):
-            values = row.values
-            is_comment = starts_comment(values[0]) and not values[0].endswith(_IMAGE_ENDINGS)
-            is_total = image_column < len(values) and values[image_column].lower() in _TOTALS
-            is_header = header is not None and values == header.values
-            if not (is_comment or is_total or is_header):
-                yield row
+        """Yield those of the `rows` that pass `holds_data`."""
+        return (row for row in self.rows(start) if holds_data(row, header, image_column))
 
     def values(self, row: Span) -> list[str]:
         """Return the values of a row, without quotes and surrounding space."""
@@ -161,6 +156,20 @@ class DelimitedText:
             cause = f"{with_comma[0]} may have a decimal or a thousands comma; write it without"
             raise self.text.error(self.text.string.find(with_comma[0]), cause)
         return bool(with_comma)
+
+
+def cell_at(values: list[str], column: int) -> str:
+    """Return a row's value in a column, which is empty if the row stops short of it."""
+    return values[column] if column < len(values) else ""
+
+
+def holds_data(row: Row, header: Row | None, image_column: int) -> bool:
+    """Whether a row is neither a comment, nor a total, nor a repeat of the header."""
+    values = row.values
+    is_comment = starts_comment(values[0]) and not has_image_suffix(values[0])
+    is_total = image_column < len(values) and values[image_column].lower() in _TOTALS
+    is_header = header is not None and values == header.values
+    return not (is_comment or is_total or is_header)
 
 
 def starts_comment(text: str) -> bool:

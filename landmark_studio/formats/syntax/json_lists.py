@@ -8,10 +8,7 @@ from typing import Any, NamedTuple
 from landmark_studio.formats.syntax.items import ItemList
 from landmark_studio.formats.syntax.json_text import JsonNode
 from landmark_studio.formats.syntax.patch import Patch
-from landmark_studio.formats.syntax.relisting import (
-    relist,
-    relist_points,
-)
+from landmark_studio.formats.syntax.relisting import relist, relist_points
 from landmark_studio.formats.syntax.text import Span, Text
 from landmark_studio.labels.scheme_change import SchemeChange
 

@@ -192,7 +192,7 @@ def _error_handler(encoding: str) -> str:
 
 
 def as_in_file(name: str) -> str:
-    """Turn the codes that `wording.readable` shows for invalid bytes back into those bytes."""
+    """Turn the codes that `wording.printable` shows for invalid bytes back into those bytes."""
     return re.sub(r"\\u(dc[89a-f][0-9a-f])", lambda match: chr(int(match[1], 16)), name)
 
 

@@ -5,11 +5,20 @@ from pathlib import Path
 from typing import Any
 
 from landmark_studio.formats.syntax.text import encoded
+from landmark_studio.media.listing import Folder
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import cause_of, read_file
 from landmark_studio.support.limits import MAX_CONFIG_BYTES
 
+CONFIG_SUFFIXES = (".yaml", ".yml")
+
+_MOST_FILES = 20  # that a search reads in one folder
 _NUMBER_LIKE = re.compile(r"[-+]?(0o[0-7]+|[\d._]+([eE][-+]?\d+)?)$")
+
+
+def yaml_files(folder: Folder, most: int | None = _MOST_FILES) -> list[Path]:
+    names = [name for suffix in CONFIG_SUFFIXES for name in folder.by_suffix.get(suffix, [])]
+    return [folder.path / name for name in sorted(names)[:most]]
 
 
 def read_config(path: Path) -> dict[str, Any]:

@@ -17,15 +17,18 @@ from landmark_studio.formats.builtin.annotators.mark_rows import MarkRows, MarkT
 from landmark_studio.formats.builtin.annotators.marks import Mark, NewMark
 from landmark_studio.formats.excerpts import Excerpt
 from landmark_studio.formats.per_set import Document
-from landmark_studio.formats.point_table import HEADER_ROWS_SEARCHED, find_header
+from landmark_studio.formats.point_table import find_header
 from landmark_studio.formats.record import Point, Record, Shape
 from landmark_studio.formats.side_files import SideFiles
-from landmark_studio.formats.syntax.delimited import DelimitedText, Row, as_path_text, has_digits
-from landmark_studio.formats.syntax.patch import Patch
-from landmark_studio.formats.syntax.relisting import (
-    edited,
-    relist,
+from landmark_studio.formats.syntax.delimited import (
+    HEADER_ROWS_SEARCHED,
+    DelimitedText,
+    Row,
+    as_path_text,
+    has_digits,
 )
+from landmark_studio.formats.syntax.patch import Patch
+from landmark_studio.formats.syntax.relisting import edited, relist
 from landmark_studio.formats.syntax.text import Span, Text, is_small_number
 from landmark_studio.labels.scheme_change import NEW, SchemeChange
 from landmark_studio.media.listing import IMAGE_SUFFIXES, Listing, folded

@@ -24,11 +24,9 @@ from landmark_studio.formats.syntax.json_text import (
     unquoted,
 )
 from landmark_studio.formats.syntax.patch import Patch
-from landmark_studio.formats.syntax.relisting import (
-    Edits,
-)
+from landmark_studio.formats.syntax.relisting import Edits
 from landmark_studio.formats.syntax.text import Span, Text
-from landmark_studio.media.listing import IMAGE_SUFFIXES
+from landmark_studio.media.listing import has_image_suffix
 from landmark_studio.media.reference import Size
 from landmark_studio.media.search import ImageFinder, clean_name
 from landmark_studio.support.wording import counted
@@ -240,7 +238,7 @@ def _image_of(task: JsonNode) -> str:
     """Return the name of a task's image, without the address under which it was served."""
     data = task["data"].expect(dict, "data").value
     names = [_without_address(value) for value in data.values() if isinstance(value, str)]
-    with_suffix = [name for name in names if name.lower().endswith(tuple(IMAGE_SUFFIXES))]
+    with_suffix = list(filter(has_image_suffix, names))
     return next(iter(with_suffix or names), "")
 
 

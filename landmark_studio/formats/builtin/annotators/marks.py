@@ -18,10 +18,7 @@ from landmark_studio.formats.per_set import Document, FilePerSet
 from landmark_studio.formats.record import LazyCells, Point, Record, Shape
 from landmark_studio.formats.source import Change
 from landmark_studio.formats.syntax.patch import Patch
-from landmark_studio.formats.syntax.relisting import (
-    Edits,
-    rearrange_apart,
-)
+from landmark_studio.formats.syntax.relisting import Edits, rearrange_apart
 from landmark_studio.formats.syntax.text import Span, as_in_file, quoted
 from landmark_studio.labels import Instance, State
 from landmark_studio.labels.scheme import joined_names

@@ -18,11 +18,7 @@ from landmark_studio.formats.side_files import LongEnding
 from landmark_studio.formats.syntax.delimited import DelimitedText, cell_for
 from landmark_studio.formats.syntax.json_text import JsonNode, number_for, spell_json
 from landmark_studio.formats.syntax.patch import Patch
-from landmark_studio.formats.syntax.relisting import (
-    Edits,
-    edited,
-    relist,
-)
+from landmark_studio.formats.syntax.relisting import Edits, edited, relist
 from landmark_studio.formats.syntax.text import Span, Text, quoted
 from landmark_studio.labels import State
 from landmark_studio.labels.scheme_change import NEW, SchemeChange
@@ -253,7 +249,7 @@ class SlicerCsv(_Slicer):
             delimited.write(patch, record.extra[index].span, cells)
 
     def new_point(self, number: int, label: str) -> str:
-        return _csv_row(number, label, Point(self.blank, self.blank, State.MISSING))
+        return _csv_row(number, label, self.missing_point)
 
     def relabelled(self, text: Text, point: _ControlPoint, label: str) -> Edits:
         delimited = DelimitedText(text, ",")

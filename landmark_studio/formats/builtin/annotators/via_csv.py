@@ -10,9 +10,7 @@ from landmark_studio.formats.builtin.annotators.via_regions import Region, Via
 from landmark_studio.formats.per_set import Document
 from landmark_studio.formats.syntax.delimited import DelimitedText, Row, as_path_text
 from landmark_studio.formats.syntax.patch import Patch
-from landmark_studio.formats.syntax.relisting import (
-    Edits,
-)
+from landmark_studio.formats.syntax.relisting import Edits
 from landmark_studio.formats.syntax.text import Span, Text, is_small_number, quoted
 from landmark_studio.media.search import clean_name
 

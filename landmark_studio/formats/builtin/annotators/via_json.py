@@ -10,9 +10,7 @@ from landmark_studio.formats.syntax.items import ItemList
 from landmark_studio.formats.syntax.json_lists import JsonList
 from landmark_studio.formats.syntax.json_text import JsonNode, spell_json
 from landmark_studio.formats.syntax.patch import Patch
-from landmark_studio.formats.syntax.relisting import (
-    Edits,
-)
+from landmark_studio.formats.syntax.relisting import Edits
 from landmark_studio.formats.syntax.text import Span, Text
 from landmark_studio.media.search import clean_name
 from landmark_studio.support.errors import StudioError

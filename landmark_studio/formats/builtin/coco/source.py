@@ -225,9 +225,7 @@ class Coco(BoxedFormat, FilePerSet[int, CocoIndex]):
         if len(numbers) % 3:
             raise node.error(f"{key} does not hold x, y, v triples")
         triples = np.reshape(numbers, (-1, 3))
-        states = flag_states(triples[:, 2])
-        if not self.holds_occluded:
-            states[states == State.OCCLUDED] = State.VISIBLE
+        states = flag_states(triples[:, 2], self.holds_occluded)
 
         all_spans = cache(lambda: number_spans(node[key]))
 

@@ -37,7 +37,7 @@ from landmark_studio.formats.syntax.items import ItemList, LineList
 from landmark_studio.formats.syntax.patch import Patch, Patches
 from landmark_studio.formats.syntax.text import Span, Text
 from landmark_studio.formats.syntax.xml_text import XmlElement, parse_xml
-from landmark_studio.labels import Instance, Instances, State
+from landmark_studio.labels import Instance, Instances
 from landmark_studio.labels.scheme_change import SchemeChange
 from landmark_studio.media.video.search import frames_by_video
 from landmark_studio.support.errors import StudioError
@@ -244,12 +244,13 @@ class CvatVideo(CvatFormat[_Entry, _Index]):
         super().write_scheme(patches, change)
         if self._shown.kind is not ShapeKind.SKELETON or not self.changes_records(change):
             return
-        missing = Point(self.blank, self.blank, State.MISSING)
         for track in self.document.extra.root.find_all("track"):
             for shape in track.find_all("skeleton") if self._is_own(track) else ():
                 skeleton = shape.with_children()
                 points = read_shape(skeleton, self._shown).extra
-                rearrange_points(patches.of(shape.text), skeleton, points, change, missing)
+                rearrange_points(
+                    patches.of(shape.text), skeleton, points, change, self.missing_point
+                )
 
     def rearrange(
         self, patch: Patch, record: Record, change: SchemeChange, added: Mapping[int, Point]

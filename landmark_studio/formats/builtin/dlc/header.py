@@ -1,11 +1,9 @@
 """The header rows of a DeepLabCut CSV, and what they say about each column."""
 
-from pathlib import PurePath
-
 from landmark_studio.formats.builtin.dlc.grid import LEVEL_NAMES, Key
-from landmark_studio.formats.syntax.delimited import Row
+from landmark_studio.formats.syntax.delimited import Row, cell_at
 from landmark_studio.formats.syntax.text import Text
-from landmark_studio.media.listing import IMAGE_SUFFIXES
+from landmark_studio.media.listing import has_image_suffix
 from landmark_studio.support.wording import printable
 
 _PANDAS_BLANK = "Unnamed: "  # starts what pandas writes for a header cell that it read as empty
@@ -42,7 +40,7 @@ class Header:
         columns = [title_column]
         is_last = title_column > 0 and title_column == self.width - 1
         step = -1 if is_last and not cell_at(self.first_row, self.width) else 1
-        while not _names_image(cell_at(self.first_row, columns[-1])):
+        while not has_image_suffix(cell_at(self.first_row, columns[-1])):
             column = columns[-1] + step
             is_in_table = 0 <= column < max(self.width, len(self.first_row))
             if not (is_in_table and self._is_untitled(column)):
@@ -54,15 +52,6 @@ class Header:
         scorer, *_, part, axis = (cell_at(row.values, column) for row in self.rows)
         words = {part, axis} - {"", scorer}
         return all(word.startswith(_PANDAS_BLANK) for word in words)
-
-
-def cell_at(values: list[str], column: int) -> str:
-    """Return a row's value in a column, which is empty if the row stops short of it."""
-    return values[column] if column < len(values) else ""
-
-
-def _names_image(word: str) -> bool:
-    return PurePath(word).suffix.lower() in IMAGE_SUFFIXES
 
 
 def _find_header(text: Text, rows: list[Row]) -> tuple[list[Row], int]:

@@ -39,10 +39,7 @@ from landmark_studio.formats.builtin.dlc.new_project import (
     plan_upright_copies,
     video_sets,
 )
-from landmark_studio.formats.builtin.dlc.remarks import (
-    NOT_FOR_TRAINING,
-    table_remarks,
-)
+from landmark_studio.formats.builtin.dlc.remarks import NOT_FOR_TRAINING, table_remarks
 from landmark_studio.formats.builtin.dlc.scheme import rearrange_table, write_config
 from landmark_studio.formats.builtin.dlc.table import NEW_KEY_WIDTH, DlcTable
 from landmark_studio.formats.builtin.dlc.twins import TwinFiles

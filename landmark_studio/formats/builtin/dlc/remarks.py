@@ -7,7 +7,7 @@ from typing import Any
 from landmark_studio.formats.builtin.dlc.config import CONFIG_NAME, columns_of
 from landmark_studio.formats.builtin.dlc.grid import Key
 from landmark_studio.formats.builtin.dlc.table import DlcTable
-from landmark_studio.support.wording import counted, printable
+from landmark_studio.support.wording import counted, listed, printable
 
 NOT_FOR_TRAINING = (
     "These are a model's predictions, which DeepLabCut never trains on. Corrections reach training "
@@ -67,6 +67,4 @@ def _which(tables: Sequence[DlcTable]) -> str:
 
 
 def _listed(names: Iterable[str]) -> str:
-    distinct = list(dict.fromkeys(names))
-    more = f" and {len(distinct) - _MOST_NAMED} more" if len(distinct) > _MOST_NAMED else ""
-    return ", ".join(distinct[:_MOST_NAMED]) + more
+    return listed(list(dict.fromkeys(names)), _MOST_NAMED)

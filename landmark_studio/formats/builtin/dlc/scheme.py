@@ -4,7 +4,6 @@ from collections.abc import Mapping
 from typing import Any
 
 from landmark_studio.formats.builtin.dlc.config import UNIQUE
-from landmark_studio.formats.builtin.dlc.header import cell_at
 from landmark_studio.formats.builtin.dlc.table import DlcTable
 from landmark_studio.formats.syntax.columns import (
     Column,
@@ -12,6 +11,7 @@ from landmark_studio.formats.syntax.columns import (
     rearranged_columns,
     rewrite_row,
 )
+from landmark_studio.formats.syntax.delimited import cell_at
 from landmark_studio.formats.syntax.patch import Patch
 from landmark_studio.formats.syntax.text import as_in_file
 from landmark_studio.formats.syntax.yaml_config import strings

@@ -22,8 +22,8 @@ from landmark_studio.formats.builtin.dlc.grid import (
     refuse_video_predictions,
     row_name,
 )
-from landmark_studio.formats.builtin.dlc.header import Header, cell_at
-from landmark_studio.formats.syntax.delimited import DelimitedText, cell_for, is_formula
+from landmark_studio.formats.builtin.dlc.header import Header
+from landmark_studio.formats.syntax.delimited import DelimitedText, cell_at, cell_for, is_formula
 from landmark_studio.formats.syntax.text import Text, as_in_file
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.wording import printable

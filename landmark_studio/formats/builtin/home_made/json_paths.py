@@ -13,14 +13,13 @@ from landmark_studio.formats.builtin.home_made.json_points import PointSpelling,
 from landmark_studio.formats.point_table import IMAGE_HEADINGS
 from landmark_studio.formats.syntax.delimited import plain_heading
 from landmark_studio.formats.syntax.json_text import JsonNode
-from landmark_studio.media.listing import IMAGE_SUFFIXES
+from landmark_studio.media.listing import has_image_suffix
 
 EACH = "*"
 
 _ITEMS_SEARCHED = 200  # of each list
 _DEEPEST = 8
 _LONGEST_KEY = 60
-_IMAGE_ENDINGS = tuple(IMAGE_SUFFIXES)
 
 type Steps = tuple[str, ...]
 
@@ -66,7 +65,9 @@ def _search(
     value: Any, steps: Steps, names_image: bool, is_by_image: bool = False
 ) -> Iterator[Offer]:
     key = next((step for step in reversed(steps) if step != EACH), "")
-    is_by_image = isinstance(value, dict) and (is_by_image or _is_image(next(iter(value), "")))
+    is_by_image = isinstance(value, dict) and (
+        is_by_image or has_image_suffix(next(iter(value), ""))
+    )
     if names_image and not key:  # all that an image has can only be its points
         key = "points"
     if not is_by_image and (spelling := spelling_of(value, key)):
@@ -113,12 +114,8 @@ def image_key(members: dict[str, Any]) -> str | None:
     """Return the key under which an object names an image, if it does."""
     texts = {key: value for key, value in members.items() if isinstance(value, str)}
     by_heading = [key for key in texts if re.fullmatch(IMAGE_HEADINGS, plain_heading(key))]
-    by_suffix = [key for key in [*by_heading, *texts] if _is_image(texts[key])]
+    by_suffix = [key for key in [*by_heading, *texts] if has_image_suffix(texts[key])]
     return next(iter(by_suffix or by_heading), None)
-
-
-def _is_image(name: str) -> bool:
-    return name.lower().endswith(_IMAGE_ENDINGS)
 
 
 def _can_be_step(key: str) -> bool:

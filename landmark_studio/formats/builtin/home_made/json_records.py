@@ -21,10 +21,7 @@ from landmark_studio.formats.source import Rewrite
 from landmark_studio.formats.syntax.json_lists import JsonList, relist_json
 from landmark_studio.formats.syntax.json_text import JsonNode, is_number, unquoted
 from landmark_studio.formats.syntax.patch import Patch, Patches
-from landmark_studio.formats.syntax.relisting import (
-    edited,
-    relist,
-)
+from landmark_studio.formats.syntax.relisting import edited, relist
 from landmark_studio.formats.syntax.text import Span, Text, quoted
 from landmark_studio.formats.table_layout import (
     AmbiguousJson,

@@ -39,12 +39,9 @@ from landmark_studio.formats.record import LazyCells, Point, Record, Shape, Styl
 from landmark_studio.formats.source import Change, Plan, Rewrite
 from landmark_studio.formats.syntax.items import ItemList
 from landmark_studio.formats.syntax.json_lists import JsonList, JsonListEditor
-from landmark_studio.formats.syntax.json_text import JsonNode
+from landmark_studio.formats.syntax.json_text import JsonNode, spell_json
 from landmark_studio.formats.syntax.patch import Patch, Patches
-from landmark_studio.formats.syntax.relisting import (
-    Edits,
-    rearrange_apart,
-)
+from landmark_studio.formats.syntax.relisting import Edits, rearrange_apart
 from landmark_studio.formats.syntax.text import Span, Text, as_in_file, quoted
 from landmark_studio.labels import Instance, State, builtin_schemes
 from landmark_studio.labels.boxes import Box
@@ -272,7 +269,7 @@ class Labelme(BoxedFormat, FilePerImage):
             "imageHeight": height,
             "imageWidth": width,
         }
-        return json.dumps(content, indent=2, ensure_ascii=False) + "\n"
+        return spell_json(content)
 
     def _new_shapes(
         self, shapes: list[Shape], group_ids: Iterator[int], box_label: str | None

@@ -385,7 +385,7 @@ class Sleap(PatchingSource):
     def begin_export(
         self, images: Mapping[Path, ImageFile], most_untracked: int
     ) -> tuple[list[str], Plan]:
-        self._name_export()
+        self.use_export_file()
         refuse_undecodable(map(str, images), images, self.title)
         self._new_file, frames = new_file(self.path, self.scheme, self.tracks, images)
         with opened(self.path, BytesIO(self._new_file)) as file:
@@ -398,13 +398,8 @@ class Sleap(PatchingSource):
         self._export_images = dict(zip(self.images, images.values(), strict=True))
         return self.images, Plan({self.path: self._new_file})
 
-    def _name_export(self) -> None:
-        if self.path.suffix.lower() not in self.suffixes:
-            self.path /= self.export_name + self.suffixes[0]
-        self.root = self.path.parent
-
     def copy_for(self, target: Self, edited: bytes | None) -> Plan | None:
-        target._name_export()
+        target.use_export_file()
         if target.root.is_file() or (is_package(target.path) and not self._videos.is_packaged):
             return None
         data = edited or read_file(self.path, sys.maxsize)

@@ -18,7 +18,7 @@ from landmark_studio.formats.builtin.sleap.embedded import EmbeddedFrame, FrameS
 from landmark_studio.formats.builtin.sleap.storage import opened
 from landmark_studio.formats.syntax.hdf5 import holds_member, own_member
 from landmark_studio.media.images import ImageFile
-from landmark_studio.media.listing import IMAGE_SUFFIXES, Folder, folded
+from landmark_studio.media.listing import Folder, folded, has_image_suffix
 from landmark_studio.media.search import ImageFinder
 from landmark_studio.media.video.frame import VideoFrame
 from landmark_studio.media.video.names import FrameName, frame_named
@@ -196,8 +196,7 @@ def _stills(entry: Any) -> list[str]:
     if names := entry["backend"].get("filenames"):
         return list(map(_checked, names))
     name = _file_name(entry)
-    is_still = Path(name).suffix.lower() in IMAGE_SUFFIXES
-    return [name] if is_still else []
+    return [name] if has_image_suffix(name) else []
 
 
 def _checked(name: object) -> str:

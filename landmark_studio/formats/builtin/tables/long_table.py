@@ -43,10 +43,7 @@ from landmark_studio.formats.syntax.delimited import (
 )
 from landmark_studio.formats.syntax.items import ItemList, LineList
 from landmark_studio.formats.syntax.patch import Patch, Patches
-from landmark_studio.formats.syntax.relisting import (
-    Edits,
-    rearrange_apart,
-)
+from landmark_studio.formats.syntax.relisting import Edits, rearrange_apart
 from landmark_studio.formats.syntax.text import Span, Text, as_in_file, is_small_number
 from landmark_studio.formats.table_layout import checked_layout
 from landmark_studio.labels import Instance, Instances, Scheme, State

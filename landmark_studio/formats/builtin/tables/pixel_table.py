@@ -27,10 +27,10 @@ from landmark_studio.formats.builtin.tables.wide_columns import (
 from landmark_studio.formats.builtin.tables.wide_scheme import WideRearrangement
 from landmark_studio.formats.excerpts import Excerpt
 from landmark_studio.formats.per_set import Document, FilePerSet
-from landmark_studio.formats.point_table import HEADER_ROWS_SEARCHED
-from landmark_studio.formats.record import Point, Record, Shape
+from landmark_studio.formats.record import Record, Shape
 from landmark_studio.formats.source import Change, Rewrite
 from landmark_studio.formats.syntax.delimited import (
+    HEADER_ROWS_SEARCHED,
     DelimitedText,
     Row,
     as_path_text,
@@ -40,7 +40,6 @@ from landmark_studio.formats.syntax.delimited import (
 from landmark_studio.formats.syntax.items import ItemList, LineList
 from landmark_studio.formats.syntax.patch import Patch, Patches
 from landmark_studio.formats.syntax.text import NO_VALUE, Span, Text, is_small_number
-from landmark_studio.labels import State
 from landmark_studio.labels.scheme_change import SchemeChange
 from landmark_studio.media.images import ImageFile
 from landmark_studio.media.listing import absolute
@@ -173,9 +172,9 @@ class PixelTable(FilePerSet[Span, _Table]):
         rearrangement = WideRearrangement(delimited, len(headings), list(points.values()), change)
         if header := _find_header(delimited):
             rearrangement.write_names(patch, header)
-        missing = Point(self.blank, self.blank, State.MISSING)
+        missing = dict.fromkeys(range(len(change.new)), self.missing_point)
         for row in rows.values():
-            rearrangement.write_row(patch, row, dict.fromkeys(range(len(change.new)), missing))
+            rearrangement.write_row(patch, row, missing)
 
     def changes_records(self, change: SchemeChange) -> bool:
         return False  # `write_scheme` changes all rows, labelled or not

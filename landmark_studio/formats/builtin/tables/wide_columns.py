@@ -7,11 +7,17 @@ from itertools import chain, groupby, islice
 from typing import NamedTuple
 
 from landmark_studio.formats.boxes import BoxLayout
-from landmark_studio.formats.point_table import HEADER_ROWS_SEARCHED, IMAGE_HEADINGS
-from landmark_studio.formats.syntax.delimited import DelimitedText, Row, from_text, plain_heading
+from landmark_studio.formats.point_table import IMAGE_HEADINGS
+from landmark_studio.formats.syntax.delimited import (
+    HEADER_ROWS_SEARCHED,
+    DelimitedText,
+    Row,
+    from_text,
+    plain_heading,
+)
 from landmark_studio.formats.syntax.text import NO_VALUE, is_small_number
 from landmark_studio.formats.table_layout import TableLayout
-from landmark_studio.media.listing import IMAGE_SUFFIXES
+from landmark_studio.media.listing import has_image_suffix
 
 type PointColumns = tuple[int, ...]
 """The columns of one point: x, y and perhaps a visibility flag."""
@@ -204,9 +210,8 @@ def _matching_columns(pattern: str, headings: list[str]) -> list[int]:
 
 def image_column_of(row: Row) -> int | None:
     """Return the first column in which a row has the name of an image file."""
-    suffixes = tuple(IMAGE_SUFFIXES)
     for column, value in enumerate(row.values):
-        if value.lower().endswith(suffixes):
+        if has_image_suffix(value):
             return column
     return None
 

@@ -227,9 +227,7 @@ class WideTable(FilePerSet[Span, WideStructure]):
         cells = [[row_cells[column] for column in point] for point in structure.columns.points]
         record = Record.of(text, row, cells)
         flags = [text.number(cell[2]) if len(cell) > 2 else State.VISIBLE.value for cell in cells]
-        states = flag_states(flags)
-        if not self.holds_occluded:
-            states[states == State.OCCLUDED] = State.VISIBLE
+        states = flag_states(flags, self.holds_occluded)
         states[self._means_missing(record.values.points)] = State.MISSING
         return record.with_states(states)
 

@@ -52,7 +52,7 @@ from landmark_studio.formats.syntax.text import (
 )
 from landmark_studio.labels import Instances, Points, Scheme, Specimen
 from landmark_studio.labels.scheme_change import SchemeChange
-from landmark_studio.media.listing import IMAGE_SUFFIXES
+from landmark_studio.media.listing import has_image_suffix
 from landmark_studio.media.search import clean_name
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress, silent
@@ -233,7 +233,7 @@ class Tps(FilePerSet[Record, _BlocksByImage]):
         return with_curves_last(scheme)
 
     def template(self) -> str:
-        if not all(map(_has_image_suffix, self.images)):
+        if not all(map(has_image_suffix, self.images)):
             self.blank = "NA"
         return ""
 
@@ -312,7 +312,7 @@ class Tps(FilePerSet[Record, _BlocksByImage]):
     def _keys_for_new_block(self, image: str) -> dict[str, str]:
         if blocks := self.document.extra.get(image):
             return {key: blocks[0].keys.get(key, "") for key in ("IMAGE", "ID", "SCALE")}
-        if _has_image_suffix(image):
+        if has_image_suffix(image):
             return {"IMAGE": self._spelled(image), "ID": ""}
         return {"IMAGE": "", "ID": PurePath(image).name}
 
@@ -369,7 +369,7 @@ class Tps(FilePerSet[Record, _BlocksByImage]):
     def _names_an_image(self, image: str) -> bool:
         if blocks := self.document.extra.get(image):
             return "IMAGE" in blocks[0].keys
-        return _has_image_suffix(image)
+        return has_image_suffix(image)
 
     def frame(self, image: str) -> Frame:
         height = 0  # a specimen without an image has no height to count down from, and needs none
@@ -452,7 +452,3 @@ def _one_negative_remarks(images: Sequence[str]) -> list[str]:
         f"{images[0]}. It has a negative coordinate, so geomorph's readland.tps with "
         "negNA = TRUE reads it as missing too."
     ]
-
-
-def _has_image_suffix(name: str) -> bool:
-    return PurePath(name).suffix.lower() in IMAGE_SUFFIXES

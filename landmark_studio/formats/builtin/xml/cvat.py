@@ -15,11 +15,7 @@ from numpy.typing import NDArray
 
 from landmark_studio.formats.boxes import MARGIN, BoxCells
 from landmark_studio.formats.builtin.xml.cvat_format import CvatFormat
-from landmark_studio.formats.builtin.xml.cvat_labels import (
-    SEPARATE_POINTS,
-    CvatCategory,
-    ShapeKind,
-)
+from landmark_studio.formats.builtin.xml.cvat_labels import SEPARATE_POINTS, CvatCategory, ShapeKind
 from landmark_studio.formats.builtin.xml.cvat_scheme import rearrange_points
 from landmark_studio.formats.builtin.xml.cvat_shapes import CvatImage, CvatInstance, box_cells
 from landmark_studio.formats.builtin.xml.cvat_writing import (
@@ -219,8 +215,9 @@ class Cvat(BoxedFormat, CvatFormat[XmlElement, None], XmlSet):
         if self._shown.kind is ShapeKind.LIST:
             super().rearrange(patch, record, change, added)
         else:
-            missing = Point(self.blank, self.blank, State.MISSING)
-            rearrange_points(patch, record.extra.whole, record.extra.elements, change, missing)
+            rearrange_points(
+                patch, record.extra.whole, record.extra.elements, change, self.missing_point
+            )
 
     # Exporting
 

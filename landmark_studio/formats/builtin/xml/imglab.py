@@ -14,10 +14,7 @@ from landmark_studio.formats.per_set import Document
 from landmark_studio.formats.record import Point, Record, Shape, Style
 from landmark_studio.formats.source import Change
 from landmark_studio.formats.syntax.patch import Patch
-from landmark_studio.formats.syntax.relisting import (
-    Edits,
-    rearrange_apart,
-)
+from landmark_studio.formats.syntax.relisting import Edits, rearrange_apart
 from landmark_studio.formats.syntax.text import Text, quoted
 from landmark_studio.formats.syntax.xml_text import (
     XmlElement,

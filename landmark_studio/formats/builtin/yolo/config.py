@@ -8,29 +8,22 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from landmark_studio.formats.syntax.text import is_small_number
-from landmark_studio.formats.syntax.yaml_config import config_data, read_config, strings
+from landmark_studio.formats.syntax.yaml_config import config_data, read_config, strings, yaml_files
 from landmark_studio.labels import Scheme
 from landmark_studio.media.listing import Folder
 from landmark_studio.support.errors import StudioError
 
 type YoloConfig = Mapping[str, Any]
 
-CONFIG_SUFFIXES = (".yaml", ".yml")
 KEYPOINT_SHAPE_KEY = re.compile(r"(?m)^kpt_shape\s*:")
 
 _LEVELS_SEARCHED = 3
-_MOST_FILES = 20  # in one folder
 _MOST_CLASSES = 10_000
 
 
 class YoloClass(NamedTuple):
     name: str
     point_names: list[str]  # empty if the file does not name them
-
-
-def yaml_files(folder: Folder) -> list[Path]:
-    names = [name for suffix in CONFIG_SUFFIXES for name in folder.by_suffix.get(suffix, [])]
-    return [folder.path / name for name in sorted(names)[:_MOST_FILES]]
 
 
 def configs_near(label_folder: Path, listed: Mapping[Path, Folder]) -> dict[Path, YoloConfig]:

@@ -17,7 +17,6 @@ from numpy.typing import NDArray
 
 from landmark_studio.formats.boxes import MARGIN, BoxCells, BoxEdges, BoxLayout
 from landmark_studio.formats.builtin.yolo.config import (
-    CONFIG_SUFFIXES,
     KEYPOINT_SHAPE_KEY,
     YoloConfig,
     configs_near,
@@ -25,7 +24,6 @@ from landmark_studio.formats.builtin.yolo.config import (
     new_config_data,
     read_classes,
     scheme_statements,
-    yaml_files,
 )
 from landmark_studio.formats.builtin.yolo.rows import (
     FIRST_POINT,
@@ -46,7 +44,7 @@ from landmark_studio.formats.record import Frame, Point, Record, Shape, Style, f
 from landmark_studio.formats.source import Change, OpenOptions, Plan, SchemeChanged
 from landmark_studio.formats.syntax.patch import Patch, Patches
 from landmark_studio.formats.syntax.text import Span, Text, is_small_number
-from landmark_studio.formats.syntax.yaml_config import read_config
+from landmark_studio.formats.syntax.yaml_config import CONFIG_SUFFIXES, read_config, yaml_files
 from landmark_studio.labels import Points, State
 from landmark_studio.labels.scheme import old_indices
 from landmark_studio.labels.scheme_change import SchemeChange
@@ -278,10 +276,8 @@ class Yolo(BoxedFormat, FilePerImage):
         if not words:
             return record
         if self._has_flags:
-            states = flag_states([text.number(flag) for _, _, flag in cells])
-            if not self.holds_occluded:
-                states[states == State.OCCLUDED] = State.VISIBLE
-            return record.with_states(states)
+            flags = [text.number(flag) for _, _, flag in cells]
+            return record.with_states(flag_states(flags, self.holds_occluded))
         is_missing = record.values.points.min(axis=1) < 0
         return record.with_states(np.where(is_missing, State.MISSING, State.VISIBLE))
 
