@@ -13,9 +13,11 @@ _IMAGES_SEARCHED = 6
 
 def shows_faces(workspace: Workspace, progress: Progress = silent) -> bool:
     """Whether the starter model finds a face in any of a few images from all over the set."""
-    model = locate.starter_model()
-    images = even_sample(workspace.images, _IMAGES_SEARCHED)
-    for image in with_progress(images, "Looking for faces", progress):
+    quick, thorough = locate.starter_model(backbone=False), locate.starter_model()
+    searches = [(quick, image) for image in even_sample(workspace.images, _IMAGES_SEARCHED)]
+    if thorough is not quick:  # it finds turned faces too, but takes seconds for each image
+        searches += [(thorough, image) for image in workspace.images[:1]]
+    for model, image in with_progress(searches, "Looking for faces", progress):
         with suppress(StudioError):  # a broken image is reported when it is shown
             pixels = workspace.source.reference(image).pixels()
             if next(model.locate_each(pixels, ["prior"]), None):

@@ -339,12 +339,13 @@ class Model(ModelParts):
             )
 
 
-def starter_model() -> Model:
+def starter_model(*, backbone: bool = True) -> Model:
     """Return the face model that ships with the program.
 
     Once the pretrained features are downloaded, it uses them to find turned and hidden faces.
+    That takes seconds for an image without a face, which `backbone=False` spares.
     """
-    return _starter_model(backbone=weights_file() is not None)
+    return _starter_model(backbone=backbone and weights_file() is not None)
 
 
 @cache

@@ -21,7 +21,7 @@ pytestmark = pytest.mark.usefixtures("plain_starter")
 def plain_starter(monkeypatch):
     """The starter as it is without weights, since those of these tests are no network."""
     model = studio.starter_model()
-    monkeypatch.setattr("landmark_studio.locate.starter_model", lambda: model, raising=False)
+    monkeypatch.setattr("landmark_studio.locate.starter_model", lambda **_: model, raising=False)
     return model
 
 
