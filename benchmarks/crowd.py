@@ -109,7 +109,7 @@ def undo_by_key(app, window):
     """The longest pause of the event loop, and the time until all is undone."""
     session, ticks = window.page.session, [time.perf_counter()]
     press(app, window, "Ctrl+Z")
-    while session.document.is_replaying:
+    while session.document.is_busy:
         ticks.append(time.perf_counter())
         time.sleep(0.002)
         app.processEvents()

@@ -84,7 +84,7 @@ def print_flies(data: Path, folder: Path) -> None:
         wait(lambda: page.is_settled)
         start = time.process_time()
         page.commands.run("swap")
-        held = wait(lambda: not page.session.document.is_replaying)
+        held = wait(lambda: not page.session.document.is_busy)
         seconds = time.process_time() - start
         print(f"| Swap two in 1,500 frames | {seconds:.1f} s; longest turn {held:.0f} ms |")
 

@@ -8,7 +8,7 @@ from PySide6.QtGui import QPainter
 from landmark_studio.gui.canvas.gestures import Gesture
 from landmark_studio.gui.canvas.insets import draw_magnifier
 from landmark_studio.gui.canvas.zooming import ZoomableView
-from landmark_studio.labels import Edit, Instance, Points
+from landmark_studio.labels import Instance, Points
 
 
 class FollowGesture(Gesture):
@@ -44,8 +44,7 @@ class FollowGesture(Gesture):
         if not session.follower.can_follow:
             session.messages.tell("The model has not found this object, so no point followed.")
         title = f"Move {scene.scheme.names[self._landmark]} with its neighbours"
-        instances = scene.instances_with(self.preview(scene.instance))
-        session.document.apply(Edit(title, {scene.image: instances}))
+        session.editor.replace(title, self.preview(scene.instance))
         session.viewer.select([self._landmark])
 
     def draw(self, painter: QPainter) -> None:

@@ -45,7 +45,7 @@ class LabelDocument(QObject):
         self.workspace = workspace
         self.rejections = Rejections(workspace)
         self.machine_labels: MachineLabels | None = None  # proposed in place of the model's
-        self.is_replaying = False  # while an undo, a redo or a large edit runs in the background
+        self.is_busy = False  # while an undo, a redo or a large edit runs in the background
         self.can_undo = False
         self.can_redo = False
         self._jobs = jobs
@@ -94,11 +94,10 @@ class LabelDocument(QObject):
 
         The edit is one undo step, or with `amend` a part of the step before.
         """
-        if self._is_busy():
+        if self._tell_if_busy():
             return False
         try:
-            if self.machine_labels:
-                edit = self.machine_labels.with_rejections(self.workspace, edit)
+            edit = self._with_rejections(edit)
             notes = self.workspace.amend(edit) if amend else self.workspace.apply(edit)
         except StudioError as error:
             self._messages.complain(f"The edit was not made. {error}")
@@ -108,35 +107,59 @@ class LabelDocument(QObject):
         return True
 
     def apply_in_background(
-        self, title: str, make: Callable[[Progress], Edit], done: Callable[[Edit], object]
+        self,
+        title: str,
+        make: Callable[[Progress], Edit],
+        done: Callable[[Edit], object] = lambda edit: None,
+        *,
+        keeps_points: bool = False,
     ) -> None:
-        """Work out an edit to many images and apply it, while the user may look but not edit."""
-        if self._is_busy():
-            return
-        edit: Edit | None = None
-        notes: list[str] | None = None
+        """Work out an edit to many images and apply all or none of it. The user may look meanwhile.
 
-        def run(progress: Progress) -> None:
-            nonlocal edit, notes
+        An edit that `keeps_points` cannot reject a machine label, which spares a long search.
+        """
+
+        def work(progress: Progress) -> tuple[Edit, list[str]]:
             edit = make(progress)
-            notes = self.workspace.apply_in_batches(edit, _to_the_end(progress))
+            if not keeps_points:
+                edit = self._with_rejections(edit)
+            return edit, self.workspace.apply_in_batches(edit, _to_the_end(progress))
+
+        def announce(outcome: tuple[Edit, list[str]]) -> None:
+            edit, notes = outcome
+            done(edit)
+            self._announce_edit(edit, notes)
+
+        if not self._tell_if_busy():
+            self._run_alone(title, work, announce)
+
+    def _with_rejections(self, edit: Edit) -> Edit:
+        machine = self.machine_labels
+        return machine.with_rejections(self.workspace, edit) if machine else edit
+
+    def _run_alone[T](
+        self, title: str, work: Callable[[Progress], T], announce: Callable[[T], None]
+    ) -> None:
+        """Run a step on a thread, and take no other until it has ended."""
+        outcomes: list[T] = []  # a job drops its result if it is cancelled, but the step is made
 
         def ended() -> None:
-            self.is_replaying = False
-            self._read_history()
-            if edit is not None:
-                if notes is not None:
-                    done(edit)
-                self._announce_edit(edit, notes or [])
+            self.is_busy = False
+            if outcomes:
+                announce(outcomes[0])
+            else:
+                self.announce_change()
 
-        self.is_replaying = True
+        self.is_busy = True
         self._read_history()
-        self._jobs.start(title, run, ended=ended, own_process=False)
+        self._jobs.start(
+            title, lambda progress: outcomes.append(work(progress)), ended=ended, own_process=False
+        )
 
-    def _is_busy(self) -> bool:
-        if self.is_replaying:
+    def _tell_if_busy(self) -> bool:
+        if self.is_busy:
             self._messages.tell("One moment: the last step is still under way.")
-        return self.is_replaying
+        return self.is_busy
 
     def _announce_edit(self, edit: Edit, notes: list[str]) -> None:
         self._edited_images.update(edit.images)
@@ -166,25 +189,15 @@ class LabelDocument(QObject):
 
     def _replay(self, *, redo: bool) -> None:
         replay = self.workspace.redo if redo else self.workspace.undo
+        announce = partial(self._announce_replay, redo=redo)
         if self.workspace.step_size(redo=redo) <= INSTANCES_AT_ONCE:
-            self._announce_replay(replay(), redo=redo)
-            return
-        edit: Edit | None = None
-
-        def run(progress: Progress) -> None:
-            nonlocal edit
-            edit = replay(_to_the_end(progress))
-
-        def ended() -> None:
-            self.is_replaying = False
-            self._read_history()
-            self._announce_replay(edit, redo=redo)
-
-        self.is_replaying = True
-        self._read_history()
-        self._jobs.start("Redoing" if redo else "Undoing", run, ended=ended, own_process=False)
+            announce(replay())
+        else:
+            title = "Redoing" if redo else "Undoing"
+            self._run_alone(title, lambda progress: replay(_to_the_end(progress)), announce)
 
     def _announce_replay(self, edit: Edit | None, *, redo: bool) -> None:
+        self._read_history()
         if edit is None:
             return
         if not redo:
@@ -200,8 +213,8 @@ class LabelDocument(QObject):
 
     def _read_history(self) -> None:
         # Kept in attributes, since asking the journal during a save would stall the window.
-        self.can_undo = not self.is_replaying and bool(self.workspace.undo_title)
-        self.can_redo = not self.is_replaying and bool(self.workspace.redo_title)
+        self.can_undo = not self.is_busy and bool(self.workspace.undo_title)
+        self.can_redo = not self.is_busy and bool(self.workspace.redo_title)
 
 
 def _to_the_end(progress: Progress) -> Progress:

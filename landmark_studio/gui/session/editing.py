@@ -96,7 +96,12 @@ class Editor:
         """Replace the current instance, let its proposals follow, and say whether it changed."""
         if is_same(changed, self._instance):
             return False
-        return self._replace(title, self._with_proposals_refitted(changed), amend)
+        return self.replace(title, self._with_proposals_refitted(changed), amend)
+
+    def replace(self, title: str, changed: Instance, amend: bool = False) -> bool:
+        """Put an instance, just as it is, in place of the one with its key."""
+        edit = Edit(title, {self._scene.image: self._scene.instances_with(changed)})
+        return self._document.apply(edit, amend)
 
     def place(self, position: Points) -> None:
         """Place the selected landmark, and select the next missing one that is not hidden.
@@ -129,18 +134,18 @@ class Editor:
         is_any_visible = (self._instance.states[selected] == State.VISIBLE).any()
         state = State.OCCLUDED if is_any_visible else State.VISIBLE
         title = f"Mark {self._selection_name()} {state.name.lower()}"
-        self._replace(title, self._instance.marked(selected, state).accepted(selected))
+        self.replace(title, self._instance.marked(selected, state).accepted(selected))
 
     def mark_missing(self) -> None:
         self._document.rejections.add_points(self._instance, self._selected)
         instance = self._instance.marked(self._selected, State.MISSING)
-        self._replace(f"Mark {self._selection_name()} missing", instance)
+        self.replace(f"Mark {self._selection_name()} missing", instance)
 
     def drop_doubtful(self) -> None:
         """Mark as missing the proposed points that their model is unsure of."""
         doubts = self._scene.doubts(self._instance)
         if doubts.any():
-            self._replace(
+            self.replace(
                 "Leave out the doubtful points", self._instance.marked(doubts, State.MISSING)
             )
 
@@ -178,7 +183,7 @@ class Editor:
             target = "the shape" if whole_shape else self._selection_name()
             title = f"Take {METHOD_BY_NAME[method].title} for {target}"
             taken = Instance.of(points, states, Author.ACCEPTED)
-            self._replace(title, with_points_from(self._instance, found, taken))
+            self.replace(title, with_points_from(self._instance, found, taken))
 
     # Instances
 
@@ -198,7 +203,7 @@ class Editor:
         removed = self._instance
         if removed.key in scene.boxes and removed.proposed.any():
             workspace.propose({scene.image: scene.instances})  # so that undo can bring it back
-            self._replace("Remove a proposal", removed.confirmed())
+            self.replace("Remove a proposal", removed.confirmed())
             return
         others = tuple(instance for instance in scene.instances if instance.key != removed.key)
         if all(stored.key != removed.key for stored in workspace.instances(scene.image)):
@@ -248,10 +253,6 @@ class Editor:
         pyramid = self._scene.pyramid
         if prediction is None or pyramid is None or not instance.proposed.any():
             return instance
-        if self._scene.machine_labels_of(instance):
-            return instance  # another program's proposals are not our model's to move
+        if not self._scene.can_refit(instance):
+            return instance
         return prediction.refitted(instance, self._scene.result, instance.proposed, pyramid.picture)
-
-    def _replace(self, title: str, changed: Instance, amend: bool = False) -> bool:
-        edit = Edit(title, {self._scene.image: self._scene.instances_with(changed)})
-        return self._document.apply(edit, amend)

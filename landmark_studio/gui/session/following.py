@@ -46,8 +46,9 @@ class Follower:
         free &= lengths > 0
         longest = MOST_GAIN * np.linalg.norm(position - instance.points[landmark])
         steps = steps[free] * np.minimum(1, longest / lengths[free])[:, None]
-        refitted = with_points_from(moved, moved.proposed, solved)
-        return refitted.placed(free, moved.points[free] + steps, Author.ACCEPTED)
+        if scene.can_refit(instance):
+            moved = with_points_from(moved, moved.proposed, solved)
+        return moved.placed(free, moved.points[free] + steps, Author.ACCEPTED)
 
     def _note_image(self) -> None:
         self._first_seen.setdefault(self._scene.image, self._scene.instances)

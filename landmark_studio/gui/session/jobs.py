@@ -18,8 +18,9 @@ class Job:
 
     thread: threading.Thread  # does the work, or waits for the process that does
 
-    def __init__(self, title: str) -> None:
+    def __init__(self, title: str, is_routine: bool) -> None:
         self.title = title
+        self.is_routine = is_routine
         self.stage = ""
         self.done = 0
         self.total = 0
@@ -59,6 +60,7 @@ class JobRunner(QObject):
         failed: Callable[[StudioError], object] | None = None,
         ended: Callable[[], object] = lambda: None,
         own_process: bool = True,
+        is_routine: bool = False,
     ) -> Job:
         """Run `function(*args, progress=...)` in the background.
 
@@ -69,8 +71,9 @@ class JobRunner(QObject):
             ended: Is called last, however the job has ended.
             own_process: Run in another process, for which function and arguments must pickle.
                 A thread suits only work that is brief or mostly waits, as it slows the window.
+            is_routine: The window has started it by itself, and not the user.
         """
-        job = Job(title)
+        job = Job(title, is_routine)
 
         def deliver(callback: Callable[[Any], object], value: Any) -> None:
             if not job.is_cancelled:
@@ -114,10 +117,15 @@ class JobRunner(QObject):
         """
         return self.start(title, WorkspaceAddress.to(workspace).run, task, **callbacks)
 
-    def cancel_newest(self) -> None:
-        """Cancel the job that the status bar shows."""
-        if self.running:
-            self.running[-1].cancel()
+    @property
+    def foremost(self) -> Job | None:
+        """The job that the status bar shows: the user's newest, or else the newest routine one."""
+        newest_first = reversed(self.running)
+        return min(newest_first, key=lambda job: (job.is_cancelled, job.is_routine), default=None)
+
+    def cancel_foremost(self) -> None:
+        if job := self.foremost:
+            job.cancel()
 
     def close(self) -> None:
         """Cancel all jobs and wait for them. No callback is called any more."""

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable, Collection, Generator, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from PySide6.QtCore import QObject, QTimer, Signal
 
@@ -22,6 +23,9 @@ from landmark_studio.support.errors import StudioError
 from landmark_studio.workspace import Workspace
 from landmark_studio.workspace.address import WorkspaceAddress
 from landmark_studio.workspace.boxes import waiting_boxes
+
+if TYPE_CHECKING:
+    from landmark_studio.locate import Model
 
 PREVIEW_SECONDS = 0.2  # between two previews, while the objects of a crowd come in
 
@@ -87,6 +91,11 @@ class Predictor(QObject):
         return self.is_up_to_date and self._predictions.is_idle
 
     # Predicting
+
+    @property
+    def model_for_new_images(self) -> Model | None:
+        """The model that serves an image on which none was trained."""
+        return self.models.for_image("").model
 
     def get(self, image: str) -> Prediction | None:
         """Return the prediction for an image, or None if it has not arrived."""
@@ -210,7 +219,12 @@ class Predictor(QObject):
 
         address = WorkspaceAddress.to(self._workspace)
         self._training = self._jobs.start(
-            "Learning from the labels", train_models, address, item=self._adopt, ended=ended
+            "Learning from the labels",
+            train_models,
+            address,
+            item=self._adopt,
+            ended=ended,
+            is_routine=True,
         )
 
     def restart_training(self) -> None:

@@ -143,6 +143,13 @@ class Scene:
         labels = self.machine_labels
         return labels if labels and labels.row_of(self.image, instance) is not None else None
 
+    def can_refit(self, instance: Instance) -> bool:
+        """Whether our model may move the instance's proposals, as it may only its own.
+
+        It would undo the correction that was carried here, or replace another program's points.
+        """
+        return instance.key not in self.carried and not self.machine_labels_of(instance)
+
     def doubts(self, instance: Instance) -> NDArray[np.bool_]:
         """Return a mask of the proposed points that their model is unsure of."""
         machine = self.machine_labels_of(instance)

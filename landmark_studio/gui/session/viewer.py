@@ -77,9 +77,9 @@ class Viewer(QObject):
 
     @property
     def can_edit(self) -> bool:
-        """Whether the image and its labels are on screen, and no undo is under way."""
+        """Whether the image and its labels are on screen, and no large step is under way."""
         is_shown = self.scene.pyramid is not None and not self.scene.label_error
-        return is_shown and not self._document.is_replaying
+        return is_shown and not self._document.is_busy
 
     @property
     def is_settled(self) -> bool:

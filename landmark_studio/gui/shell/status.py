@@ -26,7 +26,7 @@ class StatusLine(QWidget):
         self.position = ElidedLine(muted=True)
         self.model = ElidedLine(200, muted=True)
         self.bar = progress_bar(110)
-        self.cancel = flat_button("Cancel", self._session.jobs.cancel_newest)
+        self.cancel = flat_button("Cancel", self._session.jobs.cancel_foremost)
         layout = row(self.saved, self.position, self.model, self.bar, self.cancel)
         layout.setStretchFactor(self.position, 1)
         self.setLayout(layout)
@@ -44,11 +44,11 @@ class StatusLine(QWidget):
         self.saved.set_text(self._saver.status_text)
         self.bar.setVisible(bool(jobs))
         self.cancel.setVisible(bool(jobs))
-        if not jobs:
+        job = self._session.jobs.foremost
+        if job is None:
             self._progress_timer.stop()
             self.model.set_text(self._model_text())
             return
-        job = jobs[-1]
         self._progress_timer.start()
         self.bar.setRange(0, job.total)
         self.bar.setValue(job.done)

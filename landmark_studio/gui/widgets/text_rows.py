@@ -55,7 +55,7 @@ class TextRows(QAbstractTableModel):
                 header.setSectionResizeMode(column, QHeaderView.ResizeMode.Stretch)
             else:
                 header.resizeSection(column, width)
-        self._fit_later = DelayedCall(self, self._fit_rows_in_view, 0)
+        self._fit_later = DelayedCall(self.view, self._fit_rows_in_view, 0)
         bar = self.view.verticalScrollBar()
         for signal in (self.modelReset, header.sectionResized, bar.valueChanged, bar.rangeChanged):
             signal.connect(self._fit_later.request)

@@ -87,8 +87,8 @@ class Merge:
             after = each.settled(choices)
             yield from corrections_between(each.image, each.before, after, self.title, self.source)
 
-    def edit(self, workspace: Workspace, choices: Choices, part: slice = slice(None)) -> Edit:
-        """Make the edit that does the merge, or does it for a `part` of the `images`.
+    def edit(self, workspace: Workspace, choices: Choices) -> Edit:
+        """Make the edit that does the merge.
 
         Mine stays in a conflict without a choice. Raises `StudioError` if the labels
         have changed since the merge was worked out.
@@ -96,7 +96,7 @@ class Merge:
         images = {}
         marks: dict[tuple[str, str], Any] = {}
         logs = workspace.marks(MarkKind.MERGED)
-        for each in self.images[part]:
+        for each in self.images:
             has_changed = any(differences(each.before, workspace.instances(each.image)))
             if has_changed or notes_on(workspace, each.image) != each.notes_before:
                 cause = "has changed since the merge was worked out; reload, and merge again"

@@ -67,8 +67,9 @@ def test_every_problem_can_be_read(start, pts):
     user = start(pts)
     assert names[0] in user.notice and "all 7 problems" in user.notice
     click_notice(user, "Details…")
-    listed = user.dialog(SourceDialog).problems.toPlainText()
-    assert all(name in listed for name in names)
+    problems = user.dialog(SourceDialog).problems
+    user.until(problems.isVisible)
+    assert all(name in problems.toPlainText() for name in names)
 
 
 @pytest.mark.parametrize("others", [[], ["walk.mp4"]])

@@ -2,12 +2,14 @@
 
 import numpy as np
 from PySide6.QtTest import QTest
-from small_sets import SHAPE, contents, move, point
+from small_sets import SHAPE, contents, move, point, pts_set, write_pts
 
 import landmark_studio as studio
 from landmark_studio.gui.features.notes.dialog import NoteDialog
 from landmark_studio.gui.features.sharing.hand_over_dialog import HandOverDialog
 from landmark_studio.gui.features.sharing.merge_dialog import MergeDialog, start_merge
+from landmark_studio.gui.features.sharing.preview import preview_rows
+from landmark_studio.tasks.sharing.merge import prepare_merge
 from landmark_studio.workspace.address import WorkspaceAddress
 
 
@@ -60,6 +62,7 @@ def test_flagged_images_are_handed_over_and_merged(start, pts, tmp_path, monkeyp
     driver.click((50, 100), widget=dialog.theirs)
     driver.click((50, 100), widget=dialog.mine)
     dialog.ok.click()
+    driver.until(lambda: "Merged" in driver.notice)
     assert [point(workspace, "a.png", index) for index in range(3)] == [(40, 40), (6, 5), (42, 40)]
     assert contents(pts) == before
     start_merge(driver.page.context, folder)
@@ -67,3 +70,20 @@ def test_flagged_images_are_handed_over_and_merged(start, pts, tmp_path, monkeyp
     driver.canvas.setFocus()
     driver.press("Ctrl+Z")
     assert np.array_equal(workspace.instances("a.png")[0].points, [(5, 5), (6, 5), *SHAPE[2:]])
+
+
+def test_a_merge_that_fails_at_its_last_image_changes_nothing(start, tmp_path):
+    names = "abcdefghijkl"
+    ours, theirs = (pts_set(tmp_path / folder, names) for folder in ("ours", "theirs"))
+    for name in names:
+        write_pts(theirs / f"{name}.pts", SHAPE + 1)
+    driver = start(ours, "none")
+    workspace = driver.session.workspace
+    merge = prepare_merge(workspace, other=theirs, anyway=True)
+    dialog = MergeDialog(driver.page.context, merge, preview_rows(merge, "0123"), [])
+    dialog.open()
+    dialog.all_theirs.click()
+    move(workspace, "l.png", 0, (5, 5))
+    dialog.ok.click()
+    driver.until(lambda: "l.png: has changed" in driver.notice)
+    assert workspace.unsaved == {"l.png"}

@@ -65,6 +65,7 @@ def test_one_scale_bar_serves_all_specimens_without_a_scale(start, tmp_path):
     file = write(tmp_path, {"w.tps": text, **images}) / "w.tps"
     app = start(file)
     measure(app, "5", "mm", for_others=True)
+    app.until(lambda: "Set the scale in 2 images" in app.notice)
     app.save()
     scaled = text.replace("ID=0", "ID=0\nSCALE=0.1").replace("ID=1", "ID=1\nSCALE=0.1")
     assert file.read_text() == scaled

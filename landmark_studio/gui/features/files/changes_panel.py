@@ -137,7 +137,10 @@ class ChangesPanel(QWidget):
         return [self.rows.items[index.row()] for index in selected]
 
     def _revert(self, changes: list[PendingChange]) -> None:
-        self._session.document.apply(revert_edit(self._session.workspace, changes))
+        workspace = self._session.workspace
+        self._session.document.apply_in_background(
+            "Reverting", lambda progress: revert_edit(workspace, changes)
+        )
 
     def _go_to_change(self, index: QModelIndex) -> None:
         if index.isValid():

@@ -1,5 +1,6 @@
 """What the user is told about a data set's files, right after it has opened."""
 
+from collections.abc import Callable
 from functools import partial
 from itertools import filterfalse
 from pathlib import Path
@@ -11,6 +12,8 @@ from landmark_studio.gui.features.files.saving import (
     open_without_labels,
     other_label_files,
 )
+from landmark_studio.gui.session.jobs import Job
+from landmark_studio.gui.session.session import Session
 from landmark_studio.gui.widgets.advice import is_about_lost_images
 from landmark_studio.gui.widgets.commands import key_of
 from landmark_studio.gui.widgets.dialogs import choose_folder
@@ -36,12 +39,14 @@ def tell_about_files(context: FeatureContext) -> None:
         )
     all_are_lost = _tell_of_missing_images(context)
     _offer_schemes(context)
-    source = context.session.workspace.source
-    context.session.jobs.start(
-        "Checking the files",
-        lambda progress: source.problems(),
-        done=partial(_tell_of_problems, context, all_are_lost),
-        own_process=False,
+    find_problems(context.session, partial(_tell_of_problems, context, all_are_lost))
+
+
+def find_problems(session: Session, done: Callable[[list[str]], object]) -> Job:
+    """Look for the faults of the set as a whole, which goes through all its files and videos."""
+    source = session.workspace.source
+    return session.jobs.start(
+        "Checking the files", lambda progress: source.problems(), done=done, own_process=False
     )
 
 

@@ -6,6 +6,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QCheckBox, QComboBox, QFormLayout, QPlainTextEdit
 
 from landmark_studio.gui.features.context import FeatureContext
+from landmark_studio.gui.features.files.opening_notices import find_problems
 from landmark_studio.gui.features.files.reading_choices import LAYOUT_FIELDS, ORIGINS, ChoiceField
 from landmark_studio.gui.features.files.saving import (
     has_labels_outside,
@@ -57,13 +58,20 @@ class SourceDialog(Dialog):
         )
         if scheme_note := self._workspace.scheme_note():
             form.addRow("Points", label(scheme_note, wrap=True))
-        self.problems = QPlainTextEdit(for_window("\n\n".join(source.problems())), readOnly=True)
-        self.problems.setTabChangesFocus(True)
-        if self.problems.toPlainText():
-            form.addRow("Problems", self.problems)
+        self.problems = QPlainTextEdit(readOnly=True, tabChangesFocus=True)
+        form.addRow("Problems", self.problems)
+        form.setRowVisible(self.problems, False)
         form.addRow(self.button_box())
         self.setMinimumWidth(560)
         self.accepted.connect(self._apply)
+
+        def show_problems(problems: list[str]) -> None:
+            self.problems.setPlainText(for_window("\n\n".join(problems)))
+            form.setRowVisible(self.problems, bool(problems))
+            self.adjustSize()
+
+        search = find_problems(context.session, show_problems)
+        self.finished.connect(lambda: search.cancel())
 
     def _choose_images(self) -> None:
         def chosen(folder: Path) -> None:

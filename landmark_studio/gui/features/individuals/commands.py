@@ -131,7 +131,7 @@ class IndividualCommands:
                 text += " Proposals reach the label file only once you accept them."
             self._session.messages.tell(text)
 
-        self._session.document.apply_in_background(title, make, done)
+        self._session.document.apply_in_background(title, make, done, keeps_points=True)
 
     def _ask_for_colour(self) -> None:
         name = self._scene.track

@@ -18,6 +18,7 @@ from landmark_studio.gui.session.jobs import Job
 from landmark_studio.gui.widgets.commands import Command, key_of
 from landmark_studio.labels import Instances
 from landmark_studio.media.video.names import frame_named
+from landmark_studio.support.errors import StudioError
 from landmark_studio.support.wording import counted
 from landmark_studio.workspace.address import WorkspaceAddress
 
@@ -86,7 +87,7 @@ class LabellingFeature(QObject):
         self._assessed_models = trained
         address = WorkspaceAddress.to(self._workspace)
         self._assessing = self._session.jobs.start(
-            "Assessing the model", assess, address, trained, done=done, ended=ended
+            "Assessing the model", assess, address, trained, done=done, ended=ended, is_routine=True
         )
 
     def _suggest(self) -> None:
@@ -134,8 +135,9 @@ class LabellingFeature(QObject):
     def _propose_all(self) -> None:
         session = self._session
         rejections = session.document.rejections
-        model, _ = self._predictor.models.for_image("")  # as for an image that no model has seen
+        model = self._predictor.model_for_new_images
         count = 0
+        failure = ""
 
         def keep(batch: Mapping[str, Instances]) -> None:
             nonlocal count
@@ -145,18 +147,26 @@ class LabellingFeature(QObject):
                 keys = {instance.key for instance in self._workspace.instances(image)}
                 if any(one.key in keys and one.proposed.any() for one in proposals):
                     count += 1
+            session.document.announce_change(wanted.keys())
+
+        def failed(error: StudioError) -> None:
+            nonlocal failure
+            failure = str(error)
 
         def ended() -> None:
             self._proposing = None
-            session.document.announce_change()
-            session.messages.tell(
-                f"{counted(count, 'image')} got proposals. They stay unconfirmed, and out of the "
-                f"label files, until {key_of('accept')} accepts them."
-            )
+            outcome = f"{counted(count, 'image')} got proposals."
+            if failure:
+                session.messages.complain(f"{outcome} {failure}")
+            else:
+                session.messages.tell(
+                    f"{outcome} They stay unconfirmed, and out of the label files, "
+                    f"until {key_of('accept')} accepts them."
+                )
 
         address = WorkspaceAddress.to(self._workspace)
         self._proposing = session.jobs.start(
-            "Proposing labels", propose_all, address, model, item=keep, ended=ended
+            "Proposing labels", propose_all, address, model, item=keep, failed=failed, ended=ended
         )
 
 

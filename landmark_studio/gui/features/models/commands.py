@@ -51,6 +51,7 @@ def _commands(context: FeatureContext) -> Iterator[Command]:
         "Leave This Image Out of Training",
         partial(_toggle_excluded, session),
         keys=("X",),
+        enabled=lambda: not session.document.is_busy,
         checked=lambda: scene.image in session.workspace.marks(MarkKind.EXCLUDED),
     )
     yield Command(
@@ -84,7 +85,7 @@ def _commands(context: FeatureContext) -> Iterator[Command]:
         "cancel-job",
         "Model#jobs",
         "Cancel the Running Job",
-        session.jobs.cancel_newest,
+        session.jobs.cancel_foremost,
         keys=("Ctrl+.",),
         enabled=lambda: session.jobs.running,
     )

@@ -86,7 +86,7 @@ class PropagationFeature:
             self._job = None
             session.messages.complain(f"The labels were carried no farther. {error}")
 
-        model, _ = session.predictor.models.for_image("")  # as for an image that none has seen
+        model = session.predictor.model_for_new_images
         arguments = WorkspaceAddress.to(self._workspace), str(frame), labels, model
         job = self._job = session.jobs.start(
             "Carrying the labels", carry, *arguments, item=keep, failed=failed, ended=ended

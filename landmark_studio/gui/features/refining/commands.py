@@ -37,7 +37,7 @@ class RefiningFeature:
             "Accept by the Page…",
             self._show_pages,
             keys=("Shift+J",),
-            enabled=lambda: workspace.scheme and not self._document.is_replaying,
+            enabled=lambda: workspace.scheme and not self._document.is_busy,
         )
         yield Command(
             "next-proposal", MENU, "Next Proposal to Correct", self._next_proposal, keys=("J",)

@@ -207,7 +207,7 @@ class PageDialog(Dialog):
     def _refresh(self) -> None:
         grid = self.grid
         waiting = self._waiting
-        is_free = not self._session.document.is_replaying
+        is_free = not self._session.document.is_busy
         bad = int(grid.is_bad.sum())
         good = grid.count - bad
         to_correct = self._aside_count + bad

@@ -65,12 +65,15 @@ class WaitingProposals(QObject):
     @property
     def has_newer_model(self) -> bool:
         """Whether the queue is our own model's, which has learned more since."""
-        return self.queue is not self.machine and self._newest_model() is not self._model
+        return (
+            self.queue is not self.machine
+            and self._session.predictor.model_for_new_images is not self._model
+        )
 
     def propose_anew(self) -> None:
         """Run the newest model on all images without labels."""
         self._stop_job()
-        self._model = self._newest_model()
+        self._model = self._session.predictor.model_for_new_images
         self._edited_images.clear()
         self.set_aside.clear()  # the newer model may get them right
         self.arrived = []
@@ -132,12 +135,6 @@ class WaitingProposals(QObject):
     def _is_set_aside(self, proposal: Proposal) -> bool:
         keys = (each.instance.key for each in self.set_aside.get(proposal.image, ()))
         return proposal.instance.key in keys
-
-    def _newest_model(self) -> Model | None:
-        model, _ = self._session.predictor.models.for_image(
-            ""
-        )  # as for an image that none has seen
-        return model
 
     def _keep(self, batch: list[Proposal]) -> None:
         self.arrived += batch

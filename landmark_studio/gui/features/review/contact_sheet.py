@@ -1,6 +1,7 @@
 """The contact sheet: a close-up of one landmark in every instance, most suspect first."""
 
 from collections.abc import Collection
+from pathlib import PurePosixPath
 from typing import NamedTuple
 
 import numpy as np
@@ -34,7 +35,9 @@ from landmark_studio.gui.widgets.theme import ACCENT, WARNING
 from landmark_studio.labels import Edit, Points
 from landmark_studio.locate.basics.geometry import extent
 from landmark_studio.locate.basics.handedness import is_mirror_image
+from landmark_studio.media.video.names import short_name
 from landmark_studio.support.errors import StudioError
+from landmark_studio.support.wording import printable
 
 MEASURED_CAPTIONS = 100  # the first ones decide whether captions get a second line
 TILE_SIDE = 90
@@ -121,8 +124,8 @@ class ContactSheet(TileGrid):
         return TileRegion(tile.image, centre, half_width, is_mirrored)
 
     def caption(self, index: int) -> str:
-        without_suffix, _, _ = self.key(index).image.rpartition(".")
-        return without_suffix
+        image = self.key(index).image
+        return printable(str(PurePosixPath(image).with_name(short_name(image))))
 
     def draw_over(self, painter: QPainter, index: int, rect: QRect, region: TileRegion) -> None:
         tile = self.key(index)

@@ -88,6 +88,7 @@ class AuditHeatmaps(QObject):
             done=made.append,
             ended=ended,
             own_process=False,
+            is_routine=True,
         )
 
     def _start_own_model(self, suspect_id: InstanceId) -> None:

@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QTimer
 from PySide6.QtGui import QColor, QKeySequence, QShortcut
 
 from landmark_studio.gui.features.context import FeatureContext
@@ -22,7 +21,6 @@ from landmark_studio.support.wording import counted, printable
 from landmark_studio.tasks.sharing.merge import DoubtfulMerge, prepare_merge
 from landmark_studio.tasks.sharing.plan import Merge
 
-AT_ONCE = 10  # images that are merged between two paints of the window
 MOST_REMARKS = 6
 TABLE_HEIGHT = 170
 
@@ -68,7 +66,6 @@ class MergeDialog(Dialog):
         self._session = context.session
         self._merge = merge
         self._choices: dict[Conflict, Side] = {}
-        self._is_merging = False
         widths = {"Image": FLEXIBLE, "What": FLEXIBLE, "Outcome": 160}
         self.rows = TextRows("Changes and conflicts", widths, self._cells, self._colour)
         self.rows.set_items(rows)
@@ -140,7 +137,7 @@ class MergeDialog(Dialog):
     def _choose(self, side: Side) -> None:
         """Settle the conflict on show, and go on to the first that is open."""
         conflict = self._row.conflict
-        if conflict is None or self._is_merging:
+        if conflict is None:
             return
         self._choices[conflict] = side
         for number, item in enumerate(self.rows.items):
@@ -153,32 +150,13 @@ class MergeDialog(Dialog):
         self._choices = dict.fromkeys(self._merge.conflicts, side) | self._choices
         self._refresh()
 
-    def reject(self) -> None:
-        if not self._is_merging:  # half a merge must not be left behind
-            super().reject()
-
     def accept(self) -> None:
-        self._is_merging = True
-        self.setEnabled(False)
-        self._session.messages.tell(
-            f"Merged {self._merge.name}. {key_of('save')} saves, {key_of('undo')} takes it back."
-        )
-        self._merge_from(0, has_undo_step=False)
-
-    def _merge_from(self, start: int, has_undo_step: bool) -> None:
-        """Merge a few images and schedule the rest, so that thousands do not stall the window."""
         session = self._session
-        end = start + AT_ONCE
-        revision = session.workspace.revision
-        try:
-            edit = self._merge.edit(session.workspace, self._choices, slice(start, end))
-            is_made = session.document.apply(edit, amend=has_undo_step)
-        except StudioError as error:
-            session.messages.complain(str(error))
-            is_made = False
-        if not is_made or end >= len(self._merge.images):
-            super().accept()
-            return
-        self.summary.setText(f"Merged {end:,} of {len(self._merge.images):,} images")
-        has_undo_step = has_undo_step or session.workspace.revision != revision
-        QTimer.singleShot(0, self, partial(self._merge_from, end, has_undo_step))
+        merge, choices = self._merge, self._choices
+        text = f"Merged {merge.name}. {key_of('save')} saves, {key_of('undo')} takes it back."
+        session.document.apply_in_background(
+            "Merging",
+            lambda progress: merge.edit(session.workspace, choices),
+            done=lambda _: session.messages.tell(text),
+        )
+        super().accept()

@@ -10,6 +10,7 @@ from landmark_studio.gui.features.specimen.measuring import ScaleBarTool
 from landmark_studio.gui.widgets.commands import Command, key_of
 from landmark_studio.labels import Edit, Instances, Specimen
 from landmark_studio.support.errors import StudioError
+from landmark_studio.support.progress import Progress, with_progress
 from landmark_studio.support.wording import counted
 from landmark_studio.workspace.options import UNIT_MARK
 
@@ -56,26 +57,37 @@ class SpecimenFeature:
         image = self._scene.image
         keys = self._labelled_keys()
 
-        def use(scale: float, unit: str, for_others: bool) -> None:
-            chosen = (self._without_scale() if for_others else {}) | {image: keys}
+        def edit_of(chosen: dict[str, list[int]], scale: float, unit: str) -> Edit:
             images = {
                 name: self._with_specimen(name, own_keys, Specimen(scale=scale))
-                for name, own_keys in chosen.items()
+                for name, own_keys in (chosen | {image: keys}).items()
             }
-            edit = Edit("Measure the scale", images, {UNIT_MARK: unit})
-            if self._session.document.apply(edit) and for_others:
-                self._session.messages.tell(f"Set the scale in {counted(len(images), 'image')}.")
+            return Edit("Measure the scale", images, {UNIT_MARK: unit})
+
+        def tell(edit: Edit) -> None:
+            self._session.messages.tell(f"Set the scale in {counted(len(edit.images), 'image')}.")
+
+        def use(scale: float, unit: str, for_others: bool) -> None:
+            document = self._session.document
+            if for_others:
+                document.apply_in_background(
+                    "Setting the scale",
+                    lambda progress: edit_of(self._without_scale(progress), scale, unit),
+                    tell,
+                )
+            else:
+                document.apply(edit_of({}, scale, unit))
 
         scale = shown_specimen(self._session).scale
         dialog = ScaleBarDialog(pixels, scale, self._workspace.unit, use, self._page)
         dialog.finished.connect(self._tool.stop)
         dialog.open()
 
-    def _without_scale(self) -> dict[str, list[int]]:
+    def _without_scale(self, progress: Progress) -> dict[str, list[int]]:
         """Return the keys of the labelled specimens that have no scale, by their images."""
         source = self._workspace.source
         found: dict[str, list[int]] = {}
-        for image in self._workspace.images:
+        for image in with_progress(self._workspace.images, "Reading labels", progress):
             with suppress(StudioError):  # the image list shows what is broken
                 for instance in self._workspace.sample(image, empty=True).instances:
                     if not instance.specimen.over(source.new_specimen(image)).scale:

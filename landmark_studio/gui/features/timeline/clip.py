@@ -127,7 +127,12 @@ class CurrentClip(QObject):
                 self._catch_up_later.request()
 
         job = self._job = self._session.jobs.start(
-            "Reading the timeline", function, done=done, ended=ended, own_process=own_process
+            "Reading the timeline",
+            function,
+            done=done,
+            ended=ended,
+            own_process=own_process,
+            is_routine=True,
         )
 
     def _take_survey(self, survey: ClipSurvey) -> None:
