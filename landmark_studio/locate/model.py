@@ -16,7 +16,7 @@ from landmark_studio.locate.backbone.solver import GuidedSolver
 from landmark_studio.locate.backbone.weights import weights_file
 from landmark_studio.locate.basics import model_file
 from landmark_studio.locate.basics.arrays import Affine, Doubles
-from landmark_studio.locate.basics.geometry import runs_anticlockwise
+from landmark_studio.locate.basics.geometry import clockwise, runs_anticlockwise
 from landmark_studio.locate.basics.handedness import Handedness, is_mirror_image
 from landmark_studio.locate.basics.picture import Picture
 from landmark_studio.locate.basics.shape import ShapeModel
@@ -149,8 +149,7 @@ class Model(ModelParts):
         def attempt(is_mirrored: bool) -> Attempt:
             seen, seen_box = as_seen(picture, corners, is_mirrored)
             if drawn:
-                clockwise = seen_box[[1, 0, 3, 2]] if is_mirrored else seen_box
-                seen_box = self.finder.adjust_box(seen, clockwise)
+                seen_box = self.finder.adjust_box(seen, clockwise(seen_box))
             pose = self.shape.pose_of_box(seen_box)
             run = Run(self, seen, pose, is_tight=is_tight, locator=locator, trace=trace)
             return Attempt(run, is_mirrored)

@@ -2,13 +2,17 @@
 
 import cv2
 import numpy as np
+import sleap_io
 from walkers import walkers, walkers_model
 
-from landmark_studio.locate import Model
+from landmark_studio.labels import Dataset, Instance, Sample, Scheme
+from landmark_studio.locate import Model, train
 from landmark_studio.locate.backbone import network
+from landmark_studio.locate.basics.geometry import fit_similarity, transform
 from landmark_studio.locate.basics.picture import Picture
 from landmark_studio.locate.tracking.flow import Surroundings
-from landmark_studio.locate.tracking.tracker import Tracker
+from landmark_studio.locate.tracking.tracker import Track, Tracker
+from landmark_studio.media.video.frame import VideoFrame
 
 
 def test_flow_finds_a_known_shift_and_loses_points_at_a_cut():
@@ -41,6 +45,28 @@ def test_the_finder_runs_only_for_a_lost_object_which_keeps_its_identity(monkeyp
             assert animals.setdefault(identity, np.nanargmin(errors)) == np.nanargmin(errors)
     assert searched == [0, 3, 4, 6]
     assert len(animals) == 2
+
+
+def test_a_shape_that_has_slipped_onto_a_wing_returns_to_the_body(shared, weights):
+    labels = sleap_io.load_slp(str(shared / "video/clip.slp"), open_videos=False)
+    males = labels.numpy()[:, 1].astype(float)
+    first, spread = (VideoFrame(shared / "video/clip.mp4", number=n) for n in (0, 1200))
+    flies = tuple(map(Instance.of, labels.numpy()[0].astype(float)))
+    scheme = Scheme.named(labels.skeleton.node_names)
+    model = train(Dataset(scheme, [Sample("first", first, flies)]))
+    head_and_wing = np.isin(scheme.names, ["head", "wingL"])
+    on_wing = transform(
+        fit_similarity(males[0, head_and_wing], males[1200, head_and_wing]), males[0]
+    )
+    picture = Picture(spread.pixels())
+
+    def abdomen_error(best_support):
+        tracker = Tracker(model, "joint", [Track(on_wing, best_support=best_support)], picture)
+        errors = np.linalg.norm(tracker.step(picture)[0].points - males[1200], axis=1)
+        return errors[scheme.names.index("abdomen")]
+
+    assert abdomen_error(best_support=0) > 25
+    assert abdomen_error(best_support=1.3) < 10
 
 
 def test_renewing_some_tokens_of_an_unchanged_view_gives_those_of_the_whole(weights):

@@ -144,6 +144,11 @@ def runs_anticlockwise(box: Points) -> Mask:
     return (diagonals[..., 0].conj() * diagonals[..., 1]).imag < 0
 
 
+def clockwise(box: Points) -> Points:
+    """Return a box's (4, 2) corners, with left and right exchanged if it is a mirrored one."""
+    return box[[1, 0, 3, 2]] if runs_anticlockwise(box) else box
+
+
 def region_around(centre: Points, reach: float) -> Points:
     """Return the top left and bottom right of the square that extends `reach` from `centre`."""
     return centre + reach * np.array([[-1], [1]])

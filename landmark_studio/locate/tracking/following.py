@@ -32,6 +32,11 @@ class Sighting(NamedTuple):
         return self.hold == 1
 
     @property
+    def support(self) -> float:
+        """How well the image supports the model's shape, or 0 if only the flow has the object."""
+        return self.result.fit.overall_support if self.result.fit else 0.0
+
+    @property
     def points(self) -> Points:
         return self.result.shapes["joint"]
 
@@ -43,7 +48,7 @@ class Follower:
         self, model: Model, method: str, picture: Picture, points: Points, hold: float = 1.0
     ) -> None:
         self._model = model
-        self._methods = list(dict.fromkeys([method, "joint"]))
+        self._methods = with_joint(method)
         self._surroundings = Surroundings(picture, points)
         self._hold = hold
         self._seen: Sighting | None = None  # in the frame of `_surroundings`, by the model
@@ -77,6 +82,11 @@ class Follower:
         shapes = dict.fromkeys(self._methods, carried.points)
         box = self._model.shape.box_of(carried.points)
         return Sighting(Result(box, shapes, _UNCONFIRMED * hold * carried.likeness), hold)
+
+
+def with_joint(method: str) -> list[str]:
+    """Name the methods to run: objects are always followed by the joint one's points."""
+    return list(dict.fromkeys([method, "joint"]))
 
 
 def distance(first: Points, second: Points) -> float:

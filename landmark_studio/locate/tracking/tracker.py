@@ -14,15 +14,23 @@ import numpy as np
 from landmark_studio.labels import Points
 from landmark_studio.labels.matching import closest_first
 from landmark_studio.locate.backbone.finder import BackboneFinder, lies_apart
+from landmark_studio.locate.basics.geometry import clockwise
 from landmark_studio.locate.basics.picture import Picture
 from landmark_studio.locate.model import Model
-from landmark_studio.locate.tracking.following import Follower, Sighting, distance
+from landmark_studio.locate.tracking.following import Follower, Sighting, distance, with_joint
 from landmark_studio.locate.tracking.renewing import for_video
 
 STRETCH = 50  # frames; the finder looks for newcomers in the first of each
 
 _SEARCHES_AFTER = 1, 2, 4, 8, 16, 32  # frames without an object, while others are still followed
 _SAME_OBJECT = 0.35  # radii between two tracks, of which one has then strayed
+
+# A shape can slip into a wrong pose, such as along a spread wing, from which following never
+# returns. The image then supports it less than it did, and the finder is asked for another.
+_RECHECK_EVERY = 10  # frames
+_WEAK_SUPPORT = 0.8  # of the track's best
+_BETTER_SUPPORT = 1.1  # of the followed shape's, which the finder's must reach
+_FORGETTING = 0.998  # of the best in each frame, so that a lasting change ends the rechecks
 
 
 @dataclass(frozen=True)
@@ -32,14 +40,15 @@ class Track:
     points: Points  # where it was last
     hold: float = 1.0  # as in `Sighting`
     lost_for: int = 0  # frames
+    best_support: float = 0.0  # that it has lately had
 
     def to_json(self) -> list[Any]:
-        return [self.points.tolist(), self.hold, self.lost_for]
+        return [self.points.tolist(), self.hold, self.lost_for, self.best_support]
 
     @classmethod
     def from_json(cls, stored: Sequence[Any]) -> Track:
-        points, hold, lost_for = stored
-        return cls(np.array(points), hold, lost_for)
+        points, *numbers = stored
+        return cls(np.array(points), *numbers)
 
 
 def is_always_in_view(model: Model) -> bool:
@@ -65,8 +74,9 @@ class Tracker:
         self._model = for_video(model)
         self._finding_model = model
         self._method = method
+        self._methods = with_joint(method)
         self._followers: dict[int, Follower] = {}
-        self._is_first_frame = True
+        self._frames_done = 0
         for identity, track in enumerate(tracks):
             if before and not track.lost_for:
                 self._follow_from(identity, before, track.points, track.hold)
@@ -78,14 +88,19 @@ class Tracker:
             if identity not in sightings:
                 self._followers.pop(identity, None)
                 self.tracks[identity] = replace(track, lost_for=track.lost_for + 1)
-        if self._must_search(picture, sightings):
-            for identity, found in self._identified(self._newcomers(picture, sightings)):
-                self._follow_from(identity, picture, found.points)
-                sightings[identity] = found
-        for identity, sighting in sorted(sightings.items()):
-            self.tracks[identity : identity + 1] = [Track(sighting.points, sighting.hold)]
-        self._is_first_frame = False
-        return dict(sorted(sightings.items()))
+        found = dict(self._rechecked(picture, sightings))
+        if self._must_search(picture, sightings | found):
+            found.update(self._identified(self._newcomers(picture, sightings | found)))
+        for identity, sighting in found.items():
+            self._follow_from(identity, picture, sighting.points)
+        sightings = dict(sorted((sightings | found).items()))
+        for identity, sighting in sightings.items():
+            if identity == len(self.tracks):
+                self.tracks.append(Track(sighting.points))
+            best = max(sighting.support, _FORGETTING * self.tracks[identity].best_support)
+            self.tracks[identity] = Track(sighting.points, sighting.hold, best_support=best)
+        self._frames_done += 1
+        return sightings
 
     def _follow_from(
         self, identity: int, picture: Picture, points: Points, hold: float = 1
@@ -105,19 +120,34 @@ class Tracker:
                 kept[identity] = sighting
         return kept
 
+    def _rechecked(
+        self, picture: Picture, sightings: dict[int, Sighting]
+    ) -> Iterator[tuple[int, Sighting]]:
+        """Yield the finder's shape for each weak track where that is clearly better."""
+        if self._frames_done % _RECHECK_EVERY or is_always_in_view(self._model):
+            return
+        for identity, followed in sightings.items():
+            if 0 < followed.support < _WEAK_SUPPORT * self.tracks[identity].best_support:
+                box = clockwise(followed.result.box)
+                found = Sighting(self._finding_model.locate_in(picture, box, self._methods))
+                apart = {key: distance(found.points, one.points) for key, one in sightings.items()}
+                is_same = apart[identity] == min(apart.values())
+                if is_same and found.support > _BETTER_SUPPORT * followed.support:
+                    yield identity, found
+
     def _must_search(self, picture: Picture, sightings: dict[int, Sighting]) -> bool:
         if not sightings:
             return True
         if any(track.lost_for in _SEARCHES_AFTER for track in self.tracks):
             return True
         finder = self._model.finder
-        if self._is_first_frame and isinstance(finder, BackboneFinder):
+        if self._frames_done == 0 and isinstance(finder, BackboneFinder):
             return finder.may_find_more(picture, [each.points for each in sightings.values()])
-        return self._is_first_frame
+        return self._frames_done == 0
 
     def _newcomers(self, picture: Picture, sightings: dict[int, Sighting]) -> list[Sighting]:
         known = [each.points for each in sightings.values()]
-        results = self._finding_model.locate(picture, dict.fromkeys([self._method, "joint"]))
+        results = self._finding_model.locate(picture, self._methods)
         return [found for found in map(Sighting, results) if lies_apart(found.points, known)]
 
     def _identified(self, newcomers: list[Sighting]) -> Iterator[tuple[int, Sighting]]:

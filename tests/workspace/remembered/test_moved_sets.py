@@ -68,7 +68,9 @@ def test_a_pick_follows(tmp_path, format):
 def test_the_answer_about_a_table_follows(tmp_path):
     folder = table_set(tmp_path / "set")
     (folder / "landmarks.csv").write_text("a.png,10,12,30,14,20,22\nb.png,11,12,31,14,21,22\n")
-    with Workspace.open(folder, OpenOptions(layout={"columns": "xxyy", "y_axis": "up"})) as workspace:
+    with Workspace.open(
+        folder, OpenOptions(layout={"columns": "xxyy", "y_axis": "up"})
+    ) as workspace:
         before = workspace.instances("a.png")
     with Workspace.open(folder.rename(tmp_path / "moved")) as workspace:
         assert workspace.instances("a.png") == before
