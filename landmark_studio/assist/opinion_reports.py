@@ -18,7 +18,7 @@ from landmark_studio.analysis.opinions.matching import (
 from landmark_studio.analysis.opinions.misreading import likely_origin
 from landmark_studio.analysis.opinions.opinion import read_opinion
 from landmark_studio.analysis.opinions.pairing import PairingRule
-from landmark_studio.assist.opinions import match_source, open_other
+from landmark_studio.assist.opinions import history_of, match_source, open_other
 from landmark_studio.formats import Source
 from landmark_studio.formats.patching.pairing import common_folder
 from landmark_studio.formats.predictions.source import VideoPredictions
@@ -58,8 +58,11 @@ class FirstLabels(NamedTuple):
 
     @classmethod
     def of(cls, workspace: Workspace) -> FirstLabels | None:
-        """Read them, which is quick. A small set needs none."""
-        if len(workspace.images) <= LARGE_SET:
+        """Read them, which is quick. A small set needs none.
+
+        After a change of scheme, it takes the open set to match the landmarks.
+        """
+        if len(workspace.images) <= LARGE_SET or len(workspace.landmark_history()) > 1:
             return None
         samples = []
         instances = 0
@@ -106,6 +109,8 @@ def _first_report(first: FirstLabels, choice: OpinionChoice) -> OpinionReport:
         source, _ = open_as_chosen(choice.path, replace(choice.options, images=images))
     if isinstance(source, VideoPredictions):
         source.suit_images(sample.reference for sample in first.dataset.samples)
+    if len(history_of(source)) > 1:
+        raise StudioError(f"{choice.path}: has changed its scheme")
     their_images = set(source.images)
     samples = [sample for sample in first.dataset.samples if sample.image in their_images]
     only = [sample.image for sample in samples]

@@ -11,21 +11,26 @@ from numpy.typing import NDArray
 
 from landmark_studio.analysis.opinions.comparison import Comparison, compare_labels
 from landmark_studio.analysis.opinions.disagreements import TOLERANCE
+from landmark_studio.analysis.opinions.history import History, possible_mappings, unchanged
+from landmark_studio.analysis.opinions.landmarks import NameMapping
 from landmark_studio.analysis.opinions.matching import (
     MatchedOpinion,
+    best_mapping,
     match_opinion,
     propose_mapping,
 )
-from landmark_studio.analysis.opinions.opinion import read_opinion
+from landmark_studio.analysis.opinions.opinion import Opinion, read_opinion
 from landmark_studio.formats import AmbiguousTable, OpenOptions, Source
+from landmark_studio.formats.hand_over import header_for_opening
 from landmark_studio.formats.predictions.source import open_predictions
-from landmark_studio.labels import Dataset, Sample, Scheme
+from landmark_studio.labels import Dataset, Sample
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress, silent
 from landmark_studio.support.sampling import even_sample
 from landmark_studio.workspace import Workspace
 from landmark_studio.workspace.opinion_choices import OpinionChoice, choice_for
 from landmark_studio.workspace.remembered.choices import open_as_chosen
+from landmark_studio.workspace.shown_copy import ShownCopy, as_shown
 
 # In place of a mapping of landmarks.
 BY_NAME = "names"
@@ -53,7 +58,7 @@ class AmbiguousOther(StudioError):
 def open_other(
     choice: OpinionChoice, beside: Source | None = None, *, predicted: bool = False
 ) -> Source:
-    """Open another source's files. That writes nothing, and leaves its journal alone.
+    """Open another source as its own window shows it, with its unsaved edits. That writes nothing.
 
     Labels that came without their images get those of `beside`, as some formats need their size.
     Of several categories, the one that `beside` shows is taken. Of a file with both labels
@@ -65,15 +70,24 @@ def open_other(
         if beside is not None:
             predictions.suit_images(map(beside.reference, beside.images))
         return predictions
+    source = open_labels(choice, beside)
+    is_same_file = beside is not None and source.path == beside.path
+    wants_predictions = predicted or is_same_file or not source.has_any_labels()
+    if wants_predictions and (within := source.predictions()):
+        return within
+    return as_shown(source, with_edits=not is_same_file)
+
+
+def open_labels(choice: OpinionChoice, beside: Source | None) -> Source:
+    """As `open_other`, but always the labels, and just as the files have them."""
+    path = choice.path.absolute()
+    options = choice.options
     if beside is not None and beside.format == "coco":  # a model's results go by its image ids
         options = replace(options, truth=beside.path)
     source = _open_with_images(path, options, beside)
     category = beside.category if beside else None
     if category and category in [each.options.category for each in source.alternatives]:
         source = _open_with_images(path, replace(options, category=category), beside)
-    is_same_file = beside is not None and source.path == beside.path
-    if predicted or is_same_file or not source.has_any_labels():
-        return source.predictions() or source
     return source
 
 
@@ -123,30 +137,40 @@ def choice_with(
     return replace(choice, mapping=dict(mapping), our_names=workspace.scheme.names)
 
 
-def current_mapping(
-    workspace: Workspace, choice: OpinionChoice, theirs: Scheme | None = None
-) -> Mapping[str, str] | None:
-    """Return a choice's mapping as our changes of scheme since then have left it.
-
-    Given `theirs`, a source that was matched by order gets one too, as our order has changed.
-    """
+def current_mapping(workspace: Workspace, choice: OpinionChoice) -> NameMapping | None:
+    """Return the user's mapping as our changes of scheme since then have left it."""
     earlier, now = choice.our_names, workspace.scheme.names
-    mapping = choice.mapping
-    if earlier in ((), now):
-        return mapping
-    if mapping is None:
-        if theirs is None or not _went_by_order(Scheme("", earlier), theirs, now):
-            return None
-        mapping = dict(zip(theirs.names, earlier, strict=True))
+    if choice.mapping is None or earlier in ((), now):
+        return choice.mapping
     pairs = zip(workspace.indices_among(earlier), now, strict=True)
     name_now = {earlier[index]: name for index, name in pairs if index >= 0}
-    return {their: name_now[our] for their, our in mapping.items() if our in name_now}
+    return {their: name_now[our] for their, our in choice.mapping.items() if our in name_now}
 
 
-def _went_by_order(earlier: Scheme, theirs: Scheme, now: tuple[str, ...]) -> bool:
-    """One that has our present names has gone through the same change."""
-    is_either_unnamed = earlier.is_numbered or theirs.is_numbered
-    return is_either_unnamed and len(theirs) == len(earlier) and theirs.names != now
+def mapping_for(
+    workspace: Workspace, choice: OpinionChoice, opinion: Opinion, their_history: History
+) -> NameMapping | None:
+    """Return the user's mapping, or else the one that either side's changes of scheme call for.
+
+    Raises `UnmatchedLandmarks` if they leave several, and the points do not tell which is right.
+    """
+    if choice.mapping is not None:
+        return current_mapping(workspace, choice)
+    our_history = workspace.landmark_history()
+    if choice.our_names:  # another program may have changed them
+        our_history.setdefault(choice.our_names, workspace.indices_among(choice.our_names))
+    hand_over = header_for_opening(choice.path)
+    start = hand_over.scheme.names if hand_over else None
+    mappings = possible_mappings(our_history, their_history, start)
+    if len(mappings) > 1:
+        return best_mapping(workspace.dataset(), opinion, mappings)
+    has_changed = len(our_history) > 1 or len(their_history) > 1
+    return mappings[0] if mappings and has_changed else None
+
+
+def history_of(source: Source) -> History:
+    """Return the lists of names that a source from `open_other` has had."""
+    return source.landmark_history if isinstance(source, ShownCopy) else unchanged(source.scheme)
 
 
 def load_opinion(
@@ -175,9 +199,14 @@ def match_source(
         and source.path.resolve() == workspace.source.path.resolve()
     )
     # Our own files change their order with us.
-    mapping = current_mapping(workspace, choice, None if is_own else opinion.dataset.scheme)
+    if is_own:
+        mapping = current_mapping(workspace, choice)
+    else:
+        mapping = mapping_for(workspace, choice, opinion, history_of(source))
     matched = match_opinion(ours, opinion, mapping, progress)
-    return _with_record_ids(replace(matched, is_own=is_own), source, workspace, ours)
+    unsaved = len(source.edited) if isinstance(source, ShownCopy) else 0
+    matched = replace(matched, is_own=is_own, unsaved=unsaved)
+    return _with_record_ids(matched, source, workspace, ours)
 
 
 def compare_with(

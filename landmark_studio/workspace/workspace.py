@@ -12,6 +12,7 @@ from os import PathLike
 from pathlib import Path
 from typing import Self
 
+from landmark_studio.formats.patching.source import PatchingSource
 from landmark_studio.formats.reordered import file_order, waiting_landmarks
 from landmark_studio.formats.source import OpenOptions, SchemeChanged
 from landmark_studio.labels import Dataset, Scheme, builtin_scheme
@@ -87,6 +88,13 @@ class Workspace(EditableLabels):
             all_options = replace(all_options, category=narrower.name)
         return cls(path, all_options, draft)
 
+    @classmethod
+    def looking_at(cls, source: PatchingSource) -> Self:
+        """As `open` in `Mode.LOOK`, for labels that are open already."""
+        options = replace(source.options, format=source.format, pinned=(source.format, source.path))
+        draft = open_draft(source.path, source, options, Mode.LOOK, STARTER_SCHEME)
+        return cls(source.path, options, draft)
+
     def close(self) -> None:
         """Release the data set. Unsaved edits stay in the journal."""
         if self._draft.number is not None and not self._journal.is_copy:
@@ -137,6 +145,16 @@ class Workspace(EditableLabels):
         with self._journal.mutex:
             scope = self._draft.journalled.scope
             return indices_among(self._journal, scope, earlier, self.scheme.names)
+
+    def landmark_history(self) -> dict[tuple[str, ...], list[int]]:
+        """Return `indices_among` for each list of names that the set has had, newest first."""
+        from landmark_studio.workspace.save.scheme_saves import scheme_saves_in
+
+        with self._journal.mutex:
+            saves = scheme_saves_in(self._journal, self._draft.journalled.scope)
+        earlier = (save.before.scheme.names for save in reversed(saves))
+        versions = [self.scheme.names, file_order(self.source), *earlier]
+        return {names: self.indices_among(names) for names in versions}
 
     def set_scheme(self, scheme: Scheme) -> None:
         """Choose the scheme of a folder without labels, or name points that have no names.

@@ -1,5 +1,7 @@
 """Guessing what belongs together while the two sides cannot be matched properly."""
 
+from collections.abc import Mapping, Sequence
+
 import numpy as np
 
 from landmark_studio.analysis.opinions.disagreements import point_distances
@@ -11,6 +13,7 @@ from landmark_studio.support.sampling import even_sample
 _MOST_IMAGES = 200
 _MOST_SHAPES_FOR_LANDMARKS = 40
 _SAME_LANDMARK = 0.2  # radii, on average
+_CLEAR_RATIO = 2  # times as far as under the right mapping
 
 
 def in_file_order(ours: InstanceStack, theirs: InstanceStack) -> tuple[Points, Points]:
@@ -52,3 +55,26 @@ def nearest_landmarks(ours: Points, theirs: Points) -> dict[int, int]:
     typical = finite_mean(distances.clip(max=2 * _SAME_LANDMARK), 0)  # (theirs, ours)
     rows, columns = np.nonzero(typical < _SAME_LANDMARK)
     return dict(sorted(closest_first(rows, columns, typical[rows, columns]).items()))
+
+
+def clearly_nearest(
+    ours: Points, theirs: Points, mappings: Sequence[Mapping[int, int]]
+) -> int | None:
+    """Return which mapping of their landmarks to ours fits these shapes far better than any other.
+
+    Two mappings are judged by the landmarks that they disagree about, which may be few.
+    """
+
+    def distance(mapping: Mapping[int, int], rival: Mapping[int, int]) -> float:
+        disputed = [their for their in mapping if mapping[their] != rival.get(their)]
+        distances = point_distances(
+            ours[:, [mapping[each] for each in disputed]], theirs[:, disputed]
+        )
+        distances = distances[np.isfinite(distances)]
+        return float(np.median(distances)) if len(distances) else np.nan
+
+    for place, mapping in enumerate(mappings):
+        rivals = (each for each in mappings if each is not mapping)
+        if all(_CLEAR_RATIO * distance(mapping, each) < distance(each, mapping) for each in rivals):
+            return place
+    return None

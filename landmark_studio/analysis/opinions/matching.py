@@ -16,7 +16,11 @@ from landmark_studio.analysis.opinions.landmarks import (
     match_landmarks,
     suggest_mapping,
 )
-from landmark_studio.analysis.opinions.likely_pairs import by_centres, nearest_landmarks
+from landmark_studio.analysis.opinions.likely_pairs import (
+    by_centres,
+    clearly_nearest,
+    nearest_landmarks,
+)
 from landmark_studio.analysis.opinions.opinion import Opinion
 from landmark_studio.analysis.opinions.stack import InstanceStack
 from landmark_studio.labels import Dataset, Instance, Instances, Points, Sample, Scheme, State
@@ -45,6 +49,7 @@ class MatchedOpinion:
     holds_occluded: bool
     origin: float
     is_own: bool = False  # whether it is the very files that the set was opened from
+    unsaved: int = 0  # how many of its images were read with edits that its files lack
 
     @cached_property
     def stack(self) -> InstanceStack:
@@ -124,6 +129,26 @@ def propose_mapping(ours: Dataset, opinion: Opinion) -> dict[str, str]:
     scheme = opinion.dataset.scheme
     given = _stack(_image_pairs(ours, opinion), len(scheme))
     return mapping_by_position(ours.scheme, InstanceStack.of_dataset(ours), scheme, given)
+
+
+def best_mapping(ours: Dataset, opinion: Opinion, mappings: Sequence[NameMapping]) -> NameMapping:
+    """Return the mapping that the points bear out, or raise `UnmatchedLandmarks` if in doubt."""
+    scheme = opinion.dataset.scheme
+    own = InstanceStack.of_dataset(ours)
+    given = _stack(_image_pairs(ours, opinion), len(scheme))
+    columns = [
+        {scheme.names.index(their): ours.scheme.names.index(our) for their, our in each.items()}
+        for each in mappings
+    ]
+    best = clearly_nearest(*by_centres(own, given), columns)
+    if best is None:
+        raise UnmatchedLandmarks(
+            f"{opinion.name}: its points are numbered, and may be in their order from before or "
+            "after a change of scheme",
+            scheme.names,
+            mapping_by_position(ours.scheme, own, scheme, given),
+        )
+    return mappings[best]
 
 
 def mapping_by_position(

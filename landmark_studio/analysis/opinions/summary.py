@@ -40,6 +40,9 @@ def warnings(comparison: Comparison) -> list[str]:
     sentences = list(filter(None, [find_misreading(comparison)]))
     if comparison.opinion.is_own:
         sentences.append(f"{comparison.name} opens as this set's own files.")
+    if unsaved := comparison.opinion.unsaved:
+        images = counted(unsaved, "image")
+        sentences.append(f"{comparison.name} has unsaved edits to {images}, which count too.")
     if problems := comparison.opinion.problems:
         sentences.append(f"Images left out for broken labels: {len(problems):,}. {problems[0]}")
     if not comparison.rule.by_track:

@@ -7,7 +7,7 @@ import numpy as np
 
 from landmark_studio.analysis.opinions.matching import MatchedOpinion, match_opinion
 from landmark_studio.analysis.opinions.opinion import read_opinion
-from landmark_studio.assist.opinions import current_mapping, open_other
+from landmark_studio.assist.opinions import history_of, mapping_for, open_other
 from landmark_studio.assist.refining.machine_labels import MachineLabels, Proposal
 from landmark_studio.assist.refining.queue import ProposalQueue
 from landmark_studio.formats import OpenOptions, Source, open_source
@@ -52,7 +52,7 @@ def _read_chosen(workspace: Workspace, choice: OpinionChoice, progress: Progress
     # A folder of predictions is often called just "labels".
     name = "/".join(other.path.parts[-2:]) if other.path.is_dir() else other.path.name
     opinion = read_opinion(other, progress, name=name)
-    mapping = current_mapping(workspace, choice, opinion.dataset.scheme)
+    mapping = mapping_for(workspace, choice, opinion, history_of(other))
     matched = match_opinion(_images(source, source.images), opinion, mapping, progress)
     proposals = list(_proposals(matched, source, other.cutoffs))
     doubtful_below = other.cutoffs.doubtful_below

@@ -6,7 +6,7 @@ from itertools import islice
 from pathlib import Path
 from typing import cast
 
-from landmark_studio.assist.opinions import AmbiguousOther, current_mapping, open_other
+from landmark_studio.assist.opinions import AmbiguousOther, current_mapping, open_labels
 from landmark_studio.formats import OpenOptions
 from landmark_studio.formats.hand_over import RECORD, find_header
 from landmark_studio.formats.patching.source import PatchingSource
@@ -26,7 +26,6 @@ from landmark_studio.tasks.sharing.returned import ReturnedHandOver
 from landmark_studio.tasks.sharing.unrelated import read_unrelated
 from landmark_studio.workspace import Correction, SaveReport
 from landmark_studio.workspace.opinion_choices import choice_for
-from landmark_studio.workspace.options import Mode
 from landmark_studio.workspace.pending import unsaved_change
 from landmark_studio.workspace.workspace import DEFAULT_OPTIONS, Workspace
 
@@ -192,19 +191,17 @@ def _read(workspace: Workspace, path: Path, origin: float | None, progress: Prog
     header = find_header(path)
     path = header.label_path if header else path
     try:
-        source = open_other(replace(choice, path=path, origin=origin), workspace.source)
+        source = open_labels(replace(choice, path=path, origin=origin), workspace.source)
     except AmbiguousOther:
         advice = "say how once, with `compare` or by adding it as a source in the window"
         raise StudioError(f"{path}: can be read in several ways; {advice}") from None
     # A workspace shows their unsaved edits and notes too.
-    options = replace(cast(PatchingSource, source).options, format=source.format)
-    with Workspace.open(path, options, Mode.LOOK) as copy:
+    with Workspace.looking_at(cast(PatchingSource, source)) as copy:
         ours, theirs = workspace.source, copy.source
         if ours.path.resolve() == theirs.path.resolve() and ours.format == theirs.format:
             raise StudioError(f"{path}: is this very set; name the other copy")
         if header is None:
-            mapping = current_mapping(workspace, choice, copy.scheme)
-            return read_unrelated(workspace, copy, mapping, progress)
+            return read_unrelated(workspace, copy, choice, progress)
         returned = ReturnedHandOver(workspace, copy, header, current_mapping(workspace, choice))
         return returned.read(progress)
 

@@ -5,10 +5,11 @@ from dataclasses import replace
 import numpy as np
 
 from landmark_studio.analysis.opinions.comparison import compare_labels
-from landmark_studio.analysis.opinions.landmarks import NameMapping
+from landmark_studio.analysis.opinions.landmarks import UnmatchedLandmarks
 from landmark_studio.analysis.opinions.matching import match_opinion
 from landmark_studio.analysis.opinions.misreading import find_misreading
 from landmark_studio.analysis.opinions.opinion import Opinion
+from landmark_studio.assist.opinions import mapping_for
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress
 from landmark_studio.tasks.sharing.landmarks import landmark_order, other_scheme
@@ -20,22 +21,20 @@ from landmark_studio.tasks.sharing.other_copy import (
 )
 from landmark_studio.workspace import Workspace
 from landmark_studio.workspace.notes import notes_on
+from landmark_studio.workspace.opinion_choices import OpinionChoice
 
 
 def read_unrelated(
     workspace: Workspace,
     copy: Workspace,
-    mapping: NameMapping | None,
+    choice: OpinionChoice,
     progress: Progress,
 ) -> OtherCopy:
     """Match the labels that are open as `copy` to the set, as `compare` does.
 
     An image in which they have no points says nothing against ours, and is left alone.
     """
-    name = copy.path.name
-    order = landmark_order(workspace.scheme, copy.scheme, name, mapping)
-    if mapping is None and -1 in order:
-        raise other_scheme(workspace.scheme, copy.scheme, name)
+    name = choice.path.name
     problems: list[str] = []
     ours = workspace.dataset(progress, problems, only=workspace.images)
     theirs = copy.dataset(progress, problems)
@@ -43,6 +42,16 @@ def read_unrelated(
         raise StudioError(problems[0])
     source = copy.source
     opinion = Opinion(name, theirs, holds_occluded=source.holds_occluded, origin=source.origin)
+    try:
+        mapping = mapping_for(workspace, choice, opinion, copy.landmark_history())
+    except UnmatchedLandmarks as error:
+        raise StudioError(
+            f"{error}; say which once, with `compare --map` or in the window"
+        ) from None
+    order = landmark_order(workspace.scheme, copy.scheme, name, mapping)
+    leaves_out = -1 in order if mapping is None else len(mapping) < len(copy.scheme)
+    if leaves_out and choice.mapping is None:
+        raise other_scheme(workspace.scheme, copy.scheme, name)
     matched = match_opinion(ours, opinion, mapping, progress)
     comparison = compare_labels(
         ours, matched, tolerance=0, holds_occluded=workspace.source.holds_occluded

@@ -112,6 +112,12 @@ class SchemeSave:
         return JournalTables(self.journal, scope, Convention(0, self.after.scheme))
 
 
+def scheme_saves_in(journal: Journal, scope: str) -> list[SchemeSave]:
+    """Return the changes of scheme in one scope, oldest first."""
+    of_all_scopes = sorted(SchemeSave.all(journal).items())
+    return [save for number, save in of_all_scopes if scope_of(journal, number) == scope]
+
+
 def indices_among(
     journal: Journal, scope: str, earlier: Sequence[str], now: Sequence[str]
 ) -> list[int]:
@@ -120,8 +126,7 @@ def indices_among(
     Names alone cannot tell a landmark that was renamed from one that took another's place.
     """
     names = list(earlier)
-    of_all_scopes = sorted(SchemeSave.all(journal).items())
-    saves = [save for number, save in of_all_scopes if scope_of(journal, number) == scope]
+    saves = scheme_saves_in(journal, scope)
     starts = [at for at, save in enumerate(saves) if list(save.before.scheme.names) == names]
     indices = list(range(len(names)))
     for save in saves[starts[-1] :] if starts and names != list(now) else ():

@@ -241,6 +241,14 @@ def change_landmarks(path, step):
         workspace.change_scheme(step(SchemeChange.of(workspace.scheme)))
 
 
+def disputed(ours, theirs):
+    """Return the image and landmark of each point that `compare` finds elsewhere."""
+    found = studio.compare(ours, theirs)
+    rows, landmarks = np.nonzero(found.distances > 0.01)
+    names = found.scheme.names
+    return [(found.ours.place(row)[0], names[at]) for row, at in zip(rows, landmarks, strict=True)]
+
+
 def backwards(change):
     return change.reorder(change.new.names[::-1])
 
@@ -254,13 +262,19 @@ def backwards(change):
         (lambda change: backwards(change.rename({"0": "tip"})).add("new"), None, "tip"),
     ],
 )
-def test_work_reaches_its_landmark_after_a_change_of_scheme(pts, anna, opened, mine, theirs, name):
+@pytest.mark.parametrize("is_hand_over", [True, False])
+def test_work_reaches_its_landmark_after_a_change_of_scheme(
+    pts, anna, opened, mine, theirs, name, is_hand_over
+):
+    if not is_hand_over:
+        (anna / RECORD).unlink()
     before = opened(pts).instances("a.png")[0].points
     moved(anna, "a.png", 0, (33, 22))
     for path, step in [(pts, mine), (anna, theirs)]:
         if step:
             change_landmarks(path, step)
-    report = studio.merge(pts, anna)
+    assert disputed(pts, anna) == [("a.png", name)]
+    report = studio.merge(pts, anna, prefer=None if is_hand_over else "theirs")
     assert [report.landmarks[each.index] for each in report.corrections] == [name]
     after = opened(pts).instances("a.png")[0]
     expected = [[33, 22], *before[1:].tolist()]
@@ -288,6 +302,26 @@ def test_an_added_source_with_numbered_points_follows_a_reorder(pts, anna, opene
     workspace.change_scheme(backwards(SchemeChange.of(workspace.scheme)))
     for path in (anna, pts):
         assert not list(studio.compare(workspace, path).disagreements())
+
+
+def test_numbered_points_may_be_from_before_or_after_a_reorder(table, tmp_path, refused):
+    studio.export(table, tmp_path / "before.tps")
+    change_landmarks(table, lambda change: change.reorder(["1", "0", "2", "3"]))
+    studio.export(table, tmp_path / "after.tps")
+    moved(table, "b.png", 0, (33, 14))
+    for name in "before.tps", "after.tps":
+        assert disputed(table, tmp_path / name) == [("b.png", "1")]
+        assert len(studio.merge(table, tmp_path / name, dry_run=True).conflicts) == 1
+    unlabelled = write_table(tmp_path / "new.csv", {"table/c.png": [SHAPE]})
+    for command in "compare", "merge", "refine":
+        assert "before or after a change of scheme" in refused(command, table, unlabelled)
+
+
+def test_compare_sees_the_unsaved_edits_that_a_merge_brings(cli, pts, anna):
+    moved(anna, "a.png", 2, (33, 22), save=False)
+    assert disputed(pts, anna) == [("a.png", "2")]
+    assert "anna has unsaved edits to 1 image" in "".join(cli("compare", pts, anna)[1:])
+    assert disputed(anna, anna) == [("a.png", "2")]  # against its own files
 
 
 def test_a_landmark_that_took_anothers_place_does_not_get_its_work(pts, anna, refused):
