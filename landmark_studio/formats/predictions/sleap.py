@@ -15,7 +15,7 @@ from landmark_studio.formats.syntax.delimited import (
     cell_at,
     holds_data,
 )
-from landmark_studio.formats.syntax.hdf5 import own_member
+from landmark_studio.formats.syntax.hdf5 import open_hdf5, own_member
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import cause_of
 from landmark_studio.support.wording import printable
@@ -57,10 +57,8 @@ def read_csv(table: DelimitedText) -> PredictionTable | None:
 
 def read_hdf(path: Path) -> PredictionTable | None:
     """Return None for any other HDF5 file."""
-    import h5py
-
     try:
-        with h5py.File(path, locking=False) as file:  # SLEAP may be writing it
+        with open_hdf5(path) as file:
             return _read_file(path, file) if {"tracks", "node_names"} <= set(file) else None
     except Exception as error:  # damage shows as any kind of error
         raise StudioError(f"{path}: cannot be read as a table: {cause_of(error)}") from error

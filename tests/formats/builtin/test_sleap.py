@@ -8,6 +8,7 @@ import h5py
 import numpy as np
 import pytest
 import sleap_io as sio
+import tifffile
 from clips import moving_pattern, sequential_decode, write_clip
 from format_kit import picture
 
@@ -199,6 +200,41 @@ def test_a_package_shows_its_own_frames_as_sleap_io_does(slp, order):
     assert (slp.parent / "dlc/labeled-data/walk/img2.png").is_file()
 
 
+def test_a_package_of_a_package_opens_while_sleap_io_has_it_open(slp):
+    package = slp.with_name("again.pkg.slp")
+    sio.load_slp(str(slp.with_name("labels.pkg.slp"))).save(
+        str(package), embed="user", verbose=False
+    )
+    with h5py.File(package):
+        source = open_source(package)
+        assert source.images == ["run.mp4#1", "run.mp4#3", "walk.mp4#2"]
+        assert source.reference("run.mp4#1").size() == (64, 48)
+
+
+def test_the_pages_of_a_tiff_stack_are_frames_unless_sleap_slices_it_otherwise(slp):
+    pages = np.stack(moving_pattern(5))[..., 0]
+    videos = []
+    for name, width in ("square.tif", 48), ("wide.tif", 64):
+        tifffile.imwrite(slp.with_name(name), pages[..., :width])
+        videos.append(sio.load_video(str(slp.with_name(name))))
+    skeleton = sio.Skeleton(NAMES)
+    frames = [
+        sio.LabeledFrame(one, 3, [sio.Instance.from_numpy(SHAPE, skeleton)]) for one in videos
+    ]
+    sio.Labels(frames).save(str(slp))
+    source = open_source(slp)
+    assert source.images == [*(f"square.tif#{n}" for n in range(5)), "wide.tif#3"]
+    assert np.array_equal(source.reference("square.tif#3").pixels(), videos[0][3][..., 0])
+    assert "wide.tif: SLEAP takes its axes as HWT" in source.problems()[0]
+
+
+def test_a_first_skeleton_that_nothing_uses_is_not_the_one_shown(slp):
+    labels = sio.load_slp(str(slp), open_videos=False)
+    labels.skeletons.insert(0, sio.Skeleton(["new_part"], name="Skeleton-0"))
+    labels.save(str(slp))
+    assert open_source(slp).scheme.names == ("head", "wing_a", "wing_b")
+
+
 def test_the_oldest_version_counts_from_the_corner_of_a_pixel(slp):
     with h5py.File(slp, "a") as file:
         file["metadata"].attrs["format_id"] = 1.0
@@ -336,6 +372,15 @@ def test_a_damaged_file_is_refused_with_the_cause(slp, damage, cause):
     with h5py.File(slp, "a") as file:
         damage(file)
     with pytest.raises(StudioError, match=rf"labels\.slp: .*{cause}"):
+        open_source(slp)
+
+
+def test_a_blank_stretch_on_which_the_hdf5_library_would_hang_is_refused(slp):
+    data = bytearray(slp.read_bytes())
+    first_text = data.index(b"GCOL") + 16
+    data[first_text : first_text + 16] = bytes(16)
+    slp.write_bytes(data)
+    with pytest.raises(StudioError, match="a part of it is damaged"):
         open_source(slp)
 
 

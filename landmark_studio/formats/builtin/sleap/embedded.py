@@ -10,6 +10,7 @@ import numpy as np
 
 from landmark_studio.formats.builtin.sleap.content import whole
 from landmark_studio.formats.builtin.sleap.storage import opened
+from landmark_studio.formats.builtin.sleap.tiff_stack import TiffStack
 from landmark_studio.formats.syntax.hdf5 import holds_member, own_member
 from landmark_studio.media.decoding import open_image
 from landmark_studio.media.pixel_values import with_8_or_16_bits
@@ -33,16 +34,24 @@ class FrameStore(NamedTuple):
     has_channels_first: bool
     checksum: int  # it stands for the pixels, and stays the same when only labels are saved
 
-    def row(self, index: int) -> Any:
+    def pixels(self, row: int) -> Pixels:
         with opened(self.file) as file:
-            return _row(own_member(file, self.dataset, inf), index)
+            pixels = _row(own_member(file, self.dataset, inf), row)
+        if self.is_encoded:
+            with open_image(self.file / self.dataset / str(row), pixels.tobytes()) as image:
+                pixels = image.decode()
+        else:
+            pixels = pixels.T if self.has_channels_first else pixels
+            pixels = with_8_or_16_bits(pixels[..., :3] if pixels.shape[2] > 2 else pixels[..., 0])
+        is_swapped = self.swaps_colours and pixels.ndim == 3
+        return np.ascontiguousarray(pixels[..., ::-1] if is_swapped else pixels)
 
 
 @dataclass(frozen=True)
 class EmbeddedFrame(VideoFrame):
     """A frame in a `store`. Its `path` is the video's name below that file, as if in a folder."""
 
-    store: FrameStore = None  # type: ignore[assignment]
+    store: FrameStore | TiffStack = None  # type: ignore[assignment]
     row: int = 0
 
     @property
@@ -60,16 +69,7 @@ class EmbeddedFrame(VideoFrame):
         return repr(self)
 
     def pixels(self) -> Pixels:
-        store = self.store
-        pixels = store.row(self.row)
-        if store.is_encoded:
-            with open_image(self.address, pixels.tobytes()) as image:
-                pixels = image.decode()
-        else:
-            pixels = pixels.T if store.has_channels_first else pixels
-            pixels = with_8_or_16_bits(pixels[..., :3] if pixels.shape[2] > 2 else pixels[..., 0])
-        is_swapped = store.swaps_colours and pixels.ndim == 3
-        return np.ascontiguousarray(pixels[..., ::-1] if is_swapped else pixels)
+        return self.store.pixels(self.row)
 
     def size(self) -> Size:
         height, width = self.pixels().shape[:2]

@@ -24,6 +24,7 @@ from landmark_studio.formats.builtin.sleap.content import (
     FrameKey,
     read_content,
     told_apart,
+    whole,
 )
 from landmark_studio.formats.builtin.sleap.editing import with_changed_scheme, with_lines
 from landmark_studio.formats.builtin.sleap.embedded import EmbeddedFrame
@@ -115,7 +116,10 @@ class Sleap(PatchingSource):
 
     def _choose_skeletons(self, content: Content) -> None:
         titles = told_apart(skeleton.title for skeleton in content.skeletons)
-        pairs = zip(titles, content.skeletons, strict=True)
+        pairs = list(zip(titles, content.skeletons, strict=True))
+        # A project often keeps the skeleton that it began with, though nothing uses it.
+        used = {titles[index] for index in np.unique(whole(content.instances["skeleton"]))}
+        pairs.sort(key=lambda pair: pair[0] not in used)
         names = {title: skeleton.names for title, skeleton in pairs if skeleton.names}
         if not names:
             raise StudioError(f"{self.path}: its skeleton has no nodes yet; add them in SLEAP")

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.lib.recfunctions import structured_to_unstructured, unstructured_to_structured
 from numpy.typing import NDArray
 
-from landmark_studio.formats.syntax.hdf5 import holds_member, own_member
+from landmark_studio.formats.syntax.hdf5 import holds_member, open_hdf5, own_member
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import cause_of
 
@@ -34,10 +34,10 @@ def opened(path: Path, copy: BytesIO | None = None) -> Iterator[Any]:
 
     try:
         if copy is None:
-            file = h5py.File(path, "r", locking=False)  # a lock would keep SLEAP from saving
+            opening = open_hdf5(path)
         else:
-            file = h5py.File(copy, "r+" if copy.seek(0, 2) else "w")
-        with file:
+            opening = h5py.File(copy, "r+" if copy.seek(0, 2) else "w")
+        with opening as file:
             yield file
     except StudioError, MemoryError:
         raise

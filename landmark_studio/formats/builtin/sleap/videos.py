@@ -16,6 +16,7 @@ from typing import Any
 from landmark_studio.formats.builtin.sleap.content import Content, FrameKey, told_apart
 from landmark_studio.formats.builtin.sleap.embedded import EmbeddedFrame, FrameStore, read_store
 from landmark_studio.formats.builtin.sleap.storage import opened
+from landmark_studio.formats.builtin.sleap.tiff_stack import TiffStack
 from landmark_studio.formats.syntax.hdf5 import holds_member, own_member
 from landmark_studio.media.images import ImageFile
 from landmark_studio.media.listing import Folder, folded, has_image_suffix
@@ -28,6 +29,7 @@ from landmark_studio.support.wording import printable
 
 OWN_FILE = "."  # as the file name of a video whose frames are embedded
 _HDF5_SUFFIXES = (".slp", ".h5", ".hdf5")
+_STORE_SUFFIXES = (*_HDF5_SUFFIXES, ".tif", ".tiff")
 
 
 @dataclass
@@ -36,7 +38,7 @@ class _Video:
 
     clip: str = ""  # for stored frames the video that they were taken from, if that is known
     stills: list[str] = field(default_factory=list)
-    store: FrameStore | None = None
+    store: FrameStore | TiffStack | None = None
     rows: dict[int, int] = field(default_factory=dict)  # in the store, by the frame's number
     problem: str | None = None  # why the store cannot be read
     offset: tuple[float, float] = (0, 0)  # of the crop that the points refer to
@@ -47,10 +49,10 @@ class _Video:
 
 
 class _Finder(VideoFinder):
-    """Also finds the HDF5 files that hold frames."""
+    """Also finds the HDF5 and TIFF files that hold frames."""
 
     def _files_in(self, folder: Folder) -> dict[str, str]:
-        names = (name for suffix in _HDF5_SUFFIXES for name in folder.by_suffix.get(suffix, ()))
+        names = (name for suffix in _STORE_SUFFIXES for name in folder.by_suffix.get(suffix, ()))
         return super()._files_in(folder) | {folded(name): name for name in names}
 
 
@@ -87,19 +89,23 @@ class Videos:
         if stills := _stills(entry):
             return _Video(stills=stills)
         name = _file_name(entry)
-        if name != OWN_FILE and not name.lower().endswith(_HDF5_SUFFIXES):
+        if name != OWN_FILE and not name.lower().endswith(_STORE_SUFFIXES):
             return _Video(name)
         video = _Video("" if name == OWN_FILE else name)
         try:
             if name == OWN_FILE:
                 _use_store(video, self._path, file, backend)
-            elif os.path.isfile(path := _Finder(self._path, self._folder, [name]).path(name)):
+            elif not os.path.isfile(path := _Finder(self._path, self._folder, [name]).path(name)):
+                video.problem = f"{name} was not found; name its folder with --images"
+            elif name.lower().endswith(_HDF5_SUFFIXES):
                 with opened(path) as other:
                     _use_store(video, path, other, backend)
             else:
-                video.problem = f"{name} was not found; name its folder with --images"
+                video.store = TiffStack.read(path, backend)
+                video.rows = {page: page for page in range(video.store.video_length)}
         except (StudioError, ValueError) as error:
-            video.problem = f"The frames in {backend.get('dataset')} cannot be read: {error}"
+            place = backend.get("dataset") or Path(name).name
+            video.problem = f"The frames in {place} cannot be read: {error}"
         return video
 
     def name_of(self, frame: FrameKey) -> str:
@@ -176,13 +182,16 @@ class Videos:
 
 
 def _use_store(video: _Video, path: Path, file: Any, backend: dict[str, Any]) -> None:
-    video.store, numbers = read_store(path, file, backend)
+    store, numbers = read_store(path, file, backend)
+    video.store = store
     video.rows = {number: row for row, number in enumerate(numbers) if number >= 0}
-    source = f"{video.store.dataset.rpartition('/')[0]}/source_video"
-    with suppress(KeyError, TypeError, ValueError):  # it gives the frames no more than their name
+    source = f"{store.dataset.rpartition('/')[0]}/source_video"
+    with suppress(AttributeError, KeyError, TypeError, ValueError):  # it only names the frames
         group = own_member(file, source)
         text = own_member(group, "json")[()] if holds_member(group, "json") else group.attrs["json"]
         entry = json.loads(text)
+        while entry.get("source_video"):  # a package may have been made from another
+            entry = entry["source_video"]
         if not _stills(entry) and _file_name(entry) != OWN_FILE:
             video.clip = _file_name(entry)
 
@@ -195,6 +204,8 @@ def _file_name(entry: Any) -> str:
 def _stills(entry: Any) -> list[str]:
     if names := entry["backend"].get("filenames"):
         return list(map(_checked, names))
+    if entry["backend"].get("type") == "TiffVideo":
+        return []
     name = _file_name(entry)
     return [name] if has_image_suffix(name) else []
 
