@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from landmark_studio.labels import Points, Scheme
+from landmark_studio.labels.matching import mean_distance, shape_radius
 from landmark_studio.locate.backbone.loading import load_backbone
 from landmark_studio.locate.backbone.network import FEATURES
 from landmark_studio.locate.backbone.solver import GuidedSolver
@@ -41,6 +42,8 @@ from landmark_studio.media.reference import Pixels
 from landmark_studio.support.errors import StudioError
 
 type MethodNames = Iterable[str] | None
+
+_COINCIDENT = 0.1  # radii: the mean distance within which two shapes are the same answer
 
 
 @dataclass(frozen=True, eq=False)
@@ -120,8 +123,12 @@ class Model(ModelParts):
                 if not self.templates.drops_unsupported or object_is_present(run):
                     yield Attempt(run, is_mirrored)
 
+        results: list[Result] = []
         for attempt in best_attempts(self.handedness, attempts(False), attempts(True)):
-            yield attempt.result(chosen)
+            result = attempt.result(chosen)
+            if not any(_coincide(result, earlier) for earlier in results):
+                results.append(result)
+                yield result
 
     def locate_in(
         self,
@@ -378,3 +385,11 @@ def _check_scheme(scheme: Scheme) -> None:
             raise ValueError("its scheme refers to landmarks that it lacks")
     if not all(isinstance(text, str) for text in (scheme.title, *scheme.names)):
         raise ValueError("its scheme has names that are not text")
+
+
+def _coincide(first: Result, second: Result) -> bool:
+    """Whether two boxes of the finder have led some method to the very same object."""
+    return any(
+        mean_distance(points, second.shapes[method]) < _COINCIDENT * shape_radius(points)
+        for method, points in first.shapes.items()
+    )

@@ -114,6 +114,14 @@ def test_the_starter_model_finds_each_of_several_faces():
     assert starter_model().scheme == builtin_scheme("starter-face")
 
 
+def test_two_boxes_on_one_object_give_one_result(model, monkeypatch):
+    (found,) = model.finder.find(Picture(PIXELS))
+    beside = replace(found, box=found.box + np.array([2, 3]))
+    monkeypatch.setattr(type(model.finder), "find", lambda *_: [found, beside])
+    (result,) = model.locate(PIXELS)
+    np.testing.assert_allclose(result.box, found.box)
+
+
 def test_the_trace_is_what_the_methods_did(model):
     (result,) = model.locate(PIXELS, model.methods, trace=True)
     (untraced,) = model.locate(PIXELS, model.methods)
