@@ -8,6 +8,8 @@ from walkers import walkers, walkers_model
 
 from landmark_studio.assist.first_labels import first_labels
 from landmark_studio.assist.propagation import stored
+from landmark_studio.assist.refining.own_model import own_proposals
+from landmark_studio.gui.features.refining.page_dialog import PageDialog
 from landmark_studio.gui.features.review.contact_sheet import ContactSheet
 from landmark_studio.gui.features.review.queue import ReviewQueue
 from landmark_studio.gui.features.timeline.clip import CurrentClip
@@ -16,6 +18,7 @@ from landmark_studio.labels import Edit, Instance
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import silent
 from landmark_studio.workspace import Workspace
+from landmark_studio.workspace.address import WorkspaceAddress
 
 
 def test_a_correction_is_carried_until_it_meets_a_label_or_is_lost(start, tmp_path, monkeypatch):
@@ -51,6 +54,18 @@ def test_a_correction_is_carried_until_it_meets_a_label_or_is_lost(start, tmp_pa
     assert np.abs(carried.points - truth[5, 0] - correction).max() < 2
     assert np.abs(other.points - truth[5, 1]).max() < 4
     assert (session.scene.confidence_of(carried) > 0.5).all()
+
+    driver.press("Shift+J")
+    pages = driver.dialog(PageDialog)
+    driver.until(lambda: pages.grid.count)
+    assert sorted(each.image for each in pages.grid.proposals) == [
+        f"run.mp4#{n}" for n in (2, 3, 5, 6)
+    ]
+    assert all(each.confidence > 0 for each in pages.grid.proposals)
+    pages.reject()
+    with_model = own_proposals(WorkspaceAddress.to(workspace), walkers_model())
+    (offered,) = (each for batch in with_model for each in batch if each.image == "run.mp4#5")
+    assert offered.instance == carried
 
     driver.drag_point(0, (0, 2))  # the model's own fit must not take the correction back
     driver.drag(driver.on_screen(driver.points[3]), (0, 6), Qt.KeyboardModifier.ControlModifier)

@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from PySide6.QtCore import QObject, Signal
 
+from landmark_studio.assist.propagation.stored import carried_in
 from landmark_studio.assist.proposing import DOUBTFUL_BELOW
 from landmark_studio.assist.refining.machine_labels import MachineLabels, Proposal
 from landmark_studio.assist.refining.own_model import own_proposals
@@ -14,6 +15,7 @@ from landmark_studio.gui.features.context import FeatureContext
 from landmark_studio.gui.session.jobs import Job
 from landmark_studio.labels.edit import FROM_MODEL
 from landmark_studio.workspace.address import WorkspaceAddress
+from landmark_studio.workspace.options import MarkKind
 
 if TYPE_CHECKING:
     from landmark_studio.locate import Model
@@ -43,6 +45,7 @@ class WaitingProposals(QObject):
         self._session = context.session
         self._workspace = context.session.workspace
         self._model: Model | None = None  # that the job ran
+        self._carried: dict[str, object] = {}  # the marks of carried proposals that the job saw
         self._edited_images: set[str] = set()
         context.session.document.labels_changed.connect(self._labels_changed)
 
@@ -59,6 +62,8 @@ class WaitingProposals(QObject):
         """See to it that there is a queue to work through, or that one is on its way."""
         if self.machine:
             self._use(self.machine)
+        elif self._has_newly_carried():
+            self._gather(None)  # they are ready, while the model may take minutes over a video
         elif not (self.queue or self.job):
             self.propose_anew()
 
@@ -72,8 +77,17 @@ class WaitingProposals(QObject):
 
     def propose_anew(self) -> None:
         """Run the newest model on all images without labels."""
+        self._gather(self._session.predictor.model_for_new_images)
+
+    def _has_newly_carried(self) -> bool:
+        marks = self._workspace.marks(MarkKind.CARRIED)
+        return marks != self._carried and any(carried_in(self._workspace, image) for image in marks)
+
+    def _gather(self, model: Model | None) -> None:
+        """Collect the proposals that the journal holds, and this model's for the other images."""
         self._stop_job()
-        self._model = self._session.predictor.model_for_new_images
+        self._model = model
+        self._carried = dict(self._workspace.marks(MarkKind.CARRIED))
         self._edited_images.clear()
         self.set_aside.clear()  # the newer model may get them right
         self.arrived = []
