@@ -68,6 +68,20 @@ class ZoomableView(QWidget):
     def fit_instance(self) -> None:
         self.fit_by(self._around_instance)
 
+    def reveal_instance(self) -> None:
+        """Bring the current instance into view if none of its points is."""
+        instance = self.session.scene.instance
+        if instance is None or not instance.present.any():
+            return
+        points = instance.points[instance.present]
+        visible = self.viewport.visible(QRectF(self.rect()))
+        if any(visible.contains(x, y) for x, y in points.tolist()):
+            return
+        if self._follows_rule:
+            self.fit_instance()
+        else:
+            self.centre_on(points.mean(axis=0))
+
     def keep_top_clear(self, height: int) -> None:
         """Fit images below something that stays over the canvas, such as a warning.
 

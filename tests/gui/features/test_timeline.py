@@ -149,6 +149,15 @@ def test_individuals_are_swapped_renamed_and_assigned(user):
     assert sorted(timeline.clip.labels.names) == ["<b>Amy", "bob", "cid"]
     assert info(user.session.workspace)["tracks"] == ["<b>Amy", "bob", "cid"]
 
+    timeline.player.seek(40)
+    user.until(lambda: scene.image == "run.mp4#40" and not scene.is_loading)
+    user.canvas.centre_on(user.points[0], zoom=60)
+    for key in "Return", "E":  # each goes on to the other individual, which is out of sight
+        before = scene.instance.key
+        user.press(key)
+        assert scene.instance.key != before and user.canvas.viewport.zoom == 60
+        assert user.canvas.rect().contains(*user.on_screen(user.points[0]).astype(int).tolist())
+
 
 def test_marks_are_also_where_one_individual_has_a_gap():
     ann, bob = (Instance.of([(1, 1)], track=name) for name in TOP)

@@ -83,7 +83,7 @@ class BlindPage(QWidget):
         shared = chain(
             undo_commands(session.document),
             point_commands(session, self.canvas),
-            stepping_commands(session.viewer),
+            stepping_commands(session.viewer, self.canvas),
             zoom_commands(session.viewer, self.canvas),
         )
         yield from (command for command in shared if command.id not in LEFT_OUT_COMMANDS)

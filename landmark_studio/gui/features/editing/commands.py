@@ -19,8 +19,8 @@ def install(context: FeatureContext) -> None:
     session = context.session
     context.commands.add(undo_commands(session.document))
     context.commands.add(point_commands(session, context.canvas))
-    context.commands.add(_result_commands(session))
-    context.commands.add(stepping_commands(session.viewer))
+    context.commands.add(_result_commands(session, context.canvas))
+    context.commands.add(stepping_commands(session.viewer, context.canvas))
 
 
 def undo_commands(document: LabelDocument) -> Iterator[Command]:
@@ -108,10 +108,15 @@ def point_commands(session: Session, canvas: Canvas) -> Iterator[Command]:
     )
 
 
-def _result_commands(session: Session) -> Iterator[Command]:
+def _result_commands(session: Session, canvas: Canvas) -> Iterator[Command]:
     """Yield the commands that turn what the model found into labels."""
     editor = session.editor
     scene = session.scene
+
+    def accept() -> None:
+        editor.accept()
+        if editor.has_proposals:  # of another instance, which must not be accepted unseen
+            canvas.reveal_instance()
 
     def take(whole_shape: bool) -> None:
         editor.take_result(scene.options.take_from, whole_shape=whole_shape)
@@ -123,7 +128,7 @@ def _result_commands(session: Session) -> Iterator[Command]:
         "accept",
         "Edit#take",
         "Accept",
-        editor.accept,
+        accept,
         keys=("Return", "Enter"),
         enabled=lambda: editor.has_proposals,
         icon="accept",
@@ -156,7 +161,7 @@ def _result_commands(session: Session) -> Iterator[Command]:
         )
 
 
-def stepping_commands(viewer: Viewer) -> Iterator[Command]:
+def stepping_commands(viewer: Viewer, canvas: Canvas) -> Iterator[Command]:
     scene = viewer.scene
     count = len(scene.scheme)
 
@@ -171,6 +176,7 @@ def stepping_commands(viewer: Viewer) -> Iterator[Command]:
         keys = [instance.key for instance in scene.instances]
         index = (keys.index(scene.instance.key) + 1) % len(keys)
         viewer.select(scene.selected, keys[index])
+        canvas.reveal_instance()
 
     yield Command(
         "previous-landmark",

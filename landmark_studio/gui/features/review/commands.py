@@ -120,12 +120,13 @@ class ReviewFeature(QObject):
         """Return the Edit menu's Accept, which also takes the audit's proposal for a suspect."""
         editor = self._context.session.editor
         queue = self._queue
+        plain = self._context.commands.by_id["accept"]
 
         def accept() -> None:
             if self._objects.status_in_view is ObjectStatus.OPEN:
                 self._objects.add()
             elif editor.has_proposals:
-                editor.accept()
+                plain.run()
             elif names := queue.switch:
                 self._context.get(IndividualCommands).swap(
                     self._context.session.scene.image, *names
@@ -141,7 +142,7 @@ class ReviewFeature(QObject):
             is_object = self._objects.status_in_view is ObjectStatus.OPEN
             return is_object or editor.has_proposals or queue.awaits_decision
 
-        return self._context.commands.by_id["accept"]._replace(run=accept, enabled=can_accept)
+        return plain._replace(run=accept, enabled=can_accept)
 
     def _keep(self) -> None:
         if self._objects.row is None:
