@@ -57,6 +57,7 @@ class ManualWindow(QWidget):
         QShortcut(QKeySequence.StandardKey.Find, self, self._focus_search)
         QShortcut(QKeySequence.StandardKey.FindNext, self, self._find_next)
         QShortcut(QKeySequence.StandardKey.Close, self, self.close)
+        QShortcut(QKeySequence.StandardKey.Cancel, self, self.close)
         self.resize(FIRST_SIZE.boundedTo(self.screen().availableSize()))
         self._show(self._folder / START_PAGE)
         self.view.setFocus()

@@ -62,6 +62,9 @@ LAYER_STYLES = {
     "heatmap": LayerStyle(
         "Heatmap", "#ec6a2a", "scale", "Bright where the image looks like the selected landmarks."
     ),
+    "names": LayerStyle(
+        "Names", "#f0f1f3", "letter", "The name of each point. Where they crowd, zoom in for more."
+    ),
 }
 
 LABEL_STYLE = LAYER_STYLES["labels"]

@@ -1,12 +1,14 @@
 """The three views, the landmark table, and text that fits."""
 
 from functools import partial
+from itertools import combinations
 
 import numpy as np
 from cut_off import cut_off_texts
 from driver import LEFT
 from made_audit import faulty_set, made_audit
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPointF, QRectF, QSizeF, Qt
+from PySide6.QtGui import QRegion
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import QToolButton
 
@@ -15,10 +17,12 @@ from landmark_studio.gui.features.editing.landmark_rows import lines_for
 from landmark_studio.gui.features.guide.bar import GuideBar
 from landmark_studio.gui.features.guide.progress import Step
 from landmark_studio.gui.features.review.queue import ReviewQueue
+from landmark_studio.gui.features.view.landmark_names import placed_names
 from landmark_studio.gui.shell.keys_dialog import KeysDialog
 from landmark_studio.gui.widgets.layer_styles import LAYER_STYLES, METHOD_LAYERS
 from landmark_studio.gui.widgets.views import View
 from landmark_studio.labels.scheme import builtin_scheme
+from landmark_studio.labels.scheme_text import parse_scheme
 from landmark_studio.support.directories import demo_directory
 
 HORIZONTAL = Qt.Orientation.Horizontal
@@ -45,6 +49,12 @@ def test_each_view_has_its_own_layers_and_tabs(start, few):
 
     assert is_marked("right_brow_outer")  # the spoiled label
     assert not is_marked("left_pupil")
+
+    unnamed = user.screen()
+    user.press("Shift+N")
+    x, y = user.on_screen(user.points[scene.scheme.names.index("chin")]).astype(int)
+    assert (user.screen() != unnamed)[y + 15 : y + 28, x - 10 : x + 10].mean() > 0.9
+    user.press("Shift+N")
 
     user.press("Ctrl+3")
     assert "Review" in tabs(user) and "BILBO" not in tabs(user)
@@ -76,6 +86,21 @@ def test_the_table_finds_landmarks_and_selects_parts(start, few):
     user.click((8, panel.by_part.height() / 2), widget=panel.by_part)
     assert [line.landmarks for line in panel.rows.lines] == [(each,) for each in range(40)]
     assert len(scene.selected) == 1
+
+
+def test_names_hide_no_point_and_no_name():
+    screen = QRectF(0, 0, 300, 200)
+    places = np.random.default_rng(0).uniform((0, 0), (300, 200), (30, 2)).tolist()
+    points = {str(number): QPointF(*place) for number, place in enumerate(places)}
+    rects = placed_names(points, dict.fromkeys(points, QSizeF(50, 18)), screen, QRegion()).values()
+    assert 5 < len(rects) < 30 and all(map(screen.contains, rects))
+    assert not any(rect.contains(point) for rect in rects for point in points.values())
+    assert not any(one.intersects(other) for one, other in combinations(rects, 2))
+
+
+def test_a_short_list_stays_in_the_order_of_clicking():
+    scheme = parse_scheme("nose\nleft_paw\nright_paw\ntail", "", "")
+    assert [line.landmarks for line in lines_for(scheme, "", True)] == [(0,), (1,), (2,), (3,)]
 
 
 def test_a_landmark_in_several_groups_is_listed_once():

@@ -14,6 +14,7 @@ from landmark_studio.labels import Author, Instance, Points, Scheme, State
 from landmark_studio.labels.parts import parts_of
 
 NAME_COLUMN = 0  # the columns of distances follow it
+SHORT_LIST = 12  # landmarks, which read better in the order of clicking than by side
 OTHER_PART = "other"
 NAME_HELP = "Click a landmark or a part to select it. Shift and Ctrl select several."
 Role = Qt.ItemDataRole
@@ -37,7 +38,9 @@ class Line(NamedTuple):
 
 def listed_parts(scheme: Scheme) -> dict[str, list[int]]:
     """Put each landmark into the smallest group, or else contour or side, that holds it."""
-    sets = scheme.groups or scheme.contours or parts_of(scheme)
+    sets = scheme.groups or scheme.contours
+    if not sets and len(scheme) > SHORT_LIST:
+        sets = parts_of(scheme)
     smallest_first = sorted(sets, key=lambda name: len(sets[name]))
     parts: dict[str, list[int]] = {}
     for landmark in range(len(scheme)):

@@ -55,6 +55,8 @@ class SchemeDialog(Dialog):
         palette = QPalette()
         palette.setColor(QPalette.ColorRole.WindowText, ERROR)
         self.problem.setPalette(palette)
+        for field in self.fields:
+            field.textChanged.connect(self.problem.clear)
         self.buttons = self.button_box()
         top = row(label("Start from"), self.start, STRETCH)
         self.setLayout(

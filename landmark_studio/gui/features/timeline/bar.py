@@ -19,7 +19,7 @@ from landmark_studio.gui.widgets.controls import choice, column, row, width_for_
 from landmark_studio.gui.widgets.icons import icon
 
 MENU = "Go#video"
-BUTTONS = {"play": "Play", "previous-mark": "Mark", "next-mark": "Mark", "trail": "Trail"}
+BUTTONS = {"play": "Play", "previous-mark": "Jump", "next-mark": "Jump", "trail": "Trail"}
 SWATCH = 10  # pixels
 
 

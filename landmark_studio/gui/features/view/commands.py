@@ -6,6 +6,7 @@ from functools import partial
 from landmark_studio.gui.canvas.widget import Canvas
 from landmark_studio.gui.features.context import FeatureContext
 from landmark_studio.gui.features.editing.landmarks_panel import LandmarksPanel
+from landmark_studio.gui.features.view.landmark_names import draw_landmark_names
 from landmark_studio.gui.session.pyramid import NEUTRAL_TONE
 from landmark_studio.gui.session.viewer import Viewer
 from landmark_studio.gui.widgets.commands import Command
@@ -23,11 +24,13 @@ LAYER_KEYS = {
     "regions": "7",
     "ellipses": "8",
     "heatmap": "9",
+    "names": "Shift+N",
 }
 
 
 def install(context: FeatureContext) -> None:
     viewer = context.session.viewer
+    context.canvas.layers.append(draw_landmark_names)
     context.commands.add(zoom_commands(viewer, context.canvas))
     context.commands.add(_layer_commands(viewer))
     context.commands.add(_panel_commands(context.drawer))

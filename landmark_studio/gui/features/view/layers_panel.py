@@ -32,9 +32,9 @@ TITLE_WIDTH = 280  # pixels, so that a long title does not widen the side of the
 
 # The switches that a view lists although they start off. The View menu has them all.
 OFFERED_LAYERS: dict[View, set[str]] = {
-    View.CORRECT: set(),
-    View.COMPARE: {"ellipses"},
-    View.DEBUG: {"ellipses"},
+    View.CORRECT: {"names"},
+    View.COMPARE: {"ellipses", "names"},
+    View.DEBUG: {"ellipses", "names"},
 }
 HEATMAP_MEANINGS = {
     HeatmapKind.LIKELIHOOD: "How much each place looks like the landmark",
@@ -159,6 +159,9 @@ def _swatch(style: LayerStyle) -> QIcon:
         inset = (SWATCH_SIDE - marker.width() // SWATCH_PIXEL_RATIO) // 2
         if style.marker == "scale":
             painter.drawImage(QRect(3, 5, SWATCH_SIDE - 6, SWATCH_SIDE - 10), colour_scale())
+        elif style.marker == "letter":
+            painter.setPen(style.colour)
+            painter.drawText(0, 0, SWATCH_SIDE, SWATCH_SIDE, Qt.AlignmentFlag.AlignCenter, "A")
         else:
             painter.drawPixmap(inset, inset, marker)
     return QIcon(pixmap)
