@@ -6,9 +6,9 @@ from creatures import SCHEME
 from PySide6.QtCore import Qt
 from walkers import walkers, walkers_model
 
-from landmark_studio.assist.first_labels import first_labels
 from landmark_studio.assist.propagation import stored
 from landmark_studio.assist.refining.own_model import own_proposals
+from landmark_studio.assist.review.first_tiles import first_tiles
 from landmark_studio.gui.features.refining.page_dialog import PageDialog
 from landmark_studio.gui.features.review.contact_sheet import ContactSheet
 from landmark_studio.gui.features.review.queue import ReviewQueue
@@ -91,7 +91,7 @@ def test_a_correction_is_carried_until_it_meets_a_label_or_is_lost(start, tmp_pa
     assert "The disk is full" in driver.notice
 
     sheet = ContactSheet(session, driver.page.context.get(ReviewQueue))
-    sheet.arrange(first_labels(workspace, silent), 0)
+    sheet.arrange(first_tiles(workspace, silent), 0)
     assert sorted(map(sheet.caption, range(sheet.count))) == ["run_4", "run_5", "run_7"]
 
 
