@@ -131,7 +131,11 @@ def survey_clip(
         numbers = np.array([listed.get(name, -1) for name in stack.images], np.int64)
         of_rows = numbers[stack.image_of_row]
         rows = of_rows.argsort(kind="stable")[(of_rows < 0).sum() :]
-        tracks = np.array([track or "" for track in stack.tracks], np.str_)
+        edited = list(stack.tracks)
+        for image in frames_among(workspace.marks(MarkKind.TRACKS), video):
+            own = stack.rows(image)
+            edited[own.start : own.stop] = machine.tracks_in(workspace, image)
+        tracks = np.array([track or "" for track in edited], np.str_)
         points = stack.points[rows].astype(np.float32)
         proposals = ClipLabels(of_rows[rows], tracks[rows], np.ones(len(rows), bool), points)
         lowest = np.fmin.reduce(machine.confidences[rows], axis=1)

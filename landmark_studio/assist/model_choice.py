@@ -63,7 +63,7 @@ class ModelChooser:
     def has_labels(self) -> bool:
         """Whether the data set has any label file or unsaved edit to learn from."""
         workspace = self._workspace
-        return bool(workspace.unsaved) or workspace.source.has_any_labels()
+        return workspace.has_unsaved_labels or workspace.source.has_any_labels()
 
     def needs_training(self) -> bool:
         """Whether models are to be learned from the labels."""

@@ -86,6 +86,9 @@ class Capabilities:
 
     # Anything else
 
+    holds_predictions = False
+    """Whether the files keep a model's predictions beside the labels. See `Source.predicted`."""
+
     has_one_file = False
     """Whether one file holds the labels of a whole set."""
 

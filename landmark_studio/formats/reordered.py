@@ -7,7 +7,14 @@ from typing import Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from landmark_studio.formats.source import Change, Plan, Rewrite, Source, StoredInstance
+from landmark_studio.formats.source import (
+    Change,
+    Plan,
+    PredictedTracks,
+    Rewrite,
+    Source,
+    StoredInstance,
+)
 from landmark_studio.labels import Instances, Scheme
 from landmark_studio.support.progress import Progress, silent
 
@@ -77,6 +84,9 @@ class _ReorderedSource:
     def plan(self, changes: Sequence[Change], progress: Progress = silent) -> Plan:
         in_file_order = [_reordered_change(change, self._to_file) for change in changes]
         return self.wrapped.plan(in_file_order, progress)
+
+    def with_predicted_tracks(self, tracks: PredictedTracks) -> Source:
+        return in_order(self.wrapped.with_predicted_tracks(tracks), self.scheme)
 
     def rewritten(self, rewrites: Sequence[Rewrite]) -> tuple[Source, list[list[int]]]:
         source, digests = self.wrapped.rewritten(rewrites)

@@ -80,6 +80,13 @@ class NarrowerCategory(NamedTuple):
     point_count: int
 
 
+type Tracks = Mapping[str, str | None]
+"""A track, or none, for some of an image's predictions, by their ids in `Source.predicted`."""
+
+type PredictedTracks = Mapping[str, Tracks]
+"""The same for many images."""
+
+
 class SchemeChanged(StudioError):
     """Another program has renamed or reordered the landmarks. The set must be opened again."""
 
@@ -294,6 +301,14 @@ class Source(Capabilities, ABC):
         With `waiting`, it lacks those that the files say a label was made from.
         """
         return None
+
+    def predicted(self, image: str) -> dict[str, Instance]:
+        """Return the predictions that the files hold for an image, each by a lasting id."""
+        return {}
+
+    def with_predicted_tracks(self, tracks: PredictedTracks) -> Source:
+        """Return a copy whose plans also give those predictions these tracks."""
+        return self
 
     def first_labelled(self) -> str | None:
         """Return the first image that has an instance, or a broken file that may hold one."""

@@ -130,7 +130,8 @@ def _plan(
             changes = [
                 unsaved_change(workspace, image) for image in images if image in workspace.unsaved
             ]
-            copy = plan_copy(source, changes, images, out, format, origin, progress)
+            tracked = source.with_predicted_tracks(workspace.unsaved_tracks)
+            copy = plan_copy(tracked, changes, images, out, format, origin, progress)
     if copy and not copy[1]:
         return copy
 

@@ -7,6 +7,7 @@ from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from landmark_studio.formats.source import PredictedTracks
 from landmark_studio.labels import Edit, Instances
 from landmark_studio.labels.differences import differences
 from landmark_studio.labels.proposals import with_proposals
@@ -93,6 +94,26 @@ class EditableLabels(OpenLabels):
         with self._draft.writing():
             for image, guesses in images.items():
                 self._draft.set_instances(image, with_proposals(self.instances(image), guesses))
+
+    def track_edit(self, tracks: PredictedTracks) -> Edit:
+        """Make the edit that gives predictions in the label file these tracks.
+
+        It notes what they have now, so that an undo knows the way back even after a save.
+        """
+        if not tracks:
+            return Edit("Assign", {})
+        self._has_track_edits = True
+        in_file = {
+            image: {id: one.track for id, one in self.source.predicted(image).items()}
+            for image in tracks
+        }
+        unsaved = self.unsaved_tracks
+        now = {image: {**in_file[image], **unsaved.get(image, {})} for image in tracks}
+        with self._journal.transaction():
+            self.set_marks(MarkKind.TRACKS_IN_FILE, in_file)
+            self.set_marks(MarkKind.TRACKS, now)
+        marks = {(MarkKind.TRACKS.value, image): {**now[image], **tracks[image]} for image in now}
+        return Edit("Assign", {}, marks)
 
     def set_mark(self, kind: MarkKind | str, key: str, value: Any) -> None:
         """Journal a JSON value, or with None remove it. A review decision is an undo step."""

@@ -5,7 +5,7 @@ from dataclasses import replace
 from types import MappingProxyType
 from typing import Any
 
-from landmark_studio.formats.source import Change
+from landmark_studio.formats.source import Change, PredictedTracks
 from landmark_studio.labels import Edit, Instance, Instances, Specimen, State
 from landmark_studio.labels.differences import Difference, by_key, differences, label_to_save
 from landmark_studio.labels.specimen import UNSTATED
@@ -13,6 +13,7 @@ from landmark_studio.support.errors import StudioError
 from landmark_studio.workspace.draft import Draft
 from landmark_studio.workspace.journal.steps import MarkChange
 from landmark_studio.workspace.options import MarkKind
+from landmark_studio.workspace.predicted_tracks import unsaved_tracks
 
 # Whether a format has room for an instance depends on the image's other changes, so those are
 # checked along with an edit. With more than this many, that would be too slow.
@@ -25,6 +26,7 @@ class DraftEditor:
     def __init__(self, draft: Draft) -> None:
         self._draft = draft
         self._marks: dict[str, dict[str, Any]] = {}  # a cache, by kind and key
+        self._unsaved_tracks: PredictedTracks | None = None  # a cache of what the marks say
         self._images = frozenset[str]()  # a cache of the source's list, for quick look-ups
 
     def apply(self, edit: Edit, *, amend: bool) -> dict[str, list[Difference]]:
@@ -70,6 +72,15 @@ class DraftEditor:
                 marks = self._marks.setdefault(kind, self._draft.tables.marks.of_kind(kind))
         return MappingProxyType(marks)
 
+    def unsaved_tracks(self) -> PredictedTracks:
+        """Return the unsaved edits to the tracks of predictions."""
+        tracks = self._unsaved_tracks
+        if tracks is None:
+            with self._draft.journal.mutex:
+                marks = self.marks(MarkKind.TRACKS), self.marks(MarkKind.TRACKS_IN_FILE)
+                tracks = self._unsaved_tracks = unsaved_tracks(*marks)
+        return tracks
+
     def set_mark(self, kind: str, key: str, value: Any) -> None:
         """Journal a mark without an undo step."""
         self._store_mark(kind, key, value)
@@ -83,9 +94,11 @@ class DraftEditor:
             for key, value in values.items():
                 self._store_mark(kind, key, value)
         self._marks[kind] = {key: value for key, value in known.items() if value is not None}
+        self._unsaved_tracks = None
 
     def forget_marks(self) -> None:
         self._marks = {}
+        self._unsaved_tracks = None
 
     def forget_images(self) -> None:
         self._images = frozenset()

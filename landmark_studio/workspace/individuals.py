@@ -10,6 +10,7 @@ from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress, silent, with_progress
 from landmark_studio.workspace.notes import notes_passed_on
 from landmark_studio.workspace.options import MarkKind
+from landmark_studio.workspace.predicted_tracks import prediction_behind
 from landmark_studio.workspace.workspace import Workspace
 
 LONGEST_NAME = 100  # characters
@@ -27,14 +28,19 @@ def swap_individuals(
     """
     edit = swap_edit(workspace, one, other, start, progress)
     workspace.apply_in_batches(edit)
-    return len(edit.images)
+    return len(changed_images(edit))
 
 
 def rename_individual(workspace: Workspace, old: str, new: str, progress: Progress = silent) -> int:
     """Give an individual another name in the whole set. Otherwise as `swap_individuals`."""
     edit = rename_edit(workspace, old, new, progress)
     workspace.apply_in_batches(edit)
-    return len(edit.images)
+    return len(changed_images(edit))
+
+
+def changed_images(edit: Edit) -> set[str]:
+    """Return the images whose labels an edit changes, or the tracks of whose predictions."""
+    return {*edit.images, *(image for kind, image in edit.marks if kind == MarkKind.TRACKS)}
 
 
 def swap_edit(
@@ -51,7 +57,7 @@ def swap_edit(
         raise StudioError(f"{one} cannot be swapped with itself")
     images = _images_from(workspace, start)
     edit = _renamed_in(workspace, images, {one: other, other: one}, progress, shown)
-    if not edit.images:
+    if not changed_images(edit):
         raise StudioError(f"Neither {one} nor {other} is in {start} or after it")
     return replace(edit, title=f"Swap {one} and {other}")
 
@@ -66,11 +72,12 @@ def rename_edit(
     """A name that is in use joins the two, unless they are ever in one image."""
     check_name(workspace, new)
     edit = _renamed_in(workspace, workspace.images, {old: new}, progress, shown)
-    for image in edit.images:
-        if any(each.track == new for each in _instances_in(workspace, image, shown)):
+    for image in sorted(changed_images(edit)):
+        present = [*_instances_in(workspace, image, shown), *workspace.predicted(image).values()]
+        if any(each.track == new for each in present):
             raise StudioError(f"{old} and {new} are both in {image}, so they cannot be one")
     colours = workspace.marks(MarkKind.COLOURS)
-    if not edit.images and old not in colours:
+    if not changed_images(edit) and old not in colours:
         raise StudioError(f"{workspace.source.path}: there is no individual {old}")
     marks = {**edit.marks, (MarkKind.COLOURS, old): None}
     if old in colours and new not in colours:
@@ -96,8 +103,31 @@ def assign_edit(
 ) -> Edit:
     """Make the edit that gives an image's instances these `tracks`, which are by key.
 
-    Where a record cannot change its individual, a new one takes its place, and its note.
+    The predictions in the label file go along: those that the instances stand for, and those
+    of their individuals.
     """
+    changing = [one for one in instances if one.key in tracks]
+    predicted = workspace.predicted(image)
+    names = {one.track: tracks[one.key] for one in changing if one.track}
+    of_predictions = _new_tracks(predicted, names)
+    for instance in changing:
+        if id := prediction_behind(instance.points[instance.proposed], predicted):
+            of_predictions[id] = tracks[instance.key]
+    edit = _assigned(workspace, image, instances, tracks)
+    marks = workspace.track_edit({image: of_predictions} if of_predictions else {}).marks
+    return replace(edit, marks={**edit.marks, **marks})
+
+
+def _new_tracks(
+    predicted: Mapping[str, Instance], names: Mapping[str, str | None]
+) -> dict[str, str | None]:
+    return {id: names[one.track] for id, one in predicted.items() if one.track in names}
+
+
+def _assigned(
+    workspace: Workspace, image: str, instances: Instances, tracks: Mapping[int, str | None]
+) -> Edit:
+    """Where a record cannot change its individual, a new one takes its place, and its note."""
     fixed_keys = set[int]()
     if not workspace.source.changes_tracks:
         # An unsaved label counts too, as it may have been saved by the time that this is undone.
@@ -125,14 +155,17 @@ def _renamed_in(
 ) -> Edit:
     changed: dict[str, Instances] = {}
     marks: dict[tuple[str, str], object] = {}
+    of_predictions = {}
     for image in with_progress(images, "Reading labels", progress):
+        if new_tracks := _new_tracks(workspace.predicted(image), names):
+            of_predictions[image] = new_tracks
         instances = _instances_in(workspace, image, shown)
         tracks = {one.key: new for one in instances if (new := names.get(one.track or ""))}
         if tracks:
-            edit = assign_edit(workspace, image, instances, tracks)
+            edit = _assigned(workspace, image, instances, tracks)
             changed.update(edit.images)
             marks.update(edit.marks)
-    return Edit("Rename", changed, marks)
+    return Edit("Rename", changed, {**marks, **workspace.track_edit(of_predictions).marks})
 
 
 def _instances_in(workspace: Workspace, image: str, shown: Shown | None) -> Instances:

@@ -2,11 +2,12 @@
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import nullcontext, suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-from landmark_studio.formats.source import Source
-from landmark_studio.labels import Dataset, Instances, Sample, Scheme
+from landmark_studio.formats.source import PredictedTracks, Source
+from landmark_studio.labels import Dataset, Instance, Instances, Sample, Scheme
 from landmark_studio.labels.differences import Difference, labels_to_save
 from landmark_studio.labels.merge import with_changes
 from landmark_studio.media.images import ImagesNotFound
@@ -29,6 +30,8 @@ class OpenLabels:
         self._journal = draft.journal
         self._editor = DraftEditor(draft)
         self._stored_scheme = StoredScheme.load(draft.tables.marks)
+        # Marks belong to no draft, so a workspace without the edits of others must ignore these.
+        self._has_track_edits = draft.source.holds_predictions
 
     @property
     def source(self) -> Source:
@@ -63,8 +66,27 @@ class OpenLabels:
 
     @property
     def unsaved(self) -> set[str]:
-        """The images whose labels differ from the files. Edits change it, so iterate a copy."""
-        return self._draft.unsaved
+        """The images that a save would write. Edits change it, so iterate a copy."""
+        tracks = self.unsaved_tracks
+        return {*self._draft.unsaved, *tracks} if tracks else self._draft.unsaved
+
+    @property
+    def has_unsaved_labels(self) -> bool:
+        """Whether a save would write more than `unsaved_tracks`."""
+        return bool(self._draft.unsaved)
+
+    @property
+    def unsaved_tracks(self) -> PredictedTracks:
+        """The tracks that the predictions in the label file are to get."""
+        return self._editor.unsaved_tracks() if self._has_track_edits else {}
+
+    def predicted(self, image: str) -> dict[str, Instance]:
+        """Return the label file's predictions for an image by id, with their `unsaved_tracks`."""
+        tracks = self.unsaved_tracks.get(image, {})
+        return {
+            id: replace(prediction, track=tracks[id]) if id in tracks else prediction
+            for id, prediction in self.source.predicted(image).items()
+        }
 
     @property
     def touched(self) -> Collection[str]:

@@ -34,6 +34,8 @@ class MarkKind(StrEnum):
     HAND_OVER = "hand-over"  # by its id: that this journal was made with a hand-over
     REJECTED = "rejected"  # by image: the centres of machine labels that the user did not want
     CARRIED = "carried"  # by image: the confidences of proposals that came from another frame
+    TRACKS = "tracks"  # by image: those that the user wants the label file's predictions to have
+    TRACKS_IN_FILE = "tracks in file"  # by image: those that they had when last read or saved
     SETTINGS = "settings"  # by name: the landmarker's settings that were adopted for the set
     APPLIED = "applied"  # which draft the last `apply` left its unsaved edits in
     COLOURS = "colours"  # by individual: the colour that the user gave it, which no file holds
@@ -52,4 +54,6 @@ IMAGE_MARKS = (
     MarkKind.MERGED,
     MarkKind.REJECTED,
     MarkKind.CARRIED,
+    MarkKind.TRACKS,
+    MarkKind.TRACKS_IN_FILE,
 )

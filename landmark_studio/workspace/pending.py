@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import cast
 
 import numpy as np
@@ -45,6 +45,7 @@ class PendingChange:
     old_position: str = ""
     new_position: str = ""
     field: str = ""
+    prediction: str | None = None  # its id, for a change to the track of one in the label file
 
 
 def pending_changes(workspace: Workspace) -> Iterator[PendingChange]:
@@ -52,6 +53,7 @@ def pending_changes(workspace: Workspace) -> Iterator[PendingChange]:
     for image in sorted(set(workspace.unsaved)):
         with suppress(StudioError):  # the image list shows what is broken
             yield from _changes_of_image(workspace, image)
+            yield from _changes_of_predictions(workspace, image)
 
 
 def unsaved_change(workspace: Workspace, image: str) -> Change:
@@ -89,6 +91,13 @@ def _changes_of_image(workspace: Workspace, image: str) -> Iterator[PendingChang
             yield PendingChange(image, key, landmarks, *sides, old_position, new_position)
 
 
+def _changes_of_predictions(workspace: Workspace, image: str) -> Iterator[PendingChange]:
+    in_file = workspace.source.predicted(image)
+    for id, new in workspace.predicted(image).items():
+        for change in _changes_of_fields(image, in_file[id], new):
+            yield replace(change, prediction=id)
+
+
 def _changes_of_fields(image: str, old: Instance, new: Instance) -> Iterator[PendingChange]:
     for field in edited_fields(new, old):
         texts = field_text(old, field), field_text(new, field)
@@ -108,11 +117,17 @@ def _position_in_file(
 def revert_edit(workspace: Workspace, changes: Sequence[PendingChange]) -> Edit:
     """Return the edit that puts these points and instances back as the files have them."""
     images: dict[str, Instances] = {}
+    tracks: dict[str, dict[str, str | None]] = {}
     for change in changes:
         image = change.image
+        if change.prediction and change.old:
+            tracks.setdefault(image, {})[change.prediction] = change.old.track
+            continue
         shown = images[image] if image in images else workspace.instances(image)
         images[image] = _reverted(shown, workspace.saved_instances(image), change)
-    return Edit(f"Revert {counted(len(changes), 'change')}", images)
+    return Edit(
+        f"Revert {counted(len(changes), 'change')}", images, workspace.track_edit(tracks).marks
+    )
 
 
 def _reverted(shown: Instances, saved: Instances, change: PendingChange) -> Instances:

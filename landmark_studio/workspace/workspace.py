@@ -86,7 +86,9 @@ class Workspace(EditableLabels):
         narrower = source.narrower_category
         if narrower and draft.source.category == narrower.name:
             all_options = replace(all_options, category=narrower.name)
-        return cls(path, all_options, draft)
+        workspace = cls(path, all_options, draft)
+        workspace._has_track_edits &= mode in (Mode.EDIT, Mode.LOOK)
+        return workspace
 
     @classmethod
     def looking_at(cls, source: PatchingSource) -> Self:
@@ -177,6 +179,8 @@ class Workspace(EditableLabels):
 
         if not change.sentences():
             return SchemeReport(change)
+        if change.removed and self.unsaved_tracks:  # predictions are known by their points
+            raise StudioError(f"{self.source.path}: save the edits to its tracks first")
         plan = partial(plan_change, self._draft, self.options, change, progress)
         if dry_run:
             return plan().report
@@ -211,7 +215,14 @@ class Workspace(EditableLabels):
             undo.finish_interrupted(self._draft)
         if self.unsaved:
             settle_guess(self._draft.journalled, self.options)
-        report = save(self._draft, self._catch_up, progress, choices or {}, only)
+        tracks = dict(self.unsaved_tracks)
+        if only is not None:
+            tracks = {image: tracks[image] for image in only if image in tracks}
+        try:
+            report = save(self._draft, self._catch_up, progress, choices or {}, only, tracks)
+        finally:
+            with self._journal.mutex:
+                self._editor.forget_marks()
         if waiting_landmarks(self.source):
             report = self._save_waiting(report, progress)
         if report.files:

@@ -17,6 +17,7 @@ from landmark_studio.labels.differences import TOLERANCE, by_key
 from landmark_studio.labels.matching import finite_mean
 from landmark_studio.workspace.boxes import waiting_boxes
 from landmark_studio.workspace.options import MarkKind
+from landmark_studio.workspace.predicted_tracks import prediction_behind
 from landmark_studio.workspace.workspace import Workspace
 
 WORTH_A_LOOK = 0.85  # the confidence below which a point is pointed out, though not doubtful
@@ -112,6 +113,16 @@ class MachineLabels:
             return ()
         return tuple((by_key(kept) | by_key(list(offers.values()))).values())
 
+    def tracks_in(self, workspace: Workspace, image: str) -> list[str | None]:
+        """Return the track of each of the image's rows, which may have been edited since."""
+        is_edited = workspace.source.holds_predictions and image in workspace.marks(MarkKind.TRACKS)
+        predicted = workspace.predicted(image) if is_edited else {}
+        tracks = []
+        for row in self.stack.rows(image):
+            id = prediction_behind(self.stack.points[row], predicted) if predicted else None
+            tracks.append(predicted[id].track if id else self.stack.tracks[row])
+        return tracks
+
     def with_rejections(self, workspace: Workspace, edit: Edit) -> Edit:
         """Add marks to an edit, so that what it removes or moves far away is not proposed again."""
         marks: dict[tuple[str, str], Any] = {}
@@ -160,7 +171,10 @@ class MachineLabels:
     ) -> dict[int, Instance]:
         """Return, by row, the predictions that were not rejected and are none of the instances."""
         rows = self.stack.rows(image)
-        unclaimed = {row: self._instance(row) for row in rows}
+        tracks = self.tracks_in(workspace, image)
+        unclaimed = {
+            row: self._instance(row, track) for row, track in zip(rows, tracks, strict=True)
+        }
         ours = [instance for instance in instances if instance.present.any()]
         # Position goes first, since a model often names the individuals otherwise than a person.
         partners = pair_instances(ours, list(unclaimed.values()), PairingRule(by_track=False))
@@ -208,12 +222,10 @@ class MachineLabels:
             for key, place in matches.items()
         }
 
-    def _instance(self, row: int) -> Instance:
+    def _instance(self, row: int, track: str | None) -> Instance:
         stack = self.stack
         key = int(stack.keys[row])
-        return Instance.of(
-            stack.points[row], stack.states[row], Author.PROPOSAL, key, stack.tracks[row]
-        )
+        return Instance.of(stack.points[row], stack.states[row], Author.PROPOSAL, key, track)
 
     def _spot(self, row: int) -> list[float]:
         """Return the centre of a row's points, by which the journal remembers a rejection."""

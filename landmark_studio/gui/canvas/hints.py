@@ -67,8 +67,12 @@ def _awaits_first_model(session: Session) -> bool:
     predictor = session.predictor
     prediction = session.scene.prediction
     has_model = predictor.models.trained or (prediction and prediction.model)
-    return not (has_model or predictor.is_up_to_date) and bool(session.workspace.unsaved)
+    return not (has_model or predictor.is_up_to_date) and session.workspace.has_unsaved_labels
 
 
 def _is_newly_labelled(workspace: Workspace, image: str) -> bool:
-    return image in workspace.unsaved and not workspace.source.has_labels(image)
+    return (
+        image in workspace.touched
+        and image in workspace.unsaved
+        and not workspace.source.has_labels(image)
+    )

@@ -19,6 +19,7 @@ from landmark_studio.labels.proposals import is_only_proposed
 from landmark_studio.support.errors import Cancelled, StudioError
 from landmark_studio.support.progress import Progress
 from landmark_studio.workspace import Workspace
+from landmark_studio.workspace.individuals import changed_images
 from landmark_studio.workspace.options import IMAGE_MARKS
 
 if TYPE_CHECKING:
@@ -163,7 +164,7 @@ class LabelDocument(QObject):
 
     def _announce_edit(self, edit: Edit, notes: list[str]) -> None:
         self._edited_images.update(edit.images)
-        self.announce_change(edit.images.keys())
+        self.announce_change(changed_images(edit))
         self.edited.emit(edit)
         if notes:
             self._messages.warn(" ".join(notes[:MOST_NOTES]))

@@ -107,8 +107,10 @@ class StepTable:
         return self._journal.column(query, draft)
 
     def size(self, step: int) -> int:
-        """Count the instances that a step changes."""
-        return self._journal.value("SELECT count(*) FROM step_changes WHERE step = ?", step)
+        """Count the instances and marks that a step changes."""
+        query = "SELECT count(*) FROM {} WHERE step = ?"
+        tables = ("step_changes", "step_marks")
+        return sum(self._journal.value(query.format(table), step) for table in tables)
 
     def changes(self, step: int, image: str) -> list[Difference]:
         """Return a step's changes to one image, narrowed to the points that changed."""

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from landmark_studio.labels import Instance
 from landmark_studio.labels.differences import changed_points, edited_fields
 from landmark_studio.workspace.journalled_source import JournalledSource
+from landmark_studio.workspace.options import MarkKind
 from landmark_studio.workspace.save.image_saves import ImageSave
 from landmark_studio.workspace.save.originals import Content, FileChange, read_content
 from landmark_studio.workspace.stored_scheme import SAVE_MARK, save_marks
@@ -34,6 +35,8 @@ def earlier_contents(
     source = journalled.source
     if source.has_file_per_instance:  # the record's own text is the whole file
         return {}
+    if journalled.tables.marks.of_kind(MarkKind.TRACKS_IN_FILE):
+        return {}  # equal labels do not mean that the predictions had the same tracks
     wanted_by_file: dict[Path, _Labels] = {}
     for image_save in image_saves:
         labels = {(image_save.image, record.key): record.new for record in image_save.records}

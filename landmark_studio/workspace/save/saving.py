@@ -9,7 +9,7 @@ from contextlib import closing, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from landmark_studio.formats.source import Plan
+from landmark_studio.formats.source import Plan, PredictedTracks
 from landmark_studio.labels.merge import Conflict, Side
 from landmark_studio.support.errors import Cancelled, StudioError
 from landmark_studio.support.files import file_stamp
@@ -19,6 +19,7 @@ from landmark_studio.workspace.batches import batches
 from landmark_studio.workspace.draft import Draft
 from landmark_studio.workspace.journal import save_files
 from landmark_studio.workspace.options import MarkKind
+from landmark_studio.workspace.predicted_tracks import note_saved
 from landmark_studio.workspace.save.earlier_files import earlier_contents
 from landmark_studio.workspace.save.earlier_text import with_earlier_text
 from landmark_studio.workspace.save.finishing import end_save, finish_interrupted, rebase_changes
@@ -35,35 +36,37 @@ def save(
     catch_up: Callable[[], object],
     progress: Progress,
     choices: Mapping[Conflict, Side],
-    only: Collection[str] | None = None,
+    only: Collection[str] | None,
+    tracks: PredictedTracks,
 ) -> SaveReport:
     """Save the draft's edits to all images, or `only` to some. See `Workspace.save`.
 
-    `catch_up` brings the draft's source up to date with the disk.
+    `catch_up` brings the draft's source up to date with the disk. `tracks` are saved too.
     """
     draft.journal.find()
-    if not draft.unsaved and not draft.tables.saves.drafts_with_pending_save():
+    if not (draft.unsaved or tracks or draft.tables.saves.drafts_with_pending_save()):
         return SaveReport()
     broken: list[StudioError] = []
     with draft.journal.save_lock(progress):
         completed = finish_earlier_saves(draft, progress)
         # Files are stamped before they are read, so that any later change to them shows.
-        stamps = _stamps(draft)
+        stamps = _stamps(draft, tracks)
         catch_up()
-        stamps = _stamps(draft) | stamps
+        stamps = _stamps(draft, tracks) | stamps
         with draft.journal.mutex:
             images = sorted(draft.unsaved if only is None else draft.unsaved.intersection(only))
         image_saves = merge_with_files(draft, images, choices, broken, progress)
-        image_saves, plan = _plan(draft, image_saves, broken, progress)
+        image_saves, plan = _plan(draft, image_saves, tracks, broken, progress)
         written = _write(draft, image_saves, plan, stamps, progress) if plan.files else []
         _drop_rounded_away(draft, image_saves, progress)
+        on_tracks = _end_track_edits(draft, tracks)
     if broken:
         raise StudioError(f"{broken[0]}; edits to {counted(len(broken), 'image')} are not saved")
     notes = [note for image_save in image_saves for note in image_save.notes]
     return SaveReport(
         files=tuple(dict.fromkeys(completed + written)),
         unsupported=sum(image_save.unsupported for image_save in image_saves),
-        notes=tuple(dict.fromkeys([*notes, *plan.notes])),
+        notes=tuple(dict.fromkeys([*notes, *on_tracks, *plan.notes])),
     )
 
 
@@ -77,9 +80,9 @@ def finish_earlier_saves(draft: Draft, progress: Progress) -> list[Path]:
     return written
 
 
-def _stamps(draft: Draft) -> _Stamps:
+def _stamps(draft: Draft, tracks: PredictedTracks) -> _Stamps:
     with draft.journal.mutex:
-        images = list(draft.unsaved)
+        images = [*draft.unsaved, *tracks]
     paths = set[Path]()
     for image in images:
         with suppress(StudioError):  # the error is reported when the image's labels are read
@@ -88,7 +91,11 @@ def _stamps(draft: Draft) -> _Stamps:
 
 
 def _plan(
-    draft: Draft, image_saves: Sequence[ImageSave], broken: list[StudioError], progress: Progress
+    draft: Draft,
+    image_saves: Sequence[ImageSave],
+    tracks: PredictedTracks,
+    broken: list[StudioError],
+    progress: Progress,
 ) -> tuple[list[ImageSave], Plan]:
     """Return the images that can be saved, and the files' new contents.
 
@@ -106,8 +113,10 @@ def _plan(
         else:
             fitted.append(image_save)
     changing = [image_save for image_save in fitted if image_save.records]
-    if not changing:
+    if not (changing or tracks):
         return fitted, Plan({})
+    if tracks:
+        source = source.with_predicted_tracks(tracks)
     plan = source.plan([each.change for each in changing if each.change], progress)
     earlier = earlier_contents(draft.journalled, changing, plan.files)
     return fitted, replace(plan, files=plan.files | earlier)
@@ -180,6 +189,20 @@ def _journal_plan(
                 empty_entry = None if image_save.stored else source.empty_entry(image)
                 tables.saves.add_image(number, image, names, empty_entry, image_save.records)
     return list(changing)
+
+
+def _end_track_edits(draft: Draft, tracks: PredictedTracks) -> list[str]:
+    """Count the tracks of predictions as saved. A sentence tells of those that had no place."""
+    if not tracks:
+        return []
+    lost = 0
+    for image, of_image in tracks.items():
+        in_file = draft.source.predicted(image)
+        lost += sum(id not in in_file for id in of_image)
+    with draft.writing():
+        note_saved(draft.tables.marks, tracks)
+    gone = counted(lost, "prediction")
+    return [f"Tracks were not saved for {gone} that the file no longer has."] if lost else []
 
 
 def _drop_rounded_away(draft: Draft, image_saves: Sequence[ImageSave], progress: Progress) -> None:

@@ -17,6 +17,7 @@ from landmark_studio import Edit, Instance, OpenOptions, SchemeChange, State, St
 from landmark_studio.assist.opinions import open_other
 from landmark_studio.formats import open_source
 from landmark_studio.workspace.opinion_choices import OpinionChoice
+from landmark_studio.workspace.pending import pending_changes, revert_edit
 
 NAMES = ["head", "wing_a", "wing_b"]
 SHAPE = np.array([[10.0, 8.0], [4.0, 16.0], [16.0, 16.0]])
@@ -427,3 +428,68 @@ def test_real_files_read_as_in_sleap_io(shared, name):
     for frame in labels[0], labels[-1]:
         found = source.read(source.images[frame.frame_idx])
         np.testing.assert_array_equal([one.points for one in found], [one.numpy() for one in frame])
+
+
+def predicted_tracks(path):
+    """Return the tracks in frame 3, where only predictions are, and check that they stay so."""
+    (frame,) = (each for each in sio.load_slp(str(path), open_videos=False) if each.frame_idx == 3)
+    assert [each.score for each in frame.predicted_instances] == [0.25, 0.75]
+    assert not frame.user_instances
+    return [each.track.name for each in frame.instances]
+
+
+def test_a_swap_is_saved_on_predictions_and_can_be_taken_back(slp, tmp_path):
+    original = slp.read_bytes()
+    with Workspace.open(slp) as workspace:
+        assert studio.swap_individuals(workspace, "Ada", "Bob", "run.mp4#2") == 1
+    with Workspace.open(slp, mode="fresh") as other:
+        assert not other.unsaved and not other.save().files
+    studio.export(slp, tmp_path / "copy.slp")
+    assert predicted_tracks(tmp_path / "copy.slp") == ["Ada", "Bob"]
+    with Workspace.open(slp) as workspace:
+        changes = list(pending_changes(workspace))
+        assert [each.new_position for each in changes] == ["Ada", "Bob"]
+        workspace.apply(revert_edit(workspace, changes))
+        assert not workspace.unsaved
+        workspace.undo()
+        assert workspace.unsaved == {"run.mp4#3"} and slp.read_bytes() == original
+        workspace.save()
+        assert predicted_tracks(slp) == ["Ada", "Bob"] and not workspace.unsaved
+        workspace.undo()
+        workspace.save()
+        assert predicted_tracks(slp) == ["Bob", "Ada"]
+        workspace.restore()
+        workspace.restore()
+        assert slp.read_bytes() == original and not workspace.unsaved
+        assert studio.rename_individual(workspace, "Ada", "Cy") == 2  # a label's too
+        workspace.save()
+        assert predicted_tracks(slp) == ["Bob", "Cy"]
+        assert workspace.saved_instances("run.mp4#1")[0].track == "Cy"
+        with pytest.raises(StudioError, match="cannot be one"):
+            studio.rename_individual(workspace, "Cy", "Bob")
+
+
+def test_a_label_that_goes_back_leaves_a_saved_swap(slp):
+    with Workspace.open(slp) as workspace:
+        before = workspace.instances("run.mp4#1")
+        workspace.apply(Edit("Move", {"run.mp4#1": (before[0].placed([0], (3, 3)), before[1])}))
+        workspace.save()
+        studio.swap_individuals(workspace, "Ada", "Bob", "run.mp4#2")
+        workspace.save()
+        workspace.apply(Edit("Move back", {"run.mp4#1": before}))
+        workspace.save()
+    assert predicted_tracks(slp) == ["Ada", "Bob"]
+
+
+def test_a_saved_swap_never_overrules_later_tracking(slp):
+    with Workspace.open(slp) as workspace:
+        original = slp.read_bytes()
+        studio.swap_individuals(workspace, "Ada", "Bob", "run.mp4#2")
+        workspace.save()
+    slp.write_bytes(original)
+    with Workspace.open(slp) as workspace:
+        assert [each.track for each in workspace.predicted("run.mp4#3").values()] == ["Bob", "Ada"]
+        assert not workspace.unsaved
+        studio.swap_individuals(workspace, "Ada", "Bob", "run.mp4#2")
+        workspace.save()
+    assert predicted_tracks(slp) == ["Ada", "Bob"]

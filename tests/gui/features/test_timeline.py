@@ -1,5 +1,6 @@
 import numpy as np
 import pytest
+import sleap_io as sio
 from clips import moving_pattern, write_clip
 from PySide6.QtCore import QPoint, QPointF, QRectF, QSizeF, Qt
 from PySide6.QtGui import QWheelEvent
@@ -9,6 +10,7 @@ from landmark_studio import info
 from landmark_studio.analysis.audit.report import Suspect
 from landmark_studio.assist.clip_labels import ClipLabels
 from landmark_studio.assist.refining.machine_labels import MachineLabels, Proposal
+from landmark_studio.gui.features.individuals.assigning import Assigner
 from landmark_studio.gui.features.individuals.names import name_rects
 from landmark_studio.gui.features.review.queue import ReviewQueue
 from landmark_studio.gui.features.timeline.bar import Timeline
@@ -172,3 +174,48 @@ def test_a_name_lies_neither_on_a_neighbour_nor_off_the_screen():
     first, second = name_rects([upper, lower], sizes, screen)
     assert first.bottom() < 100 and second.top() > 130
     assert screen.contains(*name_rects([upper - (0, 95)], sizes[:1], screen))
+
+
+def test_the_tracks_of_sleaps_predictions_are_proofread_and_saved(start, tmp_path, monkeypatch):
+    monkeypatch.setattr(Predictor, "want", lambda *_: None)
+    video = sio.load_video(str(write_clip(tmp_path / "run.mp4", moving_pattern(4))))
+    skeleton = sio.Skeleton(["nose", "tail"])
+    tracks = {y: sio.Track(name) for name, y in TOP.items()}
+
+    def predictions():
+        return [
+            sio.PredictedInstance.from_numpy(
+                np.array([[5.0, y], [14, y]]), skeleton, np.ones(2), 1.0, track=track
+            )
+            for y, track in tracks.items()
+        ]
+
+    path = tmp_path / "run.slp"
+    sio.Labels([sio.LabeledFrame(video, n, predictions()) for n in range(4)]).save(str(path))
+    user = start(path)
+    scene = user.session.scene
+
+    def at_the_top():
+        labels = settled(user).clip.labels
+        return labels.tracks[labels.points[:, 0, 1] == 10].tolist()
+
+    def saved():
+        user.press("Ctrl+S")
+        user.until(lambda: not user.session.workspace.unsaved and not user.session.jobs.running)
+        labels = sio.load_slp(str(path), open_videos=False)
+        assert not labels.n_user_instances
+        return [frame.instances[0].track.name for frame in labels]
+
+    user.until(lambda: user.session.document.machine_labels)
+    settled(user).player.seek(2)
+    user.until(lambda: scene.image == "run.mp4#2" and not scene.is_loading)
+    user.session.viewer.select((), scene.instances[0].key)
+    user.press("Shift+I")
+    user.until(lambda: "Swapped ann and bob in 2 images." in user.notice)
+    assert scene.instances[0].track == "bob"
+    assert at_the_top() == saved() == at_the_top() == ["ann", "ann", "bob", "bob"]
+
+    user.page.context.get(Assigner).assign(scene.image, scene.instances[0].key, "ann")
+    assert at_the_top() == saved() == ["ann", "ann", "ann", "bob"]
+    user.press("Ctrl+Z", "Ctrl+Z")
+    assert at_the_top() == saved() == ["ann"] * 4

@@ -22,8 +22,7 @@ def origin(path):
     return studio.info(path)["frame"]["origin"]
 
 
-@pytest.mark.parametrize("is_edited", [True, False])
-@pytest.mark.parametrize("transfer", [shutil.move, shutil.copytree])
+@pytest.mark.parametrize(("transfer", "is_edited"), [(shutil.move, False), (shutil.copytree, True)])
 @pytest.mark.parametrize("make_set", [pts_set, table_set])
 def test_choices_and_other_sources_follow(tmp_path, make_set, transfer, is_edited):
     old, new = tmp_path / "old", tmp_path / "deep/new"

@@ -33,6 +33,31 @@ def with_lines(
     return editor.result()
 
 
+def with_tracks(content: Content, tracks: Sequence[tuple[FrameKey, int, str | None]]) -> Content:
+    """Give the instances in these frames and rows these tracks."""
+    listed = _TrackList(content)
+    instances = content.instances.copy()
+    for frame, row, track in tracks:
+        instances["track"][row] = listed.index_of(track, frame)
+    return replace(content, instances=instances, track_rows=listed.rows)
+
+
+class _TrackList:
+    """The file's tracks, which a new name is added to."""
+
+    def __init__(self, content: Content) -> None:
+        self.rows = list(content.track_rows)
+        self._indices = {name: index for index, name in enumerate(content.tracks)}
+
+    def index_of(self, track: str | None, frame: FrameKey) -> int:
+        if not track:
+            return NONE
+        if track not in self._indices:
+            self._indices[track] = len(self.rows)
+            self.rows.append(as_json([frame.number, track]))  # the frame where it begins
+        return self._indices[track]
+
+
 class _Editor:
     """Collects new rows at the ends of the tables, and sorts them into place for the `result`."""
 
@@ -40,8 +65,7 @@ class _Editor:
         self._content = content
         self._skeleton = skeletons[0]
         self._is_shown = content.choose(USER, skeletons)
-        self._track_rows = list(content.track_rows)
-        self._tracks = {name: index for index, name in enumerate(content.tracks)}
+        self._tracks = _TrackList(content)
         self._instances = content.instances.copy()
         self._removed: list[int] = []
         self._new_frames: list[FrameKey] = []
@@ -102,10 +126,7 @@ class _Editor:
         self, instance: Table, frame: FrameKey, line: Line, predictions: list[int]
     ) -> None:
         track, prediction, score, tracking_score = line.details
-        if track and track not in self._tracks:
-            self._tracks[track] = len(self._track_rows)
-            self._track_rows.append(as_json([frame.number, track]))  # the frame where it begins
-        instance["track"] = self._tracks[track] if track else NONE
+        instance["track"] = self._tracks.index_of(track, frame)
         is_linked = prediction is not None and prediction < len(predictions)
         instance["from_predicted"] = predictions[prediction or 0] if is_linked else NONE
         instance["score"] = score
@@ -133,7 +154,7 @@ class _Editor:
             frames[column] = frame_rows[order].searchsorted(np.arange(len(frames)), side)  # type: ignore[call-overload]
         return replace(
             content,
-            track_rows=self._track_rows,
+            track_rows=self._tracks.rows,
             frames=frames,
             instances=instances,
             points=_gathered(instances, USER, _joined([content.points, *self._new_points])),

@@ -26,7 +26,11 @@ from landmark_studio.formats.builtin.sleap.content import (
     told_apart,
     whole,
 )
-from landmark_studio.formats.builtin.sleap.editing import with_changed_scheme, with_lines
+from landmark_studio.formats.builtin.sleap.editing import (
+    with_changed_scheme,
+    with_lines,
+    with_tracks,
+)
 from landmark_studio.formats.builtin.sleap.embedded import EmbeddedFrame
 from landmark_studio.formats.builtin.sleap.lines import NO_POINT, Details, Line
 from landmark_studio.formats.builtin.sleap.links import has_3d_points
@@ -37,7 +41,7 @@ from landmark_studio.formats.builtin.sleap.videos import Videos
 from landmark_studio.formats.excerpts import Excerpt
 from landmark_studio.formats.patching.source import PatchingSource
 from landmark_studio.formats.record import Frame, LazyCells, Point, Record, Shape, Style
-from landmark_studio.formats.source import Change, Plan, SchemeChanged
+from landmark_studio.formats.source import Change, Plan, PredictedTracks, SchemeChanged
 from landmark_studio.formats.syntax.items import ItemList, LineList
 from landmark_studio.formats.syntax.patch import Patch, Patches
 from landmark_studio.formats.syntax.text import Text
@@ -69,6 +73,7 @@ class Sleap(PatchingSource):
     holds_tracks = True
     changes_tracks = True
     holds_frames = True
+    holds_predictions = True
     extras = "predictions and suggestions"
     blank = "nan"
 
@@ -261,6 +266,34 @@ class Sleap(PatchingSource):
                 content.instances["instance_id"], content.instances["from_predicted"]
             )
         return chosen
+
+    def predicted(self, image: str) -> dict[str, Instance]:
+        found = {}
+        for id, row in self._predicted_rows(image).items():
+            values = self._values(image, row)
+            found[id] = replace(values, points=self.frame(image).from_file(values.points))
+        return found
+
+    def _predicted_rows(self, image: str) -> dict[str, int]:
+        """A prediction has no id, so the sum of its coordinates serves, which no save changes."""
+        content = self._content
+        frame = self._videos.key_of(image)
+        rows = content.predictions_in(frame) if frame else []
+        rows = [row for row in rows if content.instances["skeleton"][row] in self._skeletons]
+        sums = (np.nansum(points["x"] + points["y"]) for points in map(content.points_of, rows))
+        return dict(zip(told_apart(f"{each:.3f}" for each in sums), rows, strict=True))
+
+    def with_predicted_tracks(self, tracks: PredictedTracks) -> Self:
+        changes = [
+            (self._known_frame(image), row, of_image[id])
+            for image, of_image in tracks.items()
+            for id, row in self._predicted_rows(image).items()
+            if id in of_image
+        ]
+        source = copy.copy(self)
+        if changes:
+            source._content = with_tracks(self._content, changes)
+        return source
 
     def confidences_of(self, record: Record) -> Sequence[float] | None:
         row = record.extra

@@ -18,8 +18,9 @@ from landmark_studio.labels import Edit
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress
 from landmark_studio.support.wording import counted
-from landmark_studio.workspace.individuals import Shown, rename_edit, swap_edit
+from landmark_studio.workspace.individuals import Shown, changed_images, rename_edit, swap_edit
 from landmark_studio.workspace.options import MarkKind
+from landmark_studio.workspace.remembered.machine_labels import loaded_predictions
 
 MENU = "Edit#instance/Individual"
 
@@ -65,8 +66,19 @@ class IndividualCommands:
         return self._scene.track == name
 
     @property
+    def _are_predictions_own(self) -> bool:
+        """Whether the proposals are predictions in the label file, whose tracks can be saved."""
+        source = self._workspace.source
+        return source.holds_predictions and loaded_predictions(source) in (
+            None,
+            source.path.resolve(),
+        )
+
+    @property
     def _shown(self) -> Shown | None:
         machine = self._session.document.machine_labels
+        if self._are_predictions_own:
+            return None
         return partial(machine.shown, self._workspace) if machine else None
 
     def _assign(self, name: str) -> None:
@@ -126,8 +138,9 @@ class IndividualCommands:
     ) -> None:
         def done(edit: Edit) -> None:
             then()
-            text = f"{outcome} in {counted(len(edit.images), 'image')}."
-            if any(each.proposed.any() for each in chain.from_iterable(edit.images.values())):
+            text = f"{outcome} in {counted(len(changed_images(edit)), 'image')}."
+            instances = chain.from_iterable(edit.images.values())
+            if any(each.proposed.any() for each in instances) and not self._are_predictions_own:
                 text += " Proposals reach the label file only once you accept them."
             self._session.messages.tell(text)
 
