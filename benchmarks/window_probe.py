@@ -1,6 +1,6 @@
 """Times Landmark Studio through its own window, and prints one line of JSON.
 
-    python benchmarks/window_probe.py launch|open|jobs FOLDER [OTHER_SOURCE ...]
+    python benchmarks/window_probe.py launch|open FOLDER [OTHER_SOURCE ...]
 
 A time runs from the input event to the end of the event-loop turn that painted the image and
 its labels. `responsiveness.py` calls this under Xvfb.
@@ -9,11 +9,9 @@ its labels. `responsiveness.py` calls this under Xvfb.
 import json
 import os
 import resource
-import shutil
 import statistics
 import sys
 import time
-from itertools import pairwise
 from pathlib import Path
 
 from PySide6.QtCore import QEvent, QObject, QPointF, Qt
@@ -130,18 +128,6 @@ class Probe(QObject):
         assert self.session.workspace.unsaved
         return times
 
-    def job(self, start):
-        """The time until all jobs have ended, and the longest that the event loop did not turn."""
-        turns = [clock()]
-        start()
-        self.until(lambda: turns.append(clock()) or not self.session.jobs.running)
-        stall = max(b - a for a, b in pairwise(turns))
-        return {"s": turns[-1] - turns[0], "stall_ms": round(1e3 * stall)}
-
-    def cancel(self):
-        for job in self.session.jobs.running:
-            job.cancel()
-
 
 def summary(times):
     return {"median": round(1e3 * statistics.median(times), 2), "worst": round(1e3 * max(times), 2)}
@@ -181,45 +167,6 @@ def browse(probe, out):
         probe.steps(0, 1500)
 
 
-def jobs(probe, out):
-    """Edits the set, and writes beside it."""
-    from landmark_studio.gui.features.files.crops import write_crops
-    from landmark_studio.gui.features.files.export_dialog import start_export
-    from landmark_studio.labels import Edit
-    from landmark_studio.support.directories import cache_directory
-
-    page, session, run = probe.page, probe.session, probe.window.commands.run
-    workspace, figures = session.workspace, out.setdefault("jobs", {})
-
-    def measure(name, start):
-        probe.until(lambda: page.is_settled and not session.jobs.running)
-        probe.rest(0.3)
-        figures[name] = probe.job(start)
-        notice = page.notices.notice
-        assert not notice or notice.level != "error", notice
-
-    def moved(image):
-        first, *others = workspace.instances(image)
-        return first.placed([0], (100, 100)), *others
-
-    measure(
-        "export", lambda: start_export(page.context, session.document.output_path(".csv"), "csv")
-    )
-    measure("crops", lambda: write_crops(session, 256, session.document.output_path("-crops")))
-    shutil.rmtree(cache_directory() / "models", ignore_errors=True)
-    measure("train", lambda: run("train"))
-    measure("audit", lambda: run("audit"))
-    measure("evaluate", page.drawer.open("evaluation").run)
-    measure("tune", page.drawer.open("tuning").run)
-    run("starter")
-    for image in workspace.images:
-        session.document.apply(Edit("Move", {image: moved(image)}))
-    measure("save", lambda: run("save"))
-    run("train")
-    probe.rest(1)
-    out["cancel_ms"] = round(1e3 * probe.job(probe.cancel)["s"])
-
-
 def add_sources(probe, paths):
     from landmark_studio.gui.features.opinions.sources import OtherSources
 
@@ -247,7 +194,7 @@ def measure(app):
     window.commands.run("view-debug")  # the view that costs most
     if sys.argv[3:]:
         add_sources(probe, sys.argv[3:])
-    (jobs if mode == "jobs" else browse)(probe, out)
+    browse(probe, out)
     window.close()
     print(json.dumps(out | {"peak_rss_mb": megabytes()}))
     return 0
