@@ -7,6 +7,7 @@ import pytest
 from clips import moving_pattern, sequential_decode, write_clip, write_kind
 
 from landmark_studio.media.video.clip import Clip
+from landmark_studio.media.video.length import length_of
 
 
 def opencv_frames(path):
@@ -20,6 +21,7 @@ def opencv_frames(path):
 def assert_shows(path, expected, tolerance=0):
     clip = Clip(path)
     assert (len(clip), clip.size) == (len(expected), expected[0].shape[1::-1])
+    assert length_of(path) == (len(clip), clip.is_cut_short)
     for number in np.random.default_rng(0).permutation(len(clip)).tolist():
         difference = np.abs(clip.pixels(number).astype(int) - expected[number])
         assert difference.mean() <= tolerance, number

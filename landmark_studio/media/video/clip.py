@@ -73,11 +73,12 @@ class Clip:
 
 def open_clip(path: Path) -> Clip:
     """Return the clip for a file. The last few stay open, unless their file changes."""
-    with _opening:
+    with _opening.setdefault(path, threading.Lock()):
         return _open_clip(path, file_stamp(path))
 
 
-_opening = threading.Lock()  # so that two threads do not both index a new file
+# So that two threads do not both index a new file, and the other files need not wait for that.
+_opening: dict[Path, threading.Lock] = {}
 
 
 @lru_cache(OPEN_CLIPS)

@@ -13,6 +13,7 @@ from landmark_studio.support.errors import StudioError
 
 if TYPE_CHECKING:
     from landmark_studio.media.video.clip import Clip
+    from landmark_studio.media.video.length import ClipLength
 
 
 @dataclass(frozen=True)
@@ -32,8 +33,14 @@ class VideoFrame(ImageFile):
         return open_clip(self.path)
 
     @property
+    def clip_length(self) -> ClipLength:
+        from landmark_studio.media.video.length import length_of
+
+        return length_of(self.path)
+
+    @property
     def video_length(self) -> int:
-        return len(self.clip)
+        return self.clip_length.frames
 
     def pixels(self) -> Pixels:
         return self.clip.pixels(self.number)

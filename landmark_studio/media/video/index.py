@@ -32,7 +32,7 @@ VERSION = 2
 _USUAL_RATE = 30  # frames a second, for a file that states none
 
 # With these, each packet is one frame. Others may hold none or half of one.
-_ONE_FRAME_CODECS = {"h264", "hevc", "vp9", "av1", "mjpeg", "ffv1", "prores", "rawvideo", "png"}
+ONE_FRAME_CODECS = {"h264", "hevc", "vp9", "av1", "mjpeg", "ffv1", "prores", "rawvideo", "png"}
 _TIMED_CONTAINERS = ("mov", "matroska")  # these state when each packet is shown
 
 type Numbers = NDArray[np.int64]
@@ -124,7 +124,7 @@ def _list_packets(container: InputContainer) -> Iterator[_Packet]:
 def _stated_order(container: InputContainer, packets: list[_Packet]) -> list[int] | None:
     """Return the packets in the order of their frames, or None if only decoding can tell."""
     codec = video_of(container).codec_context
-    if codec.codec.canonical_name not in _ONE_FRAME_CODECS:
+    if codec.codec.canonical_name not in ONE_FRAME_CODECS:
         return None
     shown = [number for number, packet in enumerate(packets) if packet.is_shown]
     if container.format.name == "avi" and not codec.has_b_frames:

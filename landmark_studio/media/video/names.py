@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import groupby
 from pathlib import Path, PurePosixPath
 from typing import NamedTuple
@@ -25,6 +26,7 @@ class FrameName(NamedTuple):
         return f"{self.video}#{self.number}"
 
 
+@lru_cache  # it is asked for each frame of a video
 def is_video(name: str | os.PathLike[str]) -> bool:
     return os.path.splitext(name)[1].lower() in VIDEO_SUFFIXES
 

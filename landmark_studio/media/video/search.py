@@ -50,7 +50,7 @@ class VideoFinder(ImageFinder):
         """
         count = 0
         with suppress(StudioError):  # `problems` tells of it
-            count = len(self.reference(FrameName(video, 0)).clip)
+            count = self.reference(FrameName(video, 0)).video_length
         beyond = sorted({number for number in named if number >= count})
         return [f"{video}#{number}" for number in (*range(count), *beyond)]
 
@@ -67,16 +67,16 @@ class VideoFinder(ImageFinder):
         if not os.path.isfile(self.path(video)):
             return f"The video {video} was not found; name its folder with --images.{kept}"
         try:
-            clip = self.reference(FrameName(video, 0)).clip
+            count, is_cut_short = self.reference(FrameName(video, 0)).clip_length
         except StudioError as error:
             return f"{error}.{kept}"
-        length = f"{'is cut short after' if clip.is_cut_short else 'has only'} {len(clip):,} frames"
-        if max(labelled, default=0) >= len(clip):
+        length = f"{'is cut short after' if is_cut_short else 'has only'} {count:,} frames"
+        if max(labelled, default=0) >= count:
             return (
                 f"{video} {length}, but has labels up to frame {max(labelled)}. "
                 "They are kept; check that this is the video that was labelled."
             )
-        return f"{video} {length}." if clip.is_cut_short else None
+        return f"{video} {length}." if is_cut_short else None
 
     def _folders_by_distance(self) -> Iterator[list[Folder]]:
         labels = self._label_file.parent
