@@ -1,4 +1,4 @@
-"""The processor time of a program, which a busy machine distorts less than the time on the clock."""
+"""A program's processor time, which a busy machine distorts less than the time on the clock."""
 
 import time
 from contextlib import suppress

@@ -245,6 +245,9 @@ class FilePerSet[Entry, Extra](PatchingSource):
     def has_labels(self, image: str) -> bool:
         return bool(self.document.entries.get(image))
 
+    def labelled_images(self) -> set[str]:
+        return set(filter(self.has_labels, self.document.entries))  # few, of a video's frames
+
     def has_any_labels(self) -> bool:
         return any(map(self.has_labels, self.document.entries))  # none, of a plain folder's many
 
@@ -263,7 +266,7 @@ class FilePerSet[Entry, Extra](PatchingSource):
     def problems(self) -> list[str]:
         problems = super().problems() + self.lost_images()
         if self.holds_frames:
-            problems += self._videos.problems(filter(self.has_labels, self.document.entries))
+            problems += self._videos.problems(self.labelled_images())
         return problems
 
     def add_all(self, patches: Patches, change: Change, shapes: list[Shape]) -> None:

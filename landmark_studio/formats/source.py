@@ -32,8 +32,8 @@ EXPORT_NOTES = "exports"  # a folder in that one
 
 _IMAGES_CHECKED = 20
 
-type Original = Path | VideoFrame
-"""What an export makes an image file from: another file, or a frame."""
+type Original = Path | VideoFrame | bytes
+"""What an export makes an image file from: another file, a frame, or the file's content."""
 
 
 @dataclass(frozen=True)
@@ -252,6 +252,10 @@ class Source(Capabilities, ABC):
     @abstractmethod
     def has_labels(self, image: str) -> bool:
         """Whether the image seems to have labels. This is quick, and opens no file."""
+
+    def labelled_images(self) -> set[str]:
+        """Return the images that seem to have labels."""
+        return set(filter(self.has_labels, self.images))
 
     def has_any_labels(self) -> bool:
         """Whether any image seems to have labels."""

@@ -123,6 +123,11 @@ class OpenLabels:
                 return self.sample(image).is_labelled
         return self.source.has_labels(image)
 
+    def labelled_images(self) -> set[str]:
+        """Return the images that have labels, saved or not."""
+        touched = set(self.touched)
+        return (self.source.labelled_images() - touched) | set(filter(self.has_labels, touched))
+
     def sample(self, image: str, *, empty: bool = False) -> Sample:
         """Return the image with its labels, saved or not, and without proposals.
 
@@ -174,12 +179,8 @@ class OpenLabels:
         source = self.source
         if not source.holds_frames:
             return images
-        touched = self.touched
-        return [
-            image
-            for image in images
-            if not source.frame_of(image) or image in touched or source.has_labels(image)
-        ]
+        in_use = source.labelled_images().union(self.touched)
+        return [image for image in images if image in in_use or not source.frame_of(image)]
 
     def marks(self, kind: MarkKind | str) -> Mapping[str, Any]:
         """Return the marks of one kind by key, in the order in which they were set."""

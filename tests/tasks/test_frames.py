@@ -13,6 +13,8 @@ from landmark_studio.analysis.folds import split_folds
 from landmark_studio.analysis.opinions.images import match_images
 from landmark_studio.assist.frame_choice import farthest_image, most_doubted
 from landmark_studio.cli import main
+from landmark_studio.media.video.frame import VideoFrame
+from landmark_studio.workspace.outputs import guard
 
 SCHEME = OpenOptions(scheme=Scheme.named(["nose", "tail"]))
 
@@ -60,6 +62,28 @@ def test_an_image_format_gets_the_labelled_frames_as_files(clip, tmp_path, forma
     if format == "dlc":
         config = yaml.safe_load((tmp_path / "out" / "config.yaml").read_text())
         assert config["video_sets"] == {str(clip): {"crop": "0, 64, 0, 48"}}
+
+
+@pytest.mark.parametrize(("room", "decodes"), [(2**20, [3, 17]), (0, [3, 17, 17])])
+def test_an_export_decodes_a_frame_again_only_for_lack_of_memory(
+    clip, tmp_path, monkeypatch, room, decodes
+):
+    label(clip, [3, 17])
+    decoded = []
+    png = VideoFrame.png
+    monkeypatch.setattr(VideoFrame, "png", lambda one: decoded.append(one.number) or png(one))
+    monkeypatch.setattr(guard, "_MOST_HELD_BYTES", room)
+    studio.export(clip, tmp_path / "out", "pts")
+    assert decoded == decodes
+    written = [path.read_bytes() for path in sorted((tmp_path / "out").rglob("*.png"))]
+    assert written == [png(VideoFrame(clip, number=number)) for number in (3, 17)]
+
+
+def test_the_labelled_frames_include_unsaved_edits(clip):
+    label(clip, [3, 17])
+    with Workspace.open(clip) as workspace:
+        workspace.apply(Edit("Move", {"run.mp4#3": (), "run.mp4#5": (Instance.of(points_in(5)),)}))
+        assert workspace.labelled_images() == {"run.mp4#5", "run.mp4#17"}
 
 
 def test_videos_with_one_name_get_a_folder_each(clip, tmp_path):

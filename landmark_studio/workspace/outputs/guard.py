@@ -41,6 +41,8 @@ from landmark_studio.workspace.remembered.output_records import (
 )
 from landmark_studio.workspace.save.originals import Content, write_content
 
+_MOST_HELD_BYTES = 512 * 2**20
+
 
 class WouldReplace(StudioError):
     """Nothing was written, since `files` would be replaced or removed. `force` allows it."""
@@ -109,6 +111,10 @@ class Output:
 
         Without `force` it raises `WouldReplace`, before anything is written, if a file needs it.
         """
+        encoded = replace(self, copies=_with_frames_encoded(self.copies, progress))
+        return encoded._write(progress, force)
+
+    def _write(self, progress: Progress, force: bool) -> OutputEffects:
         effects = self.effects()
         if effects.protected and not force:
             raise WouldReplace(self.out, effects.protected)
@@ -289,7 +295,24 @@ def _has_one_file(kind: str) -> bool:
 
 
 def _digest_of(image: Original) -> str:
-    return digest_on_disk(image) if isinstance(image, Path) else content_digest(image.png())
+    if isinstance(image, Path):
+        return digest_on_disk(image)
+    return content_digest(image if isinstance(image, bytes) else image.png())
+
+
+def _with_frames_encoded(
+    copies: Mapping[Path, Original], progress: Progress
+) -> dict[Path, Original]:
+    """Hold the frames that fit in memory, since each is needed again, and seeks are slow."""
+    encoded = dict(copies)
+    frames = [(path, image) for path, image in copies.items() if isinstance(image, VideoFrame)]
+    held_bytes = 0
+    for path, frame in with_progress(frames, "Reading frames", progress):
+        encoded[path] = content = frame.png()
+        held_bytes += len(content)
+        if held_bytes > _MOST_HELD_BYTES:
+            break
+    return encoded
 
 
 def _is_same_file(one: Path, other: Original) -> bool:

@@ -24,7 +24,9 @@ from landmark_studio.workspace.save.restoring import original_of
 
 def content_of(image: Original) -> Content:
     """Return what the copy of an image is to hold."""
-    return read_content(image) if isinstance(image, Path) else image.png()
+    if isinstance(image, Path):
+        return read_content(image)
+    return image if isinstance(image, bytes) else image.png()
 
 
 @contextmanager

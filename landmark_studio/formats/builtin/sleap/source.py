@@ -189,6 +189,9 @@ class Sleap(PatchingSource):
     def has_labels(self, image: str) -> bool:
         return self._videos.key_of(image) in self._labelled
 
+    def labelled_images(self) -> set[str]:
+        return set(map(self._videos.name_of, self._labelled))
+
     def has_any_labels(self) -> bool:
         return bool(self._labelled)
 

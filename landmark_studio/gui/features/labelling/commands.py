@@ -110,7 +110,7 @@ class LabellingFeature(QObject):
         """In a video the next frame would teach nothing, and nor would a label's neighbours."""
         workspace = self._workspace
         is_video = frame_named(self._session.scene.image) is not None
-        taken = set(filter(workspace.has_labels, workspace.images if is_video else ()))
+        taken = workspace.labelled_images() if is_video else set()
         taken |= self._offered_images
         yield from most_doubted({key: doubt[key] for key in doubt if key not in taken}, taken)
         if is_video:
