@@ -1,12 +1,11 @@
 """Bounding boxes in label files: the one that a new instance gets, and how one follows an edit."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
 
 import numpy as np
 
-from landmark_studio.formats.syntax.patch import Patch
 from landmark_studio.formats.syntax.text import Span, Text
 from landmark_studio.labels import Points
 from landmark_studio.labels.boxes import Box
@@ -43,14 +42,14 @@ class BoxCells:
         """Read the box, in the file's own units."""
         return np.transpose([self._read_axis(self.xs), self._read_axis(self.ys)])
 
-    def write(self, patch: Patch, edges: BoxEdges, spell: Callable[[float], str]) -> None:
-        """Give the box these edges. Numbers that keep their value keep their bytes."""
+    def changes(self, edges: BoxEdges) -> Iterator[tuple[Span, float]]:
+        """Yield the numbers that get another value if the box is to have these edges."""
         for spans, (low, high) in zip((self.xs, self.ys), edges.T.tolist(), strict=True):
             old_numbers = [self.text.number(span) for span in spans]
             new_numbers = self._numbers_for(low, high, old_numbers)
             for span, old, new in zip(spans, old_numbers, new_numbers, strict=True):
                 if abs(new - old) > _UNCHANGED:
-                    patch.replace(span, spell(new))
+                    yield span, new
 
     def _read_axis(self, spans: Sequence[Span]) -> tuple[float, float]:
         numbers = [self.text.number(span) for span in spans]

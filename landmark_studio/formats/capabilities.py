@@ -52,6 +52,9 @@ class Capabilities:
     If not, such an edit removes the record and adds a new one.
     """
 
+    has_unique_tracks = False
+    """Whether an image can have each individual only once, since a record goes by its name."""
+
     holds_specimens = False
     """Whether an instance has an ID and a scale. Also write `new_specimen` and `write_specimen`."""
 

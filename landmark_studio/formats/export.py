@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from landmark_studio.formats.extracting import frame_files
+from landmark_studio.formats.patching.fitting import with_spare_tracks
 from landmark_studio.formats.patching.pairing import common_folder
 from landmark_studio.formats.patching.source import PatchingSource
 from landmark_studio.formats.registry import (
@@ -87,7 +88,7 @@ def plan_export(
     for name, path in with_progress(list(zip(names, samples, strict=True)), "Exporting", progress):
         instances = tuple(instance.confirmed() for instance in samples[path].instances)
         instances = _convert_turn(instances, own_images[path], target.reference(name))
-        instances = _with_spare_tracks(instances, spare_tracks)
+        instances = with_spare_tracks(instances, spare_tracks)
         change, sentences = _fit_for_export(target, Change(name, (), instances))
         changes.append(change)
         for sentence in sentences:
@@ -214,15 +215,6 @@ def _all_tracks(samples: Collection[Sample], known: Sequence[str]) -> list[str]:
 
 def _count_untracked(sample: Sample) -> int:
     return sum(not instance.track for instance in sample.instances)
-
-
-def _with_spare_tracks(instances: Instances, spare_tracks: Sequence[str]) -> Instances:
-    """Give each instance without a track the next of the spare ones, while they last."""
-    unused = iter(spare_tracks)
-    return tuple(
-        instance if instance.track else replace(instance, track=next(unused, None))
-        for instance in instances
-    )
 
 
 def _convert_turn(instances: Instances, own: ImageFile, target: ImageFile) -> Instances:

@@ -145,7 +145,11 @@ class LabelFormat(Source):
         """Write one changed point. A format with visibility flags writes those too."""
         for span, word in zip(record.cells[index], (point.x, point.y), strict=False):
             if word is not None:
-                patch.replace(span, word)
+                self.write_number(patch, span, word)
+
+    def write_number(self, patch: Patch, span: Span, word: str) -> None:
+        """Write one coordinate. A table overrides it, since a decimal comma may need quotes."""
+        patch.replace(span, word)
 
     def write_specimen(self, patch: Patch, record: Record, specimen: Specimen) -> None:
         """Write the ID and scale where they differ from the record's. See `holds_specimens`."""
@@ -161,7 +165,9 @@ class LabelFormat(Source):
 
     def write_box(self, patch: Patch, record: Record, box: BoxCells, edges: BoxEdges) -> None:
         """Write the new edges of the record's box, which are in the file's own units."""
-        box.write(patch, edges, self.style_of(record).spell)
+        style = self.style_of(record)
+        for span, value in box.changes(edges):
+            self.write_number(patch, span, style.spell(value))
 
     def remove(self, patch: Patch, record: Record) -> None:
         """Remove an instance from its file."""

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from landmark_studio.formats.record import Frame, Style
+from landmark_studio.formats.record import Frame
 from landmark_studio.labels import Points
 from landmark_studio.media.reference import Size
 from landmark_studio.support.errors import StudioError
@@ -20,7 +20,6 @@ CHOICES = {
 """The values that each of these fields of `TableLayout` takes, as the command line spells them."""
 
 _LARGEST_FRACTION = 1.5
-_FRACTION_DECIMALS = 6
 _ROWS_FOR_PREVIEW = 10
 _MOST_PATHS_NAMED = 6  # in one message
 _QUESTIONS = {
@@ -48,11 +47,6 @@ class TableLayout:
     def to_json(self) -> dict[str, Any]:
         """Return the fields that are not None."""
         return {name: value for name, value in asdict(self).items() if value is not None}
-
-    @property
-    def style(self) -> Style:
-        """How to spell new coordinates in these units."""
-        return Style(_FRACTION_DECIMALS) if self.units == "fractions" else Style()
 
     def coordinate_frame(self, origin: float, image_size: Callable[[], Size]) -> Frame:
         """Return the table's coordinate frame. `image_size` is called only if it is needed."""

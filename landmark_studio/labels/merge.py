@@ -182,7 +182,7 @@ def merge_change(
 
 
 def _is_edited(base: Instance, label: Instance) -> bool:
-    return label.track != base.track or bool(changed_points(base, label).any())
+    return bool(edited_fields(label, base) or changed_points(base, label).any())
 
 
 class MergedPoints(NamedTuple):

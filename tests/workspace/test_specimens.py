@@ -85,6 +85,14 @@ def test_an_id_changed_on_both_sides_is_a_conflict_and_the_rest_merges(file, sid
     assert text(file) == changed.replace("Käfer", name)
 
 
+def test_a_new_scale_is_not_dropped_with_a_specimen_that_another_program_removed(file):
+    with Workspace.open(file) as workspace:
+        state(workspace, "a.png", scale=2)
+        file.write_bytes(TPS.replace("LM=1\r\n1,5 2", "LM=0").encode("cp1252"))
+        with pytest.raises(Conflicts, match=r"a\.png: an instance was changed both"):
+            workspace.save()
+
+
 @pytest.mark.parametrize("fields", [{"id": "a\nLM=3"}, {"id": " a"}, {"scale": float("nan")}])
 def test_what_would_spoil_the_file_is_refused(file, fields):
     with Workspace.open(file) as workspace:

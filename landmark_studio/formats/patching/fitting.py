@@ -1,5 +1,6 @@
 """Fitting an edit to a format: rounding its coordinates, and dropping what cannot be held."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -36,6 +37,15 @@ def fit_change(
     return fitted, [f"The {source.title} format cannot hold {loss}." for loss in losses]
 
 
+def with_spare_tracks(instances: Instances, spare_tracks: Sequence[str]) -> Instances:
+    """Give each instance without a track the next of the spare ones, while they last."""
+    unused = iter(spare_tracks)
+    return tuple(
+        instance if instance.track else replace(instance, track=next(unused, None))
+        for instance in instances
+    )
+
+
 class _ChangeFitter:
     """Fits the instances of one image, and collects in `losses` a phrase on each thing lost."""
 
@@ -69,7 +79,20 @@ class _ChangeFitter:
                 added = added[:room]
         if not added:
             return ()
-        return self._source.assign_tracks(replace(change, added=added), self._records, self.losses)
+        added = self._source.assign_tracks(replace(change, added=added), self._records, self.losses)
+        return self._without_repeats(added, change) if self._source.has_unique_tracks else added
+
+    def _without_repeats(self, added: Instances, change: Change) -> Instances:
+        """Leave out the instances of individuals that the image has already."""
+        taken = {instance.track for instance in change.kept if instance}
+        unique = []
+        for instance in added:
+            if instance.track and instance.track in taken:
+                self.losses.append(f"{instance.track}, who is in the image already")
+            else:
+                taken.add(instance.track)
+                unique.append(instance)
+        return tuple(unique)
 
     def _fit_specimen(self, new: Specimen, record: Record | None) -> Specimen:
         if record is None:

@@ -56,10 +56,7 @@ def rewrite_row(
 
     `width` is that of the old table. Whatever the row has beyond it stays at its end.
     """
-    spans = [
-        (start - 1, end + 1) if table.is_in_quotes((start, end)) else (start, end)
-        for start, end in table.cells(row, len(table.values(row)))
-    ]
+    spans = list(map(table.with_quotes, table.cells(row, len(table.values(row)))))
     old = [table.text[span] for span in spans] + [""] * (width - len(spans))
     items = [
         old[cell] if isinstance(cell, int) else cell_for(cell, table.delimiter) for cell in cells

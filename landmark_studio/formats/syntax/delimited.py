@@ -135,6 +135,10 @@ class DelimitedText:
     def is_in_quotes(self, cell: Span) -> bool:
         return self.text.string.startswith('"', cell[1])
 
+    def with_quotes(self, cell: Span) -> Span:
+        start, end = cell
+        return (start - 1, end + 1) if self.is_in_quotes(cell) else cell
+
     def spelled_for(self, cell: Span, value: str) -> str:
         """Spell a value to stand in place of this cell, which may have quotes around it."""
         if self.is_in_quotes(cell):

@@ -134,3 +134,11 @@ def test_exports_name_the_video_and_keep_the_tracks(path, tmp_path):
 def test_what_cannot_be_read_names_its_cause(tmp_path, old, new, cause):
     with pytest.raises(StudioError, match=cause):
         open_source(write(tmp_path, {"a.xml": exported_tracks().replace(old, new)}) / "a.xml")
+
+
+def test_a_list_that_is_outside_follows_a_change_of_scheme(tmp_path):
+    lists = LISTS.replace("3,4", "3,4;0,1").replace("7,8", "7,8;0,2")
+    lists = lists.replace('"2" keyframe="1" outside="0"', '"1" keyframe="1" outside="1"')
+    path = write(tmp_path, {"a.xml": lists, "images/frame_000000.png": None}) / "a.xml"
+    studio.change_scheme(path, lambda scheme: scheme.remove("0"))
+    assert path.read_text() == lists.replace("1,2;", "").replace("5,6;", "")

@@ -199,3 +199,11 @@ def test_an_export_has_upright_photos_without_the_tag(tmp_path, name, orientatio
 def test_a_turned_photo_in_a_project_is_mentioned(tmp_path):
     turned_photo(project(tmp_path) / A, 6)
     assert "EXIF turn" in open_source(tmp_path).problems()[0]
+
+
+def test_a_copy_of_a_folder_does_not_stand_in_for_the_original(tmp_path):
+    copy = {"labeled-data/v copy/CollectedData_me.csv": TABLE.replace("1.50", "9")}
+    source = open_source(project(tmp_path, others=copy))
+    assert points(source, A)[0] == [1.5, 2] and source.label_files(A)[0] == tmp_path / CSV
+    (remark,) = source.problems()
+    assert remark.startswith("v copy/CollectedData_me.csv has rows for 2 images")

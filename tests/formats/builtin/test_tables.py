@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 from format_kit import ANIMAL, add, mark, move, points, save, write
 
+from landmark_studio import Edit, Workspace
 from landmark_studio.formats import AmbiguousTable, Change, OpenOptions, open_source
 from landmark_studio.formats.point_table import PointWriter, read_rows
 from landmark_studio.labels import Instance, Scheme, State
@@ -180,3 +181,54 @@ def test_written_rows_read_back_and_hold_no_formula(tmp_path):
     save(source, add(source, "@sum.png", [[1, 1], [2, 2]]))
     assert (source.scheme.names, source.read("@sum.png")[0]) == (scheme.names, instance)
     assert "./@sum.png,1,0,'=1+1,1,1,visible" in source.path.read_text()
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        "image,a_x,a_y,b_x,b_y\na.png,0.25,0.50,0.75,0.10\n",
+        "image,instance,landmark,x,y\na.png,0,a,0.25,0.50\na.png,0,b,0.75,0.10\n",
+    ],
+    ids=["wide", "long"],
+)
+def test_fractions_are_written_finer_than_a_pixel(tmp_path, table):
+    write(tmp_path, {"a.png": None, "t.csv": table})
+    source = open_source(tmp_path / "t.csv", OpenOptions(layout={"units": "fractions"}))
+    placed = [[20.3, 30.1], [60.02, 5.99]]
+    save(source, move(source, "a.png", 0, placed[0]))
+    save(source, add(source, "a.png", placed))
+    np.testing.assert_allclose(points(source)[0], placed[0], atol=1e-3)
+    np.testing.assert_allclose(points(source, number=1), placed, atol=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("name", "table"),
+    [
+        ("boxes", 'image,a_x,a_y,b_x,b_y,xmin,ymin,xmax,ymax\na.png,"1,5",2,9,9,0,0,{}\n'),
+        ("pixels", 'a_x,a_y,b_x,b_y,Image\n"1,5",2,{},' + "1 " * 63 + "1\n"),
+        ("Results", ' ,Label,X,Y\n1,a.png,"1,5",2\n2,a.png,{}\n'),
+        ("a", ' ,X,Y\n1,"1,5",2\n2,{}\n'),
+    ],
+    ids=["box", "pixel-table", "imagej-table", "imagej"],
+)
+def test_a_decimal_comma_gets_quotes_in_a_cell_that_had_none(tmp_path, name, table):
+    path = tmp_path / f"{name}.csv"
+    write(tmp_path, {"a.png": None, path.name: table.format("9,9")})
+    with Workspace.open(path) as workspace:
+        image = workspace.images[0]
+        moved = workspace.instances(image)[0].placed([1], [[40.25, 41.5]])
+        workspace.apply(Edit("Move", {image: (moved,)}))
+        workspace.save()
+        assert path.read_text() == table.format("9,9").replace("9,9", '"40,25","41,5"')
+        workspace.undo()
+        workspace.save()
+    assert path.read_text() == table.format("9,9")
+
+
+def test_an_individual_that_names_its_rows_is_in_an_image_only_once(tmp_path):
+    table = "image,individual,landmark,x,y\na.png,Ada,nose,1,2\n"
+    source = open_source(write(tmp_path, {"a.png": None, "t.csv": table}))
+    added = tuple(Instance.of([[3, 4]], track=track) for track in ("Ada", "Bo", "Bo"))
+    change, losses = source.fit(Change("a.png", source.read("a.png"), added))
+    assert [one.track for one in change.added] == ["Bo"]
+    assert len(losses) == 2 and "Ada, who is in the image already" in losses[0]

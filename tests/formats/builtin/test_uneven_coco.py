@@ -7,7 +7,7 @@ from box_sets import IMAGES, coco_file
 from format_kit import add, move, points, save, write
 from small_sets import change, contents
 
-from landmark_studio import Edit, State, Workspace, info
+from landmark_studio import Edit, State, Workspace, change_scheme, info
 from landmark_studio.formats import OpenOptions, open_source
 
 SHAPE = [[10, 20], [30, 40]]
@@ -149,3 +149,9 @@ def test_info_does_not_call_the_open_classes_other_labels(tmp_path):
     annotations = [annotation(id=number, category_id=number) for number in (1, 2, 3)]
     coco(tmp_path, *annotations, categories=categories)
     assert info(tmp_path)["other_labels"] == ["l.json: egg"]
+
+
+def test_a_crowd_follows_a_change_of_its_categorys_scheme(tmp_path):
+    crowds = [annotation(0, id=id, category_id=id - 1, iscrowd=1) for id in (2, 3)]
+    change_scheme(coco(tmp_path, annotation(), *crowds).path, lambda scheme: scheme.add("r"))
+    assert [len(each["keypoints"]) for each in saved(tmp_path)] == [9, 9, 6]

@@ -55,9 +55,13 @@ def _delimiter_of_header(string: str) -> str | None:
     return None
 
 
+def _delimited(text: Text) -> DelimitedText:
+    return DelimitedText(text, _delimiter_of_header(text.string) or ",")
+
+
 def _read_table(text: Text, most_rows: int | None = None) -> MarkTable:
     """Read a results table, with its headings in lower case and without any rows of statistics."""
-    delimited = DelimitedText(text, _delimiter_of_header(text.string) or ",")
+    delimited = _delimited(text)
     for header in islice(delimited.rows(), HEADER_ROWS_SEARCHED):
         headings = [value.lower() for value in header.values]
         if "x" in headings and "y" in headings:
@@ -141,6 +145,9 @@ class ImagejFiles(SideFiles):
         cells = [_xy_cells(table, row) for row in table.rows]
         return [Record.of(text, (0, len(text.string)), cells)]
 
+    def write_number(self, patch: Patch, span: Span, word: str) -> None:
+        patch.replace(span, _delimited(patch.text).spelled_for(span, word))
+
     def rearrange(
         self, patch: Patch, record: Record, change: SchemeChange, added: Mapping[int, Point]
     ) -> None:
@@ -213,6 +220,9 @@ class ImagejTable(MarkRows):
 
     def cells_of(self, document: _Rows, mark: Mark) -> list[Span]:
         return _xy_cells(document.extra, document.extra.rows[mark.place])
+
+    def write_number(self, patch: Patch, span: Span, word: str) -> None:
+        patch.replace(span, self.document.extra.delimited.spelled_for(span, word))
 
     def insert_marks(self, patch: Patch, marks: list[NewMark], place: int | None) -> None:
         rows = self.document.extra.rows

@@ -1,7 +1,15 @@
 """Changing the points of a COCO category, and of each of its annotations."""
 
+from collections.abc import Sequence
+
 from landmark_studio.formats.builtin.coco.categories import Category
-from landmark_studio.formats.builtin.coco.index import BODY, flattened, is_nested
+from landmark_studio.formats.builtin.coco.index import (
+    BODY,
+    CocoIndex,
+    flattened,
+    id_text,
+    is_nested,
+)
 from landmark_studio.formats.syntax.json_lists import relist_json, set_json_items
 from landmark_studio.formats.syntax.json_text import JsonNode, is_number, unquoted
 from landmark_studio.formats.syntax.patch import Patch
@@ -11,7 +19,25 @@ from landmark_studio.labels.scheme_change import NEW, SchemeChange
 _VALUES = 3  # of each point: x, y and v
 
 
-def write_category(patch: Patch, node: JsonNode, category: Category, change: SchemeChange) -> None:
+def write_scheme(
+    patch: Patch, index: CocoIndex, shown: Sequence[Category], change: SchemeChange
+) -> None:
+    """Change these categories and all their annotations, also those of crowds."""
+    for node in index.categories.items if index.categories else ():
+        for category in shown:
+            if category.stated and node.value == category.stated:
+                _write_category(patch, node, category, change)
+    if not change.moves_points:
+        return
+    ids = {category.id for category in shown}
+    for start, category_id in zip(index.starts, index.category_ids, strict=True):
+        if category_id is None or category_id in ids:  # the index has none for a crowd
+            node = JsonNode(index.text, start)
+            if id_text(node.value.get("category_id", 1)) in ids:
+                _rearrange_annotation(patch, node, shown[0].points_key, change)
+
+
+def _write_category(patch: Patch, node: JsonNode, category: Category, change: SchemeChange) -> None:
     """Other lists with an item for each point, such as sigmas, follow. A new one is as the last."""
     for key, member in node.members.items():
         if key == "keypoints":
@@ -34,9 +60,9 @@ def _rearrange_extra(patch: Patch, items: JsonNode, change: SchemeChange) -> Non
         relist_json(patch, items, change, lambda _: items.value[-1])
 
 
-def rearrange_annotation(patch: Patch, node: JsonNode, key: str, change: SchemeChange) -> None:
-    listed = node.value.get(key) or []
-    numbers = flattened(listed)
+def _rearrange_annotation(patch: Patch, node: JsonNode, key: str, change: SchemeChange) -> None:
+    listed = node.value.get(key)
+    numbers = flattened(listed) if isinstance(listed, list) else []
     if len(numbers) != _VALUES * len(change.old):  # it has only a box
         return
     if is_nested(listed):

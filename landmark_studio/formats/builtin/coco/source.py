@@ -41,7 +41,7 @@ from landmark_studio.formats.builtin.coco.results import (
     complete_results,
     is_result_list,
 )
-from landmark_studio.formats.builtin.coco.scheme import rearrange_annotation, write_category
+from landmark_studio.formats.builtin.coco.scheme import write_scheme
 from landmark_studio.formats.builtin.coco.tracks import track_members, track_of
 from landmark_studio.formats.cutoffs import Cutoffs
 from landmark_studio.formats.excerpts import WHOLE, Excerpt
@@ -372,17 +372,7 @@ class Coco(BoxedFormat, FilePerSet[int, CocoIndex]):
             self.refuse_scheme("it is a list of results, whose landmarks another file names")
 
     def write_scheme(self, patches: Patches, change: SchemeChange) -> None:
-        index = self.document.extra
-        patch = patches.of(index.text)
-        for node in index.categories.items if index.categories else ():
-            for category in self._shown:
-                if category.stated and node.value == category.stated:
-                    write_category(patch, node, category, change)
-        shown = {category.id for category in self._shown}
-        for number, category_id in enumerate(index.category_ids if change.moves_points else ()):
-            if category_id in shown:
-                node = JsonNode(index.text, index.starts[number])
-                rearrange_annotation(patch, node, self._points_key, change)
+        write_scheme(patches.of(self.document.text), self.document.extra, self._shown, change)
 
     def changes_records(self, change: SchemeChange) -> bool:
         return False  # `write_scheme` changes them, also those whose image is not listed

@@ -30,6 +30,7 @@ from landmark_studio.formats.builtin.xml.cvat_writing import (
     tracked_lines,
 )
 from landmark_studio.formats.excerpts import WHOLE, Excerpt
+from landmark_studio.formats.patching.fitting import with_spare_tracks
 from landmark_studio.formats.per_set import Document
 from landmark_studio.formats.record import Point, Record, Shape
 from landmark_studio.formats.source import Change, Rewrite
@@ -65,6 +66,7 @@ class CvatVideo(CvatFormat[_Entry, _Index]):
     title = "CVAT for video"
     holds_tracks = True
     changes_tracks = True
+    has_unique_tracks = True
     holds_frames = True
     extras = "other tracks, keyframes and attributes"
 
@@ -104,7 +106,7 @@ class CvatVideo(CvatFormat[_Entry, _Index]):
                 raise track.error(f"there are two tracks {name_of(track)}; give one another id")
             names.add(name_of(track))
             for frame, shape in shapes:
-                if self._is_shown(shape):
+                if self._has_landmarks(shape) and is_inside(shape):
                     image = self._pictures.image_of(frame)
                     document.entries_for(image, shape.span[0]).append(_Entry(track, shape))
         document.extra.track_names.extend(sorted(names))
@@ -130,11 +132,12 @@ class CvatVideo(CvatFormat[_Entry, _Index]):
                 "interpolates, have no points here."
             )
 
-    def _is_shown(self, shape: XmlElement) -> bool:
+    def _has_landmarks(self, shape: XmlElement) -> bool:
+        """Whether a shape is of the kind that is shown, and has as many points."""
         is_list = self._shown.kind is ShapeKind.LIST
         if is_list and shape.get_raw("points").count(",") != self._shown.point_count:
             return False
-        return shape.tag == self._shown.tag and is_inside(shape)
+        return shape.tag == self._shown.tag
 
     def videos_to_list(self, named: list[str]) -> list[str]:
         return [self._pictures.video] if self._pictures.video else []
@@ -177,19 +180,10 @@ class CvatVideo(CvatFormat[_Entry, _Index]):
 
     def assign_tracks(self, change: Change, records: list[Record], losses: list[str]) -> Instances:
         """An instance of nobody joins the file's only track. Else it gets a track of its own."""
-        taken = {instance.track for instance in change.kept if instance}
         names = self.document.extra.track_names
-        added = []
-        for instance in change.added:
-            named = {*taken, *(other.track for other in change.added)}
-            if instance.track is None and len(names) == 1 and names[0] not in named:
-                instance = replace(instance, track=names[0])
-            if instance.track and instance.track in taken:
-                losses.append(f"{instance.track} twice in one frame")
-            else:
-                taken.add(instance.track)
-                added.append(instance)
-        return tuple(added)
+        in_frame = {instance.track for instance in (*change.kept, *change.added) if instance}
+        free = [name for name in names if len(names) == 1 and name not in in_frame]
+        return with_spare_tracks(change.added, free)
 
     def write_points(
         self, patch: Patch, record: Record[_Entry], points: Mapping[int, Point]
@@ -240,17 +234,22 @@ class CvatVideo(CvatFormat[_Entry, _Index]):
     # Changing the scheme
 
     def write_scheme(self, patches: Patches, change: SchemeChange) -> None:
-        """The skeletons that are outside, and so are no records, name their points too."""
+        """The shapes that are outside, and so are no records, have all the points too."""
         super().write_scheme(patches, change)
-        if self._shown.kind is not ShapeKind.SKELETON or not self.changes_records(change):
+        if not self.changes_records(change):
             return
-        for track in self.document.extra.root.find_all("track"):
-            for shape in track.find_all("skeleton") if self._is_own(track) else ():
-                skeleton = shape.with_children()
-                points = read_shape(skeleton, self._shown).extra
-                rearrange_points(
-                    patches.of(shape.text), skeleton, points, change, self.missing_point
-                )
+        patch = patches.of(self.document.text)
+        missing = dict.fromkeys(range(len(change.new)), self.missing_point)
+        for track, shapes in tracks_in(self.document.extra.root):
+            for _, shape in shapes:
+                if not (self._is_own(track) and self._has_landmarks(shape)):
+                    continue
+                whole = shape.with_children()
+                record = read_shape(whole, self._shown)
+                if self._shown.kind is ShapeKind.SKELETON:
+                    rearrange_points(patch, whole, record.extra, change, self.missing_point)
+                elif not is_inside(shape):
+                    self.rearrange(patch, record, change, missing)
 
     def rearrange(
         self, patch: Patch, record: Record, change: SchemeChange, added: Mapping[int, Point]

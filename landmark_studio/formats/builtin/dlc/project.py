@@ -39,7 +39,11 @@ from landmark_studio.formats.builtin.dlc.new_project import (
     plan_upright_copies,
     video_sets,
 )
-from landmark_studio.formats.builtin.dlc.remarks import NOT_FOR_TRAINING, table_remarks
+from landmark_studio.formats.builtin.dlc.remarks import (
+    NOT_FOR_TRAINING,
+    hidden_row_remarks,
+    table_remarks,
+)
 from landmark_studio.formats.builtin.dlc.scheme import rearrange_table, write_config
 from landmark_studio.formats.builtin.dlc.table import NEW_KEY_WIDTH, DlcTable
 from landmark_studio.formats.builtin.dlc.twins import TwinFiles
@@ -247,13 +251,16 @@ class DlcProject(PatchingSource):
         self._use_twins(copies)
 
     def _use_twins(self, all_twins: list[TwinFiles]) -> None:
-        image_rows = {}
+        image_rows: dict[str, ImageRow] = {}
         for twins in all_twins:
             names = twins.table.image_names()
             for image, row in zip(names, twins.table.rows, strict=True):
-                image_rows[image] = ImageRow(twins, row)
+                # A copy of a folder has rows for the images of the original.
+                has_row = image in image_rows and image_rows[image].row is not None
+                if not has_row or (self.root / image).parent == twins.csv.parent:
+                    image_rows[image] = ImageRow(twins, row)
             for image in self._unlisted_images(twins.csv.parent, names):
-                image_rows[image] = ImageRow(twins, None)
+                image_rows.setdefault(image, ImageRow(twins, None))
         self._twins = all_twins
         self.image_rows = image_rows
         if set(self.images) != image_rows.keys():
@@ -312,6 +319,7 @@ class DlcProject(PatchingSource):
             *disagreements,
             *([NOT_FOR_TRAINING] if self._holds_machine_labels else []),
             *table_remarks(tables, self.wanted_columns(), config),
+            *hidden_row_remarks(tables, self.table_of),
             *self._turned_photo_remarks(),
             *self.lost_images(),
         ]

@@ -1,6 +1,6 @@
 """Sentences on what is uneven in a DeepLabCut project, or is there but not shown."""
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -40,6 +40,18 @@ def table_remarks(
         if foreign := [table for table in tables if printable(table.scorer) != scorer]:
             cause = "so training passes over these labels"
             yield f"{_which(foreign)} another scorer than {scorer} of {CONFIG_NAME}, {cause}."
+
+
+def hidden_row_remarks(
+    tables: Sequence[DlcTable], table_shown: Callable[[str], DlcTable]
+) -> Iterator[str]:
+    """Say which tables have rows for images whose labels are taken from another."""
+    for table in tables:
+        if hidden := [image for image in table.image_names() if table_shown(image) is not table]:
+            yield (
+                f"{_name(table)} has rows for {counted(len(hidden), 'image')}, such as "
+                f"{hidden[0]}, that {_name(table_shown(hidden[0]))} has too. They are not shown."
+            )
 
 
 def _order_differs(one: DlcTable, other: DlcTable) -> bool:

@@ -16,6 +16,7 @@ from landmark_studio.formats.builtin.dlc.columns import narrowed, widened
 from landmark_studio.formats.builtin.dlc.project import DlcProject, track_of
 from landmark_studio.formats.builtin.dlc.table import DlcTable
 from landmark_studio.formats.excerpts import Excerpt
+from landmark_studio.formats.patching.fitting import with_spare_tracks
 from landmark_studio.formats.patching.source import PatchingSource
 from landmark_studio.formats.record import Point, Record, Shape
 from landmark_studio.formats.source import Change, Plan, Rewrite
@@ -45,6 +46,7 @@ class DeepLabCut(DlcProject):
 
     holds_missing = True
     holds_names = True
+    has_unique_tracks = True
     has_firm_ids = True
 
     # Set only on a source that `rewritten` made, where an earlier text had fewer columns: the
@@ -122,20 +124,17 @@ class DeepLabCut(DlcProject):
         """An instance that names no individual is taken only if just one is left."""
         if not self.holds_tracks:
             return super().assign_tracks(change, records, losses)
-        taken = {record.extra.name for record in change.kept_of(records)}
-        free = [name for name in self._columns(change.image) if name not in taken]
+        individuals = self._columns(change.image)
+        in_image = {instance.track for instance in (*change.kept, *change.added) if instance}
+        free = [name for name in individuals if name not in in_image]
         added = []
-        for instance in sorted(change.added, key=lambda instance: instance.track is None):
-            track = instance.track
-            if track is None and len(free) == 1:
-                track = free[0]
-            if track is None:
+        for instance in with_spare_tracks(change.added, free if len(free) == 1 else []):
+            if instance.track is None:
                 losses.append("an instance until you say which individual it is")
-            elif track in free:
-                free.remove(track)
-                added.append(replace(instance, track=track))
+            elif instance.track not in individuals:
+                losses.append(f"{instance.track}, who has no columns")
             else:
-                losses.append(f"{track}, who is in the image already or has no columns")
+                added.append(instance)
         return tuple(added)
 
     def write_point(

@@ -15,20 +15,15 @@ from numpy.typing import NDArray
 from landmark_studio.formats.builtin.home_made.json_paths import EACH, Offer, Place, Steps, steps_of
 from landmark_studio.formats.builtin.home_made.json_points import PointSpelling
 from landmark_studio.formats.excerpts import WHOLE, Excerpt
-from landmark_studio.formats.patching.source import PatchingSource
-from landmark_studio.formats.record import Frame, Point, Record, Shape
+from landmark_studio.formats.patching.laid_out import LaidOutFormat
+from landmark_studio.formats.record import Point, Record, Shape
 from landmark_studio.formats.source import Rewrite
 from landmark_studio.formats.syntax.json_lists import JsonList, relist_json
 from landmark_studio.formats.syntax.json_text import JsonNode, is_number, unquoted
 from landmark_studio.formats.syntax.patch import Patch, Patches
 from landmark_studio.formats.syntax.relisting import edited, relist
 from landmark_studio.formats.syntax.text import Span, Text, quoted
-from landmark_studio.formats.table_layout import (
-    AmbiguousJson,
-    TableLayout,
-    are_fractions,
-    checked_layout,
-)
+from landmark_studio.formats.table_layout import AmbiguousJson, are_fractions
 from landmark_studio.labels import Points, State
 from landmark_studio.labels.scheme import joined_names
 from landmark_studio.labels.scheme_change import NEW, SchemeChange
@@ -38,7 +33,7 @@ from landmark_studio.support.wording import printable
 _EXAMPLE_LENGTH = 80  # characters
 
 
-class JsonRecords(PatchingSource):
+class JsonRecords(LaidOutFormat):
     """What both arrangements of home-made JSON share.
 
     An instance that is an item of a list comes and goes with that item. Any other has a fixed
@@ -57,7 +52,6 @@ class JsonRecords(PatchingSource):
     steps: Steps  # to the points; a subclass gives those of an export
     spelling = PointSpelling(("x", "y"), is_keyed=True)
     is_listed = True  # whether instances are items of a list
-    layout = TableLayout()
     has_seen_points = False  # emptied files show only after an undo how they spell them
 
     @abstractmethod
@@ -68,7 +62,6 @@ class JsonRecords(PatchingSource):
 
     def choose_path(self, offers: Sequence[Offer], file: Path) -> None:
         """Take the path that the user gave, or the only one if it says what x and y are."""
-        self.layout = checked_layout(self.options.layout, self.path)
         wanted = self.options.category or self.layout.json_path
         if not offers:
             if not self.options.scheme:
@@ -90,7 +83,6 @@ class JsonRecords(PatchingSource):
         self.spelling = replace(offer.spelling, order=self.layout.columns or "xyxy")
         if self.spelling.order == "xxyy" and not self.spelling.is_flat:
             raise StudioError(f"{file}: only a flat list of numbers can have all x before all y")
-        self.style = self.layout.style
         self.holds_names = self.spelling.has_names
         if self.spelling.has_flags:
             self.blank = "0"
@@ -140,9 +132,6 @@ class JsonRecords(PatchingSource):
         return self.steps[len(self.steps) - self.steps[::-1].index(EACH) :]
 
     # Reading
-
-    def frame(self, image: str) -> Frame:
-        return self.layout.coordinate_frame(self.origin, lambda: self.reference(image).size())
 
     def records_at(self, places: Sequence[Place]) -> list[Record]:
         records = [self._record(place) for place in places if has_numbers(place.node.value)]

@@ -5,16 +5,12 @@ from pathlib import Path
 import numpy as np
 
 from landmark_studio.formats.builtin.home_made.coordinates import Arrangement, read_coordinates
-from landmark_studio.formats.record import Frame, Record, Shape
+from landmark_studio.formats.patching.laid_out import LaidOutFormat
+from landmark_studio.formats.record import Record, Shape
 from landmark_studio.formats.registry import may_open
 from landmark_studio.formats.side_files import SideFiles
 from landmark_studio.formats.syntax.text import Span, Text
-from landmark_studio.formats.table_layout import (
-    TableLayout,
-    are_fractions,
-    checked_layout,
-    require_units,
-)
+from landmark_studio.formats.table_layout import are_fractions, require_units
 from landmark_studio.media.images import ImageFile
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.limits import MAX_IMAGE_FILE_BYTES
@@ -24,14 +20,13 @@ _FEWEST_COUNTED_ROWS = 5
 _MARGIN = 0.25  # of the image's size; so far outside it may a point lie
 
 
-class Plain(SideFiles):
+class Plain(LaidOutFormat, SideFiles):
     format = "plain"
     title = "plain coordinates"
     suffixes = (".txt",)
     exif = True
 
     _arrangement = Arrangement()
-    _layout = TableLayout()
 
     @classmethod
     def may_have_suffix(cls, suffix: str) -> bool:
@@ -67,8 +62,7 @@ class Plain(SideFiles):
         return bool(2 * is_near.sum() > values.present.sum())
 
     def survey(self) -> None:
-        self._layout = checked_layout(self.options.layout, self.path)
-        if self._layout.columns == "xxyy":
+        if self.layout.columns == "xxyy":
             raise StudioError(f"{self.path}: plain coordinates come in pairs, as xyxy or yxyx")
         super().survey()
         files = self.sample(read_coordinates)
@@ -76,8 +70,7 @@ class Plain(SideFiles):
             return
         self._arrangement = files[0].arrangement
         values = np.vstack([file.record.values.points for file in files])
-        require_units(self._layout, self.named_file or self.path, values)
-        self.style = self._layout.style
+        require_units(self.layout, self.named_file or self.path, values)
         for record, _, further_lines, _ in files:
             if further_lines:
                 self.extras = "numbers after the points"
@@ -87,12 +80,9 @@ class Plain(SideFiles):
                 )
                 break
 
-    def frame(self, image: str) -> Frame:
-        return self._layout.coordinate_frame(self.origin, lambda: self.reference(image).size())
-
     def parse(self, text: Text) -> list[Record]:
         record = read_coordinates(text).record
-        if self._layout.columns == "yxyx":
+        if self.layout.columns == "yxyx":
             cells = [record.cells[index][::-1] for index in range(len(record.cells))]
             return [Record.of(text, record.span, cells)]
         return [record]
@@ -102,7 +92,7 @@ class Plain(SideFiles):
 
     def render(self, image: str, shapes: list[Shape]) -> str:
         (shape,) = shapes
-        if self._layout.columns == "yxyx":
+        if self.layout.columns == "yxyx":
             swapped = [point._replace(x=point.y, y=point.x) for point in shape.points]
             shape = Shape(swapped, shape.values)
         return self._arrangement.spell(shape)

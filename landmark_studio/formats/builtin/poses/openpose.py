@@ -13,14 +13,15 @@ import numpy as np
 
 from landmark_studio.formats.builtin.poses.bodies import OPENPOSE_BODIES
 from landmark_studio.formats.cutoffs import Cutoffs
-from landmark_studio.formats.record import Frame, LazyCells, Point, Record, Shape
+from landmark_studio.formats.patching.laid_out import LaidOutFormat
+from landmark_studio.formats.record import LazyCells, Point, Record, Shape
 from landmark_studio.formats.side_files import LongEnding
 from landmark_studio.formats.source import Change
 from landmark_studio.formats.syntax.json_lists import JsonList
 from landmark_studio.formats.syntax.json_text import JsonNode, number_for, spell_json
 from landmark_studio.formats.syntax.patch import Patch
 from landmark_studio.formats.syntax.text import Span, Text
-from landmark_studio.formats.table_layout import TableLayout, checked_layout, require_units
+from landmark_studio.formats.table_layout import require_units
 from landmark_studio.labels import Instance, Scheme, State
 from landmark_studio.labels.scheme_change import SchemeChange
 
@@ -37,7 +38,7 @@ class _Part(NamedTuple):
     indices: range  # of its points in the scheme
 
 
-class OpenPose(LongEnding):
+class OpenPose(LaidOutFormat, LongEnding):
     format = "openpose"
     title = "OpenPose"
     suffixes = ("_keypoints.json", ".json")
@@ -51,7 +52,6 @@ class OpenPose(LongEnding):
     holds_several = True
 
     _sizes: Mapping[str, int] = {}  # the number of points in each part that the set has
-    _layout = TableLayout()
 
     @classmethod
     def recognises(cls, sample: str) -> bool:
@@ -64,8 +64,6 @@ class OpenPose(LongEnding):
         return OPENPOSE_BODIES.get(count) or Scheme.numbered(count)
 
     def survey(self) -> None:
-        self._layout = checked_layout(self.options.layout, self.path)
-        self.style = self._layout.style
         files = self.sample(_people, _FILES_SAMPLED)
         sizes: dict[str, int] = {}
         for person in chain.from_iterable(people.items for people in files):
@@ -81,7 +79,7 @@ class OpenPose(LongEnding):
         else:
             self._use_parts(sizes)
         values = [record.values.points for people in files for record in self._records(people)]
-        require_units(self._layout, self.named_file or self.path, np.vstack(values))
+        require_units(self.layout, self.named_file or self.path, np.vstack(values))
 
     def _use_parts(self, sizes: Mapping[str, int]) -> None:
         names: list[str] = []
@@ -110,9 +108,6 @@ class OpenPose(LongEnding):
         return parts
 
     # Reading
-
-    def frame(self, image: str) -> Frame:
-        return self._layout.coordinate_frame(self.origin, lambda: self.reference(image).size())
 
     def parse(self, text: Text) -> list[Record]:
         return self._records(_people(text))

@@ -196,7 +196,8 @@ class Wflw(_KnownTable):
 
     def write_box(self, patch: Patch, record: Record, box: BoxCells, edges: BoxEdges) -> None:
         has_moved = edges != box.edges()
-        box.write(patch, np.where(has_moved, _rounded_outwards(edges), edges), _WHOLE_PIXELS.spell)
+        for span, value in box.changes(np.where(has_moved, _rounded_outwards(edges), edges)):
+            patch.replace(span, _WHOLE_PIXELS.spell(value))
 
     def template(self) -> str:
         return ""

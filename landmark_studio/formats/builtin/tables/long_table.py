@@ -20,6 +20,7 @@ from landmark_studio.formats.builtin.tables.long_index import (
 )
 from landmark_studio.formats.builtin.tables.table_rows import RowLayout
 from landmark_studio.formats.excerpts import Excerpt
+from landmark_studio.formats.patching.laid_out import LaidOutFormat
 from landmark_studio.formats.per_set import FilePerSet
 from landmark_studio.formats.point_table import (
     COLUMNS,
@@ -31,7 +32,7 @@ from landmark_studio.formats.point_table import (
     find_header,
     frame_column,
 )
-from landmark_studio.formats.record import Frame, LazyCells, Point, Record, Shape
+from landmark_studio.formats.record import LazyCells, Point, Record, Shape
 from landmark_studio.formats.registry import CLIP_TABLE, FOLDER_TABLES, PLAIN_TABLE
 from landmark_studio.formats.source import Change, Plan, Rewrite
 from landmark_studio.formats.syntax.delimited import (
@@ -45,8 +46,7 @@ from landmark_studio.formats.syntax.items import ItemList, LineList
 from landmark_studio.formats.syntax.patch import Patch, Patches
 from landmark_studio.formats.syntax.relisting import Edits, rearrange_apart
 from landmark_studio.formats.syntax.text import Span, Text, as_in_file, is_small_number
-from landmark_studio.formats.table_layout import checked_layout
-from landmark_studio.labels import Instance, Instances, Scheme, State
+from landmark_studio.labels import Instance, Scheme, State
 from landmark_studio.labels.scheme_change import SchemeChange
 from landmark_studio.media.images import ImageFile
 from landmark_studio.media.listing import Listing, natural_key, relative_name
@@ -66,7 +66,7 @@ class _InstanceRows(NamedTuple):
     spans: dict[int, Span]  # by the index of the landmark; a missing point need not have a row
 
 
-class LongTable(FilePerSet[RowNumbers, RowIndex]):
+class LongTable(LaidOutFormat, FilePerSet[RowNumbers, RowIndex]):
     format = "csv"
     title = "point table"
     suffixes = (".csv", ".tsv", ".txt")
@@ -190,6 +190,7 @@ class LongTable(FilePerSet[RowNumbers, RowIndex]):
         self.holds_occluded = "state" in table.columns
         instance_ids = (row[table.column("instance")] for row in rows)
         self.changes_tracks = "track" in table.headings
+        self.has_unique_tracks = not self.changes_tracks  # then `instance` has their names
         self.holds_tracks = self.changes_tracks or any(map(_is_name, instance_ids))
         understood = ["exif", "track"]
         if any(is_video(row[table.columns["image"]]) for row in rows):
@@ -219,10 +220,6 @@ class LongTable(FilePerSet[RowNumbers, RowIndex]):
 
     def records(self, image: str) -> list[Record]:
         return super().records(self._as_in_table(image))
-
-    def frame(self, image: str) -> Frame:
-        layout = checked_layout(self.options.layout, self.path)
-        return layout.coordinate_frame(self.origin, lambda: self.reference(image).size())
 
     def parse(self, document: LongDocument, entries: list[RowNumbers]) -> list[Record]:
         table = document.extra.table
@@ -282,20 +279,6 @@ class LongTable(FilePerSet[RowNumbers, RowIndex]):
 
     def capacity(self, image: str) -> int | None:
         return None if "instance" in self._table.columns else 1
-
-    def assign_tracks(self, change: Change, records: list[Record], losses: list[str]) -> Instances:
-        """Where the column `instance` names the individuals, an image can have each only once."""
-        if not self.holds_tracks or "track" in self._table.headings:
-            return super().assign_tracks(change, records, losses)
-        taken = {record.values.track for record in change.kept_of(records)}
-        added = []
-        for instance in change.added:
-            if instance.track and instance.track in taken:
-                losses.append(f"{instance.track}, who is in the image already")
-            else:
-                taken.add(instance.track)
-                added.append(instance)
-        return tuple(added)
 
     def write_point(
         self, patch: Patch, record: Record[_InstanceRows], index: int, point: Point

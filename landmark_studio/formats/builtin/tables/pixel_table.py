@@ -184,6 +184,9 @@ class PixelTable(FilePerSet[Span, _Table]):
     def capacity(self, image: str) -> int | None:
         return 1 if self.has_image(image) else 0
 
+    def write_number(self, patch: Patch, span: Span, word: str) -> None:
+        patch.replace(span, self.document.extra.delimited.spelled_for(span, word))
+
     def remove(self, patch: Patch, record: Record) -> None:
         for span in self.pieces(record).values():
             patch.replace(span, self.blank)
@@ -192,8 +195,8 @@ class PixelTable(FilePerSet[Span, _Table]):
         table = self.document.extra
         cells = _cells(table, table.rows[change.image])
         for (x, y), point in zip(cells, shapes[0].points, strict=True):
-            patch.replace(x, point.x)
-            patch.replace(y, point.y)
+            self.write_number(patch, x, point.x)
+            self.write_number(patch, y, point.y)
 
     def template(self) -> str:
         axes = [as_text(f"{name}_{axis}") for name in self.scheme.names for axis in "xy"]
@@ -243,5 +246,7 @@ def _cells(table: _Table, row: Span) -> list[list[Span]]:
 
 
 def _named_cells(table: _Table, row: Span) -> dict[str, Span]:
+    """The cells have their quotes, which a save may add."""
     names = [f"{name} {axis}" for name in table.points for axis in "xy"]
-    return dict(zip(names, chain.from_iterable(_cells(table, row)), strict=True))
+    cells = map(table.delimited.with_quotes, chain.from_iterable(_cells(table, row)))
+    return dict(zip(names, cells, strict=True))

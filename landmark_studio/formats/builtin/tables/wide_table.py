@@ -23,9 +23,10 @@ from landmark_studio.formats.builtin.tables.wide_columns import (
 )
 from landmark_studio.formats.builtin.tables.wide_scheme import WideRearrangement
 from landmark_studio.formats.excerpts import Excerpt
+from landmark_studio.formats.patching.laid_out import LaidOutFormat
 from landmark_studio.formats.per_set import Document, FilePerSet
 from landmark_studio.formats.point_table import OWN_TABLE_STARTS
-from landmark_studio.formats.record import Frame, Point, Record, Shape, flag_for, flag_states
+from landmark_studio.formats.record import Point, Record, Shape, flag_for, flag_states
 from landmark_studio.formats.source import Change
 from landmark_studio.formats.syntax.delimited import (
     DelimitedText,
@@ -38,12 +39,7 @@ from landmark_studio.formats.syntax.delimited import (
 )
 from landmark_studio.formats.syntax.patch import Patch, Patches
 from landmark_studio.formats.syntax.text import Span, Text
-from landmark_studio.formats.table_layout import (
-    AmbiguousTable,
-    TableLayout,
-    are_fractions,
-    checked_layout,
-)
+from landmark_studio.formats.table_layout import AmbiguousTable, TableLayout, are_fractions
 from landmark_studio.labels import Points, State
 from landmark_studio.labels.scheme_change import SchemeChange
 from landmark_studio.media.listing import Listing
@@ -73,7 +69,7 @@ class WideStructure:
 type _WideDocument = Document[Span, WideStructure]
 
 
-class WideTable(FilePerSet[Span, WideStructure]):
+class WideTable(LaidOutFormat, FilePerSet[Span, WideStructure]):
     format = "wide"
     title = "wide table"
     suffixes: tuple[str, ...] = (".csv", ".tsv", ".txt")
@@ -86,7 +82,6 @@ class WideTable(FilePerSet[Span, WideStructure]):
     holds_empty = True
 
     missing_value = -1.0  # as both x and y, it marks a missing point
-    layout = TableLayout()
 
     @property
     def structure(self) -> WideStructure:
@@ -120,8 +115,6 @@ class WideTable(FilePerSet[Span, WideStructure]):
 
     def scan(self, text: Text) -> _WideDocument:
         delimited = DelimitedText(text)
-        if self.is_opening:
-            self.layout = checked_layout(self.options.layout, self.path)
         columns = self.find_columns(delimited)
         if columns is None:
             if self.is_opening or next(delimited.rows(), None):
@@ -215,9 +208,6 @@ class WideTable(FilePerSet[Span, WideStructure]):
 
     # Reading
 
-    def frame(self, image: str) -> Frame:
-        return self.layout.coordinate_frame(self.origin, lambda: self.reference(image).size())
-
     def parse(self, document: _WideDocument, entries: list[Span]) -> list[Record]:
         return [self._record(document.extra, row) for row in entries]
 
@@ -245,6 +235,9 @@ class WideTable(FilePerSet[Span, WideStructure]):
             has_new_state = point.state != record.values.states[index]
             cells |= self._point_cells(index, point, with_flag=has_new_state)
         self.structure.delimited.write(patch, record.span, cells)
+
+    def write_number(self, patch: Patch, span: Span, word: str) -> None:
+        patch.replace(span, self.structure.delimited.spelled_for(span, word))
 
     def _point_cells(self, index: int, point: Point, with_flag: bool) -> dict[int, str]:
         columns = self.structure.columns.points[index]
