@@ -14,6 +14,8 @@ from numpy.typing import NDArray
 
 from landmark_studio.labels.differences import (
     changed_points,
+    edited_fields,
+    field_text,
     moved_points,
     with_fields_from,
     with_points_from,
@@ -71,7 +73,7 @@ class InstanceMerge:
 
 def is_edited(start: Instance, now: Instance, rounding: float) -> bool:
     """Whether a label has changed by more than its format's rounding."""
-    has_other_fields = bool(now.specimen.edited_fields(start.specimen))
+    has_other_fields = bool(edited_fields(now, start))
     return has_other_fields or bool(changed_points(start, now.confirmed(), rounding).any())
 
 
@@ -79,7 +81,7 @@ def carried_over(link: Link, theirs: Instance, rounding: Rounding) -> Instance:
     """Return my instance of the start with their edits, and without their format's losses."""
     start = _with_positions_near(link.theirs, theirs, rounding.theirs)
     edited = merge_points(start, theirs, link.mine).instance
-    return replace(edited, key=link.mine.key, track=link.mine.track)
+    return replace(edited, key=link.mine.key)
 
 
 def merge_instance(
@@ -130,8 +132,8 @@ def _merge_points(
     is_removed = base.present & (label.present != theirs.present)
     clashes |= is_removed & (label.states != base.states) & (theirs.states != base.states)
     merged = with_points_from(mine, changed_points(label, result) & ~clashes, result)
-    merged = replace(merged, specimen=result.specimen)
-    fields = clashing_fields(replace(base, track=mine.track), mine, theirs)
+    merged = replace(merged, track=result.track, specimen=result.specimen)
+    fields = clashing_fields(base, mine, theirs)
     return InstanceMerge(mine, theirs, merged, _conflicts(image, clashes, fields, mine, theirs))
 
 
@@ -150,7 +152,7 @@ def _conflicts(
         for index in np.flatnonzero(mask).tolist()
     ]
     for field in fields:
-        values = mine.specimen.text_of(field), theirs.specimen.text_of(field)
+        values = field_text(mine, field), field_text(theirs, field)
         centres = centre(mine), centre(theirs)
         conflicts.append(Conflict(image, mine.key, None, *centres, field=field, values=values))
     return tuple(conflicts)

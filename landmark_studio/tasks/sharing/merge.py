@@ -56,7 +56,7 @@ class MergeReport:
     corrections: Sequence[Correction]  # one for each point that changes
     conflicts: Sequence[Conflict]  # all of them; the first has the number 1
     choices: Mapping[Conflict, Side]  # for those that are settled
-    images: Sequence[str]  # those whose labels change, be it only in a specimen's ID or scale
+    images: Sequence[str]  # those whose labels change, be it only in an individual, ID or scale
     noted_images: Sequence[str]  # those whose notes or flags change
     remarks: Sequence[str]
     landmarks: Sequence[str]  # the names that the indices of points stand for

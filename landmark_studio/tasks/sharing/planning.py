@@ -53,9 +53,10 @@ class _ImageMerger:
         theirs = successors(
             [link.theirs for link in start.links], self._theirs.instances, is_theirs_single
         )
+        theirs = list(map(self._as_successor, start.links, theirs, strict=True))
         for link, own, other in zip(start.links, mine, theirs, strict=True):
             if own is not None:
-                link = link._replace(mine=replace(link.mine, key=own.key, track=own.track))
+                link = link._replace(mine=replace(link.mine, key=own.key))
             self._my_keys[link.theirs.key] = link.mine.key
             edited = None
             if other is not None:
@@ -101,6 +102,14 @@ class _ImageMerger:
                 notes[key] = note
         next_start = start and Start(tuple(self._links), self._theirs.notes)
         return ImageMerge(self._image, self._mine, self._merges, self._my_notes, notes, next_start)
+
+    def _as_successor(self, link: Link, theirs: Instance | None) -> Instance | None:
+        """Fit their instance to my files, if they have made it another individual."""
+        if theirs is None or theirs.track == link.theirs.track or self._source.changes_tracks:
+            return theirs
+        if self._source.holds_tracks:
+            return None  # my record keeps its individual, so theirs counts as removed and added
+        return replace(theirs, track=link.theirs.track)
 
     def _link(self, mine: Instance, theirs: Instance) -> None:
         self._links.append(Link(mine, theirs))

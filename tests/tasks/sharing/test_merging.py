@@ -7,7 +7,7 @@ import shutil
 import cv2
 import numpy as np
 import pytest
-from format_kit import picture
+from format_kit import picture, write
 from PIL import ExifTags, Image
 from small_sets import (
     SHAPE,
@@ -234,6 +234,27 @@ def test_a_specimens_id_and_scale_are_merged(pts, tmp_path, opened):
     assert conflict.values == ("2", "3")
     workspace = opened(ours)
     assert workspace.saved_instances(workspace.images[0])[0].specimen == ("fly", 2)
+
+
+@pytest.mark.parametrize(("format", "name"), [("csv", "Cy"), ("dlc", None)])
+def test_swapped_individuals_are_merged(tmp_path, format, name):
+    rows = "".join(f"a.png,{x},nose,{x},5,{track}\n" for x, track in ((10, "Ada"), (40, "Bo")))
+    write(tmp_path, {"a.png": None, "t.csv": f"image,instance,landmark,x,y,track\n{rows}"})
+    ours = tmp_path / "ours" / ("t.csv" if format == "csv" else "")
+    studio.export(tmp_path / "t.csv", ours, format)
+    theirs = studio.hand_over(ours, tmp_path / "anna", "coco").folder
+    with Workspace.open(theirs) as side:
+        studio.swap_individuals(side, "Ada", "Bo", side.images[0])
+        side.save()
+    if name:
+        with Workspace.open(ours) as side:
+            studio.rename_individual(side, "Bo", name)
+            side.save()
+    conflicts = studio.merge(ours, theirs, prefer="theirs").conflicts
+    assert [conflict.values for conflict in conflicts] == ([(name, "Ada")] if name else [])
+    with Workspace.open(ours) as side:
+        saved = side.saved_instances(side.images[0])
+    assert {one.track: one.points[0, 0] for one in saved} == {"Bo": 10, "Ada": 40}
 
 
 def change_landmarks(path, step):

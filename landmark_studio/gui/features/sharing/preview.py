@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from landmark_studio.labels import Instance, State
-from landmark_studio.labels.differences import changed_points
+from landmark_studio.labels.differences import changed_points, edited_fields, field_text
 from landmark_studio.labels.merge import Conflict
 from landmark_studio.labels.specimen import FIELD_TITLES
 from landmark_studio.support.wording import counted, listed
@@ -66,8 +66,8 @@ def _change(
     landmarks = np.flatnonzero(changed_points(before.confirmed(), after.confirmed())).tolist()
     what = f"Point{'s' if len(landmarks) > 1 else ''} {listed([names[i] for i in landmarks])}"
     rows = [PreviewRow(image, what, before, after, landmarks)] if landmarks else []
-    for field in after.specimen.edited_fields(before.specimen):
-        what = f"The {FIELD_TITLES[field]} becomes {after.specimen.text_of(field)}"
+    for field in edited_fields(after, before):
+        what = f"The {FIELD_TITLES[field]} becomes {field_text(after, field)}"
         rows.append(PreviewRow(image, what, before, after))
     return rows
 
@@ -89,7 +89,7 @@ def describe_side(row: PreviewRow, instance: Instance | None) -> str:
     if instance is None:
         return "" if row.left is row.right else "no instance"
     if row.conflict and row.conflict.field:
-        return f"{FIELD_TITLES[row.conflict.field]} {instance.specimen.text_of(row.conflict.field)}"
+        return f"{FIELD_TITLES[row.conflict.field]} {field_text(instance, row.conflict.field)}"
     if len(row.landmarks) != 1:
         return counted(int(instance.confirmed().present.sum()), "point")
     label = instance.confirmed()
