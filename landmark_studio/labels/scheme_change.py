@@ -73,6 +73,10 @@ class SchemeChange:
         """What `new` would be if only the landmarks had been edited, and not how they relate."""
         return _rearranged(self.old, self.new.names, self.order)
 
+    def carry[T](self, values: Sequence[T]) -> list[T]:
+        """Rearrange a setting that has a value for each landmark. A new one gets the last's."""
+        return [values[-1] if old == NEW else values[old] for old in self.order]
+
     def sentences(self) -> list[str]:
         """Describe the change. There is no sentence if it changes nothing."""
         sentences = []

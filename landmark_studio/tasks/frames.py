@@ -6,7 +6,7 @@ from pathlib import Path
 
 from landmark_studio.assist.frame_choice import doubted_frames, varied_frames
 from landmark_studio.assist.model_training import train_models
-from landmark_studio.formats.builtin.dlc.config import DATA_FOLDER
+from landmark_studio.formats.builtin.dlc.files import DATA_FOLDER
 from landmark_studio.formats.extracting import frame_files
 from landmark_studio.formats.registry import format_named
 from landmark_studio.formats.source import OpenOptions

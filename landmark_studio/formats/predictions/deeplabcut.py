@@ -9,11 +9,11 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from landmark_studio.formats.builtin.dlc.config import track_of
 from landmark_studio.formats.builtin.dlc.grid import Key
 from landmark_studio.formats.builtin.dlc.hdf import read_grid
 from landmark_studio.formats.builtin.dlc.header import Header
 from landmark_studio.formats.builtin.dlc.machine_labels import cutoffs_of
-from landmark_studio.formats.builtin.dlc.project import track_of
 from landmark_studio.formats.predictions.deeplabcut_crop import recorded_crop
 from landmark_studio.formats.predictions.table import PredictionTable, frames_in, numbers_in
 from landmark_studio.formats.syntax.delimited import HEADER_ROWS_SEARCHED, DelimitedText, cell_at

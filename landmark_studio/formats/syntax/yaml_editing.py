@@ -15,7 +15,7 @@ _PLAIN_WORD = re.compile(r"(?!(?:y|n|yes|no|on|off|true|false|null)$)[a-z_][\w-]
 
 
 class YamlEditor:
-    """Edits a file that `read_config` has read. A value is a list, or a mapping to lists."""
+    """Edits a file that `read_config` has read. A value is a number, a list or a mapping."""
 
     def __init__(self, patches: Patches, path: Path) -> None:
         import yaml

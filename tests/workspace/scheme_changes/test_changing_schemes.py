@@ -160,6 +160,51 @@ def test_deeplabcut_keeps_comments_and_its_twin(tmp_path):
     assert [key[1] for key in read_grid(csv.with_suffix(".h5")).columns[::2]] == ["c", "no", "d"]
 
 
+LIGHTNING_POSE = """data:
+  csv_file: {}
+  num_keypoints: {} # in all
+  keypoint_names:
+    - {}
+  mirrored_column_matches:
+    - [{}]
+    - [{}]
+  columns_for_singleview_pca: [{}]
+losses:
+  temporal:
+    epsilon: [{}]
+"""
+
+
+def test_lightning_poses_files_follow_if_they_describe_the_table(tmp_path):
+    def config(table, names, *indices):
+        return LIGHTNING_POSE.format(table, len(names), "\n    - ".join(names), *indices)
+
+    def change(table):
+        steps = {"a": "e"}, ["d", "c", "f", "g", "e"]
+        return studio.change_scheme(
+            tmp_path / table,
+            lambda scheme: scheme.remove("b").add("f", "g").rename(steps[0]).reorder(steps[1]),
+        )
+
+    table = "scorer" + ",s" * 8 + "\nbodyparts,a,a,b,b,c,c,d,d\ncoords" + ",x,y" * 4
+    table += "\ni.png,1,2,3,4,5,6,7,8\n"
+    before = "abcd", "0, 1", "2, 3", "0, 1, 3", "1, 2, 3.0, 4"
+    after = "dcfge", "4", "1", "4, 0", "4, 3.0, 4, 4, 1"
+    files = {
+        "project.yaml": "view_names: []\nkeypoint_names: [a, b, c, d]\n",
+        "configs/default.yaml": config("CollectedData.csv", *before),
+        "models/config.yaml": config("CollectedData.csv", *before),
+        "other.yaml": config("other.csv", *before),
+        "broken.yaml": "data: [",
+    }
+    write(tmp_path, files | {"CollectedData.csv": table, "test.csv": table, "i.png": None})
+    assert not any("Lightning Pose" in note for note in change("CollectedData.csv").notes)
+    assert "Lightning Pose" in change("test.csv").notes[0]
+    files["project.yaml"] = "view_names: []\nkeypoint_names: [d, c, f, g, e]\n"
+    files["configs/default.yaml"] = config("CollectedData.csv", *after)
+    assert {name: (tmp_path / name).read_text() for name in files} == files
+
+
 def test_yolo_follows_in_its_rows_and_its_yaml_file(tmp_path):
     config = "train: images # all\nnames: [fly]\nkpt_shape: [{}, 3]\nflip_idx: [{}]\n"
     row = "0 0.5 0.5 0.4 0.4 {}\n"

@@ -9,17 +9,13 @@ from landmark_studio.formats.syntax.text import as_in_file
 from landmark_studio.formats.syntax.yaml_config import strings
 from landmark_studio.labels import Scheme
 
-CONFIG_NAME = "config.yaml"
-DATA_FOLDER = "labeled-data"
-FILE_PREFIX = "CollectedData_"
-
 UNIQUE = "single"
 """DeepLabCut's name for the individual that owns the body parts of which an image has only one."""
 
 
-def is_project_table(path: Path) -> bool:
-    """Whether a file has the name and the place of a table that DeepLabCut trains on."""
-    return path.parent.parent.name == DATA_FOLDER and path.name.startswith(FILE_PREFIX)
+def track_of(individual: str) -> str | None:
+    """Return the track for a table's name of an individual, unless that names no animal."""
+    return None if individual in ("", UNIQUE) else individual
 
 
 def columns_of(config: Mapping[str, Any]) -> list[Key]:

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from landmark_studio.formats.builtin.dlc.config import DATA_FOLDER
+from landmark_studio.formats.builtin.dlc.files import DATA_FOLDER
 from landmark_studio.formats.patching.pairing import common_folder
 from landmark_studio.formats.source import Plan
 from landmark_studio.media.images import ImageFile

@@ -18,14 +18,20 @@ from typing import NamedTuple
 import numpy as np
 
 from landmark_studio.formats.builtin.dlc.config import (
+    UNIQUE,
+    columns_of,
+    new_config,
+    skeleton_edges,
+    track_of,
+)
+from landmark_studio.formats.builtin.dlc.files import (
     CONFIG_NAME,
     DATA_FOLDER,
     FILE_PREFIX,
-    UNIQUE,
-    columns_of,
+    csv_name,
+    files_by_scorer,
     is_project_table,
-    new_config,
-    skeleton_edges,
+    project_root,
 )
 from landmark_studio.formats.builtin.dlc.grid import CoordinateGrid, Key
 from landmark_studio.formats.builtin.dlc.machine_labels import (
@@ -44,17 +50,14 @@ from landmark_studio.formats.builtin.dlc.remarks import (
     hidden_row_remarks,
     table_remarks,
 )
-from landmark_studio.formats.builtin.dlc.scheme import rearrange_table, write_config
-from landmark_studio.formats.builtin.dlc.table import NEW_KEY_WIDTH, DlcTable
+from landmark_studio.formats.builtin.dlc.table import NEW_KEY_WIDTH, DlcTable, refuse_formulas
 from landmark_studio.formats.builtin.dlc.twins import TwinFiles
 from landmark_studio.formats.patching.source import PatchingSource
-from landmark_studio.formats.source import Change, Plan, SchemeChanged
-from landmark_studio.formats.syntax.delimited import Row, is_formula
-from landmark_studio.formats.syntax.patch import Patch, Patches
-from landmark_studio.formats.syntax.text import Text, as_in_file
+from landmark_studio.formats.source import Plan, SchemeChanged
+from landmark_studio.formats.syntax.delimited import Row
+from landmark_studio.formats.syntax.patch import Patches
+from landmark_studio.formats.syntax.text import as_in_file
 from landmark_studio.formats.syntax.yaml_config import config_data, read_config
-from landmark_studio.formats.syntax.yaml_editing import YamlEditor
-from landmark_studio.labels.scheme_change import SchemeChange
 from landmark_studio.media.images import ImageFile
 from landmark_studio.media.listing import (
     Folder,
@@ -75,7 +78,6 @@ _ROW_TITLE = re.compile(  # at the start of a line, or in a mirrored table at it
 )
 _CONFIG_KEY = re.compile(r"(?m)^(multianimal)?bodyparts\s*:")
 _PHOTOS_CHECKED = 20
-_CREATE_AGAIN = "In DeepLabCut, create the training data set again."
 _FILES_PEEKED_AT = 50  # in one folder
 
 
@@ -110,7 +112,7 @@ class DlcProject(PatchingSource):
         for folder in listing.folders:
             if folder.path.parent.name == DATA_FOLDER:
                 project = folder.path.parents[1]
-                if _files_by_scorer(folder) or _CONFIG_KEY.search(peek_text(project / CONFIG_NAME)):
+                if files_by_scorer(folder) or _CONFIG_KEY.search(peek_text(project / CONFIG_NAME)):
                     # The user may have opened only a part of the project.
                     found.append(project if project.is_relative_to(listing.path) else listing.path)
             else:
@@ -126,7 +128,7 @@ class DlcProject(PatchingSource):
         suffix = opened.suffix.lower()
         named_table = opened if suffix in self.suffixes else None
         self._preferred_suffix = suffix if named_table else None
-        self.root = _project_root(folder)
+        self.root = project_root(folder)
         config_file = self.root / CONFIG_NAME
         self._config = read_config(config_file) if config_file.is_file() else {}
         self.cutoffs = cutoffs_of(self._config)
@@ -148,7 +150,7 @@ class DlcProject(PatchingSource):
         videos = [folder] if folder.parent.name == DATA_FOLDER else all_videos
         self.path = self.root if videos == all_videos else folder
         folders = list(map(Folder.read, videos))
-        files = {folder.path: _files_by_scorer(folder) for folder in folders}
+        files = {folder.path: files_by_scorer(folder) for folder in folders}
         self._machine_label_files = [file for each in folders for file in machine_label_files(each)]
 
         scorer = str(self._config.get("scorer", ""))
@@ -165,7 +167,7 @@ class DlcProject(PatchingSource):
         for video, by_scorer in files.items():
             name = by_scorer.get(scorer, "")
             is_csv = name.lower().endswith(".csv")
-            tables.append(video / (name if is_csv else _csv_name(scorer)))
+            tables.append(video / (name if is_csv else csv_name(scorer)))
             for other_scorer, other_name in by_scorer.items():
                 if other_scorer != scorer:
                     self.offer(f"{video.name}/{other_name}", video / other_name)
@@ -337,50 +339,9 @@ class DlcProject(PatchingSource):
     def _holds_machine_labels(self) -> bool:
         return self.path.is_file() and self.path.name.startswith(MACHINE_PREFIX)
 
-    def finish(self, patches: Patches, changes: Sequence[Change]) -> Plan:
-        files: dict[Path, bytes | None] = {}
-        for twins in self._twins:
-            if twins.csv in patches:
-                files |= twins.new_contents(self.finished_text(patches[twins.csv]))
-        if self._holds_machine_labels:
-            return Plan(files, notes=(NOT_FOR_TRAINING,))
-        is_trained_on = any(path.suffix == ".h5" for path in files) and not self._export_images
-        return Plan(files, notes=(_CREATE_AGAIN,) if is_trained_on else ())
-
-    def finished_text(self, patch: Patch) -> Text:
-        """Return the text that a save gives a table."""
-        return patch.result
-
     @property
     def _has_config(self) -> bool:
         return self._is_project and bool(columns_of(self._config))
-
-    def check_scheme(self, change: SchemeChange) -> None:
-        super().check_scheme(change)
-        if self._has_config and self.path != self.root:
-            cause = f"is only a part of its project; open {self.root} to change the body parts"
-            raise StudioError(f"{self.path}: {cause}")
-        _refuse_formulas(self.path, [*change.added, *change.renamed.values()])
-
-    def write_scheme(self, patches: Patches, change: SchemeChange) -> None:
-        if self._has_config:
-            editor = YamlEditor(patches, self.root / CONFIG_NAME)
-            write_config(editor, self._config, change, self._shows_unique)
-        if change.moves_points or change.renamed:
-            for twins in self._twins:
-                if any(path.exists() for path in twins.files):
-                    patch = patches.of(twins.table.text)
-                    rearrange_table(patch, twins.table, change, self._shows_unique)
-
-    def changes_records(self, change: SchemeChange) -> bool:
-        return False  # `write_scheme` changes whole tables
-
-    def finish_scheme(self, patches: Patches) -> Plan:
-        files = super().finish_scheme(patches).files
-        for twins in self._twins:
-            if twins.csv in files:
-                files |= twins.new_contents(patches[twins.csv].result, keep_order=False)
-        return Plan(files, notes=(_CREATE_AGAIN,) if files and self._has_config else ())
 
     @classmethod
     def frame_file_name(cls, frame: VideoFrame) -> str:
@@ -396,7 +357,7 @@ class DlcProject(PatchingSource):
             unused = (name for name in numbered if name not in self.tracks)
             self.tracks = [*self.tracks, *islice(unused, most_untracked)]
         self.holds_tracks = bool(self.tracks)
-        _refuse_formulas(self.path, [*self.body_parts, *self.tracks])
+        refuse_formulas(self.path, [*self.body_parts, *self.tracks])
         self._config = new_config(self.path, self.scheme, self.tracks)
 
         names = image_names(images)
@@ -404,7 +365,7 @@ class DlcProject(PatchingSource):
         twins: dict[Path, TwinFiles] = {}
         self.image_rows = {}
         for name in names:
-            csv = (self.root / name).with_name(_csv_name(self._config["scorer"]))
+            csv = (self.root / name).with_name(csv_name(self._config["scorer"]))
             if csv not in twins:
                 twins[csv] = self._new_twins(csv, like=None)
             self.image_rows[name] = ImageRow(twins[csv], None)
@@ -418,38 +379,3 @@ class DlcProject(PatchingSource):
         plan = plan_upright_copies({self.root / name: self.reference(name) for name in names})
         plan.files[self.root / CONFIG_NAME] = config_data(self._config)
         return names, plan
-
-
-def track_of(individual: str) -> str | None:
-    """Return the track for a table's name of an individual, unless that names no animal."""
-    return None if individual in ("", UNIQUE) else individual
-
-
-def _refuse_formulas(path: Path, names: Iterable[str]) -> None:
-    for name in filter(is_formula, names):
-        raise StudioError(
-            f"{path}: a spreadsheet would run the name {name!r} as a formula, "
-            "and DeepLabCut's table cannot mark it as text; rename it"
-        )
-
-
-def _project_root(folder: Path) -> Path:
-    for inner in (folder, folder.parent):
-        if inner.name == DATA_FOLDER:
-            return inner.parent
-    return folder
-
-
-def _csv_name(scorer: str) -> str:
-    return f"{FILE_PREFIX}{scorer}.csv"
-
-
-def _files_by_scorer(folder: Folder) -> dict[str, str]:
-    """Return the name of each scorer's label file in a folder: the CSV, or else the HDF5."""
-    names = [*folder.by_suffix.get(".h5", []), *folder.by_suffix.get(".csv", [])]
-    by_scorer = {
-        Path(name).stem.removeprefix(FILE_PREFIX): name
-        for name in names
-        if name.startswith(FILE_PREFIX)
-    }
-    return dict(sorted(by_scorer.items()))

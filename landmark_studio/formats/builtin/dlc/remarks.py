@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from landmark_studio.formats.builtin.dlc.config import CONFIG_NAME, columns_of
+from landmark_studio.formats.builtin.dlc.config import columns_of
+from landmark_studio.formats.builtin.dlc.files import CONFIG_NAME
 from landmark_studio.formats.builtin.dlc.grid import Key
 from landmark_studio.formats.builtin.dlc.table import DlcTable
 from landmark_studio.support.wording import counted, listed, printable

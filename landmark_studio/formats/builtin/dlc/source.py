@@ -12,9 +12,14 @@ from math import nan
 from pathlib import Path
 from typing import NamedTuple
 
+from landmark_studio.formats.builtin.dlc import lightning_pose
 from landmark_studio.formats.builtin.dlc.columns import narrowed, widened
-from landmark_studio.formats.builtin.dlc.project import DlcProject, track_of
-from landmark_studio.formats.builtin.dlc.table import DlcTable
+from landmark_studio.formats.builtin.dlc.config import track_of
+from landmark_studio.formats.builtin.dlc.files import CONFIG_NAME
+from landmark_studio.formats.builtin.dlc.project import DlcProject
+from landmark_studio.formats.builtin.dlc.remarks import NOT_FOR_TRAINING
+from landmark_studio.formats.builtin.dlc.scheme import rearrange_table, write_config
+from landmark_studio.formats.builtin.dlc.table import DlcTable, refuse_formulas
 from landmark_studio.formats.excerpts import Excerpt
 from landmark_studio.formats.patching.fitting import with_spare_tracks
 from landmark_studio.formats.patching.source import PatchingSource
@@ -23,10 +28,14 @@ from landmark_studio.formats.source import Change, Plan, Rewrite
 from landmark_studio.formats.syntax.items import ItemList, LineList
 from landmark_studio.formats.syntax.patch import Patch, Patches
 from landmark_studio.formats.syntax.text import Span, Text
+from landmark_studio.formats.syntax.yaml_config import CONFIG_SUFFIXES
+from landmark_studio.formats.syntax.yaml_editing import YamlEditor
 from landmark_studio.labels import Instances
+from landmark_studio.labels.scheme_change import SchemeChange
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress, silent
 
+_CREATE_AGAIN = "In DeepLabCut, create the training data set again."
 _EMPTY_ROW = "row of "  # starts the `empty_entry` of an image that has a row, without points
 
 
@@ -178,6 +187,51 @@ class DeepLabCut(DlcProject):
 
         patch.shared(image, begin_row).update(cells)
 
+    def finish(self, patches: Patches, changes: Sequence[Change]) -> Plan:
+        files: dict[Path, bytes | None] = {}
+        for twins in self._twins:
+            if twins.csv in patches:
+                files |= twins.new_contents(self._finished_text(patches[twins.csv]))
+        if self._holds_machine_labels:
+            return Plan(files, notes=(NOT_FOR_TRAINING,))
+        is_trained_on = any(path.suffix == ".h5" for path in files) and not self._export_images
+        return Plan(files, notes=(_CREATE_AGAIN,) if is_trained_on else ())
+
+    # Changing the scheme
+
+    def check_scheme(self, change: SchemeChange) -> None:
+        super().check_scheme(change)
+        if self._has_config and self.path != self.root:
+            cause = f"is only a part of its project; open {self.root} to change the body parts"
+            raise StudioError(f"{self.path}: {cause}")
+        refuse_formulas(self.path, [*change.added, *change.renamed.values()])
+
+    def write_scheme(self, patches: Patches, change: SchemeChange) -> None:
+        if self._has_config:
+            editor = YamlEditor(patches, self.root / CONFIG_NAME)
+            write_config(editor, self._config, change, self._shows_unique)
+        elif not self._is_project:
+            lightning_pose.write_configs(patches, self.path, change)
+        if change.moves_points or change.renamed:
+            for twins in self._twins:
+                if any(path.exists() for path in twins.files):
+                    patch = patches.of(twins.table.text)
+                    rearrange_table(patch, twins.table, change, self._shows_unique)
+
+    def changes_records(self, change: SchemeChange) -> bool:
+        return False  # `write_scheme` changes whole tables
+
+    def finish_scheme(self, patches: Patches) -> Plan:
+        files = super().finish_scheme(patches).files
+        for twins in self._twins:
+            if twins.csv in files:
+                files |= twins.new_contents(patches[twins.csv].result, keep_order=False)
+        if files and self._has_config:
+            return Plan(files, notes=(_CREATE_AGAIN,))
+        is_alone = bool(files) and not (self._is_project or self._holds_machine_labels)
+        has_config = any(path.suffix.lower() in CONFIG_SUFFIXES for path in patches)
+        return Plan(files, notes=(lightning_pose.NO_CONFIG,) if is_alone and not has_config else ())
+
     # Undoing a save. Each number is a piece, and is only ever overwritten.
 
     def id_of(self, image: str, record: Record[_Individual]) -> str | None:
@@ -228,7 +282,7 @@ class DeepLabCut(DlcProject):
             if widths := patch.shared("widths", list[int]):
                 self._earlier_widths = {**self._earlier_widths, path: min(widths)}
 
-    def finished_text(self, patch: Patch) -> Text:
+    def _finished_text(self, patch: Patch) -> Text:
         """The columns that a save added go again, once all that was put in them is undone."""
         widths = list(patch.shared("widths", list[int]))
         if patch.text.path in self._earlier_widths:

@@ -171,6 +171,14 @@ class DlcTable:
         return CoordinateGrid(list(keys), [self.header.names[column] for column in columns], values)
 
 
+def refuse_formulas(path: Path, names: Iterable[str]) -> None:
+    for name in filter(is_formula, names):
+        raise StudioError(
+            f"{path}: a spreadsheet would run the name {name!r} as a formula, "
+            "and DeepLabCut's table cannot mark it as text; rename it"
+        )
+
+
 def _heading(name: Key, column: int) -> str:
     """Name a column by the lowest of its header cells that is filled, or else by its number."""
     return next(filter(None, reversed(name)), f"column {column + 1}")

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from landmark_studio.formats.builtin.dlc.config import is_project_table
+from landmark_studio.formats.builtin.dlc.files import is_project_table
 from landmark_studio.formats.builtin.dlc.grid import CoordinateGrid, refuse_video_predictions
 from landmark_studio.formats.builtin.dlc.hdf import hdf_data, read_grid
 from landmark_studio.formats.builtin.dlc.table import DlcTable

@@ -39,8 +39,7 @@ def write_config(
         editor.set(["flip_idx"], flipped)
     sigmas = strings(config.get("kpt_oks_sigmas"))
     if len(sigmas) == len(old) and change.moves_points:
-        kept = [sigmas[-1] if index == NEW else sigmas[index] for index in change.order]
-        editor.set(["kpt_oks_sigmas"], kept)
+        editor.set(["kpt_oks_sigmas"], change.carry(sigmas))
 
 
 def _names_for(point_names: list[str], change: SchemeChange) -> list[str]:
