@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from typing import Any
 
-from landmark_studio.formats.boxes import MARGIN
+from landmark_studio.formats.boxes import MARGIN, BoxCells, BoxLayout
 from landmark_studio.formats.builtin.coco.index import BODY, PART_KEYS, flattened, is_nested
 from landmark_studio.formats.record import Point, Shape, flag_for
-from landmark_studio.formats.syntax.json_text import JsonNode, is_number, number_for
+from landmark_studio.formats.syntax.json_text import JsonNode, is_number, is_number_list, number_for
 from landmark_studio.formats.syntax.text import Span
 
 type Annotation = dict[str, Any]
@@ -36,6 +36,18 @@ def number_spans(points: JsonNode) -> list[Span]:
     if is_nested(points.value):
         return [number.digits for triple in points.items for number in triple.items]
     return [number.digits for number in points.items]
+
+
+def box_cells_in(annotation: JsonNode, key: str) -> BoxCells | None:
+    if not is_number_list(annotation.value.get(key), 4):
+        return None
+    x, y, width, height = (item.digits for item in annotation[key].items)
+    return BoxCells(annotation.text, [x, width], [y, height], BoxLayout.START_AND_SIZE)
+
+
+def annotation_id(annotation: JsonNode) -> str | None:
+    value = annotation.value.get("id")
+    return None if value is None else str(value)
 
 
 def new_annotation(

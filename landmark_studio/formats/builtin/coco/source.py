@@ -12,10 +12,12 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from landmark_studio.formats.boxes import BoxCells, BoxEdges, BoxLayout
+from landmark_studio.formats.boxes import BoxCells, BoxEdges
 from landmark_studio.formats.builtin.coco.annotations import (
     BOX_DECIMALS,
     Annotation,
+    annotation_id,
+    box_cells_in,
     listed_like,
     new_annotation,
     number_spans,
@@ -51,7 +53,7 @@ from landmark_studio.formats.record import LazyCells, Point, Record, Shape, flag
 from landmark_studio.formats.source import Change, Rewrite
 from landmark_studio.formats.syntax.items import ItemList
 from landmark_studio.formats.syntax.json_lists import JsonListEditor
-from landmark_studio.formats.syntax.json_text import JsonNode, is_number, is_number_list, unquoted
+from landmark_studio.formats.syntax.json_text import JsonNode, is_number, unquoted
 from landmark_studio.formats.syntax.patch import Patch, Patches
 from landmark_studio.formats.syntax.text import Span, Text, spliced
 from landmark_studio.labels import Instance, State
@@ -247,7 +249,7 @@ class Coco(BoxedFormat, FilePerSet[int, CocoIndex]):
 
     def box_of(self, record: Record[_Annotation]) -> Box | None:
         """A part that has no box of its own lies somewhere in that of the whole object."""
-        cells = [self.box_cells(record), _box_cells(record.extra.node, "bbox")]
+        cells = [self.box_cells(record), box_cells_in(record.extra.node, "bbox")]
         boxes = [each.edges() for each in cells if each]
         return next((box for box in boxes if area_of(box) > 0), None)
 
@@ -297,7 +299,7 @@ class Coco(BoxedFormat, FilePerSet[int, CocoIndex]):
 
     def box_cells(self, record: Record[_Annotation]) -> BoxCells | None:
         key = "bbox" if self._points_key == BODY else part_member(self._points_key, "box")
-        return _box_cells(record.extra.node, key)
+        return box_cells_in(record.extra.node, key)
 
     def write_box(
         self, patch: Patch, record: Record[_Annotation], box: BoxCells, edges: BoxEdges
@@ -380,12 +382,12 @@ class Coco(BoxedFormat, FilePerSet[int, CocoIndex]):
     # Undoing a save
 
     def id_of(self, image: str, record: Record[_Annotation]) -> str | None:
-        return _id_of(record.extra.node)
+        return annotation_id(record.extra.node)
 
     def record_ids(self, image: str) -> list[str | None]:
         index = self.document.extra
         numbers = self.document.entries.get(image, ())
-        return [_id_of(JsonNode(index.text, index.starts[number])) for number in numbers]
+        return [annotation_id(JsonNode(index.text, index.starts[number])) for number in numbers]
 
     def pieces(self, record: Record) -> dict[str, Span]:
         return {WHOLE: record.span}
@@ -423,15 +425,3 @@ class Coco(BoxedFormat, FilePerSet[int, CocoIndex]):
 
     def _node_of(self, excerpt: Excerpt) -> JsonNode:
         return JsonNode.root(Text(self.path, excerpt.pieces[WHOLE].text))
-
-
-def _box_cells(annotation: JsonNode, key: str) -> BoxCells | None:
-    if not is_number_list(annotation.value.get(key), 4):
-        return None
-    x, y, width, height = (item.digits for item in annotation[key].items)
-    return BoxCells(annotation.text, [x, width], [y, height], BoxLayout.START_AND_SIZE)
-
-
-def _id_of(annotation: JsonNode) -> str | None:
-    annotation_id = annotation.value.get("id")
-    return None if annotation_id is None else str(annotation_id)

@@ -1,12 +1,11 @@
 """A table with one row for each point, as a data set. A plain folder of images gets one."""
 
-import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple, cast
+from typing import cast
 
 import numpy as np
 
@@ -18,6 +17,12 @@ from landmark_studio.formats.builtin.tables.long_index import (
     TableLandmarks,
     index_rows,
 )
+from landmark_studio.formats.builtin.tables.long_records import (
+    InstanceRows,
+    id_after,
+    is_name,
+    read_records,
+)
 from landmark_studio.formats.builtin.tables.table_rows import RowLayout
 from landmark_studio.formats.excerpts import Excerpt
 from landmark_studio.formats.patching.laid_out import LaidOutFormat
@@ -27,12 +32,11 @@ from landmark_studio.formats.point_table import (
     FRAME_COLUMN,
     TABLE_STYLE,
     PointTable,
-    PointValues,
     composed,
     find_header,
     frame_column,
 )
-from landmark_studio.formats.record import LazyCells, Point, Record, Shape
+from landmark_studio.formats.record import Point, Record, Shape
 from landmark_studio.formats.registry import CLIP_TABLE, FOLDER_TABLES, PLAIN_TABLE
 from landmark_studio.formats.source import Change, Plan, Rewrite
 from landmark_studio.formats.syntax.delimited import (
@@ -40,13 +44,12 @@ from landmark_studio.formats.syntax.delimited import (
     as_path_text,
     as_text,
     describe_other_columns,
-    from_text,
 )
 from landmark_studio.formats.syntax.items import ItemList, LineList
 from landmark_studio.formats.syntax.patch import Patch, Patches
 from landmark_studio.formats.syntax.relisting import Edits, rearrange_apart
 from landmark_studio.formats.syntax.text import Span, Text, as_in_file, is_small_number
-from landmark_studio.labels import Instance, Scheme, State
+from landmark_studio.labels import Scheme, State
 from landmark_studio.labels.scheme_change import SchemeChange
 from landmark_studio.media.images import ImageFile
 from landmark_studio.media.listing import Listing, natural_key, relative_name
@@ -57,13 +60,7 @@ from landmark_studio.support.errors import StudioError
 from landmark_studio.support.files import peek_text
 
 _ROWS_SAMPLED = 500
-_MOST_ID_DIGITS = 11
 _CONFIDENCE_HEADINGS = ("confidence", "likelihood")
-
-
-class _InstanceRows(NamedTuple):
-    id: str  # as in the column `instance`: a number, or the name of an individual
-    spans: dict[int, Span]  # by the index of the landmark; a missing point need not have a row
 
 
 class LongTable(LaidOutFormat, FilePerSet[RowNumbers, RowIndex]):
@@ -191,7 +188,7 @@ class LongTable(LaidOutFormat, FilePerSet[RowNumbers, RowIndex]):
         instance_ids = (row[table.column("instance")] for row in rows)
         self.changes_tracks = "track" in table.headings
         self.has_unique_tracks = not self.changes_tracks  # then `instance` has their names
-        self.holds_tracks = self.changes_tracks or any(map(_is_name, instance_ids))
+        self.holds_tracks = self.changes_tracks or any(map(is_name, instance_ids))
         understood = ["exif", "track"]
         if any(is_video(row[table.columns["image"]]) for row in rows):
             understood.append(FRAME_COLUMN)
@@ -222,45 +219,9 @@ class LongTable(LaidOutFormat, FilePerSet[RowNumbers, RowIndex]):
         return super().records(self._as_in_table(image))
 
     def parse(self, document: LongDocument, entries: list[RowNumbers]) -> list[Record]:
-        table = document.extra.table
-        rows_by_instance: dict[str, dict[int, tuple[Span, PointValues]]] = {}
-        ids: dict[str, str] = {}  # as first spelled
-        for numbers in entries:
-            for span in document.extra.spans_of(numbers):
-                point = table.read_point(table.row_at(span))
-                instance_id = ids.setdefault(composed(point.instance), point.instance or "0")
-                rows = rows_by_instance.setdefault(instance_id, {})
-                key = LandmarkCells(point.index, point.landmark).key
-                index = self._index_of[key]
-                if index in rows:
-                    raise table.text.error(span[0], f"{key} comes twice in one instance")
-                rows[index] = span, point
-        return [
-            self._record(table, instance_id, rows_by_instance[instance_id])
-            for instance_id in sorted(rows_by_instance, key=natural_key)
-        ]
+        return read_records(document.extra, entries, self._index_of, len(self.scheme))
 
-    def _record(
-        self, table: PointTable, instance_id: str, rows: dict[int, tuple[Span, PointValues]]
-    ) -> Record[_InstanceRows]:
-        count = len(self.scheme)
-        x_y_state = np.zeros((count, 3))
-        spans = {}
-        for index, (span, point) in rows.items():
-            x_y_state[index] = point.x, point.y, point.state
-            spans[index] = span
-        first_row = min(spans.values())
-        track = _track(table, first_row, instance_id)
-        values = Instance.of(x_y_state[:, :2], x_y_state[:, 2], key=0, track=track)
-
-        def find_cells(index: int) -> list[Span]:
-            cells = table.delimited.cells(spans[index], len(table.headings))
-            return [cells[table.columns["x"]], cells[table.columns["y"]]]
-
-        extra = _InstanceRows(instance_id, spans)
-        return Record(table.text, first_row, LazyCells(count, find_cells), values, extra)
-
-    def confidences_of(self, record: Record[_InstanceRows]) -> Sequence[float] | None:
+    def confidences_of(self, record: Record[InstanceRows]) -> Sequence[float] | None:
         table = self._table
         heading = next((each for each in _CONFIDENCE_HEADINGS if each in table.headings), None)
         if heading is None:
@@ -281,25 +242,25 @@ class LongTable(LaidOutFormat, FilePerSet[RowNumbers, RowIndex]):
         return None if "instance" in self._table.columns else 1
 
     def write_point(
-        self, patch: Patch, record: Record[_InstanceRows], index: int, point: Point
+        self, patch: Patch, record: Record[InstanceRows], index: int, point: Point
     ) -> None:
         table = self._table
         instance_id, spans = record.extra
         if index not in spans:
             common = self._instance_cells(self._image_of(record), instance_id, record.values.track)
-            patch.append_lines([self._new_row(common, index, point)])
+            patch.append_lines([self._new_row(common, self._landmark_cells[index], point)])
             return
         cells = point.cells_in([table.columns["x"], table.columns["y"]])
         if point.state != record.values.states[index] and "state" in table.columns:
             cells[table.columns["state"]] = self._state_word(point.state)
         table.delimited.write(patch, spans[index], cells)
 
-    def write_track(self, patch: Patch, record: Record[_InstanceRows], track: str | None) -> None:
+    def write_track(self, patch: Patch, record: Record[InstanceRows], track: str | None) -> None:
         cell = {self._table.headings.index("track"): as_text(track or "")}
         for span in record.extra.spans.values():
             self._table.delimited.write(patch, span, cell)
 
-    def remove(self, patch: Patch, record: Record[_InstanceRows]) -> None:
+    def remove(self, patch: Patch, record: Record[InstanceRows]) -> None:
         for span in record.extra.spans.values():
             patch.delete(span)
 
@@ -311,10 +272,11 @@ class LongTable(LaidOutFormat, FilePerSet[RowNumbers, RowIndex]):
             if track and "track" not in self._table.headings:
                 instance_id = as_text(track)
             else:
-                instance_id = _id_after(last_id, step)
+                instance_id = id_after(last_id, step)
             common = self._instance_cells(as_path_text(change.image), instance_id, track)
             patch.append_lines(
-                self._new_row(common, index, point) for index, point in enumerate(shape.points)
+                self._new_row(common, landmark, point)
+                for landmark, point in zip(self._landmark_cells, shape.points, strict=True)
             )
 
     def _image_of(self, record: Record) -> str:
@@ -335,8 +297,8 @@ class LongTable(LaidOutFormat, FilePerSet[RowNumbers, RowIndex]):
         cells = [further.get(heading, "") for heading in self._table.headings]
         return self._with_values(cells, image=image_cell, instance=instance_id)
 
-    def _new_row(self, instance_cells: list[str], index: int, point: Point) -> str:
-        number, name = self._landmark_cells[index]
+    def _new_row(self, instance_cells: list[str], landmark: LandmarkCells, point: Point) -> str:
+        number, name = landmark
         cells = self._with_values(
             instance_cells,
             index="" if number is None else str(number),
@@ -385,33 +347,32 @@ class LongTable(LaidOutFormat, FilePerSet[RowNumbers, RowIndex]):
         instance_id, spans = record.extra
         first_number = self._landmark_cells[0].number or 0
 
-        def cells_for(index: int) -> dict[str, str]:
-            name = as_text(as_in_file(change.new.names[index]))
-            return {"index": str(first_number + index), "landmark": name}
-
         def renamed(old: int, new: int) -> Edits:
+            values = {}
+            if old != new:
+                values["index"] = str(first_number + new)
+            if name := change.renamed.get(change.old.names[old]):
+                values["landmark"] = as_text(as_in_file(name))
             cells = delimited.cells(spans[old], len(table.headings))
-            is_changed = {"index": old != new, "landmark": change.old.names[old] in change.renamed}
-            for heading, value in cells_for(new).items():
-                if is_changed[heading] and heading in table.columns:
-                    cell = cells[table.columns[heading]]
-                    yield cell, delimited.spelled_for(cell, value)
+            for heading in values.keys() & table.columns.keys():
+                cell = cells[table.columns[heading]]
+                yield cell, delimited.spelled_for(cell, values[heading])
 
         rearrange_apart(patch, spans, change, renamed, patch.delete)
         common = self._instance_cells(self._image_of(record), instance_id, record.values.track)
         kept_rows = [span for old, span in spans.items() if old in change.new_index]
-        for index, (x, y, state) in added.items() if kept_rows else ():
-            cells = self._with_values(
-                common, **cells_for(index), x=x, y=y, state=self._state_word(state)
-            )
-            patch.insert(max(kept_rows)[1], "\n" + delimited.line(cells))
+        if not kept_rows:
+            return
+        for index, point in added.items():
+            landmark = LandmarkCells(first_number + index, change.new.names[index])
+            patch.insert(max(kept_rows)[1], "\n" + self._new_row(common, landmark, point))
 
     # Undoing a save. Each row is a piece.
 
-    def id_of(self, image: str, record: Record[_InstanceRows]) -> str | None:
+    def id_of(self, image: str, record: Record[InstanceRows]) -> str | None:
         return record.extra.id
 
-    def pieces(self, record: Record[_InstanceRows]) -> dict[str, Span]:
+    def pieces(self, record: Record[InstanceRows]) -> dict[str, Span]:
         return {self.scheme.names[index]: span for index, span in record.extra.spans.items()}
 
     def item_list(self, image: str) -> ItemList:
@@ -436,30 +397,10 @@ class LongTable(LaidOutFormat, FilePerSet[RowNumbers, RowIndex]):
         layout = self._row_layout()
         instance_id = layout.cell(excerpt, column) or "0"
         if instance_id in taken_ids:
-            instance_id = _id_after(max(taken_ids, key=natural_key))
+            instance_id = id_after(max(taken_ids, key=natural_key))
             excerpt = layout.with_cell(excerpt, column, instance_id)
         taken_ids.add(instance_id)
         return excerpt
 
     def _row_layout(self) -> RowLayout:
         return RowLayout(self._table.delimited, self._table.headings, self._table.columns["image"])
-
-
-def _id_after(last_id: str, steps: int = 1) -> str:
-    """Return an id for the column `instance` that sorts `steps` after the last one, if any."""
-    if not last_id:
-        return str(steps - 1)
-    if is_small_number(last_id, _MOST_ID_DIGITS):
-        return str(int(last_id) + steps)
-    return f"{last_id}_{steps}"
-
-
-def _is_name(instance_id: str) -> bool:
-    return not re.fullmatch(r"[\d.,]*", instance_id)
-
-
-def _track(table: PointTable, row: Span, instance_id: str) -> str | None:
-    """Without a column for it, an instance that has a name and no number is that individual."""
-    if "track" in table.headings:
-        return from_text(table.value_under("track", row)) or None
-    return from_text(instance_id) if _is_name(instance_id) else None

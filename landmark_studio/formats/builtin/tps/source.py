@@ -32,6 +32,11 @@ from landmark_studio.formats.builtin.tps.layouts import (
     with_curves_last,
 )
 from landmark_studio.formats.builtin.tps.rearranging import parts_after, rearrange_block
+from landmark_studio.formats.builtin.tps.remarks import (
+    curve_remarks,
+    describe_extras,
+    one_negative_remarks,
+)
 from landmark_studio.formats.builtin.tps.writing import (
     add_points,
     point_lines,
@@ -56,18 +61,10 @@ from landmark_studio.media.listing import has_image_suffix
 from landmark_studio.media.search import clean_name
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress, silent
-from landmark_studio.support.wording import counted
 
 _IMAGE_LINE = re.compile(r'(?im)^[ \t]*IMAGE[ \t]*=[ \t]*"?(?P<name>[^"\r\n]*[^"\s])')
 _POINT_WITH_DECIMAL_COMMA = re.compile(r"[\r\n]-?\d++,\d++[ \t]++-?\d")
 _MOST_ID_DIGITS = 11
-_EXTRAS = {
-    "POINTS": "curves",
-    "SCALE": "scales",
-    "ID": "IDs",
-    "COMMENT": "comments",
-    "VARIABLES": "variables",
-}
 
 
 # A document's entries are the records of the shown category. Its `extra` has all blocks.
@@ -128,8 +125,8 @@ class Tps(FilePerSet[Record, _BlocksByImage]):
             self.options = replace(self.options, category=None)  # they have gone since
         layout = layouts[self.use_category(list(layouts))] if layouts else None
         shown = ["POINTS"] if layout and layout.curves else []
-        self.extras = _describe_extras(blocks, without=shown)
-        self.extras_beyond_specimens = _describe_extras(blocks, without=[*shown, "ID", "SCALE"])
+        self.extras = describe_extras(blocks, without=shown)
+        self.extras_beyond_specimens = describe_extras(blocks, without=[*shown, "ID", "SCALE"])
         if layout is None:
             if any(block.has_curves for block in blocks):  # which are to stay as they are
                 self._layout_in_file = Layout(len(self.scheme))
@@ -146,7 +143,7 @@ class Tps(FilePerSet[Record, _BlocksByImage]):
             self.narrower_category = NarrowerCategory(str(layout.landmarks), layout.landmarks)
         self.use_contours(layout.contours())
         self.earlier_categories = {None: [WITH_CURVES], WITH_CURVES: [""]}.get(self.category, [])
-        self._remark_on_curves(blocks, layouts)
+        self.remarks += curve_remarks(blocks, layout, layouts)
 
     def _layouts_with_landmarks(self, blocks: list[Block]) -> dict[str, Layout]:
         """Curves come first, unless so many differ in length that a model could not learn them."""
@@ -174,23 +171,6 @@ class Tps(FilePerSet[Record, _BlocksByImage]):
         fits = scheme is None or any(layout.size == len(scheme) for layout in layouts.values())
         return layouts if fits else {}
 
-    def _remark_on_curves(self, blocks: list[Block], layouts: Mapping[str, Layout]) -> None:
-        layout = self._layout
-        with_curves = sum(block.has_curves for block in blocks)
-        if not layout.landmarks:
-            self.remarks.append("The file has no landmarks, so the points of its curves are shown.")
-        elif with_curves and not layout.curves:
-            curves = f"The curves of {counted(with_curves, 'specimen')}"
-            remark = f"{curves} are kept, but only the landmarks are shown."
-            if WITH_CURVES in layouts:
-                remark += f" The category {WITH_CURVES!r} has both."
-            self.remarks.append(remark)
-        if layout.is_padded and (uneven := count_uneven(blocks, layout)):
-            self.remarks.append(
-                f"Curves have fewer points in {counted(uneven, 'specimen')} than in others, and "
-                "so end in missing points."
-            )
-
     def _image_name(self, spelled: str) -> str:
         """A TPS file names no encoding. Bytes that are not UTF-8 are tpsDig's Windows-1252."""
         as_bytes = clean_name(spelled)
@@ -211,7 +191,7 @@ class Tps(FilePerSet[Record, _BlocksByImage]):
             if "-" in record.text[record.span]
             and self._has_one_negative(image, record.values.points)
         ]
-        return super().problems() + _one_negative_remarks(images)
+        return super().problems() + one_negative_remarks(images)
 
     def _has_one_negative(self, image: str, values: Points) -> bool:
         return self._names_an_image(image) and bool((values < 0).any())
@@ -225,7 +205,7 @@ class Tps(FilePerSet[Record, _BlocksByImage]):
                 if self._has_one_negative(change.image, values):
                     images.append(change.image)
         plan = super().finish(patches, changes)
-        notes = [*_one_negative_remarks(images), *self._repeated_ids(changes)]
+        notes = [*one_negative_remarks(images), *self._repeated_ids(changes)]
         return replace(plan, notes=(*plan.notes, *notes))
 
     @classmethod
@@ -433,22 +413,3 @@ class Tps(FilePerSet[Record, _BlocksByImage]):
 
 def _all_blocks(document: _TpsDocument) -> Iterator[Block]:
     return chain.from_iterable(document.extra.values())
-
-
-def _describe_extras(blocks: list[Block], without: Sequence[str]) -> str:
-    """Name what the specimens have besides the points that are shown."""
-    keys = {key for block in blocks for key, value in block.keys.items() if value}
-    keys.difference_update(without)
-    return " and ".join(
-        ", ".join(word for key, word in _EXTRAS.items() if key in keys).rsplit(", ", 1)
-    )
-
-
-def _one_negative_remarks(images: Sequence[str]) -> list[str]:
-    if not images:
-        return []
-    return [
-        f"A point lies left of or below the image in {counted(len(images), 'specimen')}, such as "
-        f"{images[0]}. It has a negative coordinate, so geomorph's readland.tps with "
-        "negNA = TRUE reads it as missing too."
-    ]

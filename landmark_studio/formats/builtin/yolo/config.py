@@ -39,6 +39,18 @@ def configs_near(label_folder: Path, listed: Mapping[Path, Folder]) -> dict[Path
     return configs
 
 
+def files_like(config: YoloConfig, files: Mapping[Path, YoloConfig]) -> list[Path]:
+    """Return the file that has this content, and those beside it that are for the same data."""
+    own = next((path for path in files if config and files[path] == config), None)
+    keys = "path", "train", "kpt_shape", "classes"
+    return [
+        path
+        for path, other in files.items()
+        if own and path.parent == own.parent
+        if all(other.get(key) == config.get(key) for key in keys)
+    ]
+
+
 def scheme_statements(configs: Iterable[YoloConfig]) -> list[object]:
     """Collect all that the files say about the points, in order to notice when that changes."""
     keys = "kpt_shape", "kpt_names", "classes"

@@ -8,11 +8,15 @@ confidence, and the row may end with the confidence of the box and the id of a t
 import re
 from collections.abc import Sequence
 from contextlib import suppress
+from pathlib import Path
+from statistics import mode
 from typing import NamedTuple
 
 import numpy as np
 
 from landmark_studio.formats.builtin.yolo.config import YoloConfig, keypoint_shape
+from landmark_studio.formats.syntax.text import Text
+from landmark_studio.support.errors import StudioError
 
 type Row = list[str]
 
@@ -29,7 +33,7 @@ _CLEARLY_MORE = 0.1
 _NEARLY_ALL = 0.8
 
 
-class RowLayout(NamedTuple):
+class PointLayout(NamedTuple):
     """How the values that follow the box divide into points."""
 
     points: int
@@ -51,6 +55,58 @@ class RowLayout(NamedTuple):
         """Whether the row is such points, and then at most what a prediction ends with."""
         return len(row) >= self.end and _is_prediction_ending(row[self.end :])
 
+    def reordered(self, row: Row, order: Sequence[int], blank: str) -> Row:
+        """Return the row with its points in this order. One with the index -1 is missing."""
+        missing = [blank, blank, "0"][: self.width]
+        points = []
+        for index in order:
+            start = FIRST_POINT + self.width * index
+            points += row[start : start + self.width] if index >= 0 else missing
+        return row[:FIRST_POINT] + points + row[self.end :]
+
+
+class ChosenLayout(NamedTuple):
+    layout: PointLayout
+    config: YoloConfig | None = None  # the YAML file that states it
+    remarks: Sequence[str] = ()
+
+
+def choose_layout(
+    path: Path, rows: list[Row], configs: list[YoloConfig], count: int
+) -> ChosenLayout:
+    """Settle what the values of a set's rows mean. `count` is the size of a known scheme, or 0."""
+    length = mode(map(len, rows)) if rows else 0
+    usual = [row for row in rows if len(row) == length]
+    stated = [(layout, config) for config in configs if (layout := _stated_layout(config))]
+    stated.sort(key=lambda each: each[0].end != length)
+    for layout, config in stated:
+        if all(map(layout.fits, usual)):
+            return ChosenLayout(layout._replace(trailing=max(length - layout.end, 0)), config)
+    if not rows:
+        if not count:
+            raise StudioError(f"{path}: holds no YOLO rows with keypoints")
+        return ChosenLayout(PointLayout(count))
+    likely = _likely_layout(usual, have_one_length=len(usual) == len(rows))
+    if likely is None:
+        cause = "look like outlines, not keypoints; a data.yaml with kpt_shape would settle it"
+        raise StudioError(f"{path}: its YOLO rows {cause}")
+    read_as = f"they are read as {likely.points} points of {likely.width} values"
+    remarks = []
+    if stated:
+        remarks.append(f"The YAML file's kpt_shape does not fit the rows, so {read_as}.")
+    elif not all(map(is_flag, likely.third_values(usual))):
+        remarks.append(f"No YAML file has a kpt_shape for the rows; {read_as}.")
+    return ChosenLayout(likely, remarks=remarks)
+
+
+def rows_in(text: Text) -> list[Row]:
+    return [[text[word] for word in text.words(line)] for line in text.lines("#")]
+
+
+def is_box_only(row: Row) -> bool:
+    """A detector's prediction has its confidence after the box."""
+    return len(row) in (FIRST_POINT, FIRST_POINT + 1)
+
 
 def is_flag(word: str) -> bool:
     return bool(_FLAG.fullmatch(word))
@@ -63,20 +119,20 @@ def _is_prediction_ending(words: Row) -> bool:
     return len(words) < _MOST_TRAILING
 
 
-def stated_layout(config: YoloConfig) -> RowLayout | None:
+def _stated_layout(config: YoloConfig) -> PointLayout | None:
     """Return the layout that `kpt_shape` gives, if the file has a valid one."""
     shape = re.fullmatch(r"([1-9]\d{0,3}) ([23])", " ".join(keypoint_shape(config)))
-    return RowLayout(int(shape[1]), int(shape[2])) if shape else None
+    return PointLayout(int(shape[1]), int(shape[2])) if shape else None
 
 
-def likely_layout(rows: Sequence[Row], have_one_length: bool) -> RowLayout | None:
+def _likely_layout(rows: Sequence[Row], have_one_length: bool) -> PointLayout | None:
     """Tell the layout from the values of equally long rows, or return None if there is none.
 
     `have_one_length` says that the set has no other rows. Outlines differ in length.
     """
     values = len(rows[0]) - FIRST_POINT
     layouts = [
-        RowLayout((values - trailing) // width, width, trailing)
+        PointLayout((values - trailing) // width, width, trailing)
         for trailing in range(_MOST_TRAILING + 1)
         for width in (WITHOUT_FLAG, WITH_FLAG)
         if values > trailing and (values - trailing) % width == 0
@@ -99,7 +155,7 @@ def likely_layout(rows: Sequence[Row], have_one_length: bool) -> RowLayout | Non
     return best
 
 
-def _share_in_boxes(layout: RowLayout, rows: Sequence[Row]) -> float:
+def _share_in_boxes(layout: PointLayout, rows: Sequence[Row]) -> float:
     """Return the share of the points that lie in their row's box. Missing ones do not count."""
     with suppress(ValueError):  # a broken row is reported when its image is read
         numbers = np.array([[float(word.replace(",", ".")) for word in row] for row in rows])

@@ -10,7 +10,6 @@ from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from statistics import mode
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,6 +19,7 @@ from landmark_studio.formats.builtin.yolo.config import (
     KEYPOINT_SHAPE_KEY,
     YoloConfig,
     configs_near,
+    files_like,
     mirror_pairs,
     new_config_data,
     read_classes,
@@ -28,11 +28,12 @@ from landmark_studio.formats.builtin.yolo.config import (
 from landmark_studio.formats.builtin.yolo.rows import (
     FIRST_POINT,
     WITH_FLAG,
+    PointLayout,
     Row,
-    RowLayout,
+    choose_layout,
+    is_box_only,
     is_flag,
-    likely_layout,
-    stated_layout,
+    rows_in,
 )
 from landmark_studio.formats.builtin.yolo.scheme import write_config
 from landmark_studio.formats.builtin.yolo.splits import unlabelled_splits
@@ -86,7 +87,7 @@ class Yolo(BoxedFormat, FilePerImage):
     holds_several = True
     extras = "boxes and classes"
 
-    _layout = RowLayout(points=0)
+    _layout = PointLayout(points=0)
     _has_confidences = False  # in place of the flags
     _flag_decimals = ""  # such as ".000000"
     _shown_classes: Sequence[int] | None = None  # None if all are shown
@@ -138,12 +139,13 @@ class Yolo(BoxedFormat, FilePerImage):
         return unlabelled_splits(folders, listing)
 
     def survey(self) -> None:
-        all_rows = [row for file in self.sample(_words_by_row, _FILES_SAMPLED) for row in file]
+        all_rows = [row for file in self.sample(rows_in, _FILES_SAMPLED) for row in file]
         all_rows = [row for row in all_rows if row]  # a line may hold only separators
-        rows = [row for row in all_rows if not _is_box_only(row)]
+        rows = [row for row in all_rows if not is_box_only(row)]
         configs = self._read_configs()
         self._scheme_statements = scheme_statements(configs)
-        config = self._choose_layout(rows, configs)
+        self._layout, config, remarks = choose_layout(self.path, rows, configs, len(self.scheme))
+        self.remarks += remarks
         self._learn_flags([row for row in rows if self._layout.fits(row)])
 
         classes = Counter(row[0].partition(".")[0] for row in rows or all_rows)
@@ -174,33 +176,6 @@ class Yolo(BoxedFormat, FilePerImage):
     def _configs_by_path(self) -> dict[Path, YoloConfig]:
         named = {self._config_file: read_config(self._config_file)} if self._config_file else {}
         return named | configs_near(self.path, self.file_index.listed_folders())
-
-    def _choose_layout(self, rows: list[Row], configs: list[YoloConfig]) -> YoloConfig | None:
-        """Settle what the values of a row mean, and return the YAML file that says so, if any."""
-        length = mode(map(len, rows)) if rows else 0
-        usual = [row for row in rows if len(row) == length]
-        stated = [(layout, config) for config in configs if (layout := stated_layout(config))]
-        stated.sort(key=lambda each: each[0].end != length)
-        for layout, config in stated:
-            if all(map(layout.fits, usual)):
-                self._layout = layout._replace(trailing=max(length - layout.end, 0))
-                return config
-        if not rows:
-            if not self.scheme:
-                raise StudioError(f"{self.path}: holds no YOLO rows with keypoints")
-            self._layout = RowLayout(len(self.scheme))
-            return None
-        likely = likely_layout(usual, have_one_length=len(usual) == len(rows))
-        if likely is None:
-            cause = "look like outlines, not keypoints; a data.yaml with kpt_shape would settle it"
-            raise StudioError(f"{self.path}: its YOLO rows {cause}")
-        self._layout = likely
-        read_as = f"they are read as {likely.points} points of {likely.width} values"
-        if stated:
-            self.remarks.append(f"The YAML file's kpt_shape does not fit the rows, so {read_as}.")
-        elif not all(map(is_flag, likely.third_values(usual))):
-            self.remarks.append(f"No YAML file has a kpt_shape for the rows; {read_as}.")
-        return None
 
     def _learn_flags(self, rows: list[Row]) -> None:
         """Settle what the third value of a point means, and how it is spelled."""
@@ -260,7 +235,7 @@ class Yolo(BoxedFormat, FilePerImage):
             words = text.words(line)
             row = [text[word] for word in words]
             has_points = len(row) in (end, end + self._layout.trailing)
-            if not (has_points or _is_box_only(row)):
+            if not (has_points or is_box_only(row)):
                 cause = f"has {len(words)} numbers where {end} are expected"
                 raise text.error(line[0], cause)
             # The box is read too, so that a broken one is reported now.
@@ -378,18 +353,7 @@ class Yolo(BoxedFormat, FilePerImage):
         return own < set(filter(Path.is_dir, whole.file_index.label_folders()))
 
     def _own_configs(self) -> list[Path]:
-        """Return the YAML file that describes the rows, and those beside it for the same data."""
-        configs = self._configs_by_path()
-        own = next(
-            (path for path in configs if self._config and configs[path] == self._config), None
-        )
-        keys = "path", "train", "kpt_shape", "classes"
-        return [
-            path
-            for path, config in configs.items()
-            if own and path.parent == own.parent
-            if all(config.get(key) == self._config.get(key) for key in keys)
-        ]
+        return files_like(self._config, self._configs_by_path())
 
     def write_scheme(self, patches: Patches, change: SchemeChange) -> None:
         for path in self._own_configs():
@@ -404,15 +368,9 @@ class Yolo(BoxedFormat, FilePerImage):
         if order == list(range(len(excerpt.names))):
             return excerpt
         words = excerpt.pieces[WHOLE].text.split()
-        if _is_box_only(words):
+        if is_box_only(words):
             return excerpt.with_texts([excerpt.pieces[WHOLE].text], names=self.scheme.names)
-        step = self._layout.width
-        missing = [self.blank, self.blank, "0"][:step]
-        row = words[:FIRST_POINT]
-        for index in order:
-            start = FIRST_POINT + step * index
-            row += words[start : start + step] if index >= 0 else missing
-        row += words[FIRST_POINT + step * len(excerpt.names) :]
+        row = self._layout._replace(points=len(excerpt.names)).reordered(words, order, self.blank)
         return excerpt.with_texts([" ".join(row)], names=self.scheme.names)
 
     @classmethod
@@ -432,12 +390,3 @@ def _is_for_labels(folder: Folder) -> bool:
     return folder.path.name == "labels" or not folder.image_stems.keys().isdisjoint(
         folder.stems(".txt")
     )
-
-
-def _words_by_row(text: Text) -> list[list[str]]:
-    return [[text[word] for word in text.words(line)] for line in text.lines("#")]
-
-
-def _is_box_only(row: Row) -> bool:
-    """A detector's prediction has its confidence after the box."""
-    return len(row) in (FIRST_POINT, FIRST_POINT + 1)
