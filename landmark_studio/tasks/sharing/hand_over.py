@@ -112,6 +112,8 @@ def _layout(out: Path, format: str | None) -> tuple[Path, Path, str]:
     format_class = format_for(out, format)
     if not format_class.has_one_file:
         return out, out, format_class.format
+    if out.name.lower().endswith(".pkg.slp"):
+        raise StudioError(f"{out}: a hand-over keeps its images as files; leave out the .pkg")
     if out.suffix.lower() not in format_class.suffixes:
         out /= format_class.export_name + format_class.suffixes[0]
     return out.parent, out, format_class.format

@@ -35,6 +35,8 @@ def read_unrelated(
     An image in which they have no points says nothing against ours, and is left alone.
     """
     name = choice.path.name
+    if not (copy.source.has_any_labels() or copy.has_unsaved_labels) and copy.source.predictions():
+        raise StudioError(f"{name}: has only predictions, which are not merged; `refine` them")
     problems: list[str] = []
     ours = workspace.dataset(progress, problems, only=workspace.images)
     theirs = copy.dataset(progress, problems)

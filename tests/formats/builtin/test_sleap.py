@@ -481,6 +481,28 @@ def test_a_label_that_goes_back_leaves_a_saved_swap(slp):
     assert predicted_tracks(slp) == ["Ada", "Bob"]
 
 
+def test_a_hand_over_comes_back_from_another_place(slp, tmp_path):
+    with pytest.raises(StudioError, match=r"leave out the \.pkg"):
+        studio.hand_over(slp, tmp_path / "sent/part.pkg.slp")
+    sent = studio.hand_over(slp, tmp_path / "sent/part.slp", only="run.mp4#1").folder
+    with Workspace.open(sent.rename(tmp_path / "back")) as copy:
+        ada, bob = copy.instances(copy.images[0])
+        copy.apply(Edit("Move", {copy.images[0]: (ada, bob.placed([0], (33, 22)))}))
+        copy.save()
+    (disagreement,) = studio.compare(slp, tmp_path / "back").disagreements()
+    assert disagreement.image == "run.mp4#1"
+    studio.merge(slp, tmp_path / "back")
+    assert open_source(slp).read("run.mp4#1")[1].points[0].tolist() == [33, 22]
+
+
+def test_predictions_are_not_merged(slp):
+    labels = sio.load_slp(str(slp), open_videos=False)
+    labels.labeled_frames = labels.labeled_frames[2:]
+    labels.save(str(slp.with_name("model.slp")))
+    with pytest.raises(StudioError, match="has only predictions"):
+        studio.merge(slp, slp.with_name("model.slp"))
+
+
 def test_a_saved_swap_never_overrules_later_tracking(slp):
     with Workspace.open(slp) as workspace:
         original = slp.read_bytes()
