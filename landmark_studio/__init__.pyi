@@ -54,6 +54,9 @@ from landmark_studio.tasks.export import prepare_export as prepare_export
 from landmark_studio.tasks.frames import FrameReport as FrameReport
 from landmark_studio.tasks.frames import extract_frames as extract_frames
 from landmark_studio.tasks.history import export_history as export_history
+from landmark_studio.tasks.individuals import IndividualsReport as IndividualsReport
+from landmark_studio.tasks.individuals import rename_individual as rename_individual
+from landmark_studio.tasks.individuals import swap_individuals as swap_individuals
 from landmark_studio.tasks.info import DatasetInfo as DatasetInfo
 from landmark_studio.tasks.info import info as info
 from landmark_studio.tasks.notes import ListedNote as ListedNote
@@ -81,8 +84,6 @@ from landmark_studio.workspace import Conflicts as Conflicts
 from landmark_studio.workspace import Correction as Correction
 from landmark_studio.workspace import SaveReport as SaveReport
 from landmark_studio.workspace import Workspace as Workspace
-from landmark_studio.workspace.individuals import rename_individual as rename_individual
-from landmark_studio.workspace.individuals import swap_individuals as swap_individuals
 from landmark_studio.workspace.options import MarkKind as MarkKind
 from landmark_studio.workspace.options import Mode as Mode
 from landmark_studio.workspace.outputs.guard import WouldReplace as WouldReplace

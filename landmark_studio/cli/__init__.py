@@ -20,6 +20,7 @@ COMMANDS = {
     "export": "labels.export",
     "apply": "labels.apply",
     "scheme": "scheme.scheme",
+    "swap": "individuals.swap",
     "merge": "merging.merge",
     "restore": "labels.restore",
     "stranded": "labels.stranded",

@@ -6,6 +6,7 @@ from os import PathLike
 
 from landmark_studio.formats.source import OpenOptions, Source
 from landmark_studio.media.patterns import images_like
+from landmark_studio.support.errors import StudioError
 from landmark_studio.workspace.options import Mode
 from landmark_studio.workspace.workspace import Workspace
 
@@ -37,6 +38,14 @@ def images_named(images: Sequence[str], patterns: Iterable[str]) -> list[str]:
     chosen = set(images).intersection(patterns)  # so that a long list of exact names is quick
     chosen |= images_like(images, (each for each in patterns if each not in chosen), "image")
     return [image for image in images if image in chosen]
+
+
+def image_named(images: Sequence[str], name: str) -> str:
+    """Return the image with this name, or with a part such as its file name that fits no other."""
+    first, *others = images_named(images, [name])
+    if others:
+        raise StudioError(f"{name}: fits {1 + len(others):,} images, such as {first}")
+    return first
 
 
 def requested_images(dataset: PathOrWorkspace, source: Source) -> Sequence[str]:

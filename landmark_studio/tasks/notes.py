@@ -9,7 +9,7 @@ from landmark_studio.labels.differences import labels_to_save
 from landmark_studio.labels.notes import NO_NOTE, Note
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.wording import counted
-from landmark_studio.tasks.arguments import PathOrWorkspace, as_workspace, for_editing, images_named
+from landmark_studio.tasks.arguments import PathOrWorkspace, as_workspace, for_editing, image_named
 from landmark_studio.workspace.notes import note_edit, notes_on
 from landmark_studio.workspace.options import MarkKind
 from landmark_studio.workspace.workspace import DEFAULT_OPTIONS, Workspace
@@ -61,11 +61,7 @@ def set_note(
         options: Overrides of what is assumed about the data set, such as its format.
     """
     with for_editing(dataset, options) as workspace:
-        if image not in workspace.images:
-            found = images_named(workspace.images, [image])
-            if len(found) > 1:
-                raise StudioError(f"{image}: fits {len(found):,} images, such as {found[0]}")
-            image = found[0]
+        image = image_named(workspace.images, image)
         key = None
         if instance is not None:
             labels = _labels(workspace, image)

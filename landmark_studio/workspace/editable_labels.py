@@ -110,8 +110,8 @@ class EditableLabels(OpenLabels):
         unsaved = self.unsaved_tracks
         now = {image: {**in_file[image], **unsaved.get(image, {})} for image in tracks}
         with self._journal.transaction():
-            self.set_marks(MarkKind.TRACKS_IN_FILE, in_file)
-            self.set_marks(MarkKind.TRACKS, now)
+            self._editor.set_marks(MarkKind.TRACKS_IN_FILE, in_file)
+            self._editor.set_marks(MarkKind.TRACKS, now)
         marks = {(MarkKind.TRACKS.value, image): {**now[image], **tracks[image]} for image in now}
         return Edit("Assign", {}, marks)
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 
 from landmark_studio.labels import Edit, Instance, Instances
-from landmark_studio.media.video.names import frame_named
+from landmark_studio.media.video.names import FrameName, frame_named, frame_shown_by
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.progress import Progress, silent, with_progress
 from landmark_studio.workspace.notes import notes_passed_on
@@ -17,25 +17,6 @@ LONGEST_NAME = 100  # characters
 
 type Shown = Callable[[str], Instances]
 """Gives an image's instances together with proposals that the journal lacks, or else none."""
-
-
-def swap_individuals(
-    workspace: Workspace, one: str, other: str, start: str, progress: Progress = silent
-) -> int:
-    """Exchange two individuals from the image `start` to the end of its video or folder.
-
-    It is one undo step, and is not saved yet. Returns the number of images that have changed.
-    """
-    edit = swap_edit(workspace, one, other, start, progress)
-    workspace.apply_in_batches(edit)
-    return len(changed_images(edit))
-
-
-def rename_individual(workspace: Workspace, old: str, new: str, progress: Progress = silent) -> int:
-    """Give an individual another name in the whole set. Otherwise as `swap_individuals`."""
-    edit = rename_edit(workspace, old, new, progress)
-    workspace.apply_in_batches(edit)
-    return len(changed_images(edit))
 
 
 def changed_images(edit: Edit) -> set[str]:
@@ -51,6 +32,7 @@ def swap_edit(
     progress: Progress = silent,
     shown: Shown | None = None,
 ) -> Edit:
+    """Make the edit that exchanges two individuals from the image `start` on, in its video."""
     for name in (one, other):
         check_name(workspace, name)
     if one == other:
@@ -96,6 +78,18 @@ def check_name(workspace: Workspace, name: str) -> None:
         )
     if not (name.isprintable() and name == name.strip() and 0 < len(name) <= LONGEST_NAME):
         raise StudioError(f"An individual's name is one line of 1 to {LONGEST_NAME} characters")
+
+
+def check_in_use(workspace: Workspace, name: str) -> None:
+    """Raise `StudioError` unless the set has an individual of this name, which may be mistyped."""
+    check_name(workspace, name)
+    instances = (
+        one
+        for image in workspace.images
+        for one in (*_instances_in(workspace, image, None), *workspace.predicted(image).values())
+    )
+    if not (workspace.source.tracks or any(one.track == name for one in instances)):
+        raise StudioError(f"{workspace.source.path}: there is no individual {name}")
 
 
 def assign_edit(
@@ -179,11 +173,17 @@ def _images_from(workspace: Workspace, start: str) -> list[str]:
     images = workspace.images
     if start not in images:
         raise StudioError(f"{workspace.source.path}: there is no image {start}")
-    recording = _recording_of(start)
-    return [image for image in images[images.index(start) :] if _recording_of(image) == recording]
+    if first := _frame_of(start):
+        frames = ((image, _frame_of(image)) for image in images)
+        return [
+            image
+            for image, frame in frames
+            if frame and frame.video == first.video and frame.number >= first.number
+        ]
+    folder = posixpath.dirname(start)
+    return [image for image in images[images.index(start) :] if posixpath.dirname(image) == folder]
 
 
-def _recording_of(image: str) -> str:
-    """Return a frame's video, or the folder of a still: tools extract a video's frames into one."""
-    frame = frame_named(image)
-    return frame.video if frame else posixpath.dirname(image)
+def _frame_of(image: str) -> FrameName | None:
+    """One folder may hold the frames that were extracted from several videos."""
+    return frame_named(image) or frame_shown_by(image)

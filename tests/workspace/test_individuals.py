@@ -4,6 +4,7 @@ import shutil
 import numpy as np
 import pytest
 from clips import moving_pattern, write_clip
+from command_line import cli, refused  # noqa: F401
 
 import landmark_studio as studio
 from landmark_studio import Edit, Instance, Scheme, StudioError, Workspace
@@ -62,7 +63,8 @@ def test_a_swap_is_saved_and_one_undo_gives_the_original_bytes(table, tmp_path, 
         studio.export(table, path := tmp_path / "copy", format)
     before = contents(path)
     with Workspace.open(path) as workspace:
-        assert studio.swap_individuals(workspace, "ann", "bob", workspace.images[2]) == FRAMES - 2
+        report = studio.swap_individuals(workspace, "ann", "bob", workspace.images[2])
+        assert report.images == list(workspace.images[2:])
         assert workspace.save().unsupported == 0 and not workspace.unsaved
         assert at_the_top(path) == ["ann"] * 2 + ["bob"] * (FRAMES - 2)
         workspace.undo()
@@ -71,6 +73,40 @@ def test_a_swap_is_saved_and_one_undo_gives_the_original_bytes(table, tmp_path, 
         workspace.redo()
         workspace.save()
     assert at_the_top(path)[1:3] == ["ann", "bob"]
+
+
+def test_the_command_saves_a_swap_unless_a_name_is_mistyped_or_edits_wait(table, cli, refused):
+    before = table.read_bytes()
+    swap = "swap", table, "ann", "bob", "run.mp4#2"
+    assert cli(*swap, "--dry-run").out == "Would swap ann and bob in 12 images\n"
+    assert "individual bbo" in refused("swap", table, "ann", "bbo", "run.mp4#2")
+    assert "fits 14 images" in refused("swap", table, "ann", "bob", "run.mp4")
+    with Workspace.open(table) as workspace:
+        workspace.apply(Edit("Clear", {"run.mp4#5": ()}))
+        assert "unsaved edits to 1 image" in refused(*swap)
+        workspace.undo()
+    assert table.read_bytes() == before
+    assert cli(*swap).out == "Swapped ann and bob in 12 images; saved\n"
+    assert at_the_top(table) == ["ann"] * 2 + ["bob"] * (FRAMES - 2)
+    cli("restore", table)
+    assert table.read_bytes() == before
+
+
+def test_a_swap_stays_in_its_video_among_extracted_frames_in_any_order(tmp_path):
+    images = ["a_frame_3.png", "a_frame_2.png", "a_frame_1.png", "b_frame_3.png"]
+    rows = ["image,instance,index,landmark,x,y,state,track"]
+    for image in images:
+        rows += [f"{image},0,0,nose,5,10,visible,ann", f"{image},1,0,nose,5,30,visible,bob"]
+    (table := tmp_path / "points.csv").write_text("\n".join(rows))
+    report = studio.swap_individuals(table, "ann", "bob", "a_frame_2.png")
+    assert sorted(report.images) == ["a_frame_2.png", "a_frame_3.png"]
+
+
+def test_apply_does_not_double_an_instance_that_a_table_gives_another_name(table, tmp_path):
+    studio.export(table, renamed := tmp_path / "renamed.csv")
+    renamed.write_text(renamed.read_text().replace(",ann", ",amy"))
+    with pytest.raises(StudioError, match="cannot change"):
+        studio.apply(table, renamed)
 
 
 def test_a_note_stays_with_an_instance_that_gets_a_new_record(table, tmp_path):

@@ -4,7 +4,7 @@ Only a kept label needs a mark in the journal. A correction shows in the label i
 takes it back.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from enum import StrEnum
 from math import isnan
 
@@ -12,6 +12,7 @@ import numpy as np
 
 from landmark_studio.analysis.audit.report import Suspect
 from landmark_studio.assist.review.fixes import (
+    as_array,
     distances,
     remaining_fix,
     unmoved_points,
@@ -21,6 +22,7 @@ from landmark_studio.assist.review.fixes import (
 from landmark_studio.labels import Edit, Instance, Instances
 from landmark_studio.labels.differences import by_key
 from landmark_studio.labels.edit import FROM_MODEL
+from landmark_studio.labels.matching import match_shapes
 from landmark_studio.labels.merge import MOST_ROUNDING
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.wording import counted
@@ -49,10 +51,54 @@ def id_of(suspect: Suspect) -> InstanceId:
 
 def find_instance(workspace: Workspace, image: str, key: int) -> Instance | None:
     """Find an instance by its key. Return None if it was removed, or its file is now broken."""
+    return by_key(_instances_in(workspace, image)).get(key)
+
+
+def _instances_in(workspace: Workspace, image: str) -> Instances:
     try:
-        return by_key(workspace.instances(image)).get(key)
+        return workspace.instances(image)
     except StudioError:
-        return None
+        return ()
+
+
+def with_present_keys(workspace: Workspace, suspects: Sequence[Suspect]) -> list[Suspect]:
+    """Let the suspects of one image follow their labels to new records.
+
+    Where a record cannot change its individual, as in DeepLabCut's tables, a swap replaces it.
+    """
+    source = workspace.source
+    if source.changes_tracks or not source.holds_tracks:
+        return list(suspects)
+    keys = {each.key: _present_key(workspace, each) for each in suspects}
+    return [
+        each._replace(
+            key=keys[each.key],
+            partner=each.partner and keys.get(each.partner, each.partner),
+            continues=_present_predecessor(workspace, each),
+        )
+        for each in suspects
+    ]
+
+
+def _present_key(workspace: Workspace, suspect: Suspect) -> int:
+    instances = _instances_in(workspace, suspect.image)
+    is_placed = np.isfinite(suspect.labelled).any()
+    if suspect.key in by_key(instances) or suspect.removes or not is_placed:
+        return suspect.key
+    alike = (one.key for one in instances if unmoved_points(suspect, one).all())
+    return next(alike, suspect.key)
+
+
+def _present_predecessor(workspace: Workspace, suspect: Suspect) -> InstanceId | None:
+    if suspect.continues is None or find_instance(workspace, *suspect.continues):
+        return suspect.continues
+    image, key = suspect.continues
+    landmarks = list(suspect.landmarks)
+    instances = _instances_in(workspace, image)
+    [match] = match_shapes(
+        [as_array(suspect.labelled)], [one.points[landmarks] for one in instances]
+    )
+    return image, key if match is None else instances[match].key
 
 
 def status_of(workspace: Workspace, suspect: Suspect) -> Status:

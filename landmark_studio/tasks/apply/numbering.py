@@ -108,6 +108,10 @@ class Numberings:
             if not instance.track:
                 continue
             if instance.track not in tracks:
+                most_unchanged = max(self._unchanged_points(instance).values(), default=0)
+                if most_unchanged > instance.present.sum() / 2:
+                    cause = f"{instance.track} has the points of an instance that is there already"
+                    raise AmbiguousNumbers([number], f"{cause}, whose name a table cannot change")
                 keys[number] = None
             elif tracks.count(instance.track) == 1:
                 keys[number] = self.instances[tracks.index(instance.track)].key

@@ -14,4 +14,4 @@ class SkipReason(StrEnum):
     HAS_LABEL = "objects have got a label since the audit"
     AMBIGUOUS = "predicted instances could belong to any of several records without points"
     NO_TRACK = "predicted instances name no individual; add a column track"
-    SWITCH = "identity switches are left; mend them in the window, or with swap_individuals"
+    SWITCH = "identity switches are left; mend them in the window, or with `swap`"

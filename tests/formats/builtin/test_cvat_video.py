@@ -11,7 +11,6 @@ from format_kit import add, mark, move, save, write
 import landmark_studio as studio
 from landmark_studio import Edit, Instance, State, StudioError, Workspace
 from landmark_studio.formats import Change, open_source
-from landmark_studio.workspace.individuals import swap_individuals
 
 LISTS = """<annotations>
 <meta><job><start_frame>0</start_frame><stop_frame>3</stop_frame></job></meta>
@@ -70,7 +69,7 @@ def test_a_moved_point_pins_itself_and_its_neighbours_and_nothing_else(path):
 def test_cvat_imports_any_edits_as_saved_and_undo_gives_the_bytes_back(path, seed):
     rng, before = np.random.default_rng(seed), path.read_bytes()
     with Workspace.open(path) as workspace:
-        swap_individuals(workspace, "mouse 0", "mouse 1", f"run.mp4#{8 + 2 * seed}")
+        studio.swap_individuals(workspace, "mouse 0", "mouse 1", f"run.mp4#{8 + 2 * seed}")
         for _ in range(12):
             image, part = workspace.images[rng.integers(len(FRAMES))], [rng.integers(2)]
             first, *others = workspace.instances(image) or [None]

@@ -440,8 +440,11 @@ def predicted_tracks(path):
 
 def test_a_swap_is_saved_on_predictions_and_can_be_taken_back(slp, tmp_path):
     original = slp.read_bytes()
+    assert studio.swap_individuals(slp, "Ada", "Bob", "run.mp4#2", dry_run=True).images == [
+        "run.mp4#3"
+    ]
     with Workspace.open(slp) as workspace:
-        assert studio.swap_individuals(workspace, "Ada", "Bob", "run.mp4#2") == 1
+        studio.swap_individuals(workspace, "Ada", "Bob", "run.mp4#2")
     with Workspace.open(slp, mode="fresh") as other:
         assert not other.unsaved and not other.save().files
     studio.export(slp, tmp_path / "copy.slp")
@@ -461,7 +464,7 @@ def test_a_swap_is_saved_on_predictions_and_can_be_taken_back(slp, tmp_path):
         workspace.restore()
         workspace.restore()
         assert slp.read_bytes() == original and not workspace.unsaved
-        assert studio.rename_individual(workspace, "Ada", "Cy") == 2  # a label's too
+        assert len(studio.rename_individual(workspace, "Ada", "Cy").images) == 2  # a label's too
         workspace.save()
         assert predicted_tracks(slp) == ["Bob", "Cy"]
         assert workspace.saved_instances("run.mp4#1")[0].track == "Cy"

@@ -15,6 +15,7 @@ from landmark_studio.assist.review.decisions import (
     raised_anew,
     status_of,
     switched_names,
+    with_present_keys,
 )
 from landmark_studio.assist.review.fixes import remaining_fix, without_fix
 from landmark_studio.gui.features.context import FeatureContext
@@ -194,8 +195,20 @@ class ReviewQueue(QObject):
 
     def _labels_changed(self, images: Collection[str]) -> None:
         self._changed_images.update(images)
+        self._follow_records(images)
         self._read_statuses([*images, self._scene.image])
         self.decided.emit()
+
+    def _follow_records(self, images: Collection[str]) -> None:
+        followed = {}
+        for image in self._rows.keys() & images:
+            rows = self._rows[image].values()
+            present = with_present_keys(self._workspace, [self.suspects[row] for row in rows])
+            followed |= dict(zip(rows, present, strict=True))
+        if any(self.suspects[row] != each for row, each in followed.items()):
+            suspects = [followed.get(row, each) for row, each in enumerate(self.suspects)]
+            statuses = zip(map(id_of, suspects), map(self.status, self.suspects), strict=True)
+            self._set_suspects(suspects, dict(statuses))
 
     def _keep_open(self, images: Collection[str]) -> None:
         """Undoing an edit from before the audit changes a label, but does not correct it."""
