@@ -6,6 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+from command_line import cli, refused  # noqa: F401
 from hypothesis import settings
 from small_sets import pts_set, table_set
 

@@ -4,7 +4,6 @@ import shutil
 import numpy as np
 import pytest
 from clips import moving_pattern, write_clip
-from command_line import cli, refused  # noqa: F401
 
 import landmark_studio as studio
 from landmark_studio import Edit, Instance, Scheme, StudioError, Workspace
@@ -86,7 +85,7 @@ def test_the_command_saves_a_swap_unless_a_name_is_mistyped_or_edits_wait(table,
         assert "unsaved edits to 1 image" in refused(*swap)
         workspace.undo()
     assert table.read_bytes() == before
-    assert cli(*swap).out == "Swapped ann and bob in 12 images; saved\n"
+    assert cli(*swap).out == "Swapped ann and bob in 12 images; saved 1 file\n"
     assert at_the_top(table) == ["ann"] * 2 + ["bob"] * (FRAMES - 2)
     cli("restore", table)
     assert table.read_bytes() == before
@@ -107,6 +106,14 @@ def test_apply_does_not_double_an_instance_that_a_table_gives_another_name(table
     renamed.write_text(renamed.read_text().replace(",ann", ",amy"))
     with pytest.raises(StudioError, match="cannot change"):
         studio.apply(table, renamed)
+
+
+def test_a_swap_that_both_sides_made_is_not_undone_by_their_merge(table, tmp_path):
+    studio.hand_over(table, theirs := tmp_path / "theirs", "dlc")
+    studio.swap_individuals(theirs, "ann", "bob", "img11")
+    studio.swap_individuals(table, "ann", "bob", "run.mp4#12")
+    studio.merge(table, theirs)
+    assert at_the_top(table)[-4:] == ["ann", "bob", "bob", "bob"]
 
 
 def test_a_note_stays_with_an_instance_that_gets_a_new_record(table, tmp_path):

@@ -1,6 +1,6 @@
 """Telling which instance of one version of an image is which of another."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -15,17 +15,35 @@ from landmark_studio.support.errors import StudioError
 def successors(
     earlier: Sequence[Instance], later: Sequence[Instance], is_single: bool
 ) -> list[Instance | None]:
-    """Return what has become of each earlier instance: found by key, individual or position.
+    """Return what has become of each earlier instance: found by key, points, name or position.
 
     `is_single` says that the files hold one instance to an image, so that there is no doubt.
     """
     unpaired = by_key(later)
     found = [unpaired.pop(instance.key, None) for instance in earlier]
+    if unpaired:  # a swap replaces the records of some formats, and leaves their points
+        keys = _keys_by_points(unpaired.values())
+        for place, instance in enumerate(earlier):
+            alike = keys.get(_packed_points(instance), [])
+            if found[place] is None and len(alike) == 1:
+                found[place] = unpaired.pop(alike.pop())
     lost = [place for place, successor in enumerate(found) if successor is None]
     others = _paired([earlier[place] for place in lost], list(unpaired.values()), is_single)
     for place, other in zip(lost, others, strict=True):
         found[place] = other
     return found
+
+
+def _keys_by_points(instances: Iterable[Instance]) -> dict[bytes, list[int]]:
+    keys: dict[bytes, list[int]] = {}
+    for instance in instances:
+        if instance.present.any():
+            keys.setdefault(_packed_points(instance), []).append(instance.key)
+    return keys
+
+
+def _packed_points(instance: Instance) -> bytes:
+    return instance.present.tobytes() + instance.points[instance.present].tobytes()
 
 
 def added_twice(

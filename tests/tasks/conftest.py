@@ -1,1 +1,0 @@
-from command_line import cli, refused  # noqa: F401
