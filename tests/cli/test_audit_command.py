@@ -1,20 +1,14 @@
 """From `audit` to `apply --proposed`, and the history that it leaves."""
 
-import csv
-
 import numpy as np
 import pytest
 from posed_portraits import portrait, portraits, write_table
-from small_sets import SHAPE, contents, pts_set, write_pts
+from small_sets import SHAPE, contents, pts_set, rows_of, write_pts
 
 import landmark_studio as studio
 from landmark_studio.assist.review.decisions import keep
 from landmark_studio.labels import Edit
 from landmark_studio.workspace import Workspace
-
-
-def rows_of(path):
-    return list(csv.DictReader(path.read_text().splitlines()))
 
 
 def test_apply_takes_the_proposals_of_an_audit_and_leaves_all_other_labels(cli, tmp_path):

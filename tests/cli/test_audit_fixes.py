@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import pytest
 from made_audit import LABELS, MENDED, SOUND, assert_labels, faulty_set, made_audit, use_audit
-from small_sets import SHAPE, contents, write_table
+from small_sets import SHAPE, contents, rows_of, write_table
 
 import landmark_studio as studio
 from landmark_studio import State, Workspace
@@ -27,10 +27,6 @@ def folder(tmp_path, monkeypatch):
 def table(folder, tmp_path):
     studio.audit(folder, tmp_path / "suspects.csv")
     return tmp_path / "suspects.csv"
-
-
-def rows_of(path):
-    return list(csv.DictReader(path.read_text().splitlines()))
 
 
 def test_the_command_tells_of_doubts_groups_and_unlabelled_objects(cli, folder, tmp_path):

@@ -9,7 +9,6 @@ from small_sets import (
     SHAPE,
     contents,
     move,
-    pts_set,
     shifted,
     table_set,
     write_image,
@@ -21,11 +20,6 @@ import landmark_studio as studio
 from landmark_studio import Author, Workspace
 
 HEADER = "image,instance,index,landmark,x,y,state"
-
-
-@pytest.fixture
-def pts(tmp_path):
-    return pts_set(tmp_path / "pts")
 
 
 @pytest.fixture

@@ -1,5 +1,7 @@
 """Tiny data sets and edits for the tests of saving and of the command line."""
 
+import csv
+
 import cv2
 import numpy as np
 
@@ -80,3 +82,8 @@ def contents(folder):
         for path in files
         if ".landmark-studio" not in path.parts
     }
+
+
+def rows_of(table):
+    with table.open(newline="") as file:
+        return list(csv.DictReader(file))

@@ -1,11 +1,10 @@
 """`predict` on videos."""
 
-import csv
-
 import numpy as np
 import pytest
 from clips import write_clip
 from creatures import SCHEME
+from small_sets import rows_of
 from walkers import walkers, walkers_model
 
 from landmark_studio import predict
@@ -15,11 +14,6 @@ from landmark_studio.media.video.names import with_frame_ranges
 from landmark_studio.support.errors import Cancelled
 from landmark_studio.tasks.predict import partial_table
 from landmark_studio.workspace import Workspace
-
-
-def rows_of(path):
-    with path.open(newline="") as file:
-        return list(csv.DictReader(file))
 
 
 def test_each_video_has_its_tracks_and_an_interrupted_run_ends_alike(tmp_path, monkeypatch):

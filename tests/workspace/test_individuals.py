@@ -4,6 +4,7 @@ import shutil
 import numpy as np
 import pytest
 from clips import moving_pattern, write_clip
+from small_sets import contents
 
 import landmark_studio as studio
 from landmark_studio import Edit, Instance, Scheme, StudioError, Workspace
@@ -47,12 +48,6 @@ def at_the_top(path):
     with Workspace.open(path, mode="fresh") as workspace:
         instances = (each for image in workspace.images for each in workspace.instances(image))
         return [each.track for each in instances if each.points[0, 1] == 10]
-
-
-def contents(folder):
-    return {
-        path: path.read_bytes() for path in folder.rglob("*") if path.suffix in (".csv", ".json")
-    }
 
 
 @pytest.mark.parametrize("format", [None, "coco", "dlc"])

@@ -1,6 +1,5 @@
 """Proposals leave out or mark the points that a model takes for hidden, and show its confidence."""
 
-import csv
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +7,7 @@ import pytest
 from driver import LEFT
 from PySide6.QtGui import QColor
 from PySide6.QtTest import QTest
+from small_sets import rows_of
 
 import landmark_studio as studio
 from landmark_studio.assist.bulk_proposals import _ProposalJob, _propose
@@ -35,11 +35,6 @@ def hiding_model(monkeypatch):
 
 def states(user):
     return user.session.scene.instance.states.tolist()
-
-
-def rows_of(path):
-    with path.open() as file:
-        return list(csv.DictReader(file))
 
 
 def test_hidden_points_stay_out_through_a_drag_and_a_save(start, unlabelled):

@@ -8,15 +8,12 @@ from contextlib import closing
 import numpy as np
 import pytest
 from small_sets import SHAPE, contents, move, point, pts_set, write_image
+from stopping import Killed
 
 import landmark_studio as studio
 from landmark_studio import Edit, Instance
 from landmark_studio.workspace import undo
 from landmark_studio.workspace.journal import steps
-
-
-class Killed(BaseException):
-    """Nothing catches this, so the program stops where it is."""
 
 
 def journal_of(folder):

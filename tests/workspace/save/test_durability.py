@@ -8,21 +8,10 @@ from pathlib import Path
 
 import pytest
 from small_sets import SHAPE, contents, move, point, shifted
+from stopping import Killed, stop_at
 
 from landmark_studio import Cancelled, Edit, Instance, StudioError, export
 from landmark_studio.workspace.save import saving
-
-
-class Killed(BaseException):
-    """Nothing catches this, so the program stops where it is."""
-
-
-def stop_at(stage, count, error):
-    def progress(name, done, total):
-        if (name, done) == (stage, count):
-            raise error
-
-    return progress
 
 
 def edit_all(workspace):

@@ -4,24 +4,12 @@ import json
 
 import numpy as np
 import pytest
-from command_line import cli, refused  # noqa: F401
 from format_kit import write
 from small_sets import SHAPE, contents, move, pts_set, table_set, write_pts
+from stopping import Killed, stop_at
 
 import landmark_studio as studio
 from landmark_studio import Cancelled, Edit, SchemeChanged, StudioError, Workspace
-
-
-class Killed(BaseException):
-    """Nothing catches this, so the program stops where it is."""
-
-
-def stop_at(stage, count, error):
-    def progress(name, done, total):
-        if (name, done) == (stage, count):
-            raise error
-
-    return progress
 
 
 def reverse_and_drop(scheme):
@@ -217,7 +205,7 @@ def test_yolo_follows_in_its_rows_and_its_yaml_file(tmp_path):
     assert not (tmp_path / "labels.cache").exists()
 
 
-def test_the_command_previews_changes_and_refuses(tmp_path, cli, refused):  # noqa: F811
+def test_the_command_previews_changes_and_refuses(tmp_path, cli, refused):
     category = {"id": 1, "keypoints": ["a", "b", "c"], "skeleton": [[1, 3]], "sigmas": [1, 2, 3]}
     point = {"image_id": 1, "category_id": 1, "keypoints": [1, 2, 2] * 3, "num_keypoints": 3}
     coco = {"images": [{"id": 1, "file_name": "a.png"}], "categories": [category]}
