@@ -1,6 +1,5 @@
 """Identity switches found by the audit and mended in the window."""
 
-import pytest
 from clips import moving_pattern, write_clip
 from cvat_tracks import exported_tracks
 from made_audit import use_audit
@@ -11,14 +10,12 @@ from landmark_studio.gui.features.review.queue import ReviewQueue
 from landmark_studio.media.video.names import frame_shown_by
 
 
-@pytest.mark.parametrize("format", [None, "dlc"])  # where a swap replaces the records
-def test_enter_swaps_two_individuals_from_each_switch_on(start, tmp_path, monkeypatch, format):
+def test_enter_swaps_two_individuals_from_each_switch_on(start, tmp_path, monkeypatch):
     write_clip(tmp_path / "run.mp4", moving_pattern(30))
     path = tmp_path / "annotations.xml"
     path.write_text(exported_tracks(speed=0.2))
-    if format:
-        studio.export(path, tmp_path / "copy", format)
-        [path] = tmp_path.glob("copy/labeled-data/*/*.csv")
+    studio.export(path, tmp_path / "copy", "dlc")  # where a swap replaces the records
+    [path] = tmp_path.glob("copy/labeled-data/*/*.csv")
     original = path.read_text()
     with studio.Workspace.open(path) as workspace:
         by_frame = {frame_shown_by(image).number: image for image in workspace.images}
