@@ -8,6 +8,7 @@ from PySide6.QtGui import QPainter, QPixmap
 from landmark_studio.gui.canvas.disagreement import draw_disagreement
 from landmark_studio.gui.canvas.heatmap import Heatmap, draw_heatmaps, shown_heatmaps
 from landmark_studio.gui.canvas.layers import draw_results
+from landmark_studio.gui.canvas.markers import blank_pixmap
 from landmark_studio.gui.canvas.viewport import Viewport
 from landmark_studio.gui.session.scene import Scene
 from landmark_studio.gui.widgets.theme import CANVAS
@@ -28,9 +29,7 @@ def backdrop_for(
     inputs = (scene.appearance(), viewport, size, pixel_ratio)
     if ready is not None and ready.inputs == inputs:
         return ready
-    pixmap = QPixmap(size * pixel_ratio)
-    pixmap.setDevicePixelRatio(pixel_ratio)
-    pixmap.fill(CANVAS)
+    pixmap = blank_pixmap(size, pixel_ratio, CANVAS)
     if scene.pyramid is None:
         return Backdrop(inputs, pixmap, [])
     heatmaps = shown_heatmaps(scene)

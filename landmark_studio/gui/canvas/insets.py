@@ -7,7 +7,7 @@ from PySide6.QtCore import QLineF, QMarginsF, QPointF, QRectF, Qt
 from PySide6.QtGui import QColor, QPainter, QPen, QPixmap
 
 from landmark_studio.gui.canvas.heatmap import Heatmap, colour_scale
-from landmark_studio.gui.canvas.markers import PLATE_TEXT, draw_markers, draw_plate
+from landmark_studio.gui.canvas.markers import PLATE_TEXT, blank_pixmap, draw_markers, draw_plate
 from landmark_studio.gui.canvas.viewport import PaintContext, Viewport
 from landmark_studio.gui.widgets.layer_styles import LABEL_STYLE, LAYER_STYLES
 from landmark_studio.gui.widgets.theme import CANVAS
@@ -98,9 +98,7 @@ def draw_magnifier(painter: QPainter, context: PaintContext, point: Points) -> N
 def _cross_hairs(pixel_ratio: float) -> QPixmap:
     """Return the magnifier's border and cross hairs, which are slow to draw in every frame."""
     rect = QRectF(0, 0, MAGNIFIER_SIDE, MAGNIFIER_SIDE)
-    pixmap = QPixmap(rect.size().toSize() * pixel_ratio)
-    pixmap.setDevicePixelRatio(pixel_ratio)
-    pixmap.fill(Qt.GlobalColor.transparent)
+    pixmap = blank_pixmap(rect.size().toSize(), pixel_ratio)
     ring_radius = 9
     hair_end = 26
     with QPainter(pixmap) as painter:

@@ -11,7 +11,7 @@ from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike
-from PySide6.QtCore import QLineF, QPointF, QRectF, QSizeF, Qt
+from PySide6.QtCore import QLineF, QPointF, QRectF, QSize, QSizeF, Qt
 from PySide6.QtGui import QColor, QFontMetrics, QPainter, QPainterPath, QPen, QPixmap, QPolygonF
 
 from landmark_studio.gui.widgets.layer_styles import DOUBT_STYLE, LayerStyle
@@ -53,6 +53,7 @@ _SPOKES = {
     "dashed-occluded": (45, 225),
 }
 _ROUND = ("circle", "dashed")
+_DASHED = ("dashed", "dashed-occluded", "region")
 _BOLD = ("circle", "dashed", "occluded", "dashed-occluded", "question", "struck")
 
 
@@ -71,6 +72,20 @@ def marker_radius(points: Points) -> float:
 def line_width(radius: float) -> float:
     """Return the width of the lines that go with markers of this radius."""
     return min(1.5, 0.75 + radius / 8)
+
+
+def blank_pixmap(
+    size: QSize, pixel_ratio: float, colour: QColor | Qt.GlobalColor = Qt.GlobalColor.transparent
+) -> QPixmap:
+    """Return a pixmap to paint on, which is sharp on a screen with this pixel ratio."""
+    pixmap = QPixmap(size * pixel_ratio)
+    pixmap.setDevicePixelRatio(pixel_ratio)
+    pixmap.fill(colour)
+    return pixmap
+
+
+def to_polygon(points: ArrayLike) -> QPolygonF:
+    return QPolygonF([QPointF(x, y) for x, y in np.asarray(points).tolist()])
 
 
 def draw_markers(painter: QPainter, points: Points, style: LayerStyle, radius: float) -> None:
@@ -179,6 +194,12 @@ def draw_tag(
 ) -> None:
     """Draw a name beside a point."""
     rect = tag_rect(painter.fontMetrics(), painter.window().width(), point, text)
+    draw_tag_in(painter, rect, text, colour)
+
+
+def draw_tag_in(
+    painter: QPainter, rect: QRectF, text: str, colour: QColor | str = PLATE_TEXT
+) -> None:
     draw_plate(painter, rect)
     painter.setPen(QColor(colour))
     painter.drawText(rect, Qt.AlignmentFlag.AlignCenter, text)
@@ -197,11 +218,7 @@ def marker_pixmap(style: LayerStyle, radius: float, pixel_ratio: float) -> QPixm
     if style.marker not in _BOLD:
         width = max(1.1, width * 0.8)  # the rings of labels are the boldest
     pen = QPen(QColor(style.colour), width, c=Qt.PenCapStyle.FlatCap)
-    if style.marker in (
-        "dashed",
-        "dashed-occluded",
-        "region",
-    ):  # six dashes round a ring, in units of the width
+    if style.marker in _DASHED:  # six dashes round a ring, in units of the width
         pen.setDashPattern([radius * math.pi / 5 / width, radius * math.pi * 2 / 15 / width])
     with QPainter(pixmap) as painter:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)

@@ -2,10 +2,10 @@
 
 import operator
 
-from PySide6.QtCore import Qt
 from PySide6.QtGui import QPainter, QPixmap
 
 from landmark_studio.gui.canvas.layers import draw_instance
+from landmark_studio.gui.canvas.markers import blank_pixmap
 from landmark_studio.gui.canvas.viewport import PaintContext
 from landmark_studio.labels import Instance
 
@@ -42,9 +42,7 @@ class OtherInstances:
         if geometry != self._geometry or not _are_identical(others, self._instances):
             self._instances = others
             self._geometry = geometry
-            self._pixmap = QPixmap(context.screen.size().toSize() * ratio)
-            self._pixmap.setDevicePixelRatio(ratio)
-            self._pixmap.fill(Qt.GlobalColor.transparent)
+            self._pixmap = blank_pixmap(context.screen.size().toSize(), ratio)
             with QPainter(self._pixmap) as pixmap_painter:
                 pixmap_painter.setRenderHint(QPainter.RenderHint.Antialiasing)
                 _draw_all(pixmap_painter, context, others)

@@ -2,10 +2,15 @@
 
 import numpy as np
 from PySide6.QtCore import QPointF, Qt
-from PySide6.QtGui import QPainter, QPolygonF
+from PySide6.QtGui import QPainter
 
 from landmark_studio.gui.canvas.gestures import StrokeGesture
-from landmark_studio.gui.canvas.markers import SELECTION_GAP, draw_markers, marker_radius
+from landmark_studio.gui.canvas.markers import (
+    SELECTION_GAP,
+    draw_markers,
+    marker_radius,
+    to_polygon,
+)
 from landmark_studio.gui.session.viewer import Viewer
 from landmark_studio.gui.widgets.layer_styles import SELECTED_STYLE
 from landmark_studio.gui.widgets.theme import translucent
@@ -20,7 +25,7 @@ def select_within(viewer: Viewer, outline: Points) -> None:
 
 
 def _enclosed(instances: Instances, outline: Points) -> tuple[Instance, list[int]]:
-    polygon = _polygon(outline)
+    polygon = to_polygon(outline)
     low = outline.min(axis=0)
     high = outline.max(axis=0)
 
@@ -31,10 +36,6 @@ def _enclosed(instances: Instances, outline: Points) -> tuple[Instance, list[int
 
     found = [(instance, inside(instance.points)) for instance in instances]
     return max(found, key=lambda pair: len(pair[1]))
-
-
-def _polygon(points: Points) -> QPolygonF:
-    return QPolygonF([QPointF(x, y) for x, y in points.tolist()])
 
 
 class LassoGesture(StrokeGesture):
@@ -48,7 +49,7 @@ class LassoGesture(StrokeGesture):
         painter.save()
         painter.setPen(Qt.PenStyle.NoPen)
         painter.setBrush(translucent("white", 30))
-        painter.drawPolygon(_polygon(viewport.to_screen(self.stroke)), Qt.FillRule.WindingFill)
+        painter.drawPolygon(to_polygon(viewport.to_screen(self.stroke)), Qt.FillRule.WindingFill)
         painter.restore()
         super().draw(painter)
         if instances := self.view.session.scene.instances:

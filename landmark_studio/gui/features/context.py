@@ -1,15 +1,20 @@
 """What a feature is given to work with."""
 
 from collections.abc import Callable
+from functools import partial
+from pathlib import Path
 from typing import Any
 
+from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QWidget
 
+from landmark_studio.formats import OpenOptions
 from landmark_studio.gui.canvas.widget import Canvas
 from landmark_studio.gui.session.session import Session
 from landmark_studio.gui.widgets.commands import CommandRegistry
 from landmark_studio.gui.widgets.controls import column
 from landmark_studio.gui.widgets.drawer import Drawer
+from landmark_studio.workspace.workspace import DEFAULT_OPTIONS
 
 
 class FeatureContext:
@@ -54,3 +59,7 @@ class FeatureContext:
         if kind not in self._built:
             self._built[kind] = kind(self)
         return self._built[kind]
+
+    def open_later(self, path: Path, options: OpenOptions = DEFAULT_OPTIONS) -> None:
+        """As `open_path`, once the caller has ended, which may still need the open data set."""
+        QTimer.singleShot(0, self.page, partial(self.open_path, path, options))

@@ -125,7 +125,7 @@ class Editor:
             lacking = [each for each in self.suspect_points if not self._instance.present[each]]
             self._viewer.select(lacking[:1] or [index])
             return
-        missing = np.flatnonzero(~self._instance.present & ~scene.left_out)
+        missing = scene.still_to_place
         self._viewer.select(missing[missing > index][:1])
 
     def toggle_occluded(self) -> None:

@@ -106,6 +106,12 @@ class Scene:
         return is_hidden & ~instance.present & instance.authors.any()
 
     @property
+    def still_to_place(self) -> NDArray[np.intp]:
+        """The landmarks that the current instance lacks, but for those that are `left_out`."""
+        assert self.instance is not None
+        return np.flatnonzero(~self.instance.present & ~self.left_out)
+
+    @property
     def is_being_labelled(self) -> bool:
         """Whether the user is to check points that the set's own model proposes."""
         if self.instance is None or self.prediction is None or not self.options.shows("labels"):

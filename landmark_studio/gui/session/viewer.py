@@ -51,6 +51,7 @@ class Viewer(QObject):
         self.order = ImageOrder(document.workspace.images)
         self.trial = BilboTrial(images)
         self.colours = TrackColours(document.workspace)
+        self.looks_ahead = True  # whether the neighbouring images are prepared too
         self._document = document
         self._images = images
         self._predictor = predictor
@@ -63,7 +64,6 @@ class Viewer(QObject):
         self._skim_timer = DelayedCall(self, self._end_skim, SKIM_MS)
         # Qt calls slots in the order of connection, so the scene is fresh when widgets hear of it.
         document.labels_changed.connect(self._read_labels)
-        self.looks_ahead = True  # whether the neighbouring images are prepared too
         document.replayed.connect(self._show_one_of)
         images.decoded.connect(self._image_decoded)
         predictor.updated.connect(self._take_prediction)
@@ -155,16 +155,9 @@ class Viewer(QObject):
         if scene.pyramid is None:
             return None
         scene.selected = self.scene.selected
-        scene.machine_labels = self.scene.machine_labels
-        scene.carried = confidences_in(self._document.workspace, scene.image)
         scene.prediction = self._predictor.get(scene.image)
-        try:
-            scene.instances = self._document.shown_instances(scene.image, scene.prediction)
-        except StudioError:
-            return None
-        scene.boxes = waiting_boxes(self._document.workspace, scene.image)
-        self._choose_followed(scene)
-        return scene
+        self._put_labels_into(scene)
+        return None if scene.label_error else scene
 
     # The selection
 
@@ -249,7 +242,9 @@ class Viewer(QObject):
         self.prediction_changed.emit()
 
     def _read_labels(self) -> None:
-        scene = self.scene
+        self._put_labels_into(self.scene)
+
+    def _put_labels_into(self, scene: Scene) -> None:
         scene.machine_labels = self._document.machine_labels
         scene.carried = confidences_in(self._document.workspace, scene.image)
         try:
@@ -260,9 +255,6 @@ class Viewer(QObject):
             scene.label_error = str(error)
         scene.boxes = waiting_boxes(self._document.workspace, scene.image)
         scene.colours = self.colours.of_all(instance.track for instance in scene.instances)
-        self._choose_followed(scene)
-
-    def _choose_followed(self, scene: Scene) -> None:
         if scene.chosen_key is None and self._followed_track and frame_named(scene.image):
             keys = (each.key for each in scene.instances if each.track == self._followed_track)
             scene.chosen_key = next(keys, None)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from PySide6.QtCore import QByteArray, QPointF, QSize, Qt, Signal
 from PySide6.QtWidgets import QMenu, QSplitter, QToolBar, QWidget
 
+from landmark_studio.gui.canvas.notice_bar import notice_bar_over
 from landmark_studio.gui.canvas.widget import Canvas
 from landmark_studio.gui.features import registry
 from landmark_studio.gui.features.context import FeatureContext
@@ -21,7 +22,6 @@ from landmark_studio.gui.widgets.commands import CommandRegistry
 from landmark_studio.gui.widgets.controls import column
 from landmark_studio.gui.widgets.drawer import Drawer, PanelSpec
 from landmark_studio.gui.widgets.icons import icon
-from landmark_studio.gui.widgets.notices import NoticeBar
 from landmark_studio.gui.widgets.preferences import recall, remember
 from landmark_studio.gui.widgets.ui_thread import DelayedCall
 from landmark_studio.gui.widgets.views import View
@@ -49,7 +49,7 @@ class DatasetPage(QWidget):
         self.session = session
         self.commands = commands
         self.canvas = Canvas(session)
-        self.notices = NoticeBar(self.canvas)
+        self.notices = notice_bar_over(self.canvas)
         self.drawer = Drawer(registry.PANELS, self._build_panel)
         self.context = FeatureContext(session, self.canvas, commands, self.drawer, self, open_path)
         self.saver = self.context.get(Saver)
@@ -67,17 +67,6 @@ class DatasetPage(QWidget):
         self.toolbar = self._make_toolbar()
         self._show_panel_buttons()
         self._lay_out()
-        session.messages.posted.connect(self.notices.post)
-        session.messages.withdrawn.connect(self.notices.withdraw_standing_offer)
-        session.messages.outdated.connect(self.notices.withdraw_notice)
-        session.document.edited.connect(self.notices.withdraw_remark)
-        self.notices.covered.connect(self.canvas.set_covered)
-        self.notices.hints_covered.connect(self.canvas.set_hint_hidden)
-        self.notices.room_wanted.connect(self.canvas.keep_top_clear)
-        # Queued, since the canvas tells this while it paints.
-        self.canvas.heading_placed.connect(
-            self.notices.keep_below, Qt.ConnectionType.QueuedConnection
-        )
         session.changed.connect(commands.refresh)
         session.viewer.image_changed.connect(self._wait_for_first_image)
         session.viewer.options_changed.connect(self._show_panel_buttons)

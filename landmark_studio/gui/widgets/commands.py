@@ -177,7 +177,3 @@ class CommandRegistry(QObject):
             else:
                 self._section_ends[place] = menu.addSeparator()
         menu.insertAction(self._section_ends[place], action)
-        if (
-            title == "File" and "quit" in self.actions
-        ):  # features that come later must not follow it
-            menu.addActions([self.actions["quit"], self._section_ends["File#quit"]])

@@ -27,6 +27,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from landmark_studio.gui.widgets.theme import ERROR
 from landmark_studio.gui.widgets.wrapping import wrapped
 
 type ModelIndex = QModelIndex | QPersistentModelIndex
@@ -43,6 +44,15 @@ def label(text: str = "", muted: bool = False, wrap: bool = False) -> QLabel:
     widget = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
     if muted:
         widget.setForegroundRole(QPalette.ColorRole.PlaceholderText)
+    return widget
+
+
+def problem_label() -> QLabel:
+    """Make the line of a dialog that says what is wrong with the user's input."""
+    widget = label(wrap=True)
+    palette = QPalette()
+    palette.setColor(QPalette.ColorRole.WindowText, ERROR)
+    widget.setPalette(palette)
     return widget
 
 
@@ -115,6 +125,15 @@ def choice(name: str, options: Mapping[str, Any], chosen: Callable[[Any], object
         widget.addItem(title, value)
     widget.activated.connect(lambda index: chosen(widget.itemData(index)))
     return _without_click_focus(widget)
+
+
+def refill(box: QComboBox, options: Mapping[str, Any]) -> None:
+    """Give a drop-down list other entries, and keep the choice if it is still among them."""
+    chosen = box.currentData()
+    box.clear()
+    for title, value in options.items():
+        box.addItem(title, value)
+    box.setCurrentIndex(max(0, box.findData(chosen)))
 
 
 def width_for_entries(widget: QWidget, titles: Iterable[str]) -> int:

@@ -105,12 +105,23 @@ class NoticeBar(QFrame):
         self.show()
         self._place()
 
+    def add(self, notice: Notice) -> None:
+        """Post a notice without hiding the one on show, which keeps its button.
+
+        A standing offer gives way, since it comes back by itself.
+        """
+        shown = self.notice
+        if shown and not self.isHidden() and not shown.refusal:
+            level = max(shown.level, notice.level, key=lambda level: level.value)
+            notice = Notice(f"{shown.text}\n{notice.text}", level, shown.button or notice.button)
+        self.post(notice)
+
     def keep_below(self, height: int) -> None:
         """Leave so many pixels at the top free, for a caption that must stay readable."""
         self._clear_top = height
         self._place()
 
-    def withdraw(self, button_title: str) -> None:
+    def withdraw_offer(self, button_title: str) -> None:
         """Hide the notice if it only offers this button, as the user has taken that way already."""
         notice = self.notice
         button = notice.button if notice and notice.level is NoticeLevel.OFFER else None

@@ -12,6 +12,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QFormLayout, QLayout, QListWidget, QWidget
 
 from landmark_studio.assist.model_choice import NO_MODEL
+from landmark_studio.gui.canvas.notice_bar import notice_bar_over
 from landmark_studio.gui.canvas.widget import Canvas
 from landmark_studio.gui.features.agreement.guide_view import GuideView
 from landmark_studio.gui.features.agreement.targets import TargetStepper
@@ -27,7 +28,6 @@ from landmark_studio.gui.session.session import Session
 from landmark_studio.gui.widgets.commands import Command, CommandRegistry, key_of
 from landmark_studio.gui.widgets.controls import button, column, heading, label, row
 from landmark_studio.gui.widgets.dialogs import ask
-from landmark_studio.gui.widgets.notices import NoticeBar
 from landmark_studio.labels import State
 from landmark_studio.support.progress import Progress
 from landmark_studio.support.wording import counted
@@ -55,7 +55,7 @@ class BlindPage(QWidget):
         options = DisplayOptions(layers=frozenset({"labels"}))
         self.session = session = Session(workspace, NO_MODEL, options)
         self.canvas = Canvas(session)
-        self.notices = NoticeBar(self.canvas)
+        self.notices = notice_bar_over(self.canvas)
         self.stepper = TargetStepper(session, self.canvas, second.targets)
         commands.add(self._commands())
         self.position = heading("")
@@ -68,8 +68,6 @@ class BlindPage(QWidget):
         self.guide = GuideView(second)
         self.guide.picked.connect(lambda index: session.viewer.select([index]))
         self._lay_out(commands)
-        session.messages.posted.connect(self.notices.post)
-        self.notices.room_wanted.connect(self.canvas.keep_top_clear)
         session.changed.connect(commands.refresh)
         session.changed.connect(self._refresh)
         self.stepper.resume()

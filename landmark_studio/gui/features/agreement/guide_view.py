@@ -7,8 +7,8 @@ from PySide6.QtCore import QPointF, QRectF
 from PySide6.QtGui import QImage, QPainter
 
 from landmark_studio.gui.canvas.markers import draw_edges, draw_markers
+from landmark_studio.gui.canvas.sketch import Sketch
 from landmark_studio.gui.canvas.viewport import Viewport
-from landmark_studio.gui.features.debugger.sketch import Sketch
 from landmark_studio.gui.widgets.layer_styles import LABEL_STYLE
 from landmark_studio.gui.widgets.theme import translucent
 from landmark_studio.workspace.second_pass.stored import SecondPass

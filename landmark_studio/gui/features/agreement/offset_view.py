@@ -3,14 +3,13 @@
 from collections.abc import Sequence
 
 from PySide6.QtCore import QPointF, QRectF, Qt
-from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen, QPolygonF
+from PySide6.QtGui import QColor, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
 from landmark_studio.analysis.agreement.drawing import OffsetDrawing, draw_offsets
 from landmark_studio.analysis.agreement.result import SourceAgreement
-from landmark_studio.gui.canvas.markers import PLATE_TEXT
+from landmark_studio.gui.canvas.markers import PLATE_TEXT, to_polygon
 from landmark_studio.gui.widgets.theme import CANVAS
-from landmark_studio.labels import Points
 
 PADDING = 6
 LONGEST_NAME = 150  # pixels of a source's name in the legend
@@ -59,12 +58,12 @@ class OffsetView(QWidget):
             self._paint_shape(painter, drawing, self.width() - left)
             for arrow in drawing.arrows:
                 painter.setPen(QPen(self.colours[arrow.source], 2.5 if arrow.is_systematic else 1))
-                painter.drawPolyline(_polygon(arrow.line))
+                painter.drawPolyline(to_polygon(arrow.line))
 
     def _paint_shape(self, painter: QPainter, drawing: OffsetDrawing, width: int) -> None:
         painter.setPen(EDGE_COLOUR)
         for edge in drawing.edges:
-            painter.drawPolyline(_polygon(edge))
+            painter.drawPolyline(to_polygon(edge))
         painter.setPen(PLATE_TEXT)
         for x, y in drawing.landmarks:
             painter.drawEllipse(QPointF(x, y), 2, 2)
@@ -72,7 +71,3 @@ class OffsetView(QWidget):
             side = Align.AlignLeft if x < width / 2 else Align.AlignRight
             flags = side | Align.AlignBottom | Qt.TextFlag.TextDontClip
             painter.drawText(QRectF(x, y - 3, 0.1, 0.1), flags, name)
-
-
-def _polygon(points: Points) -> QPolygonF:
-    return QPolygonF([QPointF(x, y) for x, y in points])

@@ -21,6 +21,7 @@ from landmark_studio.gui.widgets.controls import (
     choice,
     column,
     heading,
+    refill,
     row,
     tooltip,
 )
@@ -91,12 +92,8 @@ class AgreementPanel(ResultPanel):
         self.run()
 
     def _list_sources(self) -> None:
-        chosen = self.source.currentData()
-        self.source.clear()
-        self.source.addItem("All sources", "")
-        for source in self._sources.all:
-            self.source.addItem(source.name, str(source.choice.path))
-        self.source.setCurrentIndex(max(0, self.source.findData(chosen)))
+        sources = {source.name: str(source.choice.path) for source in self._sources.all}
+        refill(self.source, {"All sources": ""} | sources)
 
     def show_result(self) -> None:
         self._tables = short_tables(self.result, MOST_IMAGES)

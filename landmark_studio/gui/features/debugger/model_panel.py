@@ -1,9 +1,8 @@
 """The Model panel: what the model on screen has learned, for one landmark and for the shape."""
 
-from collections.abc import Sequence
+from PySide6.QtWidgets import QLayout, QWidget
 
-from PySide6.QtWidgets import QComboBox, QLayout, QWidget
-
+from landmark_studio.gui.canvas.sketch import Sketch
 from landmark_studio.gui.features.context import FeatureContext
 from landmark_studio.gui.features.debugger.base_panel import DebuggerPanel
 from landmark_studio.gui.features.debugger.model_views import (
@@ -15,12 +14,12 @@ from landmark_studio.gui.features.debugger.model_views import (
     show_prior,
     show_sampling,
 )
-from landmark_studio.gui.features.debugger.sketch import Sketch
 from landmark_studio.gui.widgets.controls import (
     ElidedLine,
     button,
     choice,
     column,
+    refill,
     row,
     slider,
     tooltip,
@@ -120,9 +119,9 @@ class ModelPanel(DebuggerPanel):
             return self.why_no_result()
         if model is not self.model:
             self.model = model
-            shares = enumerate(inspect.mode_shares(model), 1)
-            _set_items(self.landmark, model.scheme.names)
-            _set_items(self.mode, [f"Mode {number}: {share:.1%}" for number, share in shares])
+            shares = enumerate(inspect.mode_shares(model))
+            refill(self.landmark, {name: index for index, name in enumerate(model.scheme.names)})
+            refill(self.mode, {f"Mode {index + 1}: {share:.1%}": index for index, share in shares})
         selected = self.selected_in(prediction.model_indices)
         if selected:
             self.landmark.setCurrentIndex(selected[0])
@@ -204,12 +203,3 @@ class ModelPanel(DebuggerPanel):
             total = inspect.mode_shares(model).cumsum()
             self.variance.set_curves("Modes", [VarianceCurve(total, "bilbo")])
             self.titles["variance"].set_text("Shape variance kept, %")
-
-
-def _set_items(box: QComboBox, titles: Sequence[str]) -> None:
-    """Refill a drop-down list, and keep the chosen index as far as possible."""
-    chosen = box.currentIndex()
-    box.clear()
-    for index, title in enumerate(titles):
-        box.addItem(title, index)
-    box.setCurrentIndex(min(max(chosen, 0), len(titles) - 1))

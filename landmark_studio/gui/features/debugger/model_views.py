@@ -19,8 +19,8 @@ from landmark_studio.gui.canvas.markers import (
     draw_markers,
     marker_radius,
 )
+from landmark_studio.gui.canvas.sketch import Sketch, use_small_text
 from landmark_studio.gui.canvas.viewport import Viewport
-from landmark_studio.gui.features.debugger.sketch import Sketch, use_small_text
 from landmark_studio.gui.session.pyramid import to_qimage
 from landmark_studio.gui.widgets.layer_styles import (
     LABEL_STYLE,

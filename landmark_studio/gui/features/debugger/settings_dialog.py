@@ -20,11 +20,11 @@ from landmark_studio.gui.widgets.controls import (
     flat_button,
     heading,
     label,
+    problem_label,
     row,
     tooltip,
 )
 from landmark_studio.gui.widgets.dialogs import Dialog, StandardButton
-from landmark_studio.gui.widgets.theme import ERROR
 from landmark_studio.locate import PRESETS, SETTINGS, Settings, Stage
 from landmark_studio.locate.settings import Setting, Value
 from landmark_studio.support.errors import StudioError
@@ -96,8 +96,7 @@ class SettingsDialog(Dialog):
             needs_training: heading(text) for needs_training, text in SECTIONS.items()
         }
         self.note = label(muted=True, wrap=True)
-        self.refusal = label(wrap=True)
-        self.refusal.setStyleSheet(f"color: {ERROR.name()}")
+        self.refusal = problem_label()
         self.buttons = self.button_box()
         top = row(label("Preset"), self.presets, STRETCH, label("Set for"), self.scope)
         self.setLayout(

@@ -16,12 +16,12 @@ from landmark_studio.gui.canvas.markers import (
     draw_outline,
     marker_radius,
 )
+from landmark_studio.gui.canvas.sketch import Sketch
 from landmark_studio.gui.canvas.viewport import PaintContext, Viewport, to_qtransform
 from landmark_studio.gui.features.context import FeatureContext
 from landmark_studio.gui.features.debugger.base_panel import DebuggerPanel
 from landmark_studio.gui.features.debugger.effect_buttons import EffectButtons
 from landmark_studio.gui.features.debugger.failure_count import FailureCount
-from landmark_studio.gui.features.debugger.sketch import Sketch
 from landmark_studio.gui.session.display import DEFAULT_PASS, PassChoice
 from landmark_studio.gui.session.viewer import Viewer
 from landmark_studio.gui.widgets.controls import (

@@ -22,7 +22,7 @@ from landmark_studio.gui.widgets.layer_styles import LAYER_STYLES, METHOD_LAYERS
 from landmark_studio.gui.widgets.preferences import recall, remember
 from landmark_studio.gui.widgets.search_box import SearchBox
 from landmark_studio.gui.widgets.ui_thread import DelayedCall
-from landmark_studio.labels import Points, Scheme
+from landmark_studio.labels import Points
 
 LAG_MS = 55  # the table lags behind the canvas, whose overlays would otherwise wait for it
 
@@ -37,7 +37,6 @@ class LandmarksPanel(QWidget):
         self._viewer = session.viewer
         self._editor = session.editor
         self._is_refreshing = False
-        self._listed_scheme: Scheme | None = None
         self._lines: list[Line] = []
         self.rows = LandmarkRows(session.scene, self._model_columns())
         self.table = LandmarkTable(self.rows)
@@ -82,8 +81,6 @@ class LandmarksPanel(QWidget):
 
     def refresh(self) -> None:
         """Read the scene again."""
-        if self._scene.scheme is not self._listed_scheme:
-            self._list_landmarks()
         self._is_refreshing = True
         self.rows.refresh(self._lines)
         self.table.fit_rows()
@@ -130,7 +127,6 @@ class LandmarksPanel(QWidget):
 
     def _list_landmarks(self) -> None:
         scheme = self._scene.scheme
-        self._listed_scheme = scheme
         self._lines = lines_for(scheme, self.search.text(), self.by_part.isChecked())
         self.by_part.setHidden(len(listed_parts(scheme)) < 2)
         # Room for the columns of Compare, so that the canvas keeps its width in every view.

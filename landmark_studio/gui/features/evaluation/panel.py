@@ -24,7 +24,7 @@ from landmark_studio.gui.features.images.panel import ImagesPanel
 from landmark_studio.gui.features.opinions.commands import OpinionsFeature
 from landmark_studio.gui.features.opinions.sources import OtherSources
 from landmark_studio.gui.session.jobs import Job
-from landmark_studio.gui.widgets.controls import STRETCH, choice, column, row
+from landmark_studio.gui.widgets.controls import STRETCH, choice, column, refill, row
 from landmark_studio.gui.widgets.dialogs import choose_file, choose_folder
 from landmark_studio.locate import starter_model
 
@@ -44,6 +44,9 @@ class EvaluationSubject(StrEnum):
     PREDICTIONS_FOLDER = "Predictions folder…"
 
 
+SUBJECTS = {each.value: each.value for each in EvaluationSubject}
+
+
 class EvaluationPanel(MeasuringPanel):
     """Runs an evaluation, and opens the image behind any row or point that is clicked."""
 
@@ -53,9 +56,8 @@ class EvaluationPanel(MeasuringPanel):
         self._subject_index = 0
         self._contents: EvaluationContents | None = None
         self._drawing: Job | None = None
-        subjects = {each.value: each.value for each in EvaluationSubject}
         tables = {each.value: each.value for each in TableKind}
-        self.subject = choice("What to evaluate", subjects, self._choose_subject)
+        self.subject = choice("What to evaluate", SUBJECTS, self._choose_subject)
         self.table_kind = choice("Table", tables, self._redraw)
         self.chart_kind = choice("Chart", {name: name for name in CHARTS}, self._redraw)
         self.group = choice("Group of landmarks", {"All landmarks": ALL}, self._redraw)
@@ -95,14 +97,11 @@ class EvaluationPanel(MeasuringPanel):
         """Offer each added source after the fixed subjects."""
         box = self.subject
         chosen = box.currentData()
-        while box.count() > len(EvaluationSubject):
-            box.removeItem(len(EvaluationSubject))
-        for source in self.context.get(OtherSources).ready:
-            box.addItem(source.name, str(source.choice.path))
-        if box.findData(chosen) < 0:
+        sources = self.context.get(OtherSources).ready
+        refill(box, SUBJECTS | {source.name: str(source.choice.path) for source in sources})
+        if box.currentData() != chosen:
             self._evaluate = studio.evaluate
-        self._subject_index = max(0, box.findData(chosen))
-        box.setCurrentIndex(self._subject_index)
+        self._subject_index = box.currentIndex()
 
     def task(self) -> Callable[..., Any]:
         return partial(self._evaluate, protocol=self.protocol)
@@ -183,9 +182,4 @@ class EvaluationPanel(MeasuringPanel):
 
 def _offer(box: QComboBox, names: list[str]) -> None:
     """Replace all entries but the first, and keep the choice if it is still there."""
-    chosen = box.currentData()
-    while box.count() > 1:
-        box.removeItem(1)
-    for name in names:
-        box.addItem(name, name)
-    box.setCurrentIndex(max(0, box.findData(chosen)))
+    refill(box, {box.itemText(0): box.itemData(0)} | {name: name for name in names})

@@ -15,7 +15,7 @@ from PySide6.QtWidgets import (
 
 from landmark_studio.analysis.evaluation.measure import DEFAULT_SIGMA, Measure, parse_sigmas
 from landmark_studio.analysis.evaluation.protocol import Protocol
-from landmark_studio.gui.widgets.controls import button, column, label, row
+from landmark_studio.gui.widgets.controls import button, column, label, problem_label, row
 from landmark_studio.gui.widgets.dialogs import Dialog, StandardButton, choose_file
 from landmark_studio.labels import Scheme
 from landmark_studio.support.errors import StudioError
@@ -44,7 +44,7 @@ class ProtocolDialog(Dialog):
         self.sigmas.setPlaceholderText(
             f"COCO's, or {DEFAULT_SIGMA}; give one, or one for each point"
         )
-        self.problem = label(wrap=True)
+        self.problem = problem_label()
         self.folds = QSpinBox(minimum=2, maximum=50, value=protocol.folds)
         self.group_by = _editable_choice(protocol.group_by, ["folder"], GROUPING_HINT)
         self.subsets = _editable_choice(protocol.subsets, ["folder"], GROUPING_HINT)

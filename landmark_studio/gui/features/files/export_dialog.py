@@ -3,7 +3,7 @@
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtWidgets import QComboBox, QFormLayout, QLineEdit
+from PySide6.QtWidgets import QComboBox, QFormLayout
 
 from landmark_studio.formats import format_names
 from landmark_studio.formats.registry import format_named
@@ -13,8 +13,9 @@ from landmark_studio.gui.features.files.outputs import (
     ask_to_replace,
     note_replacement,
 )
-from landmark_studio.gui.widgets.controls import button, label, row
-from landmark_studio.gui.widgets.dialogs import Dialog, StandardButton, ask, choose_folder
+from landmark_studio.gui.widgets.controls import label
+from landmark_studio.gui.widgets.dialogs import Dialog, StandardButton, ask
+from landmark_studio.gui.widgets.place_field import PlaceField
 from landmark_studio.support.wording import counted
 from landmark_studio.tasks.export import Export, prepare_export
 from landmark_studio.workspace.outputs.guard import OutputEffects
@@ -40,31 +41,24 @@ class ExportDialog(Dialog):
         super().__init__("Export", context.page)
         self.format = format_box()
         self.format.activated.connect(self._match_suffix_to_format)
-        self.place = QLineEdit(str(context.session.document.output_path("-export.csv")))
+        self.place = PlaceField(context.session.document.output_path("-export.csv"))
         buttons = self.button_box()
         buttons.button(StandardButton.Ok).setText("Export")
         note = label("Unsaved edits are included, unconfirmed proposals are not.", muted=True)
         form = QFormLayout(self, verticalSpacing=10)
         form.addRow("Format", self.format)
-        form.addRow("To", row(self.place, button("Choose Folder…", self._choose_folder)))
+        form.addRow("To", self.place.with_folder_button("Export into"))
         form.addRow("", note)
         form.addRow(buttons)
         self.setMinimumWidth(600)
-        self.accepted.connect(lambda: start_export(context, self._out, self.format.currentData()))
-
-    @property
-    def _out(self) -> Path:
-        return Path(self.place.text().strip() or "export").expanduser().absolute()
+        self.accepted.connect(
+            lambda: start_export(context, self.place.path, self.format.currentData())
+        )
 
     def _match_suffix_to_format(self) -> None:
-        name = self._out.stem + FILE_SUFFIXES.get(self.format.currentData(), "")
-        self.place.setText(str(self._out.parent / name))
-
-    def _choose_folder(self) -> None:
-        def use(folder: Path) -> None:
-            self.place.setText(str(folder / self._out.name))
-
-        choose_folder(self, "Export into", use, self._out.parent)
+        out = self.place.path
+        name = out.stem + FILE_SUFFIXES.get(self.format.currentData(), "")
+        self.place.setText(str(out.parent / name))
 
 
 def start_export(context: FeatureContext, out: Path, format_name: str) -> None:

@@ -17,7 +17,7 @@ from landmark_studio.gui.session.session import Session
 from landmark_studio.gui.widgets.advice import is_about_lost_images
 from landmark_studio.gui.widgets.commands import key_of
 from landmark_studio.gui.widgets.dialogs import choose_folder
-from landmark_studio.gui.widgets.notices import Notice, NoticeBar, NoticeButton, NoticeLevel
+from landmark_studio.gui.widgets.notices import Notice, NoticeButton, NoticeLevel
 from landmark_studio.media.images import ImagesNotFound
 from landmark_studio.media.video.names import frame_named
 from landmark_studio.support.wording import counted
@@ -55,7 +55,7 @@ def _offer_schemes(context: FeatureContext) -> None:
     note = workspace.scheme_note()
     if note and workspace.possible_schemes():
         choose = NoticeButton("Choose a Scheme…", partial(context.commands.run, "scheme"))
-        add_to_notice(context, Notice(note, NoticeLevel.INFO, choose))
+        context.session.messages.add(Notice(note, NoticeLevel.INFO, choose))
 
 
 def _tell_of_problems(context: FeatureContext, all_are_lost: bool, problems: list[str]) -> None:
@@ -69,20 +69,7 @@ def _tell_of_problems(context: FeatureContext, all_are_lost: bool, problems: lis
     button = NoticeButton("Details…", partial(context.commands.run, "source"))
     if all(map(is_about_lost_images, problems)):
         button = _find_button(context)
-    add_to_notice(context, Notice("\n".join(lines), NoticeLevel.WARNING, button))
-
-
-def add_to_notice(context: FeatureContext, notice: Notice) -> None:
-    """Post a notice without hiding the one on show, which keeps its button.
-
-    A standing offer gives way, since it comes back by itself.
-    """
-    bar = context.canvas.findChild(NoticeBar)
-    if bar and bar.notice and not bar.isHidden() and not bar.notice.refusal:
-        shown = bar.notice
-        level = max(shown.level, notice.level, key=lambda level: level.value)
-        notice = Notice(f"{shown.text}\n{notice.text}", level, shown.button or notice.button)
-    context.session.messages.posted.emit(notice)
+    context.session.messages.add(Notice("\n".join(lines), NoticeLevel.WARNING, button))
 
 
 def _tell_of_labels_outside(context: FeatureContext) -> None:
@@ -90,7 +77,7 @@ def _tell_of_labels_outside(context: FeatureContext) -> None:
     if has_labels_outside(workspace):
         text = f"Using the labels in {workspace.source.path.name}, outside the folder you opened."
         anew = NoticeButton("Start Without Them", partial(open_without_labels, context))
-        context.session.messages.posted.emit(Notice(text, NoticeLevel.INFO, anew))
+        context.session.messages.post(Notice(text, NoticeLevel.INFO, anew))
 
 
 def _tell_of_other_labels(context: FeatureContext) -> None:

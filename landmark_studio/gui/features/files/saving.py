@@ -5,8 +5,6 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QTimer
-
 from landmark_studio.formats import OpenOptions
 from landmark_studio.formats.source import SchemeChanged
 from landmark_studio.gui.features.context import FeatureContext
@@ -47,7 +45,7 @@ def open_in_new_scheme(context: FeatureContext) -> None:
     """Rebuild the window. What the old options said of the scheme is left out."""
     workspace = context.session.workspace
     options = replace(workspace.options, scheme=None, order=None, layout=None)
-    QTimer.singleShot(0, context.page, partial(context.open_path, workspace.path, options))
+    context.open_later(workspace.path, options)
 
 
 class Saver:
@@ -234,8 +232,7 @@ class Saver:
 
     def _open_again(self) -> None:
         """Rebuild the window, because the set has other images or landmarks. No edit is lost."""
-        reopen = partial(self._context.open_path, self._workspace.path, self._workspace.options)
-        QTimer.singleShot(0, self._context.page, reopen)
+        self._context.open_later(self._workspace.path, self._workspace.options)
 
     # Running a job
 

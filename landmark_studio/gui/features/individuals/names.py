@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 import numpy as np
-from PySide6.QtCore import QRectF, QSizeF, Qt
-from PySide6.QtGui import QColor, QPainter
+from PySide6.QtCore import QRectF, QSizeF
+from PySide6.QtGui import QPainter
 
-from landmark_studio.gui.canvas.markers import draw_plate, tag_size
+from landmark_studio.gui.canvas.markers import draw_tag_in, tag_size
 from landmark_studio.gui.canvas.viewport import PaintContext
 from landmark_studio.labels import Points
 
@@ -21,9 +21,7 @@ def draw_names(painter: QPainter, context: PaintContext) -> None:
     shapes = [context.viewport.to_screen(each.points[each.present]) for _, each in named]
     sizes = [tag_size(painter.fontMetrics(), name) for name, _ in named]
     for (name, _), rect in zip(named, name_rects(shapes, sizes, context.screen), strict=True):
-        draw_plate(painter, rect)
-        painter.setPen(QColor(scene.colours[name]))
-        painter.drawText(rect, Qt.AlignmentFlag.AlignCenter, name)
+        draw_tag_in(painter, rect, name, scene.colours[name])
 
 
 def name_rects(shapes: Sequence[Points], sizes: Sequence[QSizeF], screen: QRectF) -> list[QRectF]:

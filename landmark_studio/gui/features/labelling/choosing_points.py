@@ -1,7 +1,6 @@
 """Letting the user choose a set's points, and asking for them where nothing else tells."""
 
 from dataclasses import replace
-from functools import partial
 
 from PySide6.QtCore import QTimer
 from PySide6.QtWidgets import QApplication
@@ -49,7 +48,7 @@ class SchemeChooser:
 
         def use(scheme: Scheme) -> None:
             workspace.set_scheme(scheme)
-            QTimer.singleShot(0, context.page, partial(context.open_path, workspace.path))
+            context.open_later(workspace.path)
 
         has_own_scheme = workspace.scheme and not workspace.assumes_faces()
         SchemeDialog(workspace.scheme if has_own_scheme else None, use, context.page).open()

@@ -2,12 +2,10 @@
 
 from collections.abc import Callable
 
-from PySide6.QtGui import QPalette
 from PySide6.QtWidgets import QComboBox, QPlainTextEdit, QWidget
 
-from landmark_studio.gui.widgets.controls import STRETCH, column, heading, label, row
+from landmark_studio.gui.widgets.controls import STRETCH, column, heading, label, problem_label, row
 from landmark_studio.gui.widgets.dialogs import Dialog
-from landmark_studio.gui.widgets.theme import ERROR
 from landmark_studio.labels import Scheme, builtin_schemes
 from landmark_studio.labels.scheme_text import parse_scheme, scheme_text
 from landmark_studio.support.errors import StudioError
@@ -51,10 +49,7 @@ class SchemeDialog(Dialog):
             field = QPlainTextEdit(placeholderText=hint, tabChangesFocus=True)
             self.fields.append(field)
             columns.append(column(heading(title), field))
-        self.problem = label(wrap=True)
-        palette = QPalette()
-        palette.setColor(QPalette.ColorRole.WindowText, ERROR)
-        self.problem.setPalette(palette)
+        self.problem = problem_label()
         for field in self.fields:
             field.textChanged.connect(self.problem.clear)
         self.buttons = self.button_box()

@@ -106,7 +106,7 @@ class PretrainedFeatures(QObject):
         else:
             return
         self._may_offer = False
-        self._session.messages.posted.emit(
+        self._session.messages.post(
             Notice(
                 f"{reason} Download them, {COST}?",
                 NoticeLevel.OFFER,
@@ -129,7 +129,7 @@ class PretrainedFeatures(QObject):
         if path := self._predictor.waiting_model:
             self._may_offer = False
             self._session.messages.withdraw_standing_offer()
-            self._session.messages.posted.emit(
+            self._session.messages.post(
                 Notice(
                     f"{path.name} is not in use yet: it needs the pretrained features, {COST}.",
                     NoticeLevel.WARNING,

@@ -14,7 +14,7 @@ from landmark_studio.gui.features.context import FeatureContext
 from landmark_studio.gui.features.files.reading_choices import LAYOUT_FIELDS, ORIGINS, ChoiceField
 from landmark_studio.gui.features.files.table_dialog import TableDialog
 from landmark_studio.gui.features.opinions.added_source import AddedSource
-from landmark_studio.gui.widgets.controls import column, heading, label
+from landmark_studio.gui.widgets.controls import column, heading, label, problem_label
 from landmark_studio.gui.widgets.dialogs import Dialog, StandardButton
 from landmark_studio.support.errors import StudioError
 from landmark_studio.workspace.opinion_choices import OpinionChoice
@@ -42,7 +42,7 @@ class ReadingDialog(Dialog):
         self._mapping_in_use: Mapping[str, str] | None = None
         self.fields: dict[str, QComboBox] = {}  # on its coordinates
         self._form = QFormLayout()
-        self.problem = label(wrap=True)
+        self.problem = problem_label()
         self.buttons = self.button_box()
 
         self.boxes: dict[str, QComboBox] = {}  # by their name

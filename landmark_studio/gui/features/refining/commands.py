@@ -1,15 +1,11 @@
 """The commands for proposals. Their code is imported only when a set has a use for it."""
 
 from collections.abc import Iterator
-from functools import partial
 from typing import TYPE_CHECKING
-
-from PySide6.QtCore import QTimer
 
 from landmark_studio.gui.features.context import FeatureContext
 from landmark_studio.gui.widgets.commands import Command
 from landmark_studio.gui.widgets.dialogs import choose_file
-from landmark_studio.gui.widgets.notices import NoticeBar
 from landmark_studio.workspace.remembered.machine_labels import loaded_predictions
 
 if TYPE_CHECKING:
@@ -70,7 +66,7 @@ class RefiningFeature:
         source = context.session.workspace.source
         if source.refined_in and not context.session.workspace.unsaved:
             # Corrections saved into a file of machine labels would never be trained on.
-            QTimer.singleShot(0, context.page, partial(context.open_path, source.refined_in))
+            context.open_later(source.refined_in)
         elif source.machine_label_files() or loaded_predictions(source):
             self._loader.load_known()
 
@@ -109,5 +105,4 @@ class RefiningFeature:
 
     def _withdraw_offer(self) -> None:
         """It would cover the image, and its count goes out of date."""
-        if bar := self._context.canvas.findChild(NoticeBar):
-            bar.withdraw(self._context.commands.by_id["pages"].title)
+        self._context.session.messages.withdraw_offer(self._context.commands.by_id["pages"].title)

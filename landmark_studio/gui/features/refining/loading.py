@@ -3,12 +3,11 @@
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QObject, QTimer
+from PySide6.QtCore import QObject
 
 from landmark_studio.assist.refining.queue import ProposalQueue
 from landmark_studio.assist.refining.reading import read_machine_labels, scheme_of
 from landmark_studio.gui.features.context import FeatureContext
-from landmark_studio.gui.features.files.opening_notices import add_to_notice
 from landmark_studio.gui.features.images.panel import ImagesPanel
 from landmark_studio.gui.features.opinions.reading_dialog import ask_about
 from landmark_studio.gui.features.refining.proposals import WaitingProposals
@@ -66,8 +65,7 @@ class MachineLabelLoader(QObject):
         """A folder without labels takes the predictions' points, and opens again with them."""
         self._workspace.set_scheme(scheme)
         remember_predictions(self._workspace.source, choice.path)
-        context = self._context
-        QTimer.singleShot(0, context.page, partial(context.open_path, self._workspace.path))
+        self._context.open_later(self._workspace.path)
 
     def _read(self, choice: OpinionChoice | None, *, is_asked_for: bool) -> None:
         if self._job:
@@ -105,7 +103,7 @@ class MachineLabelLoader(QObject):
                 context.commands.by_id["pages"].title, partial(context.commands.run, "pages")
             )
             text = "\n".join([f"{waiting} {keys}", *notes])
-            add_to_notice(context, Notice(text, NoticeLevel.OFFER, pages))
+            self._session.messages.add(Notice(text, NoticeLevel.OFFER, pages))
         elif is_asked_for:
             nothing = f"{labels.name} has nothing to propose: all that it is sure of has labels."
             self._session.messages.warn("\n".join([nothing, *notes]))

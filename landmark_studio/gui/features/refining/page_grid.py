@@ -15,7 +15,7 @@ from landmark_studio.gui.canvas.markers import draw_doubts, draw_edges, draw_mar
 from landmark_studio.gui.canvas.tiles import TILE_GAP, Tile, TileGrid, TileRegion
 from landmark_studio.gui.session.image_cache import ImageCache
 from landmark_studio.gui.widgets.layer_styles import (
-    DOUBT_STYLE,
+    DOUBT_RING_STYLE,
     LABEL_STYLE,
     PROPOSAL_STYLE,
     LayerStyle,
@@ -35,7 +35,6 @@ MARKER_RADIUS = 4  # screen pixels, in a tile of USUAL_SIDE or less
 USUAL_SIDE = 180
 POINTING_DISTANCE = 10  # screen pixels
 LEAST_SURE_STYLE = LayerStyle("Least sure", "#ffffff", "square")
-DOUBTED_STYLE = DOUBT_STYLE._replace(marker="circle")
 
 
 class Enlarged(NamedTuple):
@@ -133,7 +132,7 @@ class PageGrid(TileGrid):
         if len(points) <= MOST_COLOURS:
             draw_doubts(painter, points[is_doubtful], radius)
         else:  # question marks would hide the shape
-            draw_markers(painter, points[is_doubtful], DOUBTED_STYLE, radius)
+            draw_markers(painter, points[is_doubtful], DOUBT_RING_STYLE, radius)
         weakest = proposal.weakest_unmarked(self.doubtful_below)
         draw_markers(painter, points[weakest], LEAST_SURE_STYLE, 2 * radius)
         if self.is_bad[index]:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Sequence
 
-import numpy as np
 from PySide6.QtCore import QPointF
 
 from landmark_studio.assist.reshaping.curves import lengths_along
@@ -54,4 +53,4 @@ class TraceGesture(StrokeGesture):
         was_placing = scene.landmark_to_place is not None
         title = f"Trace {name_of(scene.scheme, self._contour_of(scene.instance))}"
         if session.editor.reshape(title, self.preview(scene.instance)) and was_placing:
-            session.viewer.select(np.flatnonzero(~scene.instance.present & ~scene.left_out)[:1])
+            session.viewer.select(scene.still_to_place[:1])

@@ -5,14 +5,14 @@ from functools import partial
 from itertools import chain, compress
 
 import numpy as np
-from PySide6.QtCore import QRect, Qt, QTimer, Signal
+from PySide6.QtCore import QRect, QTimer, Signal
 from PySide6.QtGui import QMouseEvent, QPainter, QPen
 from PySide6.QtWidgets import QDialogButtonBox, QSpinBox, QWidget
 
 from landmark_studio.assist.review.decisions import acceptance_edit
 from landmark_studio.assist.review.fixes import distances
 from landmark_studio.gui.canvas.insets import Align, draw_caption
-from landmark_studio.gui.canvas.markers import draw_markers, draw_plate
+from landmark_studio.gui.canvas.markers import draw_markers, draw_tag_in
 from landmark_studio.gui.canvas.tiles import TileGrid, TileRegion
 from landmark_studio.gui.features.review.suspects import Fix, draw_fix, points_of, tile_note
 from landmark_studio.gui.session.image_cache import ImageCache
@@ -68,8 +68,7 @@ class ProposalGrid(TileGrid):
             return
         painter.fillRect(rect, translucent("black", 130))
         plate = QRect(rect.x() + 4, rect.y() + 4, 70, self.fontMetrics().height() + 4)
-        draw_plate(painter, plate.toRectF())
-        painter.drawText(plate, Qt.AlignmentFlag.AlignCenter, "Left out")
+        draw_tag_in(painter, plate.toRectF(), "Left out")
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         index = self.index_at(event.position())

@@ -16,7 +16,7 @@ from landmark_studio.gui.canvas.markers import (
     shortened,
 )
 from landmark_studio.gui.widgets.layer_styles import (
-    DOUBT_STYLE,
+    DOUBT_RING_STYLE,
     OCCLUDED_PROPOSAL_STYLE,
     PROPOSAL_STYLE,
     LayerStyle,
@@ -24,7 +24,6 @@ from landmark_studio.gui.widgets.layer_styles import (
 from landmark_studio.labels import Points, Scheme, State
 
 REMOVAL_STYLE = LayerStyle("To be removed", "#ff5a4f", "struck")
-DOUBT_RING_STYLE = DOUBT_STYLE._replace(marker="circle")
 AROUND_SELECTION = 2 * SELECTION_GAP  # so that a ring shows round that of a selected point
 
 type Fix = Sequence[Suspect]

@@ -74,9 +74,9 @@ class SchemeFeature:
         text += f"{key_of('accept')} accepts, and {key_of('suggest')} goes to the next image; "
         text += f"{key_of('pages')} accepts by the page."
         self._explanation = Notice(text, NoticeLevel.OFFER)
-        self._session.messages.posted.emit(self._explanation)
+        self._session.messages.post(self._explanation)
 
     def _end_explanation(self) -> None:
         """Once the user works on the model's proposals, the canvas's hint takes over."""
         if self._explanation is not None and not self._unknown():
-            self._session.messages.outdated.emit(self._explanation)
+            self._session.messages.withdraw(self._explanation)

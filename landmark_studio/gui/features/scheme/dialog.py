@@ -4,16 +4,16 @@ from collections.abc import Callable
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import Qt, QTimer
-from PySide6.QtGui import QKeyEvent, QKeySequence, QPalette
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QKeyEvent, QKeySequence
 from PySide6.QtWidgets import QDialogButtonBox, QPlainTextEdit, QWidget
 
 from landmark_studio.gui.features.scheme.editor import SchemeEditor
 from landmark_studio.gui.session.jobs import Job
 from landmark_studio.gui.session.session import Session
-from landmark_studio.gui.widgets.controls import button, column, heading, label, row
+from landmark_studio.gui.widgets.controls import button, column, heading, problem_label, row
 from landmark_studio.gui.widgets.dialogs import Dialog
-from landmark_studio.gui.widgets.theme import ERROR
+from landmark_studio.gui.widgets.ui_thread import DelayedCall
 from landmark_studio.labels import Points
 from landmark_studio.locate.basics.geometry import procrustes_mean
 from landmark_studio.support.errors import StudioError
@@ -39,18 +39,14 @@ class ChangeSchemeDialog(Dialog):
         self._done = done
         self._is_applying = False
         self._previewing: Job | None = None
-        self._preview_timer = QTimer(self, singleShot=True, interval=PREVIEW_DELAY_MS)
-        self._preview_timer.timeout.connect(self._start_preview)
+        self._preview_later = DelayedCall(self, self._start_preview, PREVIEW_DELAY_MS)
 
         self.editor = SchemeEditor(session.workspace.scheme)
         self.editor.changed.connect(self._changed)
         self.preview = QPlainTextEdit(readOnly=True)
         self.preview.setAccessibleName("What will change")
         self.preview.setFixedHeight(7 * self.fontMetrics().lineSpacing())
-        self.problem = label(wrap=True)
-        palette = QPalette()
-        palette.setColor(QPalette.ColorRole.WindowText, ERROR)
-        self.problem.setPalette(palette)
+        self.problem = problem_label()
         self.editor.refused.connect(self.problem.setText)
         self.undo_button = button("Undo", self.editor.undo)
         buttons = self.button_box()
@@ -118,12 +114,12 @@ class ChangeSchemeDialog(Dialog):
         self.apply_button.setEnabled(False)
         if self.editor.change.sentences():
             self._show(["Checking the files…"])
-            self._preview_timer.start()
+            self._preview_later.postpone()
         else:
             self.preview.setPlainText(_NOTHING_YET)
 
     def _stop_preview(self) -> None:
-        self._preview_timer.stop()
+        self._preview_later.stop()
         if self._previewing is not None:
             self._previewing.cancel()
 

@@ -9,6 +9,7 @@ from PySide6.QtCore import QLineF, QPointF, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen
 from PySide6.QtWidgets import QWidget
 
+from landmark_studio.gui.canvas.sketch import nearest_point
 from landmark_studio.gui.widgets.theme import ACCENT, WARNING
 from landmark_studio.labels import Points
 from landmark_studio.labels.scheme_change import NEW, SchemeChange
@@ -17,7 +18,6 @@ CONTOUR = QColor("#2aa876")
 MARGIN = 34  # pixels round the shape
 SHELF_STEP = 24  # pixels between the points that have no place yet, if they are of a contour
 SHELF_HEIGHT = 34  # of one row of those
-GRAB_DISTANCE = 12
 MOST_NAMED = 35  # landmarks; more names would hide the shape
 _LONGEST_NAME = 110  # pixels
 
@@ -75,17 +75,13 @@ class ShapeView(QWidget):
         return np.isin(range(len(scheme)), list(chain.from_iterable(scheme.contours.values())))
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        landmark = self._landmark_at(event.position())
+        landmark = nearest_point(self.positions(), event.position())
         if landmark is not None and event.button() == Qt.MouseButton.LeftButton:
             self.clicked.emit(landmark)
 
     def mouseMoveEvent(self, event: QMouseEvent) -> None:
-        self._hovered = self._landmark_at(event.position())
+        self._hovered = nearest_point(self.positions(), event.position())
         self.update()
-
-    def _landmark_at(self, position: QPointF) -> int | None:
-        distances = np.hypot(*(self.positions() - position.toTuple()).T)
-        return int(distances.argmin()) if distances.min() <= GRAB_DISTANCE else None
 
     def paintEvent(self, event: QPaintEvent) -> None:
         scheme = self._change.new

@@ -7,9 +7,9 @@ from PySide6.QtWidgets import QComboBox, QStackedWidget, QWidget
 from landmark_studio.analysis.shape_space.cloud import ShapeCloud
 from landmark_studio.analysis.shape_space.components import FEWEST_POINTS, ShapeSpace
 from landmark_studio.gui.canvas.markers import draw_edges, draw_lines, draw_markers, marker_radius
+from landmark_studio.gui.canvas.sketch import Sketch, draw_legend
 from landmark_studio.gui.canvas.viewport import Viewport
 from landmark_studio.gui.features.context import FeatureContext
-from landmark_studio.gui.features.debugger.sketch import Sketch, draw_legend
 from landmark_studio.gui.features.images.panel import ImagesPanel
 from landmark_studio.gui.features.shape_space.follower import CloudFollower
 from landmark_studio.gui.features.shape_space.scatter import Dots, Scatter

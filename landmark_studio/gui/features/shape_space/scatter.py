@@ -8,6 +8,8 @@ from PySide6.QtCore import QEvent, QMargins, QMarginsF, QPointF, QRectF, Qt, Sig
 from PySide6.QtGui import QMouseEvent, QPainter, QPaintEvent, QPalette, QPen, QPixmap, QWheelEvent
 from PySide6.QtWidgets import QApplication, QSizePolicy, QWidget
 
+from landmark_studio.gui.canvas.markers import blank_pixmap
+from landmark_studio.gui.canvas.zooming import WHEEL_NOTCH, ZOOM_PER_NOTCH
 from landmark_studio.gui.features.shape_space.dots import DotStyle, dots_image
 from landmark_studio.gui.widgets.theme import ACCENT, WARNING, translucent
 from landmark_studio.labels import Points
@@ -17,7 +19,6 @@ TICK_ROOM = QMargins(36, 0, 0, 18)  # for the numbers along the axes
 MARGINS = QMarginsF(TICK_ROOM + 8)  # so that the outermost dots and their rings show whole
 PICK_DISTANCE = 9  # pixels
 LEAST_REACH = 2.0  # standard deviations that show on each side of the mean
-ZOOM_PER_NOTCH = 1.25
 MOST_ZOOM = 100
 TICK_SPACINGS = 50, 22  # the fewest pixels, across and up
 
@@ -129,9 +130,8 @@ class Scatter(QWidget):
 
     def wheelEvent(self, event: QWheelEvent) -> None:
         fixed = self.to_place(event.position())
-        bounds = fixed + (self._shown_bounds - fixed) / ZOOM_PER_NOTCH ** (
-            event.angleDelta().y() / 120
-        )
+        notches = event.angleDelta().y() / WHEEL_NOTCH
+        bounds = fixed + (self._shown_bounds - fixed) / ZOOM_PER_NOTCH**notches
         zoom = (np.ptp(self._bounds, axis=0) / np.ptp(bounds, axis=0)).max()
         if zoom <= MOST_ZOOM:
             self._zoomed_bounds = bounds if zoom > 1 else None
@@ -197,9 +197,7 @@ class Scatter(QWidget):
 
     def _painted_backdrop(self) -> QPixmap:
         ratio = self.devicePixelRatio()
-        pixmap = QPixmap(self.size() * ratio)
-        pixmap.setDevicePixelRatio(ratio)
-        pixmap.fill(self.palette().base().color())
+        pixmap = blank_pixmap(self.size(), ratio, self.palette().base().color())
         with QPainter(pixmap) as painter:
             self._draw_grid(painter)
             painter.setClipRect(self.rect().marginsRemoved(TICK_ROOM))

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 from functools import partial
 from itertools import count
-from pathlib import Path
 
 from PySide6.QtWidgets import QFormLayout, QLineEdit
 
 from landmark_studio.gui.features.context import FeatureContext
 from landmark_studio.gui.features.files.export_dialog import format_box
-from landmark_studio.gui.widgets.controls import button, label, row
-from landmark_studio.gui.widgets.dialogs import Dialog, StandardButton, choose_folder
+from landmark_studio.gui.widgets.controls import label
+from landmark_studio.gui.widgets.dialogs import Dialog, StandardButton
+from landmark_studio.gui.widgets.place_field import PlaceField
 from landmark_studio.gui.widgets.ui_thread import DelayedCall
 from landmark_studio.support.errors import StudioError
 from landmark_studio.support.wording import counted
@@ -32,7 +32,7 @@ class HandOverDialog(Dialog):
         self.count = label(muted=True)
         self.format = format_box()
         places = (context.session.document.output_path(f"-hand-over-{n}") for n in count(1))
-        self.place = QLineEdit(str(next(place for place in places if not place.exists())))
+        self.place = PlaceField(next(place for place in places if not place.exists()))
         buttons = self.button_box()
         self.ok = buttons.button(StandardButton.Ok)
         self.ok.setText("Hand Over")
@@ -41,23 +41,13 @@ class HandOverDialog(Dialog):
         form.addRow("Images", self.patterns)
         form.addRow("", self.count)
         form.addRow("Format", self.format)
-        form.addRow("To", row(self.place, button("Choose Folder…", self._choose_folder)))
+        form.addRow("To", self.place.with_folder_button("Put the hand-over into"))
         form.addRow("", label(note, muted=True))
         form.addRow(buttons)
         self.setMinimumWidth(600)
         self._count_later = DelayedCall(self, self._chosen_images, TYPING_MS)
         self.patterns.textChanged.connect(self._count_later.postpone)
         self._chosen_images()
-
-    @property
-    def _out(self) -> Path:
-        return Path(self.place.text().strip() or "hand-over").expanduser().absolute()
-
-    def _choose_folder(self) -> None:
-        def use(folder: Path) -> None:
-            self.place.setText(str(folder / self._out.name))
-
-        choose_folder(self, "Put the hand-over into", use, self._out.parent)
 
     def _chosen_images(self) -> Sequence[str]:
         """Return the images to hand over, and show how many they are."""
@@ -82,6 +72,8 @@ class HandOverDialog(Dialog):
                 session.messages.tell(text)
 
         if images := self._chosen_images():
-            task = partial(hand_over, out=self._out, format=self.format.currentData(), only=images)
+            task = partial(
+                hand_over, out=self.place.path, format=self.format.currentData(), only=images
+            )
             session.jobs.start_task("Handing over", task, session.workspace, done=done)
             super().accept()

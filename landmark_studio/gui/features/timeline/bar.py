@@ -12,7 +12,7 @@ from landmark_studio.gui.features.context import FeatureContext
 from landmark_studio.gui.features.timeline.chart import draw_mark, draw_suspect
 from landmark_studio.gui.features.timeline.clip import CurrentClip
 from landmark_studio.gui.features.timeline.player import Player
-from landmark_studio.gui.features.timeline.strip import Plot, Strip
+from landmark_studio.gui.features.timeline.strip import PlotKind, Strip
 from landmark_studio.gui.features.timeline.trail import Trail
 from landmark_studio.gui.widgets.commands import Command
 from landmark_studio.gui.widgets.controls import choice, column, row, width_for_entries
@@ -33,9 +33,9 @@ class Timeline(QWidget):
         self.trail = context.get(Trail)
         self.strip = context.get(Strip)
         self.summary = Summary(self.clip)
-        self.plot = choice("Plot", {each.value: each.value for each in Plot}, self._choose_plot)
+        self.plot = choice("Plot", {each.value: each.value for each in PlotKind}, self._choose_plot)
         self.plot.setToolTip("Plot the selected point's x and y, or each frame's least sure point")
-        self.plot.setFixedWidth(width_for_entries(self.plot, Plot))
+        self.plot.setFixedWidth(width_for_entries(self.plot, PlotKind))
         self._commands = context.commands
         self._document = context.session.document
         self._has_chosen_plot = False
@@ -111,14 +111,14 @@ class Timeline(QWidget):
 
     def _choose_plot(self, title: str) -> None:
         self._has_chosen_plot = True
-        self.strip.plot = Plot(title)
+        self.strip.plot = PlotKind(title)
         self.strip.update()
 
     def _clip_changed(self) -> None:
         self.setVisible(bool(self.clip.video))
         if not self._has_chosen_plot:
             is_known = self._document.machine_labels and np.isfinite(self.clip.confidences).any()
-            self.strip.plot = Plot.CONFIDENCE if is_known else Plot.PATH
+            self.strip.plot = PlotKind.CONFIDENCE if is_known else PlotKind.PATH
             self.plot.setCurrentText(self.strip.plot)
 
 

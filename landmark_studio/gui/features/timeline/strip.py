@@ -9,6 +9,7 @@ from PySide6.QtCore import QEvent, QRectF, Qt
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPixmap, QWheelEvent
 from PySide6.QtWidgets import QWidget
 
+from landmark_studio.gui.canvas.markers import blank_pixmap
 from landmark_studio.gui.canvas.zooming import WHEEL_NOTCH
 from landmark_studio.gui.features.context import FeatureContext
 from landmark_studio.gui.features.timeline.chart import GUTTER, Chart, Scale, Series
@@ -26,7 +27,7 @@ SNAP = 3  # pixels, within which a click goes to a mark
 OTHERS_ALPHA = 120
 
 
-class Plot(StrEnum):
+class PlotKind(StrEnum):
     """What the plot shows. The value is the title."""
 
     PATH = "Path"
@@ -44,7 +45,7 @@ class Strip(QWidget):
 
     def __init__(self, context: FeatureContext) -> None:
         super().__init__()
-        self.plot = Plot.PATH
+        self.plot = PlotKind.PATH
         self._scene = context.session.scene
         self._colours = context.session.viewer.colours
         self._clip = context.get(CurrentClip)
@@ -119,9 +120,7 @@ class Strip(QWidget):
         inputs = scale, ratio, self.plot, self._scene.selected, self._scene.track
         if inputs != self._painted_from:
             self._painted_from = inputs
-            self._pixmap = QPixmap(self.size() * ratio)
-            self._pixmap.setDevicePixelRatio(ratio)
-            self._pixmap.fill(self.palette().window().color())
+            self._pixmap = blank_pixmap(self.size(), ratio, self.palette().window().color())
             with QPainter(self._pixmap) as painter:
                 font = self.font()
                 font.setPointSizeF(0.9 * font.pointSizeF())
@@ -151,7 +150,7 @@ class Strip(QWidget):
             )
             top += line
         band = scale.band(top, PLOT_HEIGHT)
-        if self.plot is Plot.CONFIDENCE:
+        if self.plot is PlotKind.CONFIDENCE:
             self._paint_confidence(chart, band)
         else:
             self._paint_paths(chart, band, rows, lanes)

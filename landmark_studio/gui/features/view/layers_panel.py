@@ -3,11 +3,11 @@
 from functools import partial
 
 from PySide6.QtCore import QRect, QSignalBlocker, QSize, Qt
-from PySide6.QtGui import QIcon, QPainter, QPixmap
+from PySide6.QtGui import QIcon, QPainter
 from PySide6.QtWidgets import QCheckBox, QFormLayout, QGridLayout, QWidget
 
 from landmark_studio.gui.canvas.heatmap import colour_scale
-from landmark_studio.gui.canvas.markers import marker_pixmap
+from landmark_studio.gui.canvas.markers import blank_pixmap, marker_pixmap
 from landmark_studio.gui.features.context import FeatureContext
 from landmark_studio.gui.features.view.tone import PERCENT, ToneSliders
 from landmark_studio.gui.session.display import DEFAULT_LAYERS, HeatmapKind
@@ -148,9 +148,7 @@ class LayersPanel(QWidget):
 def _swatch(style: LayerStyle) -> QIcon:
     """Return a layer's marker on the canvas's background."""
     marker = marker_pixmap(style, 4.5, SWATCH_PIXEL_RATIO)
-    pixmap = QPixmap(SWATCH_PIXEL_RATIO * SWATCH_SIDE, SWATCH_PIXEL_RATIO * SWATCH_SIDE)
-    pixmap.setDevicePixelRatio(SWATCH_PIXEL_RATIO)
-    pixmap.fill(Qt.GlobalColor.transparent)
+    pixmap = blank_pixmap(QSize(SWATCH_SIDE, SWATCH_SIDE), SWATCH_PIXEL_RATIO)
     with QPainter(pixmap) as painter:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
         painter.setPen(Qt.PenStyle.NoPen)

@@ -18,6 +18,7 @@ from landmark_studio.gui.canvas.markers import (
     draw_moves,
     marker_radius,
 )
+from landmark_studio.gui.canvas.sketch import Sketch, draw_legend, nearest_point
 from landmark_studio.gui.canvas.viewport import PaintContext, Viewport
 from landmark_studio.gui.canvas.widget import Canvas
 from landmark_studio.gui.features.context import FeatureContext
@@ -25,7 +26,6 @@ from landmark_studio.gui.features.debugger.base_panel import DebuggerPanel
 from landmark_studio.gui.features.debugger.bilbo.controls import BilboControls
 from landmark_studio.gui.features.debugger.bilbo.input import BilboInput, source_input, traced_input
 from landmark_studio.gui.features.debugger.bilbo.residuals import ResidualBars
-from landmark_studio.gui.features.debugger.sketch import Sketch, draw_legend, nearest_point
 from landmark_studio.gui.features.opinions.added_source import AddedSource
 from landmark_studio.gui.features.opinions.sources import OtherSources
 from landmark_studio.gui.session.display import DEFAULT_PASS, PassChoice

@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 
 import numpy as np
-from PySide6.QtCore import QLineF, QPointF, QRectF, QSizeF, Qt
+from PySide6.QtCore import QLineF, QPointF, QRectF, QSizeF
 from PySide6.QtGui import QColor, QPainter
 
 from landmark_studio.analysis.causes.explanation import Explanation, Mark, Role
@@ -15,8 +15,9 @@ from landmark_studio.gui.canvas.markers import (
     draw_markers,
     draw_moves,
     draw_outline,
-    draw_plate,
+    draw_tag_in,
     tag_rect,
+    tag_size,
 )
 from landmark_studio.gui.canvas.viewport import PaintContext, Viewport
 from landmark_studio.gui.features.debugger.base_panel import confirmed_points
@@ -108,16 +109,14 @@ def _draw_tags(painter: QPainter, context: PaintContext, tags: list[Mark]) -> No
 
     placed = []
     for point, text, role in tags:
-        size = QSizeF(metrics.horizontalAdvance(text) + 12, metrics.height() + 4)
+        size = tag_size(metrics, text)
         rect = min(_rects_round(QPointF(*point), size), key=hidden_area)
         taken.append(rect.adjusted(-3, -3, 3, 3))
         placed.append((rect, text, QColor(STYLES[role].colour)))
         end = point.clip(rect.topLeft().toTuple(), rect.bottomRight().toTuple())
         draw_lines(painter, point[None], end[None], STYLES[role].colour)
     for rect, text, colour in placed:
-        draw_plate(painter, rect)
-        painter.setPen(colour)
-        painter.drawText(rect, Qt.AlignmentFlag.AlignCenter, text)
+        draw_tag_in(painter, rect, text, colour)
 
 
 def _rects_round(point: QPointF, size: QSizeF) -> Iterator[QRectF]:
