@@ -62,14 +62,17 @@ def refine(
     if predictions is None and mapping:
         raise StudioError("Name the predictions whose landmarks are to be mapped")
     saves = accept_above is not None and not dry_run
-    mode = Mode.FRESH if saves else Mode.LOOK
+    mode = Mode.EDIT if saves else Mode.LOOK  # with what a window did to them, such as a swap
     with Workspace.open(dataset, options, Mode.LOOK) as workspace:
         path = loaded_predictions(workspace.source) if predictions is None else Path(predictions)
         choice = choice_with(workspace, path, OpenOptions(), mapping, progress) if path else None
         if choice and workspace.assumes_faces():  # a folder without labels takes their points
             options = dataclasses.replace(options, scheme=scheme_of(workspace, choice))
         unsaved = set(workspace.unsaved)
-    with Workspace.open(dataset, options, mode) as workspace:
+        touched = set(workspace.touched)
+    with Workspace.open(dataset, options, mode, remembers=False) as workspace:
+        # In these, someone may be correcting the very object, or a window is still open.
+        held_back = unsaved | (touched - workspace.touched)
         if drop_doubtful and not workspace.source.holds_missing:
             raise StudioError(f"{workspace.source.path}: its format cannot leave points out")
         queue = read_machine_labels(workspace, choice, progress)
@@ -79,8 +82,7 @@ def refine(
         for proposal in queue.ranked(workspace):
             judged = queue.without_doubtful(proposal) if drop_doubtful else proposal
             is_sure = accept_above is not None and judged.is_surer_than(accept_above)
-            # Where a window has unsaved edits, someone may be correcting this very object.
-            (accepted if is_sure and proposal.image not in unsaved else waiting).append(proposal)
+            (accepted if is_sure and proposal.image not in held_back else waiting).append(proposal)
         saved = None
         if accepted:
             edit = queue.acceptance(workspace, accepted, drop_doubtful=drop_doubtful)
@@ -88,5 +90,5 @@ def refine(
                 raise StudioError(f"Nothing was accepted. {losses[0]}")
             if saves:
                 workspace.apply(edit)
-                saved = workspace.save(progress)
+                saved = workspace.save(progress, only=edit.images)
         return RefineReport(queue.labels.name, workspace.scheme, accepted, waiting, notes, saved)

@@ -1,6 +1,7 @@
 """Machine labels as proposals: what is proposed, in which order, and where accepted ones go."""
 
 import json
+from functools import partial
 
 import numpy as np
 import pytest
@@ -13,6 +14,7 @@ from landmark_studio.formats import open_source
 from landmark_studio.formats.builtin.dlc.hdf import read_grid
 from landmark_studio.labels import Edit, Instance
 from landmark_studio.workspace import Workspace
+from landmark_studio.workspace.individuals import swap_edit
 
 MICE = ("m1", "m2")
 LIKELIHOODS = [[0.99, 0.95, 0.99], [0.9, 0.1, 0.99], [0.7, 0.99, 0.99]]
@@ -82,6 +84,22 @@ def test_only_the_animal_without_a_label_is_proposed_whatever_the_model_calls_it
     for image, tracks in (frame(0), MICE), (frame(1), MICE[::-1]):
         found = {each.track: each.points[0, 0] for each in open_source(root).read(image)}
         assert found == dict(zip(tracks, SHAPE[0, 0] + [1, 64], strict=True))
+
+
+def test_proposals_that_a_window_has_swapped_are_accepted_as_swapped(tmp_path):
+    root = project(tmp_path / "p", 3, MICE)
+    predict(root, np.full((3, 2, 3), 0.9), MICE)
+    with Workspace.open(root) as window:
+        shown = partial(read_machine_labels(window).labels.shown, window)
+        window.apply(swap_edit(window, *MICE, frame(1), shown=shown))
+        first, second = window.instances(frame(2))
+        window.apply(Edit("Correct", {frame(2): (first.placed([0], (5, 5)), second)}))
+        assert {each.image for each in studio.refine(root, accept_above=0).accepted} == {frame(0)}
+    assert {each.image for each in studio.refine(root, accept_above=0).accepted} == {frame(1)}
+    with Workspace.open(root) as window:
+        assert window.unsaved == {frame(2)} and len(window.instances(frame(1))) == 2
+        found = {each.track: each.points[0, 0] for each in window.saved_instances(frame(1))}
+    assert found == {"m2": SHAPE[0, 0], "m1": SHAPE[0, 0] + 64}
 
 
 def test_what_the_user_removes_stays_away_until_that_is_undone(tmp_path):
