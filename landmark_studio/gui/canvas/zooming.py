@@ -16,6 +16,7 @@ from landmark_studio.media.video.names import FrameName, frame_named
 FIT_MARGIN = 10  # screen pixels round the whole image
 HINT_ROOM = 16  # screen pixels more below it, besides a line of text
 INSTANCE_MARGIN = 0.16  # share of the canvas that stays free on each side of a fitted instance
+LEAST_RADIUS = 40  # image pixels, so that a few close points are shown with their surroundings
 ZOOM_PER_NOTCH = 1.25
 WHEEL_NOTCH = 120  # Qt's units of wheel movement
 
@@ -142,7 +143,9 @@ class ZoomableView(QWidget):
             return self._whole_image(scene)
         screen = self._inset(self.width() * INSTANCE_MARGIN, self.height() * INSTANCE_MARGIN)
         screen.setTop(max(screen.top(), self._covered_top + FIT_MARGIN))
-        return Viewport.fitting(instance.points, screen)
+        centre = np.nanmean(instance.points, axis=0)
+        around = np.vstack([instance.points, centre - LEAST_RADIUS, centre + LEAST_RADIUS])
+        return Viewport.fitting(around, screen)
 
     def _inset(self, dx: float, dy: float) -> QRectF:
         return QRectF(self.rect()).adjusted(dx, dy, -dx, -dy)

@@ -53,7 +53,8 @@ class StatusLine(QWidget):
         self.bar.setRange(0, job.total)
         self.bar.setValue(job.done)
         others = f" (and {len(jobs) - 1} more)" if len(jobs) > 1 else ""
-        self.model.set_text(f"{job.title}{others}: {job.stage.lower()}" if job.stage else job.title)
+        stage = "" if job.title.startswith(job.stage) else f": {job.stage.lower()}"
+        self.model.set_text(f"{job.title}{others}{stage}")
 
     def _model_text(self) -> str:
         prediction = self._session.scene.prediction

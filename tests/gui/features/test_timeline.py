@@ -153,6 +153,8 @@ def test_individuals_are_swapped_renamed_and_assigned(user):
 
     timeline.player.seek(40)
     user.until(lambda: scene.image == "run.mp4#40" and not scene.is_loading)
+    user.press("Z")
+    assert user.canvas.height() / user.canvas.viewport.zoom > 80  # the points are 4 pixels apart
     user.canvas.centre_on(user.points[0], zoom=60)
     for key in "Return", "E":  # each goes on to the other individual, which is out of sight
         before = scene.instance.key

@@ -72,7 +72,7 @@ class PageDialog(Dialog):
             self.drop_doubtful.setChecked(self.grid.hides_doubtful)
         self.drop_doubtful.setToolTip("They become missing, as suits points that are hidden")
         self.start_early = button("Start With These", self._waiting.use_arrived)
-        self.propose_anew = button("Use the Newer Model", self._propose_anew)
+        self.propose_anew = button("", self._propose_anew)
         self.mark_all = button("Mark All Bad", self.grid.mark_all)
         self.back = button("Undo Page", self._take_back)
         self.leave = button("", self.accept)
@@ -217,6 +217,8 @@ class PageDialog(Dialog):
         self.mark_all.setEnabled(grid.count > 0)
         self.back.setEnabled(is_free and bool(self._turned))
         self.start_early.setVisible(bool(waiting.job and waiting.arrived and not grid.count))
+        offer = "Use the Newer Model" if waiting.has_run_model else "Add the Model's Proposals"
+        self.propose_anew.setText(offer)
         self.propose_anew.setVisible(waiting.job is None and waiting.has_newer_model)
         self.progress.set_text(self._progress_text())
         self._describe("")

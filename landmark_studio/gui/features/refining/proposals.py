@@ -75,6 +75,11 @@ class WaitingProposals(QObject):
             and self._session.predictor.model_for_new_images is not self._model
         )
 
+    @property
+    def has_run_model(self) -> bool:
+        """Whether the queue has a model's proposals, and not only those that the journal held."""
+        return self._model is not None
+
     def propose_anew(self) -> None:
         """Run the newest model on all images without labels."""
         self._gather(self._session.predictor.model_for_new_images)

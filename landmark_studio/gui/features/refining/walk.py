@@ -5,6 +5,7 @@ from PySide6.QtGui import QPainter
 
 from landmark_studio.assist.refining.machine_labels import Proposal
 from landmark_studio.gui.canvas.viewport import PaintContext
+from landmark_studio.gui.canvas.zooming import LEAST_RADIUS
 from landmark_studio.gui.features.context import FeatureContext
 from landmark_studio.gui.features.refining.proposals import WaitingProposals
 from landmark_studio.gui.features.review.close_up import CloseUp
@@ -13,8 +14,6 @@ from landmark_studio.labels import Edit
 from landmark_studio.labels.differences import by_key
 from landmark_studio.labels.matching import match_shapes, shape_radius
 from landmark_studio.support.wording import counted
-
-LEAST_RADIUS = 40  # image pixels, so that a lone point is shown with its surroundings
 
 
 class ProposalWalk(QObject):
