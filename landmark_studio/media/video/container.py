@@ -77,7 +77,7 @@ def packets_of(container: InputContainer) -> Iterator[av.Packet]:
 
     That would give half a picture at best, and its error would cost the frames still to come out.
     """
-    damaged = []
+    damaged: list[av.Packet] = []
     for packet in all_packets_of(container):
         yield from damaged
         damaged = [packet] if packet.is_corrupt else []
