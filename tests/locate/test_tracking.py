@@ -2,10 +2,12 @@
 
 import cv2
 import numpy as np
+import pytest
 import sleap_io
 from walkers import walkers, walkers_model
 
 from landmark_studio.labels import Dataset, Instance, Sample, Scheme
+from landmark_studio.labels.matching import match_shapes
 from landmark_studio.locate import Model, train
 from landmark_studio.locate.backbone import network
 from landmark_studio.locate.basics.geometry import fit_similarity, transform
@@ -47,26 +49,37 @@ def test_the_finder_runs_only_for_a_lost_object_which_keeps_its_identity(monkeyp
     assert len(animals) == 2
 
 
-def test_a_shape_that_has_slipped_onto_a_wing_returns_to_the_body(shared, weights):
+def flies(shared, *labelled):
+    """Return the two flies' points in all frames, a reader of those, and a model of some."""
     labels = sleap_io.load_slp(str(shared / "video/clip.slp"), open_videos=False)
-    males = labels.numpy()[:, 1].astype(float)
-    first, spread = (VideoFrame(shared / "video/clip.mp4", number=n) for n in (0, 1200))
-    flies = tuple(map(Instance.of, labels.numpy()[0].astype(float)))
-    scheme = Scheme.named(labels.skeleton.node_names)
-    model = train(Dataset(scheme, [Sample("first", first, flies)]))
-    head_and_wing = np.isin(scheme.names, ["head", "wingL"])
-    on_wing = transform(
-        fit_similarity(males[0, head_and_wing], males[1200, head_and_wing]), males[0]
-    )
-    picture = Picture(spread.pixels())
+    truth = labels.numpy().astype(float)
+    frames = [VideoFrame(shared / "video/clip.mp4", number=n) for n in range(len(truth))]
+    samples = [Sample(str(n), frames[n], tuple(map(Instance.of, truth[n]))) for n in labelled]
+    return truth, frames, train(Dataset(Scheme.named(labels.skeleton.node_names), samples))
+
+
+def test_a_shape_that_has_slipped_onto_a_wing_returns_to_the_body(shared, weights):
+    truth, frames, model = flies(shared, 0)
+    folded, spread = truth[[0, 1200], 1]
+    ends = np.isin(model.scheme.names, ["head", "wingL"])
+    on_wing = transform(fit_similarity(folded[ends], spread[ends]), folded)
+    picture = Picture(frames[1200].pixels())
 
     def abdomen_error(best_support):
         tracker = Tracker(model, "joint", [Track(on_wing, best_support=best_support)], picture)
-        errors = np.linalg.norm(tracker.step(picture)[0].points - males[1200], axis=1)
-        return errors[scheme.names.index("abdomen")]
+        errors = np.linalg.norm(tracker.step(picture)[0].points - spread, axis=1)
+        return errors[model.scheme.names.index("abdomen")]
 
     assert abdomen_error(best_support=0) > 25
     assert abdomen_error(best_support=1.3) < 10
+
+
+@pytest.mark.parametrize("labelled", [[1450], [1440, 1450]], ids=["one", "two alike"])
+def test_a_model_of_too_few_frames_to_try_itself_finds_no_more_or_fewer(shared, weights, labelled):
+    truth, frames, model = flies(shared, *labelled)
+    found = [result.shapes["joint"] for result in model.locate(frames[1499].pixels())]
+    assert sorted(match_shapes(list(truth[1499]), found)) == [0, 1]
+    assert len(found) == 2
 
 
 def test_renewing_some_tokens_of_an_unchanged_view_gives_those_of_the_whole(weights):

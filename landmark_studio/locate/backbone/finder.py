@@ -31,6 +31,7 @@ _RIVAL_SHARE = 0.45  # of the best score at a place, which another pose there mu
 _MOST_RIVALS = 3
 _RUNNER_UP = 0.3  # of the best score in the image, which any further place must reach
 _FURTHER = 0.45  # the same, for a place to be worth a search where objects are known
+_UNTRIED_SHARE = 0.8  # of the best presence, which the others need if its scale is unknown
 _MOST_FAILURES = 2  # places in a row that hold no object
 _SAME_OBJECT = 0.7  # radii between the centres of two shapes
 
@@ -115,12 +116,15 @@ class BackboneFinder:
         """Examine the candidates' places, best first."""
         waiting = [each for each in candidates if each.score >= _RUNNER_UP * candidates[0].score]
         failures = 0
+        least = self.locator.absent
         while waiting and failures < _MOST_FAILURES:
             rivals = _rivals(waiting)
             fit = self._best_fit(picture, rivals)
             waiting = [each for each in waiting if not _at_one_place(each, rivals[0])]
-            if fit and self.locator.presence(fit) >= self.locator.absent:
+            if fit and self.locator.presence(fit) >= least:
                 failures = 0
+                if not self.locator.is_tried:
+                    least = max(least, _UNTRIED_SHARE * self.locator.presence(fit))
                 waiting = [each for each in waiting if _is_new(self._shape_of(each), [fit])]
                 yield fit
             else:

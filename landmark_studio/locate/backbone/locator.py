@@ -17,6 +17,7 @@ from landmark_studio.locate.basics.picture import Picture
 from landmark_studio.locate.trace import ScoreMap
 
 MOST_PASSES = 4
+UNTRIED_HEIGHT = 0.3  # the usual one, where there is no second image to measure it on
 
 # An object needs this presence, and more if it has few landmarks, which chance can match.
 _LEAST_PRESENCE = 0.2
@@ -98,6 +99,11 @@ class TokenLocator(StoredFields):
         support = self.support(fit).clip(0, _MOST_SUPPORT)
         mean = np.average(support, weights=self.visible_shares**2 + 1e-9)
         return float((mean - self.background) / (1 - self.background))
+
+    @property
+    def is_tried(self) -> bool:
+        """Whether the scale of `presence` was measured. If not, it only ranks objects."""
+        return not np.allclose(self.usual_heights, UNTRIED_HEIGHT)
 
     @property
     def absent(self) -> float:

@@ -10,7 +10,7 @@ import numpy as np
 from landmark_studio.labels import Points, State
 from landmark_studio.labels.matching import finite_mean
 from landmark_studio.locate.backbone.limbs import fit_limb_prior
-from landmark_studio.locate.backbone.locator import TokenFit, TokenLocator
+from landmark_studio.locate.backbone.locator import UNTRIED_HEIGHT, TokenFit, TokenLocator
 from landmark_studio.locate.backbone.network import Tokens
 from landmark_studio.locate.backbone.scorer_training import (
     Lesson,
@@ -54,7 +54,8 @@ _FEWEST_DECOYS = 12
 _MOST_BACKGROUND = 0.4
 _FIXED_BACKGROUND = 0.15
 
-_UNTRIED_HEIGHT = 0.3
+# A few images may be nearly alike, as neighbouring frames are, and then promise too much of others.
+_HEIGHT_PER_IMAGE = 0.07  # by which each one can raise the usual height over the untried one
 _COMMON_LABELS = 3  # what all landmarks' usual height counts for in one landmark's own
 
 
@@ -113,7 +114,7 @@ def train_locator(
         scorer=trained.scorer,
         prior=fit_limb_prior(shapes),
         lending=_lending(trained.looks, shapes),
-        usual_heights=np.full(shapes.shape[1], _UNTRIED_HEIGHT),
+        usual_heights=np.full(shapes.shape[1], UNTRIED_HEIGHT),
         visible_shares=(states == State.VISIBLE).mean(axis=0),
         background=0,
     )
@@ -271,4 +272,5 @@ def _usual_heights(fits: list[HeldOutFit]) -> Doubles:
     heights = np.array([fit.heights for _, fit in fits])
     common = heights.sum(where=is_visible) / max(int(is_visible.sum()), 1)
     sums = heights.sum(axis=0, where=is_visible) + _COMMON_LABELS * common
-    return (sums / (is_visible.sum(axis=0) + _COMMON_LABELS)).clip(0.05, 10)
+    most = UNTRIED_HEIGHT + _HEIGHT_PER_IMAGE * len({subject.sample.image for subject, _ in fits})
+    return (sums / (is_visible.sum(axis=0) + _COMMON_LABELS)).clip(0.05, most)
