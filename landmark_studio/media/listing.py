@@ -22,7 +22,7 @@ IMAGE_SUFFIXES = frozenset(
     ".jpg .jpeg .jpe .jfif .png .bmp .tif .tiff .pgm .ppm .pbm .pnm .webp .jp2".split()  # noqa: SIM905
 )
 VIDEO_SUFFIXES = frozenset(
-    """.mp4 .m4v .mov .qt .mj2 .3gp .avi .mkv .webm .mpg .mpeg .vob .mts .m2ts .wmv
+    """.mp4 .m4v .mov .qt .mj2 .3gp .avi .mkv .webm .mpg .mpeg .vob .mts .m2ts .ts .wmv
     .flv .ogv .h264 .h265""".split()  # noqa: SIM905
 )
 _IGNORED_FOLDERS = frozenset({"__MACOSX", "__pycache__", "node_modules", "@eaDir"})
