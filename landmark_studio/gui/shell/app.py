@@ -114,8 +114,7 @@ def _take_screenshot(window: MainWindow, path: Path) -> None:
         waiting = QEventLoop()
         QTimer.singleShot(CHECK_INTERVAL_MS, waiting.quit)
         waiting.exec()
-        is_settled = window.page is None or window.page.is_settled
-        settled_checks = settled_checks + 1 if is_settled else 0
+        settled_checks = settled_checks + 1 if window.is_settled else 0
     is_saved = window.grab().save(str(path))
     window.close()
     if not is_saved:

@@ -88,6 +88,11 @@ class MainWindow(QMainWindow):
     def _load_icon(self) -> None:
         self.setWindowIcon(QIcon(str(files("landmark_studio.resources") / "icon.svg")))
 
+    @property
+    def is_settled(self) -> bool:
+        """Whether all that belongs on screen has arrived. A set without faces is opened twice."""
+        return not self._opener.jobs.running and (self.page is None or self.page.is_settled)
+
     # Opening data sets
 
     def open_path(

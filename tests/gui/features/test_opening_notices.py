@@ -33,6 +33,9 @@ def test_a_folder_without_faces_asks_for_its_points(start, tmp_path):
     user = start(tmp_path, model=None)
     assert not user.session.scene.scheme
     assert "no face was found" in user.notice and "a.mat" in user.notice
+    user.window.open_path(tmp_path, user.session.workspace.options)
+    assert not user.window.is_settled  # a screenshot would be of the welcome page
+    user.settle()
 
     user.press("N")
     dialog = user.dialog(SchemeDialog)
