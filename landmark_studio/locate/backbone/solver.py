@@ -92,6 +92,8 @@ class GuidedSolver:
         A point moves only if another of its own peaks now fits better, so none leaves its feature.
         """
         assert fit.tokens, "this is the last fit of a search"
+        if not self.locator.is_tried:  # one image does not show which parts move together
+            return fit.points
         to_image = fit.tokens._replace(pose=fit.scores.pose).maps()[0].to_image
         maps = fit.tokens.values
         places = token_places(*maps.shape[1:])

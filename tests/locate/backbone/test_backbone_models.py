@@ -126,6 +126,17 @@ def test_dragging_one_limb_leaves_the_others(model):
     assert np.delete(moves, 3).max() == 0 and moves[3] > 20
 
 
+def test_with_one_label_a_drag_moves_no_other_point(shared, weights):
+    frames = read_dataset(open_source(shared / "treadmill"))
+    model = train(frames.take([0]), Settings(backbone="dinov2-small"))
+    sample = frames.samples[40]
+    label = sample.instances[0].points
+    result = model.refine(sample.load(), label)
+    for dragged in np.eye(len(label), dtype=bool):
+        followed = model.follow(result, np.where(dragged[:, None], label, np.nan))
+        np.testing.assert_allclose(followed[~dragged], result.shapes["joint"][~dragged])
+
+
 def test_training_again_on_one_core_needs_no_network_and_gives_the_same_model(model, monkeypatch):
     monkeypatch.setattr(network, "tokens_of", None)
     monkeypatch.setattr(cv2, "getNumThreads", lambda: 1)
