@@ -93,7 +93,7 @@ ON_IMAGES = (
     "open export save restore crops train predict audit evaluate tune "
     "compare step agreement hand-over merge scheme"
 )
-ON_CLIPS = "open open-again step-frame export-frames"
+ON_CLIPS = "open open-again step-frame suggest export-frames"
 SETS = {
     "bioid": SetRecipe(partial(feature_sets.copies, "bioid/train"), 90, ON_IMAGES),
     "facelab": SetRecipe(partial(feature_sets.copies, "facelab/london"), 30, ON_IMAGES),

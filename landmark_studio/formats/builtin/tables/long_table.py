@@ -116,7 +116,7 @@ class LongTable(LaidOutFormat, FilePerSet[RowNumbers, RowIndex]):
         super().load(listing)
         in_table = self.document.entries.keys()
         in_folder = set(listed) if in_table else set()
-        if not in_table <= in_folder:  # the folder may store an accent in the other way
+        if in_folder and not in_table <= in_folder:  # it may store an accent in the other way
             in_folder = set(map(self._as_in_table, in_folder))
             self.images = list(dict.fromkeys(map(self._as_in_table, self.images)))
         if in_table and in_folder and not in_table & in_folder:  # it is about images elsewhere
