@@ -24,8 +24,8 @@ from landmark_studio.gui.features.sharing.merge_dialog import start_merge
 from landmark_studio.labels import Edit
 from landmark_studio.support.directories import cache_directory
 
-TICK_MS = 5
-TICKS_AT_REST = 10  # in a row, since one job may start the next after a delay
+TICK_MS = 10
+TICKS_AT_REST = 5  # in a row, since one job may start the next after a delay
 STEPS = 10
 PAGES = 5
 

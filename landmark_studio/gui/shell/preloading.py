@@ -9,7 +9,7 @@ from importlib import import_module
 from PySide6.QtCore import QObject, QTimer
 from PySide6.QtWidgets import QApplication
 
-from landmark_studio.formats.registry import format_named
+from landmark_studio.formats.registry import FORMATS, format_named
 from landmark_studio.gui.features import registry
 
 START_MS = 2000  # after a data set has opened, by when its first overlays are there
@@ -29,7 +29,7 @@ def preload_for_opening() -> None:
 
 
 class Preloader(QObject):
-    """Imports the panels and their plot library, in two stages.
+    """Imports the panels, their plot library and the formats, in two stages.
 
     pyqtgraph touches every class of Qt, which PySide builds on first use. That is not safe on
     another thread, so it is done here first, in short slices. A thread then does the importing.
@@ -37,7 +37,7 @@ class Preloader(QObject):
 
     def __init__(self, parent: QObject) -> None:
         super().__init__(parent)
-        self._thread = threading.Thread(target=_import_panels, name="Preloading")
+        self._thread = threading.Thread(target=_import_rest, name="Preloading")
         self._timer = QTimer(self, singleShot=True)
         self._timer.timeout.connect(self._work)
 
@@ -76,6 +76,8 @@ def _qt_classes() -> Iterator[str]:
             yield name
 
 
-def _import_panels() -> None:
+def _import_rest() -> None:
     for spec in registry.PANELS:
         registry.load(spec.widget)
+    for name in FORMATS:  # the dialogs of an export and a hand-over list their titles
+        format_named(name)
