@@ -18,6 +18,7 @@ from landmark_studio.assist.error_curve import (
     placed_by_hand,
     worked_on,
 )
+from landmark_studio.assist.frame_sample import quick_sample
 from landmark_studio.assist.model_training import TrainedModels, fingerprint_of
 from landmark_studio.labels import Dataset, Instance, Points, Sample, State
 from landmark_studio.labels.matching import ruler_length, shape_radius
@@ -62,9 +63,9 @@ def assess(
         fingerprint = fingerprint_of(checked, training_settings(workspace))
         curve = ErrorCurve(workspace.source.path)
         # Each new label shifts the sample, so that in time all of a large set is looked at.
-        candidates = even_sample(
-            _unlabelled_images(workspace), MAX_RANKED_IMAGES // fewer, shift=len(labelled)
-        )
+        unlabelled = _unlabelled_images(workspace)
+        most = MAX_RANKED_IMAGES // fewer
+        candidates = quick_sample(workspace, unlabelled, most, len(labelled), progress)
         ranked = _readable_samples(workspace, candidates)
 
     # Accepted proposals carry what one model knew of a label into the folds that hold it out. So

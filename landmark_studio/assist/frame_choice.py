@@ -10,6 +10,7 @@ import numpy as np
 
 from landmark_studio.analysis.duplicates import signature
 from landmark_studio.assist.assessment import doubt_about
+from landmark_studio.assist.frame_sample import quick_sample
 from landmark_studio.labels import Sample
 from landmark_studio.locate import Model
 from landmark_studio.locate.basics.arrays import Floats
@@ -35,7 +36,7 @@ def varied_frames(
 
     Each in turn is the one that best stands for what those before it do not show.
     """
-    candidates, labelled = _candidates(workspace, count, among)
+    candidates, labelled = _candidates(workspace, count, among, progress)
     if len(candidates) > _MOST_COMPARED:
         return list(even_sample(candidates, count))
     samples = _samples(workspace, [*candidates, *even_sample(labelled, _FEWEST_CANDIDATES)])
@@ -52,7 +53,7 @@ def doubted_frames(
     progress: Progress = silent,
 ) -> list[str]:
     """Return the unlabelled frames in which the model is least sure, in that order."""
-    candidates, labelled = _candidates(workspace, count, among)
+    candidates, labelled = _candidates(workspace, count, among, progress)
     samples = _samples(workspace, candidates)
     doubts = parallel_map(partial(doubt_about, model), samples, "Trying the model", progress)
     return most_doubted(dict(zip(candidates, doubts, strict=True)), labelled)[:count]
@@ -87,15 +88,16 @@ def _neighbours(image: str) -> Iterator[str]:
 
 
 def _candidates(
-    workspace: Workspace, count: int, among: Sequence[str] | None
+    workspace: Workspace, count: int, among: Sequence[str] | None, progress: Progress
 ) -> tuple[Sequence[str], list[str]]:
     """Return a sample of the unlabelled frames, and all the labelled ones."""
     labelled: list[str] = []
     unlabelled: list[str] = []
+    with_labels = workspace.labelled_images()
     for image in filter(frame_named, workspace.images if among is None else among):
-        (labelled if workspace.has_labels(image) else unlabelled).append(image)
+        (labelled if image in with_labels else unlabelled).append(image)
     wanted = max(_FEWEST_CANDIDATES, _CANDIDATES_PER_CHOICE * count)
-    return even_sample(unlabelled, wanted, shift=len(labelled)), labelled
+    return quick_sample(workspace, unlabelled, wanted, len(labelled), progress), labelled
 
 
 def _samples(workspace: Workspace, images: Sequence[str]) -> list[Sample]:

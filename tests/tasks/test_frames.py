@@ -12,6 +12,7 @@ from landmark_studio import Edit, Instance, OpenOptions, Scheme, StudioError, Wo
 from landmark_studio.analysis.folds import split_folds
 from landmark_studio.analysis.opinions.images import match_images
 from landmark_studio.assist.frame_choice import farthest_image, most_doubted
+from landmark_studio.assist.frame_sample import quick_sample
 from landmark_studio.cli import main
 from landmark_studio.media.video.frame import VideoFrame
 from landmark_studio.workspace.outputs import guard
@@ -169,6 +170,15 @@ def test_frames_picks_one_of_each_scene_and_replaces_nothing(tmp_path, capsys):
     files[0].write_bytes(b"the user's own")
     with pytest.raises(StudioError, match="another image has that name"):
         studio.extract_frames(clip, out, 3)
+
+
+def test_a_clip_is_sampled_at_those_of_its_key_frames_that_are_offered(tmp_path):
+    clip = write_clip(tmp_path / "run.mp4", moving_pattern(100))  # every twelfth is a key frame
+    with Workspace.open(clip) as workspace:
+        images = [image for image in workspace.images if image != "run.mp4#24"]
+        sample = quick_sample(workspace, images, most=4, shift=1)
+        assert quick_sample(workspace, images, most=100, shift=1) == images
+    assert sample == [f"run.mp4#{number}" for number in (0, 26, 48, 72)]
 
 
 def test_doubted_frames_keep_away_from_labels_and_from_each_other():

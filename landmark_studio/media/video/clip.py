@@ -52,6 +52,10 @@ class Clip:
             cause = "is cut short after" if self.is_cut_short else "has only"
             raise StudioError(f"{self.path}: {cause} {len(self):,} frames, so no frame {frame}")
 
+    def key_before(self, frame: int) -> int:
+        """Return the key frame from which a frame is decoded."""
+        return self._decoder.key_before(frame)
+
     def pixels(self, frame: int) -> Pixels:
         """Return a frame, counted from 0."""
         self.require(frame)

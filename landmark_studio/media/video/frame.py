@@ -42,6 +42,10 @@ class VideoFrame(ImageFile):
     def video_length(self) -> int:
         return self.clip_length.frames
 
+    def key_frame(self) -> int:
+        """Return the number of the last frame up to this one that is decoded without others."""
+        return self.clip.key_before(self.number)
+
     def pixels(self) -> Pixels:
         return self.clip.pixels(self.number)
 
