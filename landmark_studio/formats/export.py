@@ -256,8 +256,8 @@ def _add_image_copies(
 ) -> None:
     """Add the images that exist and are not in place yet. An embedded one becomes a file."""
     for destination, key in copies.items():
-        image = key if isinstance(key, VideoFrame) else images[key]
-        if isinstance(image, VideoFrame):
+        image = images[key] if isinstance(key, Path) else key
+        if isinstance(image, VideoFrame | bytes):
             plan.copies[destination] = image
             continue
         original = absolute(image.path)

@@ -72,7 +72,7 @@ def refine(
         touched = set(workspace.touched)
     with Workspace.open(dataset, options, mode, remembers=False) as workspace:
         # In these, someone may be correcting the very object, or a window is still open.
-        held_back = unsaved | (touched - workspace.touched)
+        held_back = unsaved | touched.difference(workspace.touched)
         if drop_doubtful and not workspace.source.holds_missing:
             raise StudioError(f"{workspace.source.path}: its format cannot leave points out")
         queue = read_machine_labels(workspace, choice, progress)

@@ -115,7 +115,8 @@ def assign_edit(
 def _new_tracks(
     predicted: Mapping[str, Instance], names: Mapping[str, str | None]
 ) -> dict[str, str | None]:
-    return {id: names[one.track] for id, one in predicted.items() if one.track in names}
+    tracks = {id: one.track for id, one in predicted.items() if one.track}
+    return {id: names[track] for id, track in tracks.items() if track in names}
 
 
 def _assigned(

@@ -200,7 +200,7 @@ class ReviewQueue(QObject):
         self.decided.emit()
 
     def _follow_records(self, images: Collection[str]) -> None:
-        followed = {}
+        followed: dict[int, Suspect] = {}
         for image in self._rows.keys() & images:
             rows = self._rows[image].values()
             present = with_present_keys(self._workspace, [self.suspects[row] for row in rows])
