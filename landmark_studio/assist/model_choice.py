@@ -57,7 +57,12 @@ class ModelChooser:
 
     def choose(self, choice: ModelChoice) -> None:
         """Take the user's choice. Raises `StudioError` if it is a file that cannot be loaded."""
-        self._model_from_file = locate.Model.load(choice) if isinstance(choice, Path) else None
+        model = None
+        if isinstance(choice, Path):
+            from landmark_studio.assist.model_landmarks import with_present_names  # slow to import
+
+            model = with_present_names(locate.Model.load(choice), self._workspace)
+        self._model_from_file = model
         self.choice = choice
 
     def has_labels(self) -> bool:

@@ -144,7 +144,8 @@ def match_schemes(labels: Derivation, other: Scheme) -> tuple[Derivation, Deriva
     """
     source = labels.source
     is_either_unnamed = other.is_numbered or source.is_numbered
-    if is_either_unnamed and len(other) == len(source):
+    is_reordered = other.names != source.names and set(other.names) == set(source.names)
+    if is_either_unnamed and len(other) == len(source) and not is_reordered:
         return labels, replace(labels, source=other)
     ours = dict(zip(labels.scheme.names, labels.parts, strict=True))
     if labels == Derivation.identity(source):
@@ -159,9 +160,11 @@ def match_schemes(labels: Derivation, other: Scheme) -> tuple[Derivation, Deriva
             theirs[name] = tuple(map(other.names.index, recipe))
             weights[name] = tuple(recipe.values())
     theirs = {name: theirs[name] for name in ours if name in theirs}
-    # Numbers are names too where points were added after them, as a TPS file's curves are.
+    # Numbers are names too where they were reordered, or where named points were added to them,
+    # as a TPS file's curves are.
     shorter, longer = sorted([source.names, other.names], key=len)
-    is_extended = longer[: len(shorter)] == shorter and not longer[-1].isdecimal()
+    added = set(longer) - set(shorter)
+    is_extended = set(shorter) <= set(longer) and not any(map(str.isdecimal, added))
     if not theirs or (is_either_unnamed and not is_extended):
         if other.names != labels.scheme.names:
             raise StudioError(

@@ -13,6 +13,7 @@ from landmark_studio.analysis.evaluation.protocol import Protocol
 from landmark_studio.analysis.evaluation.scores import Evaluation
 from landmark_studio.analysis.evaluation.tune import Sweep, sweep
 from landmark_studio.assist.adopted_settings import adopted_settings
+from landmark_studio.assist.model_landmarks import with_present_names
 from landmark_studio.assist.opinions import load_opinion
 from landmark_studio.formats.source import OpenOptions
 from landmark_studio.labels import Dataset
@@ -82,21 +83,18 @@ def evaluate(
         predicted = None
         if predictions is not None:
             predicted = load_opinion(workspace, given.labels, Path(predictions), progress)
+        loaded = None if model is None else _model_for(workspace, model, settings)
 
     labels, protocol = given.labels, given.protocol
     if predicted is not None:
         bilbo_settings = (settings or adopted) if bilbo else None
         evaluation = evaluate_predictions(labels, predicted, protocol, progress, bilbo_settings)
-    elif model is None:
+    elif loaded is None:
         source.require_images()
         evaluation = cross_validate(labels, settings or adopted, protocol, progress)
     else:
         source.require_images()
-        if not isinstance(model, Model):
-            model = Model.load(Path(model))
-        if settings is not None:
-            model = model.with_settings(settings)
-        evaluation = evaluate_model(labels, model, protocol, progress)
+        evaluation = evaluate_model(labels, loaded, protocol, progress)
     return replace(given.completed(evaluation), against=protocol.against)
 
 
@@ -130,6 +128,14 @@ def tune(
         settings = settings or adopted_settings(workspace)
     result = sweep(given.labels, settings, axes, given.protocol, progress)
     return replace(result, evaluation=given.completed(result.evaluation))
+
+
+def _model_for(workspace: Workspace, model: Model | AnyPath, settings: Settings | None) -> Model:
+    if not isinstance(model, Model):
+        model = Model.load(Path(model))
+    if settings is not None:
+        model = model.with_settings(settings)
+    return with_present_names(model, workspace)
 
 
 def _read_labels(workspace: Workspace, protocol: Protocol, progress: Progress) -> _EvaluationInput:

@@ -10,6 +10,7 @@ from hashlib import sha256
 from pathlib import Path
 from typing import Any, NotRequired, TextIO, TypedDict
 
+from landmark_studio.assist.model_landmarks import without_removed
 from landmark_studio.assist.proposing import Proposer
 from landmark_studio.formats.point_table import PointWriter
 from landmark_studio.formats.source import Source
@@ -174,4 +175,6 @@ def _model_hash(model: Model) -> str:
 def _table_scheme(model: Model, source: Source) -> Scheme:
     """The starter's points are written in the data set's own face scheme, for `apply` to take."""
     is_starter = model.scheme.names == builtin_scheme(STARTER_SCHEME).names
-    return source.scheme if is_starter and starter_serves(source.scheme) else model.scheme
+    if is_starter and starter_serves(source.scheme):
+        return source.scheme
+    return without_removed(model.scheme)

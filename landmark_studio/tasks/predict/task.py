@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from pathlib import Path
 
+from landmark_studio.assist.model_landmarks import with_present_names
 from landmark_studio.formats.point_table import frame_column
 from landmark_studio.formats.source import OpenOptions, Source
 from landmark_studio.labels.landmark_map import LandmarkMap
@@ -71,10 +72,11 @@ def predict(
         source = workspace.source
         images = requested_images(dataset, source)
         labels = named_labels(workspace, images) if tracking else {}
-    check_output(source, out, force)
-    source.require_images()
-    if not isinstance(model, Model):
-        model = _load_model(model, out)
+        check_output(source, out, force)
+        source.require_images()
+        model = (
+            starter_model() if model is None else with_present_names(_loaded(model, out), workspace)
+        )
     method = method or model.default_method
     if method not in model.methods:
         raise StudioError(f"The model has no method {method!r}; use {', '.join(model.methods)}")
@@ -98,12 +100,12 @@ def predict(
     return table.report
 
 
-def _load_model(path: AnyPath | None, out: Path) -> Model:
-    if path is None:
-        return starter_model()
-    if os.path.realpath(path) == os.path.realpath(out):
+def _loaded(model: Model | AnyPath, out: Path) -> Model:
+    if isinstance(model, Model):
+        return model
+    if os.path.realpath(model) == os.path.realpath(out):
         raise StudioError(f"{out}: is the model; choose another name for the output")
-    return Model.load(Path(path))
+    return Model.load(Path(model))
 
 
 def _extra_columns(source: Source, images: Sequence[str], progress: Progress) -> list[str]:
