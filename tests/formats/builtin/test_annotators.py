@@ -9,7 +9,7 @@ from format_kit import add, mark, move, points, save, write
 from other_program import Files
 from PIL import Image
 
-from landmark_studio import Edit, OpenOptions, State, StudioError
+from landmark_studio import Edit, OpenOptions, State, StudioError, change_scheme
 from landmark_studio.formats import Change, open_source
 
 SHAPE = [[10, 20], [30, 40]]
@@ -78,6 +78,23 @@ def test_label_studio_names_what_it_does_not_show(tmp_path):
     assert points(source) == [[19.5, 29.5]]
     skipped, several = source.problems()
     assert "1 point with no position" in skipped and "several annotations" in several
+
+
+def test_label_studio_changes_the_landmarks_of_what_it_does_not_show_too(tmp_path):
+    def tasks(*names):
+        results = [keypoint(name, 10, 20) for name in names]
+        others = [{"result": results}]
+        return [
+            task(results, annotations=[{"result": results, "prediction": others[0]}, *others]),
+            task(results, predictions=others, drafts=others),
+            task([*results, keypoint(names[0], None, None)], "b.png", predictions=[7]),
+        ]
+
+    write(
+        tmp_path, {"a.png": None, "b.png": None, "t.json": json.dumps(tasks("eye", "ear", "toe"))}
+    )
+    change_scheme(tmp_path / "t.json", lambda scheme: scheme.remove("ear").rename({"eye": "ear"}))
+    assert (tmp_path / "t.json").read_text() == json.dumps(tasks("ear", "toe"))
 
 
 def test_label_studios_short_export_is_refused_with_the_remedy(tmp_path):

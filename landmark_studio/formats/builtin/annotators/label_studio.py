@@ -7,7 +7,8 @@ The points of one instance have the same `parentID`, which is usually that of a 
 import json
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -23,15 +24,17 @@ from landmark_studio.formats.syntax.json_text import (
     spell_json,
     unquoted,
 )
-from landmark_studio.formats.syntax.patch import Patch
+from landmark_studio.formats.syntax.patch import Patch, Patches
 from landmark_studio.formats.syntax.relisting import Edits
 from landmark_studio.formats.syntax.text import Span, Text
+from landmark_studio.labels.scheme_change import SchemeChange
 from landmark_studio.media.listing import has_image_suffix
 from landmark_studio.media.reference import Size
 from landmark_studio.media.search import ImageFinder, clean_name
-from landmark_studio.support.wording import counted
+from landmark_studio.support.wording import counted, printable
 
 _POINT = "keypointlabels"
+_RESULT_HOLDERS = ("annotations", "completions", "predictions", "prediction", "drafts")
 _UPLOAD_PREFIX = re.compile(r"^[0-9a-f]{8}-")
 _ID_BYTES = 5
 _POINT_WIDTH = 0.5  # per cent; how large Label Studio draws a new point
@@ -159,8 +162,23 @@ class LabelStudio(MarkFile[dict[str, _Task]]):
         return super().capacity(image) if image in self.document.extra else 0
 
     def renamed(self, mark: Mark, name: str) -> Edits:
-        label = self._node_of(self.document, mark)["value"][_POINT].items[0]
-        return [(label.span, json.dumps(name, ensure_ascii=False))]
+        return [_renaming(self._node_of(self.document, mark), name)]
+
+    def write_scheme(self, patches: Patches, change: SchemeChange) -> None:
+        """The points that are not shown must follow too, or they would pass for other landmarks."""
+        if not (self.holds_names and (change.renamed or change.removed)):
+            return
+        document = self.document
+        patch = patches.of(document.text)
+        shown = {self.span_of(document, mark) for mark in chain(*document.entries.values())}
+        for results in _result_lists(JsonNode.whole(document.text)):
+            editor = JsonList.of(results).editor(patch)
+            for place, result in enumerate(results.items):
+                name = "" if result.span in shown else printable(_name_of(result.value))
+                if name in change.renamed:
+                    patch.replace(*_renaming(result, change.renamed[name]))
+                elif name in change.removed:
+                    editor.removed.add(place)
 
     def group_for(self, image: str, shape: Shape, taken: set[str]) -> str:
         """A new instance joins a rectangle that lies round it and has no points yet."""
@@ -274,12 +292,34 @@ def _read_task(node: JsonNode) -> _Task:
 
 def _mark_of(task: JsonNode, image: str, place: int, result: dict[str, Any]) -> Mark | None:
     match result:
-        case {"type": "keypointlabels", "value": {"x": x, "y": y} as value} if None not in (x, y):
-            labels = value.get(_POINT)
-            name = str(labels[0]) if labels and isinstance(labels, list) else ""
+        case {"type": "keypointlabels", "value": {"x": x, "y": y}} if None not in (x, y):
             group = str(result.get("parentID") or "")
-            return Mark(image, place, name, group, task.number(x), task.number(y))
+            return Mark(image, place, _name_of(result), group, task.number(x), task.number(y))
     return None
+
+
+def _name_of(result: Any) -> str:
+    """Return the landmark that a result is a point of, or nothing."""
+    match result:
+        case {"type": "keypointlabels", "value": {"keypointlabels": [name, *_]}}:
+            return str(name)
+    return ""
+
+
+def _renaming(result: JsonNode, name: str) -> tuple[Span, str]:
+    return result["value"][_POINT].items[0].span, json.dumps(name, ensure_ascii=False)
+
+
+def _result_lists(node: JsonNode) -> Iterator[JsonNode]:
+    """Yield the results of every annotation, prediction and draft in these tasks."""
+    if isinstance(node.value, list):
+        for item in node.items:
+            yield from _result_lists(item)
+    elif isinstance(node.value, dict):
+        if isinstance(node.value.get("result"), list):
+            yield node["result"]
+        for key in filter(node.value.get, _RESULT_HOLDERS):
+            yield from _result_lists(node[key])
 
 
 def _holds(box: list[Any], x: float, y: float) -> bool:
