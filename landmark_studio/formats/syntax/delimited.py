@@ -3,6 +3,7 @@
 import csv
 import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
@@ -16,6 +17,7 @@ from landmark_studio.support.wording import printable
 HEADER_ROWS_SEARCHED = 20  # title rows may come before the header
 
 _QUOTED = r'"[^"]*(?:""[^"]*)*"'
+_QUOTED_NUMBER = re.compile(r', *"[-.\d]*" *(?:[,\r\n]|$)')
 _TOTALS = frozenset({"total", "totals", "sum", "mean", "average"})
 _MAYBE_THOUSANDS = re.compile(r"-?[1-9]\d?,\d{3}")
 _FAILED_FORMULA = re.compile(r"#(?:N/A|[A-Z/0]+[!?])")
@@ -125,12 +127,25 @@ class DelimitedText:
         width = len(self.values(row))
         cells = self.cells(row, width)
         for column, value in values.items():
-            if column < width:
-                patch.replace(cells[column], self.spelled_for(cells[column], value))
+            if column >= width:
+                continue
+            cell = cells[column]
+            if self._has_quotes_for_its_comma(cell):  # they go with it, so that undo leaves none
+                patch.replace(self.with_quotes(cell), cell_for(value, self.delimiter))
+            else:
+                patch.replace(cell, self.spelled_for(cell, value))
         last_column = max(values, default=0)
         further = [values.get(column, "") for column in range(width, last_column + 1)]
         if any(further):
             patch.insert(row[1], self.delimiter + self.line(further))
+
+    def _has_quotes_for_its_comma(self, cell: Span) -> bool:
+        return self.delimiter == "," and "," in self.text[cell] and not self._quotes_any_number
+
+    @cached_property
+    def _quotes_any_number(self) -> bool:
+        """Whether the table has quotes round numbers or empty cells, which need none."""
+        return bool(_QUOTED_NUMBER.search(self.text.string))
 
     def is_in_quotes(self, cell: Span) -> bool:
         return self.text.string.startswith('"', cell[1])

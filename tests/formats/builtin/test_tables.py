@@ -225,6 +225,28 @@ def test_a_decimal_comma_gets_quotes_in_a_cell_that_had_none(tmp_path, name, tab
     assert path.read_text() == table.format("9,9")
 
 
+@pytest.mark.parametrize("spell", [str, SPELLINGS["quotes"]], ids=["plain", "all-quoted"])
+@pytest.mark.parametrize("step", ["move", "fill", "remove", "add"])
+def test_undo_gives_deeplabcut_the_quotes_that_it_had(tmp_path, step, spell):
+    table = spell(DLC + "b.png,1.5,2,,\nc.png,,,,\n")
+    table = table.replace('"1.5"', "1.5").replace("1.5", '"1,5"')
+    path = tmp_path / "CollectedData_s.csv"
+    write(tmp_path, {"a.png": None, "b.png": None, "c.png": None, path.name: table})
+    with Workspace.open(path) as workspace:
+        assert workspace.source.format == "dlc"
+        image = {"fill": "b.png", "add": "c.png"}.get(step, "a.png")
+        [old] = workspace.instances(image) or [Instance.empty(2)]
+        new = () if step == "remove" else (old.placed([1], [[40.25, 41.5]]),)
+        workspace.apply(Edit(step, {image: new}))
+        workspace.save()
+        assert ('"40,25","41,5"' in path.read_text()) == bool(new)
+        added = spell("d.png,5,6,7,8\n")  # by another program, so no earlier file can come back
+        path.write_text(path.read_text() + added)
+        workspace.undo()
+        workspace.save()
+    assert path.read_text() == table + added
+
+
 def test_an_individual_that_names_its_rows_is_in_an_image_only_once(tmp_path):
     table = "image,individual,landmark,x,y\na.png,Ada,nose,1,2\n"
     source = open_source(write(tmp_path, {"a.png": None, "t.csv": table}))
