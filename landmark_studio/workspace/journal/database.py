@@ -1,6 +1,7 @@
 """The journal as a database: where its file lies, and its statements, transactions and locks."""
 
 import os
+import shutil
 import sqlite3
 import struct
 import threading
@@ -9,6 +10,7 @@ import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import Any
 
 from landmark_studio.formats.source import JOURNAL_FOLDER
@@ -258,6 +260,24 @@ def make_journal_folder(root: Path) -> Path:
     folder.mkdir(parents=True, exist_ok=True)
     (folder / ".gitignore").write_text("*\n")
     return folder
+
+
+def has_journal_apart(root: Path) -> bool:
+    """Whether the data in `root` has its journal in the user's data directory."""
+    return Journal.file_for(root) == _fallback_folder(root) / FILE
+
+
+def bring_journal(old_root: Path, root: Path) -> bool:
+    """Give data that has left `old_root` the journal that it had apart. Return if it got one.
+
+    It gets a copy, since the old place may only be on a drive that is away for now.
+    """
+    if old_root.exists() or not has_journal_apart(old_root) or Journal.file_for(root):
+        return False
+    folder = _fallback_folder(root)
+    with TemporaryDirectory(dir=folder.parent) as scratch:  # it is found only once it is complete
+        shutil.copytree(_fallback_folder(old_root), Path(scratch, "copy")).rename(folder)
+    return True
 
 
 def _fallback_folder(root: Path) -> Path:

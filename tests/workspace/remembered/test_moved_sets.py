@@ -3,7 +3,7 @@
 import shutil
 
 import pytest
-from small_sets import SHAPE, move, pts_set, table_set, write_table
+from small_sets import SHAPE, move, point, pts_set, table_set, write_table
 
 import landmark_studio as studio
 from landmark_studio import OpenOptions, Workspace
@@ -73,3 +73,24 @@ def test_the_answer_about_a_table_follows(tmp_path):
         before = workspace.instances("a.png")
     with Workspace.open(folder.rename(tmp_path / "moved")) as workspace:
         assert workspace.instances("a.png") == before
+
+
+@pytest.mark.parametrize("make_set", [pts_set, table_set])
+def test_the_journal_of_a_read_only_set_follows_a_move_and_not_a_copy(tmp_path, make_set):
+    def edited(folder, to):
+        """Move the first point, and return where it was."""
+        folder.chmod(0o555)
+        with Workspace.open(folder) as workspace:
+            before = tuple(point(workspace, "a.png", 0))
+            move(workspace, "a.png", 0, to)
+        folder.chmod(0o755)
+        assert not (folder / ".landmark-studio").exists()
+        return before
+
+    first = make_set(tmp_path / "first")
+    edited(first, (5, 5))
+    moved = first.rename(tmp_path / "moved")
+    assert edited(moved, (6, 6)) == (5, 5)
+    assert edited(shutil.copytree(moved, tmp_path / "copy"), (7, 7)) == tuple(SHAPE[0])
+    assert edited(shutil.copytree(moved, first), (8, 8)) == (5, 5)  # a drive that was away
+    assert edited(moved, (9, 9)) == (6, 6)
