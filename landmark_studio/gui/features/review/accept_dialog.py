@@ -5,7 +5,7 @@ from functools import partial
 from itertools import chain, compress
 
 import numpy as np
-from PySide6.QtCore import QRect, QTimer, Signal
+from PySide6.QtCore import QRect, Signal
 from PySide6.QtGui import QMouseEvent, QPainter, QPen
 from PySide6.QtWidgets import QDialogButtonBox, QSpinBox, QWidget
 
@@ -22,9 +22,10 @@ from landmark_studio.gui.widgets.controls import STRETCH, column, label, row
 from landmark_studio.gui.widgets.dialogs import Dialog, StandardButton
 from landmark_studio.gui.widgets.layer_styles import LABEL_STYLE
 from landmark_studio.gui.widgets.theme import ACCENT, translucent
+from landmark_studio.labels import Edit
+from landmark_studio.support.progress import Progress, with_progress
 from landmark_studio.support.wording import counted
 
-AT_ONCE = 10  # proposals that are accepted between two turns of the event loop
 TILE_SIDE = 160
 STILL_MARGIN = 30  # image pixels round a fix that moves no point
 FEW_POINTS = 10  # a tile with fewer shows more of their surroundings, and larger markers
@@ -112,26 +113,16 @@ class AcceptDialog(Dialog):
         self.grid.viewport().update()
 
     def accept(self) -> None:
-        for widget in (self.grid, self.how_many, self.button):
-            widget.setEnabled(False)
-        chosen = list(compress(self.grid.fixes, self.grid.chosen))
-        self._accept_batch(chosen, start=0, has_undo_step=False)
-
-    def _accept_batch(self, chosen: list[Fix], start: int, has_undo_step: bool) -> None:
-        """Accept a few and schedule the rest, so that thousands neither stall nor ignore Cancel."""
-        if not self.isVisible():
-            return
         session = self._session
-        revision_before = session.workspace.revision
-        end = min(start + AT_ONCE, len(chosen))
-        batch = chain.from_iterable(chosen[start:end])
-        edit = replace(acceptance_edit(session.workspace, batch), title="Accept many proposals")
-        session.messages.tell(f"Accepted {counted(end, 'proposal')}. {key_of('undo')} undoes all.")
-        is_made = session.document.apply(edit, amend=has_undo_step)
-        if not is_made or end == len(chosen):
-            super().accept()
-            return
-        self.button.setText(f"{end:,} of {len(chosen):,}")
-        if session.workspace.revision != revision_before:
-            has_undo_step = True
-        QTimer.singleShot(0, self, partial(self._accept_batch, chosen, end, has_undo_step))
+        chosen = list(compress(self.grid.fixes, self.grid.chosen))
+        accepted = f"Accepted {counted(len(chosen), 'proposal')}. {key_of('undo')} undoes all."
+
+        def make(progress: Progress) -> Edit:
+            fixes = with_progress(chosen, "Reading labels", progress)
+            edit = acceptance_edit(session.workspace, chain.from_iterable(fixes))
+            return replace(edit, title="Accept many proposals")
+
+        super().accept()
+        session.document.apply_in_background(
+            "Accepting proposals", make, lambda _: session.messages.tell(accepted)
+        )
