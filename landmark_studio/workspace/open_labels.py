@@ -106,6 +106,11 @@ class OpenLabels:
         with self._journal.mutex:
             return self._draft.snapshot(image).instances
 
+    def former_instance(self, image: str, key: int) -> Instance | None:
+        """Return an edited record as the files last had it, even if it has since been removed."""
+        with self._journal.mutex:
+            return self._draft.tables.records.instances(image).get(key)
+
     def keys_as_exported(self, image: str) -> list[int]:
         """Return the keys of the instances in an export, which has the edits of every window."""
         changes: dict[int, Difference] = {}

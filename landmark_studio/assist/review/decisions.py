@@ -54,6 +54,32 @@ def find_instance(workspace: Workspace, image: str, key: int) -> Instance | None
     return by_key(_instances_in(workspace, image)).get(key)
 
 
+def find_audited(workspace: Workspace, image: str, key: int) -> Instance | None:
+    """As `find_instance`, but following a label to the record that a swap has put in its place."""
+    instance = find_instance(workspace, image, key)
+    if instance or not _swap_replaces_records(workspace):
+        return instance
+    if former := workspace.former_instance(image, key):
+        for other in _instances_in(workspace, image):
+            is_same = distances(former.points, other.points) <= MOST_ROUNDING
+            if 2 * is_same[former.present].sum() > former.present.sum():
+                return other
+    return None
+
+
+def key_now(workspace: Workspace, image: str, key: int) -> int:
+    """Return the key of `find_audited`. It reads nothing unless a swap may have changed that."""
+    if not (_swap_replaces_records(workspace) and image in workspace.touched):
+        return key
+    instance = find_audited(workspace, image, key)
+    return key if instance is None else instance.key
+
+
+def _swap_replaces_records(workspace: Workspace) -> bool:
+    """Whether a record cannot change its individual, as in DeepLabCut's tables."""
+    return workspace.source.holds_tracks and not workspace.source.changes_tracks
+
+
 def _instances_in(workspace: Workspace, image: str) -> Instances:
     try:
         return workspace.instances(image)
@@ -62,12 +88,8 @@ def _instances_in(workspace: Workspace, image: str) -> Instances:
 
 
 def with_present_keys(workspace: Workspace, suspects: Sequence[Suspect]) -> list[Suspect]:
-    """Let the suspects of one image follow their labels to new records.
-
-    Where a record cannot change its individual, as in DeepLabCut's tables, a swap replaces it.
-    """
-    source = workspace.source
-    if source.changes_tracks or not source.holds_tracks:
+    """Let the suspects of one image follow their labels to the records that a swap has made."""
+    if not _swap_replaces_records(workspace):
         return list(suspects)
     keys = {each.key: _present_key(workspace, each) for each in suspects}
     return [

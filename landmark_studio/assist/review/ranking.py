@@ -5,7 +5,7 @@ from collections.abc import Collection, Iterator
 import numpy as np
 
 from landmark_studio.analysis.audit.report import Audit, Suspect
-from landmark_studio.assist.review.decisions import InstanceId, find_instance, is_kept, whole_label
+from landmark_studio.assist.review.decisions import InstanceId, find_audited, is_kept, whole_label
 from landmark_studio.workspace.workspace import Workspace
 
 BELOW_THRESHOLD = "below the threshold"  # the reason of such a suspect
@@ -23,15 +23,19 @@ def further_suspects(
     for row in np.argsort(-audit.scores, kind="stable"):
         image = audit.images[row]
         key = int(audit.keys[row])
-        instance = None if (image, key) in listed else find_instance(workspace, image, key)
-        if instance is None or is_kept(workspace, image, instance):
+        instance = None if (image, key) in listed else find_audited(workspace, image, key)
+        if (
+            instance is None
+            or (image, instance.key) in listed
+            or is_kept(workspace, image, instance)
+        ):
             continue
         label = instance.confirmed()
         landmarks = _doubtful_points(np.where(label.present, audit.point_scores[row], np.nan))
         if landmarks:
             yield Suspect(
                 image=image,
-                key=key,
+                key=instance.key,
                 number=int(audit.numbers[row]),
                 score=float(audit.scores[row]),
                 reason=BELOW_THRESHOLD,

@@ -188,13 +188,22 @@ def test_accepting_many_is_previewed_and_is_one_undo_step(user, demo_audit, monk
     assert not workspace.unsaved
     QTest.mouseClick(dialog.grid.viewport(), LEFT, pos=dialog.grid.rect_of(1).center())
     assert dialog.button.text() == "Accept 3 Proposals"
-    monkeypatch.setattr("landmark_studio.gui.features.review.accept_dialog.AT_ONCE", 2)
+    monkeypatch.setattr("landmark_studio.gui.features.review.queue.IMAGES_AT_ONCE", 2)
+    apply_in_batches = workspace.apply_in_batches
+
+    def cancelled_once_begun(edit, progress):
+        for job in user.session.jobs.running:
+            job.cancel()
+        return apply_in_batches(edit, progress)
+
+    monkeypatch.setattr(workspace, "apply_in_batches", cancelled_once_begun)
     QTest.mouseClick(dialog.button, LEFT)
-    user.until(lambda: "Accepted 3" in user.notice)
+    user.until(lambda: review_of(user).decided_count == 3)
+    assert "Accepted 3" in user.notice
     assert workspace.unsaved == SPOILED - {demo_audit.suspects[1].image}
     user.press("Ctrl+Z")
     assert not workspace.unsaved
-    assert review_of(user).decided_count == 0
+    user.until(lambda: review_of(user).decided_count == 0)
 
 
 def test_the_sheet_puts_the_odd_one_first_and_a_drag_in_its_tile_is_saved(user, demo):

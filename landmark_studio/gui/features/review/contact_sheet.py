@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QWidget
 
 from landmark_studio.analysis.audit.alignment import robust_poses
 from landmark_studio.analysis.audit.report import Audit
-from landmark_studio.assist.review.decisions import find_instance
+from landmark_studio.assist.review.decisions import find_audited, key_now
 from landmark_studio.assist.review.first_tiles import FirstTiles, first_tiles
 from landmark_studio.gui.canvas.gestures import CLICK_SLOP
 from landmark_studio.gui.canvas.markers import draw_markers
@@ -109,7 +109,7 @@ class ContactSheet(TileGrid):
         )
 
     def region(self, tile: LandmarkTileKey) -> TileRegion:
-        instance = find_instance(self._session.workspace, tile.image, tile.key)
+        instance = find_audited(self._session.workspace, tile.image, tile.key)
         audit = self.audit
         if audit is None or instance is None or not instance.present[tile.landmark]:
             raise StudioError("The point was removed")
@@ -137,8 +137,9 @@ class ContactSheet(TileGrid):
         draw_markers(painter, region.to_tile(point, rect), LABEL_STYLE, radius=5)
         scene = self._session.scene
         current_key = None if scene.instance is None else scene.instance.key
-        is_current = tile.image == scene.image and tile.key == current_key
-        if is_current or self._queue.doubts(tile.image, tile.key, tile.landmark):
+        key = key_now(self._session.workspace, tile.image, tile.key)
+        is_current = tile.image == scene.image and key == current_key
+        if is_current or self._queue.doubts(tile.image, key, tile.landmark):
             painter.setPen(QPen(ACCENT if is_current else WARNING, 5))
             painter.drawRect(rect)
 
@@ -146,7 +147,7 @@ class ContactSheet(TileGrid):
         """Return where the tile's label is now, in image coordinates."""
         if tile.image not in self._edited_images:
             return np.array([region.centre.real, region.centre.imag])
-        instance = find_instance(self._session.workspace, tile.image, tile.key)
+        instance = find_audited(self._session.workspace, tile.image, tile.key)
         return np.full(2, np.nan) if instance is None else instance.points[tile.landmark]
 
     def _labels_changed(self, images: Collection[str]) -> None:
@@ -186,7 +187,8 @@ class ContactSheet(TileGrid):
         if press is None:
             return
         session = self._session
-        image, key, landmark, _ = press.tile
+        image, audited_key, landmark, _ = press.tile
+        key = key_now(session.workspace, image, audited_key)
         session.viewer.show(image)
         session.viewer.select([landmark], key)
         has_moved = (self._cursor - press.start).manhattanLength() >= CLICK_SLOP

@@ -34,7 +34,7 @@ def _decisions_from_the_end(queue: ReviewQueue) -> Iterator[Status]:
     found_groups = set()
     for suspect in reversed(queue.suspects):
         status = queue.status(suspect)
-        group = group_of.get(id_of(suspect))
+        group = group_of.get(queue.audited_id(suspect))
         if status is Status.CORRECTED and group is not None:
             if group in found_groups:
                 continue

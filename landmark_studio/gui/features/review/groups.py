@@ -26,11 +26,15 @@ class SuspectGroups(QObject):
         audit = self._queue.audit
         if suspect is None or audit is None:
             return None
-        return next((each for each in audit.conventions if id_of(suspect) in each.members), None)
+        audited = self._queue.audited_id(suspect)
+        return next((each for each in audit.conventions if audited in each.members), None)
 
     def open_fixes(self, group: Convention) -> list[Fix]:
-        members = (self._queue.find(image, key) for image, key in group.members)
-        return self._open_fixes(member for member in members if member is not None)
+        queue = self._queue
+        members = set(group.members)
+        return self._open_fixes(
+            each for each in queue.suspects if queue.audited_id(each) in members
+        )
 
     def preview(self, group: Convention) -> None:
         self._open_dialog(self.open_fixes(group), "Fix a Group", group.text)

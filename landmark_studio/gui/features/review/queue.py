@@ -1,6 +1,7 @@
 """The queue of an audit's suspects, and what the user has decided about each."""
 
 from collections.abc import Collection, Mapping, Sequence
+from itertools import chain
 
 from PySide6.QtCore import QObject, Signal
 
@@ -9,15 +10,12 @@ from landmark_studio.assist.review.decisions import (
     InstanceId,
     Status,
     acceptance_edit,
-    find_instance,
     id_of,
     keep,
-    raised_anew,
-    status_of,
     switched_names,
-    with_present_keys,
 )
 from landmark_studio.assist.review.fixes import remaining_fix, without_fix
+from landmark_studio.assist.review.rereading import Reread, reread
 from landmark_studio.gui.features.context import FeatureContext
 from landmark_studio.gui.features.review.unlabelled import UnlabelledQueue
 from landmark_studio.gui.session.jobs import Job
@@ -25,6 +23,7 @@ from landmark_studio.support.errors import StudioError
 from landmark_studio.workspace.address import WorkspaceAddress
 
 NONE_VISITED = -1
+IMAGES_AT_ONCE = 20  # whose suspects are read again on the UI thread
 
 
 class ReviewQueue(QObject):
@@ -54,12 +53,16 @@ class ReviewQueue(QObject):
         self._rows: dict[str, dict[int, int]] = {}  # by image and key
         self._statuses: dict[InstanceId, Status] = {}
         self._changed_images: set[str] = set()  # since the audit read their labels
+        self._unread_images: set[str] = set()  # whose statuses are still being read
+        self._undone_images: set[str] = set()  # whose last change was an undo, until it is read
+        self._just_undone: Collection[str] = ()  # the images of an undo, during the change
+        self._reading: Job | None = None
+        self._audited_ids: dict[InstanceId, InstanceId] = {}  # of suspects in new records
         self._is_user_waiting = False  # has asked for the next suspect before there was one
         self._just_reopened: int | None = None  # the row of a suspect, during the change
-        self._session.document.undone.connect(self._keep_open)
+        self._session.document.undone.connect(self._note_undone)
         self._session.document.replayed.connect(self._return_to_reopened)
         self._session.document.labels_changed.connect(self._labels_changed)
-        self._session.document.labels_changed.connect(self._forget_reopened)
         self._session.viewer.image_changed.connect(self._image_changed)
         for signal in (self._session.changed, self.visited, self.listed):
             signal.connect(self._tell_editor)
@@ -89,6 +92,8 @@ class ReviewQueue(QObject):
         self.row = NONE_VISITED
         self.error = ""
         self._changed_images.clear()
+        self._undone_images.clear()
+        self._audited_ids.clear()
         self.job = self._session.jobs.start(
             "Auditing",
             audit_for_review,
@@ -115,10 +120,11 @@ class ReviewQueue(QObject):
         for row, old in enumerate(self.suspects):
             is_decided = not self.is_open(old)
             if is_decided:
+                statuses.pop(self.audited_id(old), None)
                 statuses[id_of(old)] = self.status(old)
             elif row > self.row:
                 continue
-            newer = fresh.pop(id_of(old), None)
+            newer = fresh.pop(self.audited_id(old), None)
             if newer is None and row == self.row:  # it stays on screen, but its fix is withdrawn
                 newer = without_fix(old)
             suspect = old if is_decided else newer
@@ -129,6 +135,7 @@ class ReviewQueue(QObject):
         self.row = new_row
         self.audit = audit
         self._set_suspects([*passed, *fresh.values()], statuses)
+        self._read_statuses(self._changed_images)
         if self._is_user_waiting and self.has_open:
             self.next()
 
@@ -141,7 +148,6 @@ class ReviewQueue(QObject):
         self._rows = {}
         for row, suspect in enumerate(suspects):
             self._rows.setdefault(suspect.image, {})[suspect.key] = row
-        self._read_statuses(self._changed_images)
         self.unlabelled.set_objects(self.audit.unlabelled if self.audit else ())
         self.listed.emit()
 
@@ -193,38 +199,23 @@ class ReviewQueue(QObject):
     def decided_count(self) -> int:
         return sum(status is not Status.OPEN for status in self._statuses.values())
 
+    def audited_id(self, suspect: Suspect) -> InstanceId:
+        """Return the image and key by which the audit knows it, before any swap replaced it."""
+        return self._audited_ids.get(id_of(suspect), id_of(suspect))
+
+    # Keeping up with the labels
+
     def _labels_changed(self, images: Collection[str]) -> None:
         self._changed_images.update(images)
-        self._follow_records(images)
+        self._undone_images.difference_update(images)
+        self._undone_images.update(self._just_undone)
         self._read_statuses([*images, self._scene.image])
-        self.decided.emit()
+        self._just_reopened = None
+        self._just_undone = ()
 
-    def _follow_records(self, images: Collection[str]) -> None:
-        followed: dict[int, Suspect] = {}
-        for image in self._rows.keys() & images:
-            rows = self._rows[image].values()
-            present = with_present_keys(self._workspace, [self.suspects[row] for row in rows])
-            followed |= dict(zip(rows, present, strict=True))
-        if any(self.suspects[row] != each for row, each in followed.items()):
-            suspects = [followed.get(row, each) for row, each in enumerate(self.suspects)]
-            statuses = zip(map(id_of, suspects), map(self.status, self.suspects), strict=True)
-            self._set_suspects(suspects, dict(statuses))
-
-    def _keep_open(self, images: Collection[str]) -> None:
-        """Undoing an edit from before the audit changes a label, but does not correct it."""
-        revised = {}
-        for image in self._rows.keys() & images:
-            for key, row in self._rows[image].items():
-                suspect = self.suspects[row]
-                instance = find_instance(self._workspace, image, key)
-                if instance is None or not self.is_open(suspect):
-                    continue
-                if status_of(self._workspace, suspect) is Status.CORRECTED:
-                    revised[row] = raised_anew(suspect, instance)
-        if revised:
-            suspects = [revised.get(row, each) for row, each in enumerate(self.suspects)]
-            self._set_suspects(suspects, self._statuses)
-            self.revised.emit()
+    def _note_undone(self, images: Collection[str]) -> None:
+        self._just_undone = images
+        self._undone_images.update(images)
 
     def _return_to_reopened(self, images: Collection[str]) -> None:
         """After an undo has taken back one decision, go to that suspect again."""
@@ -234,22 +225,68 @@ class ReviewQueue(QObject):
         if self._just_reopened is not None:
             self.visit(self._just_reopened)
 
-    def _forget_reopened(self) -> None:
-        self._just_reopened = None
-
     def _image_changed(self) -> None:
         if self._scene.image in self._rows:  # another program may have changed its labels
-            self._labels_changed([self._scene.image])
+            self._changed_images.add(self._scene.image)
+            self._read_statuses([self._scene.image])
 
     def _read_statuses(self, images: Collection[str]) -> None:
-        for image in self._rows.keys() & images:
-            # Backwards, so that of two partners the first is the one to return to.
-            for key, row in reversed(self._rows[image].items()):
-                suspect = self.suspects[row]
-                was_open = self.is_open(suspect)
-                self._statuses[image, key] = status_of(self._workspace, suspect)
-                if self.is_open(suspect) and not was_open:
-                    self._just_reopened = row
+        """Read those of a few images at once, and those of many in the background."""
+        images = self._rows.keys() & images
+        self._unread_images |= images
+        if len(images) <= IMAGES_AT_ONCE:
+            self._take(reread(self._workspace, *self._to_reread(images)))
+            return
+
+        def taken(results: Sequence[Reread]) -> None:
+            self._take(results)
+            self._just_reopened = None
+
+        if self._reading:
+            self._reading.cancel()
+        self._reading = self._session.jobs.start(
+            "Updating the review",
+            reread,
+            self._workspace,
+            *self._to_reread(self._rows.keys() & self._unread_images),
+            done=taken,
+            own_process=False,
+            is_routine=True,
+        )
+
+    def _to_reread(self, images: Collection[str]) -> tuple[list[list[Suspect]], set[InstanceId]]:
+        by_image = [[self.suspects[row] for row in self._rows[image].values()] for image in images]
+        undone = (each for each in chain(*by_image) if each.image in self._undone_images)
+        return by_image, set(map(id_of, filter(self.is_open, undone)))
+
+    def _take(self, results: Sequence[Reread]) -> None:
+        """What was read of an image in the background gives way to any later reading."""
+        results = [
+            each
+            for each in results
+            if each.listed.image in self._unread_images and self.find(*id_of(each.listed))
+        ]
+        replaced = {}
+        reopened = []
+        for listed, now, status, _ in results:
+            row = self._rows[listed.image][listed.key]
+            if status is Status.OPEN and not self.is_open(listed):
+                reopened.append(row)
+            self._statuses.pop(id_of(listed), None)
+            self._statuses[id_of(now)] = status
+            if now != listed:
+                self._audited_ids[id_of(now)] = self.audited_id(listed)
+                replaced[row] = now
+            self._unread_images.discard(listed.image)
+            self._undone_images.discard(listed.image)
+        if replaced:
+            suspects = [replaced.get(row, each) for row, each in enumerate(self.suspects)]
+            self._set_suspects(suspects, self._statuses)
+        # Of two partners, the first is the one to return to.
+        self._just_reopened = min(reopened, default=self._just_reopened)
+        if any(each.is_raised_anew for each in results):
+            self.revised.emit()
+        self.decided.emit()
 
     # The suspect in view
 
