@@ -93,6 +93,7 @@ def test_each_kind_of_fix_is_drawn_and_is_one_undo_step(user):
     dialog = user.dialog(QDialog)
     assert dialog.button.text() == "Accept 2 Proposals"
     QTest.mouseClick(dialog.button, LEFT)
+    user.until(lambda: not user.session.document.is_busy)
     assert_labels(user.workspace, {image: MENDED[image] for image in ("swap1.png", "swap2.png")})
     press(user, "Ctrl+Z")
     assert texts(user.panel.suspects, 4)[-3:] == ["Corrected", "Open", "Open"]
@@ -105,6 +106,7 @@ def test_after_the_suspects_come_the_objects_and_then_on_request_the_ranking(use
     user.screen(dialog)
     assert dialog.button.text() == "Accept 6 Proposals"  # none to look at, and one for two partners
     QTest.mouseClick(dialog.button, LEFT)
+    user.until(lambda: not user.session.document.is_busy)
     press(user, "Space", "K")
     assert "6 of the last 7 needed a correction. Space goes to the objects" in user.notice
 
