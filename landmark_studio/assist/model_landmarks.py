@@ -57,7 +57,7 @@ def without_removed(scheme: Scheme) -> Scheme:
 
 
 def _some_labels(workspace: Workspace) -> list[_Label]:
-    labels = []
+    labels: list[_Label] = []
     for image in islice(filter(workspace.has_labels, workspace.images), _IMAGES_READ):
         with suppress(StudioError):  # a broken file is reported with its image
             for instance in workspace.instances(image):
