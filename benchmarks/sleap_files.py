@@ -91,7 +91,7 @@ def print_rows(data: Path) -> None:
         their_saving = time.process_time() - start
     for title, own, other in (
         ("Open a `.slp` of 100,000 instances to its first frame", ours, theirs),
-        ("The same, once its 34 clips are indexed", again, theirs),
+        ("The same again", again, theirs),
         ("Save an edit to it", saving, their_saving),
     ):
         print(f"| {title} | {own:.2f} s | {other:.2f} s | {own / other:.2f} |")
