@@ -23,7 +23,7 @@ from long_clip import write_looped
 import landmark_studio as studio
 from landmark_studio.assist.proposing import DOUBTFUL_BELOW
 from landmark_studio.labels import Dataset, Instance, Sample, Scheme
-from landmark_studio.labels.matching import LABEL_REACH, mean_distance, shape_radius
+from landmark_studio.labels.matching import mean_distance, shape_radius
 from landmark_studio.locate import Model, train
 from landmark_studio.media.video.clip import open_clip
 from landmark_studio.media.video.frame import VideoFrame
@@ -32,7 +32,7 @@ sys.path.append(str(Path(__file__).parents[1] / "tests" / "helpers"))
 from clips import write_clip
 from walkers import walkers, walkers_model
 
-CLOSE = 0.35  # radii of a fly, about 11 px. Within LABEL_REACH, two shapes are one object.
+CLOSE = 0.35  # radii of a fly, about 11 px
 TREADMILL_FRAMES = range(700, 994)  # the settings were chosen on earlier ones
 HOUR = 90_000  # frames
 
@@ -63,12 +63,11 @@ def flies(data: Path, folder: Path, labelled: range) -> str:
         for n in labelled
     ]
     table = predicted(clip, train(Dataset(Scheme.named(labels.skeleton.node_names), samples)))
-    scores = (scored(table, truth, reach) for reach in (CLOSE, LABEL_REACH))
-    return "; ".join(scores)
+    return scored(table, truth)
 
 
-def scored(table: Table, truth: np.ndarray, reach: float) -> str:
-    """A fly is found if its points lie within `reach` radii of its labels, on average."""
+def scored(table: Table, truth: np.ndarray) -> str:
+    """A fly is found if its points lie `CLOSE` to its labels, on average."""
     both = switches = false = 0
     last_track: dict[int, str] = {}
     for frame, shapes in enumerate(truth):
@@ -77,14 +76,14 @@ def scored(table: Table, truth: np.ndarray, reach: float) -> str:
         for fly, shape in enumerate(shapes):
             errors = {name: mean_distance(each[:, :2], shape) for name, each in found.items()}
             track = min(errors, key=errors.__getitem__, default="")
-            if track and errors[track] < reach * shape_radius(shape):
+            if track and errors[track] < CLOSE * shape_radius(shape):
                 matched += 1
                 switches += last_track.get(fly, track) != track
                 last_track[fly] = track
         both += matched == len(shapes)
         false += len(found) - matched
     share = both / len(truth)
-    return f"within {reach} radii: {switches} switches, both in {share:.1%}, {false} poor or false"
+    return f"{switches} switches, both in {share:.1%}, {false} poor or false"
 
 
 def flies_rows(title: str, labelled: range, target: str) -> Callable[[Path, Path], Iterator[Row]]:
