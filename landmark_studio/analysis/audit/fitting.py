@@ -44,6 +44,7 @@ class FittingTask(NamedTuple):
 
     sample: Sample
     starts: Points  # (instances, n, 2): the labels with their obvious faults mended; NaN to skip
+    may_be_astray: bool = True  # whether a poor label's object is to be looked for elsewhere
 
 
 class FittedImage(NamedTuple):
@@ -91,7 +92,7 @@ class HeldOutFitter:
 
     def __call__(self, task: FittingTask) -> FittedImage:
         """Fit all instances of one image."""
-        sample, starts = task
+        sample, starts, may_be_astray = task
         evidence = ImageEvidence.blank(*starts.shape[:2])
         try:
             pixels = sample.load()
@@ -102,7 +103,8 @@ class HeldOutFitter:
         if model:
             picture = Picture(pixels)
             _fit_near_labels(model, picture, sample.instances, starts, evidence)
-            _find_lost_objects(model, picture, sample.instances, evidence)
+            if may_be_astray:
+                _find_lost_objects(model, picture, sample.instances, evidence)
         height, width = pixels.shape[:2]
         return FittedImage(evidence, (width, height), image_signature)
 

@@ -55,9 +55,9 @@ class Inspection:
         outputs = parallel_map(
             self.fitter, new, FITTING_STAGE, self.progress, scheduler=self.scheduler
         )
-        for (sample, _), fitted in zip(new, outputs, strict=True):
-            known[self._digests[sample.image]] = fitted
-            yield sample.image, fitted
+        for task, fitted in zip(new, outputs, strict=True):
+            known[self._digests[task.sample.image]] = fitted
+            yield task.sample.image, fitted
         self._remember()
 
     def search(self, tasks: Sequence[SearchTask]) -> list[UnlabelledObject]:

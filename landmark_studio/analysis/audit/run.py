@@ -12,6 +12,7 @@ from landmark_studio.analysis.audit.fitting import FittedImage, FittingTask
 from landmark_studio.analysis.audit.inspection import Inspection
 from landmark_studio.analysis.audit.judged_set import FEWEST_INSTANCES, JudgedSet
 from landmark_studio.analysis.audit.memory import AuditMemory
+from landmark_studio.analysis.audit.over_time.steady import steady_frames
 from landmark_studio.analysis.audit.report import SUSPECT_SCORE, Audit, Finding, FindingKind
 from landmark_studio.analysis.audit.reporting import report
 from landmark_studio.analysis.audit.unlabelled import SearchTask
@@ -64,6 +65,7 @@ def audit_stages(
         findings.append(coordinate_fault)
         misread.update(coordinate_fault.images)
 
+    steady = steady_frames(judged.dataset, progress)
     for _ in range(_MOST_ROUNDS):
         learned_from = judged.trusted()
         if not is_recalled:
@@ -72,7 +74,7 @@ def audit_stages(
             inspection.train(Dataset(dataset.scheme, training), is_lasting=not misread)
         fitted: dict[str, FittedImage] = {}
         next_report = time.monotonic() + (_LEAST_PAUSE if is_recalled else 0)
-        for image, seen in inspection.fit(_fitting_tasks(judged, skip=misread)):
+        for image, seen in inspection.fit(_fitting_tasks(judged, steady, skip=misread)):
             fitted[image] = seen
             if streaming and len(fitted) > _FIRST_IMAGES and time.monotonic() > next_report:
                 started = time.monotonic()
@@ -91,16 +93,19 @@ def audit_stages(
     latest = report(judged, findings, SUSPECT_SCORE)
     if streaming:
         yield latest
-    unlabelled = inspection.search(_search_tasks(dataset, judged, skip=misread))
+    unlabelled = inspection.search(_search_tasks(dataset, judged, skip=misread | steady))
     yield replace(latest, unlabelled=unlabelled, is_complete=True)
 
 
-def _fitting_tasks(judged: JudgedSet, skip: Collection[str]) -> list[FittingTask]:
+def _fitting_tasks(
+    judged: JudgedSet, steady: Collection[str], skip: Collection[str]
+) -> list[FittingTask]:
     """The images in `skip` are to be read, but their instances are not fitted."""
     tasks = []
     mended = judged.by_image(judged.mended())
     for sample, starts in zip(judged.dataset.samples, mended, strict=True):
-        tasks.append(FittingTask(sample, starts * np.nan if sample.image in skip else starts))
+        known = starts * np.nan if sample.image in skip else starts
+        tasks.append(FittingTask(sample, known, may_be_astray=sample.image not in steady))
     first = {judged.images[row] for row in np.argsort(-judged.verdicts.scores)[:_FIRST_SUSPECTS]}
     return sorted(tasks, key=lambda task: task.sample.image not in first)
 

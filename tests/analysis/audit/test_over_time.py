@@ -6,10 +6,12 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from landmark_studio.analysis.audit.over_time.steady import steady_frames
 from landmark_studio.analysis.audit.over_time.suspects import suspects_over_time
 from landmark_studio.analysis.audit.report import Reason
 from landmark_studio.labels import Dataset, Instance, Sample, Scheme, State
 from landmark_studio.media.images import ImageFile
+from landmark_studio.support.progress import silent
 
 SCHEME = Scheme.named(("head", "tail", "pawL", "pawR"))
 SHAPE = np.array([[30, 0], [-30, 0], [0, -15], [0, 15]])
@@ -27,11 +29,15 @@ def walk():
     ]
 
 
-def suspects(frames, name="run.mp4#{}", step=1):
+def video(frames, name="run.mp4#{}", step=1):
     samples = [
         Sample(name.format(n), ImageFile(Path()), tuple(each)) for n, each in enumerate(frames)
     ]
-    found = suspects_over_time(Dataset(SCHEME, samples[::step])).values()
+    return Dataset(SCHEME, samples[::step])
+
+
+def suspects(frames, name="run.mp4#{}", step=1):
+    found = suspects_over_time(video(frames, name, step)).values()
     return sorted(found, key=lambda each: each.image)
 
 
@@ -85,3 +91,13 @@ def test_an_exchange_of_names_is_one_switch_and_no_jump():
     found = suspects(frames)
     assert {each.reason for each in found} == {Reason.SWITCH}
     assert [each.continues[0] for each in found] == [f"run.mp4#{n}" for n in (9, 10, 44)]
+
+
+def test_whole_frames_are_searched_only_now_and_then_and_where_a_label_ends_or_is_missing():
+    frames = walk()
+    for n in range(10, 14):
+        del frames[n][1]
+    steady = steady_frames(video(frames), silent)
+    searched = [n for n in range(60) if f"run.mp4#{n}" not in steady]
+    assert searched == [0, *range(9, 15), 50, 59]
+    assert not steady_frames(video(frames, "specimen{}.png"), silent)
