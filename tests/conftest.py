@@ -43,6 +43,14 @@ def shared():
     return SHARED_DATA
 
 
+@pytest.fixture
+def tmp_path(tmp_path):
+    """A folder without neighbours, since images are looked for there too."""
+    path = tmp_path / "own" / "work"
+    path.mkdir(parents=True)
+    return path
+
+
 @pytest.fixture(scope="session", autouse=True)
 def tidy_up(tmp_path_factory, request):
     """Give the room back after a run without failures."""

@@ -2,7 +2,6 @@
 
 import cv2
 import numpy as np
-import pytest
 import sleap_io
 from walkers import walkers, walkers_model
 
@@ -74,12 +73,16 @@ def test_a_shape_that_has_slipped_onto_a_wing_returns_to_the_body(shared, weight
     assert abdomen_error(best_support=1.3) < 10
 
 
-@pytest.mark.parametrize("labelled", [[1450], [1440, 1450]], ids=["one", "two alike"])
-def test_a_model_of_too_few_frames_to_try_itself_finds_no_more_or_fewer(shared, weights, labelled):
-    truth, frames, model = flies(shared, *labelled)
+def test_a_model_of_one_frame_takes_no_clutter_for_an_object(shared, weights):
+    truth, frames, model = flies(shared, 1450)
     found = [result.shapes["joint"] for result in model.locate(frames[1499].pixels())]
-    assert sorted(match_shapes(list(truth[1499]), found)) == [0, 1]
     assert len(found) == 2
+    assert sorted(match_shapes(list(truth[1499]), found)) == [0, 1]
+
+
+def test_a_model_of_two_frames_that_are_alike_knows_the_objects_in_others(shared, weights):
+    truth, frames, model = flies(shared, 1440, 1450)
+    assert all(model.refine(frames[1200].pixels(), fly).fit.trust > 0.9 for fly in truth[1200])
 
 
 def test_renewing_some_tokens_of_an_unchanged_view_gives_those_of_the_whole(weights):
