@@ -27,6 +27,7 @@ def qt_garbage():
     """A window turns the collector off. What it leaves must not die on a later test's thread."""
     yield
     gc.collect()
+    gc.freeze()  # the modules that were imported meanwhile, which would slow every collection
     gc.enable()
 
 
