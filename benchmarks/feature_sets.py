@@ -13,7 +13,7 @@ import h5py
 import numpy as np
 from long_clip import FRAMES_A_MINUTE, write_looped
 from pages import make_project
-from sleap_files import repeated
+from sleap_files import pop_repeated
 
 import landmark_studio as studio
 from landmark_studio.formats import open_source, read_dataset
@@ -25,7 +25,6 @@ TO_12_BITS = 16  # the factor from 8-bit values to those of a 12-bit camera
 OTHER_ERROR = 2  # pixels by which the second source strays
 CLIP_FRAMES = 6 * FRAMES_A_MINUTE  # of each clip in a folder
 LABEL_EVERY = 540  # frames: 20 labels in six minutes
-FLIES = 2
 
 
 def copies(original, data, folder, count):
@@ -121,25 +120,10 @@ def flies(data, folder, frames, labelled=None):
     shutil.copyfile(data / "video/clip.slp", path)
     count = labelled or frames
     with h5py.File(path, "a") as file:
-        rows, instances, points = (file.pop(name)[()] for name in ("frames", "instances", "points"))
-        times = 1 + count // len(rows)
-        file["frames"] = repeated(
-            rows,
-            times,
-            frame_id=len(rows),
-            frame_idx=len(rows),
-            instance_id_start=len(instances),
-            instance_id_end=len(instances),
-        )[:count]
-        file["instances"] = repeated(
-            instances,
-            times,
-            frame_id=len(rows),
-            instance_id=len(instances),
-            point_id_start=len(points),
-            point_id_end=len(points),
-        )[: FLIES * count]
-        file["points"] = repeated(points, times)[: count * len(points) // len(rows)]
+        length = len(file["frames"])
+        copies = 1 + count // length
+        for name, rows in pop_repeated(file, copies, frame_idx=length).items():
+            file[name] = rows[: count * len(rows) // (copies * length)]
         del file["videos_json"]
         file["videos_json"] = [json.dumps({"backend": {"filename": "clip.mp4"}})]
     return path

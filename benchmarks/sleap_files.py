@@ -27,34 +27,38 @@ def make_project(data: Path, folder: Path) -> Path:
     path = folder / "flies.slp"
     shutil.copyfile(data / "video/clip.slp", path)
     with h5py.File(path, "a") as file:
-        frames, instances, points = (
-            file.pop(name)[()] for name in ("frames", "instances", "points")
-        )
-        copies = math.ceil(INSTANCES / len(instances))
-        frame_steps = {"frame_id": len(frames)}
-        file["frames"] = repeated(
-            frames,
-            copies,
-            video=1,
-            instance_id_start=len(instances),
-            instance_id_end=len(instances),
-            **frame_steps,
-        )
-        file["instances"] = repeated(
-            instances,
-            copies,
-            instance_id=len(instances),
-            point_id_start=len(points),
-            point_id_end=len(points),
-            **frame_steps,
-        )
-        file["points"] = repeated(points, copies)
+        copies = math.ceil(INSTANCES / len(file["instances"]))
+        file.update(pop_repeated(file, copies, video=1))
         names = [f"clip{number}.mp4" for number in range(copies)]
         del file["videos_json"]
         file["videos_json"] = [json.dumps({"backend": {"filename": name}}) for name in names]
     for name in names:
         shutil.copyfile(data / "video/clip.mp4", folder / name)
     return path
+
+
+def pop_repeated(file: h5py.File, copies: int, **frame_steps: int) -> dict[str, np.ndarray]:
+    """Take the tables of labels out of a .slp file, and return them repeated, by name."""
+    frames, instances, points = (file.pop(name)[()] for name in ("frames", "instances", "points"))
+    return {
+        "frames": repeated(
+            frames,
+            copies,
+            frame_id=len(frames),
+            instance_id_start=len(instances),
+            instance_id_end=len(instances),
+            **frame_steps,
+        ),
+        "instances": repeated(
+            instances,
+            copies,
+            frame_id=len(frames),
+            instance_id=len(instances),
+            point_id_start=len(points),
+            point_id_end=len(points),
+        ),
+        "points": repeated(points, copies),
+    }
 
 
 def repeated(table: np.ndarray, copies: int, **steps: int) -> np.ndarray:
