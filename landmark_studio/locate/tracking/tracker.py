@@ -74,7 +74,6 @@ class Tracker:
         self._model = for_video(model)
         self._finding_model = model
         self._method = method
-        self._methods = with_joint(method)
         self._followers: dict[int, Follower] = {}
         self._frames_done = 0
         for identity, track in enumerate(tracks):
@@ -129,7 +128,8 @@ class Tracker:
         for identity, followed in sightings.items():
             if 0 < followed.support < _WEAK_SUPPORT * self.tracks[identity].best_support:
                 box = clockwise(followed.result.box)
-                found = Sighting(self._finding_model.locate_in(picture, box, self._methods))
+                methods = with_joint(self._method)
+                found = Sighting(self._finding_model.locate_in(picture, box, methods))
                 apart = {key: distance(found.points, one.points) for key, one in sightings.items()}
                 is_same = apart[identity] == min(apart.values())
                 if is_same and found.support > _BETTER_SUPPORT * followed.support:
@@ -147,7 +147,7 @@ class Tracker:
 
     def _newcomers(self, picture: Picture, sightings: dict[int, Sighting]) -> list[Sighting]:
         known = [each.points for each in sightings.values()]
-        results = self._finding_model.locate(picture, self._methods)
+        results = self._finding_model.locate(picture, with_joint(self._method))
         return [found for found in map(Sighting, results) if lies_apart(found.points, known)]
 
     def _identified(self, newcomers: list[Sighting]) -> Iterator[tuple[int, Sighting]]:
